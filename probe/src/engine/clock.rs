@@ -1,0 +1,133 @@
+//! The cheapest safe clock, and its ticks as nanoseconds.
+//!
+//! Nothing is calibrated up front. Ticks are converted later, against the system's monotonic clock
+//! read around them, so a counter that steps or drifts cannot give a negative or giant time.
+
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Instant;
+
+use phasetop_protocol::Nanos;
+
+use super::sys::cycles;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ticks(pub u64);
+
+/// Set before the run starts, and never after.
+static USES_CYCLES: AtomicBool = AtomicBool::new(false);
+static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+/// Picks the clock, and makes this moment 0.
+pub fn start() {
+    let is_allowed = std::env::var_os("PHASETOP_CLOCK").is_none_or(|clock| clock != "system");
+    USES_CYCLES.store(is_allowed && cycles::are_steady(), Relaxed);
+    LazyLock::force(&START);
+}
+
+#[inline(always)]
+pub fn ticks() -> Ticks {
+    Ticks(if USES_CYCLES.load(Relaxed) { cycles::read() } else { now().0 })
+}
+
+pub fn now() -> Nanos {
+    START.elapsed().into()
+}
+
+/// One moment on both clocks.
+#[derive(Clone, Copy, Debug)]
+pub struct Anchor {
+    pub ticks: Ticks,
+    pub time: Nanos,
+}
+
+impl Anchor {
+    pub fn now() -> Self {
+        // Read again if the thread was interrupted between the two clocks.
+        let mut attempts = 0;
+        loop {
+            let (before, ticks, after) = (now(), ticks(), now());
+            attempts += 1;
+            if after - before < Nanos(2000) || attempts == 4 {
+                return Self { ticks, time: before + Nanos((after - before).0 / 2) };
+            }
+        }
+    }
+}
+
+/// Converts one thread's ticks, which it must be given in order.
+#[derive(Clone, Copy, Debug)]
+pub struct Converter {
+    /// The rate is measured from `older` to `latest`.
+    older: Anchor,
+    newer: Anchor,
+    latest: Anchor,
+    /// Nanoseconds a tick, times 2^32.
+    rate: u64,
+    /// The latest time given out.
+    time: Nanos,
+}
+
+/// The rate is measured over at least this long, once the thread is that old.
+const BASELINE: Nanos = Nanos::from_millis(10);
+
+impl Converter {
+    pub fn new(start: Anchor) -> Self {
+        Self { older: start, newer: start, latest: start, rate: 0, time: start.time }
+    }
+
+    /// Prepares for the ticks up to `now`.
+    pub fn anchor(&mut self, now: Anchor) {
+        if now.ticks < self.latest.ticks {
+            (self.older, self.newer) = (now, now);
+        } else if now.time - self.newer.time >= BASELINE {
+            (self.older, self.newer) = (self.newer, now);
+        }
+        let nanos = u128::from((now.time - self.older.time).0);
+        let ticks = u128::from(now.ticks.0.saturating_sub(self.older.ticks.0));
+        self.rate = (nanos << 32).checked_div(ticks).map_or(0, |rate| rate as u64);
+        self.latest = now;
+    }
+
+    #[inline]
+    pub fn convert(&mut self, ticks: Ticks) -> Nanos {
+        let ago = u128::from(self.latest.ticks.0.saturating_sub(ticks.0)) * u128::from(self.rate);
+        self.reach(self.latest.time - Nanos((ago >> 32) as u64))
+    }
+
+    /// `time`, unless a later one has been given out.
+    #[inline]
+    pub fn reach(&mut self, time: Nanos) -> Nanos {
+        self.time = self.time.max(time);
+        self.time
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(ticks: u64, time: u64) -> Anchor {
+        Anchor { ticks: Ticks(ticks), time: Nanos(time) }
+    }
+
+    #[test]
+    fn ticks_lie_between_their_anchors() {
+        let mut converter = Converter::new(at(1000, 0));
+        converter.anchor(at(5000, 1000));
+        assert_eq!([1000, 3000, 5000].map(|t| converter.convert(Ticks(t)).0), [0, 500, 1000]);
+    }
+
+    #[test]
+    fn a_counter_that_steps_gives_no_negative_or_giant_time() {
+        let mut converter = Converter::new(at(1000, 0));
+        converter.anchor(at(5000, 1000));
+        let times = [3000, 2, u64::MAX].map(|t| converter.convert(Ticks(t)).0);
+        assert_eq!(times, [500, 500, 1000]);
+
+        converter.anchor(at(100, 2000));
+        assert_eq!(converter.convert(Ticks(50)), Nanos(2000));
+        converter.anchor(at(4100, 3000));
+        assert_eq!(converter.convert(Ticks(2100)), Nanos(2500));
+    }
+}

@@ -1,0 +1,45 @@
+//! The records in a ring. A record's first word is `ticks since the last record << 24 | code`.
+
+use phasetop_protocol::tally::Tag;
+
+const KIND_BITS: u32 = 4;
+const CODE_BITS: u32 = 24;
+/// A longer gap, or a step back, takes a [`kind::CLOCK`] record first.
+pub const MAX_DELTA: u64 = u64::MAX >> CODE_BITS;
+
+/// What a record is, and which words follow its first.
+pub mod kind {
+    /// The tag is the phase's id plus one.
+    pub const PUSH_LITERAL: u32 = 0;
+    pub const POP_PHASE: u32 = 1;
+    /// The name's length, then its bytes.
+    pub const PUSH_NAMED: u32 = 2;
+    /// The name's length, then its bytes.
+    pub const PUSH_FUNCTION: u32 = 3;
+    pub const POP_FUNCTION: u32 = 4;
+    /// The value. The tag is the counter's id.
+    pub const COUNT: u32 = 5;
+    /// The clock's whole value.
+    pub const CLOCK: u32 = 6;
+}
+
+/// The tag of every span that `push` opens. Literal phases' tags lie below it.
+pub const MANUAL: Tag = Tag(1 << 18);
+
+/// The tag of a guard whose span is named at run time.
+#[inline]
+pub fn serial_tag(serial: u32) -> Tag {
+    Tag(1 << 19 | serial & ((1 << 19) - 1))
+}
+
+#[inline(always)]
+pub fn word(kind: u32, tag: Tag, delta: u64) -> u64 {
+    delta << CODE_BITS | u64::from(tag.0 << KIND_BITS | kind)
+}
+
+/// The kind, tag and delta of a record's first word.
+#[inline(always)]
+pub fn parts(word: u64) -> (u32, Tag, u64) {
+    let code = word as u32 & ((1 << CODE_BITS) - 1);
+    (code & ((1 << KIND_BITS) - 1), Tag(code >> KIND_BITS), word >> CODE_BITS)
+}

@@ -1,0 +1,229 @@
+//! Where all workers' changes meet: into the ledger always, and into frames while someone watches.
+//!
+//! Detail is rationed here. Totals by phase never are.
+
+use std::sync::{LazyLock, Mutex, MutexGuard};
+
+use phasetop_protocol::frame;
+use phasetop_protocol::ledger::Ledger;
+use phasetop_protocol::limits::Retention;
+use phasetop_protocol::message::{Focus, Message, Site, VerboseLine};
+use phasetop_protocol::tally::Sink;
+use phasetop_protocol::totals::FunctionChange;
+use phasetop_protocol::{CounterId, Nanos, PathId, PhaseId};
+
+use super::verbose;
+
+static HUB: LazyLock<Mutex<Hub>> = LazyLock::new(Mutex::default);
+
+pub fn lock() -> MutexGuard<'static, Hub> {
+    super::lock(&HUB)
+}
+
+/// A change to a function that is at least this heavy is always sent. A worker can make only so many.
+const HEAVY: Nanos = Nanos::from_millis(1);
+/// While changes are left out, the whole sums of so many functions are sent this often instead.
+const REFRESHED_FUNCTIONS: usize = 256;
+const REFRESH_PERIOD: Nanos = Nanos::from_secs(1);
+/// Light changes are left out while this much waits for the collector.
+const BACKLOG_BYTES: usize = 2 << 20;
+
+/// An allowance that may be spent at once, and refills at a steady rate.
+struct Ration {
+    left: usize,
+    most: usize,
+    per_second: usize,
+}
+
+impl Ration {
+    fn new(most: usize, per_second: usize) -> Self {
+        Self { left: most, most, per_second }
+    }
+
+    fn spend(&mut self, amount: usize) {
+        self.left = self.left.saturating_sub(amount);
+    }
+
+    fn refill(&mut self, elapsed: Nanos) {
+        let earned = (self.per_second as f64 * elapsed.as_secs_f64()) as usize;
+        self.left = self.left.saturating_add(earned).min(self.most);
+    }
+}
+
+pub struct Hub {
+    ledger: Ledger,
+    /// Frames that the collector has yet to take.
+    frames: Vec<u8>,
+    is_watched: bool,
+    focus: Focus,
+    spans: Ration,
+    spans_per_worker: usize,
+    function_bytes: Ration,
+    verbose_bytes: Ration,
+    dropped_lines: u64,
+    last_tick: Nanos,
+    /// Viewers have been told that changes are left out, and have had no exact sums since.
+    has_said_thinned: bool,
+    /// Changes have been left out since viewers last had all of the ledger's functions.
+    owes_functions: bool,
+    last_refresh: Nanos,
+}
+
+impl Default for Hub {
+    fn default() -> Self {
+        Self {
+            ledger: Ledger::new(Retention::PROBE),
+            frames: Vec::new(),
+            is_watched: false,
+            focus: Focus::default(),
+            spans: Ration::new(65_535, 10_000),
+            spans_per_worker: 0,
+            function_bytes: Ration::new(32 << 20, 2 << 20),
+            verbose_bytes: Ration::new(2 << 20, 512 << 10),
+            dropped_lines: 0,
+            last_tick: Nanos::ZERO,
+            has_said_thinned: false,
+            owes_functions: false,
+            last_refresh: Nanos::ZERO,
+        }
+    }
+}
+
+impl Hub {
+    pub fn phase(&mut self, name: &str, site: Site) -> PhaseId {
+        let interned = self.ledger.names.intern_phase(name, site);
+        self.announce(interned)
+    }
+
+    pub fn counter(&mut self, name: &str) -> CounterId {
+        let interned = self.ledger.names.intern_counter(name);
+        self.announce(interned)
+    }
+
+    fn announce<Id>(&mut self, (id, message): (Id, Option<Message>)) -> Id {
+        message.into_iter().for_each(|message| self.publish(message));
+        id
+    }
+
+    pub fn publish(&mut self, message: Message) {
+        if self.is_watched {
+            if let Message::Spans(spans) = &message {
+                self.spans.spend(spans.spans.len());
+            }
+            frame::encode(&message, &mut self.frames);
+        }
+        // The ids come from this very ledger, so it has no ground to refuse them.
+        let _ = self.ledger.apply(message);
+    }
+
+    fn publish_function(&mut self, change: &mut FunctionChange) {
+        change.first = false;
+        change.first = self.ledger.add_function(change);
+        if !self.is_watched {
+            return;
+        }
+        let before = self.frames.len();
+        let has_room = self.function_bytes.left > 0 && before < BACKLOG_BYTES;
+        let is_heavy = change.times.cost.self_time >= HEAVY;
+        if has_room || is_heavy || self.ledger.functions.is_pinned(&change.name) {
+            frame::encode_function(change, &mut self.frames);
+            self.function_bytes.spend(self.frames.len() - before);
+            // That may have made an exact row, which the next change left out would falsify.
+            self.has_said_thinned &= !change.first;
+        } else if !std::mem::replace(&mut self.has_said_thinned, true) {
+            frame::encode(&Message::FunctionsThinned(()), &mut self.frames);
+            self.owes_functions = true;
+        }
+    }
+
+    pub fn verbose(&mut self, line: VerboseLine) {
+        if self.verbose_bytes.left == 0 {
+            self.dropped_lines += 1;
+        } else {
+            self.verbose_bytes.spend(line.function.len() + line.text.len() + 20);
+            self.publish(Message::Verbose(line));
+        }
+    }
+
+    pub fn focus(&self) -> &Focus {
+        &self.focus
+    }
+
+    pub fn set_focus(&mut self, focus: Focus) {
+        if focus != self.focus {
+            verbose::focus_changed(&focus);
+            self.ledger.functions.pin(focus.functions().cloned().collect());
+            self.focus = focus;
+        }
+    }
+
+    pub fn spans_per_worker(&self) -> usize {
+        self.spans_per_worker
+    }
+
+    /// Shares out the single spans that workers may keep until the next tick.
+    pub fn ration_spans(&mut self, will_be_watched: bool, workers: usize) -> usize {
+        self.spans_per_worker = if will_be_watched { self.spans.left / workers.max(2) } else { 0 };
+        self.spans_per_worker
+    }
+
+    /// Closes an interval, and the run too if it `is_last`.
+    pub fn tick(&mut self, time: Nanos, is_last: bool) {
+        let dropped_lines = std::mem::take(&mut self.dropped_lines);
+        if dropped_lines > 0 {
+            self.publish(Message::VerboseDropped(dropped_lines));
+        }
+        if self.owes_functions && (is_last || time - self.last_refresh >= REFRESH_PERIOD) {
+            let is_flood_over = is_last || !self.has_said_thinned;
+            let most = if is_flood_over { usize::MAX } else { REFRESHED_FUNCTIONS };
+            self.ledger.encode_functions(most, &mut self.frames);
+            (self.owes_functions, self.has_said_thinned) = (!is_flood_over, false);
+            self.last_refresh = time;
+        }
+        self.publish(Message::Tick(time));
+        if is_last {
+            self.publish(Message::End(()));
+        }
+        let elapsed = time - std::mem::replace(&mut self.last_tick, time);
+        for ration in [&mut self.spans, &mut self.function_bytes, &mut self.verbose_bytes] {
+            ration.refill(elapsed);
+        }
+    }
+
+    pub fn take_frames(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.frames)
+    }
+
+    /// The whole state. The frames that follow on from it are those after the ones now waiting.
+    pub fn snapshot(&mut self) -> Vec<u8> {
+        let mut snapshot = Vec::new();
+        self.ledger.encode_snapshot(&mut snapshot);
+        self.has_said_thinned = false;
+        snapshot
+    }
+
+    pub fn set_watched(&mut self, is_watched: bool) {
+        self.is_watched = is_watched;
+        self.owes_functions &= is_watched;
+    }
+}
+
+/// A tally's way to the hub. It holds the lock for one call at a time.
+pub struct HubSink;
+
+impl Sink for HubSink {
+    fn path(&mut self, parent: PathId, phase: PhaseId) -> PathId {
+        let mut hub = lock();
+        let interned = hub.ledger.names.intern_path(parent, phase);
+        hub.announce(interned)
+    }
+
+    fn send(&mut self, message: Message) {
+        lock().publish(message);
+    }
+
+    fn functions<'a>(&mut self, changes: impl Iterator<Item = &'a mut FunctionChange>) {
+        let mut hub = lock();
+        changes.for_each(|change| hub.publish_function(change));
+    }
+}

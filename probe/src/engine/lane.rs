@@ -1,0 +1,186 @@
+//! A worker's ring and the tally that it is folded into.
+//!
+//! The collector folds every lane as it goes round. A thread that fills its ring first folds it
+//! itself, so no event is ever dropped.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use foldhash::HashMap;
+use phasetop_protocol::limits::PHASES;
+use phasetop_protocol::message::{Message, Site, WorkerName};
+use phasetop_protocol::tally::{Entry, Sink, Tally, ThreadState};
+use phasetop_protocol::{CounterId, Nanos, PhaseId, WorkerId};
+
+use super::clock::{self, Anchor, Converter, Ticks};
+use super::event::{self, kind};
+use super::hub::{self, HubSink};
+use super::ring::Ring;
+use super::{lock, sys};
+
+static LANES: Mutex<Vec<Arc<Lane>>> = Mutex::new(Vec::new());
+static SPARE_RINGS: Mutex<Vec<Arc<Ring>>> = Mutex::new(Vec::new());
+const MOST_SPARE_RINGS: usize = 8;
+
+/// The lanes of the threads that are alive.
+pub fn all() -> Vec<Arc<Lane>> {
+    lock(&LANES).clone()
+}
+
+pub fn new_worker_id() -> WorkerId {
+    static NEXT: AtomicU32 = AtomicU32::new(1);
+    WorkerId(NEXT.fetch_add(1, Relaxed))
+}
+
+pub struct Lane {
+    pub ring: Arc<Ring>,
+    /// `None` once the thread has left, and the ring may be another's.
+    reader: Mutex<Option<Reader>>,
+}
+
+struct Reader {
+    tally: Tally,
+    started: Nanos,
+    ticks: Ticks,
+    converter: Converter,
+    cpu: sys::ThreadCpu,
+    /// Phases named at run time, so that the hub is asked once for each.
+    phases: HashMap<Box<str>, PhaseId>,
+    name: Vec<u8>,
+}
+
+impl Lane {
+    /// A lane for the calling thread, whose first record counts its ticks from `start`.
+    pub fn open(worker: WorkerId, name: &str, start: Anchor) -> Option<Arc<Self>> {
+        let spare = lock(&SPARE_RINGS).pop();
+        let ring = spare.or_else(|| Ring::new().map(Arc::new))?;
+        let mut reader = Reader {
+            tally: Tally::new(worker, start.time),
+            started: start.time,
+            ticks: start.ticks,
+            converter: Converter::new(start),
+            cpu: sys::ThreadCpu::of_this_thread(),
+            phases: HashMap::default(),
+            name: Vec::new(),
+        };
+        reader.announce(name);
+        reader.tally.keep_spans(hub::lock().spans_per_worker());
+        let lane = Arc::new(Self { ring, reader: Mutex::new(Some(reader)) });
+        lock(&LANES).push(Arc::clone(&lane));
+        Some(lane)
+    }
+
+    pub fn rename(&self, name: &str) {
+        lock(&self.reader).iter().for_each(|reader| reader.announce(name));
+    }
+
+    /// Folds what has been published, and shows the tally to `look`.
+    pub fn fold<T>(&self, look: impl FnOnce(&mut Tally) -> T) -> Option<T> {
+        let mut reader = lock(&self.reader);
+        let reader = reader.as_mut()?;
+        reader.fold(&self.ring);
+        Some(look(&mut reader.tally))
+    }
+
+    /// Sends the worker's changes up to `time`, and keeps so many spans until the next flush.
+    pub fn flush(&self, time: Nanos, spans: usize) {
+        if let Some(reader) = &mut *lock(&self.reader) {
+            reader.flush(&self.ring, time, false);
+            reader.tally.keep_spans(spans);
+        }
+    }
+
+    /// The thread is leaving.
+    pub fn close(self: Arc<Self>) {
+        // The lock is held throughout, so that the collector's last round waits for this.
+        let mut slot = lock(&self.reader);
+        if let Some(mut reader) = slot.take() {
+            reader.flush(&self.ring, clock::now(), true);
+        }
+        drop(slot);
+        lock(&LANES).retain(|lane| !Arc::ptr_eq(lane, &self));
+        let mut spare = lock(&SPARE_RINGS);
+        if spare.len() < MOST_SPARE_RINGS {
+            spare.push(Arc::clone(&self.ring));
+        }
+    }
+}
+
+impl Reader {
+    fn announce(&self, name: &str) {
+        let (id, started) = (self.tally.worker(), self.started);
+        let name = phasetop_protocol::name::bounded(name).into_owned();
+        HubSink.send(Message::Worker(WorkerName { id, name, pid: None, started }));
+    }
+
+    /// `time` must have been read before this call, so that no event before it is still unread.
+    fn flush(&mut self, ring: &Ring, time: Nanos, ended: bool) {
+        self.fold(ring);
+        let thread = ThreadState { cpu: self.cpu.read(), ended };
+        self.tally.flush(self.converter.reach(time), thread, &mut HubSink);
+    }
+
+    fn fold(&mut self, ring: &Ring) {
+        let unread = ring.unread();
+        if unread.is_empty() {
+            return;
+        }
+        self.converter.anchor(Anchor::now());
+        // Copies, which the loop can keep in registers.
+        let (mut converter, mut ticks) = (self.converter, self.ticks);
+        let (sink, mut at) = (&mut HubSink, unread.start);
+        while at < unread.end {
+            let (kind, tag, delta) = event::parts(ring.get(at));
+            at += 1;
+            ticks.0 = ticks.0.wrapping_add(delta);
+            let time = converter.convert(ticks);
+            match kind {
+                kind::PUSH_LITERAL => {
+                    self.tally.push_phase(time, PhaseId(tag.0 - 1), tag, Entry::Begin, sink);
+                }
+                kind::POP_PHASE => self.tally.pop_phase(time, tag, sink),
+                kind::PUSH_NAMED => {
+                    let phase =
+                        phase_id(&mut self.phases, read_name(ring, &mut at, &mut self.name));
+                    self.tally.push_phase(time, phase, tag, Entry::Begin, sink);
+                }
+                kind::PUSH_FUNCTION => {
+                    let name = read_name(ring, &mut at, &mut self.name);
+                    self.tally.push_function(time, name, tag, Entry::Begin, sink);
+                }
+                kind::POP_FUNCTION => self.tally.pop_function(time, tag),
+                kind::COUNT => self.tally.count(CounterId(tag.0), read_word(ring, &mut at)),
+                kind::CLOCK => ticks = Ticks(read_word(ring, &mut at)),
+                _ => {}
+            }
+        }
+        (self.converter, self.ticks) = (converter, ticks);
+        ring.free_until(unread.end);
+    }
+}
+
+#[inline]
+fn read_word(ring: &Ring, at: &mut u64) -> u64 {
+    *at += 1;
+    ring.get(*at - 1)
+}
+
+#[inline]
+fn read_name<'a>(ring: &Ring, at: &mut u64, buffer: &'a mut Vec<u8>) -> &'a str {
+    let bytes = read_word(ring, at) as usize;
+    buffer.clear();
+    for _ in 0..bytes.div_ceil(8) {
+        buffer.extend_from_slice(&read_word(ring, at).to_le_bytes());
+    }
+    std::str::from_utf8(&buffer[..bytes]).unwrap_or_default()
+}
+
+fn phase_id(known: &mut HashMap<Box<str>, PhaseId>, name: &str) -> PhaseId {
+    known.get(name).copied().unwrap_or_else(|| {
+        let phase = hub::lock().phase(name, Site::default());
+        if known.len() < PHASES {
+            known.insert(name.into(), phase);
+        }
+        phase
+    })
+}

@@ -1,0 +1,113 @@
+//! The bytes that one viewer has yet to read. A viewer that falls behind loses them, and is owed a
+//! snapshot instead.
+
+use std::collections::VecDeque;
+use std::io::{self, ErrorKind, Write};
+use std::sync::Arc;
+
+/// Whole frames, shared by every viewer that is to get them.
+pub type Frames = Arc<Vec<u8>>;
+
+/// How much may wait, beyond the size of the latest snapshot.
+const MOST_BYTES: usize = 4 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// It has had no snapshot yet.
+    New,
+    /// It gets every change.
+    Live,
+    /// It has lost changes.
+    Behind,
+}
+
+#[derive(Debug)]
+pub struct Outbox {
+    queue: VecDeque<Frames>,
+    /// Of the front of the queue.
+    written: usize,
+    bytes: usize,
+    most_bytes: usize,
+    standing: Standing,
+}
+
+impl Outbox {
+    pub fn new(greeting: Frames) -> Self {
+        let (bytes, queue) = (greeting.len(), VecDeque::from([greeting]));
+        Self { queue, written: 0, bytes, most_bytes: MOST_BYTES, standing: Standing::New }
+    }
+
+    pub fn standing(&self) -> Standing {
+        self.standing
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.queue.is_empty()
+    }
+
+    /// Whether it is owed a snapshot, and has shown that it reads.
+    pub fn wants_snapshot(&self) -> bool {
+        self.standing == Standing::New || (self.standing == Standing::Behind && self.is_empty())
+    }
+
+    /// From here on it gets every change. An empty snapshot will do at the start of the run.
+    pub fn push_snapshot(&mut self, snapshot: &Frames) {
+        (self.standing, self.most_bytes) = (Standing::Live, MOST_BYTES + snapshot.len());
+        self.push_changes(snapshot);
+    }
+
+    pub fn push_changes(&mut self, frames: &Frames) {
+        if self.standing != Standing::Live || frames.is_empty() {
+            return;
+        }
+        if self.bytes > self.most_bytes {
+            // The front may be half written, and a frame must not be torn.
+            self.queue.truncate(1);
+            self.bytes = self.queue.front().map_or(0, |front| front.len());
+            self.standing = Standing::Behind;
+        } else {
+            self.bytes += frames.len();
+            self.queue.push_back(Arc::clone(frames));
+        }
+    }
+
+    /// Writes what the viewer will take without waiting, and says whether that was anything.
+    pub fn write_to(&mut self, viewer: &mut impl Write) -> io::Result<bool> {
+        let mut has_written = false;
+        while let Some(front) = self.queue.front() {
+            match viewer.write(&front[self.written..]) {
+                Ok(0) => break,
+                Ok(bytes) => (self.written, has_written) = (self.written + bytes, true),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => break,
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+            if self.written == front.len() {
+                self.bytes -= std::mem::take(&mut self.written);
+                self.queue.pop_front();
+            }
+        }
+        Ok(has_written)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stalled_viewer_gets_whole_frames_and_then_a_snapshot() {
+        let frames = |byte, len| Arc::new(vec![byte; len]);
+        let mut outbox = Outbox::new(frames(b'h', 4));
+        outbox.push_snapshot(&frames(b's', 4));
+        let mut socket = [0; 6];
+        assert!(outbox.write_to(&mut &mut socket[..]).unwrap());
+        (0..100).for_each(|_| outbox.push_changes(&frames(b'c', 1 << 20)));
+        assert_eq!((outbox.standing(), outbox.wants_snapshot()), (Standing::Behind, false));
+
+        let mut rest = Vec::new();
+        outbox.write_to(&mut rest).unwrap();
+        assert_eq!([&socket[..], &rest].concat(), b"hhhhssss");
+        assert!(outbox.wants_snapshot());
+    }
+}

@@ -1,0 +1,185 @@
+//! The API's spans and counts, as records in the calling thread's ring.
+
+use std::fmt;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use phasetop_protocol::message::Site;
+use phasetop_protocol::tally::Tag;
+use phasetop_protocol::{CounterId, name};
+
+use super::event::{self, kind};
+use super::local::{self, Effect};
+use super::run::{self, is_running};
+use super::{hub, text};
+
+/// What a guard needs to end its span: the span's tag, or 0 if none was opened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Token(Tag);
+
+impl Token {
+    pub const NONE: Self = Self(Tag(0));
+
+    #[inline(always)]
+    fn new(tag: Tag, is_written: bool) -> Self {
+        if is_written { Self(tag) } else { Self::NONE }
+    }
+}
+
+/// One use of `phase!` in the source.
+#[doc(hidden)]
+pub struct PhaseSite {
+    name: &'static str,
+    site: Site,
+    /// The phase's id plus one, or 0 until the first use.
+    tag: AtomicU32,
+}
+
+impl PhaseSite {
+    pub const fn new(name: &'static str, line: u32, column: u32) -> Self {
+        Self { name, site: Site { line, column }, tag: AtomicU32::new(0) }
+    }
+
+    #[inline(always)]
+    fn tag(&self) -> Option<Tag> {
+        // Acquire: the hub has the name before anyone folds a record with its id.
+        match self.tag.load(Acquire) {
+            0 => self.register(),
+            tag => Some(Tag(tag)),
+        }
+    }
+
+    #[cold]
+    fn register(&self) -> Option<Tag> {
+        let phase = local::inside(|| hub::lock().phase(self.name, self.site))?;
+        self.tag.store(phase.0 + 1, Release);
+        Some(Tag(phase.0 + 1))
+    }
+}
+
+#[inline(always)]
+fn write_word(effect: Effect, kind: u32, tag: Tag) -> bool {
+    local::with(|local| {
+        local.write(effect, 1, move |record, delta| record.put(event::word(kind, tag, delta)))
+    })
+}
+
+/// Pushes a span under `tag`, or else under the thread's next serial number.
+fn write_named(kind: u32, tag: Option<Tag>, name: &str) -> Token {
+    if name.len() > phasetop_protocol::limits::NAME_BYTES {
+        return write_long_named(kind, tag, name);
+    }
+    local::with(|local| {
+        let tag = tag.unwrap_or_else(|| local.next_tag());
+        let words = 2 + name.len().div_ceil(8) as u64;
+        let is_written = local.write(Effect::Push, words, |record, delta| {
+            record.put(event::word(kind, tag, delta));
+            record.put(name.len() as u64);
+            let mut rest = name.as_bytes();
+            while let Some((word, after)) = rest.split_first_chunk() {
+                record.put(u64::from_le_bytes(*word));
+                rest = after;
+            }
+            if !rest.is_empty() {
+                record.put(rest.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)));
+            }
+        });
+        Token::new(tag, is_written)
+    })
+}
+
+#[cold]
+fn write_long_named(kind: u32, tag: Option<Tag>, name: &str) -> Token {
+    let Some(name) = local::inside(|| name::bounded(name)) else { return Token::NONE };
+    let token = write_named(kind, tag, &name);
+    local::inside(|| drop(name));
+    token
+}
+
+#[inline(always)]
+pub fn push_literal(site: &PhaseSite) -> Token {
+    if !is_running() {
+        return Token::NONE;
+    }
+    let Some(tag) = site.tag() else { return Token::NONE };
+    Token::new(tag, write_word(Effect::Push, kind::PUSH_LITERAL, tag))
+}
+
+#[inline(always)]
+pub fn next_literal(open: Token, site: &PhaseSite) -> Token {
+    if open == Token::NONE || !is_running() {
+        return push_literal(site);
+    }
+    let Some(tag) = site.tag() else { return open };
+    let is_written = local::with(|local| {
+        local.write(Effect::Swap, 2, move |record, delta| {
+            record.put(event::word(kind::POP_PHASE, open.0, delta));
+            record.put(event::word(kind::PUSH_LITERAL, tag, 0));
+        })
+    });
+    Token::new(tag, is_written)
+}
+
+#[inline]
+pub fn push_named(name: &str) -> Token {
+    if is_running() { write_named(kind::PUSH_NAMED, None, name) } else { Token::NONE }
+}
+
+#[inline(always)]
+pub fn pop_phase(token: Token) {
+    if token != Token::NONE {
+        write_word(Effect::Pop, kind::POP_PHASE, token.0);
+    }
+}
+
+#[inline]
+pub fn push_manual(name: &str) {
+    if is_running() {
+        write_named(kind::PUSH_NAMED, Some(event::MANUAL), name);
+    }
+}
+
+#[inline]
+pub fn pop_manual() {
+    if is_running() {
+        pop_phase(Token(event::MANUAL));
+    }
+}
+
+#[inline]
+pub fn push_function(name: &str) -> Token {
+    if !is_running() {
+        return Token::NONE;
+    }
+    local::with(|local| local.verbose.take());
+    write_named(kind::PUSH_FUNCTION, None, name)
+}
+
+pub fn push_formatted_function(name: fmt::Arguments<'_>) -> Token {
+    text::with_formatted(name, usize::MAX, push_function)
+}
+
+#[inline]
+pub fn pop_function(token: Token) {
+    if token != Token::NONE {
+        local::with(|local| local.verbose.take());
+        write_word(Effect::Pop, kind::POP_FUNCTION, token.0);
+    }
+}
+
+pub fn counter(name: &str) -> CounterId {
+    let id = if run::is_forked() { None } else { local::inside(|| hub::lock().counter(name)) };
+    id.unwrap_or(CounterId::OTHER)
+}
+
+#[inline]
+pub fn count(counter: CounterId, value: u64) {
+    if is_running() {
+        local::with(|local| {
+            local.write(Effect::Untimed, 2, move |record, delta| {
+                record.put(event::word(kind::COUNT, Tag(counter.0), delta));
+                record.put(value);
+            })
+        });
+    }
+}

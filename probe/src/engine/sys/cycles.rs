@@ -1,0 +1,53 @@
+//! The processor's cycle counter.
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub fn read() -> u64 {
+    // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
+    unsafe { std::arch::x86_64::_rdtsc() }
+}
+
+/// Whether the counter runs at one rate, and in step on all cores.
+#[cfg(target_arch = "x86_64")]
+pub fn are_steady() -> bool {
+    if cfg!(target_os = "linux") {
+        // The kernel tests the counter, at boot and as it runs, and drops it from this list.
+        let sources = "/sys/devices/system/clocksource/clocksource0/available_clocksource";
+        let is_trusted = |sources: String| sources.split_whitespace().any(|source| source == "tsc");
+        if !std::fs::read_to_string(sources).is_ok_and(is_trusted) {
+            return false;
+        }
+    }
+    const POWER_LEAF: u32 = 0x8000_0007;
+    const INVARIANT: u32 = 1 << 8;
+    #[allow(unused_unsafe, reason = "it is unsafe in the oldest Rust that we support")]
+    // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
+    let cpuid = |leaf| unsafe { std::arch::x86_64::__cpuid(leaf) };
+    cpuid(0x8000_0000).eax >= POWER_LEAF && cpuid(POWER_LEAF).edx & INVARIANT != 0
+}
+
+#[cfg(all(target_arch = "aarch64", unix))]
+#[inline(always)]
+pub fn read() -> u64 {
+    let count: u64;
+    // SAFETY: Unix systems let programs read the virtual counter, and it touches no memory.
+    unsafe { std::arch::asm!("mrs {}, cntvct_el0", out(reg) count, options(nomem, nostack)) };
+    count
+}
+
+/// The architecture requires it.
+#[cfg(all(target_arch = "aarch64", unix))]
+pub fn are_steady() -> bool {
+    true
+}
+
+#[cfg(not(any(target_arch = "x86_64", all(target_arch = "aarch64", unix))))]
+pub fn read() -> u64 {
+    0
+}
+
+/// There is no counter here, so the system's clock is used.
+#[cfg(not(any(target_arch = "x86_64", all(target_arch = "aarch64", unix))))]
+pub fn are_steady() -> bool {
+    false
+}

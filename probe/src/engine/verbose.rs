@@ -1,0 +1,64 @@
+//! Decides whether a thread is in a function with verbose focus, and sends its lines.
+//!
+//! A thread keeps no stack of its own. While there is a focus, it asks its tally after each change
+//! of function, which is how a focus set now reaches a function that is already running.
+
+use std::fmt;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use phasetop_protocol::limits::LINE_BYTES;
+use phasetop_protocol::message::{Focus, VerboseLine};
+use phasetop_protocol::name;
+use phasetop_protocol::tally::Tally;
+
+use super::{clock, hub, local, run, text};
+
+/// Differs for each focus, and is 0 while there is none. The focus itself is under the hub's lock.
+static GENERATION: AtomicU32 = AtomicU32::new(0);
+
+/// Makes every thread ask again.
+pub fn focus_changed(focus: &Focus) {
+    static CHANGES: AtomicU32 = AtomicU32::new(1);
+    let generation = if focus.verbose.is_empty() { 0 } else { CHANGES.fetch_add(1, Relaxed) };
+    GENERATION.store(generation, Relaxed);
+}
+
+#[inline]
+pub fn is_verbose() -> bool {
+    let generation = GENERATION.load(Relaxed);
+    generation != 0 && run::is_running() && is_in_focus(generation)
+}
+
+fn is_in_focus(generation: u32) -> bool {
+    local::with(|local| {
+        if local.verbose.get().0 != generation {
+            let answer = local::inside(|| local.ask(|tally| focused(tally).is_some()));
+            local.verbose.set((generation, answer == Some(Some(true))));
+        }
+        local.verbose.get().1
+    })
+}
+
+/// The innermost open function that has the focus.
+fn focused(tally: &Tally) -> Option<&str> {
+    let hub = hub::lock();
+    tally.open_functions().find(|function| hub.focus().is_verbose_in(function))
+}
+
+#[doc(hidden)]
+pub fn verbose(line: fmt::Arguments<'_>) {
+    // Room for one character more tells a line that was cut from one that just fits.
+    text::with_formatted(line, LINE_BYTES + 4, |text| {
+        local::inside(|| local::with(|local| local.ask(|tally| send(tally, text))));
+    });
+}
+
+fn send(tally: &Tally, text: &str) {
+    let Some(function) = focused(tally) else { return };
+    let is_cut = text.len() > LINE_BYTES;
+    let text =
+        if is_cut { format!("{}…", name::head(text, LINE_BYTES - 3)) } else { text.into() };
+    let (worker, path) = (tally.worker(), tally.current_path());
+    let line = VerboseLine { worker, time: clock::now(), path, function: function.into(), text };
+    hub::lock().verbose(line);
+}

@@ -1,0 +1,190 @@
+//! The connections to viewers. Nothing here ever waits for one.
+
+use std::io::{ErrorKind, Read};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use phasetop_protocol::frame::{self, Decoder};
+use phasetop_protocol::message::{Focus, Hello, Message};
+use phasetop_protocol::socket::prelude::*;
+use phasetop_protocol::socket::{self, Listener, ListenerNonblockingMode, Stream};
+
+use super::outbox::{Frames, Outbox, Standing};
+use super::sys::NotInherited;
+
+/// Each takes one of the host's file descriptors.
+pub const MOST_VIEWERS: usize = 16;
+/// Of one viewer's request.
+const MOST_FOCUSED: usize = 64;
+const MOST_REQUEST_BYTES: usize = 256 << 10;
+
+struct Viewer {
+    /// `None` while the viewer that started the program is yet to be reached.
+    stream: Option<NotInherited<Stream>>,
+    outbox: Outbox,
+    requests: Decoder,
+    focus: Focus,
+}
+
+impl Viewer {
+    /// Reads its requests. `None` if it has left, or sends junk.
+    fn listen(&mut self) -> Option<()> {
+        let Some(stream) = &mut self.stream else { return Some(()) };
+        let mut bytes = [0; 16 << 10];
+        match stream.read(&mut bytes) {
+            Ok(0) => return None,
+            Ok(len) => self.requests.feed(&bytes[..len]),
+            Err(error)
+                if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
+            Err(_) => return None,
+        }
+        while let Some(request) = self.requests.next_message().ok()? {
+            if let Message::Focus(mut focus) = request {
+                focus.verbose.truncate(MOST_FOCUSED);
+                focus.keep.truncate(MOST_FOCUSED);
+                self.focus = focus;
+            }
+        }
+        (self.requests.pending() <= MOST_REQUEST_BYTES).then_some(())
+    }
+}
+
+pub struct Viewers {
+    /// The header and the hello.
+    greeting: Frames,
+    listener: Option<(NotInherited<Listener>, PathBuf)>,
+    /// Where the viewer that started the program listens, until it has been reached.
+    parent: Option<PathBuf>,
+    all: Vec<Viewer>,
+}
+
+impl Viewers {
+    pub fn new(hello: Hello) -> Self {
+        let mut greeting = frame::header();
+        frame::encode(&Message::Hello(hello), &mut greeting);
+        Self { greeting: Arc::new(greeting), listener: None, parent: None, all: Vec::new() }
+    }
+
+    /// Listens in the first folder that will have a socket of this name, or says why none will.
+    pub fn listen(&mut self, file_name: &str) -> Result<(), String> {
+        let mut outcome = Ok(());
+        for path in socket::folders().into_iter().map(|folder| folder.join(file_name)) {
+            match socket::listen(&path, ListenerNonblockingMode::Both) {
+                Ok(listener) => {
+                    self.listener = Some((NotInherited::new(listener), path));
+                    return Ok(());
+                }
+                Err(error) => outcome = Err(format!("no socket at {}: {error}", path.display())),
+            }
+        }
+        outcome
+    }
+
+    /// The viewer at `path` started the program, and gets every change from the first.
+    pub fn add_parent(&mut self, path: PathBuf, focus: Focus, snapshot: Vec<u8>) {
+        self.parent = Some(path);
+        let parent = self.add(None);
+        parent.focus = focus;
+        parent.outbox.push_snapshot(&Arc::new(snapshot));
+    }
+
+    fn add(&mut self, stream: Option<NotInherited<Stream>>) -> &mut Viewer {
+        let outbox = Outbox::new(Arc::clone(&self.greeting));
+        let at = self.all.len();
+        self.all.push(Viewer {
+            stream,
+            outbox,
+            requests: Decoder::default(),
+            focus: Focus::default(),
+        });
+        &mut self.all[at]
+    }
+
+    /// Connects to the viewer that started the program, if that is still to do.
+    pub fn reach_parent(&mut self) {
+        let Some(path) = self.parent.take() else { return };
+        match socket::connect(&path)
+            .and_then(|stream| stream.set_nonblocking(true).map(|()| stream))
+        {
+            Ok(stream) => self.all[0].stream = Some(NotInherited::new(stream)),
+            // Its queue of connections is full.
+            Err(error) if error.kind() == ErrorKind::WouldBlock => self.parent = Some(path),
+            Err(_) => drop(self.all.remove(0)),
+        }
+    }
+
+    /// Takes in new viewers and requests, and lets go of those that have left.
+    pub fn attend(&mut self) {
+        self.all.retain_mut(|viewer| viewer.listen().is_some());
+        // Bounded, so that a client that connects without end cannot keep the collector here.
+        for _ in 0..256 {
+            let Some((listener, _)) = &self.listener else { return };
+            let Ok(stream) = listener.accept() else { return };
+            if self.all.len() < MOST_VIEWERS && socket::is_trusted(&stream) {
+                let has_left = self.add(Some(NotInherited::new(stream))).listen().is_none();
+                self.all.truncate(self.all.len() - usize::from(has_left));
+            }
+        }
+    }
+
+    /// What all viewers ask for, on top of `own`.
+    pub fn focus(&self, own: &Focus) -> Focus {
+        self.all.iter().fold(own.clone(), |mut all, viewer| {
+            all.verbose.extend_from_slice(&viewer.focus.verbose);
+            all.keep.extend_from_slice(&viewer.focus.keep);
+            all
+        })
+    }
+
+    pub fn any_wants_snapshot(&self) -> bool {
+        self.all.iter().any(|viewer| viewer.outbox.wants_snapshot())
+    }
+
+    pub fn any_is_live(&self) -> bool {
+        self.all.iter().any(|viewer| viewer.outbox.standing() == Standing::Live)
+    }
+
+    /// Whether everyone has all that they are owed.
+    pub fn are_served(&self) -> bool {
+        self.all.iter().all(|viewer| viewer.outbox.is_empty()) && !self.any_wants_snapshot()
+    }
+
+    pub fn push_changes(&mut self, frames: Vec<u8>) {
+        let frames = Arc::new(frames);
+        self.all.iter_mut().for_each(|viewer| viewer.outbox.push_changes(&frames));
+    }
+
+    pub fn push_snapshot(&mut self, snapshot: Vec<u8>) {
+        let snapshot = Arc::new(snapshot);
+        for outbox in self.all.iter_mut().map(|viewer| &mut viewer.outbox) {
+            if outbox.wants_snapshot() {
+                outbox.push_snapshot(&snapshot);
+            }
+        }
+    }
+
+    /// Writes what can be written, and says whether someone is reading and has more to read.
+    pub fn write(&mut self) -> bool {
+        let mut is_flowing = false;
+        self.all.retain_mut(|Viewer { stream, outbox, .. }| {
+            let written =
+                stream.as_mut().map_or(Ok(false), |stream| outbox.write_to(&mut **stream));
+            is_flowing |= matches!(written, Ok(true)) && !outbox.is_empty();
+            written.is_ok()
+        });
+        is_flowing
+    }
+
+    pub fn stop_listening(&mut self) {
+        if let Some((_, path)) = self.listener.take() {
+            // If it cannot be removed, viewers find that it is stale.
+            let _ = std::fs::remove_file(path);
+        }
+    }
+}
+
+impl Drop for Viewers {
+    fn drop(&mut self) {
+        self.stop_listening();
+    }
+}

@@ -1,0 +1,56 @@
+//! Functions: the units of work, named at run time, on a stack of their own.
+
+use std::fmt;
+
+use crate::NotSend;
+use crate::engine::{self, Token};
+
+/// Opens a function until the guard is dropped: the function being compiled, a file, a query.
+///
+/// Spans of one name add up, across workers. Any number of distinct names is fine.
+#[inline]
+pub fn function(name: &str) -> FunctionGuard {
+    FunctionGuard(engine::push_function(name), NotSend::default())
+}
+
+/// Opens a function with a formatted name. The arguments are evaluated only while probing is on.
+///
+/// ```
+/// # use phasetop_probe as probe;
+/// # let (module, name) = ("lex", "ident");
+/// let _function = probe::function!("{module}::{name}");
+/// ```
+#[macro_export]
+macro_rules! function {
+    ($($format:tt)+) => {
+        if $crate::is_enabled() {
+            $crate::__private::formatted_function(::core::format_args!($($format)+))
+        } else {
+            $crate::__private::no_function()
+        }
+    };
+}
+
+/// Ends its function when dropped. It borrows nothing, and stays on its thread.
+#[derive(Debug)]
+#[must_use = "the function ends when this is dropped: write `let _function = …`"]
+pub struct FunctionGuard(Token, NotSend);
+
+impl Drop for FunctionGuard {
+    #[inline]
+    fn drop(&mut self) {
+        engine::pop_function(self.0);
+    }
+}
+
+#[doc(hidden)]
+#[inline]
+pub fn formatted_function(name: fmt::Arguments<'_>) -> FunctionGuard {
+    FunctionGuard(engine::push_formatted_function(name), NotSend::default())
+}
+
+#[doc(hidden)]
+#[inline]
+pub fn no_function() -> FunctionGuard {
+    FunctionGuard(Token::NONE, NotSend::default())
+}

@@ -1,0 +1,79 @@
+//! Starting and ending a run.
+
+use crate::engine;
+
+/// Starts the probe. Call it once, early in `main`, and keep the guard.
+///
+/// It cannot fail. With `PHASETOP=off`, or when called a second time, it does nothing.
+#[inline]
+pub fn init() -> ProbeGuard {
+    builder().init()
+}
+
+/// Like [`init`], with settings that a program's own flags can drive.
+///
+/// ```
+/// # use phasetop_probe as probe;
+/// let _probe = probe::builder().label("mycc").only_when_asked(true).init();
+/// ```
+#[inline]
+pub fn builder() -> Builder {
+    Builder::default()
+}
+
+/// Settings for a run. See [`builder`].
+#[derive(Clone, Debug, Default)]
+#[must_use = "the probe starts at `.init()`"]
+pub struct Builder {
+    pub(crate) label: Option<String>,
+    pub(crate) only_when_asked: bool,
+}
+
+impl Builder {
+    /// The process's name in the viewer. The default is the executable's.
+    pub fn label(mut self, label: impl Into<String>) -> Self {
+        self.label = Some(label.into());
+        self
+    }
+
+    /// Stays off unless started by `phasetop run` or with `PHASETOP=on`, so that the probe can
+    /// ship to end users dormant.
+    pub fn only_when_asked(mut self, only_when_asked: bool) -> Self {
+        self.only_when_asked = only_when_asked;
+        self
+    }
+
+    /// Starts the probe, as [`init`] does.
+    #[inline]
+    pub fn init(self) -> ProbeGuard {
+        ProbeGuard { owns_run: engine::start(self) }
+    }
+}
+
+/// Flushes and ends the run when dropped, as `process::exit` does too.
+#[derive(Debug)]
+#[must_use = "the run ends when this is dropped: write `let _probe = …`"]
+pub struct ProbeGuard {
+    owns_run: bool,
+}
+
+impl Drop for ProbeGuard {
+    #[inline]
+    fn drop(&mut self) {
+        if self.owns_run {
+            engine::finish();
+        }
+    }
+}
+
+/// Whether spans are being timed: the feature `enabled` is on, and a run has begun and not ended.
+#[inline]
+pub fn is_enabled() -> bool {
+    engine::is_running()
+}
+
+/// Names this thread in the viewer. The default is the thread's name, or else a number.
+#[inline]
+pub fn name_worker(name: &str) {
+    engine::name_worker(name);
+}

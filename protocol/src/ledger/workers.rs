@@ -1,0 +1,162 @@
+//! Each worker's totals, stacks and timeline. Past the caps, totals go to the worker `(other)`.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::Inconsistent;
+use super::cpu::CpuMeter;
+use super::timeline::{self, Interval};
+use crate::limits::Retention;
+use crate::message::{Slice, Stacks, Work, WorkerName};
+use crate::totals::PathTimes;
+use crate::{CounterId, Nanos, PathId, Pid, WorkerId, name};
+
+#[derive(Clone, Debug, Default)]
+pub struct Worker {
+    pub name: String,
+    pub pid: Option<Pid>,
+    pub started: Nanos,
+    pub ended: Option<Nanos>,
+    /// Time with any span open.
+    pub busy: Nanos,
+    pub cpu: Option<Nanos>,
+    pub cpu_meter: CpuMeter,
+    pub stacks: Stacks,
+    pub paths: BTreeMap<PathId, PathTimes>,
+    pub counts: BTreeMap<(PathId, CounterId), u64>,
+    /// In order, without overlaps.
+    pub timeline: Vec<Slice>,
+    pub(super) interval: Interval,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Workers {
+    retention: Retention,
+    all: BTreeMap<WorkerId, Worker>,
+    /// In the order of their ending.
+    ended: VecDeque<WorkerId>,
+    /// Entries in all `paths` and `counts`, besides those of `(other)`.
+    cells: usize,
+}
+
+impl Workers {
+    pub fn new(retention: Retention) -> Self {
+        Self { retention, all: BTreeMap::new(), ended: VecDeque::new(), cells: 0 }
+    }
+
+    pub fn all(&self) -> &BTreeMap<WorkerId, Worker> {
+        &self.all
+    }
+
+    #[inline]
+    pub fn get(&mut self, id: WorkerId) -> Result<&mut Worker, Inconsistent> {
+        self.all.get_mut(&id).ok_or(Inconsistent("worker"))
+    }
+
+    fn other(&mut self) -> &mut Worker {
+        let new = || Worker { name: name::OTHER.into(), ..Worker::default() };
+        self.all.entry(WorkerId::OTHER).or_insert_with(new)
+    }
+
+    pub fn introduce(&mut self, WorkerName { id, name, pid, started }: WorkerName) {
+        let stacks = Stacks { worker: id, changed: started, ..Stacks::default() };
+        let worker = self.all.entry(id).or_insert(Worker { started, stacks, ..Worker::default() });
+        (worker.pid, worker.ended) = (pid, None);
+        if !name.is_empty() {
+            worker.name = name;
+        } else if worker.name.is_empty() {
+            worker.name = format!("thread-{id}");
+        }
+    }
+
+    /// The worker that is to hold a sum: its own, unless that takes a cell too many.
+    fn holder(&mut self, id: WorkerId, has_cell: bool) -> Result<&mut Worker, Inconsistent> {
+        if !has_cell && id != WorkerId::OTHER {
+            if self.cells >= self.retention.worker_cells {
+                return Ok(self.other());
+            }
+            self.cells += 1;
+        }
+        self.get(id)
+    }
+
+    pub fn add_path(
+        &mut self,
+        id: WorkerId,
+        path: PathId,
+        times: PathTimes,
+    ) -> Result<(), Inconsistent> {
+        let worker = self.get(id)?;
+        worker.interval.note_path(path, times.cost.self_time);
+        let has_cell = worker.paths.contains_key(&path);
+        *self.holder(id, has_cell)?.paths.entry(path).or_default() += times;
+        Ok(())
+    }
+
+    pub fn add_count(
+        &mut self,
+        id: WorkerId,
+        path: PathId,
+        counter: CounterId,
+        value: u64,
+    ) -> Result<(), Inconsistent> {
+        let has_cell = self.get(id)?.counts.contains_key(&(path, counter));
+        self.holder(id, has_cell)?.add_count((path, counter), value);
+        Ok(())
+    }
+
+    pub fn add_slices(&mut self, id: WorkerId, slices: Vec<Slice>) -> Result<(), Inconsistent> {
+        let most = self.retention.slices;
+        let capacity = (most / self.all.len().max(1)).clamp(32, most / 8);
+        let kept = &mut self.get(id)?.timeline;
+        slices.into_iter().for_each(|slice| timeline::push(kept, slice));
+        if kept.len() > capacity {
+            timeline::coarsen(kept, capacity);
+            kept.shrink_to(capacity);
+        }
+        Ok(())
+    }
+
+    /// Says whether a worker had to be merged to make room.
+    pub fn close_interval(&mut self, work: Work) -> Result<bool, Inconsistent> {
+        let worker = self.get(work.worker)?;
+        worker.busy += work.busy;
+        worker.cpu = work.cpu.or(worker.cpu);
+        if !worker.cpu_meter.is_started() {
+            worker.cpu_meter.read(work.until, worker.cpu);
+        }
+        worker.ended = work.ended.then_some(work.until);
+        let slices = std::mem::take(&mut worker.interval).into_slices(&work, &worker.stacks);
+        self.add_slices(work.worker, slices)?;
+        if work.ended && work.worker != WorkerId::OTHER && !self.ended.contains(&work.worker) {
+            self.ended.push_back(work.worker);
+        }
+        Ok(self.ended.len() > self.retention.ended_workers && self.merge_oldest())
+    }
+
+    fn merge_oldest(&mut self) -> bool {
+        let is_ended =
+            |id: &WorkerId| self.all.get(id).is_some_and(|worker| worker.ended.is_some());
+        let oldest = self.ended.pop_front().filter(is_ended);
+        let Some(worker) = oldest.and_then(|id| self.all.remove(&id)) else { return false };
+        self.cells -= worker.paths.len() + worker.counts.len();
+        let other = self.other();
+        other.busy += worker.busy;
+        other.ended = other.ended.max(worker.ended);
+        for (path, times) in worker.paths {
+            *other.paths.entry(path).or_default() += times;
+        }
+        worker.counts.into_iter().for_each(|(key, value)| other.add_count(key, value));
+        true
+    }
+
+    pub fn advance_cpu(&mut self, now: Nanos) {
+        self.all.values_mut().for_each(|worker| worker.cpu_meter.read(now, worker.cpu));
+    }
+}
+
+impl Worker {
+    fn add_count(&mut self, key: (PathId, CounterId), value: u64) {
+        let sum = self.counts.entry(key).or_default();
+        *sum = sum.saturating_add(value);
+    }
+}

@@ -1,0 +1,298 @@
+//! What a stream says. `docs/protocol.md` gives the bytes and the order.
+//!
+//! The encoding is positional, so a released payload never changes. The format grows by new kinds.
+
+use serde::{Deserialize, Serialize};
+
+use crate::histogram::Histogram;
+use crate::totals::{Cost, FunctionChange, FunctionTotal, PathTimes, RssSeen};
+use crate::{Bytes, CounterId, Nanos, PathId, PhaseId, Pid, StreamId, WorkerId};
+
+/// Calls `$then!` with every kind of frame: its number, its name and its payload.
+macro_rules! with_kinds {
+    ($then:ident) => {
+        $then! {
+            /// The frames that follow belong to this stream.
+            1 Stream(StreamId),
+            2 Hello(Hello),
+            /// The frames up to the next tick replace everything known of the stream.
+            3 Snapshot(()),
+            4 Phase(PhaseName),
+            5 Path(PathName),
+            6 Counter(CounterName),
+            7 Worker(WorkerName),
+            /// Opens an interval, which the next tick closes.
+            8 Sample(Sample),
+            9 Paths(PathChanges),
+            10 Counts(CountChanges),
+            11 Function(FunctionChange),
+            12 Spans(Spans),
+            13 Stacks(Stacks),
+            14 Work(Work),
+            /// Every worker is accounted for up to this moment.
+            15 Tick(Nanos),
+            /// The run finished. A stream that stops without it was cut off.
+            16 End(()),
+            17 Warning(Warning),
+            18 Verbose(VerboseLine),
+            /// So many verbose lines are missing.
+            19 VerboseDropped(u64),
+            /// Changes to functions were left out, so any sum so far may be short.
+            20 FunctionsThinned(()),
+            /// A function's whole sums, and whether they are exact.
+            21 FunctionTotal((FunctionTotal, bool)),
+            22 PathDetail(PathDetail),
+            23 PhaseRss((PhaseId, RssSeen)),
+            24 RssHistory(Vec<RssPoint>),
+            25 Timeline(Timeline),
+            /// The only message to a probe.
+            26 Focus(Focus),
+        }
+    };
+}
+pub(crate) use with_kinds;
+
+macro_rules! define_message {
+    ($($(#[$doc:meta])* $kind:literal $name:ident($payload:ty),)*) => {
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum Message {
+            $($(#[$doc])* $name($payload),)*
+        }
+    };
+}
+with_kinds!(define_message);
+
+macro_rules! payloads {
+    ($($item:item)*) => {
+        $(#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)] $item)*
+    };
+}
+
+payloads! {
+    /// Whose stream this is.
+    pub struct Hello {
+        pub label: String,
+        pub pid: Option<Pid>,
+        /// The stream's moment 0, since the Unix epoch. It tells apart processes with one id.
+        pub started: Option<Nanos>,
+        pub origin: Origin,
+    }
+
+    /// What made a stream, and so what it can tell.
+    #[derive(Copy, Eq)]
+    pub enum Origin {
+        Probe,
+        /// Another tool's spans, with their moments.
+        Trace,
+        /// Durations with no moments: there is no timeline, and no wall time unless a tick gives it.
+        Log,
+        /// A program seen from outside: RSS and CPU, but no phases.
+        Unprobed,
+    }
+
+    /// Where a phase is opened in the source. Zeros where it is named at run time.
+    #[derive(Copy, Default, Eq, PartialOrd, Ord)]
+    pub struct Site {
+        pub line: u32,
+        pub column: u32,
+    }
+
+    /// Names the next id, or gives a known one an earlier site.
+    pub struct PhaseName {
+        pub id: PhaseId,
+        pub name: String,
+        pub site: Site,
+    }
+
+    #[derive(Copy)]
+    pub struct PathName {
+        pub id: PathId,
+        pub parent: PathId,
+        pub phase: PhaseId,
+    }
+
+    pub struct CounterName {
+        pub id: CounterId,
+        pub name: String,
+    }
+
+    /// Introduces a worker, or renames it.
+    pub struct WorkerName {
+        pub id: WorkerId,
+        /// If empty, the worker keeps the name that it has, or is named by its number.
+        pub name: String,
+        /// Its process, where that is not the stream's.
+        pub pid: Option<Pid>,
+        pub started: Nanos,
+    }
+
+    /// The process at one moment.
+    #[derive(Copy, Default)]
+    pub struct Sample {
+        pub time: Nanos,
+        pub rss: Option<Bytes>,
+        /// The system's high-water mark of RSS.
+        pub rss_peak: Option<Bytes>,
+        /// CPU time so far, over all threads.
+        pub cpu: Option<Nanos>,
+        /// The container's memory limit.
+        pub limit: Option<Bytes>,
+        /// Live heap, where allocations are tracked.
+        pub heap: Option<Bytes>,
+    }
+
+    pub struct PathChanges {
+        pub worker: WorkerId,
+        pub rows: Vec<PathChange>,
+    }
+
+    pub struct PathChange {
+        pub path: PathId,
+        pub times: PathTimes,
+        /// Of the spans that ended.
+        pub durations: Histogram,
+    }
+
+    pub struct CountChanges {
+        pub worker: WorkerId,
+        pub rows: Vec<(PathId, CounterId, u64)>,
+    }
+
+    /// Spans that ended, in that order. Detail only: no total depends on them.
+    pub struct Spans {
+        pub worker: WorkerId,
+        pub spans: Vec<Span>,
+        /// How many more ended but were left out, the shortest first.
+        pub thinned: u64,
+    }
+
+    pub struct Span {
+        pub subject: Subject,
+        pub start: Nanos,
+        pub duration: Nanos,
+    }
+
+    /// What a span times. Each variant is a stack of its own.
+    pub enum Subject {
+        Phase(PathId),
+        Function(String),
+    }
+
+    /// A worker's open spans, outermost first, with their starts.
+    #[derive(Default)]
+    pub struct Stacks {
+        pub worker: WorkerId,
+        pub phases: Vec<(PathId, Nanos)>,
+        pub functions: Vec<(String, Nanos)>,
+        /// Open spans left out of the middle of very deep stacks.
+        pub hidden: u64,
+        /// The latest push or pop.
+        pub changed: Nanos,
+    }
+
+    /// Closes one worker's part of an interval.
+    #[derive(Copy)]
+    pub struct Work {
+        pub worker: WorkerId,
+        pub until: Nanos,
+        /// The interval's length. In a snapshot it is 0.
+        pub length: Nanos,
+        /// Time in the interval with any span open.
+        pub busy: Nanos,
+        /// What all functions cost in the interval, whether or not their changes were sent.
+        pub functions: Cost,
+        /// The thread's CPU time so far.
+        pub cpu: Option<Nanos>,
+        /// The thread is gone. Spans still open on it are unfinished.
+        pub ended: bool,
+    }
+
+    /// Something that qualifies the numbers, and how many more times it happened.
+    pub struct Warning {
+        pub text: String,
+        pub count: u64,
+    }
+
+    pub struct VerboseLine {
+        pub worker: WorkerId,
+        pub time: Nanos,
+        pub path: PathId,
+        pub function: String,
+        pub text: String,
+    }
+
+    /// What a snapshot holds of a path over all workers.
+    pub struct PathDetail {
+        pub path: PathId,
+        pub durations: Histogram,
+        pub rss: RssSeen,
+    }
+
+    /// RSS over the time since the point before.
+    #[derive(Copy)]
+    pub struct RssPoint {
+        pub time: Nanos,
+        /// At `time`.
+        pub rss: Bytes,
+        /// The most that was seen.
+        pub high: Bytes,
+        /// The most live heap that was seen.
+        pub heap: Option<Bytes>,
+    }
+
+    /// More of a worker's past, in order.
+    pub struct Timeline {
+        pub worker: WorkerId,
+        pub slices: Vec<Slice>,
+    }
+
+    /// What a worker mostly did in a stretch of time. It was idle where there is no slice.
+    pub struct Slice {
+        pub start: Nanos,
+        pub length: Nanos,
+        pub busy: Nanos,
+        pub path: PathId,
+        /// How much of `busy` is known to be in `path`.
+        pub in_path: Nanos,
+        pub function: Option<String>,
+    }
+
+    /// What one viewer asks of a probe. It replaces that viewer's last request.
+    #[derive(Default, Eq)]
+    pub struct Focus {
+        /// Functions in which verbose lines are on; `*` means all.
+        pub verbose: Vec<String>,
+        /// Functions never to merge into `(other)`.
+        pub keep: Vec<String>,
+    }
+}
+
+impl Message {
+    /// A warning about something that happened once.
+    pub fn warning(text: impl Into<String>) -> Self {
+        Self::Warning(Warning { text: text.into(), count: 1 })
+    }
+}
+
+impl Span {
+    pub fn end(&self) -> Nanos {
+        self.start + self.duration
+    }
+}
+
+impl Slice {
+    pub fn end(&self) -> Nanos {
+        self.start + self.length
+    }
+}
+
+impl Focus {
+    pub fn is_verbose_in(&self, function: &str) -> bool {
+        self.verbose.iter().any(|name| name == "*" || name == function)
+    }
+
+    /// Every function that is named.
+    pub fn functions(&self) -> impl Iterator<Item = &String> {
+        self.verbose.iter().chain(&self.keep)
+    }
+}

@@ -1,0 +1,76 @@
+//! Where probes and viewers find each other: a local socket for each process, in a private folder.
+//!
+//! On Windows the file in the folder is a marker, and the socket is a named pipe called after it.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use interprocess::ConnectWaitMode;
+use interprocess::local_socket::{ConnectOptions, ListenerOptions};
+pub use interprocess::local_socket::{Listener, ListenerNonblockingMode, Stream, prelude};
+pub use system::{check_folder, is_trusted};
+
+use crate::{Nanos, Pid};
+
+/// The variables that a viewer sets for the programs that it starts.
+pub mod env {
+    /// The viewer's socket, for probes to connect to.
+    pub const VIEWER: &str = "PHASETOP_VIEWER";
+    /// That viewer's first [`crate::message::Focus`]: names, one to a line.
+    pub const VIEWER_VERBOSE: &str = "PHASETOP_VIEWER_VERBOSE";
+    pub const VIEWER_KEEP: &str = "PHASETOP_VIEWER_KEEP";
+}
+
+const CONNECT_TIMEOUT: Duration = Duration::from_millis(200);
+
+/// The folders that may hold sockets, best first. A login shell and a service often disagree on
+/// the runtime folder, so viewers look in all of them.
+pub fn folders() -> Vec<PathBuf> {
+    match std::env::var_os("PHASETOP_DIR").filter(|folder| !folder.is_empty()) {
+        // The host may change its directory before it removes the socket.
+        Some(folder) => std::path::absolute(folder).into_iter().collect(),
+        None => system::default_folders(),
+    }
+}
+
+/// The name of a probe's socket. Process ids repeat, so it holds the start time too.
+pub fn file_name(pid: Pid, started: Nanos) -> String {
+    format!("{pid}-{:x}.sock", started.0)
+}
+
+/// The process that a socket is named for, if it is a probe's.
+pub fn pid_of(socket: &Path) -> Option<Pid> {
+    let (pid, started) = socket.file_name()?.to_str()?.strip_suffix(".sock")?.split_once('-')?;
+    u64::from_str_radix(started, 16).ok().and(pid.parse().ok()).map(Pid)
+}
+
+/// Listens at `path`, making its folder if need be. The caller removes the file: were that left
+/// to the listener's drop, a forked child would remove its parent's.
+pub fn listen(path: &Path, mode: ListenerNonblockingMode) -> io::Result<Listener> {
+    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    system::create_folder(folder)?;
+    check_folder(folder)?;
+    let listener = system::with_name(path, |name| {
+        ListenerOptions::new().name(name).nonblocking(mode).reclaim_name(false).create_sync()
+    })?;
+    system::publish(path)?;
+    Ok(listener)
+}
+
+/// Connects to `path` without waiting for the other end to accept, and checks who that is.
+pub fn connect(path: &Path) -> io::Result<Stream> {
+    let stream = system::with_name(path, |name| {
+        let wait = ConnectWaitMode::Timeout(CONNECT_TIMEOUT);
+        ConnectOptions::new().name(name).wait_mode(wait).connect_sync()
+    })?;
+    if is_trusted(&stream) {
+        Ok(stream)
+    } else {
+        Err(io::Error::new(io::ErrorKind::PermissionDenied, "it belongs to another user"))
+    }
+}

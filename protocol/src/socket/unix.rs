@@ -1,0 +1,72 @@
+//! Socket folders, names and owners on Unix.
+
+use std::fs::{self, DirBuilder, Permissions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use interprocess::local_socket::traits::StreamCommon;
+use interprocess::local_socket::{GenericFilePath, Name, Stream, ToFsName};
+
+#[allow(unsafe_code)]
+fn user() -> libc::uid_t {
+    // SAFETY: `geteuid` takes nothing and cannot fail.
+    unsafe { libc::geteuid() }
+}
+
+pub fn default_folders() -> Vec<PathBuf> {
+    let login = PathBuf::from(format!("/run/user/{}", user()));
+    let runtimes =
+        std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from).into_iter().chain([login]);
+    let mut folders: Vec<PathBuf> = runtimes
+        .filter(|runtime| runtime.is_absolute() && check_folder(runtime).is_ok())
+        .map(|runtime| runtime.join("phasetop"))
+        .collect();
+    folders.dedup();
+    // Not `temp_dir`: build tools give each job a `TMPDIR` of its own.
+    folders.push(format!("/tmp/phasetop-{}", user()).into());
+    folders
+}
+
+pub fn create_folder(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
+/// Says why a folder cannot hold this user's sockets, if it cannot.
+pub fn check_folder(folder: &Path) -> io::Result<()> {
+    let metadata = fs::metadata(folder)?;
+    let refuse = |why| Err(io::Error::new(io::ErrorKind::PermissionDenied, why));
+    if !metadata.is_dir() {
+        refuse("it is not a folder")
+    } else if metadata.uid() != user() {
+        refuse("it belongs to another user")
+    } else if metadata.mode() & 0o200 == 0 && user() != 0 {
+        refuse("it is read-only")
+    } else {
+        Ok(())
+    }
+}
+
+pub fn with_name<T>(path: &Path, open: impl FnOnce(Name<'_>) -> io::Result<T>) -> io::Result<T> {
+    // An address holds 108 bytes. Linux can reach a longer path through a handle to its folder.
+    #[cfg(target_os = "linux")]
+    if let (108.., Some(folder), Some(file)) =
+        (path.as_os_str().len(), path.parent(), path.file_name())
+    {
+        let folder = fs::File::open(folder)?;
+        let handle = std::os::fd::AsRawFd::as_raw_fd(&folder);
+        let short = Path::new("/proc/self/fd").join(handle.to_string()).join(file);
+        return open(short.to_fs_name::<GenericFilePath>()?);
+    }
+    open(path.to_fs_name::<GenericFilePath>()?)
+}
+
+pub fn publish(path: &Path) -> io::Result<()> {
+    fs::set_permissions(path, Permissions::from_mode(0o600))
+}
+
+/// Whether the other end is run by this user, or by root, from whom nothing can be kept.
+pub fn is_trusted(stream: &Stream) -> bool {
+    let peer = stream.peer_creds().ok().and_then(|credentials| credentials.euid());
+    peer.is_some_and(|peer| peer == user() || peer == 0)
+}

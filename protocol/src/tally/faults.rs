@@ -1,0 +1,45 @@
+//! Counts a program's misuse of the stacks, and words it as warnings.
+
+use super::Sink;
+use crate::limits::STACK_DEPTH;
+use crate::message::{Message, Warning};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Fault {
+    OutOfOrder,
+    StrayPop,
+    TooDeep,
+}
+
+impl Fault {
+    const ALL: [Self; 3] = [Self::OutOfOrder, Self::StrayPop, Self::TooDeep];
+
+    fn text(self) -> String {
+        match self {
+            Self::OutOfOrder => "a span ended while one inside it was still open: a guard was \
+                                 dropped out of order or forgotten, or a push has no pop"
+                .into(),
+            Self::StrayPop => "a pop found nothing to close, and was ignored".into(),
+            Self::TooDeep => {
+                format!("more than {STACK_DEPTH} spans open at once: deeper ones were not timed")
+            }
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Faults([u64; Fault::ALL.len()]);
+
+impl Faults {
+    pub fn note(&mut self, fault: Fault) {
+        self.0[fault as usize] += 1;
+    }
+
+    pub fn flush(&mut self, sink: &mut impl Sink) {
+        for (fault, count) in Fault::ALL.into_iter().zip(std::mem::take(&mut self.0)) {
+            if count > 0 {
+                sink.send(Message::Warning(Warning { text: fault.text(), count }));
+            }
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! One worker's stack of functions, and what each has gained since it was last handed on.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use super::faults::{Fault, Faults};
+use super::phases::SEARCH_DEPTH;
+use super::{Entry, Sink, Tag};
+use crate::limits::STACK_DEPTH;
+use crate::message::Message;
+use crate::totals::{Cost, FunctionChange, FunctionTimes};
+use crate::{Nanos, PathId, WorkerId};
+
+/// How many functions are summed here before they are handed on early.
+const BATCH: usize = 128;
+
+/// A position in [`Functions::slots`].
+type SlotIndex = u32;
+
+/// Slots are reused with their buffers, so that a new name costs no allocation.
+#[derive(Debug, Default)]
+struct Slot {
+    change: FunctionChange,
+    hash: u64,
+    open_spans: u32,
+    /// While a span is open, `total` includes it up to here.
+    charged: Nanos,
+    is_changed: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Open {
+    slot: SlotIndex,
+    tag: Tag,
+    start: Nanos,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Functions {
+    worker: WorkerId,
+    slots: Vec<Slot>,
+    free: Vec<SlotIndex>,
+    by_name: HashTable<SlotIndex>,
+    hasher: RandomState,
+    stack: Vec<Open>,
+    /// Spans open past the cap on depth.
+    untimed: u64,
+    has_lost_spans: bool,
+    /// Of all functions, since the latest flush.
+    cost: Cost,
+}
+
+impl Functions {
+    pub fn new(worker: WorkerId) -> Self {
+        Self { worker, ..Self::default() }
+    }
+
+    pub fn open(&self) -> impl ExactSizeIterator<Item = (&str, Nanos)> + DoubleEndedIterator {
+        self.stack.iter().map(|open| (&*self.slots[open.slot as usize].change.name, open.start))
+    }
+
+    /// The innermost function's sums, to add to.
+    #[inline]
+    pub fn innermost(&mut self) -> Option<&mut FunctionTimes> {
+        let slot = &mut self.slots[self.stack.last()?.slot as usize];
+        slot.is_changed = true;
+        Some(&mut slot.change.times)
+    }
+
+    /// Gives the innermost function what a path cost.
+    #[inline]
+    pub fn charge(&mut self, path: PathId, cost: Cost) {
+        if let Some(times) = self.innermost().filter(|_| cost != Cost::default()) {
+            times.add_path(path, cost);
+            let own = Cost { count: 0, ..cost };
+            times.cost += own;
+            self.cost += own;
+        }
+    }
+
+    pub fn push(
+        &mut self,
+        time: Nanos,
+        name: &str,
+        tag: Tag,
+        entry: Entry,
+        faults: &mut Faults,
+        sink: &mut impl Sink,
+    ) {
+        self.cost.count += entry.count();
+        if self.stack.len() >= STACK_DEPTH {
+            self.untimed += 1;
+            self.has_lost_spans = true;
+            return faults.note(Fault::TooDeep);
+        }
+        let index = self.slot_for(name, sink);
+        let slot = &mut self.slots[index as usize];
+        if slot.open_spans == 0 {
+            slot.charged = time;
+        }
+        slot.open_spans += 1;
+        slot.is_changed = true;
+        slot.change.times.cost.count += entry.count();
+        self.stack.push(Open { slot: index, tag, start: time });
+    }
+
+    fn slot_for(&mut self, name: &str, sink: &mut impl Sink) -> SlotIndex {
+        let hash = self.hasher.hash_one(name);
+        let is_named = |&index: &SlotIndex| self.slots[index as usize].change.name == name;
+        if let Some(&index) = self.by_name.find(hash, is_named) {
+            return index;
+        }
+        // Handing on visits every slot, so a deep stack makes for a larger batch.
+        if self.free.is_empty() && self.slots.len() >= BATCH + 2 * self.stack.len() {
+            self.hand_on(sink);
+        }
+        let index = self.free.pop().unwrap_or_else(|| {
+            self.slots.push(Slot::default());
+            self.slots.len() as SlotIndex - 1
+        });
+        let slot = &mut self.slots[index as usize];
+        (slot.hash, slot.change.worker) = (hash, self.worker);
+        name.clone_into(&mut slot.change.name);
+        self.by_name.insert_unique(hash, index, |&index| self.slots[index as usize].hash);
+        index
+    }
+
+    /// Gives the name and start of the span that it closed.
+    pub fn pop(&mut self, time: Nanos, tag: Tag, faults: &mut Faults) -> Option<(&str, Nanos)> {
+        if self.untimed > 0 {
+            self.untimed -= 1;
+            return None;
+        }
+        let found = self.stack.iter().rev().take(SEARCH_DEPTH).position(|open| open.tag == tag);
+        match found {
+            Some(0) => {}
+            Some(_) => faults.note(Fault::OutOfOrder),
+            None => faults.note(Fault::StrayPop),
+        }
+        let inner = found?;
+        let open = self.stack.remove(self.stack.len() - 1 - inner);
+        let slot = &mut self.slots[open.slot as usize];
+        slot.charge(open.start, time);
+        slot.open_spans -= 1;
+        Some((&slot.change.name, open.start))
+    }
+
+    /// Sends the changes, with open spans counted up to `time`, and gives their sum.
+    pub fn flush(&mut self, time: Nanos, sink: &mut impl Sink) -> Cost {
+        for open in &self.stack {
+            self.slots[open.slot as usize].charge(open.start, time);
+        }
+        if !self.by_name.is_empty() {
+            self.hand_on(sink);
+        }
+        if std::mem::take(&mut self.has_lost_spans) {
+            sink.send(Message::FunctionsThinned(()));
+        }
+        std::mem::take(&mut self.cost)
+    }
+
+    /// Sends the changes, and frees the slots of the functions that are not open.
+    fn hand_on(&mut self, sink: &mut impl Sink) {
+        let changed = self.slots.iter_mut().filter(|slot| slot.is_changed);
+        sink.functions(changed.map(|slot| &mut slot.change));
+        self.by_name.clear();
+        self.free.clear();
+        for index in (0..self.slots.len() as SlotIndex).rev() {
+            let slot = &mut self.slots[index as usize];
+            slot.change.times.clear();
+            slot.is_changed = false;
+            if slot.open_spans == 0 {
+                self.free.push(index);
+            } else {
+                let hash = slot.hash;
+                self.by_name.insert_unique(hash, index, |&index| self.slots[index as usize].hash);
+            }
+        }
+    }
+}
+
+impl Slot {
+    #[inline]
+    fn charge(&mut self, start: Nanos, time: Nanos) {
+        let times = &mut self.change.times;
+        times.total += time - self.charged;
+        times.max = times.max.max(time - start);
+        self.charged = time;
+        self.is_changed = true;
+    }
+}

@@ -1,0 +1,237 @@
+//! Folds one worker's pushes and pops into changes to the totals. No clock, thread or socket.
+//!
+//! Times must not decrease from call to call. Every span is timed exactly, however short; only the
+//! list of single spans is ever thinned.
+
+mod detail;
+mod faults;
+mod functions;
+mod phases;
+mod sink;
+
+use crate::limits::{MESSAGE_ROWS, STACK_DEPTH, STACK_ENDS};
+use crate::message::{CountChanges, Message, PathChanges, Stacks, Subject, Work};
+use crate::totals::{Cost, add_count};
+use crate::{Bytes, CounterId, Nanos, PathId, PhaseId, WorkerId};
+use detail::Detail;
+use faults::{Fault, Faults};
+use functions::Functions;
+use phases::Phases;
+pub use sink::{MessageSink, Sink};
+
+/// Pairs a pop with its push: a pop closes the innermost open span that has its tag.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tag(pub u32);
+
+/// Whether a push counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Entry {
+    Begin,
+    /// More time for a span that was counted before, as in a future's later polls.
+    Resume,
+}
+
+impl Entry {
+    #[inline]
+    fn count(self) -> u64 {
+        u64::from(self == Self::Begin)
+    }
+}
+
+/// What the caller of [`Tally::flush`] knows of the worker's thread.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ThreadState {
+    pub cpu: Option<Nanos>,
+    pub ended: bool,
+}
+
+#[derive(Debug)]
+pub struct Tally {
+    worker: WorkerId,
+    phases: Phases,
+    functions: Functions,
+    detail: Detail,
+    faults: Faults,
+    /// Self time is charged up to here.
+    charged: Nanos,
+    /// The latest push or pop, if it is since the latest flush.
+    changed: Option<Nanos>,
+    flushed: Nanos,
+    flushed_cpu: Option<Nanos>,
+    /// Since the latest flush.
+    busy: Nanos,
+}
+
+impl Tally {
+    pub fn new(worker: WorkerId, start: Nanos) -> Self {
+        Self {
+            worker,
+            phases: Phases::default(),
+            functions: Functions::new(worker),
+            detail: Detail::default(),
+            faults: Faults::default(),
+            charged: start,
+            changed: None,
+            flushed: start,
+            flushed_cpu: None,
+            busy: Nanos::ZERO,
+        }
+    }
+
+    pub fn worker(&self) -> WorkerId {
+        self.worker
+    }
+
+    pub fn current_path(&self) -> PathId {
+        self.phases.current_path()
+    }
+
+    /// Innermost first.
+    pub fn open_functions(&self) -> impl Iterator<Item = &str> {
+        self.functions.open().rev().map(|(name, _)| name)
+    }
+
+    /// Keeps at most so many single spans from one flush to the next: the longest ones.
+    pub fn keep_spans(&mut self, most: usize) {
+        self.detail.set_capacity(most);
+    }
+
+    #[inline]
+    pub fn push_phase(
+        &mut self,
+        time: Nanos,
+        phase: PhaseId,
+        tag: Tag,
+        entry: Entry,
+        sink: &mut impl Sink,
+    ) {
+        self.advance(time);
+        if self.phases.depth() < STACK_DEPTH {
+            self.phases.push(time, phase, tag, entry, sink);
+        } else {
+            self.phases.push_untimed(phase, entry, sink);
+            self.faults.note(Fault::TooDeep);
+        }
+    }
+
+    #[inline]
+    pub fn pop_phase(&mut self, time: Nanos, tag: Tag, sink: &mut impl Sink) {
+        self.advance(time);
+        let closed = match self.phases.pop_innermost(time, tag) {
+            Some(closed) => Some(closed),
+            None => self.phases.pop_irregular(time, tag, &mut self.faults, sink),
+        };
+        if let Some((path, start)) = closed {
+            self.detail.offer(start, time, || Subject::Phase(path));
+        }
+    }
+
+    /// `name` must have been through [`crate::name::bounded`].
+    pub fn push_function(
+        &mut self,
+        time: Nanos,
+        name: &str,
+        tag: Tag,
+        entry: Entry,
+        sink: &mut impl Sink,
+    ) {
+        self.advance(time);
+        self.settle();
+        self.functions.push(time, name, tag, entry, &mut self.faults, sink);
+    }
+
+    pub fn pop_function(&mut self, time: Nanos, tag: Tag) {
+        self.advance(time);
+        self.settle();
+        if let Some((name, start)) = self.functions.pop(time, tag, &mut self.faults) {
+            self.detail.offer(start, time, || Subject::Function(name.into()));
+        }
+    }
+
+    /// Adds to a counter, in the current path and function.
+    #[inline]
+    pub fn count(&mut self, counter: CounterId, value: u64) {
+        add_count(&mut self.phases.current().counts, counter, value);
+        if let Some(function) = self.functions.innermost() {
+            add_count(&mut function.counters, counter, value);
+        }
+    }
+
+    /// Charges allocations to the current path and function.
+    #[inline]
+    pub fn allocated(&mut self, alloc_bytes: Bytes, alloc_count: u64) {
+        self.phases.current().unsettled += Cost { alloc_bytes, alloc_count, ..Cost::default() };
+    }
+
+    #[inline]
+    fn advance(&mut self, time: Nanos) {
+        self.charge(time);
+        self.changed = Some(time);
+    }
+
+    #[inline]
+    fn charge(&mut self, time: Nanos) {
+        self.phases.current().unsettled.self_time += time - self.charged;
+        self.charged = time;
+    }
+
+    /// Hands what has accrued to the paths and to the innermost function, which is about to change.
+    /// Doing it here keeps functions out of the cost of a phase span.
+    fn settle(&mut self) {
+        let (functions, busy) = (&mut self.functions, &mut self.busy);
+        self.phases.settle(|path, cost| {
+            if path == PathId::ROOT && functions.innermost().is_none() {
+                cost.self_time = Nanos::ZERO; // Idle.
+            }
+            *busy += cost.self_time;
+            functions.charge(path, *cost);
+        });
+    }
+
+    /// Sends every change up to `time`, with open spans counted so far.
+    pub fn flush(&mut self, time: Nanos, thread: ThreadState, sink: &mut impl Sink) {
+        let worker = self.worker;
+        self.charge(time);
+        self.settle();
+        let (paths, counts) = self.phases.take_changes(time);
+        let is_quiet = paths.is_empty() && counts.is_empty() && self.changed.is_none();
+        in_pieces(paths, |rows| sink.send(Message::Paths(PathChanges { worker, rows })));
+        in_pieces(counts, |rows| sink.send(Message::Counts(CountChanges { worker, rows })));
+        let functions = self.functions.flush(time, sink);
+        self.detail.flush(worker, sink);
+        if let Some(changed) = self.changed.take() {
+            sink.send(Message::Stacks(self.stacks(changed)));
+        }
+        self.faults.flush(sink);
+        if !is_quiet || thread.ended || thread.cpu != self.flushed_cpu {
+            let ThreadState { cpu, ended } = thread;
+            let (length, busy) = (time - self.flushed, std::mem::take(&mut self.busy));
+            let work = Work { worker, until: time, length, busy, functions, cpu, ended };
+            sink.send(Message::Work(work));
+        }
+        (self.flushed, self.flushed_cpu) = (time, thread.cpu);
+    }
+
+    fn stacks(&self, changed: Nanos) -> Stacks {
+        let phases: Vec<_> = ends(self.phases.open()).collect();
+        let functions: Vec<_> =
+            ends(self.functions.open()).map(|(name, start)| (name.to_owned(), start)).collect();
+        let open = self.phases.depth() + self.functions.open().len();
+        let hidden = (open - phases.len() - functions.len()) as u64;
+        Stacks { worker: self.worker, phases, functions, hidden, changed }
+    }
+}
+
+/// A stack without its middle, if it is very deep.
+fn ends<T>(stack: impl ExactSizeIterator<Item = T>) -> impl Iterator<Item = T> {
+    let middle = STACK_ENDS..stack.len().saturating_sub(STACK_ENDS);
+    stack.enumerate().filter(move |(at, _)| !middle.contains(at)).map(|(_, item)| item)
+}
+
+/// Splits rows into as many messages' worth as they need.
+pub(crate) fn in_pieces<T>(rows: impl IntoIterator<Item = T>, mut send: impl FnMut(Vec<T>)) {
+    let mut rows = rows.into_iter().peekable();
+    while rows.peek().is_some() {
+        send(rows.by_ref().take(MESSAGE_ROWS).collect());
+    }
+}

@@ -1,0 +1,56 @@
+//! Where a tally gets its ids and sends its changes.
+
+use crate::catalog::Catalog;
+use crate::message::{Message, Site};
+use crate::totals::FunctionChange;
+use crate::{CounterId, PathId, PhaseId};
+
+pub trait Sink {
+    /// See [`Catalog::intern_path`].
+    fn path(&mut self, parent: PathId, phase: PhaseId) -> PathId;
+
+    fn send(&mut self, message: Message);
+
+    /// Takes changes on loan, so that a flood of functions need not allocate.
+    fn functions<'a>(&mut self, changes: impl Iterator<Item = &'a mut FunctionChange>) {
+        changes.for_each(|change| self.send(Message::Function(change.clone())));
+    }
+}
+
+/// A sink with a catalog of its own, which hands every message to a closure.
+pub struct MessageSink<F> {
+    catalog: Catalog,
+    out: F,
+}
+
+impl<F: FnMut(Message)> MessageSink<F> {
+    pub fn new(out: F) -> Self {
+        Self { catalog: Catalog::default(), out }
+    }
+
+    pub fn phase(&mut self, name: &str) -> PhaseId {
+        let interned = self.catalog.intern_phase(name, Site::default());
+        self.announce(interned)
+    }
+
+    pub fn counter(&mut self, name: &str) -> CounterId {
+        let interned = self.catalog.intern_counter(name);
+        self.announce(interned)
+    }
+
+    fn announce<Id>(&mut self, (id, message): (Id, Option<Message>)) -> Id {
+        message.into_iter().for_each(&mut self.out);
+        id
+    }
+}
+
+impl<F: FnMut(Message)> Sink for MessageSink<F> {
+    fn path(&mut self, parent: PathId, phase: PhaseId) -> PathId {
+        let interned = self.catalog.intern_path(parent, phase);
+        self.announce(interned)
+    }
+
+    fn send(&mut self, message: Message) {
+        (self.out)(message);
+    }
+}

@@ -1,0 +1,71 @@
+//! The bytes that `docs/protocol.md` promises, and what a reader makes of bad ones.
+
+use phasetop_protocol::frame::{self, Decoder, Error, MAX_FRAME_BYTES};
+use phasetop_protocol::message::{CountChanges, PhaseName, Site};
+use phasetop_protocol::totals::{FunctionChange, FunctionTotal};
+use phasetop_protocol::{CounterId, Message, Nanos, PathId, PhaseId, WorkerId};
+
+fn encoded(message: &Message) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    frame::encode(message, &mut bytes);
+    bytes
+}
+
+fn first(bytes: &[u8]) -> Result<Option<Message>, Error> {
+    let mut decoder = Decoder::default();
+    decoder.feed(bytes);
+    decoder.next_message()
+}
+
+fn after_header(frames: &[u8]) -> Result<Option<Message>, Error> {
+    first(&[&frame::header(), frames].concat())
+}
+
+#[test]
+fn the_documented_example_has_the_documented_bytes() {
+    assert_eq!(frame::header(), b"\x89PHASETOP\r\n\x1a\x01\0\0\0");
+    let phase =
+        PhaseName { id: PhaseId(1), name: "Lex".into(), site: Site { line: 300, column: 9 } };
+    assert_eq!(encoded(&Message::Phase(phase)), b"\x0a\0\0\0\x04\x01\x03Lex\xfb\x2c\x01\x09");
+}
+
+#[test]
+fn borrowed_functions_encode_as_their_messages_do() {
+    let change = FunctionChange { name: "f".into(), ..Default::default() };
+    let total = FunctionTotal { name: "g".into(), ..Default::default() };
+    let mut bytes = Vec::new();
+    frame::encode_function(&change, &mut bytes);
+    frame::encode_function_total(&total, true, &mut bytes);
+    let owned = [Message::Function(change), Message::FunctionTotal((total, true))];
+    assert_eq!(bytes, owned.iter().flat_map(encoded).collect::<Vec<_>>());
+}
+
+#[test]
+fn unknown_kinds_and_trailing_bytes_are_skipped() {
+    let frames = b"\x03\0\0\0\xf0ab\x04\0\0\0\x0f\x07zz";
+    assert_eq!(after_header(frames), Ok(Some(Message::Tick(Nanos(7)))));
+}
+
+#[test]
+fn the_largest_frame_decodes() {
+    let rows = vec![(PathId(1), CounterId(1), 1); (MAX_FRAME_BYTES - 7) / 3];
+    let message = Message::Counts(CountChanges { worker: WorkerId(1), rows });
+    let bytes = encoded(&message);
+    assert_eq!(bytes.len(), 4 + MAX_FRAME_BYTES);
+    assert!(after_header(&bytes) == Ok(Some(message)));
+}
+
+#[test]
+fn huge_lengths_are_refused_at_once() {
+    let error = after_header(b"\xff\xff\xff\x7f").unwrap_err().to_string();
+    assert!(error.contains("byte 16") && error.contains("2147483647"), "{error}");
+    let huge_name = b"\x0b\0\0\0\x04\x01\xfd\0\0\0\0\0\0\0\x01";
+    assert!(matches!(after_header(huge_name), Err(Error::Corrupt { offset: 16, .. })));
+}
+
+#[test]
+fn foreign_and_newer_streams_are_named() {
+    assert_eq!(first(b"{"), Err(Error::Foreign));
+    let error = first(b"\x89PHASETOP\r\n\x1a\x07\0\0\0").unwrap_err().to_string();
+    assert!(error.contains("version 7") && error.contains("version 1"), "{error}");
+}

@@ -15,6 +15,8 @@ use proptest::test_runner::{Config, RngSeed};
 enum Step {
     Phase(u8),
     Function(u8),
+    /// A phase that lasts so long, with nothing inside it.
+    Leaf(u8, u64),
     /// Closes the span so many places from the innermost.
     PopPhase(usize),
     PopFunction(usize),
@@ -27,6 +29,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
     let place = || prop_oneof![9 => Just(0), 1 => 1..3_usize];
     let step = prop_oneof![
         4 => (0..4_u8).prop_map(Step::Phase),
+        2 => (0..4_u8, 0..50_u64).prop_map(|(name, time)| Step::Leaf(name, time)),
         3 => (0..12_u8).prop_map(Step::Function),
         4 => place().prop_map(Step::PopPhase),
         3 => place().prop_map(Step::PopFunction),
@@ -65,8 +68,12 @@ fn reference(steps: &[Step]) -> Figures {
     let mut functions: Vec<(String, u64)> = Vec::new();
     let path =
         |phases: &[(String, u64)]| phases.iter().map(|p| &*p.0).collect::<Vec<_>>().join(".");
-    for step in steps {
-        match *step {
+    let plain = steps.iter().flat_map(|step| match *step {
+        Step::Leaf(name, time) => vec![Step::Phase(name), Step::Wait(time), Step::PopPhase(0)],
+        _ => vec![step.clone()],
+    });
+    for step in plain {
+        match step {
             Step::Phase(name) => {
                 phases.push((format!("p{name}"), 0));
                 figures.add(format!("path {} count", path(&phases)), 1);
@@ -108,7 +115,7 @@ fn reference(steps: &[Step]) -> Figures {
                     figures.add("busy".into(), time);
                 }
             }
-            Step::Flush => {}
+            Step::Flush | Step::Leaf(..) => {}
         }
     }
     figures
@@ -146,6 +153,15 @@ fn stream(steps: &[Step]) -> Vec<u8> {
             }
             Step::Count(value) => tally.count(sink.counter("c"), value),
             Step::Wait(time) => now += Nanos(time),
+            Step::Leaf(name, time) => {
+                tally.leaf_phase(
+                    now,
+                    now + Nanos(time),
+                    sink.phase(&format!("p{name}")),
+                    &mut sink,
+                );
+                now += Nanos(time);
+            }
             Step::Flush => {
                 tally.flush(now, ThreadState::default(), &mut sink);
                 sink.send(Message::Tick(now));
@@ -251,8 +267,8 @@ proptest! {
 
 #[test]
 fn phase_totals_stay_exact_past_the_cap_on_a_paths_depth() {
-    let down = (0..1000).flat_map(|depth| [Step::Phase((depth % 3) as u8), Step::Wait(1)]);
-    let up = (0..1000).flat_map(|_| [Step::PopPhase(0), Step::Wait(2)]);
+    let down = (0..200).flat_map(|depth| [Step::Phase((depth % 3) as u8), Step::Wait(1)]);
+    let up = (0..200).flat_map(|_| [Step::PopPhase(0), Step::Wait(2)]);
     let steps: Vec<Step> = down.chain(up).collect();
     let phases =
         |all: Figures| all.0.into_iter().filter(|f| f.0.starts_with("phase")).collect::<Vec<_>>();

@@ -1,1 +1,5 @@
-fn main() {}
+//! The `phasetop` command.
+
+fn main() -> std::process::ExitCode {
+    phasetop::main()
+}

@@ -15,7 +15,7 @@ use phasetop_protocol::{CounterId, Nanos, PhaseId, WorkerId};
 use super::clock::{self, Anchor, Converter, Ticks};
 use super::event::{self, kind};
 use super::hub::{self, HubSink};
-use super::ring::Ring;
+use super::ring::{self, Ring};
 use super::{lock, sys};
 
 static LANES: Mutex<Vec<Arc<Lane>>> = Mutex::new(Vec::new());
@@ -126,17 +126,35 @@ impl Reader {
             return;
         }
         self.converter.anchor(Anchor::now());
+        // Freed a piece at a time, so that the writer can go on meanwhile.
+        let mut at = unread.start;
+        while at < unread.end {
+            at = self.fold_records(ring, at, unread.end.min(at + ring::WORDS / 16));
+            ring.free_until(at);
+        }
+    }
+
+    /// Folds the records that start from `at` and before `end`, and gives the position after them.
+    fn fold_records(&mut self, ring: &Ring, mut at: u64, end: u64) -> u64 {
         // Copies, which the loop can keep in registers.
         let (mut converter, mut ticks) = (self.converter, self.ticks);
-        let (sink, mut at) = (&mut HubSink, unread.start);
-        while at < unread.end {
+        let sink = &mut HubSink;
+        while at < end {
             let (kind, tag, delta) = event::parts(ring.get(at));
             at += 1;
             ticks.0 = ticks.0.wrapping_add(delta);
             let time = converter.convert(ticks);
             match kind {
                 kind::PUSH_LITERAL => {
-                    self.tally.push_phase(time, PhaseId(tag.0 - 1), tag, Entry::Begin, sink);
+                    let phase = PhaseId(tag.0 - 1);
+                    let (next_kind, next_tag, delta) = event::parts(ring.get(at));
+                    if at < end && (next_kind, next_tag) == (kind::POP_PHASE, tag) {
+                        at += 1;
+                        ticks.0 = ticks.0.wrapping_add(delta);
+                        self.tally.leaf_phase(time, converter.convert(ticks), phase, sink);
+                    } else {
+                        self.tally.push_phase(time, phase, tag, Entry::Begin, sink);
+                    }
                 }
                 kind::POP_PHASE => self.tally.pop_phase(time, tag, sink),
                 kind::PUSH_NAMED => {
@@ -155,7 +173,7 @@ impl Reader {
             }
         }
         (self.converter, self.ticks) = (converter, ticks);
-        ring.free_until(unread.end);
+        at
     }
 }
 

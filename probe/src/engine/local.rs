@@ -58,7 +58,10 @@ thread_local! {
 
 #[inline(always)]
 pub fn with<T>(use_local: impl FnOnce(&Local) -> T) -> T {
-    LOCAL.with(use_local)
+    // With a large closure, `LocalKey::with` is not inlined, and a span pays for two calls.
+    let local = LOCAL.with(std::ptr::from_ref);
+    // SAFETY: it has no destructor, so it lasts as long as this thread, and this call is on it.
+    use_local(unsafe { &*local })
 }
 
 /// Runs the probe's own code, unless that is what called into the host: an allocator that opens

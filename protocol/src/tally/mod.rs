@@ -126,6 +126,15 @@ impl Tally {
         }
     }
 
+    /// A push and its pop with nothing between, which is what most spans are. Cheaper than the two.
+    #[inline]
+    pub fn leaf_phase(&mut self, start: Nanos, end: Nanos, phase: PhaseId, sink: &mut impl Sink) {
+        self.charge(start);
+        (self.charged, self.changed) = (end, Some(end));
+        let path = self.phases.leaf(end - start, phase, sink);
+        self.detail.offer(start, end, || Subject::Phase(path));
+    }
+
     /// `name` must have been through [`crate::name::bounded`].
     pub fn push_function(
         &mut self,

@@ -128,6 +128,19 @@ impl Phases {
         self.current().unsettled.count += entry.count();
     }
 
+    /// A whole span with none inside it. Gives its path.
+    #[inline]
+    pub fn leaf(&mut self, duration: Nanos, phase: PhaseId, sink: &mut impl Sink) -> PathId {
+        let child = self.child(phase, sink);
+        let is_recursive = self.open_spans[self.nodes[child as usize].phase_slot as usize] > 0;
+        let node = self.touch(child);
+        node.unsettled.count += 1;
+        node.unsettled.self_time += duration;
+        add_time(&mut node.times, duration, duration, is_recursive);
+        node.durations.record(duration);
+        node.path
+    }
+
     #[cold]
     pub fn push_untimed(&mut self, phase: PhaseId, entry: Entry, sink: &mut impl Sink) {
         self.untimed += 1;
@@ -293,10 +306,16 @@ fn mark_changed(node: &mut Node, index: NodeIndex, changed: &mut Vec<NodeIndex>)
 impl Open {
     #[inline]
     fn charge(&self, times: &mut PathTimes, time: Nanos) {
-        times.total += time - self.charged;
-        if self.is_recursive {
-            times.recursive += time - self.charged;
-        }
-        times.max = times.max.max(time - self.start);
+        add_time(times, time - self.charged, time - self.start, self.is_recursive);
     }
+}
+
+/// Adds `more` of a span that has now lasted `age`.
+#[inline]
+fn add_time(times: &mut PathTimes, more: Nanos, age: Nanos, is_recursive: bool) {
+    times.total += more;
+    if is_recursive {
+        times.recursive += more;
+    }
+    times.max = times.max.max(age);
 }

@@ -1,0 +1,207 @@
+//! The command line's grammar and help.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use phasetop_protocol::message::Focus;
+use phasetop_protocol::name;
+
+use crate::model::{Sort, Summary};
+use crate::report::NameRule;
+
+const EXAMPLES: &str = "\
+Examples:
+  phasetop demo                      watch a built-in compiler
+  phasetop                           attach to the probed process, or wait for one
+  phasetop 4182                      attach by process id; a name works too
+  phasetop run -- mycc big.c         start a command and watch it from its first event
+  phasetop report --json mycc        the state of a running process, without a screen
+  phasetop report -- mycc big.c      run a command to its end, then report
+
+A program is probed if it calls `phasetop_probe::init()` and is built with that crate's
+feature `enabled`.
+
+Exit status: that of a command that failed; else 0 for success, 1 if a check failed,
+2 for bad usage or unreadable input.";
+
+const REPORT_EXAMPLES: &str = "\
+Examples:
+  phasetop report mycc                           a running process, now
+  phasetop report --json --top 0 -- mycc big.c   everything, at the command's end
+  phasetop report --phase RegAlloc --pid 4182    the functions slowest in one phase
+  phasetop report --timing-focus=main -- mycc    one function's phases
+  phasetop report --check-names -- mycc          fail if a phase is badly named";
+
+/// top for the phases of a running program
+#[derive(Debug, Parser)]
+#[command(name = "phasetop", version, after_help = EXAMPLES, args_conflicts_with_subcommands = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub source: SourceArgs,
+    #[command(flatten)]
+    pub view: ViewArgs,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Start a command and watch every probed process under it; exit with its status
+    Run(RunArgs),
+    /// Watch a real built-in workload: a compiler of regular expressions
+    Demo(DemoArgs),
+    /// Watch a Rust build, with no change to its code: `phasetop cargo build --release`
+    Cargo(CargoArgs),
+    /// List the probed processes
+    List,
+    /// Print a report, without a screen: a running process now, or a command at its end
+    #[command(after_help = REPORT_EXAMPLES)]
+    Report(ReportArgs),
+    /// Print a script that completes phasetop's arguments in a shell
+    Completions { shell: clap_complete::Shell },
+    /// The process that `demo` watches
+    #[command(hide = true)]
+    DemoWorkload(DemoLength),
+}
+
+/// What to watch. With none of these, it is the one probed process.
+#[derive(Debug, Default, Args)]
+#[group(multiple = false)]
+pub struct SourceArgs {
+    /// A process id, a process name, a file, or - for standard input
+    pub source: Option<OsString>,
+    /// A process id; repeat it to see several processes as one
+    #[arg(long)]
+    pub pid: Vec<u32>,
+    /// A probed process's name
+    #[arg(long)]
+    pub name: Option<String>,
+    /// A command to start
+    #[arg(last = true, value_name = "COMMAND")]
+    pub launch: Vec<OsString>,
+}
+
+/// What to show, on the screen or in a report.
+#[derive(Clone, Debug, Default, Args)]
+pub struct Selection {
+    /// How many functions to list; 0 means all
+    #[arg(long, value_name = "N")]
+    pub top: Option<usize>,
+    /// What functions rank by
+    #[arg(long, value_name = "KEY", ignore_case = true, default_value = "self")]
+    pub sort: Sort,
+    /// Focus on this function's phases, and never merge it into (other); * means each function
+    #[arg(long, value_name = "FUNCTION", value_parser = function_name)]
+    pub timing_focus: Vec<String>,
+    /// Turn on the program's verbose lines inside this function; * means all functions
+    #[arg(long, value_name = "FUNCTION", value_parser = function_name)]
+    pub verbose_focus: Vec<String>,
+    /// What sets rows of counters and phase timers apart
+    #[arg(long, value_name = "MODE", ignore_case = true)]
+    pub summary: Option<Summary>,
+    /// Hide counters that are zero
+    #[arg(long)]
+    pub suppress_zero: bool,
+}
+
+/// A long name is cut here as the probe cuts it, so that it matches.
+fn function_name(function: &str) -> Result<String, std::convert::Infallible> {
+    Ok(name::bounded(function).into_owned())
+}
+
+impl Selection {
+    /// What to ask of the probes.
+    pub fn focus(&self) -> Focus {
+        Focus { verbose: self.verbose_focus.clone(), keep: self.timing_focus.clone() }
+    }
+
+    /// How many functions to list; `None` for all.
+    pub fn top_or(&self, default: usize) -> Option<usize> {
+        Some(self.top.unwrap_or(default)).filter(|&top| top > 0)
+    }
+}
+
+#[derive(Clone, Debug, Default, Args)]
+pub struct ViewArgs {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// Draw with ASCII only
+    #[arg(long)]
+    pub ascii: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct RunArgs {
+    #[command(flatten)]
+    pub view: ViewArgs,
+    /// The command and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    pub launch: Vec<OsString>,
+}
+
+#[derive(Debug, Args)]
+pub struct CargoArgs {
+    #[command(flatten)]
+    pub view: ViewArgs,
+    /// cargo's own command and arguments
+    #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+    pub arguments: Vec<OsString>,
+}
+
+#[derive(Debug, Args)]
+pub struct DemoArgs {
+    #[command(flatten)]
+    pub length: DemoLength,
+    #[command(flatten)]
+    pub view: ViewArgs,
+}
+
+#[derive(Clone, Copy, Debug, Args)]
+pub struct DemoLength {
+    /// For how long new patterns are begun
+    #[arg(long, default_value_t = 55)]
+    pub seconds: u32,
+}
+
+#[derive(Debug, Args)]
+pub struct ReportArgs {
+    #[command(flatten)]
+    pub source: SourceArgs,
+    #[command(flatten)]
+    pub contents: Contents,
+    /// Write to a file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+/// What a report holds.
+#[derive(Clone, Debug, Default, Args)]
+pub struct Contents {
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub selection: Selection,
+    /// Rank functions by their time in this phase
+    #[arg(long, conflicts_with = "sort")]
+    pub phase: Option<String>,
+    /// Only the cumulative and flat tables of phases
+    #[arg(long)]
+    pub timing: bool,
+    /// Only the table of every function's time
+    #[arg(long)]
+    pub timing_funcs: bool,
+    /// List the phases whose names do not wholly match, and exit 1 if there are any
+    #[arg(long, value_name = "REGEX", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "[A-Z][A-Za-z0-9]+")]
+    pub check_names: Option<NameRule>,
+    /// Print a line as each phase ends, until the program does
+    #[arg(long, conflicts_with = "json")]
+    pub time_passes: bool,
+}
+
+#[test]
+fn the_grammar_is_consistent() {
+    <Cli as clap::CommandFactory>::command().debug_assert();
+}

@@ -1,0 +1,41 @@
+//! One module for each command, and what they have in common.
+
+mod cargo;
+mod follow;
+mod list;
+mod report;
+mod resolve;
+mod watch;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::CommandFactory;
+
+use crate::cli::{Cli, Command};
+use crate::demo;
+use crate::source::Source;
+
+pub fn dispatch(cli: Cli) -> Result<ExitCode> {
+    match cli.command {
+        None => watch::find_and_watch(cli.source, cli.view),
+        Some(Command::Run(run)) => watch::watch(resolve::command(run.launch), run.view),
+        Some(Command::Demo(demo)) => {
+            watch::watch(Source::Command(demo::launch(demo.length)?), demo.view)
+        }
+        Some(Command::Cargo(cargo)) => {
+            watch::watch(Source::Command(cargo::launch(cargo.arguments)?), cargo.view)
+        }
+        Some(Command::List) => list::list(),
+        Some(Command::Report(report)) => report::report(report),
+        Some(Command::Completions { shell }) => {
+            // `generate` panics if it cannot write, as into a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "phasetop", &mut script);
+            io::stdout().write_all(&script)?;
+            Ok(ExitCode::SUCCESS)
+        }
+        Some(Command::DemoWorkload(length)) => demo::work(length),
+    }
+}

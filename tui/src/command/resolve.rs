@@ -1,0 +1,103 @@
+//! Decides what a SOURCE on the command line means.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, bail};
+use phasetop_protocol::Pid;
+
+use crate::cli::SourceArgs;
+use crate::source::{self, Launch, Probed, Source};
+
+const HOW_TO_PROBE: &str =
+    "a program must call `phasetop_probe::init()`, with that crate's feature `enabled`";
+
+pub enum Resolved {
+    One(Source),
+    /// The user has to pick among the probed processes with this name, or among all. There are
+    /// several, or none yet.
+    Choice {
+        name: Option<String>,
+        found: Vec<Probed>,
+    },
+}
+
+impl Resolved {
+    /// For commands that cannot ask.
+    pub fn without_asking(self) -> Result<Source> {
+        match self {
+            Self::One(source) => Ok(source),
+            Self::Choice { found, .. } if found.is_empty() => {
+                Err(not_found("no probed process is running"))
+            }
+            Self::Choice { found, .. } => {
+                let each: Vec<String> =
+                    found.iter().map(|one| format!("{} ({})", one.pid, one.name())).collect();
+                bail!("several probed processes match: {}; pick with --pid", each.join(", "))
+            }
+        }
+    }
+}
+
+pub fn resolve(args: SourceArgs) -> Result<Resolved> {
+    if !args.launch.is_empty() {
+        return Ok(Resolved::One(command(args.launch)));
+    } else if !args.pid.is_empty() {
+        return by_pids(&args.pid).map(Resolved::One);
+    } else if let Some(name) = args.name {
+        return by_name(&name)
+            .ok_or_else(|| not_found(&format!("no probed process is named `{name}`")));
+    }
+    let Some(word) = args.source else {
+        return Ok(choice(None, source::probed_processes(|_| true)));
+    };
+    let (text, path) = (word.to_string_lossy(), PathBuf::from(&word));
+    if text == "-" {
+        Ok(Resolved::One(Source::StandardInput))
+    } else if !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit()) {
+        by_pids(&[text.parse().map_err(|_| anyhow!("there is no process {text}"))?])
+            .map(Resolved::One)
+    } else if text.contains(std::path::is_separator) {
+        Ok(Resolved::One(Source::File(path)))
+    } else {
+        let file = || path.exists().then(|| Resolved::One(Source::File(path.clone())));
+        by_name(&text)
+            .or_else(file)
+            .ok_or_else(|| not_found(&format!("`{text}` is no probed process and no file")))
+    }
+}
+
+/// `words` holds at least the program.
+pub fn command(mut words: Vec<OsString>) -> Source {
+    let program = words.remove(0);
+    let title = Path::new(&program).file_name().unwrap_or(&program).to_string_lossy().into_owned();
+    Source::Command(Launch::new(program, words, title))
+}
+
+fn by_pids(pids: &[u32]) -> Result<Source> {
+    let found = source::probed_processes(|pid| pids.contains(&pid.0));
+    match pids.iter().find(|&&pid| found.iter().all(|process| process.pid != Pid(pid))) {
+        Some(pid) => Err(not_found(&format!("there is no probed process {pid}"))),
+        None => Ok(Source::Processes(found)),
+    }
+}
+
+fn by_name(name: &str) -> Option<Resolved> {
+    let mut found = source::probed_processes(|_| true);
+    found.retain(|process| process.is_named(name));
+    (!found.is_empty()).then(|| choice(Some(name.into()), found))
+}
+
+fn choice(name: Option<String>, found: Vec<Probed>) -> Resolved {
+    if found.len() == 1 {
+        Resolved::One(Source::Processes(found))
+    } else {
+        Resolved::Choice { name, found }
+    }
+}
+
+/// `what`, and the likeliest reason.
+pub fn not_found(what: &str) -> anyhow::Error {
+    let problem = source::folder_problems().into_iter().next();
+    anyhow!("{what} ({})", problem.as_deref().unwrap_or(HOW_TO_PROBE))
+}

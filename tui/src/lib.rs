@@ -1,0 +1,48 @@
+//! The phasetop viewer and command line.
+//!
+//! **This crate's API is internal** and changes without notice. Programs use `phasetop-probe`.
+//!
+//! ```text
+//! source ─ events ─▶ model ─▶ view (driven by app), report
+//! ```
+
+mod app;
+mod cli;
+mod command;
+mod demo;
+mod import;
+mod interrupt;
+mod model;
+mod report;
+mod source;
+mod text;
+mod units;
+mod view;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// The status for bad usage or unreadable input.
+const USAGE: u8 = 2;
+
+pub fn main() -> ExitCode {
+    command::dispatch(cli::Cli::parse()).unwrap_or_else(|error| {
+        if is_closed_pipe(&error) {
+            return ExitCode::SUCCESS;
+        }
+        say(&format!("{error:#}"));
+        ExitCode::from(USAGE)
+    })
+}
+
+/// Whether our reader has seen enough, as `head` does.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// Prints one line on standard error. Unlike `eprintln!`, it survives a terminal that has gone.
+fn say(message: &str) {
+    let _ = io::stderr().write_all(format!("phasetop: {}\n", text::clean(message)).as_bytes());
+}

@@ -1,0 +1,250 @@
+//! Everything known of a run, from one process or many, and the questions asked of it.
+//!
+//! It knows nothing of terminals, or of where its events come from. Ids outside [`Process`] are
+//! those of [`Model::names`], in which all processes' names are merged.
+
+mod counters;
+mod functions;
+mod output;
+mod phases;
+mod process;
+mod rss;
+mod warnings;
+mod workers;
+
+use std::process::ExitStatus;
+
+use foldhash::HashMap;
+use phasetop_protocol::catalog::Catalog;
+use phasetop_protocol::message::Origin;
+use phasetop_protocol::{Message, Nanos, PathId, StreamId};
+
+pub use counters::CounterRow;
+pub use functions::{Function, FunctionQuery, PhaseFilter, Ranking, Sort};
+pub use output::Output;
+pub use phases::{Summary, Timer};
+pub use process::Process;
+pub use rss::RssSeries;
+pub use workers::{Worker, WorkerNumber};
+
+/// What a source tells the model.
+#[derive(Clone, Debug)]
+pub enum Event {
+    Messages(StreamId, Vec<Message>),
+    /// The stream has no more to say, whether or not it finished.
+    Closed(StreamId),
+    /// Something that qualifies the whole run.
+    Warning(String),
+    /// A piece of the watched command's output.
+    Output(Vec<u8>),
+    Exited(ExitStatus),
+    /// How much of a long load is done, from 0 to 1.
+    Progress(f64),
+    /// The source cannot be read, or not any further.
+    Failed(String),
+    /// There will be no more events.
+    Done,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Running,
+    Finished,
+    /// Some process stopped without ending its run: it was killed, or its stream was lost.
+    CutOff,
+}
+
+impl Status {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Finished => "finished",
+            Self::CutOff => "cut-off",
+        }
+    }
+}
+
+/// A verbose line, with the model's ids.
+pub struct VerboseLine<'a> {
+    pub time: Nanos,
+    pub worker: Option<Worker<'a>>,
+    pub path: PathId,
+    pub function: &'a str,
+    pub text: &'a str,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Model {
+    pub names: Catalog,
+    /// In the order of their first message.
+    processes: Vec<Process>,
+    by_stream: HashMap<StreamId, usize>,
+    /// The earliest start of any process, since the Unix epoch.
+    epoch: Option<Nanos>,
+    workers_seen: u32,
+    notes: Vec<String>,
+    has_cut_names: bool,
+    pinned: Vec<String>,
+    /// The command that is watched, if that is the source.
+    pub command: Option<String>,
+    pub output: Output,
+    pub exit: Option<ExitStatus>,
+    pub failure: Option<String>,
+    /// While a file is being loaded, how much of it is, from 0 to 1.
+    pub progress: Option<f64>,
+    pub is_done: bool,
+}
+
+impl Model {
+    pub fn apply(&mut self, event: Event) {
+        match event {
+            Event::Messages(stream, messages) => {
+                let process = *self.by_stream.entry(stream).or_insert_with(|| {
+                    self.processes.push(Process::new(self.pinned.clone()));
+                    self.processes.len() - 1
+                });
+                messages.into_iter().for_each(|message| self.apply_message(process, message));
+            }
+            Event::Closed(stream) => {
+                if let Some(&process) = self.by_stream.get(&stream) {
+                    self.processes[process].is_closed = true;
+                }
+            }
+            Event::Warning(text) => self.notes.push(text),
+            Event::Output(bytes) => self.output.push(&bytes),
+            Event::Exited(status) => self.exit = Some(status),
+            Event::Failed(why) => self.failure = self.failure.take().or(Some(why)),
+            Event::Progress(done) => self.progress = Some(done),
+            Event::Done => (self.is_done, self.progress) = (true, None),
+        }
+    }
+
+    fn apply_message(&mut self, process: usize, message: Message) {
+        let process = &mut self.processes[process];
+        if process.is_closed {
+            return;
+        }
+        if let Message::Hello(hello) = &message {
+            self.epoch = self.epoch.into_iter().chain(hello.started).min();
+        }
+        self.has_cut_names |= warnings::has_cut_name(&message);
+        if let Err(fault) = process.apply(message, &mut self.names, &mut self.workers_seen) {
+            process.is_closed = true;
+            self.failure.get_or_insert(format!("the stream is corrupt: {fault}"));
+        }
+    }
+
+    /// Names the functions that are never merged into `(other)`.
+    pub fn pin(&mut self, functions: Vec<String>) {
+        self.processes
+            .iter_mut()
+            .for_each(|process| process.ledger.functions.pin(functions.clone()));
+        self.pinned = functions;
+    }
+
+    pub fn processes(&self) -> &[Process] {
+        &self.processes
+    }
+
+    pub fn process(&self, stream: StreamId) -> Option<&Process> {
+        self.by_stream.get(&stream).map(|&process| &self.processes[process])
+    }
+
+    /// Whether any process has given its first totals.
+    pub fn has_data(&self) -> bool {
+        self.processes.iter().any(|process| process.ledger.ticks > 0)
+    }
+
+    /// Whether the numbers have moments, and not only durations.
+    pub fn has_timeline(&self) -> bool {
+        self.processes.iter().any(|process| process.origin() != Origin::Log)
+    }
+
+    /// Where a process's moment 0 lies in the run.
+    pub fn offset(&self, process: &Process) -> Nanos {
+        process.started().zip(self.epoch).map_or(Nanos::ZERO, |(started, epoch)| started - epoch)
+    }
+
+    /// The latest moment that any process has reached.
+    pub fn now(&self) -> Nanos {
+        let ends = self.processes.iter().map(|process| self.offset(process) + process.ledger.now);
+        ends.max().unwrap_or_default()
+    }
+
+    /// The run's length so far, where it is known.
+    pub fn wall(&self) -> Option<Nanos> {
+        Some(self.now())
+            .filter(|&now| self.has_data() && (self.has_timeline() || now > Nanos::ZERO))
+    }
+
+    pub fn status(&self) -> Status {
+        let any = |status| self.processes.iter().any(|process| process.status() == status);
+        let awaits_more = !self.is_done && (self.command.is_some() || self.processes.is_empty());
+        if any(Status::Running) || awaits_more {
+            Status::Running
+        } else if any(Status::CutOff) || self.exit.is_some_and(|exit| exit.code().is_none()) {
+            Status::CutOff
+        } else {
+            Status::Finished
+        }
+    }
+
+    /// What is watched, in a few words.
+    pub fn title(&self) -> String {
+        match (&self.processes[..], &self.command) {
+            ([one], _) => one.title(),
+            ([], command) => command.clone().unwrap_or_default(),
+            (all, Some(command)) => format!("{command} · {} processes", all.len()),
+            (all, None) => format!("{} · {} processes", all[0].label(), all.len()),
+        }
+    }
+
+    /// How the watched command ended, if it has.
+    pub fn exit_text(&self) -> Option<String> {
+        let exit = self.exit?;
+        Some(match crate::source::signal_of(exit) {
+            Some(signal) => format!("killed by {}", signal.name()),
+            None => format!("exit status {}", exit.code()?),
+        })
+    }
+
+    /// Cores in use lately, over the processes that run.
+    pub fn cores(&self) -> Option<f64> {
+        let running = self.processes.iter().filter(|process| process.status() == Status::Running);
+        let ledgers = running.map(|process| &process.ledger);
+        ledgers
+            .filter_map(|ledger| ledger.cpu.cores(ledger.now, ledger.sample.cpu))
+            .reduce(|a, b| a + b)
+    }
+
+    /// Spans left out of the detail. The totals include them.
+    pub fn thinned_spans(&self) -> u64 {
+        self.processes
+            .iter()
+            .map(|process| process.ledger.thinned_spans)
+            .fold(0, u64::saturating_add)
+    }
+
+    /// Oldest first.
+    pub fn verbose_lines(&self) -> Vec<VerboseLine<'_>> {
+        let lines = self.processes.iter().flat_map(|process| {
+            process.ledger.verbose.lines().iter().map(|line| VerboseLine {
+                time: self.offset(process) + line.time,
+                worker: self.worker(process, line.worker),
+                path: process.path(line.path),
+                function: &line.function,
+                text: &line.text,
+            })
+        });
+        let mut lines: Vec<VerboseLine<'_>> = lines.collect();
+        lines.sort_by_key(|line| line.time);
+        lines
+    }
+
+    pub fn verbose_dropped(&self) -> u64 {
+        self.processes
+            .iter()
+            .map(|process| process.ledger.verbose.dropped())
+            .fold(0, u64::saturating_add)
+    }
+}

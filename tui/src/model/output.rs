@@ -1,0 +1,39 @@
+//! The latest lines of the watched command's output, for its pane.
+
+use std::collections::VecDeque;
+
+const MOST_LINES: usize = 10_000;
+const LINE_BYTES: usize = 4096;
+
+/// Raw bytes: a line may be cut in the middle of a character until the rest of it arrives.
+#[derive(Clone, Debug, Default)]
+pub struct Output {
+    lines: VecDeque<Vec<u8>>,
+    is_mid_line: bool,
+    earlier: u64,
+}
+
+impl Output {
+    pub(super) fn push(&mut self, bytes: &[u8]) {
+        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+            match self.lines.back_mut().filter(|line| self.is_mid_line && line.len() < LINE_BYTES) {
+                Some(line) => line.extend_from_slice(piece),
+                None => self.lines.push_back(piece.to_vec()),
+            }
+            self.is_mid_line = !piece.ends_with(b"\n");
+            if self.lines.len() > MOST_LINES {
+                self.lines.pop_front();
+                self.earlier += 1;
+            }
+        }
+    }
+
+    pub fn lines(&self) -> &VecDeque<Vec<u8>> {
+        &self.lines
+    }
+
+    /// How many lines there have been, kept or not.
+    pub fn count(&self) -> u64 {
+        self.earlier + self.lines.len() as u64
+    }
+}

@@ -1,0 +1,74 @@
+//! Everything that qualifies a run's numbers, as sentences.
+
+use std::collections::BTreeMap;
+
+use phasetop_protocol::limits::{NAME_BYTES, PATH_DEPTH, PATHS};
+use phasetop_protocol::{Message, PathId, name};
+
+use super::{Model, Status};
+use crate::units::{count, counted};
+
+pub(super) fn has_cut_name(message: &Message) -> bool {
+    name::was_cut(match message {
+        Message::Phase(phase) => &phase.name,
+        Message::Counter(counter) => &counter.name,
+        Message::Function(change) => &change.name,
+        Message::FunctionTotal((total, _)) => &total.name,
+        _ => "",
+    })
+}
+
+impl Model {
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings: Vec<String> = self.failure.iter().chain(&self.notes).cloned().collect();
+        let mut reported: BTreeMap<&str, u64> = BTreeMap::new();
+        for (text, &times) in self.processes.iter().flat_map(|process| &process.ledger.warnings) {
+            let sum = reported.entry(text).or_default();
+            *sum = sum.saturating_add(times);
+        }
+        warnings.extend(reported.into_iter().map(|(text, times)| match times {
+            1 => text.to_owned(),
+            _ => format!("{text} ({} times)", count(times)),
+        }));
+        if self.processes.iter().any(|process| process.ledger.functions.is_lossy()) {
+            let text = "there were too many functions to keep each: light ones are merged into \
+                        (other), and a sum that is marked as not exact may be short";
+            warnings.push(text.into());
+        }
+        if self.names.paths().any(|path| self.names.parent(path) == PathId::OTHER) {
+            warnings.push(format!(
+                "paths deeper than {PATH_DEPTH} phases, or past the first {PATHS}, are merged \
+                 under (other); the totals by phase name are still exact"
+            ));
+        }
+        if self.has_cut_names {
+            warnings.push(format!(
+                "names over {NAME_BYTES} bytes are cut, and end in a hash of the whole"
+            ));
+        }
+        if let unfinished @ 1.. = self.unfinished_spans() {
+            let spans = counted(unfinished, "unfinished span", "unfinished spans");
+            warnings.push(format!("{spans}: counted up to the end of the worker or the run"));
+        }
+        if let dropped @ 1.. = self.verbose_dropped() {
+            warnings.push(format!(
+                "{} dropped",
+                counted(dropped, "verbose line was", "verbose lines were")
+            ));
+        }
+        warnings
+    }
+
+    /// Those of a process that was cut off are no surprise, and are left out.
+    fn unfinished_spans(&self) -> u64 {
+        let workers = self.workers().into_iter();
+        let over = workers.filter(|worker| {
+            worker.own.ended.is_some() || worker.process.status() == Status::Finished
+        });
+        let stacks = over.map(|worker| &worker.own.stacks);
+        let open = stacks.map(|stacks| {
+            stacks.hidden.saturating_add((stacks.phases.len() + stacks.functions.len()) as u64)
+        });
+        open.fold(0, u64::saturating_add)
+    }
+}

@@ -1,0 +1,138 @@
+//! Workers over all processes, and what each is in.
+
+use std::fmt;
+
+use phasetop_protocol::message::Slice;
+use phasetop_protocol::{Nanos, PathId, Pid, WorkerId, ledger};
+
+use super::{Model, Process, Status};
+
+/// Tells workers apart over all processes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+pub struct WorkerNumber(pub u32);
+
+impl WorkerNumber {
+    pub const OTHER: Self = Self(0);
+}
+
+impl fmt::Display for WorkerNumber {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Worker<'a> {
+    pub number: WorkerNumber,
+    pub process: &'a Process,
+    /// Its ids and moments are the process's own.
+    pub own: &'a ledger::Worker,
+    model: &'a Model,
+}
+
+impl Model {
+    /// By process, and then by name, with `w2` before `w10`.
+    pub fn workers(&self) -> Vec<Worker<'_>> {
+        let mut workers = Vec::new();
+        for process in &self.processes {
+            let start = workers.len();
+            workers
+                .extend(process.ledger.workers().keys().filter_map(|&id| self.worker(process, id)));
+            workers[start..].sort_by_cached_key(|worker| {
+                let name = &*worker.own.name;
+                let (stem, digits) =
+                    name.split_at(name.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+                (worker.number == WorkerNumber::OTHER, worker.own.pid, stem, digits.len(), digits)
+            });
+        }
+        workers
+    }
+
+    pub fn worker<'a>(&'a self, process: &'a Process, id: WorkerId) -> Option<Worker<'a>> {
+        let own = process.ledger.workers().get(&id)?;
+        Some(Worker { number: process.worker_number(id), process, own, model: self })
+    }
+}
+
+impl<'a> Worker<'a> {
+    pub fn pid(&self) -> Option<Pid> {
+        self.own.pid.or(self.process.pid())
+    }
+
+    /// Its name, and its process where there are several.
+    pub fn label(&self) -> String {
+        match self.pid().filter(|_| self.model.processes.len() > 1) {
+            Some(pid) => format!("{}[{pid}] {}", self.process.label(), self.own.name),
+            None => self.own.name.clone(),
+        }
+    }
+
+    /// Whether its thread still runs.
+    pub fn is_alive(&self) -> bool {
+        self.own.ended.is_none() && self.process.status() == Status::Running
+    }
+
+    /// Whether its open spans are work in hand, or were when its process stopped. Otherwise the
+    /// thread has merely left them open.
+    pub fn is_at_work(&self) -> bool {
+        self.own.ended.is_none() || self.process.status() != Status::Running
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.own.stacks.phases.is_empty() && self.own.stacks.functions.is_empty()
+    }
+
+    /// The last moment known of it, in its process's time.
+    fn until(&self) -> Nanos {
+        self.own.ended.unwrap_or(self.process.ledger.now)
+    }
+
+    /// When it was there, in the run's time.
+    pub fn life(&self) -> std::ops::Range<Nanos> {
+        self.offset() + self.own.started..self.offset() + self.until()
+    }
+
+    pub fn offset(&self) -> Nanos {
+        self.model.offset(self.process)
+    }
+
+    /// Outermost first, each with how long it has been open.
+    pub fn open_phases(self) -> impl DoubleEndedIterator<Item = (PathId, Nanos)> {
+        let open = self.own.stacks.phases.iter();
+        open.map(move |&(path, start)| (self.process.path(path), self.until() - start))
+    }
+
+    /// Outermost first, each with how long it has been open.
+    pub fn open_functions(self) -> impl DoubleEndedIterator<Item = (&'a str, Nanos)> {
+        self.own.stacks.functions.iter().map(move |(name, start)| (&**name, self.until() - *start))
+    }
+
+    pub fn function(self) -> Option<&'a str> {
+        self.open_functions().next_back().map(|(name, _)| name)
+    }
+
+    /// How long its innermost phase has been open within its function, or it has been idle.
+    pub fn elapsed(self) -> Nanos {
+        let phase = self.open_phases().next_back().map(|(_, elapsed)| elapsed);
+        let function = self.open_functions().next_back().map(|(_, elapsed)| elapsed);
+        phase.into_iter().chain(function).min().unwrap_or(self.until() - self.own.stacks.changed)
+    }
+
+    /// The share of a core that it has used lately, or over its life once that is over.
+    pub fn cpu_use(&self) -> Option<f64> {
+        let share = if self.is_alive() {
+            self.own.cpu_meter.cores(self.until(), self.own.cpu)?
+        } else {
+            self.own.cpu?.share_of(self.until() - self.own.started)
+        };
+        // The two clocks are not read at quite the same moment.
+        Some(share.min(1.0))
+    }
+
+    /// The slices that overlap a stretch of the run's time. Their own times are the process's.
+    pub fn slices(&self, from: Nanos, until: Nanos) -> &'a [Slice] {
+        let (all, offset) = (&self.own.timeline[..], self.offset());
+        let all = &all[all.partition_point(|slice| offset + slice.end() <= from)..];
+        &all[..all.partition_point(|slice| offset + slice.start < until)]
+    }
+}

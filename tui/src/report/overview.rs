@@ -1,0 +1,136 @@
+//! The run as a whole, and what each worker is in.
+
+use std::cmp::Reverse;
+
+use super::table::Table;
+use crate::model::{Model, Status, Worker};
+use crate::source::Probed;
+use crate::text;
+use crate::units::{bytes, clock, count, counted, duration, or_unknown, percent};
+
+/// A report names so many workers at most; the JSON has all.
+const MOST_WORKERS: usize = 64;
+
+/// The report's first lines: how the run stands, and what is or was in hand.
+pub fn opening(model: &Model) -> String {
+    let title = match model.status() {
+        Status::Running => "Running now",
+        Status::Finished => "Unfinished at the end",
+        Status::CutOff => return post_mortem(model),
+    };
+    headline(model) + &paragraph(open_spans(model, title))
+}
+
+/// The answer to why a run that was cut off did not finish.
+pub fn post_mortem(model: &Model) -> String {
+    headline(model) + &paragraph(open_spans(model, "Open when it was cut off"))
+}
+
+fn paragraph(section: String) -> String {
+    if section.is_empty() { section } else { format!("\n{section}") }
+}
+
+fn headline(model: &Model) -> String {
+    let wall = model.wall().map(duration);
+    let mut parts = vec![model.title()];
+    parts.push(match (model.status(), wall) {
+        (Status::Running, Some(wall)) => format!("running for {wall}"),
+        (Status::Finished, Some(wall)) => format!("finished in {wall}"),
+        (Status::CutOff, Some(wall)) => format!("cut off at {wall}"),
+        (status, None) => status.word().into(),
+    });
+    parts.extend(model.exit_text());
+    let rss = model.rss();
+    parts.extend(
+        rss.latest
+            .filter(|_| model.status() != Status::Finished)
+            .map(|rss| format!("RSS {}", bytes(rss))),
+    );
+    parts.extend(rss.peak.map(|peak| format!("peak RSS {}", bytes(peak))));
+    format!("{}\n", text::clean(&parts.join(" · ")))
+}
+
+/// Those that have been in their current span the longest come first.
+fn workers_in_spans(model: &Model) -> Vec<Worker<'_>> {
+    let mut workers = model.workers();
+    workers.retain(|worker| !worker.is_idle() && worker.is_at_work());
+    workers.sort_by_key(|worker| Reverse(worker.elapsed()));
+    workers
+}
+
+fn open_spans(model: &Model, title: &str) -> String {
+    let mut table = Table::new(title, &["worker", "function", "phases"]);
+    let workers = workers_in_spans(model);
+    for &worker in workers.iter().take(MOST_WORKERS) {
+        let functions = stack(worker.open_functions());
+        let phases = stack(
+            worker.open_phases().map(|(path, elapsed)| (model.names.leaf_name(path), elapsed)),
+        );
+        table.row([text::name(&worker.label()).into(), functions, phases]);
+    }
+    table.render() + &more_workers(workers.len())
+}
+
+/// `Codegen 28.1 s › RegAlloc 27.3 s`, without the middle of a deep stack.
+fn stack<'a>(open: impl Iterator<Item = (&'a str, phasetop_protocol::Nanos)>) -> String {
+    const ENDS: usize = 6;
+    let mut spans: Vec<String> =
+        open.map(|(name, elapsed)| format!("{} {}", text::name(name), duration(elapsed))).collect();
+    if spans.len() > 2 * ENDS {
+        spans.splice(ENDS..spans.len() - ENDS, ["…".into()]);
+    }
+    spans.join(" › ")
+}
+
+fn more_workers(workers: usize) -> String {
+    match workers.saturating_sub(MOST_WORKERS) {
+        0 => String::new(),
+        more => format!("  and {} more\n", count(more as u64)),
+    }
+}
+
+/// A few lines for a log, while the run goes on.
+pub fn progress(model: &Model) -> String {
+    let rss = model.rss().latest.map(|rss| format!(" · RSS {}", bytes(rss))).unwrap_or_default();
+    let alive = model.workers().into_iter().filter(Worker::is_alive).count() as u64;
+    let busy = workers_in_spans(model).len();
+    let title = format!(
+        "phasetop: {}{rss} · {busy} of {} busy",
+        clock(model.now()),
+        counted(alive, "worker", "workers")
+    );
+    if busy == 0 { title + "\n" } else { open_spans(model, &title) }
+}
+
+pub fn workers(model: &Model) -> String {
+    let mut workers = model.workers();
+    if workers.len() > MOST_WORKERS {
+        workers.sort_by_key(|worker| Reverse(worker.own.busy));
+    }
+    let mut table = Table::new("Workers", &[">id", ">busy", ">of run", ">CPU time", "name"]);
+    for worker in workers.iter().take(MOST_WORKERS) {
+        let busy = model.has_timeline().then_some(worker.own.busy);
+        table.row([
+            worker.number.to_string(),
+            or_unknown(busy, duration),
+            busy.map(|busy| percent(busy.share_of(model.now()))).unwrap_or_default(),
+            worker.own.cpu.map(duration).unwrap_or_default(),
+            text::name(&worker.label()).into(),
+        ]);
+    }
+    table.render() + &more_workers(workers.len())
+}
+
+pub fn process_table(processes: &[Probed]) -> String {
+    let mut table = Table::new("", &[">PID", "NAME", ">AGE", ">RSS", "COMMAND"]);
+    for process in processes {
+        table.row([
+            process.pid.to_string(),
+            text::name(process.name()).into(),
+            process.age.map_or_else(|| "no answer".into(), duration),
+            or_unknown(process.rss, bytes),
+            text::fit(&text::clean(&process.command), 100),
+        ]);
+    }
+    table.render()
+}

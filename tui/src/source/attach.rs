@@ -1,0 +1,93 @@
+//! Connections to probes, whichever side made them.
+
+use std::io::Write;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use phasetop_protocol::message::Focus;
+use phasetop_protocol::socket::prelude::*;
+use phasetop_protocol::socket::{self, Stream};
+use phasetop_protocol::{Message, StreamId, frame};
+
+use super::{Probed, Sender, stream};
+use crate::model::Event;
+
+/// A stopped program does not read its requests, and must not hold up the viewer.
+const SEND_TIMEOUT: Duration = Duration::from_millis(20);
+
+struct State {
+    focus: Focus,
+    /// Each connection lasts as long as its reader.
+    open: Vec<Weak<Stream>>,
+    next_stream: StreamId,
+}
+
+pub struct Connections(Mutex<State>);
+
+impl Connections {
+    pub fn new(focus: Focus) -> Self {
+        Self(Mutex::new(State { focus, open: Vec::new(), next_stream: StreamId(0) }))
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn focus(&self) -> Focus {
+        self.state().focus.clone()
+    }
+
+    pub fn set_focus(&self, focus: Focus) {
+        let mut state = self.state();
+        if state.focus != focus {
+            let open = state.open.iter().filter_map(Weak::upgrade);
+            open.for_each(|connection| request(&connection, Vec::new(), &focus));
+            state.focus = focus;
+        }
+    }
+
+    /// An id that no other stream of this feed has.
+    pub fn new_stream(&self) -> StreamId {
+        let next = &mut self.state().next_stream;
+        std::mem::replace(next, StreamId(next.0 + 1))
+    }
+
+    /// Starts a thread that reads a probe's stream to its end.
+    pub fn add(&self, connection: Stream, sender: Sender) -> JoinHandle<()> {
+        let (id, connection) = (self.new_stream(), Arc::new(connection));
+        // Where timeouts are not supported, the pipe's buffer has to do.
+        let _ = connection.set_send_timeout(Some(SEND_TIMEOUT));
+        let mut state = self.state();
+        request(&connection, frame::header(), &state.focus);
+        state.open.retain(|open| open.strong_count() > 0);
+        state.open.push(Arc::downgrade(&connection));
+        thread::spawn(move || {
+            if let Err(error) = stream::forward(&*connection, id, &sender) {
+                sender.send(Event::Failed(format!("cannot read a probe's stream: {error:#}")));
+            }
+        })
+    }
+}
+
+/// A probe that has gone needs no request, and its reader will notice.
+fn request(mut connection: &Stream, mut bytes: Vec<u8>, focus: &Focus) {
+    frame::encode(&Message::Focus(focus.clone()), &mut bytes);
+    let _ = connection.write_all(&bytes);
+}
+
+pub fn start(processes: &[Probed], connections: &Connections, sender: Sender) -> Result<()> {
+    let mut readers = Vec::new();
+    for process in processes {
+        let connection = socket::connect(&process.socket);
+        let connection =
+            connection.with_context(|| format!("cannot attach to process {}", process.pid))?;
+        readers.push(connections.add(connection, sender.clone()));
+    }
+    thread::spawn(move || {
+        readers.into_iter().for_each(|reader| _ = reader.join());
+        sender.send(Event::Done);
+    });
+    Ok(())
+}

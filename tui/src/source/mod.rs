@@ -1,0 +1,88 @@
+//! Where events come from. Each source works on threads of its own, and knows nothing of views.
+
+mod attach;
+mod child;
+mod discover;
+mod file;
+mod launch;
+mod stream;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::time::Duration;
+
+use anyhow::Result;
+use phasetop_protocol::message::Focus;
+
+use crate::model::{Event, Model};
+use attach::Connections;
+pub use child::{Child, Streams, signal_of};
+pub use discover::{Probed, folder_problems, probed_processes};
+pub use launch::Launch;
+
+/// What to watch.
+#[derive(Clone, Debug)]
+pub enum Source {
+    Processes(Vec<Probed>),
+    File(PathBuf),
+    StandardInput,
+    Command(Launch),
+}
+
+/// A source's end of a [`Feed`]. Sending waits while the reader is far behind.
+#[derive(Clone)]
+pub struct Sender(SyncSender<Event>);
+
+impl Sender {
+    /// Says whether anyone still reads.
+    pub fn send(&self, event: Event) -> bool {
+        self.0.send(event).is_ok()
+    }
+}
+
+/// An open source. Its last event is [`Event::Done`].
+pub struct Feed {
+    events: Receiver<Event>,
+    connections: Arc<Connections>,
+    /// The command that was started.
+    pub child: Option<Child>,
+}
+
+impl Source {
+    /// Starts reading, and gives the model that the events are for. `streams` is for a command.
+    pub fn open(self, focus: Focus, streams: Streams) -> Result<(Feed, Model)> {
+        let (sender, events) = mpsc::sync_channel(256);
+        let sender = Sender(sender);
+        let mut model = Model::default();
+        model.pin(focus.functions().cloned().collect());
+        let connections = Arc::new(Connections::new(focus));
+        let mut child = None;
+        match self {
+            Self::Processes(processes) => attach::start(&processes, &connections, sender)?,
+            Self::File(path) => file::start(path, sender)?,
+            Self::StandardInput => file::start_standard_input(sender),
+            Self::Command(launch) => {
+                child = Some(launch::start(&launch, streams, Arc::clone(&connections), sender)?);
+                model.command = Some(launch.title);
+            }
+        }
+        Ok((Feed { events, connections, child }, model))
+    }
+}
+
+impl Feed {
+    /// The next event, unless none comes in time or the source is done.
+    pub fn next(&self, patience: Duration) -> Option<Event> {
+        match self.events.recv_timeout(patience) {
+            Ok(event) => Some(event),
+            Err(RecvTimeoutError::Timeout) => None,
+            Err(RecvTimeoutError::Disconnected) => Some(Event::Done),
+        }
+    }
+
+    /// Tells every probe, present or still to come, what this viewer asks of it.
+    pub fn set_focus(&self, focus: Focus) {
+        self.connections.set_focus(focus);
+    }
+}

@@ -1,0 +1,135 @@
+//! Makes users' text safe to print, and fits it to a width.
+
+use std::borrow::Cow;
+
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+/// Whether a character would act on a terminal, or on the text around it, instead of showing.
+pub fn is_active(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The text with its control characters written as escapes, such as `\n`.
+pub fn clean(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_active) {
+        return text.into();
+    }
+    let mut cleaned = String::new();
+    for character in text.chars() {
+        match character {
+            active if is_active(active) => cleaned.extend(active.escape_default()),
+            plain => cleaned.push(plain),
+        }
+    }
+    cleaned.into()
+}
+
+/// A name as it is shown: clean, and visible even if it is empty.
+pub fn name(name: &str) -> Cow<'_, str> {
+    if name.is_empty() { "\"\"".into() } else { clean(name) }
+}
+
+/// A line of a program's output as a terminal would leave it, less its colours and other sequences.
+pub fn output_line(line: &[u8]) -> String {
+    let line = String::from_utf8_lossy(line);
+    let shown = line.trim_end_matches(['\r', '\n']).rsplit('\r').next().unwrap_or_default();
+    let mut expanded = String::new();
+    for (at, piece) in shown.split('\t').enumerate() {
+        if at > 0 {
+            expanded.push_str(&" ".repeat(8 - expanded.width() % 8));
+        }
+        expanded.push_str(&clean(&strip_ansi_escapes::strip_str(piece)));
+    }
+    expanded
+}
+
+pub fn width(text: &str) -> usize {
+    text.graphemes(true).map(UnicodeWidthStr::width).sum()
+}
+
+fn take_columns<'a>(graphemes: impl Iterator<Item = &'a str>, mut columns: usize) -> Vec<&'a str> {
+    let fits = |grapheme: &&str| {
+        columns.checked_sub(grapheme.width()).map(|left| columns = left).is_some()
+    };
+    graphemes.take_while(fits).collect()
+}
+
+/// Clean text in at most so many columns. It loses its middle, since names differ at both ends.
+pub fn fit(text: &str, columns: usize) -> String {
+    if width(text) <= columns {
+        return text.into();
+    }
+    let Some(room) = columns.checked_sub(1) else { return String::new() };
+    let head = take_columns(text.graphemes(true), room.div_ceil(2)).concat();
+    let mut tail = take_columns(text.graphemes(true).rev(), room - width(&head));
+    tail.reverse();
+    format!("{head}…{}", tail.concat())
+}
+
+/// Clean text in exactly so many columns, flush left.
+pub fn pad(text: &str, columns: usize) -> String {
+    let fitted = fit(text, columns);
+    let gap = " ".repeat(columns.saturating_sub(width(&fitted)));
+    fitted + &gap
+}
+
+/// Names as a path: `Codegen › RegAlloc`.
+pub fn path<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let names: Vec<Cow<'_, str>> = names.into_iter().map(name).collect();
+    if names.is_empty() { phasetop_protocol::name::NO_PHASE.into() } else { names.join(" › ") }
+}
+
+/// A sentence that `wanted` names nothing, with the nearest of `names`.
+pub fn no_such<'a>(kind: &str, wanted: &str, names: impl Iterator<Item = &'a str>) -> String {
+    let lower = wanted.to_lowercase();
+    let mut scored: Vec<(f64, &str)> = names
+        .map(|name| {
+            let candidate = name.to_lowercase();
+            let bonus = f64::from(u8::from(candidate.contains(&lower)));
+            (strsim::sorensen_dice(&lower, &candidate) + bonus, name)
+        })
+        .collect();
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+    scored.dedup();
+    scored.truncate(50);
+    // Edit distance is the better judge of a slip, but too slow for every name.
+    scored.sort_by_cached_key(|&(score, name)| {
+        (score < 1.0, strsim::osa_distance(&lower, &name.to_lowercase()))
+    });
+    let nearest: Vec<String> = scored.iter().take(3).map(|(_, name)| format!("`{name}`")).collect();
+    if nearest.is_empty() {
+        format!("no {kind} is named `{wanted}`: the run has none")
+    } else {
+        format!("no {kind} is named `{wanted}`; the nearest: {}", nearest.join(", "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_become_text() {
+        assert_eq!(clean("a\tb\x1b[2J\u{9b}\u{202e}語"), r"a\tb\u{1b}[2J\u{9b}\u{202e}語");
+        assert_eq!(output_line(b"10%\r\x1b[31mdone\x1b[0m\tok\x1b]0;title\x07\r\n"), "done    ok");
+    }
+
+    #[test]
+    fn padding_goes_by_columns() {
+        for text in ["plain_name", "日本語の名前", "e\u{301}e\u{301}e\u{301}", "👩‍💻👩‍💻 x"]
+        {
+            (0..14).for_each(|columns| assert_eq!(width(&pad(text, columns)), columns));
+        }
+        assert_eq!(fit("module::function", 9), "modu…tion");
+    }
+
+    #[test]
+    fn the_nearest_names_come_first() {
+        let names = ["emit", "lex_ident", "parse_expr", "parse_stmt"].into_iter();
+        assert!(
+            no_such("function", "prase_expr", names)
+                .contains("nearest: `parse_expr`, `parse_stmt`")
+        );
+    }
+}

@@ -16,6 +16,7 @@ pub mod ledger;
 pub mod limits;
 pub mod message;
 pub mod name;
+pub mod recording;
 pub mod socket;
 pub mod tally;
 pub mod totals;

@@ -47,6 +47,12 @@ macro_rules! with_kinds {
             25 Timeline(Timeline),
             /// The only message to a probe.
             26 Focus(Focus),
+            /// The latest state of some allocation contexts.
+            27 Heap(Vec<HeapContext>),
+            /// In a recording of several streams: this one stopped here without finishing.
+            28 Lost(()),
+            /// In a recording: a fact about the whole run, which belongs to no stream.
+            29 Run(RunFact),
         }
     };
 }
@@ -257,6 +263,42 @@ payloads! {
         pub function: Option<String>,
     }
 
+    /// The blocks allocated in one path. Apart from `counted`, it is estimated from samples.
+    #[derive(Copy, Default)]
+    pub struct HeapContext {
+        pub path: PathId,
+        pub live: Bytes,
+        pub peak: Bytes,
+        /// Blocks that are still live count as if freed now.
+        pub mean_lifetime: Option<Nanos>,
+        pub counted: CountedBlocks,
+    }
+
+    /// MemProf's sums, over the blocks whose accesses the program has counted.
+    #[derive(Copy, Default)]
+    pub struct CountedBlocks {
+        pub blocks: u64,
+        /// Of accesses for each byte and second, times 100.
+        pub density_sum: u64,
+        pub lifetime_sum_ms: u64,
+        /// The size of those that are still live.
+        pub live: Bytes,
+    }
+
+    pub enum RunFact {
+        /// The command that was started.
+        Command(String),
+        Exit(Exit),
+        Warning(String),
+    }
+
+    /// How a command ended.
+    #[derive(Copy, Eq)]
+    pub enum Exit {
+        Status(i32),
+        Signal(i32),
+    }
+
     /// What one viewer asks of a probe. It replaces that viewer's last request.
     #[derive(Default, Eq)]
     pub struct Focus {
@@ -283,6 +325,26 @@ impl Span {
 impl Slice {
     pub fn end(&self) -> Nanos {
         self.start + self.length
+    }
+}
+
+impl CountedBlocks {
+    /// One block's part of the sums, in LLVM's truncating arithmetic.
+    pub fn of_block(size: Bytes, accesses: u64, lifetime: Nanos, is_live: bool) -> Self {
+        let lifetime_sum_ms = lifetime.0 / 1_000_000;
+        let per_byte = accesses.saturating_mul(100) / size.0.max(1);
+        let density_sum = per_byte.saturating_mul(1000) / lifetime_sum_ms.max(1);
+        let live = if is_live { size } else { Bytes::ZERO };
+        Self { blocks: 1, density_sum, lifetime_sum_ms, live }
+    }
+}
+
+impl std::ops::AddAssign for CountedBlocks {
+    fn add_assign(&mut self, other: Self) {
+        self.blocks = self.blocks.saturating_add(other.blocks);
+        self.density_sum = self.density_sum.saturating_add(other.density_sum);
+        self.lifetime_sum_ms = self.lifetime_sum_ms.saturating_add(other.lifetime_sum_ms);
+        self.live += other.live;
     }
 }
 

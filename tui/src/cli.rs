@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use phasetop_protocol::message::Focus;
-use phasetop_protocol::name;
+use phasetop_protocol::{name, recording};
 
-use crate::model::{Sort, Summary};
+use crate::model::{Sort, Summary, Thresholds};
 use crate::report::NameRule;
 
 const EXAMPLES: &str = "\
@@ -103,6 +103,8 @@ pub struct Selection {
     /// Hide counters that are zero
     #[arg(long)]
     pub suppress_zero: bool,
+    #[command(flatten)]
+    pub memprof: Thresholds,
 }
 
 /// A long name is cut here as the probe cuts it, so that it matches.
@@ -133,11 +135,24 @@ pub struct ViewArgs {
 
 #[derive(Debug, Args)]
 pub struct RunArgs {
+    /// Also save the run to a file, to replay or report on later
+    #[arg(long, value_name = "FILE")]
+    pub record: Option<PathBuf>,
+    #[command(flatten)]
+    pub cap: SizeCap,
     #[command(flatten)]
     pub view: ViewArgs,
     /// The command and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
     pub launch: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, Debug, Args)]
+pub struct SizeCap {
+    /// The recording's cap in MiB; past it, the oldest detail goes and all totals stay
+    #[arg(long, value_name = "MIB", default_value_t = recording::DEFAULT_CAP_MIB)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    pub max_size: u32,
 }
 
 #[derive(Debug, Args)]
@@ -192,6 +207,9 @@ pub struct Contents {
     /// Only the table of every function's time
     #[arg(long)]
     pub timing_funcs: bool,
+    /// Only memory: its largest rises, and what each phase and function took and holds
+    #[arg(long)]
+    pub memory: bool,
     /// List the phases whose names do not wholly match, and exit 1 if there are any
     #[arg(long, value_name = "REGEX", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "[A-Z][A-Za-z0-9]+")]

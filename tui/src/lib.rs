@@ -13,6 +13,8 @@ mod demo;
 mod import;
 mod interrupt;
 mod model;
+mod record;
+mod replay;
 mod report;
 mod source;
 mod text;

@@ -16,7 +16,7 @@ use std::fmt;
 use crate::catalog::Catalog;
 use crate::histogram::Histogram;
 use crate::limits::{Retention, WARNINGS};
-use crate::message::{Hello, Message, PathChanges, Sample, Subject, Warning, Work};
+use crate::message::{HeapContext, Hello, Message, PathChanges, Sample, Subject, Warning, Work};
 use crate::totals::{Cost, FunctionChange, FunctionTimes, PathTimes, RssSeen};
 use crate::{Nanos, PathId, PhaseId, WorkerId};
 pub use cpu::CpuMeter;
@@ -74,6 +74,7 @@ pub struct Ledger {
     pub functions: FunctionTable,
     /// What all functions cost, whether or not they have a row.
     pub function_cost: Cost,
+    pub heap: BTreeMap<PathId, HeapContext>,
     pub verbose: VerboseLog,
     /// Each text, and how often it happened.
     pub warnings: BTreeMap<String, u64>,
@@ -100,6 +101,7 @@ impl Ledger {
             cpu: CpuMeter::default(),
             functions: FunctionTable::new(&retention),
             function_cost: Cost::default(),
+            heap: BTreeMap::new(),
             verbose: VerboseLog::new(retention.verbose_bytes),
             warnings: BTreeMap::new(),
             thinned_spans: 0,
@@ -121,6 +123,11 @@ impl Ledger {
 
     pub fn workers(&self) -> &BTreeMap<WorkerId, Worker> {
         self.workers.all()
+    }
+
+    /// Whether part of a snapshot has come, and is held back until the rest does.
+    pub fn is_mid_snapshot(&self) -> bool {
+        self.staged.is_some()
     }
 
     /// What the functions without a row cost.
@@ -223,9 +230,13 @@ impl Ledger {
                 self.require_paths(timeline.slices.iter().map(|slice| slice.path))?;
                 self.workers.add_slices(timeline.worker, timeline.slices)?;
             }
+            Message::Heap(contexts) => {
+                self.require_paths(contexts.iter().map(|context| context.path))?;
+                self.heap.extend(contexts.into_iter().map(|context| (context.path, context)));
+            }
             // Dealt with in `apply`, or meant for someone else.
             Message::Phase(_) | Message::Path(_) | Message::Counter(_) | Message::Snapshot(()) => {}
-            Message::Stream(_) | Message::Focus(_) => {}
+            Message::Stream(_) | Message::Focus(_) | Message::Lost(()) | Message::Run(_) => {}
         }
         Ok(())
     }

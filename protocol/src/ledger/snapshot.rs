@@ -3,6 +3,7 @@
 use super::{FunctionRow, Ledger, Worker};
 use crate::frame::{encode, encode_function_total};
 use crate::histogram::Histogram;
+use crate::limits::Retention;
 use crate::message::{
     CountChanges, Message, PathChange, PathChanges, PathDetail, Stacks, Timeline, Warning, Work,
     WorkerName,
@@ -13,7 +14,7 @@ use crate::{Nanos, WorkerId};
 
 impl Ledger {
     /// Appends everything but the hello, from [`Message::Snapshot`] to the closing tick, and the
-    /// end if the run has finished.
+    /// end if the run has finished. It holds no more functions than a probe would.
     pub fn encode_snapshot(&self, out: &mut Vec<u8>) {
         let mut send = |message: Message| encode(&message, out);
         send(Message::Snapshot(()));
@@ -33,15 +34,17 @@ impl Ledger {
             .map(Message::PhaseRss)
             .for_each(&mut send);
         in_pieces(self.rss.points().iter().copied(), |points| send(Message::RssHistory(points)));
+        in_pieces(self.heap.values().copied(), |contexts| send(Message::Heap(contexts)));
         self.verbose.lines().iter().cloned().map(Message::Verbose).for_each(&mut send);
         send(Message::VerboseDropped(self.verbose.dropped()));
         for (text, &count) in &self.warnings {
             send(Message::Warning(Warning { text: text.clone(), count }));
         }
-        if self.functions.is_lossy() {
+        let most = Retention::PROBE.functions;
+        if self.functions.is_lossy() || self.functions.rows().len() > most {
             send(Message::FunctionsThinned(()));
         }
-        self.encode_functions(usize::MAX, out);
+        self.encode_functions(most, out);
         encode(&Message::Sample(self.sample), out);
         encode(&Message::Tick(self.now), out);
         if self.is_finished {

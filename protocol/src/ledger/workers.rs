@@ -106,7 +106,7 @@ impl Workers {
 
     pub fn add_slices(&mut self, id: WorkerId, slices: Vec<Slice>) -> Result<(), Inconsistent> {
         let most = self.retention.slices;
-        let capacity = (most / self.all.len().max(1)).clamp(32, most / 8);
+        let capacity = (most / self.all.len().max(1)).clamp(32, (most / 8).min(4096));
         let kept = &mut self.get(id)?.timeline;
         slices.into_iter().for_each(|slice| timeline::push(kept, slice));
         if kept.len() > capacity {

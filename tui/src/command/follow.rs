@@ -4,10 +4,12 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use phasetop_protocol::message::Exit;
 
 use crate::interrupt::{self, Signal};
 use crate::model::{Event, Model};
-use crate::source::{Feed, signal_of};
+use crate::record::Recorder;
+use crate::source::Feed;
 
 const POLL: Duration = Duration::from_millis(50);
 /// A signal from the terminal has reached a command in our group too. Sent again at once, it
@@ -30,6 +32,28 @@ pub trait Observer {
 }
 
 impl Observer for () {}
+
+impl<A: Observer, B: Observer> Observer for (&mut A, &mut B) {
+    fn before(&mut self, event: &Event) -> Result<()> {
+        self.0.before(event).and(self.1.before(event))
+    }
+
+    fn after(&mut self, model: &Model) -> Result<bool> {
+        Ok(self.0.after(model)? & self.1.after(model)?)
+    }
+}
+
+impl Observer for Option<Recorder> {
+    fn before(&mut self, event: &Event) -> Result<()> {
+        self.iter_mut().for_each(|recorder| recorder.record(event));
+        Ok(())
+    }
+
+    fn after(&mut self, model: &Model) -> Result<bool> {
+        self.iter_mut().for_each(|recorder| recorder.keep_within_cap(model));
+        Ok(true)
+    }
+}
 
 /// Gives the signal that cut the following short, if one did. It is passed on to a command.
 pub fn follow(
@@ -80,12 +104,25 @@ fn until(
     Ok(None)
 }
 
-/// The status of a command that failed, or else of our own interruption.
-pub fn failure_status(model: &Model, interruption: Option<Signal>) -> Option<ExitCode> {
-    let failed = model.exit.filter(|exit| !exit.success());
-    let of_command = failed.map(|exit| match signal_of(exit) {
-        Some(signal) => signal.status(),
-        None => exit.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1),
-    });
+/// The status of a command of ours that failed, or else of our own interruption.
+pub fn failure_status(
+    feed: &Feed,
+    model: &Model,
+    interruption: Option<Signal>,
+) -> Option<ExitCode> {
+    let of_command = match model.exit.filter(|_| feed.child.is_some()) {
+        None | Some(Exit::Status(0)) => None,
+        Some(Exit::Status(status)) => Some(u8::try_from(status).unwrap_or(1)),
+        Some(Exit::Signal(signal)) => Some(Signal(signal).status()),
+    };
     of_command.or(interruption.map(Signal::status)).map(ExitCode::from)
+}
+
+/// A command's failure decides the exit status. A fault of our own is then only mentioned.
+pub fn settle(own: Result<ExitCode>, failure: Option<ExitCode>) -> Result<ExitCode> {
+    let Some(failure) = failure else { return own };
+    if let Some(error) = own.err().filter(|error| !crate::is_closed_pipe(error)) {
+        crate::say(&format!("{error:#}"));
+    }
+    Ok(failure)
 }

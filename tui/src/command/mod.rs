@@ -15,14 +15,18 @@ use clap::CommandFactory;
 
 use crate::cli::{Cli, Command};
 use crate::demo;
+use crate::record::Recorder;
 use crate::source::Source;
 
 pub fn dispatch(cli: Cli) -> Result<ExitCode> {
     match cli.command {
         None => watch::find_and_watch(cli.source, cli.view),
-        Some(Command::Run(run)) => watch::watch(resolve::command(run.launch), run.view),
+        Some(Command::Run(run)) => {
+            let recorder = run.record.map(|path| Recorder::create(&path, run.cap.max_size));
+            watch::run(resolve::command(run.launch), run.view, recorder.transpose()?)
+        }
         Some(Command::Demo(demo)) => {
-            watch::watch(Source::Command(demo::launch(demo.length)?), demo.view)
+            watch::demo(Source::Command(demo::launch(demo.length)?), demo.view)
         }
         Some(Command::Cargo(cargo)) => {
             watch::watch(Source::Command(cargo::launch(cargo.arguments)?), cargo.view)

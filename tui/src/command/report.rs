@@ -14,7 +14,9 @@ use crate::cli::{Contents, ReportArgs};
 use crate::model::{Event, Model};
 use crate::report::{self, TimePasses, Verdict};
 use crate::source::{Source, Streams};
-use crate::{USAGE, interrupt, is_closed_pipe, say};
+use crate::{USAGE, interrupt, say};
+
+pub const NO_TOTALS: &str = "the stream ends before its first totals";
 
 /// How long a running process may take to give its state.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -63,17 +65,10 @@ pub fn report_on(source: Source, contents: &Contents, out: &mut dyn Write) -> Re
     } else {
         follow::follow(&feed, &mut model, &mut ())?
     };
-    let failure = follow::failure_status(&model, interruption);
-    match (print(&model, contents, out), failure) {
-        (Ok(verdict), _) => Ok(failure.unwrap_or(verdict)),
-        (Err(error), None) => Err(error),
-        (Err(error), Some(failure)) => {
-            if !is_closed_pipe(&error) {
-                say(&format!("{error:#}"));
-            }
-            Ok(failure)
-        }
-    }
+    follow::settle(
+        print(&model, contents, out),
+        follow::failure_status(&feed, &model, interruption),
+    )
 }
 
 /// Prints the report on a model that has all its events, and gives the status that it calls for.
@@ -81,7 +76,7 @@ pub fn print(model: &Model, contents: &Contents, out: &mut dyn Write) -> Result<
     if let Some(failure) = &model.failure {
         bail!("{failure}");
     } else if !model.has_data() && model.command.is_none() {
-        bail!("the source ended before it gave any totals");
+        bail!(NO_TOTALS);
     }
     let Verdict { text, unknown_names, has_failed_check } = report::render(model, contents)?;
     out.write_all(text.as_bytes())?;

@@ -8,30 +8,39 @@ use anyhow::{Result, bail};
 
 use super::follow::{self, Observer};
 use super::resolve::{self, Resolved};
-use crate::app::{self, Leaving, Screen};
-use crate::cli::{Contents, SourceArgs, ViewArgs};
+use crate::app::{self, Leaving, Live, Player, Screen};
+use crate::cli::{Contents, Selection, SourceArgs, ViewArgs};
 use crate::interrupt::{self, Signal};
 use crate::model::{Model, Status};
+use crate::record::Recorder;
+use crate::replay::Replay;
 use crate::report;
-use crate::source::{Feed, Source, Streams};
+use crate::source::{self, Feed, Source, Streams};
 
 fn has_terminal() -> bool {
     io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
 }
 
+fn open_screen(view: &ViewArgs) -> Result<Screen> {
+    interrupt::catch()?;
+    Screen::open(view.ascii)
+}
+
+fn contents(selection: Selection) -> Contents {
+    Contents { selection, ..Contents::default() }
+}
+
 pub fn find_and_watch(source: SourceArgs, view: ViewArgs) -> Result<ExitCode> {
     match resolve::resolve(source)? {
         Resolved::Choice { name, found } if has_terminal() => {
-            interrupt::catch()?;
-            let mut screen = Screen::open(view.ascii)?;
+            let mut screen = open_screen(&view)?;
             match app::pick(&mut screen, name, found)? {
                 Ok(processes) => {
                     let opened = Source::Processes(processes)
                         .open(view.selection.focus(), Streams::Captured)?;
-                    on_screen(screen, opened, view)
+                    look_on(screen, opened, &view.selection)
                 }
-                Err(Leaving::Signalled(signal)) => Ok(signal.status().into()),
-                Err(_) => Ok(ExitCode::SUCCESS),
+                Err(leaving) => Ok(status_of(leaving)),
             }
         }
         resolved => watch(resolved.without_asking()?, view),
@@ -39,66 +48,148 @@ pub fn find_and_watch(source: SourceArgs, view: ViewArgs) -> Result<ExitCode> {
 }
 
 pub fn watch(source: Source, view: ViewArgs) -> Result<ExitCode> {
-    let contents = Contents { selection: view.selection.clone(), ..Contents::default() };
-    if !has_terminal() && !matches!(source, Source::Command(_)) {
-        return super::report::report_on(source, &contents, &mut io::stdout());
+    match source {
+        Source::Command(_) => run(source, view, None),
+        _ if !has_terminal() => {
+            super::report::report_on(source, &contents(view.selection), &mut io::stdout())
+        }
+        Source::File(path) if source::is_recording_file(&path) => {
+            let mut empty = Model::default();
+            empty.pin(view.selection.timing_focus.clone());
+            let mut player = Player::new(Replay::open(&path, empty)?);
+            let leaving = app::run(&mut open_screen(&view)?, &mut player, &view.selection)?;
+            outcome(leaving, player.last_model())
+        }
+        _ => {
+            let is_piped = matches!(source, Source::StandardInput);
+            let (feed, mut model) = source.open(view.selection.focus(), Streams::Captured)?;
+            // What writes the pipe may need the terminal first, as ssh does to ask for a password.
+            if is_piped {
+                feed.wait_for_first(&mut model);
+            }
+            look_on(open_screen(&view)?, (feed, model), &view.selection)
+        }
     }
-    interrupt::catch()?;
-    if has_terminal() {
-        let screen = Screen::open(view.ascii)?;
-        let opened = source.open(view.selection.focus(), Streams::Captured)?;
-        return on_screen(screen, opened, view);
-    }
-    let (feed, mut model) = source.open(view.selection.focus(), Streams::Inherited)?;
-    without_screen(&feed, &mut model, &contents)
 }
 
-fn on_screen(
+/// Watches something that we did not start.
+fn look_on(
     mut screen: Screen,
     (feed, mut model): (Feed, Model),
-    view: ViewArgs,
+    selection: &Selection,
 ) -> Result<ExitCode> {
-    let leaving = app::run(&mut screen, &feed, &mut model, &view.selection);
+    let leaving = app::run(&mut screen, &mut Live::new(&feed, &mut model, &mut None), selection)?;
+    outcome(leaving, &model)
+}
+
+fn outcome(leaving: Leaving, model: &Model) -> Result<ExitCode> {
+    match &model.failure {
+        Some(failure) => bail!("{failure}"),
+        None if model.is_done && !model.has_data() => bail!("{}", super::report::NO_TOTALS),
+        None => Ok(status_of(leaving)),
+    }
+}
+
+fn status_of(leaving: Leaving) -> ExitCode {
+    if let Leaving::Signalled(signal) = leaving {
+        signal.status().into()
+    } else {
+        ExitCode::SUCCESS
+    }
+}
+
+/// The demo's workload is nobody's work, so it is stopped without a question or a post-mortem.
+pub fn demo(workload: Source, view: ViewArgs) -> Result<ExitCode> {
+    if !has_terminal() {
+        return run_plainly(workload, view.selection, &mut None, &mut io::stdout());
+    }
+    let mut screen = open_screen(&view)?;
+    let (feed, mut model) = workload.open(view.selection.focus(), Streams::Captured)?;
+    let leaving = app::run(
+        &mut screen,
+        &mut Live::new(&feed, &mut model, &mut None).without_asking(),
+        &view.selection,
+    );
     drop(screen);
-    let Some(child) = &feed.child else {
-        return match (leaving?, &model.failure) {
-            (Leaving::Signalled(signal), _) => Ok(signal.status().into()),
-            (_, Some(failure)) => bail!("{failure}"),
-            _ => Ok(ExitCode::SUCCESS),
-        };
+    follow::stop(&feed, &mut model, &mut (), Signal::KILL)?;
+    leaving.map(status_of)
+}
+
+pub fn run(command: Source, view: ViewArgs, mut recorder: Option<Recorder>) -> Result<ExitCode> {
+    let status = if has_terminal() {
+        run_on_screen(command, view, &mut recorder)?
+    } else {
+        // Standard output is the command's.
+        run_plainly(command, view.selection, &mut recorder, &mut io::stderr())?
     };
+    let recorded = recorder.map_or(Ok(()), Recorder::finish);
+    follow::settle(
+        recorded.map(|()| ExitCode::SUCCESS),
+        Some(status).filter(|&status| status != ExitCode::SUCCESS),
+    )
+}
+
+fn run_on_screen(
+    command: Source,
+    view: ViewArgs,
+    recorder: &mut Option<Recorder>,
+) -> Result<ExitCode> {
+    let mut screen = open_screen(&view)?;
+    let (feed, mut model) = command.open(view.selection.focus(), Streams::Captured)?;
+    recorder.iter_mut().for_each(|recorder| recorder.begin(&model));
+    let leaving =
+        app::run(&mut screen, &mut Live::new(&feed, &mut model, recorder), &view.selection);
+    drop(screen);
+    let Some(child) = &feed.child else { return leaving.map(status_of) };
     // With no terminal left to print to, all that matters is that the command hears of it.
     if let Ok(Leaving::Signalled(Signal::HANG_UP)) = leaving {
         child.signal(Signal::HANG_UP);
-        return Ok(Signal::HANG_UP.status().into());
+        return leaving.map(status_of);
     }
     let released = child.release_output();
     let interruption = match leaving {
         Ok(Leaving::KeepCommand) => {
-            let contents = Contents { selection: view.selection, ..Contents::default() };
-            return without_screen(&feed, &mut model, &contents);
+            return see_out(&feed, &mut model, view.selection, recorder, &mut io::stderr());
         }
         Ok(Leaving::Signalled(signal)) => Some(signal),
         Ok(Leaving::Quit) | Err(_) => None,
     };
-    follow::stop(&feed, &mut model, &mut (), interruption.unwrap_or(Signal::TERMINATE))?;
+    follow::stop(&feed, &mut model, recorder, interruption.unwrap_or(Signal::TERMINATE))?;
     if child.is_running() {
-        follow::stop(&feed, &mut model, &mut (), Signal::KILL)?;
+        follow::stop(&feed, &mut model, recorder, Signal::KILL)?;
     }
     leaving?;
     released?;
     if model.status() == Status::CutOff {
         io::stderr().write_all(report::post_mortem(&model).as_bytes())?;
     }
-    Ok(follow::failure_status(&model, interruption).unwrap_or(ExitCode::SUCCESS))
+    Ok(follow::failure_status(&feed, &model, interruption).unwrap_or(ExitCode::SUCCESS))
 }
 
-/// Standard output is the command's, so all of ours goes to standard error.
-fn without_screen(feed: &Feed, model: &mut Model, contents: &Contents) -> Result<ExitCode> {
+fn run_plainly(
+    command: Source,
+    selection: Selection,
+    recorder: &mut Option<Recorder>,
+    out: &mut dyn Write,
+) -> Result<ExitCode> {
+    interrupt::catch()?;
+    let (feed, mut model) = command.open(selection.focus(), Streams::Inherited)?;
+    recorder.iter_mut().for_each(|recorder| recorder.begin(&model));
+    see_out(&feed, &mut model, selection, recorder, out)
+}
+
+/// Follows a command to its end without a screen, and reports.
+fn see_out(
+    feed: &Feed,
+    model: &mut Model,
+    selection: Selection,
+    recorder: &mut Option<Recorder>,
+    out: &mut dyn Write,
+) -> Result<ExitCode> {
     let mut progress = Progress { last: Instant::now(), pause: Progress::FIRST_PAUSE };
-    let interruption = follow::follow(feed, model, &mut progress)?;
-    let verdict = super::report::print(model, contents, &mut io::stderr());
-    follow::failure_status(model, interruption).map_or(verdict, Ok)
+    let interruption = follow::follow(feed, model, &mut (&mut progress, recorder))?;
+    let verdict = super::report::print(model, &contents(selection), out);
+    follow::settle(verdict, follow::failure_status(feed, model, interruption))
 }
 
 /// Says now and then what each worker is in, less often as the run goes on.

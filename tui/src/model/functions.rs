@@ -23,6 +23,10 @@ pub enum Sort {
     Longest,
     /// How often it began
     Count,
+    /// How much RSS rose while it ran
+    Rss,
+    /// The bytes that it allocated, where allocations are tracked
+    Alloc,
 }
 
 impl Sort {
@@ -32,6 +36,8 @@ impl Sort {
             Self::Total => "total",
             Self::Longest => "longest",
             Self::Count => "count",
+            Self::Rss => "RSS growth",
+            Self::Alloc => "bytes allocated",
         }
     }
 
@@ -41,6 +47,8 @@ impl Sort {
             Self::Total => total.times.total.0,
             Self::Longest => total.times.max.0,
             Self::Count => total.times.cost.count,
+            Self::Rss => total.rss.growth.0,
+            Self::Alloc => total.times.cost.alloc_bytes.0,
         }
     }
 }

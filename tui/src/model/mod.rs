@@ -5,6 +5,8 @@
 
 mod counters;
 mod functions;
+mod memory;
+mod memprof;
 mod output;
 mod phases;
 mod process;
@@ -16,11 +18,14 @@ use std::process::ExitStatus;
 
 use foldhash::HashMap;
 use phasetop_protocol::catalog::Catalog;
-use phasetop_protocol::message::Origin;
+use phasetop_protocol::message::{Exit, Origin, RunFact};
 use phasetop_protocol::{Message, Nanos, PathId, StreamId};
 
+use crate::interrupt::Signal;
 pub use counters::CounterRow;
 pub use functions::{Function, FunctionQuery, PhaseFilter, Ranking, Sort};
+pub use memory::{Allocations, cold_bytes};
+pub use memprof::{Class, Thresholds};
 pub use output::Output;
 pub use phases::{Summary, Timer};
 pub use process::Process;
@@ -44,6 +49,13 @@ pub enum Event {
     Failed(String),
     /// There will be no more events.
     Done,
+}
+
+pub fn exit_of(status: ExitStatus) -> Exit {
+    match crate::source::signal_of(status) {
+        Some(Signal(signal)) => Exit::Signal(signal),
+        None => Exit::Status(status.code().unwrap_or(1)),
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,7 +100,7 @@ pub struct Model {
     /// The command that is watched, if that is the source.
     pub command: Option<String>,
     pub output: Output,
-    pub exit: Option<ExitStatus>,
+    pub exit: Option<Exit>,
     pub failure: Option<String>,
     /// While a file is being loaded, how much of it is, from 0 to 1.
     pub progress: Option<f64>,
@@ -99,11 +111,7 @@ impl Model {
     pub fn apply(&mut self, event: Event) {
         match event {
             Event::Messages(stream, messages) => {
-                let process = *self.by_stream.entry(stream).or_insert_with(|| {
-                    self.processes.push(Process::new(self.pinned.clone()));
-                    self.processes.len() - 1
-                });
-                messages.into_iter().for_each(|message| self.apply_message(process, message));
+                messages.into_iter().for_each(|message| self.apply_message(stream, message));
             }
             Event::Closed(stream) => {
                 if let Some(&process) = self.by_stream.get(&stream) {
@@ -112,14 +120,28 @@ impl Model {
             }
             Event::Warning(text) => self.notes.push(text),
             Event::Output(bytes) => self.output.push(&bytes),
-            Event::Exited(status) => self.exit = Some(status),
+            Event::Exited(status) => self.exit = Some(exit_of(status)),
             Event::Failed(why) => self.failure = self.failure.take().or(Some(why)),
             Event::Progress(done) => self.progress = Some(done),
             Event::Done => (self.is_done, self.progress) = (true, None),
         }
     }
 
-    fn apply_message(&mut self, process: usize, message: Message) {
+    pub fn apply_message(&mut self, stream: StreamId, message: Message) {
+        match message {
+            Message::Lost(()) => self.apply(Event::Closed(stream)),
+            Message::Run(RunFact::Command(title)) => self.command = Some(title),
+            Message::Run(RunFact::Exit(exit)) => self.exit = Some(exit),
+            Message::Run(RunFact::Warning(text)) => self.notes.push(text),
+            message => self.apply_to_process(stream, message),
+        }
+    }
+
+    fn apply_to_process(&mut self, stream: StreamId, message: Message) {
+        let process = *self.by_stream.entry(stream).or_insert_with(|| {
+            self.processes.push(Process::new(stream, self.pinned.clone()));
+            self.processes.len() - 1
+        });
         let process = &mut self.processes[process];
         if process.is_closed {
             return;
@@ -155,6 +177,10 @@ impl Model {
         self.processes.iter().any(|process| process.ledger.ticks > 0)
     }
 
+    pub fn is_probed(&self) -> bool {
+        self.processes.iter().any(|process| process.origin() == Origin::Probe)
+    }
+
     /// Whether the numbers have moments, and not only durations.
     pub fn has_timeline(&self) -> bool {
         self.processes.iter().any(|process| process.origin() != Origin::Log)
@@ -182,7 +208,7 @@ impl Model {
         let awaits_more = !self.is_done && (self.command.is_some() || self.processes.is_empty());
         if any(Status::Running) || awaits_more {
             Status::Running
-        } else if any(Status::CutOff) || self.exit.is_some_and(|exit| exit.code().is_none()) {
+        } else if any(Status::CutOff) || matches!(self.exit, Some(Exit::Signal(_))) {
             Status::CutOff
         } else {
             Status::Finished
@@ -201,11 +227,17 @@ impl Model {
 
     /// How the watched command ended, if it has.
     pub fn exit_text(&self) -> Option<String> {
-        let exit = self.exit?;
-        Some(match crate::source::signal_of(exit) {
-            Some(signal) => format!("killed by {}", signal.name()),
-            None => format!("exit status {}", exit.code()?),
+        Some(match self.exit? {
+            Exit::Signal(signal) => format!("killed by {}", Signal(signal).name()),
+            Exit::Status(status) => format!("exit status {status}"),
         })
+    }
+
+    /// What is known of the run apart from its streams.
+    pub fn facts(&self) -> impl Iterator<Item = RunFact> {
+        let command = self.command.clone().map(RunFact::Command).into_iter();
+        let warnings = self.notes.iter().cloned().map(RunFact::Warning);
+        command.chain(self.exit.map(RunFact::Exit)).chain(warnings)
     }
 
     /// Cores in use lately, over the processes that run.

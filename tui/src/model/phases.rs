@@ -145,6 +145,16 @@ impl Model {
         flat
     }
 
+    /// [`Self::breakdown_flat`] for the whole run. It is far cheaper than [`Self::timers`].
+    pub fn self_by_phase(&self) -> Vec<(PathId, Cost)> {
+        let paths = self.processes.iter().flat_map(|process| {
+            let used =
+                process.ledger.paths().filter(|(_, total)| total.times.cost != Cost::default());
+            used.map(|(path, total)| (process.path(path), total.times.cost))
+        });
+        self.breakdown_flat(&paths.collect::<Vec<_>>())
+    }
+
     /// All workers' time with any span open.
     pub fn busy(&self) -> Nanos {
         let workers = self.processes.iter().flat_map(|process| process.ledger.workers().values());

@@ -5,12 +5,13 @@ use phasetop_protocol::catalog::Catalog;
 use phasetop_protocol::ledger::{Inconsistent, Ledger};
 use phasetop_protocol::limits::Retention;
 use phasetop_protocol::message::Origin;
-use phasetop_protocol::{CounterId, Message, Nanos, PathId, PhaseId, Pid, WorkerId};
+use phasetop_protocol::{CounterId, Message, Nanos, PathId, PhaseId, Pid, StreamId, WorkerId};
 
 use super::{Status, WorkerNumber};
 
 #[derive(Clone, Debug)]
 pub struct Process {
+    pub stream: StreamId,
     /// Its ids are the stream's own.
     pub ledger: Ledger,
     pub(super) is_closed: bool,
@@ -21,10 +22,11 @@ pub struct Process {
 }
 
 impl Process {
-    pub(super) fn new(pinned: Vec<String>) -> Self {
+    pub(super) fn new(stream: StreamId, pinned: Vec<String>) -> Self {
         let mut ledger = Ledger::new(Retention::VIEWER);
         ledger.functions.pin(pinned);
         Self {
+            stream,
             ledger,
             is_closed: false,
             phases: vec![PhaseId::OTHER],

@@ -18,7 +18,52 @@ pub struct RssSeries<'a> {
     pub peak: Option<Bytes>,
 }
 
+/// A stretch in which RSS climbed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rise {
+    pub from: Nanos,
+    pub until: Nanos,
+    pub before: Bytes,
+    pub after: Bytes,
+}
+
+impl Rise {
+    pub fn size(&self) -> Bytes {
+        self.after - self.before
+    }
+}
+
+impl RssSeries<'_> {
+    /// The largest first. A rise lasts until RSS falls back by a tenth of it, or stays level for
+    /// a twentieth of the run. Those under a fiftieth of the peak are left out.
+    pub fn rises(&self) -> Vec<Rise> {
+        let pause = self.points.last().map_or(Nanos::ZERO, |last| last.time.scaled(0.05));
+        let noise = self.peak.unwrap_or_default().scaled(0.001);
+        let (mut rises, mut open): (Vec<Rise>, Option<Rise>) = (Vec::new(), None);
+        for (before, point) in self.points.iter().zip(self.points.iter().skip(1)) {
+            let level = open.map_or(before.rss, |rise| rise.after);
+            if point.high > level + noise {
+                let start =
+                    Rise { from: before.time, until: point.time, before: level, after: level };
+                open = Some(Rise { until: point.time, after: point.high, ..open.unwrap_or(start) });
+            }
+            rises.extend(open.take_if(|rise| {
+                rise.after - point.rss > rise.size().scaled(0.1) || point.time - rise.until > pause
+            }));
+        }
+        rises.extend(open);
+        rises.retain(|rise| rise.size() >= self.peak.unwrap_or_default().scaled(0.02));
+        rises.sort_by_key(|rise| std::cmp::Reverse(rise.size()));
+        rises
+    }
+}
+
 impl Model {
+    /// The tightest limit that a container puts on any process.
+    pub fn memory_limit(&self) -> Option<Bytes> {
+        self.processes.iter().filter_map(|process| process.ledger.sample.limit).min()
+    }
+
     pub fn rss(&self) -> RssSeries<'_> {
         let points = match &self.processes[..] {
             [one] => one.ledger.rss.points().into(),

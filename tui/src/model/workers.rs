@@ -1,5 +1,6 @@
 //! Workers over all processes, and what each is in.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use phasetop_protocol::message::Slice;
@@ -127,6 +128,23 @@ impl<'a> Worker<'a> {
         };
         // The two clocks are not read at quite the same moment.
         Some(share.min(1.0))
+    }
+
+    /// What it mostly did in a stretch of the run's time, unless it was idle throughout.
+    pub fn mostly(&self, from: Nanos, until: Nanos) -> Option<(Option<&'a str>, PathId)> {
+        let mut busy = BTreeMap::new();
+        for slice in self.slices(from, until) {
+            let key = (slice.function.as_deref(), self.process.path(slice.path));
+            *busy.entry(key).or_insert(Nanos::ZERO) += self.busy_within(slice, from, until);
+        }
+        busy.into_iter().max_by_key(|&(_, busy)| busy).map(|(key, _)| key)
+    }
+
+    /// The part of a slice's busy time that falls in a stretch of the run's, if spread evenly.
+    pub fn busy_within(&self, slice: &Slice, from: Nanos, until: Nanos) -> Nanos {
+        let overlap =
+            until.min(self.offset() + slice.end()) - from.max(self.offset() + slice.start);
+        slice.busy.scaled(overlap.share_of(slice.length))
     }
 
     /// The slices that overlap a stretch of the run's time. Their own times are the process's.

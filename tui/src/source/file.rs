@@ -1,27 +1,32 @@
 //! Reads a file, a folder or a pipe, telling its format from its content.
 
 use std::fs::File;
-use std::io::{Cursor, Read};
+use std::io::{self, Cursor, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use phasetop_protocol::{StreamId, frame};
+use anyhow::{Context, Result, bail};
+use phasetop_protocol::{StreamId, frame, recording};
 
-use super::{Sender, stream};
+use super::Sender;
+use super::stream::{self, Ending};
 use crate::import;
 use crate::model::Event;
 
 pub fn start(path: PathBuf, sender: Sender) -> Result<()> {
     let name = path.display().to_string();
     path.metadata().with_context(|| format!("cannot open {name}"))?;
-    in_background(name, sender, move |_, sender| read_path(&path, sender));
+    in_background(name, sender, move |name, sender| read_path(name, &path, sender));
     Ok(())
 }
 
-pub fn start_standard_input(sender: Sender) {
+pub fn start_standard_input(sender: Sender) -> Result<()> {
+    if io::stdin().is_terminal() {
+        bail!("standard input is a terminal: pipe a recording, a trace or a log into `-`");
+    }
     in_background("standard input".into(), sender, |name, sender| {
-        read_pipe(name, std::io::stdin(), sender)
+        read_pipe(name, io::stdin(), sender)
     });
+    Ok(())
 }
 
 fn in_background(
@@ -37,31 +42,51 @@ fn in_background(
     });
 }
 
-fn read_path(path: &Path, sender: &Sender) -> Result<()> {
-    if path.is_dir() || (path.is_file() && !is_recording(&first_byte(&mut File::open(path)?)?)) {
-        return import::read_path(path, sender);
+fn read_path(name: &str, path: &Path, sender: &Sender) -> Result<()> {
+    if is_recording_file(path) {
+        // Its program still runs, so this is its state now.
+        let ending =
+            if recording::is_being_written(path) { Ending::LeaveOpen } else { Ending::Close };
+        read_recording(File::open(path)?, ending, sender)
+    } else if path.is_dir() || path.is_file() {
+        import::read_path(path, sender)
+    } else {
+        read_pipe(name, File::open(path)?, sender)
     }
-    read_pipe(&path.display().to_string(), File::open(path)?, sender)
 }
 
 fn read_pipe(name: &str, mut pipe: impl Read + Send + 'static, sender: &Sender) -> Result<()> {
     let start = first_byte(&mut pipe)?;
-    let is_recording = is_recording(&start);
-    let whole = Cursor::new(start).chain(pipe);
-    if is_recording {
-        stream::forward(whole, StreamId(0), sender).map(drop)
+    if is_recording(&start) {
+        read_recording(Cursor::new(start).chain(pipe), Ending::Close, sender)
     } else {
-        import::read_pipe(name, Box::new(whole), sender)
+        import::read_pipe(name, Box::new(Cursor::new(start).chain(pipe)), sender)
     }
 }
 
-fn first_byte(reader: &mut impl Read) -> Result<Vec<u8>> {
+fn read_recording(reader: impl Read, ending: Ending, sender: &Sender) -> Result<()> {
+    let left_over = stream::forward_until(reader, StreamId(0), ending, sender)?;
+    if left_over > 0 && ending == Ending::Close {
+        sender.send(Event::Warning(format!(
+            "the recording is cut inside a frame, whose {left_over} bytes are ignored"
+        )));
+    }
+    Ok(())
+}
+
+fn first_byte(reader: &mut impl Read) -> io::Result<Vec<u8>> {
     let mut start = Vec::new();
-    reader.take(1).read_to_end(&mut start)?;
-    Ok(start)
+    reader.take(1).read_to_end(&mut start).map(|_| start)
 }
 
 /// No text begins with the magic's first byte.
 fn is_recording(start: &[u8]) -> bool {
     start.first() == frame::MAGIC.first()
+}
+
+/// Whether this is a regular file that begins as a recording does, or is about to.
+pub fn is_recording_file(path: &Path) -> bool {
+    let start = || File::open(path).and_then(|mut file| first_byte(&mut file));
+    let is_about_to = |start: &[u8]| start.is_empty() && recording::is_being_written(path);
+    path.is_file() && start().is_ok_and(|start| is_recording(&start) || is_about_to(&start))
 }

@@ -19,6 +19,7 @@ use crate::model::{Event, Model};
 use attach::Connections;
 pub use child::{Child, Streams, signal_of};
 pub use discover::{Probed, folder_problems, probed_processes};
+pub use file::is_recording_file;
 pub use launch::Launch;
 
 /// What to watch.
@@ -61,7 +62,7 @@ impl Source {
         match self {
             Self::Processes(processes) => attach::start(&processes, &connections, sender)?,
             Self::File(path) => file::start(path, sender)?,
-            Self::StandardInput => file::start_standard_input(sender),
+            Self::StandardInput => file::start_standard_input(sender)?,
             Self::Command(launch) => {
                 child = Some(launch::start(&launch, streams, Arc::clone(&connections), sender)?);
                 model.command = Some(launch.title);
@@ -79,6 +80,11 @@ impl Feed {
             Err(RecvTimeoutError::Timeout) => None,
             Err(RecvTimeoutError::Disconnected) => Some(Event::Done),
         }
+    }
+
+    /// Waits for as long as it takes until there is something to show.
+    pub fn wait_for_first(&self, model: &mut Model) {
+        model.apply(self.events.recv().unwrap_or(Event::Done));
     }
 
     /// Tells every probe, present or still to come, what this viewer asks of it.

@@ -9,9 +9,27 @@ use phasetop_protocol::{Message, StreamId};
 use super::Sender;
 use crate::model::Event;
 
+/// What the end of the bytes means for the streams in them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Close,
+    /// They are still being written.
+    LeaveOpen,
+}
+
+/// [`forward_until`] for a connection, whose end is its stream's.
+pub fn forward(reader: impl Read, stream: StreamId, sender: &Sender) -> Result<usize> {
+    forward_until(reader, stream, Ending::Close, sender)
+}
+
 /// Reads to the end, and sends what it reads as `stream`, or as the streams that it names itself.
 /// Gives how many bytes were left over that made no whole frame.
-pub fn forward(mut reader: impl Read, mut stream: StreamId, sender: &Sender) -> Result<usize> {
+pub fn forward_until(
+    mut reader: impl Read,
+    mut stream: StreamId,
+    ending: Ending,
+    sender: &Sender,
+) -> Result<usize> {
     let (mut decoder, mut bytes) = (Decoder::default(), vec![0; 64 << 10]);
     let mut streams = std::collections::BTreeSet::from([stream]);
     let outcome = loop {
@@ -41,7 +59,9 @@ pub fn forward(mut reader: impl Read, mut stream: StreamId, sender: &Sender) -> 
             (true, None) => {}
         }
     };
-    streams.into_iter().for_each(|stream| _ = sender.send(Event::Closed(stream)));
+    if ending == Ending::Close {
+        streams.into_iter().for_each(|stream| _ = sender.send(Event::Closed(stream)));
+    }
     outcome
 }
 

@@ -1,0 +1,133 @@
+//! A session on a source that delivers its events as they happen.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use phasetop_protocol::Nanos;
+use phasetop_protocol::message::Focus;
+
+use super::{Intake, Playback, Session, Transport};
+use crate::model::{Event, Model};
+use crate::record::{Recorder, Tape};
+use crate::source::Feed;
+
+/// A pause ends by itself once so many messages have piled up behind it.
+const MOST_HELD: usize = 1 << 20;
+
+pub struct Live<'a> {
+    feed: &'a Feed,
+    model: &'a mut Model,
+    recorder: &'a mut Option<Recorder>,
+    tape: Tape,
+    is_paused: bool,
+    /// The source is read during a pause too, so that the program never waits and nothing is lost.
+    held: VecDeque<Event>,
+    held_messages: usize,
+    has_all_events: bool,
+    last_event: Instant,
+    asks_to_quit: bool,
+}
+
+impl<'a> Live<'a> {
+    pub fn new(feed: &'a Feed, model: &'a mut Model, recorder: &'a mut Option<Recorder>) -> Self {
+        Self {
+            feed,
+            tape: Tape::new(model),
+            has_all_events: model.is_done,
+            model,
+            recorder,
+            is_paused: false,
+            held: VecDeque::new(),
+            held_messages: 0,
+            last_event: Instant::now(),
+            asks_to_quit: true,
+        }
+    }
+
+    pub fn without_asking(mut self) -> Self {
+        self.asks_to_quit = false;
+        self
+    }
+
+    fn receive(&mut self) -> Option<()> {
+        let event = (!self.has_all_events).then(|| self.feed.next(Duration::ZERO))??;
+        self.has_all_events = matches!(event, Event::Done);
+        self.last_event = Instant::now();
+        self.recorder.iter_mut().for_each(|recorder| recorder.record(&event));
+        self.held_messages += weight(&event);
+        self.held.push_back(event);
+        self.is_paused &= self.held_messages < MOST_HELD;
+        Some(())
+    }
+
+    fn apply_one(&mut self) -> Option<()> {
+        let event = self.held.pop_front()?;
+        self.held_messages -= weight(&event);
+        self.tape.record(&event, self.model);
+        self.model.apply(event);
+        if let Some(recorder) = self.recorder.as_mut().filter(|_| self.held.is_empty()) {
+            recorder.keep_within_cap(self.model);
+        }
+        Some(())
+    }
+}
+
+/// In messages, or what takes as much memory.
+fn weight(event: &Event) -> usize {
+    match event {
+        Event::Messages(_, messages) => messages.len(),
+        Event::Output(bytes) => 1 + bytes.len() / 128,
+        _ => 1,
+    }
+}
+
+impl Session for Live<'_> {
+    fn model(&self) -> &Model {
+        self.model
+    }
+
+    fn take_in(&mut self, budget: Duration) -> Intake {
+        let (start, mut intake) = (Instant::now(), Intake::Nothing);
+        while start.elapsed() < budget {
+            if !self.is_paused && self.apply_one().is_some() {
+                intake = Intake::Some;
+            } else if self.receive().is_none() {
+                return intake;
+            }
+        }
+        Intake::Busy
+    }
+
+    fn playback(&self) -> Playback {
+        let silence = Nanos::from_secs(self.last_event.elapsed().as_secs());
+        let is_silent = silence >= Nanos::from_secs(2) && !self.has_all_events;
+        Playback::Live { is_paused: self.is_paused, silence: is_silent.then_some(silence) }
+    }
+
+    fn control(&mut self, transport: Transport) {
+        self.is_paused ^= transport == Transport::TogglePause;
+    }
+
+    fn set_focus(&mut self, focus: Focus) {
+        self.model.pin(focus.functions().cloned().collect());
+        self.feed.set_focus(focus);
+    }
+
+    fn save(&mut self) -> String {
+        match self.tape.save(self.model) {
+            Ok(path) => format!("Saved the run so far as {}", path.display()),
+            Err(error) => format!("Cannot save in the current folder: {error}"),
+        }
+    }
+
+    fn must_ask_to_quit(&self) -> bool {
+        self.asks_to_quit && self.feed.child.as_ref().is_some_and(|child| child.is_running())
+    }
+}
+
+/// Whoever goes on with the model needs what a pause held back.
+impl Drop for Live<'_> {
+    fn drop(&mut self) {
+        self.held.drain(..).for_each(|event| self.model.apply(event));
+    }
+}

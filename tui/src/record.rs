@@ -1,0 +1,181 @@
+//! Turns events back into a stream, for a file, a pipe or memory.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use phasetop_protocol::message::RunFact;
+use phasetop_protocol::recording::RecordingFile;
+use phasetop_protocol::{Message, StreamId, frame};
+
+use crate::model::{Event, Model, Status, exit_of};
+
+/// Names the stream whenever it changes.
+#[derive(Clone, Copy, Default)]
+struct Encoder {
+    stream: StreamId,
+}
+
+impl Encoder {
+    fn switch(&mut self, stream: StreamId, out: &mut Vec<u8>) {
+        if std::mem::replace(&mut self.stream, stream) != stream {
+            frame::encode(&Message::Stream(stream), out);
+        }
+    }
+
+    fn event(&mut self, event: &Event, out: &mut Vec<u8>) {
+        match event {
+            Event::Messages(stream, messages) => {
+                self.switch(*stream, out);
+                messages.iter().for_each(|message| frame::encode(message, out));
+            }
+            Event::Closed(stream) => {
+                self.switch(*stream, out);
+                frame::encode(&Message::Lost(()), out);
+            }
+            Event::Warning(text) => {
+                frame::encode(&Message::Run(RunFact::Warning(text.clone())), out)
+            }
+            Event::Exited(status) => {
+                frame::encode(&Message::Run(RunFact::Exit(exit_of(*status))), out)
+            }
+            Event::Output(_) | Event::Progress(_) | Event::Failed(_) | Event::Done => {}
+        }
+    }
+
+    /// A stream's start that stands for all that the model knows, and that this encoder's next
+    /// frames can follow.
+    fn start(self, model: &Model) -> Vec<u8> {
+        let (mut out, mut encoder) = (frame::header(), Self::default());
+        model.facts().for_each(|fact| frame::encode(&Message::Run(fact), &mut out));
+        for process in model.processes() {
+            encoder.switch(process.stream, &mut out);
+            process
+                .ledger
+                .hello
+                .iter()
+                .for_each(|hello| frame::encode(&Message::Hello(hello.clone()), &mut out));
+            process.ledger.encode_snapshot(&mut out);
+            if process.status() == Status::CutOff {
+                frame::encode(&Message::Lost(()), &mut out);
+            }
+        }
+        encoder.switch(self.stream, &mut out);
+        out
+    }
+}
+
+/// A snapshot can be taken only between the streams' own.
+fn can_mark(model: &Model) -> bool {
+    let mut running =
+        model.processes().iter().filter(|process| process.status() == Status::Running);
+    running.all(|process| !process.ledger.is_mid_snapshot())
+}
+
+enum Target {
+    File(RecordingFile),
+    StandardOutput,
+}
+
+/// After a failure it writes no more, and the run goes on without it.
+pub struct Recorder {
+    name: String,
+    encoder: Encoder,
+    target: io::Result<Target>,
+}
+
+impl Recorder {
+    /// `-` is standard output.
+    pub fn create(path: &Path, cap_mib: u32) -> Result<Self> {
+        let name = path.display().to_string();
+        let file = || {
+            RecordingFile::create(path, cap_mib).with_context(|| format!("cannot record to {name}"))
+        };
+        let target = if name == "-" { Target::StandardOutput } else { Target::File(file()?) };
+        Ok(Self { name, encoder: Encoder::default(), target: Ok(target) })
+    }
+
+    /// Call it once, with the model that has had no event yet.
+    pub fn begin(&mut self, model: &Model) {
+        self.write(&self.encoder.start(model));
+    }
+
+    pub fn record(&mut self, event: &Event) {
+        let mut bytes = Vec::new();
+        self.encoder.event(event, &mut bytes);
+        self.write(&bytes);
+    }
+
+    /// `model` must have had exactly the events that were recorded.
+    pub fn keep_within_cap(&mut self, model: &Model) {
+        if let Ok(Target::File(file)) = &mut self.target
+            && file.wants_mark()
+            && can_mark(model)
+            && let Err(error) = file.mark(self.encoder.start(model))
+        {
+            self.target = Err(error);
+        }
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
+        let written = match &mut self.target {
+            Ok(Target::File(file)) => file.append(bytes),
+            Ok(Target::StandardOutput) => {
+                io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())
+            }
+            Err(_) => Ok(()),
+        };
+        if let Err(error) = written {
+            self.target = Err(error);
+        }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.target.is_err()
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.target.map(drop).with_context(|| format!("the recording {} is incomplete", self.name))
+    }
+}
+
+/// The run so far, in memory, for the viewer to save when asked: all totals, and the latest detail.
+pub struct Tape {
+    encoder: Encoder,
+    bytes: Vec<u8>,
+    /// A place in `bytes`, and a stream's start that leads up to it.
+    mark: (usize, Vec<u8>),
+}
+
+impl Tape {
+    /// It holds one or two of these.
+    const STRETCH_BYTES: usize = 8 << 20;
+
+    pub fn new(model: &Model) -> Self {
+        let bytes = Encoder::default().start(model);
+        Self { encoder: Encoder::default(), mark: (bytes.len(), bytes.clone()), bytes }
+    }
+
+    /// Call it before the model has the event.
+    pub fn record(&mut self, event: &Event, model: &Model) {
+        if self.bytes.len() - self.mark.0 >= Self::STRETCH_BYTES && can_mark(model) {
+            let (place, start) = std::mem::take(&mut self.mark);
+            self.bytes.splice(..place, start);
+            self.mark = (self.bytes.len(), self.encoder.start(model));
+        }
+        self.encoder.event(event, &mut self.bytes);
+    }
+
+    /// Saves to a new file in the current folder, and gives its name.
+    pub fn save(&self, model: &Model) -> io::Result<PathBuf> {
+        let mut names = (1_u32..).map(|number| PathBuf::from(format!("phasetop-{number}.ptop")));
+        let path = names.find(|path| path.symlink_metadata().is_err()).unwrap_or_default();
+        let mut end = Vec::new();
+        if model.status() == Status::Running {
+            let note = "the recording was saved while the program still ran".into();
+            frame::encode(&Message::Run(RunFact::Warning(note)), &mut end);
+        }
+        let mut file = std::fs::File::create_new(&path)?;
+        file.write_all(&self.bytes).and_then(|()| file.write_all(&end)).map(|()| path)
+    }
+}

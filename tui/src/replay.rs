@@ -1,0 +1,195 @@
+//! A recording's model at any moment: loading, following a file that grows, and seeking.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use phasetop_protocol::frame::Decoder;
+use phasetop_protocol::{Message, Nanos, StreamId, recording};
+
+use crate::model::{Event, Model};
+
+/// A seek decodes about this much at most, until there would be too many keyframes.
+const KEYFRAME_BYTES: u64 = 1 << 20;
+const MOST_KEYFRAMES: usize = 128;
+/// A function in a model takes about this much, which keeps the keyframes smaller than the file.
+const FUNCTION_BYTES: u64 = 400;
+/// A writer that takes no lock, such as a shell's `>`, is given this long to write more.
+const QUIET_TIME: Duration = Duration::from_secs(1);
+
+/// A place in the file, and what is known there.
+#[derive(Clone)]
+struct Place {
+    model: Model,
+    offset: u64,
+    stream: StreamId,
+}
+
+impl Place {
+    /// Reads on, until `is_there` says so after a tick. Says whether it got to the file's end first.
+    fn advance(
+        &mut self,
+        mut file: &File,
+        mut is_there: impl FnMut(&Self) -> bool,
+    ) -> Result<bool> {
+        file.seek(SeekFrom::Start(self.offset))?;
+        let (mut decoder, mut bytes) = (Decoder::resuming_at(self.offset), vec![0; 32 << 10]);
+        loop {
+            let Some(message) = decoder.next_message()? else {
+                match file.read(&mut bytes)? {
+                    0 => return Ok(true),
+                    len => decoder.feed(&bytes[..len]),
+                }
+                continue;
+            };
+            self.offset = decoder.offset();
+            let is_tick = matches!(message, Message::Tick(_));
+            match message {
+                Message::Stream(stream) => self.stream = stream,
+                message => self.model.apply_message(self.stream, message),
+            }
+            if is_tick && is_there(self) {
+                return Ok(false);
+            }
+        }
+    }
+}
+
+pub struct Replay {
+    path: PathBuf,
+    file: File,
+    /// In order. The first is the file's start.
+    keyframes: Vec<Place>,
+    keyframe_bytes: u64,
+    /// As far as the file has been read.
+    end: Place,
+    /// The file's length when it was found to be complete.
+    final_length: Option<u64>,
+    /// An earlier moment, if one is shown.
+    shown: Option<Place>,
+}
+
+impl Replay {
+    /// `empty` is a model that has had no event.
+    pub fn open(path: &Path, empty: Model) -> Result<Self> {
+        let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+        let end = Place { model: empty, offset: 0, stream: StreamId(0) };
+        let (path, keyframes) = (path.into(), vec![end.clone()]);
+        Ok(Self {
+            path,
+            file,
+            keyframes,
+            keyframe_bytes: KEYFRAME_BYTES,
+            end,
+            final_length: None,
+            shown: None,
+        })
+    }
+
+    pub fn model(&self) -> &Model {
+        &self.shown.as_ref().unwrap_or(&self.end).model
+    }
+
+    pub fn last_model(&self) -> &Model {
+        &self.end.model
+    }
+
+    pub fn is_at_end(&self) -> bool {
+        self.shown.is_none()
+    }
+
+    /// Reads what is new, for about `budget`. Says whether there was anything, or anything changed.
+    pub fn load(&mut self, budget: Duration) -> bool {
+        let before = (self.end.offset, self.final_length);
+        if let Err(error) = self.try_load(Instant::now() + budget) {
+            self.end
+                .model
+                .apply(Event::Failed(format!("cannot read {}: {error:#}", self.path.display())));
+            self.close(self.file.metadata().map_or(0, |file| file.len()));
+        }
+        before != (self.end.offset, self.final_length)
+    }
+
+    fn try_load(&mut self, deadline: Instant) -> Result<()> {
+        // Asked first: what a writer adds before it leaves is then sure to be read.
+        let is_written = self.final_length.is_none() && recording::is_being_written(&self.path);
+        let Ok(file) = self.path.metadata().or_else(|_| self.file.metadata()) else {
+            return Ok(());
+        };
+        if file.len() < self.end.offset
+            || self.final_length.is_some_and(|length| length != file.len())
+        {
+            // It has been rewritten, as the cap on its size does.
+            *self = Self::open(&self.path, self.keyframes[0].model.clone())?;
+        } else if self.final_length.is_some() {
+            return Ok(());
+        }
+        while Instant::now() < deadline {
+            let functions = self
+                .end
+                .model
+                .processes()
+                .iter()
+                .map(|process| process.ledger.functions.rows().len());
+            let step = self.keyframe_bytes.max(functions.sum::<usize>() as u64 * FUNCTION_BYTES);
+            let due = self.keyframes.last().map_or(0, |last| last.offset) + step;
+            if self
+                .end
+                .advance(&self.file, |place| place.offset >= due || Instant::now() >= deadline)?
+            {
+                self.end.model.progress = None;
+                let is_fresh = file.modified()?.elapsed().is_ok_and(|age| age < QUIET_TIME);
+                if !is_written && !is_fresh {
+                    self.close(file.len());
+                }
+                return Ok(());
+            }
+            if self.end.offset >= due {
+                self.add_keyframe();
+            }
+        }
+        self.end.model.progress =
+            Some((self.end.offset as f64 / file.len().max(1) as f64).min(1.0));
+        Ok(())
+    }
+
+    fn add_keyframe(&mut self) {
+        let mut keyframe = self.end.clone();
+        keyframe.model.progress = None;
+        self.keyframes.push(keyframe);
+        if self.keyframes.len() > MOST_KEYFRAMES {
+            self.keyframes = std::mem::take(&mut self.keyframes).into_iter().step_by(2).collect();
+            self.keyframe_bytes *= 2;
+        }
+    }
+
+    fn close(&mut self, length: u64) {
+        let model = &mut self.end.model;
+        let streams: Vec<StreamId> =
+            model.processes().iter().map(|process| process.stream).collect();
+        streams.into_iter().for_each(|stream| model.apply(Event::Closed(stream)));
+        model.apply(Event::Done);
+        self.final_length = Some(length);
+    }
+
+    /// Shows the first tick at or after `moment`, or the end.
+    pub fn seek(&mut self, moment: Nanos) {
+        let shown = self.shown.take();
+        if moment >= self.end.model.now() {
+            return;
+        }
+        let earlier = self.keyframes.partition_point(|keyframe| keyframe.model.now() <= moment);
+        let keyframe = &self.keyframes[earlier.saturating_sub(1)];
+        let is_nearer =
+            |shown: &Place| shown.offset >= keyframe.offset && shown.model.now() <= moment;
+        let mut place = shown.filter(is_nearer).unwrap_or_else(|| keyframe.clone());
+        let is_there = |place: &Place| place.model.has_data() && place.model.now() >= moment;
+        // A fault lies at the end of what was loaded, and is shown there.
+        if is_there(&place) || place.advance(&self.file, is_there).is_ok_and(|is_at_end| !is_at_end)
+        {
+            self.shown = Some(place).filter(|place| place.model.now() < self.end.model.now());
+        }
+    }
+}

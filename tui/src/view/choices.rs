@@ -1,0 +1,100 @@
+//! The screens before attaching: waiting for a probed process, or a list of them.
+
+use std::collections::BTreeSet;
+
+use phasetop_protocol::Pid;
+use ratatui::Frame;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Margin, Rect};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Paragraph, Widget, Wrap};
+
+use super::chrome::key_hints;
+use super::drawn::Shown;
+use super::look::{ACCENT, BOLD, PLAIN, WARNING};
+use super::table::{Column, widest};
+use super::{Canvas, Drawn, Look};
+use crate::source::Probed;
+use crate::text;
+use crate::units::{bytes, duration, or_unknown};
+
+const HOW_TO: &str = r#"
+No probed process is running. One that starts will be attached to.
+
+To probe a program, add the crate with its feature `enabled`:
+
+    phasetop-probe = { path = "…/phasetop/probe", features = ["enabled"] }
+
+and time its work:
+
+    let _probe = phasetop_probe::init();
+    let _function = phasetop_probe::function(name);
+    let _phase = phasetop_probe::phase!("Parse");
+
+Or, with no change to any code:
+
+    phasetop demo
+    phasetop cargo build
+"#;
+
+pub struct Choices<'a> {
+    pub processes: &'a [Probed],
+    pub selected: usize,
+    pub marked: &'a BTreeSet<Pid>,
+    /// Why probes may not be found.
+    pub problems: &'a [String],
+}
+
+pub fn draw_choices(frame: &mut Frame<'_>, choices: &Choices<'_>, look: Look) -> Shown {
+    let [top, body, bottom] = Layout::vertical([Length(1), Fill(1), Length(1)]).areas(frame.area());
+    let canvas = &mut Canvas { buffer: frame.buffer_mut(), drawn: Drawn::default() };
+    canvas.line(top, 0, Span::styled(" phasetop", ACCENT.patch(BOLD)));
+    let (shown, hints): (Shown, &[_]) = if choices.processes.is_empty() {
+        draw_waiting(choices, body, canvas);
+        (Shown::default(), &[("q", "quit")])
+    } else {
+        let hints = &[
+            ("↑↓", "select"),
+            ("enter", "attach"),
+            ("space", "mark several"),
+            ("a", "mark all"),
+            ("q", "quit"),
+        ];
+        (draw_list(choices, body, canvas), hints)
+    };
+    canvas.line(bottom.inner(Margin::new(1, 0)), 0, key_hints(hints, bottom.width.into()));
+    look.finish(canvas.buffer);
+    shown
+}
+
+fn draw_waiting(choices: &Choices<'_>, area: Rect, canvas: &mut Canvas<'_>) {
+    let inner = canvas.panel(area, "Waiting for a probed process", &[]);
+    let problems =
+        choices.problems.iter().map(|problem| Line::styled(text::clean(problem), WARNING));
+    let how_to = HOW_TO
+        .lines()
+        .map(|line| Line::styled(line, if line.starts_with(' ') { ACCENT } else { PLAIN }));
+    Paragraph::new(problems.chain(how_to).collect::<Vec<_>>())
+        .wrap(Wrap { trim: false })
+        .render(inner, canvas.buffer);
+}
+
+fn draw_list(choices: &Choices<'_>, area: Rect, canvas: &mut Canvas<'_>) -> Shown {
+    let inner = canvas.panel(area, "Probed processes", &[]);
+    let name = |process: &Probed| text::name(process.name()).into_owned();
+    let columns = vec![
+        Column::text("", 1, |process: &Probed| {
+            if choices.marked.contains(&process.pid) { "✓" } else { "" }.into()
+        }),
+        Column::number("pid", 7, |process: &Probed| process.pid.to_string()),
+        Column::text("name", widest(choices.processes.iter().map(name)).clamp(4, 24), name),
+        Column::number("age", 8, |process: &Probed| or_unknown(process.age, duration)).luxury(2),
+        Column::number("rss", 9, |process: &Probed| or_unknown(process.rss, bytes)).luxury(3),
+        Column::text(" command", 12, |process: &Probed| {
+            format!(" {}", text::clean(&process.command))
+        })
+        .growing_to(500)
+        .luxury(1),
+    ];
+    canvas.table(inner, columns, choices.processes, choices.selected)
+}

@@ -1,0 +1,184 @@
+//! One function: its standing, its phase tree, its counters and its verbose lines.
+
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::text::{Line, Span};
+
+use super::drawn::Scroll;
+use super::look::{BOLD, DIM, GOOD, WARNING};
+use super::panel::{as_many_as_fit, below};
+use super::table::Column;
+use super::{Canvas, Scene, phases};
+use crate::app::{List, RowKey};
+use crate::model::{Function, FunctionQuery, Summary, Timer, VerboseLine};
+use crate::text;
+use crate::units::{at_least, bytes, count, duration, or_unknown, percent, short_count};
+
+pub fn draw(scene: Scene<'_>, name: &str, area: Rect, canvas: &mut Canvas<'_>) {
+    let model = scene.model;
+    let mut ranking = model.rank_functions(FunctionQuery {
+        top: Some(0),
+        also: &[name.into()],
+        ..FunctionQuery::default()
+    });
+    let function = ranking.rows.pop();
+    let tree = function
+        .as_ref()
+        .map(|function| model.breakdown_tree(&function.times.paths))
+        .unwrap_or_default();
+    let facts = function
+        .as_ref()
+        .map(|function| facts(scene, function, usize::from(area.width.saturating_sub(4))))
+        .unwrap_or_default();
+
+    let mut lines = model.verbose_lines();
+    lines.retain(|line| line.function == name);
+    let wanted = (facts.len() + tree.len().min(1000) + 3).max(4) as u16;
+    let lower = if lines.is_empty() && !scene.ui.is_verbose_in(name) {
+        0
+    } else {
+        area.height.saturating_sub(wanted).max(area.height * 2 / 5)
+    };
+    let [upper, lower] = Layout::vertical([Fill(1), Length(lower)]).areas(area);
+    draw_verbose(scene, name, &lines, lower, canvas);
+
+    let rank = function.as_ref().map(|function| {
+        format!("rank {} of {}", count(function.rank as u64), count(ranking.matching as u64))
+    });
+    let title = format!(
+        "Focus: {}",
+        text::fit(&text::name(name), usize::from(area.width.saturating_sub(36)).max(12))
+    );
+    let inner = canvas.panel(upper, &title, rank.as_slice());
+    let Some(function) = function else {
+        let nearest = text::no_such("function", name, model.function_names().take(100_000));
+        return canvas.explain(inner, &format!("It has not run yet: {}.", text::clean(&nearest)));
+    };
+    // The tree matters most, so it keeps a few rows whatever else there is.
+    let fact_rows = facts.len().min(usize::from(inner.height).saturating_sub(3).max(1));
+    facts
+        .into_iter()
+        .take(fact_rows)
+        .enumerate()
+        .for_each(|(row, line)| canvas.line(inner, row, line));
+    let key = |timer: &Timer| RowKey::Phase(timer.filter(&model.names, Summary::Complete), None);
+    let place = (List::FocusPhases, below(inner, fact_rows as u16));
+    canvas.list(scene, place, columns(scene, &function, &tree), &tree, key);
+}
+
+fn facts(scene: Scene<'_>, function: &Function, width: usize) -> Vec<Line<'static>> {
+    let (model, times) = (scene.model, &function.times);
+    let fact = |label: &str, value: String| {
+        vec![Span::styled(format!("{label} "), DIM), Span::styled(value, BOLD)]
+    };
+    let time = |time| at_least(duration(time), function.is_exact);
+    let mut sums =
+        Vec::from_iter(function.is_running.then(|| vec![Span::styled("● running", GOOD)]));
+    sums.extend([fact("self", time(times.cost.self_time)), fact("total", time(times.total))]);
+    sums.extend([
+        fact("longest", time(times.max)),
+        fact("count", at_least(count(times.cost.count), function.is_exact)),
+    ]);
+    sums.extend((!function.is_exact).then(|| vec![Span::styled("may be short", WARNING)]));
+
+    let ran_it =
+        model.workers().into_iter().filter(|worker| function.workers.contains(&worker.number));
+    let mut workers: Vec<String> =
+        ran_it.map(|worker| text::name(&worker.label()).into_owned()).collect();
+    workers.extend(
+        (function.has_more_workers || workers.len() < function.workers.len())
+            .then(|| "others".into()),
+    );
+    let mut context = vec![fact("ran on", text::fit(&workers.join(", "), width / 2))];
+    if function.rss.peak.0 > 0 {
+        context.push(fact(
+            "RSS while running",
+            format!("+{}, peak {}", bytes(function.rss.growth), bytes(function.rss.peak)),
+        ));
+    }
+    context.extend(model.tracks_heap().then(|| fact("allocated", bytes(times.cost.alloc_bytes))));
+
+    let counters = times.counters.iter().map(|&(counter, value)| {
+        fact(&text::name(model.names.counter_name(counter)), count(value))
+    });
+    [sums, context, counters.collect()]
+        .into_iter()
+        .flat_map(|facts| wrapped(facts, width))
+        .collect()
+}
+
+/// On as many lines as they need, up to three.
+fn wrapped(mut facts: Vec<Vec<Span<'static>>>, width: usize) -> Vec<Line<'static>> {
+    let mut lines = Vec::new();
+    while !facts.is_empty() && lines.len() < 3 {
+        let widths = facts.iter().scan(0, |sum, fact| {
+            *sum += fact.iter().map(Span::width).sum::<usize>() + 3;
+            Some(*sum)
+        });
+        let fitting = widths.take_while(|&sum| sum <= width + 3).count().max(1);
+        lines.push(as_many_as_fit(facts.drain(..fitting), " · ", usize::MAX));
+    }
+    lines
+}
+
+fn columns<'a>(scene: Scene<'a>, function: &Function, tree: &[Timer]) -> Vec<Column<'a, Timer>> {
+    let whole = function.times.cost.self_time;
+    let share = move |timer: &Timer| timer.times.total.share_of(whole);
+    let bar = move |timer: &Timer, width: usize| {
+        let cells = (share(timer) * width.saturating_sub(1) as f64).round() as usize;
+        Line::from(vec![Span::raw(" "), scene.ink(timer.path).cells(cells.min(width))])
+    };
+    let mut columns = vec![
+        phases::name_column(scene, tree, Summary::Complete),
+        Column::number("total", 8, |timer: &Timer| duration(timer.times.total)),
+        Column::number("share", 5, move |timer| percent(share(timer))),
+        Column::number("self", 8, |timer: &Timer| duration(timer.times.cost.self_time)).luxury(1),
+        Column::number("count", 6, |timer: &Timer| short_count(timer.times.cost.count)).luxury(3),
+    ];
+    let allocated =
+        Column::number("allocated", 9, |timer: &Timer| bytes(timer.times.cost.alloc_bytes));
+    columns.extend(scene.model.tracks_heap().then(|| allocated.luxury(4)));
+    columns.push(Column::new("", 10, bar).growing_to(60).luxury(2));
+    columns
+}
+
+fn draw_verbose(
+    scene: Scene<'_>,
+    name: &str,
+    lines: &[VerboseLine<'_>],
+    area: Rect,
+    canvas: &mut Canvas<'_>,
+) {
+    let state = if scene.ui.is_verbose_in(name) { "on" } else { "off" };
+    let dropped = Some(scene.model.verbose_dropped()).filter(|&dropped| dropped > 0);
+    let dropped =
+        dropped.map(|dropped| format!(" · {} dropped", count(dropped))).unwrap_or_default();
+    let inner = canvas.panel(
+        area,
+        "Verbose",
+        &[format!("{state} · {} kept{dropped}", count(lines.len() as u64)), state.into()],
+    );
+    if inner.is_empty() {
+        return;
+    } else if lines.is_empty() {
+        return canvas.explain(
+            inner,
+            "No lines yet. They come from probe::verbose! while this function is open.",
+        );
+    }
+    let shown = usize::from(inner.height).min(lines.len());
+    let first = (lines.len() - shown).saturating_sub(scene.ui.lines_back);
+    for (row, line) in lines[first..first + shown].iter().enumerate() {
+        let worker = or_unknown(line.worker, |worker| text::name(&worker.label()).into());
+        let spans = vec![
+            Span::styled(format!("{:.3} {worker} ", line.time.as_secs_f64()), DIM),
+            Span::styled(
+                format!("{} ", text::name(scene.model.names.leaf_name(line.path))),
+                scene.ink(line.path).style,
+            ),
+            Span::raw(text::clean(line.text).into_owned()),
+        ];
+        canvas.line(inner, row, spans);
+    }
+    canvas.drawn.lines = Some(Scroll { area, shown, all: lines.len() });
+}

@@ -1,0 +1,135 @@
+//! The slowest functions, running ones included.
+
+use phasetop_protocol::{Nanos, name};
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::look::{DIM, GOOD};
+use super::table::{Column, widest};
+use super::{Canvas, Scene, bar};
+use crate::app::{List, RowKey};
+use crate::model::{Function, FunctionQuery, Ranking, Sort};
+use crate::text;
+use crate::units::{at_least, bytes, count, counted, duration, percent, short_count};
+
+pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
+    let (model, ui) = (scene.model, scene.ui);
+    // The selected function stays in the list even when it falls out of the top.
+    let also = match ui.selected(List::Functions) {
+        Some(RowKey::Function(name)) => std::slice::from_ref(name),
+        _ => &[],
+    };
+    let phase = ui.within.map(|(phase, _)| phase);
+    let ranking = model.rank_functions(FunctionQuery {
+        sort: ui.sort,
+        phase,
+        filter: &ui.filter,
+        top: Some(ui.top),
+        also,
+    });
+    let title = match phase {
+        Some(phase) => format!("Slowest in {}", phase.label(&model.names)),
+        None if ui.sort == Sort::SelfTime => "Slowest functions".into(),
+        None => format!("Functions by {}", ui.sort.word()),
+    };
+    let mut inner = canvas.panel(area, &title, &notes(scene, &ranking));
+    if let Some(other) = ranking.other.filter(|_| inner.height > 2) {
+        inner.height -= 1;
+        let merged = format!(
+            "  {} {} in {}",
+            name::OTHER,
+            duration(other.self_time),
+            counted(other.count, "span", "spans")
+        );
+        canvas.line(Rect { y: inner.bottom(), height: 1, ..inner }, 0, Span::styled(merged, DIM));
+    }
+    if ranking.rows.is_empty() {
+        let is_narrowed = phase.is_some() || !ui.filter.is_empty();
+        return canvas.explain(
+            inner,
+            if is_narrowed {
+                "None matches. Esc shows all."
+            } else {
+                "No function has been opened."
+            },
+        );
+    }
+    let key = |function: &Function| RowKey::Function(function.name.clone());
+    canvas.list(scene, (List::Functions, inner), columns(scene, &ranking.rows), &ranking.rows, key);
+}
+
+fn notes(scene: Scene<'_>, ranking: &Ranking) -> [String; 2] {
+    let shown = format!(
+        "{} of {}",
+        count(ranking.matching.min(scene.ui.top) as u64),
+        count(ranking.matching as u64)
+    );
+    match &*scene.ui.filter {
+        "" => [shown, String::new()],
+        filter => [format!("/{} · {shown}", text::clean(filter)), "filtered".into()],
+    }
+}
+
+fn columns<'a>(scene: Scene<'a>, rows: &[Function]) -> Vec<Column<'a, Function>> {
+    let sort = Some(scene.ui.sort).filter(|_| scene.ui.within.is_none());
+    let time = |heading, key, time: fn(&Function) -> Nanos| {
+        Column::number(heading, 8, move |row: &Function| {
+            at_least(duration(time(row)), row.is_exact)
+        })
+        .sorted_by(sort == key)
+    };
+    let longest_name = widest(rows.iter().take(1000).map(|row| text::name(&row.name))) + 2;
+    let mut columns = vec![
+        Column::new("function", longest_name.clamp(10, 22), name_cell)
+            .growing_to(longest_name.min(90)),
+    ];
+    columns.extend(
+        sort.is_none().then(|| time("in it", None, |row| row.in_phase.unwrap_or_default())),
+    );
+    let runs = Column::number("count", 6, |row: &Function| short_count(row.times.cost.count));
+    columns.extend([
+        time("self", Some(Sort::SelfTime), |row| row.times.cost.self_time).luxury(2),
+        time("total", Some(Sort::Total), |row| row.times.total).luxury(5),
+        time("longest", Some(Sort::Longest), |row| row.times.max).luxury(4),
+        runs.luxury(3).sorted_by(sort == Some(Sort::Count)),
+    ]);
+    if scene.model.rss().peak.is_some() {
+        let growth = Column::number("RSS rise", 9, |row: &Function| bytes(row.rss.growth));
+        columns.push(growth.luxury(6).sorted_by(sort == Some(Sort::Rss)));
+    }
+    if scene.model.tracks_heap() {
+        let allocated =
+            Column::number("allocated", 10, |row: &Function| bytes(row.times.cost.alloc_bytes));
+        columns.push(allocated.luxury(7).sorted_by(sort == Some(Sort::Alloc)));
+    }
+    let went = Column::new(" time went to", 15, move |row, width| where_it_went(scene, row, width));
+    columns.push(went.growing_to(56).luxury(1));
+    columns
+}
+
+fn name_cell(function: &Function, width: usize) -> Line<'static> {
+    let name = text::pad(&text::name(&function.name), width.saturating_sub(2));
+    Line::from(vec![
+        Span::raw(name),
+        Span::styled(if function.is_running { " ●" } else { "" }, GOOD),
+    ])
+}
+
+/// A bar of the function's phases, and the name of the heaviest.
+fn where_it_went(scene: Scene<'_>, function: &Function, width: usize) -> Line<'static> {
+    let (flat, whole) =
+        (scene.model.breakdown_flat(&function.times.paths), function.times.cost.self_time);
+    let cells = (width * 2 / 5).saturating_sub(1);
+    let mut line = bar::shares(scene, &flat, whole, cells, None);
+    line.spans.insert(0, Span::raw(" "));
+    if let Some(&(path, cost)) = flat.first() {
+        let (name, room) =
+            (text::name(scene.model.names.leaf_name(path)), width.saturating_sub(cells + 2));
+        let share = format!(" {}", percent(cost.self_time.share_of(whole)));
+        line.push_span(Span::raw(format!(" {}", text::fit(&name, room))));
+        if text::width(&name) + share.len() <= room {
+            line.push_span(Span::styled(share, DIM));
+        }
+    }
+    line
+}

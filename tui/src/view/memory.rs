@@ -1,0 +1,99 @@
+//! The memory view: live heap beside RSS, and the contexts that hold the most.
+
+use phasetop_protocol::PathId;
+use ratatui::layout::Constraint::{Fill, Length, Percentage};
+use ratatui::layout::{Layout, Rect};
+use ratatui::style::{Color, Style};
+use ratatui::text::{Line, Span};
+
+use super::look::{BAD, PLAIN};
+use super::panel::below;
+use super::table::{Column, widest};
+use super::{Canvas, Scene, graph, phases, workers};
+use crate::app::{List, RowKey};
+use crate::model::{Allocations, Class, PhaseFilter, Summary, Timer, cold_bytes};
+use crate::text;
+use crate::units::{UNKNOWN, bytes, duration, or_unknown, short_count};
+
+pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
+    // The workers come in to say what they were in at the cursor.
+    let for_workers =
+        if scene.ui.cursor.is_some() { workers::height(scene).min(area.height / 3) } else { 0 };
+    let [graphs, at_cursor, table] =
+        Layout::vertical([Percentage(40), Length(for_workers), Fill(1)]).areas(area);
+    workers::draw(scene, at_cursor, canvas);
+    let contexts = scene.model.allocations();
+    if scene.model.tracks_heap() {
+        let [left, right] = Layout::horizontal([Fill(1); 2]).areas(graphs);
+        graph::draw_rss(scene, left, canvas);
+        graph::draw_heap(scene, right, canvas);
+    } else {
+        graph::draw_rss(scene, graphs, canvas);
+    }
+    if contexts.is_empty() {
+        draw_phases(scene, table, canvas)
+    } else {
+        draw_contexts(scene, &contexts, table, canvas)
+    }
+}
+
+fn draw_contexts(scene: Scene<'_>, contexts: &[Allocations], area: Rect, canvas: &mut Canvas<'_>) {
+    let (model, thresholds) = (scene.model, &scene.ui.thresholds);
+    let cold = cold_bytes(contexts, thresholds).map(|cold| format!("{} cold", bytes(cold)));
+    let notes = [
+        cold.as_ref().map(|cold| format!("{cold} · ≈ from samples")),
+        cold,
+        Some("≈ from samples".into()),
+    ];
+    let inner = canvas.panel(area, "Allocations", &notes.into_iter().flatten().collect::<Vec<_>>());
+    let path = |context: &Allocations| text::path(model.names.path_names(context.path));
+    let name = move |context: &Allocations, width: usize| {
+        let name = text::fit(&path(context), width.saturating_sub(2));
+        Line::from(vec![scene.ink(context.path).cells(1), Span::raw(format!(" {name}"))])
+    };
+    let class = |context: &Allocations, _| match context.class(thresholds) {
+        Some(class @ Class::Cold) => {
+            Span::styled(class.word(), Style::new().fg(Color::Blue)).into()
+        }
+        Some(class @ Class::Hot) => Span::styled(class.word(), BAD).into(),
+        class => Span::styled(class.map_or(UNKNOWN, Class::word), PLAIN).into(),
+    };
+    let columns = vec![
+        Column::new("allocated in", 18, name)
+            .growing_to(widest(contexts.iter().take(2000).map(path)) + 2),
+        Column::number("≈live", 9, |context: &Allocations| bytes(context.live)).sorted_by(true),
+        Column::number("≈peak", 9, |context: &Allocations| bytes(context.peak)),
+        Column::number("bytes", 9, |context: &Allocations| bytes(context.bytes)).luxury(2),
+        Column::number("count", 6, |context: &Allocations| short_count(context.count)).luxury(3),
+        Column::number("≈lifetime", 9, |context: &Allocations| {
+            or_unknown(context.mean_lifetime, duration)
+        })
+        .luxury(4),
+        Column::new("class", 7, class).luxury(1),
+        Column::number("stack id", 20, |context: &Allocations| {
+            model.stack_id(context.path).0.to_string()
+        })
+        .luxury(5),
+    ];
+    let key = |context: &Allocations| RowKey::Phase(PhaseFilter::Path(context.path), None);
+    canvas.list(scene, (List::Allocations, inner), columns, contexts, key);
+}
+
+/// Without the allocator, all that is known is what RSS did meanwhile.
+fn draw_phases(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
+    let inner = canvas.panel(area, "RSS while each phase ran", &[]);
+    canvas.explain(
+        Rect { height: inner.height.min(1), ..inner },
+        "For what each phase holds, use probe::TrackingAllocator (feature `alloc`).",
+    );
+    let mut timers = scene.model.timers(Summary::Name);
+    timers.retain(|timer| timer.path != PathId::ROOT && timer.rss.peak.0 > 0);
+    timers.sort_by_key(|timer| std::cmp::Reverse(timer.rss.growth));
+    let columns = vec![
+        phases::name_column(scene, &timers, Summary::Name),
+        Column::number("RSS rise", 10, |timer: &Timer| bytes(timer.rss.growth)).sorted_by(true),
+        Column::number("RSS peak", 10, |timer: &Timer| bytes(timer.rss.peak)),
+    ];
+    let key = |timer: &Timer| RowKey::Phase(timer.filter(&scene.model.names, Summary::Name), None);
+    canvas.list(scene, (List::Allocations, below(inner, 1)), columns, &timers, key);
+}

@@ -1,0 +1,25 @@
+//! The watched command's own output.
+
+use ratatui::layout::Rect;
+
+use super::drawn::Scroll;
+use super::{Canvas, Scene};
+use crate::text;
+use crate::units::counted;
+
+/// Shows the lines that end `lines_back` before the last.
+pub fn draw(scene: Scene<'_>, area: Rect, lines_back: usize, canvas: &mut Canvas<'_>) -> Scroll {
+    let (output, lines) = (&scene.model.output, scene.model.output.lines());
+    let total = counted(output.count(), "line", "lines");
+    let inner =
+        canvas.panel(area, "Output", &[format!("{total}, all printed when you leave"), total]);
+    if lines.is_empty() {
+        canvas.explain(inner, "The command has printed nothing.");
+    }
+    let shown = usize::from(inner.height).min(lines.len());
+    let first = (lines.len() - shown).saturating_sub(lines_back);
+    for (row, line) in lines.range(first..first + shown).enumerate() {
+        canvas.line(inner, row, text::output_line(line));
+    }
+    Scroll { area, shown, all: lines.len() }
+}

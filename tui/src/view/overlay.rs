@@ -1,0 +1,76 @@
+//! What is laid over a page: the help, the warnings and the question on leaving.
+
+use ratatui::layout::{Constraint, Rect};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Clear, Paragraph, Widget, Wrap};
+
+use super::look::{ACCENT, DIM};
+use super::{Canvas, Scene};
+use crate::app::{BINDINGS, Needs, Overlay};
+use crate::text;
+
+const WIDTH: u16 = 80;
+
+const SYMBOLS: [&str; 3] = [
+    "● still running   · idle   ~ mixed: only its main phase is known   ? unknown",
+    "≥ may be short    ≈ estimated    % after a bar: the worker's CPU use",
+    "The wheel scrolls. A click selects, a second click opens.",
+];
+
+pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
+    let (title, lines) = match scene.ui.overlay {
+        None | Some(Overlay::Filter) => return,
+        Some(Overlay::Help) => ("Keys", help(scene)),
+        Some(Overlay::Warnings) => ("Warnings", warnings(scene)),
+        Some(Overlay::ConfirmQuit) => ("The command is still running", question()),
+    };
+    let width = (lines.iter().map(Line::width).max().unwrap_or(0).clamp(36, WIDTH.into()) as u16
+        + 4)
+    .min(WIDTH)
+    .min(area.width);
+    let room = usize::from(width.saturating_sub(4)).max(1);
+    // Wrapping at words may take a row more than the columns alone.
+    let rows = lines
+        .iter()
+        .map(|line| if line.width() <= room { 1 } else { line.width() / room + 2 })
+        .sum::<usize>();
+    let place =
+        area.centered(Constraint::Length(width), Constraint::Length(rows.min(1000) as u16 + 2));
+    Clear.render(place, canvas.buffer);
+    let inner = canvas.panel(place, title, &[]);
+    Paragraph::new(lines).wrap(Wrap { trim: false }).render(inner, canvas.buffer);
+}
+
+fn key(label: &str, width: usize, help: &str) -> [Span<'static>; 2] {
+    [Span::styled(text::pad(label, width), ACCENT), Span::raw(text::pad(help, 27))]
+}
+
+fn help(scene: Scene<'_>) -> Vec<Line<'static>> {
+    let other = if scene.ui.playback.is_replay() { Needs::Live } else { Needs::Replay };
+    let keys = BINDINGS.iter().filter(|binding| binding.needs != other);
+    let keys: Vec<[Span<'static>; 2]> =
+        keys.map(|binding| key(binding.label, 10, binding.help)).collect();
+    let (left, right) = keys.split_at(keys.len().div_ceil(2));
+    let row = |(at, left): (usize, &[Span<'static>; 2])| {
+        Line::from_iter(left.iter().chain(right.get(at).into_iter().flatten()).cloned())
+    };
+    let symbols = SYMBOLS.into_iter().map(|symbols| Line::styled(symbols, DIM));
+    left.iter().enumerate().map(row).chain([Line::default()]).chain(symbols).collect()
+}
+
+fn warnings(scene: Scene<'_>) -> Vec<Line<'static>> {
+    let lines: Vec<Line<'static>> = scene
+        .model
+        .warnings()
+        .iter()
+        .map(|warning| format!("- {}", text::clean(warning)).into())
+        .collect();
+    if lines.is_empty() { vec!["There are none.".into()] } else { lines }
+}
+
+fn question() -> Vec<Line<'static>> {
+    let answers =
+        [("y", "stop it, and quit"), ("n", "let it run, without this"), ("esc", "go back")];
+    let answers = answers.into_iter().map(|(label, help)| Line::from(key(label, 5, help).to_vec()));
+    [Line::from("Stop it?")].into_iter().chain(answers).collect()
+}

@@ -1,0 +1,68 @@
+//! Frames, and text put inside them.
+
+use ratatui::layout::{Margin, Rect};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, BorderType, Paragraph, Widget, Wrap};
+
+use super::Canvas;
+use super::look::{BOLD, DIM, PLAIN};
+use crate::text;
+
+impl Canvas<'_> {
+    /// Draws a frame with a title and a note, and gives the area inside it. Of the notes, it is
+    /// the first that fits.
+    pub(super) fn panel(&mut self, area: Rect, title: &str, notes: &[String]) -> Rect {
+        let room = usize::from(area.width.saturating_sub(4));
+        let title = text::fit(title, room);
+        let left = room.saturating_sub(text::width(&title) + 3);
+        let note = notes.iter().find(|note| (1..=left).contains(&text::width(note)));
+        let label = |text: &str, style| {
+            Line::from(Span::styled(format!(" {text} "), PLAIN.not_dim().patch(style)))
+        };
+        let mut block = Block::bordered()
+            .border_type(BorderType::Rounded)
+            .border_style(DIM)
+            .title(label(&title, BOLD));
+        if let Some(note) = note {
+            block = block.title(label(note, PLAIN).right_aligned());
+        }
+        block.render(area, self.buffer);
+        area.inner(Margin::new(2, 1))
+    }
+
+    /// Draws on one row of an area, if it has that row.
+    pub(super) fn line(&mut self, area: Rect, row: usize, line: impl Into<Line<'static>>) {
+        if let Some(row) = area.rows().nth(row) {
+            line.into().render(row, self.buffer);
+        }
+    }
+
+    /// Says why an area has nothing else in it.
+    pub(super) fn explain(&mut self, area: Rect, why: &str) {
+        Paragraph::new(why).style(DIM).wrap(Wrap { trim: false }).render(area, self.buffer);
+    }
+}
+
+/// An area without its first rows.
+pub fn below(area: Rect, rows: u16) -> Rect {
+    let rows = rows.min(area.height);
+    Rect { y: area.y + rows, height: area.height - rows, ..area }
+}
+
+/// As many of the parts as fit in a line, with `gap` between them.
+pub fn as_many_as_fit(
+    parts: impl IntoIterator<Item = Vec<Span<'static>>>,
+    gap: &'static str,
+    width: usize,
+) -> Line<'static> {
+    let mut line = Line::default();
+    for part in parts {
+        let gap = if line.spans.is_empty() { "" } else { gap };
+        if line.width() + text::width(gap) + part.iter().map(Span::width).sum::<usize>() > width {
+            break;
+        }
+        line.push_span(Span::styled(gap, DIM));
+        line.spans.extend(part);
+    }
+    line
+}

@@ -1,0 +1,146 @@
+//! Tables that shed their lesser columns to fit, and draw only the rows that are on the screen.
+
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::drawn::{Rows, Shown};
+use super::look::{ACCENT, BOLD, DIM};
+use super::panel::below;
+use super::{Canvas, Scene};
+use crate::app::{List, RowKey};
+use crate::text;
+
+const GAP: usize = 1;
+/// For the mark of the selected row.
+const GUTTER: usize = 2;
+
+type DrawCell<'a, T> = Box<dyn Fn(&T, usize) -> Line<'static> + 'a>;
+
+pub struct Column<'a, T> {
+    heading: String,
+    width: usize,
+    /// How wide it may grow, if there is room.
+    widest: usize,
+    is_flush_right: bool,
+    is_sorted_by: bool,
+    /// Columns with higher numbers are shed first. Those with 0 never are.
+    luxury: u8,
+    cell: DrawCell<'a, T>,
+}
+
+impl<'a, T> Column<'a, T> {
+    /// `cell` gets the width that it has to fit.
+    pub fn new(
+        heading: &str,
+        width: usize,
+        cell: impl Fn(&T, usize) -> Line<'static> + 'a,
+    ) -> Self {
+        let (heading, cell) = (heading.into(), Box::new(cell));
+        Self {
+            heading,
+            width,
+            widest: width,
+            is_flush_right: false,
+            is_sorted_by: false,
+            luxury: 0,
+            cell,
+        }
+    }
+
+    /// `cell` must give clean text.
+    pub fn text(heading: &str, width: usize, cell: impl Fn(&T) -> String + 'a) -> Self {
+        Self::new(heading, width, move |row, width| text::fit(&cell(row), width).into())
+    }
+
+    pub fn number(heading: &str, width: usize, cell: impl Fn(&T) -> String + 'a) -> Self {
+        Self { is_flush_right: true, ..Self::text(heading, width, cell) }
+    }
+
+    pub fn growing_to(self, widest: usize) -> Self {
+        Self { widest: widest.max(self.width), ..self }
+    }
+
+    pub fn luxury(self, luxury: u8) -> Self {
+        Self { luxury, ..self }
+    }
+
+    /// The column that the rows are sorted by is marked, and never shed.
+    pub fn sorted_by(self, is_sorted_by: bool) -> Self {
+        Self { is_sorted_by, ..self }
+    }
+}
+
+/// The width of the widest of some texts.
+pub fn widest(texts: impl Iterator<Item = impl AsRef<str>>) -> usize {
+    texts.map(|text| text::width(text.as_ref())).max().unwrap_or(0)
+}
+
+fn fit<T>(columns: &mut Vec<Column<'_, T>>, room: usize) {
+    let used = |columns: &[Column<'_, T>]| {
+        columns.iter().map(|column| column.width + GAP).sum::<usize>().saturating_sub(GAP)
+    };
+    while used(columns) > room {
+        let lesser = columns
+            .iter()
+            .enumerate()
+            .filter(|(_, column)| column.luxury > 0 && !column.is_sorted_by);
+        let Some((at, _)) = lesser.max_by_key(|(_, column)| column.luxury) else { break };
+        columns.remove(at);
+    }
+    let mut spare = room.saturating_sub(used(columns));
+    for column in columns {
+        let more = spare.min(column.widest - column.width);
+        (column.width, spare) = (column.width + more, spare - more);
+    }
+}
+
+impl Canvas<'_> {
+    /// Draws the page of rows that holds the selected one.
+    pub(super) fn table<T>(
+        &mut self,
+        area: Rect,
+        mut columns: Vec<Column<'_, T>>,
+        rows: &[T],
+        selected: usize,
+    ) -> Shown {
+        fit(&mut columns, usize::from(area.width).saturating_sub(GUTTER));
+        let body = below(area, 1);
+        let page = usize::from(body.height).max(1);
+        let first = selected / page * page;
+        let mut x = area.x.saturating_add(GUTTER as u16);
+        for column in &columns {
+            let place = Rect { x, width: column.width as u16, ..area }.intersection(area);
+            let aligned = |line: Line<'static>| {
+                if column.is_flush_right { line.right_aligned() } else { line }
+            };
+            let (mark, style) = if column.is_sorted_by { ("▾", ACCENT) } else { ("", DIM) };
+            let heading = text::fit(&format!("{mark}{}", column.heading), column.width);
+            self.line(place, 0, aligned(Span::styled(heading, style).into()));
+            for (at, row) in rows.iter().skip(first).take(page).enumerate() {
+                self.line(place, 1 + at, aligned((column.cell)(row, column.width)));
+            }
+            x = x.saturating_add((column.width + GAP) as u16);
+        }
+        if let Some(row) = body.rows().nth(selected - first).filter(|_| selected < rows.len()) {
+            self.line(row, 0, Span::styled("▶", ACCENT));
+            self.buffer.set_style(row, BOLD);
+        }
+        Shown { area: body, first, all: rows.len() }
+    }
+
+    /// A table whose selection the keys move. If the selected row has gone, it is the top one.
+    pub(super) fn list<T>(
+        &mut self,
+        scene: Scene<'_>,
+        (list, area): (List, Rect),
+        columns: Vec<Column<'_, T>>,
+        rows: &[T],
+        key: impl Fn(&T) -> RowKey,
+    ) {
+        let keys: Vec<RowKey> = rows.iter().map(key).collect();
+        let selected =
+            keys.iter().position(|key| Some(key) == scene.ui.selected(list)).unwrap_or(0);
+        let shown = self.table(area, columns, rows, selected);
+        self.drawn.rows = Some(Rows { list, shown, keys, selected });
+    }
+}

@@ -1,5 +1,7 @@
 //! Starting and ending a run.
 
+use std::path::PathBuf;
+
 use crate::engine;
 
 /// Starts the probe. Call it once, early in `main`, and keep the guard.
@@ -26,6 +28,7 @@ pub fn builder() -> Builder {
 #[must_use = "the probe starts at `.init()`"]
 pub struct Builder {
     pub(crate) label: Option<String>,
+    pub(crate) recording: Option<PathBuf>,
     pub(crate) only_when_asked: bool,
 }
 
@@ -33,6 +36,13 @@ impl Builder {
     /// The process's name in the viewer. The default is the executable's.
     pub fn label(mut self, label: impl Into<String>) -> Self {
         self.label = Some(label.into());
+        self
+    }
+
+    /// Writes a recording to this file, as `PHASETOP_RECORD` does, and in its place. `%p` stands
+    /// for the process id. A file that exists and is not a recording is left alone.
+    pub fn record(mut self, path: impl Into<PathBuf>) -> Self {
+        self.recording = Some(path.into());
         self
     }
 

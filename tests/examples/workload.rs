@@ -26,6 +26,8 @@ fn main() {
         "chatty" => chatty(),
         "flood-of-lines" => flood_of_lines(),
         "noisy" => noisy(),
+        "climb" => climb(),
+        "churn" => churn(),
         other => panic!("no scenario is named {other}"),
     }
 }
@@ -190,4 +192,31 @@ fn noisy() {
     }
     println!("last line of output");
     std::process::exit(3);
+}
+
+/// Takes 150 MiB in one phase, and then stays in another.
+fn climb() {
+    work(100);
+    let _function = probe::function("huge_switch");
+    let mut phase = probe::phase!("Inline");
+    let take = |_| {
+        work(20);
+        black_box(vec![1_u8; 10 << 20])
+    };
+    let _held: Vec<Vec<u8>> = (0..15).map(take).collect();
+    work(100);
+    probe::next_phase!(phase, "RegAlloc");
+    wait_for_test();
+}
+
+/// Writes megabytes of stream: 60,000 runs of 3,000 functions with long names.
+fn churn() {
+    let filler = "x".repeat(100);
+    for round in 0..20 {
+        for item in 0..3000 {
+            let _function = probe::function!("{filler}{item}");
+            let _phase = probe::phase_named(if round == 0 { "First" } else { "Later" });
+        }
+        std::thread::sleep(Duration::from_millis(60));
+    }
 }

@@ -18,6 +18,9 @@ Examples:
   phasetop run -- mycc big.c         start a command and watch it from its first event
   phasetop report --json mycc        the state of a running process, without a screen
   phasetop report -- mycc big.c      run a command to its end, then report
+  phasetop cargo build --release     watch a Rust build, with no change to its code
+  phasetop run.ptop                  replay a recording; a clang or Chrome trace opens too
+  phasetop diff old.ptop new.ptop    what changed
 
 A program is probed if it calls `phasetop_probe::init()` and is built with that crate's
 feature `enabled`.
@@ -32,6 +35,12 @@ Examples:
   phasetop report --phase RegAlloc --pid 4182    the functions slowest in one phase
   phasetop report --timing-focus=main -- mycc    one function's phases
   phasetop report --check-names -- mycc          fail if a phase is badly named";
+
+const RECORD_EXAMPLES: &str = "\
+Examples:
+  phasetop record -o run.ptop -- mycc big.c           a command, to its end
+  phasetop record -o run.ptop mycc                    a running process, until it ends or Ctrl-C
+  ssh host phasetop record -o - mycc | phasetop -     watch a process on another machine";
 
 /// top for the phases of a running program
 #[derive(Debug, Parser)]
@@ -58,6 +67,13 @@ pub enum Command {
     /// Print a report, without a screen: a running process now, or a command at its end
     #[command(after_help = REPORT_EXAMPLES)]
     Report(ReportArgs),
+    /// Save a source's stream, to replay or report on later
+    #[command(after_help = RECORD_EXAMPLES)]
+    Record(RecordArgs),
+    /// Convert a run for Perfetto, speedscope or flame graphs
+    Export(ExportArgs),
+    /// Show what changed between two runs
+    Diff(DiffArgs),
     /// Print a script that completes phasetop's arguments in a shell
     Completions { shell: clap_complete::Shell },
     /// The process that `demo` watches
@@ -188,6 +204,69 @@ pub struct ReportArgs {
     /// Write to a file instead of standard output
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub struct RecordArgs {
+    #[command(flatten)]
+    pub source: SourceArgs,
+    /// The file to write, or - for standard output. Only an earlier recording is overwritten
+    #[arg(short, long, value_name = "FILE")]
+    pub output: PathBuf,
+    #[command(flatten)]
+    pub cap: SizeCap,
+    /// Record the program's verbose lines inside this function; * means all functions
+    #[arg(long, value_name = "FUNCTION", value_parser = function_name)]
+    pub verbose_focus: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct ExportArgs {
+    #[command(flatten)]
+    pub source: SourceArgs,
+    #[arg(long, ignore_case = true)]
+    pub format: ExportFormat,
+    /// Write to a file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum ExportFormat {
+    /// Trace Event JSON, for Perfetto and speedscope
+    Chrome,
+    /// Folded stacks in nanoseconds, for flame graphs
+    Folded,
+}
+
+#[derive(Debug, Args)]
+pub struct DiffArgs {
+    /// A recording, a trace, a log or a running process
+    pub old: OsString,
+    /// The same for the run to compare with it
+    pub new: OsString,
+    /// Exit 1 if wall time, peak RSS or a phase's total grew by more than this
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    pub fail_over: Option<f64>,
+    /// A time that grew by less than this never fails the check
+    #[arg(long, value_name = "MS", default_value_t = 10)]
+    pub noise_floor: u64,
+    /// How many rows of each table to list; 0 means all
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    pub top: usize,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+    /// Print Markdown, for a pull request
+    #[arg(long, conflicts_with = "json")]
+    pub markdown: bool,
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let value = text.strip_suffix('%').unwrap_or(text).parse().ok();
+    value
+        .filter(|value: &f64| value.is_finite() && *value >= 0.0)
+        .ok_or("it must be a number, and not negative")
 }
 
 /// What a report holds.

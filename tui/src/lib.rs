@@ -10,6 +10,8 @@ mod app;
 mod cli;
 mod command;
 mod demo;
+mod diff;
+mod export;
 mod import;
 mod interrupt;
 mod model;

@@ -52,7 +52,9 @@ impl Collector {
     }
 
     fn tick(&mut self, is_last: bool) {
-        self.viewers.attend();
+        if let Some(failure) = self.viewers.attend() {
+            hub::lock().publish(Message::warning(failure));
+        }
         let sample = sys::sample(clock::now());
         let lanes = lane::all();
         let will_be_watched = self.viewers.any_is_live() || self.viewers.any_wants_snapshot();
@@ -74,6 +76,7 @@ impl Collector {
         if self.viewers.any_wants_snapshot() {
             self.viewers.push_snapshot(hub.snapshot());
         }
+        self.viewers.keep_recording_within_cap(|| hub.snapshot());
         hub.set_watched(self.viewers.any_is_live());
     }
 

@@ -82,6 +82,11 @@ fn prepare(settings: Builder, parent: Option<std::path::PathBuf>) -> Collector {
         };
         viewers.add_parent(parent, focus, hub.snapshot());
     }
+    let variable =
+        || env::var_os("PHASETOP_RECORD").filter(|path| !path.is_empty()).map(Into::into);
+    if let Some(path) = settings.recording.or_else(variable) {
+        viewers.add_recording(&path, pid, hub.snapshot());
+    }
     let own_focus = Focus { verbose: names("PHASETOP_VERBOSE_FOCUS"), keep: Vec::new() };
     hub.set_focus(viewers.focus(&own_focus));
     hub.set_watched(viewers.any_is_live());

@@ -1,9 +1,12 @@
-//! The connections to viewers. Nothing here ever waits for one.
+//! Those who get the stream: viewers, and the recording. Nothing here ever waits for one.
+
+mod recording;
 
 use std::io::{ErrorKind, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use phasetop_protocol::Pid;
 use phasetop_protocol::frame::{self, Decoder};
 use phasetop_protocol::message::{Focus, Hello, Message};
 use phasetop_protocol::socket::prelude::*;
@@ -11,6 +14,7 @@ use phasetop_protocol::socket::{self, Listener, ListenerNonblockingMode, Stream}
 
 use super::outbox::{Frames, Outbox, Standing};
 use super::sys::NotInherited;
+use recording::Recording;
 
 /// Each takes one of the host's file descriptors.
 pub const MOST_VIEWERS: usize = 16;
@@ -56,13 +60,20 @@ pub struct Viewers {
     /// Where the viewer that started the program listens, until it has been reached.
     parent: Option<PathBuf>,
     all: Vec<Viewer>,
+    recording: Option<Recording>,
 }
 
 impl Viewers {
     pub fn new(hello: Hello) -> Self {
         let mut greeting = frame::header();
         frame::encode(&Message::Hello(hello), &mut greeting);
-        Self { greeting: Arc::new(greeting), listener: None, parent: None, all: Vec::new() }
+        Self {
+            greeting: Arc::new(greeting),
+            listener: None,
+            parent: None,
+            all: Vec::new(),
+            recording: None,
+        }
     }
 
     /// Listens in the first folder that will have a socket of this name, or says why none will.
@@ -86,6 +97,32 @@ impl Viewers {
         let parent = self.add(None);
         parent.focus = focus;
         parent.outbox.push_snapshot(&Arc::new(snapshot));
+    }
+
+    /// The file at `path` gets every change from the first.
+    pub fn add_recording(&mut self, path: &Path, pid: Pid, snapshot: Vec<u8>) {
+        let mut outbox = Outbox::new(Arc::clone(&self.greeting));
+        outbox.push_snapshot(&Arc::new(snapshot));
+        self.recording = Some(Recording::start(path, pid, outbox));
+    }
+
+    /// `snapshot` must stand for exactly the changes pushed so far.
+    pub fn keep_recording_within_cap(&mut self, snapshot: impl FnOnce() -> Vec<u8>) {
+        if let Some(recording) = &mut self.recording {
+            recording.mark_if_due(|| [&self.greeting[..], &snapshot()].concat());
+        }
+    }
+
+    fn outboxes(&self) -> impl Iterator<Item = &Outbox> {
+        self.all
+            .iter()
+            .map(|viewer| &viewer.outbox)
+            .chain(self.recording.iter().map(|file| &file.outbox))
+    }
+
+    fn outboxes_mut(&mut self) -> impl Iterator<Item = &mut Outbox> {
+        let recording = self.recording.iter_mut().map(|file| &mut file.outbox);
+        self.all.iter_mut().map(|viewer| &mut viewer.outbox).chain(recording)
     }
 
     fn add(&mut self, stream: Option<NotInherited<Stream>>) -> &mut Viewer {
@@ -113,9 +150,17 @@ impl Viewers {
         }
     }
 
-    /// Takes in new viewers and requests, and lets go of those that have left.
-    pub fn attend(&mut self) {
+    /// Takes in new viewers and requests, and lets go of those that have left. Says why the
+    /// recording has stopped, if it just has.
+    pub fn attend(&mut self) -> Option<String> {
         self.all.retain_mut(|viewer| viewer.listen().is_some());
+        self.accept();
+        let failure = self.recording.as_ref()?.failure()?;
+        self.recording = None;
+        Some(failure)
+    }
+
+    fn accept(&mut self) {
         // Bounded, so that a client that connects without end cannot keep the collector here.
         for _ in 0..256 {
             let Some((listener, _)) = &self.listener else { return };
@@ -137,26 +182,28 @@ impl Viewers {
     }
 
     pub fn any_wants_snapshot(&self) -> bool {
-        self.all.iter().any(|viewer| viewer.outbox.wants_snapshot())
+        self.outboxes().any(Outbox::wants_snapshot)
     }
 
     pub fn any_is_live(&self) -> bool {
-        self.all.iter().any(|viewer| viewer.outbox.standing() == Standing::Live)
+        self.outboxes().any(|outbox| outbox.standing() == Standing::Live)
     }
 
     /// Whether everyone has all that they are owed.
     pub fn are_served(&self) -> bool {
-        self.all.iter().all(|viewer| viewer.outbox.is_empty()) && !self.any_wants_snapshot()
+        self.outboxes().all(Outbox::is_empty)
+            && self.recording.as_ref().is_none_or(Recording::is_written)
+            && !self.any_wants_snapshot()
     }
 
     pub fn push_changes(&mut self, frames: Vec<u8>) {
         let frames = Arc::new(frames);
-        self.all.iter_mut().for_each(|viewer| viewer.outbox.push_changes(&frames));
+        self.outboxes_mut().for_each(|outbox| outbox.push_changes(&frames));
     }
 
     pub fn push_snapshot(&mut self, snapshot: Vec<u8>) {
         let snapshot = Arc::new(snapshot);
-        for outbox in self.all.iter_mut().map(|viewer| &mut viewer.outbox) {
+        for outbox in self.outboxes_mut() {
             if outbox.wants_snapshot() {
                 outbox.push_snapshot(&snapshot);
             }
@@ -165,7 +212,7 @@ impl Viewers {
 
     /// Writes what can be written, and says whether someone is reading and has more to read.
     pub fn write(&mut self) -> bool {
-        let mut is_flowing = false;
+        let mut is_flowing = self.recording.as_mut().is_some_and(Recording::write);
         self.all.retain_mut(|Viewer { stream, outbox, .. }| {
             let written =
                 stream.as_mut().map_or(Ok(false), |stream| outbox.write_to(&mut **stream));

@@ -3,13 +3,13 @@
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
-use phasetop_protocol::message::Exit;
+use anyhow::{Result, bail};
+use phasetop_protocol::message::{Exit, Focus};
 
 use crate::interrupt::{self, Signal};
 use crate::model::{Event, Model};
 use crate::record::Recorder;
-use crate::source::Feed;
+use crate::source::{Feed, Source, Streams};
 
 const POLL: Duration = Duration::from_millis(50);
 /// A signal from the terminal has reached a command in our group too. Sent again at once, it
@@ -125,4 +125,54 @@ pub fn settle(own: Result<ExitCode>, failure: Option<ExitCode>) -> Result<ExitCo
         crate::say(&format!("{error:#}"));
     }
     Ok(failure)
+}
+
+/// Opens a source for a command without a screen. A live one can then be interrupted in good order.
+pub fn open(source: Source, focus: Focus) -> Result<(Feed, Model)> {
+    if matches!(source, Source::Processes(_) | Source::Command(_)) {
+        interrupt::catch()?;
+    }
+    source.open(focus, Streams::ToStandardError)
+}
+
+/// Refuses a model that has nothing to tell, or whose source could not be read.
+pub fn require_totals(model: &Model) -> Result<()> {
+    match &model.failure {
+        Some(failure) => bail!("{failure}"),
+        None if !model.has_data() && model.command.is_none() => {
+            bail!("the stream ends before its first totals")
+        }
+        None => Ok(()),
+    }
+}
+
+/// Follows a running process until it has given its state, and any other source to its end.
+pub struct StateNow {
+    processes: usize,
+    start: Instant,
+    least: Duration,
+}
+
+impl StateNow {
+    /// How long a running process may take to answer.
+    const PATIENCE: Duration = Duration::from_secs(5);
+
+    /// A running process is followed for at least `least`.
+    pub fn of(source: &Source, least: Duration) -> Self {
+        let processes = if let Source::Processes(processes) = source { processes.len() } else { 0 };
+        Self { processes, start: Instant::now(), least }
+    }
+}
+
+impl Observer for StateNow {
+    fn after(&mut self, model: &Model) -> Result<bool> {
+        if self.processes == 0 {
+            return Ok(true);
+        }
+        let answered = model.processes().iter().filter(|process| process.ledger.ticks > 0).count();
+        if answered < self.processes && self.start.elapsed() > Self::PATIENCE {
+            bail!("the process does not answer: it may be stopped");
+        }
+        Ok(answered < self.processes || self.start.elapsed() < self.least)
+    }
 }

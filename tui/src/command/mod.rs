@@ -1,8 +1,12 @@
 //! One module for each command, and what they have in common.
 
 mod cargo;
+mod destination;
+mod diff;
+mod export;
 mod follow;
 mod list;
+mod record;
 mod report;
 mod resolve;
 mod watch;
@@ -10,7 +14,7 @@ mod watch;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::CommandFactory;
 
 use crate::cli::{Cli, Command};
@@ -22,6 +26,9 @@ pub fn dispatch(cli: Cli) -> Result<ExitCode> {
     match cli.command {
         None => watch::find_and_watch(cli.source, cli.view),
         Some(Command::Run(run)) => {
+            if run.record.as_ref().is_some_and(|path| path.as_os_str() == "-") {
+                bail!("`run` needs standard output itself: use `phasetop record -o - -- COMMAND`");
+            }
             let recorder = run.record.map(|path| Recorder::create(&path, run.cap.max_size));
             watch::run(resolve::command(run.launch), run.view, recorder.transpose()?)
         }
@@ -33,6 +40,9 @@ pub fn dispatch(cli: Cli) -> Result<ExitCode> {
         }
         Some(Command::List) => list::list(),
         Some(Command::Report(report)) => report::report(report),
+        Some(Command::Record(record)) => record::record(record),
+        Some(Command::Export(export)) => export::export(export),
+        Some(Command::Diff(diff)) => diff::diff(diff),
         Some(Command::Completions { shell }) => {
             // `generate` panics if it cannot write, as into a closed pipe.
             let mut script = Vec::new();

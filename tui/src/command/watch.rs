@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::follow::{self, Observer};
 use super::resolve::{self, Resolved};
@@ -83,11 +83,10 @@ fn look_on(
 }
 
 fn outcome(leaving: Leaving, model: &Model) -> Result<ExitCode> {
-    match &model.failure {
-        Some(failure) => bail!("{failure}"),
-        None if model.is_done && !model.has_data() => bail!("{}", super::report::NO_TOTALS),
-        None => Ok(status_of(leaving)),
+    if model.is_done {
+        follow::require_totals(model)?;
     }
+    Ok(status_of(leaving))
 }
 
 fn status_of(leaving: Leaving) -> ExitCode {

@@ -11,7 +11,7 @@ use regex_syntax::hir::Hir;
 /// For a DFA, and again for the work of building it. It keeps the demo well under 1 GiB.
 const DFA_BYTES: usize = 200 << 20;
 /// Minimising is far slower than building, so larger DFAs are left as they are.
-const MINIMISED_BYTES: usize = 600 << 10;
+const MINIMISED_BYTES: usize = 400 << 10;
 
 type Dfa = dense::DFA<Vec<u32>>;
 

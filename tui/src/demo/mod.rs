@@ -16,7 +16,7 @@ use crate::source::Launch;
 use compile::Compiler;
 use patterns::Patterns;
 
-const WORKERS: usize = 4;
+const WORKERS: usize = patterns::FIRST.len();
 
 /// This executable again, as the workload.
 pub fn launch(length: DemoLength) -> Result<Launch> {
@@ -41,6 +41,7 @@ pub fn work(length: DemoLength) -> Result<ExitCode> {
             let (compiler, next) = (&compiler, &next);
             scope.spawn(move || {
                 probe::name_worker(&format!("compile-{worker}"));
+                compiler.compile_and_search(patterns::FIRST[worker]);
                 while let Some(pattern) = next() {
                     compiler.compile_and_search(&pattern);
                 }

@@ -11,6 +11,10 @@ const BLOW_UPS: [(f64, &str); 4] = [
     (0.75, r"(?-u)[01]*1[01]{20}"),
 ];
 
+/// One for each worker to begin with.
+pub const FIRST: [&str; 4] =
+    [r"[a-z]+-[0-9]+", r"(?i)warning|error", r"\w+@\w+\.org", r#""[^"]*""#];
+
 const WORDS: [&str; 16] = [
     "error", "warning", "token", "buffer", "socket", "index", "frame", "thread", "value", "module",
     "linker", "symbol", "branch", "kernel", "vector", "stream",
@@ -54,12 +58,12 @@ fn word(random: &mut Rng) -> &'static str {
     WORDS[random.usize(..WORDS.len())]
 }
 
-/// About 24 MB of lines like those of a log.
+/// About 8 MB of lines like those of a log.
 pub fn haystack() -> String {
     let mut random = Rng::with_seed(2);
     let line = |_| {
         let (a, b, c) = (word(&mut random), word(&mut random), word(&mut random));
         format!("{a}-{} {b}:\"{c}\" {c}@{a}.org {b}={a}{c}\n", random.u32(..))
     };
-    (0..8000).map(line).collect::<String>().repeat(48)
+    (0..8000).map(line).collect::<String>().repeat(16)
 }

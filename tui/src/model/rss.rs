@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use phasetop_protocol::message::RssPoint;
-use phasetop_protocol::{Bytes, Nanos};
+use phasetop_protocol::{Bytes, Nanos, PathId};
 
-use super::{Model, Process, Status};
+use super::{Model, Process, Status, Worker};
 
 #[derive(Clone, Debug, Default)]
 pub struct RssSeries<'a> {
@@ -59,6 +59,14 @@ impl RssSeries<'_> {
 }
 
 impl Model {
+    /// What each worker mostly did during a rise.
+    pub fn running_during(&self, rise: &Rise) -> Vec<(Worker<'_>, Option<&str>, PathId)> {
+        let doing = self.workers().into_iter().filter_map(|worker| {
+            worker.mostly(rise.from, rise.until).map(|(function, path)| (worker, function, path))
+        });
+        doing.collect()
+    }
+
     /// The tightest limit that a container puts on any process.
     pub fn memory_limit(&self) -> Option<Bytes> {
         self.processes.iter().filter_map(|process| process.ledger.sample.limit).min()

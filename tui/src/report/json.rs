@@ -7,6 +7,7 @@ use phasetop_protocol::totals::Cost;
 use phasetop_protocol::{Bytes, Nanos, PathId, Pid, name};
 use serde::Serialize;
 
+use super::json_memory::{self, Memory};
 use crate::cli::Selection;
 use crate::model::{self, FunctionQuery, Model, Summary, Timer, WorkerNumber};
 use crate::text;
@@ -29,7 +30,11 @@ struct Report<'a> {
     counters: Vec<Counter<'a>>,
     verbose: Vec<Verbose<'a>>,
     verbose_dropped: u64,
-    allocations: [(); 0],
+    memory_limit_bytes: Option<Bytes>,
+    heap_bytes: Option<Bytes>,
+    cold_bytes: Option<Bytes>,
+    rss_rises: Vec<json_memory::Rise<'a>>,
+    allocations: Vec<json_memory::Allocation<'a>>,
     thinned_spans: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     bad_names: Option<&'a [&'a str]>,
@@ -54,7 +59,8 @@ struct Times {
     p95_ns: Option<Nanos>,
     p99_ns: Option<Nanos>,
     exact: bool,
-    alloc_bytes: Option<Bytes>,
+    #[serde(flatten)]
+    memory: Memory,
 }
 
 #[derive(Serialize)]
@@ -93,6 +99,8 @@ struct Function<'a> {
     phase_ns: Option<Nanos>,
     running: bool,
     exact: bool,
+    #[serde(flatten)]
+    memory: Memory,
     paths: Vec<FunctionPath<'a>>,
     counters: Vec<FunctionCounter<'a>>,
     workers: Vec<WorkerNumber>,
@@ -156,6 +164,7 @@ pub fn render(
     let named =
         |summary| model.timers(summary).into_iter().filter(|timer| timer.path != PathId::ROOT);
     let (functions, function_count) = functions(model, query);
+    let contexts = model.allocations();
     let report = Report {
         schema: 1,
         status: model.status().word(),
@@ -181,7 +190,11 @@ pub fn render(
             .collect(),
         verbose: model.verbose_lines().iter().map(|line| verbose(model, line)).collect(),
         verbose_dropped: model.verbose_dropped(),
-        allocations: [],
+        memory_limit_bytes: model.memory_limit(),
+        heap_bytes: rss.points.last().and_then(|point| point.heap),
+        cold_bytes: model::cold_bytes(&contexts, &selection.memprof),
+        rss_rises: json_memory::rises(model),
+        allocations: json_memory::allocations(model, &contexts, &selection.memprof),
         thinned_spans: model.thinned_spans(),
         bad_names,
         warnings: model.warnings(),
@@ -209,7 +222,6 @@ fn process(process: &model::Process) -> Process<'_> {
 }
 
 fn times(model: &Model, timer: &Timer) -> Times {
-    let tracks_heap = model.processes().iter().any(|process| process.ledger.sample.heap.is_some());
     Times {
         count: timer.times.cost.count,
         total_ns: timer.times.total,
@@ -219,7 +231,7 @@ fn times(model: &Model, timer: &Timer) -> Times {
         p95_ns: timer.percentile(95),
         p99_ns: timer.percentile(99),
         exact: timer.is_exact(),
-        alloc_bytes: tracks_heap.then_some(timer.times.cost.alloc_bytes),
+        memory: Memory::new(model, timer.times.cost, timer.rss),
     }
 }
 
@@ -263,6 +275,7 @@ fn function(model: &Model, function: model::Function) -> Function<'_> {
         phase_ns: function.in_phase,
         running: function.is_running,
         exact: function.is_exact,
+        memory: Memory::new(model, times.cost, function.rss),
         paths: (times.paths.iter())
             .map(|&(path, cost)| FunctionPath {
                 path: names.path_names(path),

@@ -1,6 +1,8 @@
 //! A model as text or JSON. Nothing here does I/O.
 
 mod json;
+mod json_memory;
+mod memory;
 mod names;
 mod overview;
 mod sections;
@@ -13,8 +15,10 @@ use anyhow::Result;
 use crate::cli::Contents;
 use crate::model::{FunctionQuery, Model, PhaseFilter};
 use crate::text;
+pub use json::to_text as json_text;
 pub use names::NameRule;
 pub use overview::{post_mortem, process_table, progress};
+pub use table::Table;
 pub use time_passes::TimePasses;
 
 const DEFAULT_TOP: usize = 20;
@@ -79,6 +83,13 @@ fn text_sections(
     asked.extend(contents.timing.then(|| timing::phases(model)));
     asked.extend(contents.timing_funcs.then(|| timing::functions(model, query)));
     asked.extend(selection.timing_focus.iter().map(|name| timing::focus(model, name, query)));
+    asked.extend(
+        contents
+            .memory
+            .then(|| memory::sections(model, query, &selection.memprof))
+            .into_iter()
+            .flatten(),
+    );
     asked
         .extend(contents.check_names.iter().zip(bad_names).map(|(rule, names)| rule.report(names)));
     let counters =

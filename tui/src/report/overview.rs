@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::memory;
 use super::table::Table;
 use crate::model::{Model, Status, Worker};
 use crate::source::Probed;
@@ -23,14 +24,16 @@ pub fn opening(model: &Model) -> String {
 
 /// The answer to why a run that was cut off did not finish.
 pub fn post_mortem(model: &Model) -> String {
-    headline(model) + &paragraph(open_spans(model, "Open when it was cut off"))
+    headline(model)
+        + &paragraph(open_spans(model, "Open when it was cut off"))
+        + &paragraph(memory::rises(model))
 }
 
 fn paragraph(section: String) -> String {
     if section.is_empty() { section } else { format!("\n{section}") }
 }
 
-fn headline(model: &Model) -> String {
+pub(super) fn headline(model: &Model) -> String {
     let wall = model.wall().map(duration);
     let mut parts = vec![model.title()];
     parts.push(match (model.status(), wall) {
@@ -47,6 +50,9 @@ fn headline(model: &Model) -> String {
             .map(|rss| format!("RSS {}", bytes(rss))),
     );
     parts.extend(rss.peak.map(|peak| format!("peak RSS {}", bytes(peak))));
+    // A limit that was nowhere near is no part of the answer.
+    let limit = model.memory_limit().filter(|limit| rss.peak >= Some(limit.scaled(0.5)));
+    parts.extend(limit.map(|limit| format!("memory limit {}", bytes(limit))));
     format!("{}\n", text::clean(&parts.join(" · ")))
 }
 

@@ -6,7 +6,7 @@ use phasetop_protocol::{PathId, PhaseId, name};
 use super::table::Table;
 use crate::model::{Function, FunctionQuery, Model, Sort, Summary, WorkerNumber};
 use crate::text;
-use crate::units::{at_least, count, duration, or_unknown, percent};
+use crate::units::{at_least, bytes, count, duration, or_unknown, percent};
 
 pub fn functions(model: &Model, query: FunctionQuery<'_>) -> String {
     let ranking = model.rank_functions(query);
@@ -22,6 +22,8 @@ pub fn functions(model: &Model, query: FunctionQuery<'_>) -> String {
     );
     let headings = [
         ">in phase",
+        ">RSS rise",
+        ">allocated",
         ">self",
         ">total",
         ">longest",
@@ -36,6 +38,8 @@ pub fn functions(model: &Model, query: FunctionQuery<'_>) -> String {
         let time = |time| at_least(duration(time), function.is_exact);
         table.row([
             function.in_phase.map(time).unwrap_or_default(),
+            if query.sort == Sort::Rss { bytes(function.rss.growth) } else { String::new() },
+            if query.sort == Sort::Alloc { bytes(times.cost.alloc_bytes) } else { String::new() },
             time(times.cost.self_time),
             time(times.total),
             time(times.max),
@@ -46,7 +50,8 @@ pub fn functions(model: &Model, query: FunctionQuery<'_>) -> String {
         ]);
     }
     if let Some(other) = ranking.other.filter(|_| query.phase.is_none()) {
-        let cells = ["", &duration(other.self_time), "", "", &count(other.count), "", name::OTHER];
+        let cells =
+            ["", "", "", &duration(other.self_time), "", "", &count(other.count), "", name::OTHER];
         table.row(cells.map(str::to_owned));
     }
     table.render()

@@ -34,10 +34,10 @@ pub fn draw(scene: Scene<'_>, name: &str, area: Rect, canvas: &mut Canvas<'_>) {
     let mut lines = model.verbose_lines();
     lines.retain(|line| line.function == name);
     let wanted = (facts.len() + tree.len().min(1000) + 3).max(4) as u16;
-    let lower = if lines.is_empty() && !scene.ui.is_verbose_in(name) {
-        0
-    } else {
-        area.height.saturating_sub(wanted).max(area.height * 2 / 5)
+    let lower = match (lines.is_empty(), scene.ui.is_verbose_in(name)) {
+        (true, false) => 0,
+        (true, true) => 3,
+        (false, _) => area.height.saturating_sub(wanted).max(area.height / 3),
     };
     let [upper, lower] = Layout::vertical([Fill(1), Length(lower)]).areas(area);
     draw_verbose(scene, name, &lines, lower, canvas);

@@ -80,7 +80,7 @@ fn columns<'a>(scene: Scene<'a>, rows: &[Function]) -> Vec<Column<'a, Function>>
     };
     let longest_name = widest(rows.iter().take(1000).map(|row| text::name(&row.name))) + 2;
     let mut columns = vec![
-        Column::new("function", longest_name.clamp(10, 22), name_cell)
+        Column::new("function", longest_name.clamp(10, 18), name_cell)
             .growing_to(longest_name.min(90)),
     ];
     columns.extend(

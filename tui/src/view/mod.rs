@@ -27,6 +27,8 @@ use crate::app::{Page, Ui};
 use crate::model::Model;
 pub use choices::{Choices, draw_choices};
 pub use drawn::Drawn;
+#[cfg(test)]
+pub use look::Colours;
 pub use look::Look;
 pub use palette::Palette;
 
@@ -79,7 +81,7 @@ fn overview(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     let [graph, list] = if middle.height >= 22 {
         Layout::vertical([Percentage(35), Fill(1)]).areas(middle)
     } else {
-        Layout::horizontal([Percentage(32), Fill(1)]).areas(middle)
+        Layout::horizontal([Percentage(30), Fill(1)]).areas(middle)
     };
     graph::draw_rss(scene, graph, canvas);
     functions::draw(scene, list, canvas);

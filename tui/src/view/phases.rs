@@ -21,13 +21,28 @@ pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
         return canvas.explain(inner, "No phase has been opened.");
     }
     let key = |timer: &Timer| RowKey::Phase(timer.filter(&model.names, summary), timer.worker);
-    canvas.list(scene, (List::Phases, inner), columns(scene, &timers, summary), &timers, key);
+    canvas.list(
+        scene,
+        (List::Phases, inner),
+        columns(scene, &timers, summary, inner.width < 96),
+        &timers,
+        key,
+    );
 }
 
-fn columns<'a>(scene: Scene<'a>, timers: &[Timer], summary: Summary) -> Vec<Column<'a, Timer>> {
+fn columns<'a>(
+    scene: Scene<'a>,
+    timers: &[Timer],
+    summary: Summary,
+    is_narrow: bool,
+) -> Vec<Column<'a, Timer>> {
+    // Without the space before their units, all the times fit in 80 columns.
+    let duration = move |time| duration(time).replace(' ', if is_narrow { "" } else { " " });
+    let width = if is_narrow { 6 } else { 8 };
     let busy = scene.model.busy();
-    let sum =
-        |timer: &Timer, time| at_least(duration(time), timer.times.accuracy != Accuracy::Short);
+    let sum = move |timer: &Timer, time| {
+        at_least(duration(time), timer.times.accuracy != Accuracy::Short)
+    };
     // `(no phase)` has no spans.
     let of_spans = |heading: &str, time: fn(&Timer) -> Option<Nanos>| {
         let cell = move |timer: &Timer| {
@@ -37,15 +52,15 @@ fn columns<'a>(scene: Scene<'a>, timers: &[Timer], summary: Summary) -> Vec<Colu
                 or_unknown(time(timer), duration)
             }
         };
-        Column::number(heading, 7, cell)
+        Column::number(heading, width, cell)
     };
     let mut columns = Vec::from_iter(
         (summary == Summary::Thread).then(|| worker_column(scene, |timer: &Timer| timer.worker)),
     );
     columns.extend([
         name_column(scene, timers, summary),
-        Column::number("total", 7, move |timer| sum(timer, timer.times.total)),
-        Column::number("self", 7, move |timer: &Timer| {
+        Column::number("total", width, move |timer| sum(timer, timer.times.total)),
+        Column::number("self", width, move |timer: &Timer| {
             or_unknown(timer.self_time(), |time| sum(timer, time))
         }),
         Column::number("self%", 5, move |timer: &Timer| {

@@ -1,0 +1,51 @@
+//! `phasetop export`.
+
+use std::io::Write;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use phasetop_protocol::message::Focus;
+
+use super::follow::{self, Observer, StateNow};
+use super::{destination, resolve};
+use crate::cli::{ExportArgs, ExportFormat};
+use crate::export::{ChromeTrace, folded};
+use crate::model::Event;
+use crate::say;
+use crate::source::Source;
+
+impl Observer for ChromeTrace {
+    fn before(&mut self, event: &Event) -> Result<()> {
+        self.note(event);
+        Ok(())
+    }
+}
+
+pub fn export(args: ExportArgs) -> Result<ExitCode> {
+    let source = resolve::resolve(args.source)?.without_asking()?;
+    let mut out = destination::create(args.output.as_deref(), &source)?;
+    if args.format == ExportFormat::Chrome && matches!(source, Source::Processes(_)) {
+        say("gathering spans until the process ends, or Ctrl-C");
+    }
+    let (mut state_now, mut trace) =
+        (StateNow::of(&source, Duration::ZERO), ChromeTrace::default());
+    let (feed, mut model) = follow::open(source, Focus::default())?;
+    let interruption = match args.format {
+        ExportFormat::Chrome => follow::follow(&feed, &mut model, &mut trace)?,
+        ExportFormat::Folded => follow::follow(&feed, &mut model, &mut state_now)?,
+    };
+    let written = follow::require_totals(&model).and_then(|()| {
+        let warnings = match args.format {
+            ExportFormat::Chrome => trace.write(&model, &mut out)?,
+            ExportFormat::Folded => folded(&model, &mut out)?,
+        };
+        out.flush()?;
+        warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
+        Ok(ExitCode::SUCCESS)
+    });
+    follow::settle(
+        written,
+        follow::failure_status(&feed, &model, interruption.filter(|_| feed.child.is_some())),
+    )
+}

@@ -1,0 +1,55 @@
+//! `phasetop record`.
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use phasetop_protocol::message::Focus;
+
+use super::follow::{self, Observer};
+use super::{destination, resolve};
+use crate::cli::RecordArgs;
+use crate::model::{Event, Model, Status};
+use crate::record::Recorder;
+
+pub fn record(args: RecordArgs) -> Result<ExitCode> {
+    if args.output.as_os_str() == "-" && io::stdout().is_terminal() {
+        bail!("a recording is not text: pipe it into `phasetop -`, or give -o a file");
+    }
+    let source = resolve::resolve(args.source)?.without_asking()?;
+    destination::refuse_own_source(&args.output, &source)?;
+    let mut recorder = Recorder::create(&args.output, args.cap.max_size)?;
+    let (feed, mut model) =
+        follow::open(source, Focus { verbose: args.verbose_focus, keep: Vec::new() })?;
+    recorder.begin(&model);
+    let mut recording = Recording { recorder, has_command: feed.child.is_some() };
+    let interruption = follow::follow(&feed, &mut model, &mut recording)?;
+    if model.status() == Status::Running {
+        recording.recorder.record(&Event::Warning(
+            "the recording was stopped while the program still ran".into(),
+        ));
+    }
+    let recorded = recording.recorder.finish().and_then(|()| follow::require_totals(&model));
+    // Ctrl-C is how the recording of a running process is meant to end.
+    let failure =
+        follow::failure_status(&feed, &model, interruption.filter(|_| feed.child.is_some()));
+    follow::settle(recorded.map(|()| ExitCode::SUCCESS), failure)
+}
+
+struct Recording {
+    recorder: Recorder,
+    /// A command is seen to its end even if its recording fails.
+    has_command: bool,
+}
+
+impl Observer for Recording {
+    fn before(&mut self, event: &Event) -> Result<()> {
+        self.recorder.record(event);
+        Ok(())
+    }
+
+    fn after(&mut self, model: &Model) -> Result<bool> {
+        self.recorder.keep_within_cap(model);
+        Ok(self.has_command || !self.recorder.has_failed())
+    }
+}

@@ -1,0 +1,109 @@
+//! A diff as plain text, or as Markdown.
+
+use phasetop_protocol::{Bytes, Nanos};
+
+use super::{Diff, RSS_NOISE_FLOOR, Row, State, Unit};
+use crate::report::Table;
+use crate::text;
+use crate::units::{bytes, count, counted, duration, or_unknown};
+
+const HEADINGS: [&str; 6] = [">old", ">new", ">change", ">percent", "note", "name"];
+
+fn amount(unit: Unit, amount: u64) -> String {
+    match unit {
+        Unit::Ns => duration(Nanos(amount)),
+        Unit::Bytes => bytes(Bytes(amount)),
+        Unit::Count => count(amount),
+    }
+}
+
+fn signed(unit: Unit, change: i128) -> String {
+    let sign = ["-", "", "+"][(change.signum() + 1) as usize];
+    format!("{sign}{}", amount(unit, change.unsigned_abs() as u64))
+}
+
+/// Under [`HEADINGS`].
+fn cells(row: &Row) -> [String; 6] {
+    let note = match row.state {
+        State::New => "new",
+        State::Vanished => "vanished",
+        State::Unknown => "not known in both",
+        State::Both if !row.exact => "not exact",
+        State::Both => "",
+    };
+    [
+        or_unknown(row.old, |old| amount(row.unit, old)),
+        or_unknown(row.new, |new| amount(row.unit, new)),
+        or_unknown(row.change, |change| signed(row.unit, change)),
+        or_unknown(row.percent, |percent| format!("{percent:+.1}%")),
+        note.into(),
+        text::name(&row.name).into(),
+    ]
+}
+
+fn tables(diff: &Diff) -> impl Iterator<Item = (String, Vec<&Row>)> {
+    let verdict = diff
+        .check
+        .map(|check| format!("Failed: grew by more than {}%", check.percent))
+        .unwrap_or_default();
+    let tables = [
+        (verdict, Vec::from_iter(&diff.failures)),
+        ("Run".into(), vec![&diff.wall, &diff.rss_peak]),
+        ("Phases, by total time".into(), Vec::from_iter(&diff.phases)),
+        ("Functions, by self time".into(), Vec::from_iter(&diff.functions)),
+        ("Counters".into(), Vec::from_iter(&diff.counters)),
+    ];
+    tables.into_iter().filter(|(_, rows)| !rows.is_empty())
+}
+
+fn remarks(diff: &Diff) -> impl Iterator<Item = String> {
+    let left_out = (diff.rows_left_out > 0).then(|| {
+        format!(
+            "{} left out; --top 0 lists all.",
+            counted(diff.rows_left_out as u64, "smaller change is", "smaller changes are")
+        )
+    });
+    let check = diff.check.map(|check| {
+        let outcome = if diff.failures.is_empty() { "passed" } else { "failed" };
+        let (time, rss) = (duration(check.noise_floor_ns), bytes(RSS_NOISE_FLOOR));
+        format!("The check for growth over {}% {outcome}. Its noise floor is a growth of {time}, or {rss} of RSS.", check.percent)
+    });
+    let warnings = diff.warnings.iter().map(|warning| format!("warning: {}", text::clean(warning)));
+    left_out.into_iter().chain(check).chain(warnings)
+}
+
+pub fn plain(diff: &Diff) -> String {
+    let tables = tables(diff).map(|(title, rows)| {
+        let mut table = Table::new(title, &HEADINGS);
+        rows.into_iter().for_each(|row| table.row(cells(row)));
+        table.render()
+    });
+    let remarks = Some(remarks(diff).map(|remark| remark + "\n").collect::<String>())
+        .filter(|all| !all.is_empty());
+    tables.chain(remarks).collect::<Vec<_>>().join("\n")
+}
+
+pub fn markdown(diff: &Diff) -> String {
+    let tables = tables(diff).map(|(title, rows)| {
+        let lines = rows.into_iter().map(|row| {
+            let [old, new, change, percent, note, name] = cells(row);
+            format!(
+                "| {} | {old} | {new} | {change} | {percent} | {note} |\n",
+                code(&name).replace('|', "\\|")
+            )
+        });
+        let head = "| name | old | new | change | percent | note |\n|---|--:|--:|--:|--:|---|";
+        format!("### {title}\n\n{head}\n{}", lines.collect::<String>())
+    });
+    // A warning may quote a name or a path.
+    let remarks = remarks(diff)
+        .map(|remark| if remark.starts_with("warning") { code(&remark) } else { remark } + "\n");
+    tables.chain(remarks).collect::<Vec<_>>().join("\n")
+}
+
+/// A code span, in which nothing is markup, a link or a mention.
+fn code(text: &str) -> String {
+    let longest_run = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let (fence, gap) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
+    format!("{fence}{gap}{text}{gap}{fence}")
+}

@@ -1,0 +1,98 @@
+//! The parts of `report --json` that are about memory.
+
+use phasetop_protocol::totals::{Cost, RssSeen};
+use phasetop_protocol::{Bytes, Nanos};
+use serde::Serialize;
+
+use super::memory::MOST_RISES;
+use crate::model::{Allocations, Class, Model, Thresholds, WorkerNumber};
+
+/// Of a phase, a path or a function.
+#[derive(Default, Serialize)]
+pub struct Memory {
+    alloc_bytes: Option<Bytes>,
+    alloc_count: Option<u64>,
+    rss_growth_bytes: Option<Bytes>,
+    rss_peak_bytes: Option<Bytes>,
+}
+
+impl Memory {
+    pub fn new(model: &Model, cost: Cost, rss: RssSeen) -> Self {
+        let (is_tracked, is_sampled) = (model.tracks_heap(), rss.peak > Bytes::ZERO);
+        Self {
+            alloc_bytes: is_tracked.then_some(cost.alloc_bytes),
+            alloc_count: is_tracked.then_some(cost.alloc_count),
+            rss_growth_bytes: is_sampled.then_some(rss.growth),
+            rss_peak_bytes: is_sampled.then_some(rss.peak),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Allocation<'a> {
+    /// In decimal. As a number, most readers of JSON would round it.
+    id: String,
+    path: Vec<&'a str>,
+    count: u64,
+    bytes: Bytes,
+    live_bytes: Bytes,
+    peak_bytes: Bytes,
+    mean_lifetime_ns: Option<Nanos>,
+    /// The three before this are estimates.
+    sampled: bool,
+    class: Option<&'static str>,
+    counted_bytes: Option<Bytes>,
+}
+
+pub fn allocations<'a>(
+    model: &'a Model,
+    contexts: &[Allocations],
+    thresholds: &Thresholds,
+) -> Vec<Allocation<'a>> {
+    let allocation = |context: &Allocations| Allocation {
+        id: model.stack_id(context.path).0.to_string(),
+        path: model.names.path_names(context.path),
+        count: context.count,
+        bytes: context.bytes,
+        live_bytes: context.live,
+        peak_bytes: context.peak,
+        mean_lifetime_ns: context.mean_lifetime,
+        sampled: true,
+        class: context.class(thresholds).map(Class::word),
+        counted_bytes: (context.counted.blocks > 0).then_some(context.counted.live),
+    };
+    contexts.iter().map(allocation).collect()
+}
+
+#[derive(Serialize)]
+pub struct Rise<'a> {
+    from_ns: Nanos,
+    until_ns: Nanos,
+    before_bytes: Bytes,
+    after_bytes: Bytes,
+    running: Vec<Running<'a>>,
+}
+
+#[derive(Serialize)]
+struct Running<'a> {
+    worker: WorkerNumber,
+    function: Option<&'a str>,
+    path: Vec<&'a str>,
+}
+
+pub fn rises(model: &Model) -> Vec<Rise<'_>> {
+    let rises = model.rss().rises().into_iter().take(MOST_RISES).map(|rise| Rise {
+        from_ns: rise.from,
+        until_ns: rise.until,
+        before_bytes: rise.before,
+        after_bytes: rise.after,
+        running: (model.running_during(&rise).into_iter())
+            .map(|(worker, function, path)| Running {
+                worker: worker.number,
+                function,
+                path: model.names.path_names(path),
+            })
+            .collect(),
+    });
+    rises.collect()
+}

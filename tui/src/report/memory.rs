@@ -1,0 +1,129 @@
+//! `--memory`: what ran as RSS climbed, and what each phase and function took and holds.
+
+use std::cmp::Reverse;
+
+use phasetop_protocol::PathId;
+
+use super::overview;
+use super::table::Table;
+use crate::model::{
+    Allocations, Class, FunctionQuery, Model, Sort, Summary, Thresholds, cold_bytes,
+};
+use crate::text;
+use crate::units::{UNKNOWN, at_least, bytes, count, duration, or_unknown};
+
+pub(super) const MOST_RISES: usize = 5;
+const WORKERS_PER_RISE: usize = 8;
+
+pub fn sections(model: &Model, query: FunctionQuery<'_>, thresholds: &Thresholds) -> [String; 5] {
+    [
+        overview::headline(model),
+        contexts(model, thresholds),
+        rises(model),
+        phases(model),
+        functions(model, query),
+    ]
+}
+
+pub fn rises(model: &Model) -> String {
+    let headings = [">rise", ">to", ">from", ">until", "worker", "mostly in"];
+    let mut table = Table::new("Largest RSS rises, and what was running", &headings);
+    for rise in model.rss().rises().iter().take(MOST_RISES) {
+        let mut lead = [
+            format!("+{}", bytes(rise.size())),
+            bytes(rise.after),
+            duration(rise.from),
+            duration(rise.until),
+        ];
+        let running = model.running_during(rise);
+        let mut lines: Vec<[String; 2]> = (running.iter().take(WORKERS_PER_RISE))
+            .map(|&(worker, function, path)| {
+                [
+                    text::name(&worker.label()).into(),
+                    text::path(function.into_iter().chain(model.names.path_names(path))),
+                ]
+            })
+            .collect();
+        match running.len() {
+            0 => lines.push([String::new(), "no span".into()]),
+            1..=WORKERS_PER_RISE => {}
+            all => lines.push([format!("and {} more", all - WORKERS_PER_RISE), String::new()]),
+        }
+        lines
+            .into_iter()
+            .for_each(|line| table.row(std::mem::take(&mut lead).into_iter().chain(line)));
+    }
+    table.render()
+}
+
+fn contexts(model: &Model, thresholds: &Thresholds) -> String {
+    let contexts = model.allocations();
+    if contexts.is_empty() {
+        return "Allocations are not tracked: that takes probe::TrackingAllocator (feature `alloc`).\n".into();
+    }
+    let cold = cold_bytes(&contexts, thresholds)
+        .map(|cold| format!("; {} is cold", bytes(cold)))
+        .unwrap_or_default();
+    let headings = [
+        ">~live",
+        ">~peak",
+        ">~lifetime",
+        ">bytes",
+        ">count",
+        "class",
+        ">stack id",
+        "allocated in",
+    ];
+    let mut table =
+        Table::new(format!("Allocations (~ is estimated from samples){cold}"), &headings);
+    for context @ &Allocations { path, live, peak, .. } in &contexts {
+        table.row([
+            bytes(live),
+            bytes(peak),
+            or_unknown(context.mean_lifetime, duration),
+            bytes(context.bytes),
+            count(context.count),
+            context.class(thresholds).map_or(UNKNOWN, Class::word).into(),
+            model.stack_id(path).0.to_string(),
+            text::path(model.names.path_names(path)),
+        ]);
+    }
+    table.render()
+}
+
+fn phases(model: &Model) -> String {
+    let mut timers = model.timers(Summary::Name);
+    timers.retain(|timer| timer.path != PathId::ROOT && timer.rss.peak.0 > 0);
+    timers.sort_by_key(|timer| Reverse(timer.rss.growth));
+    let mut table = Table::new("RSS while each phase was running", &[">rise", ">peak", "phase"]);
+    for timer in timers {
+        table.row([
+            bytes(timer.rss.growth),
+            bytes(timer.rss.peak),
+            text::name(model.names.leaf_name(timer.path)).into(),
+        ]);
+    }
+    table.render()
+}
+
+fn functions(model: &Model, query: FunctionQuery<'_>) -> String {
+    let by_default = if model.tracks_heap() { Sort::Alloc } else { Sort::Rss };
+    let sort = if query.sort == Sort::SelfTime { by_default } else { query.sort };
+    let headings = [">allocated", ">count", ">RSS rise while running", ">RSS peak", "function"];
+    let mut table = Table::new(format!("Functions by {}", sort.word()), &headings);
+    for function in model.rank_functions(FunctionQuery { sort, ..query }).rows {
+        let cost = function.times.cost;
+        let tracked = |value| {
+            if model.tracks_heap() { at_least(value, function.is_exact) } else { String::new() }
+        };
+        let seen = |size| or_unknown(Some(size).filter(|_| function.rss.peak.0 > 0), bytes);
+        let sizes = [
+            tracked(bytes(cost.alloc_bytes)),
+            tracked(count(cost.alloc_count)),
+            seen(function.rss.growth),
+            seen(function.rss.peak),
+        ];
+        table.row(sizes.into_iter().chain([text::name(&function.name).into()]));
+    }
+    table.render()
+}

@@ -325,17 +325,12 @@ impl Update<'_> {
         self.ui.bars.are_shares = false;
     }
 
-    /// It starts at the peak, which is what one most often asks about.
+    /// It starts where RSS reached its peak, which is what one most often asks about.
     fn toggle_cursor(&mut self) {
-        let peak = || {
-            self.model
-                .rss()
-                .points
-                .iter()
-                .rev()
-                .max_by_key(|point| point.high)
-                .map(|point| point.time)
-        };
+        let points = self.model.rss().points;
+        let near_peak = points.iter().map(|point| point.high.scaled(0.98)).max();
+        let peak =
+            || points.iter().find(|point| Some(point.high) >= near_peak).map(|point| point.time);
         self.ui.cursor = if self.ui.cursor.is_some() { None } else { peak() };
     }
 

@@ -119,9 +119,9 @@ impl<'a> Worker<'a> {
         phase.into_iter().chain(function).min().unwrap_or(self.until() - self.own.stacks.changed)
     }
 
-    /// The share of a core that it has used lately, or over its life once that is over.
+    /// The share of a core that it has used lately, or over its life if that has run its course.
     pub fn cpu_use(&self) -> Option<f64> {
-        let share = if self.is_alive() {
+        let share = if self.own.ended.is_none() && self.process.status() != Status::Finished {
             self.own.cpu_meter.cores(self.until(), self.own.cpu)?
         } else {
             self.own.cpu?.share_of(self.until() - self.own.started)

@@ -37,7 +37,10 @@ pub fn draw(scene: Scene<'_>, name: &str, area: Rect, canvas: &mut Canvas<'_>) {
     let lower = match (lines.is_empty(), scene.ui.is_verbose_in(name)) {
         (true, false) => 0,
         (true, true) => 3,
-        (false, _) => area.height.saturating_sub(wanted).max(area.height / 3),
+        (false, _) => area
+            .height
+            .saturating_sub(wanted)
+            .max((area.height / 3).min(lines.len().min(100) as u16 + 2)),
     };
     let [upper, lower] = Layout::vertical([Fill(1), Length(lower)]).areas(area);
     draw_verbose(scene, name, &lines, lower, canvas);
@@ -101,16 +104,14 @@ fn facts(scene: Scene<'_>, function: &Function, width: usize) -> Vec<Line<'stati
     let counters = times.counters.iter().map(|&(counter, value)| {
         fact(&text::name(model.names.counter_name(counter)), count(value))
     });
-    [sums, context, counters.collect()]
-        .into_iter()
-        .flat_map(|facts| wrapped(facts, width))
-        .collect()
+    context.extend(counters);
+    [sums, context].into_iter().flat_map(|facts| wrapped(facts, width)).collect()
 }
 
-/// On as many lines as they need, up to three.
+/// On as many lines as they need, up to four.
 fn wrapped(mut facts: Vec<Vec<Span<'static>>>, width: usize) -> Vec<Line<'static>> {
     let mut lines = Vec::new();
-    while !facts.is_empty() && lines.len() < 3 {
+    while !facts.is_empty() && lines.len() < 4 {
         let widths = facts.iter().scan(0, |sum, fact| {
             *sum += fact.iter().map(Span::width).sum::<usize>() + 3;
             Some(*sum)

@@ -121,8 +121,11 @@ impl Canvas<'_> {
             }
             x = x.saturating_add((column.width + GAP) as u16);
         }
+        if first + page < rows.len() {
+            self.line(body, page - 1, Span::styled("↓", DIM));
+        }
         if let Some(row) = body.rows().nth(selected - first).filter(|_| selected < rows.len()) {
-            self.line(row, 0, Span::styled("▶", ACCENT));
+            self.line(row, 0, Span::styled("▶", ACCENT.not_dim()));
             self.buffer.set_style(row, BOLD);
         }
         Shown { area: body, first, all: rows.len() }

@@ -1,6 +1,9 @@
 //! The engine without the feature `enabled`: no data, and no code once it is inlined.
 
+use std::borrow::Cow;
 use std::fmt::Arguments;
+
+use crate::Stack;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Token;
@@ -18,6 +21,48 @@ pub struct PhaseSite;
 impl PhaseSite {
     pub const fn new(_name: &'static str, _line: u32, _column: u32) -> Self {
         Self
+    }
+}
+
+#[derive(Debug)]
+pub struct Resumable;
+
+#[derive(Debug)]
+pub struct Stretch;
+
+impl Resumable {
+    #[inline(always)]
+    pub(crate) fn new(_stack: Stack, _name: impl FnOnce() -> Cow<'static, str>) -> Self {
+        Self
+    }
+
+    #[inline(always)]
+    pub fn enter(&self) -> Stretch {
+        Stretch
+    }
+
+    #[cfg(feature = "tracing")]
+    #[inline(always)]
+    pub fn enter_within_itself(&self) -> Stretch {
+        Stretch
+    }
+
+    #[inline(always)]
+    pub fn exit(&self, _stretch: &Stretch) {}
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Context(());
+
+impl Context {
+    #[inline(always)]
+    pub fn current() -> Self {
+        Self(())
+    }
+
+    #[inline(always)]
+    pub fn in_scope<T>(&self, work: impl FnOnce() -> T) -> T {
+        work()
     }
 }
 

@@ -14,24 +14,44 @@
 //! The program turns the probe on with this crate's feature **`enabled`**; libraries never do.
 //! Without it every call compiles to nothing. Before [`init`], every call does nothing.
 //!
+//! | to time | use |
+//! |---|---|
+//! | a Rust function, or a whole `impl` | `#[timed]`, with the feature `macros` |
+//! | a program that has `tracing` spans | `TracingLayer`, with the feature `tracing` |
+//! | a future | [`FutureExt`] |
+//! | work handed to rayon or another thread | [`context()`] |
+//!
 //! The probe never panics, prints, installs a signal handler, opens a network port or waits for a
 //! viewer, except for up to 500 ms at exit. Its memory is bounded.
 
 #![warn(missing_docs)]
 
+mod context;
 mod counter;
 #[cfg_attr(feature = "enabled", path = "engine/mod.rs")]
 #[cfg_attr(not(feature = "enabled"), path = "compiled_out.rs")]
+#[allow(missing_docs, reason = "only `__private` exports from it")]
 mod engine;
 mod function;
+mod future;
 mod init;
+#[cfg(feature = "tracing")]
+mod layer;
 mod phase;
+#[cfg(feature = "macros")]
+mod timed;
 mod verbose;
 
+pub use context::{Context, context};
 pub use counter::{Counter, counter};
 pub use function::{FunctionGuard, function};
+pub use future::{FutureExt, InContext, InSpan};
 pub use init::{Builder, ProbeGuard, builder, init, is_enabled, name_worker};
+#[cfg(feature = "tracing")]
+pub use layer::TracingLayer;
 pub use phase::{PhaseGuard, phase_named, phase_of, pop, push};
+#[cfg(feature = "macros")]
+pub use timed::timed;
 pub use verbose::is_verbose;
 
 /// What the macros expand to. Not part of the API.
@@ -40,6 +60,23 @@ pub mod __private {
     pub use crate::engine::{PhaseSite, verbose};
     pub use crate::function::{formatted_function, no_function};
     pub use crate::phase::{literal_phase, next_literal_phase};
+    #[cfg(feature = "macros")]
+    pub use crate::timed::{enclosing_path, function_future, phase_future};
+
+    /// Spans and counters as plain numbers, for the C library.
+    #[cfg(feature = "enabled")]
+    pub mod raw {
+        pub use crate::engine::{
+            CounterId, Token, count, counter, pop_function, pop_phase, push_function, push_named,
+        };
+    }
+}
+
+/// Which of a worker's stacks a span goes on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stack {
+    Phases,
+    Functions,
 }
 
 /// Makes a guard `!Send`: a span belongs to the thread that opened it.

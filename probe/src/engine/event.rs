@@ -21,6 +21,15 @@ pub mod kind {
     pub const COUNT: u32 = 5;
     /// The clock's whole value.
     pub const CLOCK: u32 = 6;
+    /// As [`PUSH_NAMED`] and [`PUSH_FUNCTION`], for a span that has been counted.
+    pub const RESUME_NAMED: u32 = 7;
+    pub const RESUME_FUNCTION: u32 = 8;
+    /// The pops of a resumed span: the nanoseconds for which it ran before.
+    pub const POP_RESUMED_PHASE: u32 = 9;
+    pub const POP_RESUMED_FUNCTION: u32 = 10;
+    /// The number of phases in a path, then their ids.
+    pub const BEGIN_DETOUR: u32 = 11;
+    pub const END_DETOUR: u32 = 12;
 }
 
 /// The tag of every span that `push` opens. Literal phases' tags lie below it.
@@ -30,6 +39,12 @@ pub const MANUAL: Tag = Tag(1 << 18);
 #[inline]
 pub fn serial_tag(serial: u32) -> Tag {
     Tag(1 << 19 | serial & ((1 << 19) - 1))
+}
+
+/// A tag that fits in a record, whatever `bits` holds.
+#[inline]
+pub fn tag_of(bits: u32) -> Tag {
+    Tag(bits & ((1 << (CODE_BITS - KIND_BITS)) - 1))
 }
 
 #[inline(always)]

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use foldhash::HashMap;
 use phasetop_protocol::limits::PHASES;
 use phasetop_protocol::message::{Message, Site, WorkerName};
-use phasetop_protocol::tally::{Entry, Sink, Tally, ThreadState};
+use phasetop_protocol::tally::{Entry, Sink, Tag, Tally, ThreadState};
 use phasetop_protocol::{CounterId, Nanos, PhaseId, WorkerId};
 
 use super::clock::{self, Anchor, Converter, Ticks};
@@ -46,7 +46,9 @@ struct Reader {
     cpu: sys::ThreadCpu,
     /// Phases named at run time, so that the hub is asked once for each.
     phases: HashMap<Box<str>, PhaseId>,
+    /// Buffers for the record being read.
     name: Vec<u8>,
+    path: Vec<PhaseId>,
 }
 
 impl Lane {
@@ -62,6 +64,7 @@ impl Lane {
             cpu: sys::ThreadCpu::of_this_thread(),
             phases: HashMap::default(),
             name: Vec::new(),
+            path: Vec::new(),
         };
         reader.announce(name);
         reader.tally.keep_spans(hub::lock().spans_per_worker());
@@ -169,10 +172,50 @@ impl Reader {
                 kind::POP_FUNCTION => self.tally.pop_function(time, tag),
                 kind::COUNT => self.tally.count(CounterId(tag.0), read_word(ring, &mut at)),
                 kind::CLOCK => ticks = Ticks(read_word(ring, &mut at)),
-                _ => {}
+                _ => at = self.fold_resumption(ring, at, kind, tag, time),
             }
         }
         (self.converter, self.ticks) = (converter, ticks);
+        at
+    }
+
+    /// Folds a record of work that moves between threads, and gives the position after it.
+    #[inline(never)]
+    fn fold_resumption(
+        &mut self,
+        ring: &Ring,
+        mut at: u64,
+        kind: u32,
+        tag: Tag,
+        time: Nanos,
+    ) -> u64 {
+        let (tally, sink) = (&mut self.tally, &mut HubSink);
+        match kind {
+            kind::RESUME_NAMED => {
+                let phase = phase_id(&mut self.phases, read_name(ring, &mut at, &mut self.name));
+                tally.push_phase(time, phase, tag, Entry::Resume, sink);
+            }
+            kind::RESUME_FUNCTION => {
+                let name = read_name(ring, &mut at, &mut self.name);
+                tally.push_function(time, name, tag, Entry::Resume, sink);
+            }
+            kind::POP_RESUMED_PHASE => {
+                tally.lengthen_phase(time, tag, Nanos(read_word(ring, &mut at)));
+                tally.pop_phase(time, tag, sink);
+            }
+            kind::POP_RESUMED_FUNCTION => {
+                tally.lengthen_function(time, tag, Nanos(read_word(ring, &mut at)));
+                tally.pop_function(time, tag);
+            }
+            kind::BEGIN_DETOUR => {
+                let depth = read_word(ring, &mut at);
+                self.path.clear();
+                self.path.extend((0..depth).map(|_| PhaseId(read_word(ring, &mut at) as u32)));
+                tally.begin_detour(time, &self.path, tag, sink);
+            }
+            kind::END_DETOUR => tally.end_detour(time, sink),
+            _ => {}
+        }
         at
     }
 }

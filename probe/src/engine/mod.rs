@@ -8,11 +8,13 @@
 
 mod clock;
 mod collector;
+mod context;
 mod event;
 mod hub;
 mod lane;
 mod local;
 mod outbox;
+mod resumable;
 mod ring;
 mod run;
 mod spans;
@@ -23,8 +25,10 @@ mod viewers;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use context::Context;
 pub use local::name_worker;
 pub use phasetop_protocol::CounterId;
+pub use resumable::{Resumable, Stretch};
 pub use run::{finish, is_running, start};
 pub use spans::*;
 pub use verbose::{is_verbose, verbose};

@@ -15,7 +15,7 @@ use super::{hub, text};
 
 /// What a guard needs to end its span: the span's tag, or 0 if none was opened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Token(Tag);
+pub struct Token(pub(super) Tag);
 
 impl Token {
     pub const NONE: Self = Self(Tag(0));
@@ -23,6 +23,15 @@ impl Token {
     #[inline(always)]
     fn new(tag: Tag, is_written: bool) -> Self {
         if is_written { Self(tag) } else { Self::NONE }
+    }
+
+    /// For C, which has no guards.
+    pub fn to_bits(self) -> u32 {
+        self.0.0
+    }
+
+    pub fn from_bits(bits: u32) -> Self {
+        Self(event::tag_of(bits))
     }
 }
 
@@ -58,14 +67,14 @@ impl PhaseSite {
 }
 
 #[inline(always)]
-fn write_word(effect: Effect, kind: u32, tag: Tag) -> bool {
+pub(super) fn write_word(effect: Effect, kind: u32, tag: Tag) -> bool {
     local::with(|local| {
         local.write(effect, 1, move |record, delta| record.put(event::word(kind, tag, delta)))
     })
 }
 
 /// Pushes a span under `tag`, or else under the thread's next serial number.
-fn write_named(kind: u32, tag: Option<Tag>, name: &str) -> Token {
+pub(super) fn write_named(kind: u32, tag: Option<Tag>, name: &str) -> Token {
     if name.len() > phasetop_protocol::limits::NAME_BYTES {
         return write_long_named(kind, tag, name);
     }

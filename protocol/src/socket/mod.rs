@@ -2,6 +2,8 @@
 //!
 //! On Windows the file in the folder is a marker, and the socket is a named pipe called after it.
 
+#[cfg(windows)]
+mod pipe;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
@@ -11,8 +13,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use interprocess::ConnectWaitMode;
-use interprocess::local_socket::{ConnectOptions, ListenerOptions};
-pub use interprocess::local_socket::{Listener, ListenerNonblockingMode, Stream, prelude};
+pub use interprocess::local_socket::ListenerNonblockingMode;
+#[cfg(unix)]
+pub use interprocess::local_socket::{Listener, Stream, prelude};
+#[cfg(windows)]
+pub use pipe::{Listener, Stream, prelude};
 pub use system::{check_folder, is_trusted};
 
 use crate::{Nanos, Pid};
@@ -55,19 +60,12 @@ pub fn listen(path: &Path, mode: ListenerNonblockingMode) -> io::Result<Listener
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
     system::create_folder(folder)?;
     check_folder(folder)?;
-    let listener = system::with_name(path, |name| {
-        ListenerOptions::new().name(name).nonblocking(mode).reclaim_name(false).create_sync()
-    })?;
-    system::publish(path)?;
-    Ok(listener)
+    system::listen(path, mode)
 }
 
 /// Connects to `path` without waiting for the other end to accept, and checks who that is.
 pub fn connect(path: &Path) -> io::Result<Stream> {
-    let stream = system::with_name(path, |name| {
-        let wait = ConnectWaitMode::Timeout(CONNECT_TIMEOUT);
-        ConnectOptions::new().name(name).wait_mode(wait).connect_sync()
-    })?;
+    let stream = system::connect(path, ConnectWaitMode::Timeout(CONNECT_TIMEOUT))?;
     if is_trusted(&stream) {
         Ok(stream)
     } else {

@@ -5,8 +5,12 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use interprocess::ConnectWaitMode;
 use interprocess::local_socket::traits::StreamCommon;
-use interprocess::local_socket::{GenericFilePath, Name, Stream, ToFsName};
+use interprocess::local_socket::{
+    ConnectOptions, GenericFilePath, Listener, ListenerNonblockingMode, ListenerOptions, Name,
+    Stream, ToFsName,
+};
 
 #[allow(unsafe_code)]
 fn user() -> libc::uid_t {
@@ -47,7 +51,43 @@ pub fn check_folder(folder: &Path) -> io::Result<()> {
     }
 }
 
-pub fn with_name<T>(path: &Path, open: impl FnOnce(Name<'_>) -> io::Result<T>) -> io::Result<T> {
+pub fn listen(path: &Path, mode: ListenerNonblockingMode) -> io::Result<Listener> {
+    let listener = with_name(path, |name| {
+        ListenerOptions::new().name(name).nonblocking(mode).reclaim_name(false).create_sync()
+    })?;
+    fs::set_permissions(path, Permissions::from_mode(0o600))?;
+    // Accepted sockets inherit it. On one whose peer has left, it could no longer be set.
+    #[cfg(target_vendor = "apple")]
+    match &listener {
+        Listener::UdSocket(socket) => forbid_sigpipe(socket)?,
+    }
+    Ok(listener)
+}
+
+pub fn connect(path: &Path, wait: ConnectWaitMode) -> io::Result<Stream> {
+    let stream =
+        with_name(path, |name| ConnectOptions::new().name(name).wait_mode(wait).connect_sync())?;
+    #[cfg(target_vendor = "apple")]
+    match &stream {
+        Stream::UdSocket(socket) => forbid_sigpipe(socket)?,
+    }
+    Ok(stream)
+}
+
+/// Here a socket's `SIGPIPE` goes to the whole process, so the writer cannot just block it.
+#[cfg(target_vendor = "apple")]
+#[allow(unsafe_code)]
+fn forbid_sigpipe(socket: &impl std::os::fd::AsFd) -> io::Result<()> {
+    let socket = std::os::fd::AsRawFd::as_raw_fd(&socket.as_fd());
+    let (on, size): (libc::c_int, _) = (1, size_of::<libc::c_int>() as libc::socklen_t);
+    // SAFETY: the socket is open, and `on` has `size` bytes to read.
+    let status = unsafe {
+        libc::setsockopt(socket, libc::SOL_SOCKET, libc::SO_NOSIGPIPE, (&raw const on).cast(), size)
+    };
+    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+fn with_name<T>(path: &Path, open: impl FnOnce(Name<'_>) -> io::Result<T>) -> io::Result<T> {
     // An address holds 108 bytes. Linux can reach a longer path through a handle to its folder.
     #[cfg(target_os = "linux")]
     if let (108.., Some(folder), Some(file)) =
@@ -59,10 +99,6 @@ pub fn with_name<T>(path: &Path, open: impl FnOnce(Name<'_>) -> io::Result<T>) -
         return open(short.to_fs_name::<GenericFilePath>()?);
     }
     open(path.to_fs_name::<GenericFilePath>()?)
-}
-
-pub fn publish(path: &Path) -> io::Result<()> {
-    fs::set_permissions(path, Permissions::from_mode(0o600))
 }
 
 /// Whether the other end is run by this user, or by root, from whom nothing can be kept.

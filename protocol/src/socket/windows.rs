@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use interprocess::local_socket::{GenericNamespaced, Name, Stream, ToNsName};
+use interprocess::ConnectWaitMode;
+
+use super::{Listener, ListenerNonblockingMode, Stream};
 
 /// The temporary folder lies in the user's profile, and is as private as that.
 pub fn default_folders() -> Vec<PathBuf> {
@@ -19,14 +21,20 @@ pub fn check_folder(folder: &Path) -> io::Result<()> {
     fs::read_dir(folder).map(drop)
 }
 
-pub fn with_name<T>(path: &Path, open: impl FnOnce(Name<'_>) -> io::Result<T>) -> io::Result<T> {
-    let file = path.file_name().ok_or(io::ErrorKind::InvalidInput)?;
-    open(format!("phasetop-{}", file.to_string_lossy()).to_ns_name::<GenericNamespaced>()?)
+pub fn listen(path: &Path, mode: ListenerNonblockingMode) -> io::Result<Listener> {
+    let listener = Listener::new(&pipe_name(path)?, mode)?;
+    // Pipes are not listed by folder, so an empty file stands for this one.
+    fs::write(path, [])?;
+    Ok(listener)
 }
 
-/// Pipes are not listed by folder, so an empty file stands for this one.
-pub fn publish(path: &Path) -> io::Result<()> {
-    fs::write(path, [])
+pub fn connect(path: &Path, wait: ConnectWaitMode) -> io::Result<Stream> {
+    Stream::connect(&pipe_name(path)?, wait)
+}
+
+fn pipe_name(path: &Path) -> io::Result<String> {
+    let file = path.file_name().ok_or(io::ErrorKind::InvalidInput)?;
+    Ok(format!(r"\\.\pipe\phasetop-{}", file.to_string_lossy()))
 }
 
 /// A pipe's default access lets only its owner and administrators open it for writing.

@@ -127,6 +127,14 @@ impl Functions {
         index
     }
 
+    /// See [`super::Tally::lengthen_function`].
+    pub fn lengthen(&mut self, time: Nanos, tag: Tag, earlier: Nanos) {
+        if let Some(open) = self.stack.last().filter(|open| open.tag == tag) {
+            let times = &mut self.slots[open.slot as usize].change.times;
+            times.max = times.max.max(time - open.start + earlier);
+        }
+    }
+
     /// Gives the name and start of the span that it closed.
     pub fn pop(&mut self, time: Nanos, tag: Tag, faults: &mut Faults) -> Option<(&str, Nanos)> {
         if self.untimed > 0 {

@@ -86,6 +86,11 @@ impl Tally {
         self.phases.current_path()
     }
 
+    /// Outermost first.
+    pub fn open_phases(&self) -> impl DoubleEndedIterator<Item = PhaseId> {
+        self.phases.open_phases()
+    }
+
     /// Innermost first.
     pub fn open_functions(&self) -> impl Iterator<Item = &str> {
         self.functions.open().rev().map(|(name, _)| name)
@@ -155,6 +160,32 @@ impl Tally {
         if let Some((name, start)) = self.functions.pop(time, tag, &mut self.faults) {
             self.detail.offer(start, time, || Subject::Function(name.into()));
         }
+    }
+
+    /// The innermost phase, if it has this tag, is a resumed span that ran for `earlier` before.
+    /// That goes into the longest span's length, and into no sum.
+    pub fn lengthen_phase(&mut self, time: Nanos, tag: Tag, earlier: Nanos) {
+        self.phases.lengthen(time, tag, earlier);
+    }
+
+    /// As [`Self::lengthen_phase`], for the innermost function.
+    pub fn lengthen_function(&mut self, time: Nanos, tag: Tag, earlier: Nanos) {
+        self.functions.lengthen(time, tag, earlier);
+    }
+
+    /// Makes `path` the current path until [`Self::end_detour`], for work that was handed over from
+    /// there. Nothing is counted. Open phases that are not on that path gain no time meanwhile.
+    pub fn begin_detour(&mut self, time: Nanos, path: &[PhaseId], tag: Tag, sink: &mut impl Sink) {
+        self.advance(time);
+        self.phases.begin_detour(time, path, tag, sink);
+    }
+
+    /// Ends the innermost detour.
+    pub fn end_detour(&mut self, time: Nanos, sink: &mut impl Sink) {
+        self.advance(time);
+        self.phases.end_detour(time, &mut self.faults, sink, |path, start| {
+            self.detail.offer(start, time, || Subject::Phase(path));
+        });
     }
 
     /// Adds to a counter, in the current path and function.

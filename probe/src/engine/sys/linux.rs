@@ -2,6 +2,8 @@
 
 use phasetop_protocol::{Bytes, Nanos};
 
+pub use super::family::process_cpu;
+
 /// The peak is `VmHWM`. `getrusage` would give that of the parent, since its figure survives `exec`.
 pub fn rss_and_peak() -> (Option<Bytes>, Option<Bytes>) {
     let status = std::fs::read("/proc/self/status").unwrap_or_default();
@@ -25,6 +27,6 @@ impl ThreadCpu {
     }
 
     pub fn read(&self) -> Option<Nanos> {
-        super::unix::read_clock(self.0?)
+        super::family::read_clock(self.0?)
     }
 }

@@ -2,17 +2,23 @@
 #![allow(unsafe_code)]
 
 pub mod cycles;
-mod linux;
-mod unix;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod family;
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+#[cfg_attr(windows, path = "windows_usage.rs")]
+#[cfg_attr(not(any(target_os = "linux", target_os = "macos", windows)), path = "unknown.rs")]
+mod usage;
 
 use phasetop_protocol::Nanos;
 use phasetop_protocol::message::Sample;
 
-pub use linux::ThreadCpu;
-pub use unix::{NotInherited, close_inherited, on_exit_and_fork, spawn_without_signals};
+pub use family::{NotInherited, close_inherited, on_exit_and_fork, spawn_without_signals};
+pub use usage::ThreadCpu;
 
 /// The process now, which is `time`.
 pub fn sample(time: Nanos) -> Sample {
-    let (rss, rss_peak) = linux::rss_and_peak();
-    Sample { time, rss, rss_peak, cpu: unix::process_cpu(), ..Sample::default() }
+    let (rss, rss_peak) = usage::rss_and_peak();
+    Sample { time, rss, rss_peak, cpu: usage::process_cpu(), ..Sample::default() }
 }

@@ -1,5 +1,7 @@
 //! One worker's stack of phases, and what each of its paths has gained since the last flush.
 
+mod detour;
+
 use foldhash::HashMap;
 
 use super::faults::{Fault, Faults};
@@ -65,6 +67,7 @@ pub(super) struct Phases {
     changed: Vec<NodeIndex>,
     /// Spans open past the cap on depth.
     untimed: u64,
+    detours: Vec<detour::Detour>,
 }
 
 impl Default for Phases {
@@ -81,6 +84,7 @@ impl Default for Phases {
             unsettled: Vec::new(),
             changed: Vec::new(),
             untimed: 0,
+            detours: Vec::new(),
         }
     }
 }
@@ -97,6 +101,19 @@ impl Phases {
 
     pub fn open(&self) -> impl ExactSizeIterator<Item = (PathId, Nanos)> {
         self.stack.iter().map(|open| (self.nodes[open.node as usize].path, open.start))
+    }
+
+    /// Outermost first.
+    pub fn open_phases(&self) -> impl DoubleEndedIterator<Item = PhaseId> {
+        self.stack.iter().map(|open| self.nodes[open.node as usize].phase)
+    }
+
+    /// See [`super::Tally::lengthen_phase`].
+    pub fn lengthen(&mut self, time: Nanos, tag: Tag, earlier: Nanos) {
+        if let Some(&open) = self.stack.last().filter(|open| open.tag == tag) {
+            let times = &mut self.touch(open.node).times;
+            times.max = times.max.max(time - open.start + earlier);
+        }
     }
 
     /// The current path's node, to add to.

@@ -1,0 +1,121 @@
+/* The phasetop probe for C99 and C++11. Link with libphasetop_c, static or shared.
+ *
+ * Every call may be made on any thread, and does nothing before phasetop_init. Names are copied.
+ * They are UTF-8: other bytes show as U+FFFD, and a null name shows as "(null)".
+ *
+ * With PHASETOP_DISABLED defined, every call compiles to nothing and no library is needed. */
+#ifndef PHASETOP_H
+#define PHASETOP_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#ifndef PHASETOP_DISABLED
+#define PHASETOP_API_(type, call, nothing) type call;
+#elif defined(__GNUC__)
+#pragma GCC system_header /* Its parameters are unused. */
+#define PHASETOP_API_(type, call, nothing) static inline type call { nothing; }
+#else
+#define PHASETOP_API_(type, call, nothing) static inline type call { nothing; }
+#endif
+#define PHASETOP_ZERO_(type) type zero = {0}; return zero
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* An open span. End it once, on the thread that began it. A zeroed one is no span. */
+typedef struct phasetop_span { uint32_t opaque; } phasetop_span;
+/* A handle to copy and to share between threads. */
+typedef struct phasetop_counter { uint16_t opaque; } phasetop_counter;
+
+/* Starts the probe, once, early in main. A null label stands for the executable's name. */
+PHASETOP_API_(void, phasetop_init(const char *label), return)
+/* The same, but only under `phasetop run` or with PHASETOP=on. */
+PHASETOP_API_(void, phasetop_init_when_asked(const char *label), return)
+/* Flushes and ends the run. exit() and a return from main do that too; _exit() does not. */
+PHASETOP_API_(void, phasetop_finish(void), return)
+PHASETOP_API_(bool, phasetop_is_enabled(void), return false)
+/* Names the calling thread in the viewer. */
+PHASETOP_API_(void, phasetop_name_worker(const char *name), return)
+
+/* A phase is a named timer. Phases nest. The _n forms take a name that has no terminator. */
+PHASETOP_API_(phasetop_span, phasetop_begin_phase(const char *name), PHASETOP_ZERO_(phasetop_span))
+PHASETOP_API_(phasetop_span, phasetop_begin_phase_n(const char *name, size_t length),
+              PHASETOP_ZERO_(phasetop_span))
+/* A function is the unit of work: the function being compiled, a file, a query. */
+PHASETOP_API_(phasetop_span, phasetop_begin_function(const char *name),
+              PHASETOP_ZERO_(phasetop_span))
+PHASETOP_API_(phasetop_span, phasetop_begin_function_n(const char *name, size_t length),
+              PHASETOP_ZERO_(phasetop_span))
+PHASETOP_API_(void, phasetop_end(phasetop_span span), return)
+/* A phase with no span to keep. phasetop_pop ends only what phasetop_push began. */
+PHASETOP_API_(void, phasetop_push(const char *name), return)
+PHASETOP_API_(void, phasetop_pop(void), return)
+
+/* This takes a lock, so keep the handle. One made before phasetop_init works after it. */
+PHASETOP_API_(phasetop_counter, phasetop_counter_named(const char *name),
+              PHASETOP_ZERO_(phasetop_counter))
+/* Adds to the counter, in this thread's current phase and function. */
+PHASETOP_API_(void, phasetop_count(phasetop_counter counter, uint64_t value), return)
+
+/* Whether this thread is in a function that has verbose focus. Elsewhere lines are dropped. */
+PHASETOP_API_(bool, phasetop_is_verbose(void), return false)
+PHASETOP_API_(void, phasetop_verbose(const char *line), return)
+
+/* A verbose line in printf's format. The arguments are evaluated only under verbose focus.
+ * The buffer is longer than the probe's limit on a line, so a line that is cut is marked. */
+#define PHASETOP_VERBOSE(...)                                                   \
+    do {                                                                        \
+        if (phasetop_is_verbose()) {                                            \
+            char phasetop_line_[4104];                                          \
+            if (snprintf(phasetop_line_, sizeof phasetop_line_, __VA_ARGS__) >= 0) \
+                phasetop_verbose(phasetop_line_);                               \
+        }                                                                       \
+    } while (0)
+
+#ifdef __cplusplus
+}
+
+namespace phasetop {
+
+/* Ends its span when it goes out of scope, also by an exception. */
+class Scope {
+public:
+    Scope(const Scope &) = delete;
+    Scope &operator=(const Scope &) = delete;
+
+protected:
+    explicit Scope(phasetop_span span) : span_(span) {}
+    ~Scope() { phasetop_end(span_); }
+
+private:
+    phasetop_span span_;
+};
+
+/* Both take a C string, or anything with data() and size(): std::string, llvm::StringRef. */
+struct Phase : Scope {
+    explicit Phase(const char *name) : Scope(phasetop_begin_phase(name)) {}
+    template <class Text, class = decltype(&Text::size)>
+    explicit Phase(const Text &name) : Scope(phasetop_begin_phase_n(name.data(), name.size())) {}
+};
+
+struct Function : Scope {
+    explicit Function(const char *name) : Scope(phasetop_begin_function(name)) {}
+    template <class Text, class = decltype(&Text::size)>
+    explicit Function(const Text &name)
+        : Scope(phasetop_begin_function_n(name.data(), name.size())) {}
+};
+
+} // namespace phasetop
+
+#define PHASETOP_PASTE_(a, b) a##b
+#define PHASETOP_JOIN_(a, b) PHASETOP_PASTE_(a, b)
+/* A phase or a function, to the end of the enclosing block. */
+#define PHASETOP_PHASE(name) ::phasetop::Phase PHASETOP_JOIN_(phasetop_phase_, __LINE__){name}
+#define PHASETOP_FUNCTION(name) ::phasetop::Function PHASETOP_JOIN_(phasetop_function_, __LINE__){name}
+#endif
+
+#endif

@@ -1,0 +1,149 @@
+//! The probe for C and C++. `include/phasetop.h` is the API and its documentation.
+//!
+//! # Safety
+//!
+//! Every text is null, or else points to a C string, or to `length` bytes where it has a length.
+#![allow(unsafe_code)]
+#![allow(clippy::missing_safety_doc, reason = "one rule covers every function, and is above")]
+
+use std::ffi::{CStr, c_char};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Mutex, PoisonError};
+
+use phasetop_probe as probe;
+use probe::__private::raw::{self, CounterId, Token};
+
+/// The guard of the run that `phasetop_init` began.
+static RUN: Mutex<Option<probe::ProbeGuard>> = Mutex::new(None);
+
+/// A [`Token`], with [`Span::FUNCTION`] set if it is a function's. Zero is no span.
+#[derive(Default)]
+#[repr(C)]
+pub struct Span(u32);
+
+impl Span {
+    const FUNCTION: u32 = 1 << 31;
+}
+
+/// A [`CounterId`]. It is 16 bits wide so that no value can spill out of its place in a record.
+#[derive(Default)]
+#[repr(C)]
+pub struct Counter(u16);
+
+/// Stops a panic, which may not unwind into C.
+fn contained<T: Default>(work: impl FnOnce() -> T) -> T {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_default()
+}
+
+/// The host's text, unread until it is needed.
+struct Text {
+    start: *const c_char,
+    length: Option<usize>,
+}
+
+impl Text {
+    /// The arguments must keep the crate's rule for as long as this lives.
+    unsafe fn new(start: *const c_char, length: Option<usize>) -> Self {
+        Self { start, length }
+    }
+
+    fn read<T: Default>(self, read: impl FnOnce(&str) -> T) -> T {
+        let bytes = match self.length {
+            // An empty `std::string_view` may have no address.
+            Some(0) => &[],
+            _ if self.start.is_null() => b"(null)".as_slice(),
+            // SAFETY: it is not null, and the caller of `new` vouched for the rest.
+            Some(length) => unsafe { std::slice::from_raw_parts(self.start.cast(), length) },
+            // SAFETY: likewise.
+            None => unsafe { CStr::from_ptr(self.start) }.to_bytes(),
+        };
+        contained(|| read(&String::from_utf8_lossy(bytes)))
+    }
+
+    fn read_if_enabled<T: Default>(self, read: impl FnOnce(&str) -> T) -> T {
+        if probe::is_enabled() { self.read(read) } else { T::default() }
+    }
+}
+
+/// Defines exported functions whose first parameter is a text, with or without a length.
+macro_rules! with_text {
+    ($(fn $name:ident($text:ident $(, $length:ident)?) $(-> $result:ty)? $body:block)*) => {$(
+        #[unsafe(no_mangle)]
+        pub unsafe extern "C" fn $name($text: *const c_char $(, $length: usize)?) $(-> $result)? {
+            // SAFETY: the caller keeps the crate's rule until this call returns.
+            let $text = unsafe { Text::new($text, None$(.or(Some($length)))?) };
+            $body
+        }
+    )*};
+}
+
+with_text! {
+    fn phasetop_init(label) { init(label, false) }
+    fn phasetop_init_when_asked(label) { init(label, true) }
+    fn phasetop_name_worker(name) { name.read_if_enabled(probe::name_worker) }
+    fn phasetop_begin_phase(name) -> Span { name.read_if_enabled(begin_phase) }
+    fn phasetop_begin_phase_n(name, length) -> Span { name.read_if_enabled(begin_phase) }
+    fn phasetop_begin_function(name) -> Span { name.read_if_enabled(begin_function) }
+    fn phasetop_begin_function_n(name, length) -> Span { name.read_if_enabled(begin_function) }
+    fn phasetop_push(name) { name.read_if_enabled(probe::push) }
+    fn phasetop_counter_named(name) -> Counter { name.read(counter) }
+    fn phasetop_verbose(line) { line.read_if_enabled(|line| probe::verbose!("{line}")) }
+}
+
+fn init(label: Text, only_when_asked: bool) {
+    let is_labelled = !label.start.is_null();
+    label.read(|label| {
+        let builder = probe::builder().only_when_asked(only_when_asked);
+        let builder = if is_labelled { builder.label(label) } else { builder };
+        let mut run = RUN.lock().unwrap_or_else(PoisonError::into_inner);
+        if !probe::is_enabled() {
+            *run = Some(builder.init());
+        }
+    });
+}
+
+fn begin_phase(name: &str) -> Span {
+    Span(raw::push_named(name).to_bits())
+}
+
+fn begin_function(name: &str) -> Span {
+    Span(raw::push_function(name).to_bits() | Span::FUNCTION)
+}
+
+fn counter(name: &str) -> Counter {
+    u16::try_from(raw::counter(name).0).map(Counter).unwrap_or_default()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn phasetop_finish() {
+    // A forked child is not enabled, and must not wait for a lock.
+    if probe::is_enabled() {
+        contained(|| drop(RUN.lock().unwrap_or_else(PoisonError::into_inner).take()));
+    }
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn phasetop_is_enabled() -> bool {
+    probe::is_enabled()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn phasetop_end(Span(bits): Span) {
+    let pop = if bits & Span::FUNCTION == 0 { raw::pop_phase } else { raw::pop_function };
+    contained(|| pop(Token::from_bits(bits)));
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn phasetop_pop() {
+    contained(probe::pop);
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn phasetop_count(Counter(id): Counter, value: u64) {
+    contained(|| raw::count(CounterId(id.into()), value));
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn phasetop_is_verbose() -> bool {
+    contained(probe::is_verbose)
+}

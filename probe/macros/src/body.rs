@@ -1,0 +1,92 @@
+//! Rewrites one function's body. The user's tokens keep their spans, so errors point at them.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::visit_mut::{self, VisitMut};
+use syn::{Block, Expr, ReturnType, Signature, Stmt, Type, parse_quote};
+
+use crate::options::Options;
+
+pub fn time(signature: &Signature, body: &mut Block, options: &Options) {
+    if signature.asyncness.is_some() {
+        let mut inner = body.clone();
+        inner.stmts.splice(0..0, output_hint(&signature.output));
+        let future = timed_future(quote!(async move #inner), options);
+        body.stmts = vec![Stmt::Expr(Expr::Verbatim(quote!(#future.await)), None)];
+    } else if let Some(future) = returned_future(body) {
+        *future = Expr::Verbatim(timed_future(future.to_token_stream(), options));
+    } else {
+        body.stmts.insert(0, guard(options));
+    }
+}
+
+fn name(Options { name, probe, .. }: &Options) -> TokenStream {
+    match name {
+        Some(name) => name.to_token_stream(),
+        // Only the compiler knows a method's type and trait.
+        None => quote!(#probe::__private::enclosing_path({ fn __phasetop() {} __phasetop })),
+    }
+}
+
+fn guard(options: &Options) -> Stmt {
+    let (probe, name) = (&options.probe, name(options));
+    let span = match options {
+        Options { is_phase: false, .. } => quote!(#probe::function(#name)),
+        Options { name: Some(_), .. } => quote!(#probe::phase!(#name)),
+        Options { name: None, .. } => quote!(#probe::phase_named(#name)),
+    };
+    let guard = Ident::new("_timed", Span::mixed_site());
+    parse_quote!(let #guard = #span;)
+}
+
+fn timed_future(future: TokenStream, options: &Options) -> TokenStream {
+    let (probe, name) = (&options.probe, name(options));
+    let wrap = if options.is_phase { quote!(phase_future) } else { quote!(function_future) };
+    quote!(#probe::__private::#wrap(#name, #future))
+}
+
+/// The block of a body that ends in `async {…}` or `Box::pin(async {…})`, where its work is.
+fn returned_future(body: &mut Block) -> Option<&mut Expr> {
+    let Stmt::Expr(last, None) = body.stmts.last_mut()? else { return None };
+    let is_pinned = matches!(last, Expr::Call(call) if is_box_pin(&call.func));
+    let future = match (is_pinned, last) {
+        (true, Expr::Call(call)) => call.args.first_mut()?,
+        (_, last) => last,
+    };
+    matches!(future, Expr::Async(_)).then_some(future)
+}
+
+fn is_box_pin(function: &Expr) -> bool {
+    let Expr::Path(function) = function else { return false };
+    let names = function.path.segments.iter().rev().map(|segment| &segment.ident);
+    names.take(2).eq(["pin", "Box"].iter())
+}
+
+/// An `async` block cannot declare its type. A first `return` that never runs gives it one, so that
+/// `?` and coercions work as they did in the function.
+fn output_hint(output: &ReturnType) -> Option<Stmt> {
+    let mut output = match output {
+        ReturnType::Default => parse_quote!(()),
+        ReturnType::Type(_, output) if matches!(**output, Type::Never(_)) => return None,
+        ReturnType::Type(_, output) => Type::clone(output),
+    };
+    InferImplTrait.visit_type_mut(&mut output);
+    let never = Ident::new("never", Span::mixed_site());
+    Some(parse_quote! {
+        if let ::core::option::Option::Some(#never) = ::core::option::Option::None::<#output> {
+            return #never;
+        }
+    })
+}
+
+/// `impl Trait` may not stand in an expression.
+struct InferImplTrait;
+
+impl VisitMut for InferImplTrait {
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        match ty {
+            Type::ImplTrait(_) => *ty = parse_quote!(_),
+            _ => visit_mut::visit_type_mut(self, ty),
+        }
+    }
+}

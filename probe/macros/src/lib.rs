@@ -1,0 +1,61 @@
+//! The attribute `timed`. This crate is internal: use `phasetop-probe` with its feature `macros`.
+
+mod body;
+mod options;
+
+use proc_macro2::TokenStream;
+use quote::ToTokens;
+use syn::{Attribute, Error, ImplItem, Item, ItemImpl, Result};
+
+use options::Options;
+
+#[proc_macro_attribute]
+pub fn timed(
+    options: proc_macro::TokenStream,
+    item: proc_macro::TokenStream,
+) -> proc_macro::TokenStream {
+    let item = TokenStream::from(item);
+    // The item stays beside an error, so that its users do not fail too.
+    let with_item =
+        |error: Error| TokenStream::from_iter([error.into_compile_error(), item.clone()]);
+    expand(options.into(), item.clone()).unwrap_or_else(with_item).into()
+}
+
+fn expand(options: TokenStream, tokens: TokenStream) -> Result<TokenStream> {
+    let options = Options::parse(options)?;
+    // The compiler has the better words for an item that does not parse.
+    let Some(mut item) = syn::parse2(tokens.clone()).ok().filter(|_| !options.is_skipped) else {
+        return Ok(tokens);
+    };
+    match &mut item {
+        Item::Fn(function) => {
+            if let Some(constness) = function.sig.constness {
+                return Err(Error::new(constness.span, "a `const fn` cannot be timed"));
+            }
+            body::time(&function.sig, &mut function.block, &options);
+        }
+        Item::Impl(block) => time_methods(block, &options)?,
+        _ => {
+            let text = "`timed` goes on a function that has a body, or on an `impl`";
+            return Err(Error::new_spanned(item, text));
+        }
+    }
+    Ok(item.into_token_stream())
+}
+
+fn time_methods(block: &mut ItemImpl, options: &Options) -> Result<()> {
+    if let Some(name) = &options.name {
+        return Err(Error::new(name.span(), "`name` goes on one method, not on a whole `impl`"));
+    }
+    for item in &mut block.items {
+        let ImplItem::Fn(method) = item else { continue };
+        if method.sig.constness.is_none() && !method.attrs.iter().any(is_timed) {
+            body::time(&method.sig, &mut method.block, options);
+        }
+    }
+    Ok(())
+}
+
+fn is_timed(attribute: &Attribute) -> bool {
+    attribute.path().segments.last().is_some_and(|last| last.ident == "timed")
+}

@@ -1,0 +1,87 @@
+//! A span that runs in stretches, on any threads, and counts once.
+
+use std::borrow::Cow;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use phasetop_protocol::Nanos;
+
+use super::event::{self, kind};
+use super::local::{self, Effect};
+use super::run::is_running;
+use super::{Token, clock, spans};
+use crate::Stack;
+
+#[derive(Debug)]
+pub struct Resumable {
+    stack: Stack,
+    /// `None` if it was made while probing was off.
+    name: Option<Cow<'static, str>>,
+    is_counted: AtomicBool,
+    /// Nanoseconds in the stretches that have ended.
+    ran: AtomicU64,
+}
+
+/// One push of a [`Resumable`], to be handed back on the same thread.
+#[derive(Debug)]
+pub struct Stretch {
+    token: Token,
+    /// `None` if its time is not to be added to the span's length.
+    start: Option<Nanos>,
+}
+
+impl Resumable {
+    #[inline]
+    pub(crate) fn new(stack: Stack, name: impl FnOnce() -> Cow<'static, str>) -> Self {
+        let name = is_running().then(name);
+        Self { stack, name, is_counted: AtomicBool::new(false), ran: AtomicU64::new(0) }
+    }
+
+    pub fn enter(&self) -> Stretch {
+        let token = self.push();
+        Stretch { token, start: (token != Token::NONE).then(clock::now) }
+    }
+
+    /// For a thread that is in a stretch of this span already, which covers this one's time.
+    #[cfg(feature = "tracing")]
+    pub fn enter_within_itself(&self) -> Stretch {
+        Stretch { token: self.push(), start: None }
+    }
+
+    fn push(&self) -> Token {
+        let Some(name) = self.name.as_ref().filter(|_| is_running()) else { return Token::NONE };
+        let kind = match (self.stack, self.is_counted.swap(true, Relaxed)) {
+            (Stack::Phases, false) => kind::PUSH_NAMED,
+            (Stack::Phases, true) => kind::RESUME_NAMED,
+            (Stack::Functions, false) => kind::PUSH_FUNCTION,
+            (Stack::Functions, true) => kind::RESUME_FUNCTION,
+        };
+        self.forget_verbose();
+        spans::write_named(kind, None, name)
+    }
+
+    pub fn exit(&self, &Stretch { token, start }: &Stretch) {
+        if token == Token::NONE {
+            return;
+        }
+        let earlier =
+            start.map_or(0, |start| self.ran.fetch_add((clock::now() - start).0, Relaxed));
+        let kind = match self.stack {
+            Stack::Phases => kind::POP_RESUMED_PHASE,
+            Stack::Functions => kind::POP_RESUMED_FUNCTION,
+        };
+        self.forget_verbose();
+        local::with(|local| {
+            local.write(Effect::Pop, 2, move |record, delta| {
+                record.put(event::word(kind, token.0, delta));
+                record.put(earlier);
+            })
+        });
+    }
+
+    /// Whether the thread is in verbose focus depends on its open functions.
+    fn forget_verbose(&self) {
+        if self.stack == Stack::Functions {
+            local::with(|local| local.verbose.take());
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Futures whose polls are timed, on whichever worker runs them.
+#![allow(unsafe_code)]
+
+use std::borrow::Cow;
+use std::pin::Pin;
+use std::task::{self, Poll};
+
+use crate::engine::{Resumable, Stretch};
+use crate::{Context, Stack};
+
+/// Times a future, where a guard cannot be held across an `.await`.
+///
+/// Each poll is charged to the worker that runs it, and the span counts once. Time spent waiting
+/// between polls is charged to nothing.
+///
+/// ```
+/// # use phasetop_probe as probe;
+/// use probe::FutureExt as _;
+/// # async fn parse(_: &str) {}
+///
+/// async fn load(file: &str) {
+///     parse(file).in_phase("Parse").in_function(file).await;
+/// }
+/// ```
+pub trait FutureExt: Future + Sized {
+    /// Runs each poll in a function of this name.
+    #[inline]
+    fn in_function(self, name: &str) -> InSpan<Self> {
+        InSpan::new(self, Stack::Functions, || name.to_owned().into())
+    }
+
+    /// Runs each poll in a phase of this name.
+    #[inline]
+    fn in_phase(self, name: &str) -> InSpan<Self> {
+        InSpan::new(self, Stack::Phases, || name.to_owned().into())
+    }
+
+    /// Runs each poll in a context, so that a spawned task is charged to what spawned it.
+    #[inline]
+    fn in_context(self, context: Context) -> InContext<Self> {
+        InContext { future: self, context }
+    }
+}
+
+impl<F: Future> FutureExt for F {}
+
+/// The future of [`FutureExt::in_function`] and [`FutureExt::in_phase`].
+#[derive(Debug)]
+#[must_use = "futures do nothing unless they are polled"]
+pub struct InSpan<F> {
+    future: F,
+    span: Resumable,
+}
+
+impl<F> InSpan<F> {
+    #[inline]
+    pub(crate) fn new(future: F, stack: Stack, name: impl FnOnce() -> Cow<'static, str>) -> Self {
+        Self { future, span: Resumable::new(stack, name) }
+    }
+}
+
+impl<F: Future> Future for InSpan<F> {
+    type Output = F::Output;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<F::Output> {
+        // SAFETY: `future` is pinned whenever `self` is. Nothing moves it out, there is no `Drop`,
+        // and `Self` is `Unpin` only if `F` is.
+        let (future, span) = unsafe {
+            let Self { future, span } = self.get_unchecked_mut();
+            (Pin::new_unchecked(future), &*span)
+        };
+        let _polling = Polling(span, span.enter());
+        future.poll(task)
+    }
+}
+
+/// Ends the stretch when dropped, so also when the poll panics.
+struct Polling<'a>(&'a Resumable, Stretch);
+
+impl Drop for Polling<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.exit(&self.1);
+    }
+}
+
+/// The future of [`FutureExt::in_context`].
+#[derive(Debug)]
+#[must_use = "futures do nothing unless they are polled"]
+pub struct InContext<F> {
+    future: F,
+    context: Context,
+}
+
+impl<F: Future> Future for InContext<F> {
+    type Output = F::Output;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<F::Output> {
+        // SAFETY: as for `InSpan`.
+        let (future, context) = unsafe {
+            let Self { future, context } = self.get_unchecked_mut();
+            (Pin::new_unchecked(future), &*context)
+        };
+        context.in_scope(|| future.poll(task))
+    }
+}

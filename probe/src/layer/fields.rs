@@ -1,0 +1,51 @@
+//! The fields of `tracing`'s spans and events, as a function's name and as a verbose line.
+
+use std::fmt;
+
+use tracing_core::Event;
+use tracing_core::field::{Field, Visit};
+
+/// Finds the value of the best of the `wanted` fields, which come best first.
+pub struct FunctionName<'a> {
+    wanted: &'a [String],
+    pub found: Option<String>,
+}
+
+impl<'a> FunctionName<'a> {
+    pub fn among(wanted: &'a [String]) -> Self {
+        Self { wanted, found: None }
+    }
+}
+
+impl Visit for FunctionName<'_> {
+    fn record_str(&mut self, field: &Field, value: &str) {
+        self.record_debug(field, &format_args!("{value}"));
+    }
+
+    fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
+        if let Some(rank) = self.wanted.iter().position(|name| name == field.name()) {
+            self.wanted = &self.wanted[..rank];
+            let mut name = String::new();
+            // If the host's formatting fails, what it wrote stands. `format!` would panic.
+            let _ = fmt::write(&mut name, format_args!("{value:?}"));
+            self.found = Some(name);
+        }
+    }
+}
+
+/// An event as `LEVEL target: message field=value`.
+pub struct Line<'a>(pub &'a Event<'a>);
+
+impl fmt::Display for Line<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let metadata = self.0.metadata();
+        let mut result = write!(out, "{} {}:", metadata.level(), metadata.target());
+        self.0.record(&mut |field: &Field, value: &dyn fmt::Debug| {
+            result = result.and_then(|()| match field.name() {
+                "message" => write!(out, " {value:?}"),
+                name => write!(out, " {name}={value:?}"),
+            });
+        });
+        result
+    }
+}

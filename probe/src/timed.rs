@@ -1,0 +1,56 @@
+//! The attribute `timed`, and what it expands to.
+
+/// Times a function, a method or every method of an `impl`, as a function named by its Rust path.
+///
+/// ```
+/// # use phasetop_probe as probe;
+/// #[probe::timed]
+/// fn resolve() {}
+///
+/// #[probe::timed(phase, name = "Load")]
+/// async fn load() {}
+///
+/// struct Parser;
+///
+/// #[probe::timed]
+/// impl Parser {
+///     fn expression(&mut self) {}
+///
+///     #[probe::timed(skip)]
+///     fn peek(&self) {}
+/// }
+/// ```
+///
+/// | option | effect |
+/// |---|---|
+/// | `phase` | opens a phase instead of a function |
+/// | `name = "…"` | this name instead of the path |
+/// | `skip` | leaves a method of a timed `impl` alone |
+/// | `crate = path` | where this crate is, if `Cargo.toml` renames it |
+///
+/// An `async fn` is timed poll by poll and counted once, as by [`FutureExt`](crate::FutureExt). So
+/// is the future of a function that ends in `async {…}` or `Box::pin(async {…})`, which covers
+/// `#[async_trait]`. On an `impl`, a `const fn` is left alone, and a method's own attribute wins.
+pub use phasetop_macros::timed;
+
+use crate::{InSpan, Stack};
+
+/// The path of the function in which the function item `_marker` is declared.
+#[doc(hidden)]
+#[inline]
+pub fn enclosing_path<Marker>(_marker: Marker) -> &'static str {
+    let marker = std::any::type_name::<Marker>();
+    marker.strip_suffix("::__phasetop").unwrap_or(marker).trim_end_matches("::{{closure}}")
+}
+
+#[doc(hidden)]
+#[inline]
+pub fn function_future<F: Future>(name: &'static str, future: F) -> InSpan<F> {
+    InSpan::new(future, Stack::Functions, || name.into())
+}
+
+#[doc(hidden)]
+#[inline]
+pub fn phase_future<F: Future>(name: &'static str, future: F) -> InSpan<F> {
+    InSpan::new(future, Stack::Phases, || name.into())
+}

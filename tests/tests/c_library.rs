@@ -71,7 +71,7 @@ fn careless_c_is_harmless_with_the_shared_library() {
     let report = report(&build("careless.c", &flags));
     assert_eq!(column(&report["phases"], "name"), json!(["(null)", "Lower", "Outer"]));
     assert_eq!(column(&report["functions"], "name"), json!(["(null)", "caf\u{fffd}"]));
-    assert_eq!(named(&report["counters"], "(null)")["scope"], json!(["Outer"]));
+    assert_eq!(named(&report["counters"], "(null)")["value"], 1);
 }
 
 #[test]

@@ -59,3 +59,25 @@ fn time_methods(block: &mut ItemImpl, options: &Options) -> Result<()> {
 fn is_timed(attribute: &Attribute) -> bool {
     attribute.path().segments.last().is_some_and(|last| last.ident == "timed")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::expand;
+
+    #[test]
+    fn an_error_names_its_cause_and_points_at_it() {
+        for (options, item, culprit, words) in [
+            ("", "pub const fn f() {}", "const", "cannot be timed"),
+            ("", "struct S;", "struct S;", "goes on a function"),
+            ("", "fn f();", "fn f();", "that has a body"),
+            ("phase, nmae = \"x\"", "fn f() {}", "nmae", "expected `phase`"),
+            ("phase = \"x\"", "fn f() {}", "phase", "takes no value"),
+            ("name = 3", "fn f() {}", "3", "expected string literal"),
+            ("name = \"x\"", "impl S {}", "\"x\"", "goes on one method"),
+        ] {
+            let error = expand(options.parse().unwrap(), item.parse().unwrap()).unwrap_err();
+            assert_eq!(error.span().source_text().as_deref(), Some(culprit));
+            assert!(error.to_string().contains(words), "{error}");
+        }
+    }
+}

@@ -7,7 +7,8 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::windows::io::{AsHandle, AsRawHandle};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use interprocess::ConnectWaitMode;
 use interprocess::os::windows::named_pipe::pipe_mode::Bytes;
@@ -19,6 +20,8 @@ use super::ListenerNonblockingMode;
 const BUFFER_BYTES: u32 = 1 << 20;
 /// A write that must not block may be refused whole, so each is well within the buffer.
 const WRITE_BYTES: usize = 64 << 10;
+/// A pipe has no timeouts, so a read that has one looks for data this often.
+const READ_POLL: Duration = Duration::from_millis(1);
 
 /// The methods that interprocess's prelude gives on Unix.
 pub mod prelude {
@@ -30,6 +33,8 @@ pub mod prelude {
 
     pub trait Modes {
         fn set_nonblocking(&self, is_nonblocking: bool) -> io::Result<()>;
+
+        fn set_recv_timeout(&self, timeout: Option<Duration>) -> io::Result<()>;
 
         fn set_send_timeout(&self, _timeout: Option<Duration>) -> io::Result<()> {
             Err(io::Error::new(io::ErrorKind::Unsupported, "named pipes have no timeouts"))
@@ -63,6 +68,7 @@ impl prelude::Accept for Listener {
 pub struct Stream {
     pipe: DuplexPipeStream<Bytes>,
     is_nonblocking: AtomicBool,
+    read_timeout: Mutex<Option<Duration>>,
     /// The listener discards a connection that closes before it is accepted, with all that was
     /// written. A viewer speaks as soon as it accepts, so a probe's writes wait for that.
     is_accepted: AtomicBool,
@@ -70,7 +76,12 @@ pub struct Stream {
 
 impl Stream {
     fn new(pipe: DuplexPipeStream<Bytes>, is_accepted: bool) -> Self {
-        Self { pipe, is_nonblocking: false.into(), is_accepted: is_accepted.into() }
+        Self {
+            pipe,
+            is_nonblocking: false.into(),
+            read_timeout: None.into(),
+            is_accepted: is_accepted.into(),
+        }
     }
 
     /// A pipe that stays busy gives `WouldBlock`, as a full queue of connections does on Unix.
@@ -102,11 +113,22 @@ impl prelude::Modes for Stream {
         self.is_nonblocking.store(is_nonblocking, Relaxed);
         self.pipe.set_nonblocking(is_nonblocking)
     }
+
+    fn set_recv_timeout(&self, timeout: Option<Duration>) -> io::Result<()> {
+        *self.read_timeout.lock().unwrap_or_else(PoisonError::into_inner) = timeout;
+        Ok(())
+    }
 }
 
 impl Read for &Stream {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        if self.is_nonblocking.load(Relaxed) {
+        let timeout = *self.read_timeout.lock().unwrap_or_else(PoisonError::into_inner);
+        let patience = self.is_nonblocking.load(Relaxed).then_some(Duration::ZERO).or(timeout);
+        if let Some(patience) = patience {
+            let start = Instant::now();
+            while self.check_readable().is_err() && start.elapsed() < patience {
+                std::thread::sleep(READ_POLL);
+            }
             self.check_readable()?;
         }
         (&self.pipe).read(bytes)

@@ -16,7 +16,9 @@ pub fn time(signature: &Signature, body: &mut Block, options: &Options) {
     } else if let Some(future) = returned_future(body) {
         *future = Expr::Verbatim(timed_future(future.to_token_stream(), options));
     } else {
-        body.stmts.insert(0, guard(options));
+        // After leading items, or clippy would find them misplaced.
+        let items = body.stmts.iter().take_while(|stmt| matches!(stmt, Stmt::Item(_))).count();
+        body.stmts.insert(items, guard(options));
     }
 }
 

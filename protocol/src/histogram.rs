@@ -60,6 +60,11 @@ impl Histogram {
         other.buckets().for_each(|(bucket, count)| self.add(bucket, count));
     }
 
+    /// How many durations it holds.
+    pub fn count(&self) -> u64 {
+        self.counts.iter().fold(0, |all, &count| all.saturating_add(count))
+    }
+
     fn buckets(&self) -> impl Iterator<Item = (usize, u64)> {
         (self.first..).zip(self.counts.iter().copied()).filter(|&(_, count)| count > 0)
     }

@@ -62,6 +62,7 @@ fn a_future_counts_once_and_is_charged_for_its_polls_only() {
     // The longest call is all three polls of it.
     assert!(number(&function("save")["max_ns"]) >= 5 * MS);
     assert!(number(&named(&report["phases"], "Query")["max_ns"]) >= 5 * MS);
+    assert_eq!(named(&report["phases"], "Query").get("p50_ns"), Some(&Value::Null));
 }
 
 #[test]

@@ -74,8 +74,12 @@ impl Timer {
         (self.times.accuracy != Accuracy::SelfUnknown).then_some(self.times.cost.self_time)
     }
 
-    /// Of the spans that have ended, within about 3%.
+    /// Of the spans that have ended, within about 3%. Unknown if there are more durations than
+    /// spans, for those are the stretches of resumed spans, such as a future's polls.
     pub fn percentile(&self, percent: u8) -> Option<Nanos> {
+        if self.durations.count() > self.times.cost.count {
+            return None;
+        }
         self.durations.percentile(percent).map(|duration| duration.min(self.times.max))
     }
 

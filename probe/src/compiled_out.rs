@@ -91,3 +91,29 @@ nothing! {
     fn is_verbose() -> bool = false;
     fn verbose(Arguments<'_>);
 }
+
+#[cfg(feature = "alloc")]
+pub mod heap {
+    #[inline(always)]
+    pub fn allocated(_address: usize, _size: usize) {}
+
+    #[inline(always)]
+    pub fn freed(_address: usize) {}
+
+    #[inline(always)]
+    pub fn freed_unless_null(_address: usize, resize: impl FnOnce() -> *mut u8) -> *mut u8 {
+        resize()
+    }
+
+    pub struct Block;
+
+    impl Block {
+        #[inline(always)]
+        pub fn new(_size: usize) -> Self {
+            Self
+        }
+
+        #[inline(always)]
+        pub fn access(&self, _count: u64, _size: impl FnOnce() -> Option<usize>) {}
+    }
+}

@@ -18,6 +18,7 @@
 //! |---|---|
 //! | a Rust function, or a whole `impl` | `#[timed]`, with the feature `macros` |
 //! | a program that has `tracing` spans | `TracingLayer`, with the feature `tracing` |
+//! | allocations | `TrackingAllocator` and `Counted`, with the feature `alloc` |
 //! | a future | [`FutureExt`] |
 //! | work handed to rayon or another thread | [`context()`] |
 //!
@@ -26,7 +27,11 @@
 
 #![warn(missing_docs)]
 
+#[cfg(feature = "alloc")]
+mod alloc;
 mod context;
+#[cfg(feature = "alloc")]
+mod counted;
 mod counter;
 #[cfg_attr(feature = "enabled", path = "engine/mod.rs")]
 #[cfg_attr(not(feature = "enabled"), path = "compiled_out.rs")]
@@ -42,7 +47,11 @@ mod phase;
 mod timed;
 mod verbose;
 
+#[cfg(feature = "alloc")]
+pub use alloc::TrackingAllocator;
 pub use context::{Context, context};
+#[cfg(feature = "alloc")]
+pub use counted::Counted;
 pub use counter::{Counter, counter};
 pub use function::{FunctionGuard, function};
 pub use future::{FutureExt, InContext, InSpan};

@@ -263,7 +263,7 @@ payloads! {
         pub function: Option<String>,
     }
 
-    /// The blocks allocated in one path. Apart from `counted`, it is estimated from samples.
+    /// The blocks allocated in one path. Their size and lifetime are estimated from samples.
     #[derive(Copy, Default)]
     pub struct HeapContext {
         pub path: PathId,
@@ -272,6 +272,8 @@ payloads! {
         /// Blocks that are still live count as if freed now.
         pub mean_lifetime: Option<Nanos>,
         pub counted: CountedBlocks,
+        /// In the empty path: what was allocated by threads that were no workers.
+        pub outside_workers: Cost,
     }
 
     /// MemProf's sums, over the blocks whose accesses the program has counted.

@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use phasetop_protocol::Nanos;
+#[cfg(feature = "alloc")]
+use phasetop_protocol::message::Sample;
 use phasetop_protocol::message::{Focus, Message};
 
 use super::viewers::Viewers;
@@ -17,12 +19,23 @@ const WRITING_NAP: Nanos = Nanos(200_000);
 const FAREWELL: Nanos = Nanos::from_millis(400);
 
 pub struct Collector {
-    pub viewers: Viewers,
+    viewers: Viewers,
     /// From `PHASETOP_VERBOSE_FOCUS`.
-    pub own_focus: Focus,
+    own_focus: Focus,
+    #[cfg(feature = "alloc")]
+    heap: super::heap::Reporter,
 }
 
 impl Collector {
+    pub fn new(viewers: Viewers, own_focus: Focus) -> Self {
+        Self {
+            viewers,
+            own_focus,
+            #[cfg(feature = "alloc")]
+            heap: Default::default(),
+        }
+    }
+
     pub fn run(mut self) {
         let mut next_tick = Nanos::ZERO;
         let (mut nap, mut last_round) = (Nanos::from_millis(1), clock::now());
@@ -56,6 +69,8 @@ impl Collector {
             hub::lock().publish(Message::warning(failure));
         }
         let sample = sys::sample(clock::now());
+        #[cfg(feature = "alloc")]
+        let sample = self.with_heap(sample, is_last);
         let lanes = lane::all();
         let will_be_watched = self.viewers.any_is_live() || self.viewers.any_wants_snapshot();
         let spans = {
@@ -68,6 +83,14 @@ impl Collector {
         let mut hub = hub::lock();
         hub.tick(sample.time, is_last);
         self.hand_over(&mut hub);
+    }
+
+    /// Also publishes the contexts that have changed.
+    #[cfg(feature = "alloc")]
+    fn with_heap(&mut self, sample: Sample, is_last: bool) -> Sample {
+        let changes = self.heap.changes(sample.time, is_last || self.viewers.any_wants_snapshot());
+        changes.into_iter().for_each(|change| hub::lock().publish(change));
+        Sample { heap: super::heap::live(), ..sample }
     }
 
     /// Under one hold of the lock, so that each snapshot is followed by exactly what it lacks.

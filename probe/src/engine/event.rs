@@ -30,6 +30,9 @@ pub mod kind {
     /// The number of phases in a path, then their ids.
     pub const BEGIN_DETOUR: u32 = 11;
     pub const END_DETOUR: u32 = 12;
+    /// The bytes that the worker has allocated so far, and the blocks.
+    #[cfg(feature = "alloc")]
+    pub const ALLOCATED: u32 = 13;
 }
 
 /// The tag of every span that `push` opens. Literal phases' tags lie below it.

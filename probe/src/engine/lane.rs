@@ -34,6 +34,8 @@ pub fn new_worker_id() -> WorkerId {
 
 pub struct Lane {
     pub ring: Arc<Ring>,
+    #[cfg(feature = "alloc")]
+    pub allocated: super::heap::Allocated,
     /// `None` once the thread has left, and the ring may be another's.
     reader: Mutex<Option<Reader>>,
 }
@@ -44,6 +46,10 @@ struct Reader {
     ticks: Ticks,
     converter: Converter,
     cpu: sys::ThreadCpu,
+    /// What the thread had used before it became a worker.
+    cpu_before: Nanos,
+    #[cfg(feature = "alloc")]
+    allocated: super::heap::Seen,
     /// Phases named at run time, so that the hub is asked once for each.
     phases: HashMap<Box<str>, PhaseId>,
     /// Buffers for the record being read.
@@ -56,19 +62,28 @@ impl Lane {
     pub fn open(worker: WorkerId, name: &str, start: Anchor) -> Option<Arc<Self>> {
         let spare = lock(&SPARE_RINGS).pop();
         let ring = spare.or_else(|| Ring::new().map(Arc::new))?;
+        let cpu = sys::ThreadCpu::of_this_thread();
         let mut reader = Reader {
             tally: Tally::new(worker, start.time),
             started: start.time,
             ticks: start.ticks,
             converter: Converter::new(start),
-            cpu: sys::ThreadCpu::of_this_thread(),
+            cpu_before: cpu.read().unwrap_or_default(),
+            cpu,
+            #[cfg(feature = "alloc")]
+            allocated: Default::default(),
             phases: HashMap::default(),
             name: Vec::new(),
             path: Vec::new(),
         };
         reader.announce(name);
         reader.tally.keep_spans(hub::lock().spans_per_worker());
-        let lane = Arc::new(Self { ring, reader: Mutex::new(Some(reader)) });
+        let lane = Arc::new(Self {
+            ring,
+            #[cfg(feature = "alloc")]
+            allocated: Default::default(),
+            reader: Mutex::new(Some(reader)),
+        });
         lock(&LANES).push(Arc::clone(&lane));
         Some(lane)
     }
@@ -88,7 +103,7 @@ impl Lane {
     /// Sends the worker's changes up to `time`, and keeps so many spans until the next flush.
     pub fn flush(&self, time: Nanos, spans: usize) {
         if let Some(reader) = &mut *lock(&self.reader) {
-            reader.flush(&self.ring, time, false);
+            reader.flush(self, time, false);
             reader.tally.keep_spans(spans);
         }
     }
@@ -98,7 +113,7 @@ impl Lane {
         // The lock is held throughout, so that the collector's last round waits for this.
         let mut slot = lock(&self.reader);
         if let Some(mut reader) = slot.take() {
-            reader.flush(&self.ring, clock::now(), true);
+            reader.flush(&self, clock::now(), true);
         }
         drop(slot);
         lock(&LANES).retain(|lane| !Arc::ptr_eq(lane, &self));
@@ -117,9 +132,16 @@ impl Reader {
     }
 
     /// `time` must have been read before this call, so that no event before it is still unread.
-    fn flush(&mut self, ring: &Ring, time: Nanos, ended: bool) {
-        self.fold(ring);
-        let thread = ThreadState { cpu: self.cpu.read(), ended };
+    fn flush(&mut self, lane: &Lane, time: Nanos, ended: bool) {
+        #[cfg(feature = "alloc")]
+        let (written, sums) = (lane.ring.unread().end, lane.allocated.read());
+        self.fold(&lane.ring);
+        // With no record since they were read, the sums are those of the spans that are open now.
+        #[cfg(feature = "alloc")]
+        if lane.ring.unread().end == written {
+            self.allocated.catch_up(sums, &mut self.tally);
+        }
+        let thread = ThreadState { cpu: self.cpu.read().map(|cpu| cpu - self.cpu_before), ended };
         self.tally.flush(self.converter.reach(time), thread, &mut HubSink);
     }
 
@@ -171,6 +193,11 @@ impl Reader {
                 }
                 kind::POP_FUNCTION => self.tally.pop_function(time, tag),
                 kind::COUNT => self.tally.count(CounterId(tag.0), read_word(ring, &mut at)),
+                #[cfg(feature = "alloc")]
+                kind::ALLOCATED => {
+                    let sums = [read_word(ring, &mut at), read_word(ring, &mut at)];
+                    self.allocated.catch_up(sums, &mut self.tally);
+                }
                 kind::CLOCK => ticks = Ticks(read_word(ring, &mut at)),
                 _ => at = self.fold_resumption(ring, at, kind, tag, time),
             }

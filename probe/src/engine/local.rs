@@ -32,6 +32,8 @@ pub struct Local {
     /// Once [`Leaver`] has been dropped: how many spans opened since then are still open.
     late_spans: Cell<Option<u32>>,
     name: ManuallyDrop<Cell<Option<String>>>,
+    #[cfg(feature = "alloc")]
+    pub heap: super::heap::ThreadHeap,
 }
 
 /// Closes the lane when the thread exits.
@@ -51,6 +53,8 @@ thread_local! {
             worker: Cell::new(None),
             late_spans: Cell::new(None),
             name: ManuallyDrop::new(Cell::new(None)),
+            #[cfg(feature = "alloc")]
+            heap: super::heap::ThreadHeap::new(),
         }
     };
     static LEAVER: Leaver = const { Leaver };
@@ -116,6 +120,20 @@ impl Local {
     /// Writes a record of exactly `words` words. `fill` gets the ticks since the record before.
     #[inline(always)]
     pub fn write(
+        &self,
+        effect: Effect,
+        words: u64,
+        fill: impl FnOnce(&mut Record<'_>, u64),
+    ) -> bool {
+        #[cfg(feature = "alloc")]
+        if self.heap.is_unreported() {
+            self.report_allocations();
+        }
+        self.write_record(effect, words, fill)
+    }
+
+    #[inline(always)]
+    fn write_record(
         &self,
         effect: Effect,
         words: u64,
@@ -222,6 +240,11 @@ impl Local {
         let lane = Lane::open(worker, &name, Anchor::now())?;
         self.head.set(lane.ring.unread().end);
         self.lane.set(Some(Arc::clone(&lane)));
+        #[cfg(feature = "alloc")]
+        // SAFETY: `self.lane` keeps it until `close_lane`, which takes it back first.
+        unsafe {
+            self.heap.share(Some(&lane.allocated))
+        };
         Some(lane)
     }
 
@@ -235,9 +258,38 @@ impl Local {
 
     /// Call it from [`inside`], which has closed the fast path.
     fn close_lane(&self) {
+        #[cfg(feature = "alloc")]
+        // SAFETY: nothing is shared.
+        unsafe {
+            self.heap.share(None)
+        };
         // In a forked child, the locks may be held by threads that do not exist.
         if let Some(lane) = self.lane.take().filter(|_| !run::is_forked()) {
             lane.close();
+        }
+    }
+}
+
+#[cfg(feature = "alloc")]
+impl Local {
+    #[inline(always)]
+    pub fn is_inside(&self) -> bool {
+        self.is_inside.get()
+    }
+
+    /// It changes with every record.
+    pub fn position(&self) -> u64 {
+        self.head.get()
+    }
+
+    /// What was allocated since the last record belongs to the spans that were open then.
+    #[inline(never)]
+    fn report_allocations(&self) {
+        if let Some(sums) = self.heap.report() {
+            self.write_record(Effect::Untimed, 3, move |record, delta| {
+                record.put(event::word(kind::ALLOCATED, Tag(0), delta));
+                sums.into_iter().for_each(|sum| record.put(sum));
+            });
         }
     }
 }

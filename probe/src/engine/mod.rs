@@ -10,6 +10,8 @@ mod clock;
 mod collector;
 mod context;
 mod event;
+#[cfg(feature = "alloc")]
+pub mod heap;
 mod hub;
 mod lane;
 mod local;

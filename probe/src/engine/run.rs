@@ -91,7 +91,7 @@ fn prepare(settings: Builder, parent: Option<std::path::PathBuf>) -> Collector {
     hub.set_focus(viewers.focus(&own_focus));
     hub.set_watched(viewers.any_is_live());
     hub.ration_spans(viewers.any_is_live(), 1);
-    Collector { viewers, own_focus }
+    Collector::new(viewers, own_focus)
 }
 
 /// The functions that a variable names, one to a line.

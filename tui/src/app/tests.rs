@@ -117,6 +117,7 @@ fn compiler_messages() -> Vec<Message> {
         peak: Bytes(910 << 20),
         mean_lifetime: Some(Nanos::from_secs(9)),
         counted,
+        ..HeapContext::default()
     };
     messages.extend([Message::Verbose(line), Message::Heap(vec![heap])]);
     messages

@@ -16,6 +16,11 @@ use crate::source::Launch;
 use compile::Compiler;
 use patterns::Patterns;
 
+/// It is the whole executable's, and only passes calls on unless this is the workload.
+#[global_allocator]
+static ALLOC: probe::TrackingAllocator<std::alloc::System> =
+    probe::TrackingAllocator::new(std::alloc::System);
+
 const WORKERS: usize = patterns::FIRST.len();
 
 /// This executable again, as the workload.

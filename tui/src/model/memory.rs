@@ -2,8 +2,10 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::iter::repeat;
 
 use phasetop_protocol::message::CountedBlocks;
+use phasetop_protocol::totals::Cost;
 use phasetop_protocol::{Bytes, Nanos, PathId};
 
 use super::memprof::StackId;
@@ -41,8 +43,12 @@ impl Model {
         let mut contexts: BTreeMap<PathId, Allocations> = BTreeMap::new();
         let is_live = self.status() == Status::Running;
         for process in &self.processes {
-            for (path, total) in process.ledger.paths() {
-                let (cost, heap) = (total.times.cost, process.ledger.heap.get(&path));
+            let costs = process.ledger.paths().map(|(_, total)| total.times.cost);
+            for (path, mut cost) in
+                process.ledger.names.paths().zip(costs.chain(repeat(Cost::default())))
+            {
+                let heap = process.ledger.heap.get(&path);
+                cost += heap.map(|heap| heap.outside_workers).unwrap_or_default();
                 if cost.alloc_count == 0 && heap.is_none() {
                     continue;
                 }

@@ -1,6 +1,7 @@
 //! What the probe needs of the processor and the operating system.
 #![allow(unsafe_code)]
 
+mod container;
 pub mod cycles;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
@@ -20,5 +21,6 @@ pub use usage::ThreadCpu;
 /// The process now, which is `time`.
 pub fn sample(time: Nanos) -> Sample {
     let (rss, rss_peak) = usage::rss_and_peak();
-    Sample { time, rss, rss_peak, cpu: usage::process_cpu(), ..Sample::default() }
+    let limit = cfg!(target_os = "linux").then(container::memory_limit).flatten();
+    Sample { time, rss, rss_peak, cpu: usage::process_cpu(), limit, heap: None }
 }

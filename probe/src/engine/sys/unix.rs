@@ -7,6 +7,7 @@ use std::os::fd::{AsFd, AsRawFd, RawFd};
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 
 use phasetop_protocol::Nanos;
+use phasetop_protocol::recording::RecordingFile;
 use phasetop_protocol::socket::{Listener, Stream};
 
 use crate::engine::viewers::MOST_VIEWERS;
@@ -74,6 +75,12 @@ impl Descriptor for Listener {
     }
 }
 
+impl Descriptor for RecordingFile {
+    fn descriptor(&self) -> RawFd {
+        self.file().as_raw_fd()
+    }
+}
+
 /// Something that a forked child closes. Held open there, it would hide the parent's death.
 pub struct NotInherited<T: Descriptor>(T);
 
@@ -81,6 +88,14 @@ impl<T: Descriptor> NotInherited<T> {
     pub fn new(owner: T) -> Self {
         swap_descriptor(-1, owner.descriptor());
         Self(owner)
+    }
+
+    /// For a change after which the owner may have another descriptor.
+    pub fn reopen<R>(&mut self, change: impl FnOnce(&mut T) -> R) -> R {
+        swap_descriptor(self.0.descriptor(), -1);
+        let result = change(&mut self.0);
+        swap_descriptor(-1, self.0.descriptor());
+        result
     }
 }
 

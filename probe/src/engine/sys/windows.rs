@@ -25,6 +25,10 @@ impl<T> NotInherited<T> {
     pub fn new(owner: T) -> Self {
         Self(owner)
     }
+
+    pub fn reopen<R>(&mut self, change: impl FnOnce(&mut T) -> R) -> R {
+        change(&mut self.0)
+    }
 }
 
 impl<T> Deref for NotInherited<T> {

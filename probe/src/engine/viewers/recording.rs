@@ -119,13 +119,13 @@ fn write(
     jobs: &Receiver<Job>,
     shared: &Shared,
 ) -> io::Result<()> {
-    let mut file = match RecordingFile::create(path, cap_mib) {
+    let file = match RecordingFile::create(path, cap_mib) {
         Err(error) if error.kind() == ErrorKind::ResourceBusy => {
             RecordingFile::create(&with_suffix(path, &format!(".{pid}")), cap_mib)?
         }
         created => created?,
     };
-    let mut has_asked = false;
+    let (mut file, mut has_asked) = (sys::NotInherited::new(file), false);
     for job in jobs {
         match job {
             Job::Append(bytes) => {
@@ -133,7 +133,7 @@ fn write(
                 shared.queued_bytes.fetch_sub(bytes.len(), SeqCst);
             }
             Job::Mark(start) => {
-                file.mark(start)?;
+                file.reopen(|file| file.mark(start))?;
                 has_asked = false;
             }
         }

@@ -1,0 +1,64 @@
+//! Counter events. Each gives a level and not an increase, so a counter is its last value.
+
+use std::collections::BTreeMap;
+
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Moment;
+use super::gather::Id;
+use super::notes::{Note, Notes};
+
+#[derive(Debug, Default)]
+pub struct Counters(IndexMap<(Id, String), Level, RandomState>);
+
+#[derive(Debug)]
+struct Level {
+    time: Moment,
+    value: f64,
+    /// `value`, where that is whole and not negative. A float cannot hold every such number.
+    whole: Option<u64>,
+    highest: f64,
+}
+
+#[derive(Deserialize)]
+struct Series {
+    args: BTreeMap<String, Value>,
+}
+
+impl Counters {
+    /// `event` is the event's text. Each of its `args` that is a number is a counter.
+    pub fn add(&mut self, process: Id, name: &str, id: Option<&str>, time: Moment, event: &[u8]) {
+        let Ok(Series { args }) = serde_json::from_slice(event) else { return };
+        let id = id.map(|id| format!("[{id}]")).unwrap_or_default();
+        for (series, number) in &args {
+            let value = number.as_f64().or_else(|| number.as_str()?.parse().ok());
+            let Some(value) = value.filter(|value| value.is_finite()) else { continue };
+            let is_plain = series == name || matches!(&**series, "value" | "data" | "");
+            let name =
+                if is_plain { format!("{name}{id}") } else { format!("{name}{id}.{series}") };
+            let new = || Level { time, value, whole: number.as_u64(), highest: value };
+            let level = self.0.entry((process, name)).or_insert_with(new);
+            level.highest = level.highest.max(value);
+            if time >= level.time {
+                *level = Level { highest: level.highest, ..new() };
+            }
+        }
+    }
+
+    pub fn last_values(self, notes: &mut Notes) -> Vec<(Id, String, u64)> {
+        let values = self.0.into_iter().map(|((process, name), level)| {
+            let whole = level.whole.unwrap_or(level.value.round() as u64);
+            if level.highest > level.value {
+                notes.add(Note::Gauge);
+            }
+            if whole as f64 != level.value {
+                notes.add(Note::RoundedCounter);
+            }
+            (process, name, whole)
+        });
+        values.collect()
+    }
+}

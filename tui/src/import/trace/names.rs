@@ -1,0 +1,33 @@
+//! Each distinct text of a trace, kept once.
+
+use std::num::NonZeroU32;
+
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Name(NonZeroU32);
+
+impl Name {
+    pub fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Names(IndexSet<Box<str>, RandomState>);
+
+impl Names {
+    pub fn intern(&mut self, text: &str) -> Name {
+        let index = self.0.get_index_of(text).unwrap_or_else(|| self.0.insert_full(text.into()).0);
+        Name(NonZeroU32::MIN.saturating_add(index as u32))
+    }
+
+    pub fn text(&self, name: Name) -> &str {
+        &self.0[name.index()]
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+}

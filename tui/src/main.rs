@@ -1,5 +1,7 @@
-//! The `phasetop` command.
+//! The `phasetop` command. Under another name, it is cargo's `RUSTC_WRAPPER`.
+
+mod wrapper;
 
 fn main() -> std::process::ExitCode {
-    phasetop::main()
+    wrapper::run_if_called().unwrap_or_else(phasetop::main)
 }

@@ -71,15 +71,18 @@ pub fn resolve(args: SourceArgs) -> Result<Resolved> {
 pub fn command(mut words: Vec<OsString>) -> Source {
     let program = words.remove(0);
     let title = Path::new(&program).file_name().unwrap_or(&program).to_string_lossy().into_owned();
-    Source::Command(Launch::new(program, words, title))
+    let is_build = super::cargo::is_build(&program, &words);
+    Source::Command(Launch { is_build, ..Launch::new(program, words, title) })
 }
 
 fn by_pids(pids: &[u32]) -> Result<Source> {
-    let found = source::probed_processes(|pid| pids.contains(&pid.0));
-    match pids.iter().find(|&&pid| found.iter().all(|process| process.pid != Pid(pid))) {
-        Some(pid) => Err(not_found(&format!("there is no probed process {pid}"))),
-        None => Ok(Source::Processes(found)),
+    let mut found = source::probed_processes(|pid| pids.contains(&pid.0));
+    for pid in pids.iter().copied().map(Pid) {
+        if found.iter().all(|process| process.pid != pid) {
+            found.push(Probed::unprobed(pid).ok_or_else(|| anyhow!("there is no process {pid}"))?);
+        }
     }
+    Ok(Source::Processes(found))
 }
 
 fn by_name(name: &str) -> Option<Resolved> {

@@ -9,9 +9,10 @@ use anyhow::{Context, Result};
 use phasetop_protocol::message::Focus;
 use phasetop_protocol::socket::prelude::*;
 use phasetop_protocol::socket::{self, Stream};
-use phasetop_protocol::{Message, StreamId, frame};
+use phasetop_protocol::{Message, Pid, StreamId, frame};
 
 use super::{Probed, Sender, stream};
+use crate::import;
 use crate::model::Event;
 
 /// A stopped program does not read its requests, and must not hold up the viewer.
@@ -80,7 +81,16 @@ fn request(mut connection: &Stream, mut bytes: Vec<u8>, focus: &Focus) {
 pub fn start(processes: &[Probed], connections: &Connections, sender: Sender) -> Result<()> {
     let mut readers = Vec::new();
     for process in processes {
-        let connection = socket::connect(&process.socket);
+        let Some(socket) = &process.socket else {
+            let (stream, process, sender) =
+                (connections.new_stream(), process.clone(), sender.clone());
+            let watched: Vec<Pid> = processes.iter().map(|process| process.pid).collect();
+            readers.push(thread::spawn(move || {
+                import::processes::watch(stream, process.name(), process.pid, &watched, &sender);
+            }));
+            continue;
+        };
+        let connection = socket::connect(socket);
         let connection =
             connection.with_context(|| format!("cannot attach to process {}", process.pid))?;
         readers.push(connections.add(connection, sender.clone()));

@@ -108,6 +108,10 @@ impl Running {
 }
 
 impl Child {
+    pub fn pid(&self) -> Pid {
+        self.pid
+    }
+
     pub fn is_running(&self) -> bool {
         !self.has_exited.load(SeqCst)
     }

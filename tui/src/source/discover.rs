@@ -9,7 +9,7 @@ use phasetop_protocol::message::Hello;
 use phasetop_protocol::socket::prelude::*;
 use phasetop_protocol::socket::{self, Stream};
 use phasetop_protocol::{Bytes, Message, Nanos, Pid};
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 use super::stream::read_some;
 
@@ -19,7 +19,8 @@ const GREETING_TIME: Duration = Duration::from_secs(2);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Probed {
     pub pid: Pid,
-    pub socket: PathBuf,
+    /// `None` for a process with no probe, which is watched from outside.
+    pub socket: Option<PathBuf>,
     /// The probe's own, or `None` if it has not answered.
     pub label: Option<String>,
     /// The executable's file name.
@@ -30,6 +31,29 @@ pub struct Probed {
 }
 
 impl Probed {
+    /// Any process that runs, as one with no probe.
+    pub fn unprobed(pid: Pid) -> Option<Self> {
+        let system = look_up([pid].into_iter())?;
+        let process = system.process(sysinfo::Pid::from_u32(pid.0))?;
+        (process.status() != ProcessStatus::Zombie).then(|| Self::from_outside(pid, Some(process)))
+    }
+
+    fn from_outside(pid: Pid, process: Option<&Process>) -> Self {
+        let program = process
+            .map(|process| process.exe().and_then(|exe| exe.file_name()).unwrap_or(process.name()));
+        let words =
+            process.iter().flat_map(|process| process.cmd()).map(|word| word.to_string_lossy());
+        Self {
+            pid,
+            socket: None,
+            label: None,
+            program: program.unwrap_or_default().to_string_lossy().into_owned(),
+            command: words.collect::<Vec<_>>().join(" "),
+            age: None,
+            rss: process.map(|process| Bytes(process.memory())),
+        }
+    }
+
     pub fn name(&self) -> &str {
         self.label.as_deref().unwrap_or(&self.program)
     }
@@ -52,15 +76,8 @@ pub fn probed_processes(wanted: impl Fn(Pid) -> bool) -> Vec<Probed> {
     sockets.retain(|&(pid, _)| wanted(pid));
     sockets.sort();
 
-    let pids: Vec<sysinfo::Pid> =
-        sockets.iter().map(|(pid, _)| sysinfo::Pid::from_u32(pid.0)).collect();
     // Without it, the sockets still tell what matters.
-    let mut system = System::new().ok();
-    let facts = ProcessRefreshKind::nothing().without_tasks().with_memory();
-    let facts = facts.with_cmd(UpdateKind::Always).with_exe(UpdateKind::Always);
-    if let Some(system) = &mut system {
-        system.refresh_processes_specifics(ProcessesToUpdate::Some(&pids), true, facts);
-    }
+    let system = look_up(sockets.iter().map(|&(pid, _)| pid));
     let find = |pid: Pid| system.as_ref()?.process(sysinfo::Pid::from_u32(pid.0));
 
     // All are connected first, so that their greetings are waited for together.
@@ -82,22 +99,23 @@ pub fn probed_processes(wanted: impl Fn(Pid) -> bool) -> Vec<Probed> {
     let deadline = Instant::now() + GREETING_TIME;
     let describe = |(pid, socket, connection): (Pid, PathBuf, Stream)| {
         let hello = greeting(connection, deadline);
-        let process = find(pid);
-        let program = process
-            .map(|process| process.exe().and_then(|exe| exe.file_name()).unwrap_or(process.name()));
-        let words =
-            process.iter().flat_map(|process| process.cmd()).map(|word| word.to_string_lossy());
         Probed {
-            pid,
-            socket,
+            socket: Some(socket),
             age: hello.as_ref().and_then(|hello| Some(Nanos::since_epoch()? - hello.started?)),
             label: hello.map(|hello| hello.label),
-            program: program.unwrap_or_default().to_string_lossy().into_owned(),
-            command: words.collect::<Vec<_>>().join(" "),
-            rss: process.map(|process| Bytes(process.memory())),
+            ..Probed::from_outside(pid, find(pid))
         }
     };
     connected.into_iter().map(describe).collect()
+}
+
+fn look_up(pids: impl Iterator<Item = Pid>) -> Option<System> {
+    let pids: Vec<sysinfo::Pid> = pids.map(|pid| sysinfo::Pid::from_u32(pid.0)).collect();
+    let facts = ProcessRefreshKind::nothing().without_tasks().with_memory();
+    let facts = facts.with_cmd(UpdateKind::Always).with_exe(UpdateKind::Always);
+    let mut system = System::new().ok()?;
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&pids), true, facts);
+    Some(system)
 }
 
 fn greeting(mut connection: Stream, deadline: Instant) -> Option<Hello> {

@@ -1,5 +1,7 @@
 //! Starts a command, and takes in every probe under it. They connect to us, so none is missed.
 
+mod outside;
+
 use std::ffi::OsString;
 use std::process::Command;
 use std::sync::Arc;
@@ -7,6 +9,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use phasetop_protocol::Pid;
 use phasetop_protocol::socket::prelude::*;
 use phasetop_protocol::socket::{self, Listener, ListenerNonblockingMode};
 use tempfile::TempDir;
@@ -14,7 +17,10 @@ use tempfile::TempDir;
 use super::Sender;
 use super::attach::Connections;
 use super::child::{self, Child, Running, Streams};
+use crate::import::cargo;
+use crate::import::processes::Clock;
 use crate::model::Event;
+use outside::Outside;
 
 const POLL: Duration = Duration::from_millis(10);
 /// How long what the command left running is waited for.
@@ -27,11 +33,13 @@ pub struct Launch {
     pub arguments: Vec<OsString>,
     /// How it is named on the screen.
     pub title: String,
+    /// It is cargo, and its compilers are to be timed.
+    pub is_build: bool,
 }
 
 impl Launch {
     pub fn new(program: OsString, arguments: Vec<OsString>, title: String) -> Self {
-        Self { program, arguments, title }
+        Self { program, arguments, title, is_build: false }
     }
 }
 
@@ -50,16 +58,15 @@ pub fn start(
     command.args(&launch.arguments).env(socket::env::VIEWER, &address);
     command.env(socket::env::VIEWER_VERBOSE, focus.verbose.join("\n"));
     command.env(socket::env::VIEWER_KEEP, focus.keep.join("\n"));
+    let journal = launch.is_build.then(|| cargo::prepare(&mut command, folder.path()));
+    let journal = journal.transpose().context("cannot set up the timing of rustc")?;
+    let clock = Clock::start();
     let (child, running) = child::spawn(command, streams, &sender)
         .with_context(|| format!("cannot start `{}`", launch.program.to_string_lossy()))?;
-    let supervisor = Supervisor {
-        listener,
-        _folder: folder,
-        connections,
-        sender,
-        readers: Vec::new(),
-        probes: 0,
-    };
+    let stream = connections.new_stream();
+    let outside = Outside::new(stream, &launch.title, child.pid(), clock, journal, &sender);
+    let supervisor =
+        Supervisor { listener, _folder: folder, connections, sender, readers: Vec::new(), outside };
     thread::spawn(move || supervisor.run(running));
     Ok(child)
 }
@@ -77,7 +84,7 @@ struct Supervisor {
     connections: Arc<Connections>,
     sender: Sender,
     readers: Vec<JoinHandle<()>>,
-    probes: usize,
+    outside: Outside,
 }
 
 impl Supervisor {
@@ -86,21 +93,22 @@ impl Supervisor {
         let exit = loop {
             self.accept();
             match running.try_wait() {
-                Ok(None) => thread::sleep(POLL),
+                Ok(None) => {
+                    self.outside.poll();
+                    thread::sleep(POLL);
+                }
                 Ok(Some(status)) => break Event::Exited(status),
                 Err(error) => break Event::Failed(format!("cannot wait for the command: {error}")),
             }
         };
+        let is_whole = matches!(exit, Event::Exited(status) if status.code().is_some());
+        self.outside.note_exit();
         self.sender.send(exit);
         self.wait_for_readers();
-        if self.probes == 0 {
-            let hint = "no probe connected: the program must call `phasetop_probe::init()`, and \
-                        be built with that crate's feature `enabled`";
-            self.sender.send(Event::Warning(hint.into()));
-        }
+        let Self { listener, _folder: folder, outside, sender, .. } = self;
+        outside.end(is_whole);
         // The folder goes first, since the process may end as soon as it hears of this.
-        let sender = self.sender.clone();
-        drop(self);
+        drop((listener, folder));
         sender.send(Event::Done);
     }
 
@@ -109,8 +117,10 @@ impl Supervisor {
         self.readers.retain(|reader| !reader.is_finished());
         while let Ok(connection) = self.listener.accept() {
             if socket::is_trusted(&connection) {
+                let pid = connection.peer_creds().ok().and_then(|peer| peer.pid());
+                self.outside
+                    .note_probe(pid.and_then(|pid| u32::try_from(i64::from(pid)).ok()).map(Pid));
                 self.readers.push(self.connections.add(connection, self.sender.clone()));
-                self.probes += 1;
             }
         }
     }

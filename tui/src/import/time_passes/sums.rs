@@ -35,18 +35,16 @@ pub struct Sums {
     /// These are sent whole: a ledger would share out RSS by moments, which a log lacks.
     paths: HashMap<PathId, (Histogram, RssSeen)>,
     phases: HashMap<PhaseId, RssSeen>,
-    rss: Option<Bytes>,
     rss_peak: Option<Bytes>,
 }
 
 impl Sums {
     pub fn new(outlet: Outlet) -> Self {
         let (workers, changes, paths, phases) = Default::default();
-        Self { outlet, workers, changes, paths, phases, rss: None, rss_peak: None }
+        Self { outlet, workers, changes, paths, phases, rss_peak: None }
     }
 
     pub fn note_rss(&mut self, pass: &Pass) {
-        self.rss = pass.rss_end.or(self.rss);
         self.rss_peak = self.rss_peak.max(pass.rss_start).max(pass.rss_end);
     }
 
@@ -105,7 +103,8 @@ impl Sums {
     }
 
     fn tick(&mut self, time: Nanos) {
-        let sample = Sample { time, rss: self.rss, rss_peak: self.rss_peak, ..Sample::default() };
+        // Only the peak: any other reading would be drawn at a moment that the log does not give.
+        let sample = Sample { time, rss_peak: self.rss_peak, ..Sample::default() };
         self.outlet.send(Message::Sample(sample));
         for (worker, changes) in std::mem::take(&mut self.changes) {
             let row =

@@ -32,7 +32,8 @@ impl Counters {
     /// `event` is the event's text. Each of its `args` that is a number is a counter.
     pub fn add(&mut self, process: Id, name: &str, id: Option<&str>, time: Moment, event: &[u8]) {
         let Ok(Series { args }) = serde_json::from_slice(event) else { return };
-        let id = id.map(|id| format!("[{id}]")).unwrap_or_default();
+        // Node gives every counter the id zero.
+        let id = id.filter(|&id| id != "0x0").map(|id| format!("[{id}]")).unwrap_or_default();
         for (series, number) in &args {
             let value = number.as_f64().or_else(|| number.as_str()?.parse().ok());
             let Some(value) = value.filter(|value| value.is_finite()) else { continue };

@@ -1,0 +1,223 @@
+//! Trace Event files and clang's build folders, through the real binary.
+
+use std::fs;
+
+use phasetop_tests::{Ran, Sandbox, named, number, rows};
+use serde_json::{Value, json};
+
+fn fixture(name: &str) -> String {
+    format!("{}/fixtures/traces/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+fn report(sandbox: &Sandbox, path: &str) -> Ran {
+    sandbox.phasetop(&["report", "--json", "--top", "0", path])
+}
+
+fn of_fixture(name: &str) -> Value {
+    report(&Sandbox::default(), &fixture(name)).expect_status(0).json()
+}
+
+fn run_on(bytes: impl AsRef<[u8]>) -> Ran {
+    let sandbox = Sandbox::default();
+    fs::write(sandbox.path().join("t.json"), bytes).unwrap();
+    report(&sandbox, "./t.json")
+}
+
+fn of_text(bytes: impl AsRef<[u8]>) -> Value {
+    run_on(bytes).expect_status(0).json()
+}
+
+/// From `X name 0 10` (a start and a duration), `B name 0` and `E name 10`, set apart by commas.
+fn of_events(events: &str) -> Value {
+    let events = events.split(", ").map(|event| {
+        let words: Vec<&str> = event.split(' ').collect();
+        let time = |at: usize| words.get(at).map(|word| word.parse::<f64>().unwrap());
+        json!({"ph": words[0], "name": words[1], "ts": time(2), "dur": time(3)})
+    });
+    of_text(Value::from_iter(events).to_string())
+}
+
+/// Count, total and self, in microseconds.
+fn times(list: &Value, name: &str) -> [u64; 3] {
+    let row = named(list, name);
+    [number(&row["count"]), number(&row["total_ns"]) / 1000, number(&row["self_ns"]) / 1000]
+}
+
+fn warnings(report: &Value) -> String {
+    report["warnings"].to_string()
+}
+
+#[test]
+fn a_function_has_the_time_of_the_front_end_the_optimiser_and_code_generation() {
+    let report = of_fixture("optimizer.clang14.json");
+    let slowest = &report["functions"][0];
+    assert_eq!(slowest["name"], "hot::giant");
+    assert!((419_656_000..430_000_000).contains(&number(&slowest["total_ns"])));
+    let passes: Vec<&Value> =
+        rows(&slowest["paths"]).iter().filter_map(|part| rows(&part["path"]).last()).collect();
+    for pass in ["CodeGen Function", "GVNPass", "X86 DAG->DAG Instruction Selection"] {
+        assert!(passes.contains(&&json!(pass)), "{pass}");
+    }
+    assert_eq!(times(&report["phases"], "OptFunction"), [4, 179_202, 27_465]);
+    assert_eq!((rows(&report["workers"]).len(), &report["warnings"]), (1, &json!([])));
+    assert!(!report["functions"].to_string().contains("optimizer.cpp"));
+}
+
+#[test]
+fn headers_that_overlap_declarations_leave_the_totals_exact() {
+    let report = of_fixture("containers.clang23.json.gz");
+    assert_eq!(
+        times(&report["phases"], "ParseDeclarationOrFunctionDefinition")[..2],
+        [39, 108_660]
+    );
+    assert_eq!(named(&report["phases"], "Source")["count"], 115);
+    let own: u64 = rows(&report["phases"]).iter().map(|phase| number(&phase["self_ns"])).sum();
+    assert_eq!((own, &report["warnings"]), (887_930_000, &json!([])));
+    named(&report["functions"], "[class] std::vector");
+    named(
+        &report["functions"],
+        "[header] /opt/conda/x86_64-conda-linux-gnu/sysroot/usr/include/sys/cdefs.h",
+    );
+}
+
+#[test]
+fn other_producers_give_their_units_of_work_and_counters() {
+    let tsc = of_fixture("tsc59.json.gz");
+    assert_eq!(named(&tsc["phases"], "checkSourceFile")["self_ns"], 771_427_212);
+    named(&tsc["functions"], "/proj/demo.ts");
+    let node = of_fixture("node20.json.gz");
+    assert_eq!(times(&node["phases"], "MinorGC"), [21, 403_637, 58_337]);
+    assert!(number(&named(&node["counters"], "count::zipped")["value"]) > 0);
+    assert!(warnings(&node).contains("async events skipped"));
+
+    let call = |start, length| json!({"ph": "X", "cat": "fee", "name": "fib (a.py:1)", "ts": start, "dur": length});
+    let python = of_text(json!([call(2, 3), call(0, 10)]).to_string());
+    assert_eq!(times(&python["functions"], "fib (a.py:1)"), [2, 10, 10]);
+}
+
+#[test]
+fn a_counter_is_its_last_value_in_each_process() {
+    let level = |pid, time, used: f64| json!({"ph": "C", "pid": pid, "name": "heap", "ts": time, "args": {"used": used}});
+    let report =
+        of_text(json!([level(1, 9, 4.0), level(1, 2, 7.0), level(2, 1, 1.25)]).to_string());
+    assert_eq!(named(&report["counters"], "heap.used")["value"], 5);
+    assert!(
+        warnings(&report).contains("1 counter fell")
+            && warnings(&report).contains("1 counter rounded")
+    );
+}
+
+#[test]
+fn events_pair_up_in_any_order_and_faults_are_counted() {
+    let report = of_events(
+        "E stray 0, B B 1, E B 9, B next 10, B A 0.5, E A 10, E zero 11, B zero 11, E next 12, B C 12, E D 13, B open 14, X bad 1, X last 15 5",
+    );
+    let all = ["A", "B", "next", "zero", "C", "open"].map(|name| times(&report["phases"], name));
+    assert_eq!(all, [[1, 9, 1], [1, 8, 8], [1, 2, 2], [1, 0, 0], [1, 1, 1], [1, 6, 1]]);
+    for warning in
+        ["1 end event skipped", "1 end event named another", "1 unfinished span", "1 event skipped"]
+    {
+        assert!(warnings(&report).contains(warning), "{warning}");
+    }
+}
+
+#[test]
+fn overlaps_keep_their_totals_and_rounding_is_no_overlap() {
+    let crossed = of_events("X A 0 10, X B 5 10");
+    assert_eq!(
+        [times(&crossed["phases"], "A"), times(&crossed["phases"], "B")],
+        [[1, 10, 5], [1, 10, 10]]
+    );
+    assert!(warnings(&crossed).contains("1 span outlasted"));
+    let rounded = of_events("X A 0 10.001, X B 10 10, X C 15 5.001");
+    let paths: Vec<&Value> = rows(&rounded["paths"]).iter().map(|row| &row["path"]).collect();
+    assert_eq!(
+        (json!(paths), &rounded["warnings"]),
+        (json!([["A"], ["B"], ["B", "C"]]), &json!([]))
+    );
+}
+
+#[test]
+fn a_file_as_people_save_it_gives_the_same_report() {
+    let text = fs::read_to_string(fixture("optimizer.clang14.json")).unwrap();
+    let pretty = serde_json::to_string_pretty(&text.parse::<Value>().unwrap()).unwrap();
+    let each_line = |before: &str, after: &str| -> String {
+        pretty.lines().map(|line| format!("{before}{line}{after}\n")).collect()
+    };
+    let wide = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let clean = of_text(&text);
+    for saved in [
+        format!("\u{feff}{}", each_line("", "\r")).into_bytes(),
+        each_line("2024-05-01T12:00:01.1234567Z ", "").into(),
+        each_line("\x1b[1;39m", "\x1b[0m").into(),
+        text[..text.rfind(']').unwrap()].into(),
+        wide,
+    ] {
+        assert_eq!(of_text(saved), clean);
+    }
+}
+
+#[test]
+fn a_file_cut_at_any_byte_keeps_its_whole_events() {
+    let first = r#"{"traceEvents":[{"ph":"X","name":"A","ts":0,"dur":4}"#;
+    let rest = r#",{"ph":"X","x":[-1.5e+3,null],"name":"é\u00e9","ts":5.5,"dur":1}],"beginningOfTime":12}"#;
+    for cut in 0..rest.len() {
+        let report = of_text([first.as_bytes(), &rest.as_bytes()[..cut]].concat());
+        assert_eq!(times(&report["phases"], "A"), [1, 4, 4]);
+        let has_lost_an_event = (2..=rest.find('}').unwrap()).contains(&cut);
+        assert!(
+            !has_lost_an_event
+                || warnings(&report).contains("cut off in the value at line 1, column 54")
+        );
+    }
+    let gzipped = fs::read(fixture("containers.clang23.json.gz")).unwrap();
+    assert_eq!(of_text(&gzipped[..gzipped.len() / 2])["status"], "cut-off");
+}
+
+#[test]
+fn events_may_lie_across_the_reader_s_windows() {
+    let event = |at| format!(r#"{{"ph":"X","name":"A","ts":{}.5,"x":-1.5e3,"dur":1}},"#, at * 2);
+    let events: String = (0..20_000).map(|at| event(at) + "\n").collect();
+    assert_eq!(times(&of_text(format!("[{events}"))["phases"], "A"), [20_000; 3]);
+    let error = run_on(format!("[{events} {{\"ph\":?")).expect_status(2).stderr;
+    assert!(error.contains("t.json: line 20001, column 8: expected value"), "{error}");
+}
+
+#[test]
+fn anything_else_is_refused_with_its_cause() {
+    for (bytes, cause) in [
+        ("", "it is empty"),
+        ("\x7fELF\0\0", "binary data"),
+        (r#"{"name": "app"}"#, "has no trace events"),
+        (r#"[{"ph":"i","ts":1}]"#, "none of its events is a span"),
+        (r#"[{"ph":"X","ts":1e300,"dur":1}]"#, "1 event skipped"),
+        (r#"[{"ph":"B","ts":1} {"ph":"E"}]"#, "line 1, column 20: expected `,` or `]`"),
+        (r#"[{"ph":"B","ts":1}][{"ph":"E"}]"#, "expected the end of the trace"),
+        ("\nhello", "line 2 is `hello`"),
+    ] {
+        let error = run_on(bytes).expect_status(2).stderr;
+        assert!(error.contains("t.json") && error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn a_folder_is_laid_out_by_start_times() {
+    let sandbox = Sandbox::default();
+    let build = sandbox.path().join("build");
+    fs::create_dir_all(build.join("src")).unwrap();
+    fs::write(build.join("compile_commands.json"), r#"[{"file": "a.cpp"}]"#).unwrap();
+    assert!(report(&sandbox, "./build").expect_status(2).stderr.contains("-ftime-trace"));
+    fs::copy(fixture("optimizer.clang14.json"), build.join("src/z.cpp.json")).unwrap();
+    fs::copy(fixture("add.clang23.g0.json"), build.join("a.cpp.json")).unwrap();
+    fs::write(build.join("damaged.json"), r#"{"traceEvents":[{"ph":"X"};"#).unwrap();
+
+    let report = report(&sandbox, "./build").expect_status(0).json();
+    assert_eq!(times(&report["phases"], "ExecuteCompiler")[..2], [2, 517_750 + 13_344]);
+    assert_eq!(report["functions"][0]["name"], "hot::giant");
+    let ids = ["src/z.cpp", "a.cpp"].map(|name| number(&named(&report["workers"], name)["id"]));
+    assert_eq!(ids, [1, 2]);
+    // Their `beginningOfTime`s are 2.728 s apart.
+    assert_eq!(number(&report["wall_ns"]) / 10_000_000, 274);
+    assert!(warnings(&report).contains("1 JSON file skipped"));
+    assert!(warnings(&report).contains("damaged.json is skipped: line 1, column 27"));
+}

@@ -73,7 +73,8 @@ impl Build {
             self.apply(entry);
         }
         self.start_scripts(tree, sample.time);
-        let now = self.clock.now();
+        // The journal may have grown since the sample.
+        let now = self.slots.iter().map(Slot::reached).fold(sample.time, Nanos::max);
         self.slots.iter_mut().for_each(|slot| slot.flush(now, tree, &mut self.books));
         self.books.outlet.send(Message::Tick(now));
     }

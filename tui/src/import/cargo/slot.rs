@@ -36,6 +36,10 @@ impl Slot {
         self.job.as_ref().map(|job| job.pid)
     }
 
+    pub fn reached(&self) -> Nanos {
+        self.drawn
+    }
+
     pub fn start(&mut self, pid: Pid, job: Job, start: Nanos, books: &mut Books) {
         self.drawn = start.max(self.drawn);
         self.job = Some(Running::new(self.id, pid, job, self.drawn, books));

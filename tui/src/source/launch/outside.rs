@@ -1,7 +1,7 @@
 //! The command as it is seen from outside: its tree of processes, and if it is cargo, its build.
 
 use phasetop_protocol::message::Sample;
-use phasetop_protocol::{Nanos, Pid, StreamId};
+use phasetop_protocol::{Bytes, Nanos, Pid, StreamId};
 
 use crate::import::cargo::{Build, Journal};
 use crate::import::processes::{Clock, HOW_TO_GET_PHASES, Samples, TICK, Tree};
@@ -30,6 +30,8 @@ pub struct Outside {
     next_sample: Nanos,
     exited: Option<Nanos>,
     has_probe: bool,
+    /// The system has not told which process a probe is in, so no RSS can be added to the probes'.
+    has_hidden_probe: bool,
 }
 
 impl Outside {
@@ -55,6 +57,7 @@ impl Outside {
             next_sample: Nanos::from_millis(5),
             exited: None,
             has_probe: false,
+            has_hidden_probe: false,
         }
     }
 
@@ -76,6 +79,7 @@ impl Outside {
     /// A probe tells its own process's RSS, which must not be counted twice.
     pub fn note_probe(&mut self, pid: Option<Pid>) {
         self.has_probe = true;
+        self.has_hidden_probe |= pid.is_none();
         if let Showing::Undecided(_) = self.showing {
             self.showing = Showing::Nothing;
         } else if let Some(sample) = pid.and_then(|pid| self.tree.note_probed(pid)) {
@@ -87,7 +91,10 @@ impl Outside {
         self.exited = Some(self.clock.now());
     }
 
-    fn send(&mut self, sample: Sample) {
+    fn send(&mut self, mut sample: Sample) {
+        if self.has_hidden_probe {
+            sample.rss = Some(Bytes::ZERO);
+        }
         match &mut self.showing {
             Showing::Undecided(held) => held.push(sample),
             Showing::Nothing => {}

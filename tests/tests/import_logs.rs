@@ -65,6 +65,7 @@ fn a_log_as_people_save_it_gives_the_same_report() {
             each_line("\x1b[32m", "\x1b[0m"),
             each_line("  Building [=>  ] 1/9\r\x1b[K", ""),
             text.replace('\t', "    "),
+            text.replace(' ', "\u{a0}"),
             format!("{{\"reason\":\"compiler-artifact\"}}\nBuild time: 9.000 s\n{text}"),
         ] {
             assert_eq!(report(&saved), clean, "{saved}");

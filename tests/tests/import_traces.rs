@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use phasetop_tests::{Ran, Sandbox, named, number, rows};
+use phasetop_tests::{Ran, Sandbox, example, named, number, rows};
 use serde_json::{Value, json};
 
 fn fixture(name: &str) -> String {
@@ -220,4 +220,29 @@ fn a_folder_is_laid_out_by_start_times() {
     assert_eq!(number(&report["wall_ns"]) / 10_000_000, 274);
     assert!(warnings(&report).contains("1 JSON file skipped"));
     assert!(warnings(&report).contains("damaged.json is skipped: line 1, column 27"));
+}
+
+#[test]
+fn our_own_export_reads_back() {
+    let sandbox = Sandbox::default();
+    let workload = example("workload");
+    sandbox.phasetop(&["record", "-o", "run", "--", &workload, "pipeline"]).expect_status(0);
+    sandbox.phasetop(&["export", "--format", "chrome", "-o", "t.json", "./run"]).expect_status(0);
+    let [before, after] =
+        ["./run", "./t.json"].map(|path| report(&sandbox, path).expect_status(0).json());
+    for list in ["phases", "functions"] {
+        assert_eq!(rows(&before[list]).len(), rows(&after[list]).len());
+        for row in rows(&before[list]) {
+            let again = named(&after[list], row["name"].as_str().unwrap());
+            assert_eq!(
+                ["count", "total_ns", "self_ns"].map(|key| &row[key]),
+                ["count", "total_ns", "self_ns"].map(|key| &again[key])
+            );
+        }
+    }
+    assert_eq!((rows(&after["workers"]).len(), &after["counters"]), (3, &json!([])));
+    assert!(number(&after["rss_peak_bytes"]).abs_diff(number(&before["rss_peak_bytes"])) < 1 << 20);
+
+    let lacking = json!({"traceEvents": [{"ph": "X", "ts": 0, "dur": 1}], "otherData": {"producer": "phasetop", "warnings": ["9 spans are missing"]}});
+    assert!(warnings(&of_text(lacking.to_string())).contains("9 spans are missing"));
 }

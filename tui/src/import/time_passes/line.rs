@@ -86,7 +86,7 @@ fn from_text(text: &str, depth: usize) -> Option<Pass> {
         duration: seconds(field("time")?.parse().ok()?)?,
         rss_start: megabytes("from").or(megabytes("start")),
         rss_end: megabytes("to").or(megabytes("end")),
-        ..named(field("name")?)
+        ..named(field("name").filter(|name| !name.contains("rss:"))?)
     };
     // Releases that print RSS at the start indent nothing, and name passes by identifiers.
     if pass.rss_start.is_some() {
@@ -168,6 +168,7 @@ mod tests {
             "time:   0.000; rss:   54MB ->   54MB (   +0MB) \t lint_checking0.000",
             "time:   0.000; rss:   50MB ->   50MB (   +0MB)",
             "time:   0.000; rss:   50MB ->   5",
+            "time: 0.002\t rss: 36MB\tparsing",
         ] {
             assert_eq!(parse(line), Line::Torn, "{line}");
         }

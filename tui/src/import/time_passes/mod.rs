@@ -40,6 +40,8 @@ pub fn read(
         // A progress bar is wiped by a carriage return, and the next line goes where it was.
         for line in String::from_utf8_lossy(&bytes).trim_end_matches(['\r', '\n']).split('\r') {
             let bare = decoration::without_colours(line);
+            // Web pages keep a log's columns with no-break spaces.
+            let bare = bare.replace('\u{a0}', " ");
             if first_line.is_none() && !bare.trim().is_empty() {
                 first_line = Some((number, name::head(bare.trim(), 60).to_owned()));
             }

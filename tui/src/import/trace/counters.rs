@@ -4,15 +4,20 @@ use std::collections::BTreeMap;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
+use phasetop_protocol::Bytes;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::Moment;
 use super::gather::Id;
 use super::notes::{Note, Notes};
+use super::rss::Readings;
 
 #[derive(Debug, Default)]
-pub struct Counters(IndexMap<(Id, String), Level, RandomState>);
+pub struct Counters {
+    levels: IndexMap<(Id, String), Level, RandomState>,
+    rss: IndexMap<Id, Readings, RandomState>,
+}
 
 #[derive(Debug)]
 struct Level {
@@ -32,6 +37,9 @@ impl Counters {
     /// `event` is the event's text. Each of its `args` that is a number is a counter.
     pub fn add(&mut self, process: Id, name: &str, id: Option<&str>, time: Moment, event: &[u8]) {
         let Ok(Series { args }) = serde_json::from_slice(event) else { return };
+        if let ("RSS", Some(bytes)) = (name, args.get("bytes").and_then(Value::as_u64)) {
+            return self.rss.entry(process).or_default().push((time, Bytes(bytes)));
+        }
         // Node gives every counter the id zero.
         let id = id.filter(|&id| id != "0x0").map(|id| format!("[{id}]")).unwrap_or_default();
         for (series, number) in &args {
@@ -41,7 +49,7 @@ impl Counters {
             let name =
                 if is_plain { format!("{name}{id}") } else { format!("{name}{id}.{series}") };
             let new = || Level { time, value, whole: number.as_u64(), highest: value };
-            let level = self.0.entry((process, name)).or_insert_with(new);
+            let level = self.levels.entry((process, name)).or_insert_with(new);
             level.highest = level.highest.max(value);
             if time >= level.time {
                 *level = Level { highest: level.highest, ..new() };
@@ -49,8 +57,12 @@ impl Counters {
         }
     }
 
+    pub fn take_rss(&mut self) -> Vec<Readings> {
+        std::mem::take(&mut self.rss).into_values().collect()
+    }
+
     pub fn last_values(self, notes: &mut Notes) -> Vec<(Id, String, u64)> {
-        let values = self.0.into_iter().map(|((process, name), level)| {
+        let values = self.levels.into_iter().map(|((process, name), level)| {
             let whole = level.whole.unwrap_or(level.value.round() as u64);
             if level.highest > level.value {
                 notes.add(Note::Gauge);

@@ -6,7 +6,8 @@ use std::time::UNIX_EPOCH;
 use anyhow::{Result, bail};
 use walkdir::WalkDir;
 
-use super::gather::{NoTrace, gather};
+use super::document::NoTrace;
+use super::gather::gather;
 use super::names::Names;
 use super::notes::Note;
 use super::{Moment, Trace, Worker, play};
@@ -68,6 +69,8 @@ fn add(run: &mut Trace, mut trace: Trace, file: &Path, name: &str) {
     });
     trace.notes.places.iter_mut().for_each(|place| *place = format!("{name}: {place}"));
     run.notes.merge(trace.notes);
+    trace.rss.iter_mut().flatten().for_each(|(time, _)| *time = time.saturating_add(shift));
+    run.rss.append(&mut trace.rss);
     let (stem, is_alone) = (stem(name).unwrap_or(name), trace.workers.len() == 1);
     run.workers.extend(trace.workers.into_iter().map(|worker| {
         let name = if is_alone { stem.into() } else { format!("{stem} {}", worker.name) };

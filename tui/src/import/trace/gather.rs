@@ -1,6 +1,5 @@
 //! Reads one file's events, and files each under its thread.
 
-use std::fmt;
 use std::io::Read;
 
 use anyhow::{Result, bail};
@@ -8,30 +7,19 @@ use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use phasetop_protocol::Pid;
-use serde::de::IgnoredAny;
 
 use super::counters::Counters;
+use super::document::{Document, NoTrace};
 use super::event::{Event, Field, Key};
-use super::json::{self, CutOff, Scanner};
+use super::json::CutOff;
 use super::names::{Name, Names};
 use super::notes::{Note, Notes};
 use super::thread::Thread;
 use super::{Moment, Span, Trace, Worker, llvm};
 
-/// An array with so many items and no event among them is something else.
-const TRIAL_ITEMS: u64 = 64;
-
-/// The JSON is sound, but holds nothing to show.
-#[derive(Debug)]
-pub struct NoTrace(String);
-
-impl fmt::Display for NoTrace {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for NoTrace {}
+/// Our export puts a worker's functions under this category, on a thread whose id is so much higher.
+const FUNCTION_CATEGORY: &str = "phasetop.function";
+const FUNCTION_THREADS: u64 = 1_000_000_000;
 
 /// A process or a thread, as the trace calls it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,11 +31,8 @@ pub enum Id {
 
 pub fn gather(text: impl Read, names: &mut Names) -> Result<Trace> {
     let mut gatherer = Gatherer { names, state: State::default() };
-    let cut_off = match gatherer.document(&mut Scanner::new(text)) {
-        Ok(()) => None,
-        Err(error) => Some(error.downcast::<CutOff>()?),
-    };
-    gatherer.finish(cut_off)
+    let document = Document::read(text, |ph, event, text| gatherer.add(ph, event, text))?;
+    gatherer.finish(document)
 }
 
 struct Gatherer<'a> {
@@ -61,67 +46,12 @@ struct State {
     process_names: HashMap<Id, String>,
     counters: Counters,
     notes: Notes,
-    /// Items of the array, and how many of them had a `ph`.
-    items: u64,
-    events: u64,
     last: Option<Moment>,
-    epoch: Option<Moment>,
     /// Some event is named for a function, so that nested ones of one name are recursion.
     has_calls: bool,
 }
 
 impl Gatherer<'_> {
-    /// Closing brackets may be missing: a program that is killed never writes them.
-    fn document(&mut self, json: &mut Scanner<impl Read>) -> Result<()> {
-        if json.eat(b'{')? {
-            while !json.eat(b'}')? && json.peek()?.is_some() {
-                let key: String = json.value()?;
-                if !json.eat(b':')? {
-                    return Err(json.expected("`:`"));
-                }
-                match &*key {
-                    "traceEvents" => self.events(json)?,
-                    "beginningOfTime" => {
-                        self.state.epoch =
-                            json.value::<Option<i64>>()?.and_then(|at| Field::Integer(at).time());
-                    }
-                    _ => _ = json.value::<IgnoredAny>()?,
-                }
-                separator(json, b'}')?;
-            }
-        } else {
-            self.events(json)?;
-        }
-        match json.peek()? {
-            Some(_) if self.state.events > 0 => Err(json.expected("the end of the trace")),
-            _ => Ok(()),
-        }
-    }
-
-    fn events(&mut self, json: &mut Scanner<impl Read>) -> Result<()> {
-        if !json.eat(b'[')? {
-            return Err(json.expected("a list of events"));
-        }
-        while !json.eat(b']')? && json.peek()?.is_some() {
-            if json.peek()? == Some(b'{') {
-                json.step(|text| {
-                    let (event, len) = json::first_value(text)?;
-                    self.add(&event, &text[..len]);
-                    Ok(len)
-                })?;
-            } else {
-                json.value::<IgnoredAny>()?;
-                self.state.notes.add(Note::Malformed);
-            }
-            self.state.items += 1;
-            if self.state.items == TRIAL_ITEMS && self.state.events == 0 {
-                bail!(no_events());
-            }
-            separator(json, b']')?;
-        }
-        Ok(())
-    }
-
     fn id(&mut self, field: &Field<'_>) -> Id {
         if let Field::Integer(number) = field {
             return Id::Number(*number);
@@ -130,16 +60,13 @@ impl Gatherer<'_> {
         text.parse().map_or_else(|_| Id::Text(self.names.intern(&text)), Id::Number)
     }
 
-    fn add(&mut self, event: &Event<'_>, text: &[u8]) {
-        let Field::Text(ph) = &event.ph else {
-            // Some producers end the list with `{}`, to spare themselves the last comma.
-            if !text[1..].trim_ascii().starts_with(b"}") {
-                self.state.notes.add(Note::Malformed);
-            }
-            return;
-        };
-        self.state.events += 1;
-        let thread = (self.id(&event.pid), self.id(&event.tid));
+    fn add(&mut self, ph: &str, event: &Event<'_>, text: &[u8]) {
+        let mut thread = (self.id(&event.pid), self.id(&event.tid));
+        if let Id::Number(tid) = &mut thread.1
+            && event.cat.text().as_deref() == Some(FUNCTION_CATEGORY)
+        {
+            *tid = tid.saturating_sub_unsigned(FUNCTION_THREADS);
+        }
         let name = event.name.text().unwrap_or_default();
         let state = &mut self.state;
         if ph == "M" {
@@ -155,7 +82,7 @@ impl Gatherer<'_> {
         }
         let Some(time) = event.ts.time() else { return state.notes.add(Note::Malformed) };
         state.last = state.last.max(Some(time));
-        match (&**ph, &*name) {
+        match (ph, &*name) {
             ("X", _) => {
                 let duration = event.dur.time().or_else(|| event.tdur.time());
                 let Some(duration) = duration.filter(|&duration| duration >= 0) else {
@@ -181,9 +108,7 @@ impl Gatherer<'_> {
                 self.thread(thread).begin_header(span);
             }
             ("e", llvm::HEADER) => {
-                if !self.thread(thread).end_header(time) {
-                    self.state.notes.add(Note::StrayEnd);
-                }
+                state.threads.entry(thread).or_default().end_header(time, &mut state.notes);
             }
             ("b" | "e" | "S" | "F", _) => state.notes.add(Note::Async),
             ("C", _) => state.counters.add(thread.0, &name, event.id.text().as_deref(), time, text),
@@ -201,6 +126,7 @@ impl Gatherer<'_> {
         let (phase, function) = match event.cat.text().as_deref() {
             // viztracer's "function entry and exit".
             Some("fee" | "FEE") => (name, name),
+            Some(FUNCTION_CATEGORY) => (None, name),
             _ => {
                 let unit = event.args.subject.as_deref().filter(|_| event.args.key != Key::Name);
                 let unit = unit.filter(|unit| !unit.is_empty());
@@ -216,12 +142,14 @@ impl Gatherer<'_> {
         Span { start, end: start, phase, function }
     }
 
-    fn finish(self, cut_off: Option<CutOff>) -> Result<Trace> {
+    fn finish(self, document: Document) -> Result<Trace> {
         let Self { names, state } = self;
-        let State { mut threads, process_names, counters, mut notes, .. } = state;
+        let State { mut threads, process_names, mut counters, mut notes, .. } = state;
+        let (epoch, cut_off, rss) = (document.epoch, document.cut_off, counters.take_rss());
+        notes.merge(document.notes);
         threads.retain(|_, thread| !thread.is_empty());
-        let is_llvm = state.epoch.is_some()
-            || llvm::is_author(threads.values().flat_map(Thread::spans), names);
+        let is_llvm =
+            epoch.is_some() || llvm::is_author(threads.values().flat_map(Thread::spans), names);
         let has_many_processes = threads
             .keys()
             .any(|(pid, _)| Some(pid) != threads.keys().next().map(|(first, _)| first));
@@ -263,37 +191,22 @@ impl Gatherer<'_> {
             });
             workers[holder].counters.push((name, value));
         }
-        if workers.is_empty() {
-            return refuse(state.events, cut_off, &notes);
+        if workers.is_empty() && rss.is_empty() {
+            return refuse(cut_off, &notes);
         } else if is_llvm {
             llvm::name_work(&mut workers, names);
         }
         notes
             .places
             .extend(cut_off.iter().map(|cut| format!("{cut}: the events before that are shown")));
-        Ok(Trace { workers, epoch: state.epoch, notes, is_cut_off: cut_off.is_some() })
+        Ok(Trace { workers, rss, epoch, notes, is_cut_off: cut_off.is_some() })
     }
 }
 
-/// Steps over the comma after an item, unless the item was the last.
-fn separator(json: &mut Scanner<impl Read>, closer: u8) -> Result<()> {
-    if json.eat(b',')? || json.peek()?.is_none_or(|next| next == closer) {
-        return Ok(());
-    }
-    Err(json.expected(&format!("`,` or `{}`", char::from(closer))))
-}
-
-fn refuse(events: u64, cut_off: Option<CutOff>, notes: &Notes) -> Result<Trace> {
+fn refuse(cut_off: Option<CutOff>, notes: &Notes) -> Result<Trace> {
     if let Some(cut_off) = cut_off {
         bail!("{cut_off}, before its first span");
-    } else if events == 0 {
-        bail!(no_events());
     }
     let reasons: String = notes.sentences().map(|sentence| format!("; {sentence}")).collect();
     bail!(NoTrace(format!("none of its events is a span (`X`, `B`) or a counter (`C`){reasons}")))
-}
-
-fn no_events() -> NoTrace {
-    let wanted = "a list of objects with a `ph`, at the top or under `traceEvents`";
-    NoTrace(format!("it is JSON, but has no trace events: {wanted}"))
 }

@@ -119,7 +119,8 @@ impl Lane {
         self.end_up_to(span.start, stage);
         while let Some(outer) = self.open.last_mut().filter(|outer| outer.span.end < span.end) {
             let (shared, beyond) = (outer.span.end - span.start, span.end - outer.span.end);
-            if shared.min(beyond) > ROUNDING {
+            // A function on its own need not nest among the phases.
+            if shared.min(beyond) > ROUNDING || outer.span.phase.and(span.phase).is_none() {
                 break;
             } else if beyond <= shared {
                 span.end = outer.span.end;

@@ -1,13 +1,14 @@
 //! The Trace Event Format, from any producer.
 //!
 //! ```text
-//! json ─ event ─▶ gather ─ thread, llvm ─▶ Trace ─ play, lane ─▶ messages
+//! json ─ document, event ─▶ gather ─ thread, llvm ─▶ Trace ─ play, lane ─▶ messages
 //! ```
 //!
 //! Events come in any order, so all spans are held, in 24 bytes each, before any is added up.
 
 mod counters;
 mod demangle;
+mod document;
 mod event;
 mod folder;
 mod gather;
@@ -17,6 +18,7 @@ mod llvm;
 mod names;
 mod notes;
 mod play;
+mod rss;
 mod thread;
 
 use std::io::Read;
@@ -57,6 +59,7 @@ struct Worker {
 #[derive(Debug, Default)]
 struct Trace {
     workers: Vec<Worker>,
+    rss: Vec<rss::Readings>,
     /// When its clock read zero, since the Unix epoch.
     epoch: Option<Moment>,
     notes: Notes,

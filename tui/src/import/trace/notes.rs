@@ -76,7 +76,7 @@ impl Notes {
             format!("{} {fate}", counted(count, thing, &format!("{thing}s")))
         });
         let more = (self.places.len().checked_sub(MOST_PLACES).filter(|&more| more > 0))
-            .map(|more| format!("more files were damaged or cut off: {more}"));
+            .map(|more| format!("more warnings about single files: {more}"));
         counts.chain(self.places.iter().take(MOST_PLACES).cloned()).chain(more)
     }
 

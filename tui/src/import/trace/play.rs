@@ -1,11 +1,12 @@
 //! Plays a whole trace as a stream, tick by tick.
 
-use phasetop_protocol::message::{Hello, Origin, Sample, WorkerName};
+use phasetop_protocol::message::{Hello, Origin, WorkerName};
 use phasetop_protocol::tally::Sink;
 use phasetop_protocol::{Message, Nanos, StreamId, WorkerId, name};
 
 use super::lane::{Lane, Stage};
 use super::names::Names;
+use super::rss::Rss;
 use super::{Moment, Trace, Worker};
 use crate::import::input::READING_SHARE;
 use crate::import::outlet;
@@ -27,8 +28,11 @@ impl Worker {
 
 pub fn play(trace: Trace, names: &Names, label: &str, sender: &Sender) {
     let lives: Vec<_> = trace.workers.iter().map(Worker::life).collect();
-    let zero = lives.iter().flatten().map(|life| life.0).min().unwrap_or_default();
-    let length = lives.iter().flatten().map(|life| life.1.abs_diff(zero)).max().unwrap_or_default();
+    let readings = trace.rss.iter().flatten().map(|&(time, _)| time);
+    let moments = lives.iter().flatten().flat_map(|&(start, end)| [start, end]).chain(readings);
+    let zero = moments.clone().min().unwrap_or_default();
+    let length = moments.max().unwrap_or_default().abs_diff(zero);
+    let mut rss = Rss::new(trace.rss);
     let is_thinned =
         trace.workers.iter().map(|worker| worker.spans.len()).sum::<usize>() > SINGLE_SPANS;
     let started =
@@ -43,7 +47,7 @@ pub fn play(trace: Trace, names: &Names, label: &str, sender: &Sender) {
     let mut lanes = Vec::new();
     for tick in 1..=TICKS {
         let time = Nanos((u128::from(length) * u128::from(tick) / u128::from(TICKS)) as u64);
-        stage.send(Message::Sample(Sample { time, ..Sample::default() }));
+        stage.send(Message::Sample(rss.sample(time, zero.saturating_add_unsigned(time.0))));
         let mut running = std::mem::take(&mut lanes).into_iter();
         let share = SINGLE_SPANS / TICKS as usize / running.len().max(1);
         // A lane is made only when its turn comes, since most of a folder's last less than a tick.

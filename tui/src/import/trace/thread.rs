@@ -64,10 +64,11 @@ impl Thread {
         self.open_headers.push(index);
     }
 
-    /// Says whether one was open.
-    pub fn end_header(&mut self, time: Moment) -> bool {
-        let span = self.open_headers.pop().map(|index| &mut self.spans[index as usize]);
-        span.map(|span| span.end = time.max(span.start)).is_some()
+    pub fn end_header(&mut self, time: Moment, notes: &mut Notes) {
+        match self.open_headers.pop().map(|index| &mut self.spans[index as usize]) {
+            Some(span) => span.end = time.max(span.start),
+            None => notes.add(Note::StrayEnd),
+        }
     }
 
     /// By start, parents first. Of two with one interval the earlier in the file is the parent,

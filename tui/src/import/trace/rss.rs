@@ -1,0 +1,50 @@
+//! The counter `RSS`, as our own export writes it, summed over the processes that are there.
+
+use phasetop_protocol::message::Sample;
+use phasetop_protocol::{Bytes, Nanos};
+
+use super::Moment;
+
+/// One process's readings.
+pub type Readings = Vec<(Moment, Bytes)>;
+
+pub struct Rss {
+    /// A process's reading before and after each moment, the latest first.
+    changes: Vec<(Moment, Bytes, Bytes)>,
+    sum: Option<Bytes>,
+    peak: Option<Bytes>,
+}
+
+impl Rss {
+    pub fn new(processes: Vec<Readings>) -> Self {
+        let mut changes = Vec::new();
+        for mut readings in processes {
+            readings.sort_by_key(|&(time, _)| time);
+            let gone = readings.last().map(|&(time, _)| (time.saturating_add(1), Bytes::ZERO));
+            let mut held = Bytes::ZERO;
+            changes.extend(
+                readings
+                    .into_iter()
+                    .chain(gone)
+                    .map(|(time, rss)| (time, std::mem::replace(&mut held, rss), rss)),
+            );
+        }
+        changes.sort_by_key(|&(time, ..)| time);
+        changes.reverse();
+        Self { changes, sum: None, peak: None }
+    }
+
+    /// `moment` is `time` on the readings' clock.
+    pub fn sample(&mut self, time: Nanos, moment: Moment) -> Sample {
+        while let Some((_, before, after)) = self.changes.pop_if(|change| change.0 <= moment) {
+            self.sum = Some(self.sum.unwrap_or_default() - before + after);
+            self.peak = self.peak.max(self.sum);
+        }
+        Sample {
+            time,
+            rss: self.sum.filter(|&sum| sum > Bytes::ZERO),
+            rss_peak: self.peak,
+            ..Sample::default()
+        }
+    }
+}

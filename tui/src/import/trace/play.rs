@@ -1,5 +1,7 @@
 //! Plays a whole trace as a stream, tick by tick.
 
+use std::ops::RangeInclusive;
+
 use phasetop_protocol::message::{Hello, Origin, WorkerName};
 use phasetop_protocol::tally::Sink;
 use phasetop_protocol::{Message, Nanos, StreamId, WorkerId, name};
@@ -13,7 +15,9 @@ use crate::import::outlet;
 use crate::model::Event;
 use crate::source::Sender;
 
-const TICKS: u64 = 400;
+const TICKS: RangeInclusive<u64> = 20..=400;
+/// Each worker that is there costs a flush at each tick, so thousands at once get fewer ticks.
+const FLUSHES: f64 = 500_000.0;
 /// Up to so many spans, all are passed on singly. Past it, about so many of the longest are.
 const SINGLE_SPANS: usize = 1_000_000;
 
@@ -32,6 +36,8 @@ pub fn play(trace: Trace, names: &Names, label: &str, sender: &Sender) {
     let moments = lives.iter().flatten().flat_map(|&(start, end)| [start, end]).chain(readings);
     let zero = moments.clone().min().unwrap_or_default();
     let length = moments.max().unwrap_or_default().abs_diff(zero);
+    let lived: f64 = lives.iter().flatten().map(|life| life.1.abs_diff(life.0) as f64).sum();
+    let ticks = ((FLUSHES * length as f64 / lived) as u64).clamp(*TICKS.start(), *TICKS.end());
     let mut rss = Rss::new(trace.rss);
     let is_thinned =
         trace.workers.iter().map(|worker| worker.spans.len()).sum::<usize>() > SINGLE_SPANS;
@@ -45,11 +51,11 @@ pub fn play(trace: Trace, names: &Names, label: &str, sender: &Sender) {
     waiting.sort_by_key(|&(start, _)| start);
     let mut waiting = (1..).map(WorkerId).zip(waiting).peekable();
     let mut lanes = Vec::new();
-    for tick in 1..=TICKS {
-        let time = Nanos((u128::from(length) * u128::from(tick) / u128::from(TICKS)) as u64);
+    for tick in 1..=ticks {
+        let time = Nanos((u128::from(length) * u128::from(tick) / u128::from(ticks)) as u64);
         stage.send(Message::Sample(rss.sample(time, zero.saturating_add_unsigned(time.0))));
         let mut running = std::mem::take(&mut lanes).into_iter();
-        let share = SINGLE_SPANS / TICKS as usize / running.len().max(1);
+        let share = SINGLE_SPANS / ticks as usize / running.len().max(1);
         // A lane is made only when its turn comes, since most of a folder's last less than a tick.
         while let Some(mut lane) = running.next().or_else(|| {
             let (id, (start, worker)) = waiting.next_if(|(_, (start, _))| *start <= time)?;
@@ -60,11 +66,11 @@ pub fn play(trace: Trace, names: &Names, label: &str, sender: &Sender) {
                 lanes.push(lane);
             }
         }
-        if tick == TICKS {
+        if tick == ticks {
             stage.notes.warnings().for_each(|warning| stage.outlet.send(warning));
         }
         stage.send(Message::Tick(time));
-        let done = READING_SHARE + (1.0 - READING_SHARE) * tick as f64 / TICKS as f64;
+        let done = READING_SHARE + (1.0 - READING_SHARE) * tick as f64 / ticks as f64;
         if !sender.send(Event::Progress(done)) {
             return;
         }

@@ -1,0 +1,77 @@
+//! Counter events. Each gives a level and not an increase, so a counter is its last value.
+
+use std::collections::BTreeMap;
+
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use phasetop_protocol::Bytes;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Moment;
+use super::gather::Id;
+use super::notes::{Note, Notes};
+use super::rss::Readings;
+
+#[derive(Debug, Default)]
+pub struct Counters {
+    levels: IndexMap<(Id, String), Level, RandomState>,
+    rss: IndexMap<Id, Readings, RandomState>,
+}
+
+#[derive(Debug)]
+struct Level {
+    time: Moment,
+    value: f64,
+    /// `value`, where that is whole and not negative. A float cannot hold every such number.
+    whole: Option<u64>,
+    highest: f64,
+}
+
+#[derive(Deserialize)]
+struct Series {
+    args: BTreeMap<String, Value>,
+}
+
+impl Counters {
+    /// `event` is the event's text. Each of its `args` that is a number is a counter.
+    pub fn add(&mut self, process: Id, name: &str, id: Option<&str>, time: Moment, event: &[u8]) {
+        let Ok(Series { args }) = serde_json::from_slice(event) else { return };
+        if let ("RSS", Some(bytes)) = (name, args.get("bytes").and_then(Value::as_u64)) {
+            return self.rss.entry(process).or_default().push((time, Bytes(bytes)));
+        }
+        // Node gives every counter the id zero.
+        let id = id.filter(|&id| id != "0x0").map(|id| format!("[{id}]")).unwrap_or_default();
+        for (series, number) in &args {
+            let value = number.as_f64().or_else(|| number.as_str()?.parse().ok());
+            let Some(value) = value.filter(|value| value.is_finite()) else { continue };
+            let is_plain = series == name || matches!(&**series, "value" | "data" | "");
+            let name =
+                if is_plain { format!("{name}{id}") } else { format!("{name}{id}.{series}") };
+            let new = || Level { time, value, whole: number.as_u64(), highest: value };
+            let level = self.levels.entry((process, name)).or_insert_with(new);
+            level.highest = level.highest.max(value);
+            if time >= level.time {
+                *level = Level { highest: level.highest, ..new() };
+            }
+        }
+    }
+
+    pub fn take_rss(&mut self) -> Vec<Readings> {
+        std::mem::take(&mut self.rss).into_values().collect()
+    }
+
+    pub fn last_values(self, notes: &mut Notes) -> Vec<(Id, String, u64)> {
+        let values = self.levels.into_iter().map(|((process, name), level)| {
+            let whole = level.whole.unwrap_or(level.value.round() as u64);
+            if level.highest > level.value {
+                notes.add(Note::Gauge);
+            }
+            if whole as f64 != level.value {
+                notes.add(Note::RoundedCounter);
+            }
+            (process, name, whole)
+        });
+        values.collect()
+    }
+}

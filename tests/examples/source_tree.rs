@@ -29,7 +29,14 @@ fn main() -> ExitCode {
         eprintln!("usage: source_tree FOLDER, where FOLDER holds Rust source files");
         return ExitCode::from(2);
     };
-    let queue = Mutex::new(find_files(&root).into_iter());
+    let files = find_files(&root);
+    // Names are shorter without the folders that all files share.
+    let mut shared = files.iter().take(1).flat_map(|file| file.ancestors().skip(1));
+    let root = shared
+        .find(|folder| files.iter().all(|file| file.starts_with(folder)))
+        .unwrap_or(&root)
+        .to_owned();
+    let queue = Mutex::new(files.into_iter());
     let next = || queue.lock().ok()?.next();
     let run = |worker: usize| {
         probe::name_worker(&format!("lint-{worker}"));

@@ -152,6 +152,20 @@ fn an_interrupted_report_stops_its_command_and_names_what_was_open() {
 }
 
 #[test]
+fn under_nohup_the_command_ignores_a_hang_up_too() {
+    let mut nohup = Sandbox::default().command("nohup");
+    nohup.current_dir("/").args([
+        &phasetop_binary(),
+        "run",
+        "--",
+        "sh",
+        "-c",
+        "kill -HUP $$; echo alive",
+    ]);
+    assert_eq!(Ran::of(&mut nohup).expect_status(0).stdout, "alive\n");
+}
+
+#[test]
 fn a_closed_pipe_is_a_quiet_exit() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);

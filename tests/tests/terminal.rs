@@ -1,8 +1,9 @@
 //! The real viewer on a pseudo-terminal, against real probed programs.
 
+use std::io::{BufRead, BufReader};
 use std::process::Command;
 
-use phasetop_tests::{Sandbox, Terminal, example, named, phasetop_binary, signal};
+use phasetop_tests::{Sandbox, Terminal, example, named, phasetop_binary, signal, wait_for};
 
 const ENTER: &str = "\r";
 const DOWN: &str = "\x1b[B";
@@ -269,6 +270,16 @@ fn a_saved_run_replays_at_any_moment() {
 }
 
 #[test]
+fn another_tools_trace_replays_too() {
+    let trace = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/traces/optimizer.clang14.json");
+    let sandbox = Sandbox::default();
+    let mut terminal = open(&sandbox, &[trace]);
+    terminal.wait_for(&["finished", "paused", "▶ hot::giant"]);
+    terminal.press("[");
+    terminal.wait_until(|screen| screen.contains("replay") && !screen.contains("▶ hot::giant"));
+}
+
+#[test]
 fn a_file_that_is_still_being_written_is_followed() {
     let sandbox = Sandbox::default();
     let mut command = sandbox.command(example("workload"));
@@ -293,4 +304,24 @@ fn a_stream_from_a_pipe_takes_keys_from_the_terminal() {
     terminal.wait_for(&["Focus: parse_expr"]);
     terminal.press("q");
     assert_eq!(terminal.wait_for_exit(), 0);
+}
+
+#[test]
+fn the_viewer_leaves_when_its_terminal_goes_away() {
+    let sandbox = Sandbox::default();
+    let _host = sandbox.start(&["workload", "stuck"]);
+    // Without a controlling terminal, no SIGHUP comes.
+    for is_controlling in [true, false] {
+        let pair = portable_pty::native_pty_system().openpty(Default::default()).unwrap();
+        let mut command = portable_pty::CommandBuilder::new(phasetop_binary());
+        command.env("PHASETOP_DIR", sandbox.sockets());
+        command.env("TERM", "xterm");
+        command.set_controlling_tty(is_controlling);
+        let mut viewer = pair.slave.spawn_command(command).unwrap();
+        let output = BufReader::new(pair.master.try_clone_reader().unwrap());
+        assert!(output.split(b'_').any(|piece| piece.unwrap().ends_with(b"parse")));
+        drop(pair);
+        let status = wait_for(|| viewer.try_wait().unwrap().ok_or("it still runs".into()));
+        assert_eq!(status.exit_code(), 129);
+    }
 }

@@ -31,7 +31,7 @@ static RECEIVED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
 /// From here on these signals no longer end the process: the caller must poll [`take`].
 pub fn catch() -> io::Result<()> {
-    let hang_up = cfg!(unix).then_some(Signal::HANG_UP);
+    let hang_up = heeds_hang_up().then_some(Signal::HANG_UP);
     for Signal(number) in [Signal::INTERRUPT, Signal::TERMINATE].into_iter().chain(hang_up) {
         signal_hook::flag::register_usize(number, Arc::clone(&RECEIVED), number as usize)?;
     }
@@ -43,4 +43,22 @@ pub fn take() -> Option<Signal> {
     Some(RECEIVED.swap(0, Relaxed))
         .filter(|&number| number != 0)
         .map(|number| Signal(number as i32))
+}
+
+/// Under `nohup` it is ignored, and must stay so for the command that we start.
+#[cfg(unix)]
+#[allow(unsafe_code)]
+fn heeds_hang_up() -> bool {
+    use nix::libc;
+    // SAFETY: zeros are a valid `sigaction`, and with no new action the call only writes the old.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action);
+        action.sa_sigaction != libc::SIG_IGN
+    }
+}
+
+#[cfg(not(unix))]
+fn heeds_hang_up() -> bool {
+    false
 }

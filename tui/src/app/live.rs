@@ -26,6 +26,7 @@ pub struct Live<'a> {
     has_all_events: bool,
     last_event: Instant,
     asks_to_quit: bool,
+    is_for_loading: bool,
 }
 
 impl<'a> Live<'a> {
@@ -41,11 +42,18 @@ impl<'a> Live<'a> {
             held_messages: 0,
             last_event: Instant::now(),
             asks_to_quit: true,
+            is_for_loading: false,
         }
     }
 
     pub fn without_asking(mut self) -> Self {
         self.asks_to_quit = false;
+        self
+    }
+
+    /// It is over once it has loaded something that can be replayed.
+    pub fn for_loading(mut self) -> Self {
+        self.is_for_loading = true;
         self
     }
 
@@ -118,6 +126,13 @@ impl Session for Live<'_> {
             Ok(path) => format!("Saved the run so far as {}", path.display()),
             Err(error) => format!("Cannot save in the current folder: {error}"),
         }
+    }
+
+    fn is_over(&self) -> bool {
+        self.is_for_loading
+            && self.model.is_done
+            && self.model.has_timeline()
+            && self.model.failure.is_none()
     }
 
     fn must_ask_to_quit(&self) -> bool {

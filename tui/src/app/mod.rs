@@ -70,6 +70,10 @@ pub trait Session {
     fn set_focus(&mut self, focus: Focus);
     /// Saves the run so far, and says how that went.
     fn save(&mut self) -> String;
+    /// Whether the screen is to be handed on to another session.
+    fn is_over(&self) -> bool {
+        false
+    }
     /// Whether leaving needs a decision about a command that still runs.
     fn must_ask_to_quit(&self) -> bool {
         false
@@ -86,7 +90,7 @@ pub fn run(
     loop {
         let intake = session.take_in(TURN);
         let model = session.model();
-        if model.is_done && !model.has_data() && model.command.is_none() {
+        if session.is_over() || (model.is_done && !model.has_data() && model.command.is_none()) {
             return Ok(Leaving::Quit);
         }
         is_stale |= intake != Intake::Nothing || ui.playback != session.playback();

@@ -325,3 +325,17 @@ fn damaged(whole: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
     }
     bytes
 }
+
+#[test]
+fn processes_that_number_their_names_differently_merge_by_name() {
+    let mut model = model_of(run(&[("w", "f:f p:Lex c:Tokens 10 /p p:Emit 20 /p /f")], 100, 50));
+    let second = run(&[("w", "f:f p:Emit c:Bytes 1 /p p:Lex c:Tokens 2 /p /f")], 100, 50);
+    model.apply(Event::Messages(StreamId(1), second));
+    let times = model.function("f").unwrap().times;
+    let paths =
+        times.paths.iter().map(|(path, cost)| (model.names.leaf_name(*path), cost.self_time.0));
+    assert_eq!(paths.collect::<Vec<_>>(), [("Lex", 12_000_000), ("Emit", 21_000_000)]);
+    let counters =
+        times.counters.iter().map(|&(counter, value)| (model.names.counter_name(counter), value));
+    assert_eq!(counters.collect::<Vec<_>>(), [("Tokens", 2), ("Bytes", 1)]);
+}

@@ -1,6 +1,7 @@
 //! `phasetop`, `phasetop SOURCE`, `run` and `demo`: the screen, or plain text where there is none.
 
 use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -8,7 +9,7 @@ use anyhow::Result;
 
 use super::follow::{self, Observer};
 use super::resolve::{self, Resolved};
-use crate::app::{self, Leaving, Live, Player, Screen};
+use crate::app::{self, Leaving, Live, Player, Screen, Session};
 use crate::cli::{Contents, Selection, SourceArgs, ViewArgs};
 use crate::interrupt::{self, Signal};
 use crate::model::{Model, Status};
@@ -54,12 +55,9 @@ pub fn watch(source: Source, view: ViewArgs) -> Result<ExitCode> {
             super::report::report_on(source, &contents(view.selection), &mut io::stdout())
         }
         Source::File(path) if source::is_recording_file(&path) => {
-            let mut empty = Model::default();
-            empty.pin(view.selection.timing_focus.clone());
-            let mut player = Player::new(Replay::open(&path, empty)?);
-            let leaving = app::run(&mut open_screen(&view)?, &mut player, &view.selection)?;
-            outcome(leaving, player.last_model())
+            replay(open_screen(&view)?, &path, &view.selection)
         }
+        Source::File(path) if path.is_file() || path.is_dir() => replay_import(path, &view),
         _ => {
             let is_piped = matches!(source, Source::StandardInput);
             let (feed, mut model) = source.open(view.selection.focus(), Streams::Captured)?;
@@ -70,6 +68,33 @@ pub fn watch(source: Source, view: ViewArgs) -> Result<ExitCode> {
             look_on(open_screen(&view)?, (feed, model), &view.selection)
         }
     }
+}
+
+fn replay(mut screen: Screen, path: &Path, selection: &Selection) -> Result<ExitCode> {
+    let mut empty = Model::default();
+    empty.pin(selection.timing_focus.clone());
+    let mut player = Player::new(Replay::open(path, empty)?);
+    let leaving = app::run(&mut screen, &mut player, selection)?;
+    outcome(leaving, player.last_model())
+}
+
+/// Another tool's trace is made into a recording as it loads, and that is replayed.
+fn replay_import(path: PathBuf, view: &ViewArgs) -> Result<ExitCode> {
+    let scratch = tempfile::NamedTempFile::new()?;
+    let mut recorder = Some(Recorder::create(scratch.path(), u32::MAX)?);
+    let (feed, mut model) = Source::File(path).open(view.selection.focus(), Streams::Captured)?;
+    recorder.iter_mut().for_each(|recorder| recorder.begin(&model));
+    let mut screen = open_screen(view)?;
+    let mut loading = Live::new(&feed, &mut model, &mut recorder).for_loading();
+    let leaving = app::run(&mut screen, &mut loading, &view.selection)?;
+    let is_loaded = loading.is_over();
+    drop(loading);
+    if !is_loaded {
+        return outcome(leaving, &model);
+    }
+    drop(model);
+    recorder.map(Recorder::finish).transpose()?;
+    replay(screen, scratch.path(), &view.selection)
 }
 
 /// Watches something that we did not start.

@@ -10,6 +10,7 @@ use phasetop_protocol::{Nanos, PathId, PhaseId};
 
 use super::{Model, Process, WorkerNumber};
 use crate::text;
+use crate::units::count;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Sort {
@@ -123,6 +124,13 @@ pub struct Ranking {
     pub matching: usize,
     /// What the functions without a name of their own cost, if anything.
     pub other: Option<Cost>,
+}
+
+impl Ranking {
+    /// How many functions there are, with a `+` if others have been merged.
+    pub fn of_how_many(&self) -> String {
+        format!("{}{}", count(self.matching as u64), if self.other.is_some() { "+" } else { "" })
+    }
 }
 
 /// Smaller ranks first.

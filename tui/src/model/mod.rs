@@ -251,10 +251,7 @@ impl Model {
 
     /// Spans left out of the detail. The totals include them.
     pub fn thinned_spans(&self) -> u64 {
-        self.processes
-            .iter()
-            .map(|process| process.ledger.thinned_spans)
-            .fold(0, u64::saturating_add)
+        self.processes.iter().map(|process| process.thinned_spans).fold(0, u64::saturating_add)
     }
 
     /// Oldest first.

@@ -5,7 +5,9 @@ use phasetop_protocol::catalog::Catalog;
 use phasetop_protocol::ledger::{Inconsistent, Ledger};
 use phasetop_protocol::limits::Retention;
 use phasetop_protocol::message::Origin;
-use phasetop_protocol::{CounterId, Message, Nanos, PathId, PhaseId, Pid, StreamId, WorkerId};
+use phasetop_protocol::{
+    Bytes, CounterId, Message, Nanos, PathId, PhaseId, Pid, StreamId, WorkerId,
+};
 
 use super::{Status, WorkerNumber};
 
@@ -15,6 +17,9 @@ pub struct Process {
     /// Its ids are the stream's own.
     pub ledger: Ledger,
     pub(super) is_closed: bool,
+    /// Some of the stream was skipped, and made up for by a snapshot.
+    pub(super) has_gap: bool,
+    pub(super) thinned_spans: u64,
     phases: Vec<PhaseId>,
     paths: Vec<PathId>,
     counters: Vec<CounterId>,
@@ -29,6 +34,8 @@ impl Process {
             stream,
             ledger,
             is_closed: false,
+            has_gap: false,
+            thinned_spans: 0,
             phases: vec![PhaseId::OTHER],
             paths: vec![PathId::ROOT, PathId::OTHER],
             counters: vec![CounterId::OTHER],
@@ -67,6 +74,10 @@ impl Process {
                     WorkerNumber(*workers_seen)
                 });
             }
+            Message::Snapshot(()) => self.has_gap |= self.ledger.ticks > 0,
+            Message::Spans(spans) => {
+                self.thinned_spans = self.thinned_spans.saturating_add(spans.thinned)
+            }
             // Forget the numbers of workers that have been merged away.
             Message::Sample(_) if self.workers.len() > 2 * self.ledger.workers().len() + 65_536 => {
                 self.workers.retain(|id, _| self.ledger.workers().contains_key(id));
@@ -98,6 +109,11 @@ impl Process {
             (false, true) => Status::CutOff,
             (false, false) => Status::Running,
         }
+    }
+
+    /// While it runs.
+    pub fn rss(&self) -> Option<Bytes> {
+        self.ledger.sample.rss.filter(|_| self.status() == Status::Running)
     }
 
     pub fn label(&self) -> &str {

@@ -67,6 +67,15 @@ impl Model {
         doing.collect()
     }
 
+    /// By their RSS now, and then by their peak.
+    pub fn largest_processes(&self) -> Vec<&Process> {
+        let mut processes: Vec<&Process> = self.processes.iter().collect();
+        processes.sort_by_key(|process| {
+            std::cmp::Reverse((process.rss(), process.ledger.sample.rss_peak))
+        });
+        processes
+    }
+
     /// The tightest limit that a container puts on any process.
     pub fn memory_limit(&self) -> Option<Bytes> {
         self.processes.iter().filter_map(|process| process.ledger.sample.limit).min()
@@ -79,8 +88,7 @@ impl Model {
         };
         let marks = self.processes.iter().filter_map(|process| process.ledger.sample.rss_peak);
         let peak = points.iter().map(|point| point.high).chain(marks).max();
-        let running = self.processes.iter().filter(|process| process.status() == Status::Running);
-        let latest = running.filter_map(|process| process.ledger.sample.rss).reduce(|a, b| a + b);
+        let latest = self.processes.iter().filter_map(Process::rss).reduce(|a, b| a + b);
         RssSeries { latest: latest.or(points.last().map(|point| point.rss)), peak, points }
     }
 

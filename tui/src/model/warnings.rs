@@ -31,8 +31,8 @@ impl Model {
             _ => format!("{text} ({} times)", count(times)),
         }));
         if self.processes.iter().any(|process| process.ledger.functions.is_lossy()) {
-            let text = "there were too many functions to keep each: light ones are merged into \
-                        (other), and a sum that is marked as not exact may be short";
+            let text =
+                "light functions are merged into (other); sums marked as not exact may be short";
             warnings.push(text.into());
         }
         if self.names.paths().any(|path| self.names.parent(path) == PathId::OTHER) {
@@ -40,6 +40,11 @@ impl Model {
                 "paths deeper than {PATH_DEPTH} phases, or past the first {PATHS}, are merged \
                  under (other); the totals by phase name are still exact"
             ));
+        }
+        if self.processes.iter().any(|process| process.has_gap) {
+            let text =
+                "the reader fell behind: some single spans are missing, but no phase's time is";
+            warnings.push(text.into());
         }
         if self.has_cut_names {
             warnings.push(format!(

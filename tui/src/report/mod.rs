@@ -25,7 +25,7 @@ const DEFAULT_TOP: usize = 20;
 
 pub struct Verdict {
     pub text: String,
-    /// A message for each phase or function that was asked for and is not in the run.
+    /// A message for each thing that was asked about and is not in the run.
     pub unknown_names: Vec<String>,
     pub has_failed_check: bool,
 }
@@ -40,6 +40,9 @@ pub fn render(model: &Model, contents: &Contents) -> Result<Verdict> {
         }
     }
     let bad_names = contents.check_names.as_ref().map(|rule| rule.broken_by(model));
+    if bad_names.is_some() && model.names.phases().len() == 1 {
+        unknown_names.push("the run has no phases, so no name was checked".into());
+    }
     let is_for_all = contents.timing_funcs || selection.timing_focus.iter().any(|name| name == "*");
     let query = FunctionQuery {
         sort: selection.sort,
@@ -98,7 +101,11 @@ fn text_sections(
     let mut all = asked;
     if all.is_empty() {
         all = vec![overview::opening(model), sections::functions(model, query), timers, counters];
-        all.extend([overview::workers(model), sections::verbose(model)]);
+        all.extend([
+            overview::processes(model),
+            overview::workers(model),
+            sections::verbose(model),
+        ]);
     } else {
         all.extend(selection.summary.map(|_| [timers, counters]).into_iter().flatten());
         all.extend((!selection.verbose_focus.is_empty()).then(|| sections::verbose(model)));

@@ -9,8 +9,8 @@ use crate::source::Probed;
 use crate::text;
 use crate::units::{bytes, clock, count, counted, duration, or_unknown, percent};
 
-/// A report names so many workers at most; the JSON has all.
-const MOST_WORKERS: usize = 64;
+/// A report names so many workers or processes at most; the JSON has all.
+const MOST_ROWS: usize = 64;
 
 /// The report's first lines: how the run stands, and what is or was in hand.
 pub fn opening(model: &Model) -> String {
@@ -67,14 +67,14 @@ fn workers_in_spans(model: &Model) -> Vec<Worker<'_>> {
 fn open_spans(model: &Model, title: &str) -> String {
     let mut table = Table::new(title, &["worker", "function", "phases"]);
     let workers = workers_in_spans(model);
-    for &worker in workers.iter().take(MOST_WORKERS) {
+    for &worker in workers.iter().take(MOST_ROWS) {
         let functions = stack(worker.open_functions());
         let phases = stack(
             worker.open_phases().map(|(path, elapsed)| (model.names.leaf_name(path), elapsed)),
         );
         table.row([text::name(&worker.label()).into(), functions, phases]);
     }
-    table.render() + &more_workers(workers.len())
+    table.render() + &and_more(workers.len())
 }
 
 /// `Codegen 28.1 s › RegAlloc 27.3 s`, without the middle of a deep stack.
@@ -88,8 +88,8 @@ fn stack<'a>(open: impl Iterator<Item = (&'a str, phasetop_protocol::Nanos)>) ->
     spans.join(" › ")
 }
 
-fn more_workers(workers: usize) -> String {
-    match workers.saturating_sub(MOST_WORKERS) {
+fn and_more(rows: usize) -> String {
+    match rows.saturating_sub(MOST_ROWS) {
         0 => String::new(),
         more => format!("  and {} more\n", count(more as u64)),
     }
@@ -110,11 +110,11 @@ pub fn progress(model: &Model) -> String {
 
 pub fn workers(model: &Model) -> String {
     let mut workers = model.workers();
-    if workers.len() > MOST_WORKERS {
+    if workers.len() > MOST_ROWS {
         workers.sort_by_key(|worker| Reverse(worker.own.busy));
     }
     let mut table = Table::new("Workers", &[">id", ">busy", ">of run", ">CPU time", "name"]);
-    for worker in workers.iter().take(MOST_WORKERS) {
+    for worker in workers.iter().take(MOST_ROWS) {
         let busy = model.has_timeline().then_some(worker.own.busy);
         table.row([
             worker.number.to_string(),
@@ -124,7 +124,25 @@ pub fn workers(model: &Model) -> String {
             text::name(&worker.label()).into(),
         ]);
     }
-    table.render() + &more_workers(workers.len())
+    table.render() + &and_more(workers.len())
+}
+
+/// Nothing, if there is only one. The largest come first.
+pub fn processes(model: &Model) -> String {
+    let mut table =
+        Table::new("Processes", &[">pid", ">time", ">RSS", ">peak RSS", "status", "name"]);
+    let processes = model.largest_processes();
+    for process in processes.iter().take(MOST_ROWS).filter(|_| processes.len() > 1) {
+        table.row([
+            or_unknown(process.pid(), |pid| pid.to_string()),
+            duration(process.ledger.now),
+            process.rss().map(bytes).unwrap_or_default(),
+            or_unknown(process.ledger.sample.rss_peak, bytes),
+            process.status().word().into(),
+            text::name(process.label()).into(),
+        ]);
+    }
+    table.render() + &and_more(processes.len())
 }
 
 pub fn process_table(processes: &[Probed]) -> String {

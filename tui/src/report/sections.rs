@@ -18,7 +18,7 @@ pub fn functions(model: &Model, query: FunctionQuery<'_>) -> String {
     let title = format!(
         "Slowest functions{order} ({} of {})",
         count(ranking.rows.len() as u64),
-        count(ranking.matching as u64)
+        ranking.of_how_many()
     );
     let headings = [
         ">in phase",

@@ -3,7 +3,7 @@
 use crate::text;
 
 /// A wider cell is kept whole, and pushes only its own row out of line.
-const WIDEST_COLUMN: usize = 60;
+const WIDEST_COLUMN: usize = 100;
 
 /// Cells must be clean text.
 pub struct Table {

@@ -96,5 +96,5 @@ fn draw_list(choices: &Choices<'_>, area: Rect, canvas: &mut Canvas<'_>) -> Show
         .growing_to(500)
         .luxury(1),
     ];
-    canvas.table(inner, columns, choices.processes, choices.selected)
+    canvas.table(inner, columns, choices.processes, Some(choices.selected))
 }

@@ -46,7 +46,7 @@ pub fn draw(scene: Scene<'_>, name: &str, area: Rect, canvas: &mut Canvas<'_>) {
     draw_verbose(scene, name, &lines, lower, canvas);
 
     let rank = function.as_ref().map(|function| {
-        format!("rank {} of {}", count(function.rank as u64), count(ranking.matching as u64))
+        format!("rank {} of {}", count(function.rank as u64), ranking.of_how_many())
     });
     let title = format!(
         "Focus: {}",

@@ -62,7 +62,7 @@ fn notes(scene: Scene<'_>, ranking: &Ranking) -> [String; 2] {
     let shown = format!(
         "{} of {}",
         count(ranking.matching.min(scene.ui.top) as u64),
-        count(ranking.matching as u64)
+        ranking.of_how_many()
     );
     match &*scene.ui.filter {
         "" => [shown, String::new()],

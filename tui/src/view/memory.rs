@@ -11,7 +11,7 @@ use super::panel::below;
 use super::table::{Column, widest};
 use super::{Canvas, Scene, graph, phases, workers};
 use crate::app::{List, RowKey};
-use crate::model::{Allocations, Class, PhaseFilter, Summary, Timer, cold_bytes};
+use crate::model::{Allocations, Class, PhaseFilter, Process, Summary, Timer, cold_bytes};
 use crate::text;
 use crate::units::{UNKNOWN, bytes, duration, or_unknown, short_count};
 
@@ -19,9 +19,17 @@ pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     // The workers come in to say what they were in at the cursor.
     let for_workers =
         if scene.ui.cursor.is_some() { workers::height(scene).min(area.height / 3) } else { 0 };
-    let [graphs, at_cursor, table] =
-        Layout::vertical([Percentage(40), Length(for_workers), Fill(1)]).areas(area);
-    workers::draw(scene, at_cursor, canvas);
+    let processes =
+        Some(scene.model.largest_processes()).filter(|all| all.len() > 1 && for_workers == 0);
+    let for_processes =
+        processes.as_ref().map_or(0, |all| (all.len().min(100) as u16 + 3).min(area.height / 3));
+    let [graphs, between, table] =
+        Layout::vertical([Percentage(40), Length(for_workers + for_processes), Fill(1)])
+            .areas(area);
+    match processes {
+        Some(processes) => draw_processes(&processes, between, canvas),
+        None => workers::draw(scene, between, canvas),
+    }
     let contexts = scene.model.allocations();
     if scene.model.tracks_heap() {
         let [left, right] = Layout::horizontal([Fill(1); 2]).areas(graphs);
@@ -35,6 +43,26 @@ pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     } else {
         draw_contexts(scene, &contexts, table, canvas)
     }
+}
+
+fn draw_processes(processes: &[&Process], area: Rect, canvas: &mut Canvas<'_>) {
+    let inner = canvas.panel(
+        area,
+        "Largest processes",
+        &[format!("of {}", short_count(processes.len() as u64))],
+    );
+    let title = |process: &&Process| text::clean(&process.title()).into_owned();
+    let columns = vec![
+        Column::text("process", 18, title)
+            .growing_to(widest(processes.iter().take(100).map(title))),
+        Column::number("RSS", 9, |process: &&Process| {
+            process.rss().map_or_else(|| process.status().word().into(), bytes)
+        }),
+        Column::number("peak", 9, |process: &&Process| {
+            or_unknown(process.ledger.sample.rss_peak, bytes)
+        }),
+    ];
+    canvas.table(inner, columns, processes, None);
 }
 
 fn draw_contexts(scene: Scene<'_>, contexts: &[Allocations], area: Rect, canvas: &mut Canvas<'_>) {

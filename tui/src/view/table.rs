@@ -101,12 +101,12 @@ impl Canvas<'_> {
         area: Rect,
         mut columns: Vec<Column<'_, T>>,
         rows: &[T],
-        selected: usize,
+        selected: Option<usize>,
     ) -> Shown {
         fit(&mut columns, usize::from(area.width).saturating_sub(GUTTER));
         let body = below(area, 1);
         let page = usize::from(body.height).max(1);
-        let first = selected / page * page;
+        let first = selected.unwrap_or(0) / page * page;
         let mut x = area.x.saturating_add(GUTTER as u16);
         for column in &columns {
             let place = Rect { x, width: column.width as u16, ..area }.intersection(area);
@@ -124,7 +124,9 @@ impl Canvas<'_> {
         if first + page < rows.len() {
             self.line(body, page - 1, Span::styled("↓", DIM));
         }
-        if let Some(row) = body.rows().nth(selected - first).filter(|_| selected < rows.len()) {
+        if let Some(row) =
+            selected.filter(|&row| row < rows.len()).and_then(|row| body.rows().nth(row - first))
+        {
             self.line(row, 0, Span::styled("▶", ACCENT.not_dim()));
             self.buffer.set_style(row, BOLD);
         }
@@ -143,7 +145,7 @@ impl Canvas<'_> {
         let keys: Vec<RowKey> = rows.iter().map(key).collect();
         let selected =
             keys.iter().position(|key| Some(key) == scene.ui.selected(list)).unwrap_or(0);
-        let shown = self.table(area, columns, rows, selected);
+        let shown = self.table(area, columns, rows, Some(selected));
         self.drawn.rows = Some(Rows { list, shown, keys, selected });
     }
 }

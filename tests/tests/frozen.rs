@@ -1,0 +1,63 @@
+//! Recordings of each format version, which every later release must open whole.
+//!
+//! Never make one again. Beside each is what the release that made it reported.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use phasetop_protocol::frame::HEADER_BYTES;
+use phasetop_tests::Sandbox;
+use serde_json::Value;
+
+fn recordings() -> Vec<PathBuf> {
+    let files = Path::new(env!("CARGO_MANIFEST_DIR")).join("frozen").read_dir().unwrap();
+    files
+        .map(|file| file.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|end| end == "ptop"))
+        .collect()
+}
+
+/// Later releases may add keys.
+fn assert_holds(now: &Value, then: &Value, place: &str) {
+    match (now, then) {
+        (Value::Object(now), Value::Object(then)) => {
+            then.iter()
+                .for_each(|(key, then)| assert_holds(&now[key], then, &format!("{place}.{key}")));
+        }
+        (Value::Array(now), Value::Array(then)) => {
+            assert_eq!(now.len(), then.len(), "{place}");
+            now.iter().zip(then).for_each(|(now, then)| assert_holds(now, then, place));
+        }
+        _ => assert_eq!(now, then, "{place}"),
+    }
+}
+
+#[test]
+fn every_frozen_recording_reports_what_it_did() {
+    for recording in recordings() {
+        let path = recording.to_str().unwrap();
+        let now = Sandbox::default()
+            .phasetop(&["report", "--json", "--top", "0", path])
+            .expect_status(0)
+            .json();
+        let then =
+            serde_json::from_slice(&std::fs::read(recording.with_extension("json")).unwrap())
+                .unwrap();
+        assert_holds(&now, &then, path);
+    }
+}
+
+#[test]
+fn the_frozen_recordings_have_every_kind_of_frame() {
+    let mut kinds = BTreeSet::new();
+    for bytes in recordings().into_iter().map(|recording| std::fs::read(recording).unwrap()) {
+        let mut rest = &bytes[HEADER_BYTES..];
+        while let Some((length, frame)) = rest.split_first_chunk() {
+            kinds.insert(frame[0]);
+            rest = &frame[u32::from_le_bytes(*length) as usize..];
+        }
+    }
+    // 20 takes a flood and has no payload, and 26 goes only to a probe.
+    kinds.extend([20, 26]);
+    assert_eq!(kinds, (1..=29).collect());
+}

@@ -170,6 +170,9 @@ fn a_file_cut_at_any_byte_keeps_its_whole_events() {
                 || warnings(&report).contains("cut off in the value at line 1, column 54")
         );
     }
+    let clang = fs::read_to_string(fixture("optimizer.clang14.json")).unwrap();
+    let between = of_text(&clang[..=clang[..9000].rfind("},{").unwrap()]);
+    assert!(warnings(&between).contains("the outermost spans may be missing"));
     let gzipped = fs::read(fixture("containers.clang23.json.gz")).unwrap();
     assert_eq!(of_text(&gzipped[..gzipped.len() / 2])["status"], "cut-off");
 }

@@ -78,6 +78,17 @@ fn private_folder() -> std::io::Result<TempDir> {
     builder.prefix("phasetop-run-").tempdir()
 }
 
+/// The process at the other end, where the system tells.
+#[cfg(unix)]
+fn peer(connection: &socket::Stream) -> Option<Pid> {
+    connection.peer_creds().ok()?.pid()?.try_into().ok().map(Pid)
+}
+
+#[cfg(not(unix))]
+fn peer(_connection: &socket::Stream) -> Option<Pid> {
+    None
+}
+
 struct Supervisor {
     listener: Listener,
     _folder: TempDir,
@@ -117,9 +128,7 @@ impl Supervisor {
         self.readers.retain(|reader| !reader.is_finished());
         while let Ok(connection) = self.listener.accept() {
             if socket::is_trusted(&connection) {
-                let pid = connection.peer_creds().ok().and_then(|peer| peer.pid());
-                self.outside
-                    .note_probe(pid.and_then(|pid| u32::try_from(i64::from(pid)).ok()).map(Pid));
+                self.outside.note_probe(peer(&connection));
                 self.readers.push(self.connections.add(connection, self.sender.clone()));
             }
         }

@@ -32,6 +32,8 @@ pub struct Document {
     /// LLVM's `beginningOfTime`.
     pub epoch: Option<Moment>,
     pub cut_off: Option<CutOff>,
+    /// The text ended in the list, between two events.
+    pub is_list_open: bool,
     pub notes: Notes,
     events: u64,
 }
@@ -91,7 +93,11 @@ impl Document {
             return Err(json.expected("a list of events"));
         }
         let mut items = 0;
-        while !json.eat(b']')? && json.peek()?.is_some() {
+        while !json.eat(b']')? {
+            if json.peek()?.is_none() {
+                self.is_list_open = true;
+                break;
+            }
             if json.peek()? == Some(b'{') {
                 json.step(|text| {
                     let (event, len) = json::first_value::<Event<'_>>(text)?;

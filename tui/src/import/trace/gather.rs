@@ -196,10 +196,17 @@ impl Gatherer<'_> {
         } else if is_llvm {
             llvm::name_work(&mut workers, names);
         }
+        // LLVM writes its metadata last, right after the spans that enclose all others.
+        let lacks_end = is_llvm && document.is_list_open && process_names.is_empty();
+        if lacks_end {
+            notes.places.push(
+                "it is cut off between two events: the outermost spans may be missing".into(),
+            );
+        }
         notes
             .places
             .extend(cut_off.iter().map(|cut| format!("{cut}: the events before that are shown")));
-        Ok(Trace { workers, rss, epoch, notes, is_cut_off: cut_off.is_some() })
+        Ok(Trace { workers, rss, epoch, notes, is_cut_off: lacks_end || cut_off.is_some() })
     }
 }
 

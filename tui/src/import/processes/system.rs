@@ -1,6 +1,13 @@
 //! What the system knows of processes and sysinfo does not tell.
 
+use foldhash::HashSet;
 use phasetop_protocol::{Bytes, Nanos, Pid};
+
+/// The ids of all processes, on Linux, at a small part of the cost of reading each.
+pub fn all_pids() -> Option<HashSet<Pid>> {
+    let entries = cfg!(target_os = "linux").then(|| std::fs::read_dir("/proc"))?.ok()?.flatten();
+    Some(entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(Pid)).collect())
+}
 
 /// The CPU time of the children that a process has waited for, and of theirs. Without it, those
 /// that live between two samples would not count.

@@ -10,7 +10,7 @@ use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, Upda
 
 use super::system;
 
-/// Finding new members means listing every process, which gets one part in so many of the time.
+/// Where finding new members means reading every process, that gets one part in so many of the time.
 const SEARCH_SHARE: u32 = 50;
 
 #[derive(Clone, Debug)]
@@ -35,6 +35,8 @@ pub struct Tree {
     /// Of members that have gone without handing it on to a parent.
     departed_cpu: Nanos,
     latest: Sample,
+    /// Every process of the system, at the latest search.
+    listed: HashSet<Pid>,
     next_search: Option<Instant>,
 }
 
@@ -52,6 +54,7 @@ impl Tree {
             probed: HashMap::default(),
             departed_cpu: Nanos::ZERO,
             latest: Sample::default(),
+            listed: HashSet::default(),
             next_search: None,
         }
     }
@@ -123,14 +126,20 @@ impl Tree {
         let nothing = ProcessRefreshKind::nothing().without_tasks();
         let mut pids: Vec<sysinfo::Pid> = self.members.keys().copied().map(theirs).collect();
         let start = Instant::now();
-        if self.next_search.is_none_or(|next| start >= next) {
-            pids.extend(self.next_search.is_none().then_some(theirs(self.root)));
+        pids.extend(self.next_search.is_none().then_some(theirs(self.root)));
+        if let Some(listed) = system::all_pids() {
+            // Only those that have come or gone need be read.
+            let changed = listed.symmetric_difference(&self.listed).copied().map(theirs);
+            let changed: Vec<sysinfo::Pid> = changed.collect();
+            system.refresh_processes_specifics(ProcessesToUpdate::Some(&changed), true, nothing);
+            (self.listed, self.next_search) = (listed, Some(start));
+        } else if self.next_search.is_none_or(|next| start >= next) {
             system.refresh_processes_specifics(ProcessesToUpdate::All, true, nothing);
-            add_descendants(system, &mut pids, &self.others);
-            // The first listing is slower than those that follow.
+            // The first search is slower than those that follow.
             let share = if self.next_search.is_none() { 1 } else { SEARCH_SHARE };
             self.next_search = Some(start + start.elapsed() * share);
         }
+        add_descendants(system, &mut pids, &self.others);
         let facts = nothing.with_memory().with_cpu().with_exe(UpdateKind::Always);
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&pids), true, facts);
 

@@ -23,6 +23,8 @@ use crate::model::Event;
 use outside::Outside;
 
 const POLL: Duration = Duration::from_millis(10);
+/// A build keeps every core busy, so each time that we wake is taken from it.
+const BUILD_POLL: Duration = Duration::from_millis(50);
 /// How long what the command left running is waited for.
 const LINGER: Duration = Duration::from_secs(2);
 
@@ -67,7 +69,8 @@ pub fn start(
     let outside = Outside::new(stream, &launch.title, child.pid(), clock, journal, &sender);
     let supervisor =
         Supervisor { listener, _folder: folder, connections, sender, readers: Vec::new(), outside };
-    thread::spawn(move || supervisor.run(running));
+    let poll = if launch.is_build { BUILD_POLL } else { POLL };
+    thread::spawn(move || supervisor.run(running, poll));
     Ok(child)
 }
 
@@ -99,14 +102,14 @@ struct Supervisor {
 }
 
 impl Supervisor {
-    fn run(mut self, mut running: Running) {
+    fn run(mut self, mut running: Running, poll: Duration) {
         self.readers.extend(running.output_reader.take());
         let exit = loop {
             self.accept();
             match running.try_wait() {
                 Ok(None) => {
                     self.outside.poll();
-                    thread::sleep(POLL);
+                    thread::sleep(poll);
                 }
                 Ok(Some(status)) => break Event::Exited(status),
                 Err(error) => break Event::Failed(format!("cannot wait for the command: {error}")),

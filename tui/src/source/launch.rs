@@ -23,6 +23,8 @@ use crate::model::Event;
 use outside::Outside;
 
 const POLL: Duration = Duration::from_millis(10);
+/// A build keeps every core busy, so each time that we wake is taken from it.
+const BUILD_POLL: Duration = Duration::from_millis(50);
 /// How long what the command left running is waited for.
 const LINGER: Duration = Duration::from_secs(2);
 
@@ -67,7 +69,8 @@ pub fn start(
     let outside = Outside::new(stream, &launch.title, child.pid(), clock, journal, &sender);
     let supervisor =
         Supervisor { listener, _folder: folder, connections, sender, readers: Vec::new(), outside };
-    thread::spawn(move || supervisor.run(running));
+    let poll = if launch.is_build { BUILD_POLL } else { POLL };
+    thread::spawn(move || supervisor.run(running, poll));
     Ok(child)
 }
 
@@ -76,6 +79,17 @@ fn private_folder() -> std::io::Result<TempDir> {
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
     builder.prefix("phasetop-run-").tempdir()
+}
+
+/// The process at the other end, where the system tells.
+#[cfg(unix)]
+fn peer(connection: &socket::Stream) -> Option<Pid> {
+    connection.peer_creds().ok()?.pid()?.try_into().ok().map(Pid)
+}
+
+#[cfg(not(unix))]
+fn peer(_connection: &socket::Stream) -> Option<Pid> {
+    None
 }
 
 struct Supervisor {
@@ -88,14 +102,14 @@ struct Supervisor {
 }
 
 impl Supervisor {
-    fn run(mut self, mut running: Running) {
+    fn run(mut self, mut running: Running, poll: Duration) {
         self.readers.extend(running.output_reader.take());
         let exit = loop {
             self.accept();
             match running.try_wait() {
                 Ok(None) => {
                     self.outside.poll();
-                    thread::sleep(POLL);
+                    thread::sleep(poll);
                 }
                 Ok(Some(status)) => break Event::Exited(status),
                 Err(error) => break Event::Failed(format!("cannot wait for the command: {error}")),
@@ -117,9 +131,7 @@ impl Supervisor {
         self.readers.retain(|reader| !reader.is_finished());
         while let Ok(connection) = self.listener.accept() {
             if socket::is_trusted(&connection) {
-                let pid = connection.peer_creds().ok().and_then(|peer| peer.pid());
-                self.outside
-                    .note_probe(pid.and_then(|pid| u32::try_from(i64::from(pid)).ok()).map(Pid));
+                self.outside.note_probe(peer(&connection));
                 self.readers.push(self.connections.add(connection, self.sender.clone()));
             }
         }

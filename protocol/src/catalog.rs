@@ -22,6 +22,9 @@ pub struct Catalog {
     phase_ids: HashMap<String, PhaseId>,
     path_ids: HashMap<(PathId, PhaseId), PathId>,
     counter_ids: HashMap<String, CounterId>,
+    /// Each cap is warned of once, however many spans are past it.
+    has_warned_of_phases: bool,
+    has_warned_of_counters: bool,
 }
 
 impl Default for Catalog {
@@ -34,6 +37,8 @@ impl Default for Catalog {
             phase_ids: HashMap::from_iter([(name::OTHER.into(), PhaseId::OTHER)]),
             path_ids: HashMap::from_iter([((PathId::ROOT, PhaseId::OTHER), PathId::OTHER)]),
             counter_ids: HashMap::from_iter([(name::OTHER.into(), CounterId::OTHER)]),
+            has_warned_of_phases: false,
+            has_warned_of_counters: false,
         }
     }
 }
@@ -46,8 +51,7 @@ impl Catalog {
             Some(&id) if !is_earlier(site, self.site(id)) => return (id, None),
             Some(&id) => id,
             None if self.phases.len() > PHASES => {
-                let text = format!("more than {PHASES} phase names: the rest are (other)");
-                return (PhaseId::OTHER, Some(Message::warning(text)));
+                return (PhaseId::OTHER, past_cap(&mut self.has_warned_of_phases, PHASES, "phase"));
             }
             None => PhaseId(self.phases.len() as u32),
         };
@@ -77,14 +81,19 @@ impl Catalog {
             return (id, None);
         }
         if self.counters.len() > COUNTERS {
-            let text = format!("more than {COUNTERS} counter names: the rest are (other)");
-            return (CounterId::OTHER, Some(Message::warning(text)));
+            let warning = past_cap(&mut self.has_warned_of_counters, COUNTERS, "counter");
+            return (CounterId::OTHER, warning);
         }
         let id = CounterId(self.counters.len() as u32);
         let counter = CounterName { id, name: name.into_owned() };
         self.learn_counter(&counter);
         (id, Some(Message::Counter(counter)))
     }
+}
+
+fn past_cap(has_warned: &mut bool, cap: usize, kind: &str) -> Option<Message> {
+    let text = || format!("more than {cap} {kind} names: the rest are (other)");
+    (!std::mem::replace(has_warned, true)).then(|| Message::warning(text()))
 }
 
 /// A phase opened in several places goes by the first, whichever ran first.

@@ -98,6 +98,9 @@ impl FunctionTimes {
     /// Adds to the breakdown only.
     #[inline]
     pub fn add_path(&mut self, path: PathId, cost: Cost) {
+        if self.paths.len() < FUNCTION_PATHS && self.paths.last().is_none_or(|last| last.0 < path) {
+            return self.paths.push((path, cost));
+        }
         let find = |path| self.paths.binary_search_by_key(&path, |&(path, _)| path);
         let (path, place) = match find(path) {
             Err(_) if self.paths.len() >= FUNCTION_PATHS => (PathId::OTHER, find(PathId::OTHER)),

@@ -17,6 +17,7 @@ enum Step {
     Function(u8),
     /// A phase that lasts so long, with nothing inside it.
     Leaf(u8, u64),
+    LeafFunction(u8, u64),
     /// Closes the span so many places from the innermost.
     PopPhase(usize),
     PopFunction(usize),
@@ -30,6 +31,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
     let step = prop_oneof![
         4 => (0..4_u8).prop_map(Step::Phase),
         2 => (0..4_u8, 0..50_u64).prop_map(|(name, time)| Step::Leaf(name, time)),
+        2 => (0..12_u8, 0..50_u64).prop_map(|(name, time)| Step::LeafFunction(name, time)),
         3 => (0..12_u8).prop_map(Step::Function),
         4 => place().prop_map(Step::PopPhase),
         3 => place().prop_map(Step::PopFunction),
@@ -70,6 +72,9 @@ fn reference(steps: &[Step]) -> Figures {
         |phases: &[(String, u64)]| phases.iter().map(|p| &*p.0).collect::<Vec<_>>().join(".");
     let plain = steps.iter().flat_map(|step| match *step {
         Step::Leaf(name, time) => vec![Step::Phase(name), Step::Wait(time), Step::PopPhase(0)],
+        Step::LeafFunction(name, time) => {
+            vec![Step::Function(name), Step::Wait(time), Step::PopFunction(0)]
+        }
         _ => vec![step.clone()],
     });
     for step in plain {
@@ -115,7 +120,7 @@ fn reference(steps: &[Step]) -> Figures {
                     figures.add("busy".into(), time);
                 }
             }
-            Step::Flush | Step::Leaf(..) => {}
+            Step::Flush | Step::Leaf(..) | Step::LeafFunction(..) => {}
         }
     }
     figures
@@ -160,6 +165,10 @@ fn stream(steps: &[Step]) -> Vec<u8> {
                     sink.phase(&format!("p{name}")),
                     &mut sink,
                 );
+                now += Nanos(time);
+            }
+            Step::LeafFunction(name, time) => {
+                tally.leaf_function(now, now + Nanos(time), &format!("f{name}"), &mut sink);
                 now += Nanos(time);
             }
             Step::Flush => {

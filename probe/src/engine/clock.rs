@@ -85,7 +85,9 @@ impl Converter {
         }
         let nanos = u128::from((now.time - self.older.time).0);
         let ticks = u128::from(now.ticks.0.saturating_sub(self.older.ticks.0));
-        self.rate = (nanos << 32).checked_div(ticks).map_or(0, |rate| rate as u64);
+        // Just after a step back there is nothing to measure, and the rate before it stands.
+        let rate = (nanos << 32).checked_div(ticks).and_then(|rate| rate.try_into().ok());
+        self.rate = rate.unwrap_or(self.rate);
         self.latest = now;
     }
 
@@ -126,8 +128,23 @@ mod tests {
         assert_eq!(times, [500, 500, 1000]);
 
         converter.anchor(at(100, 2000));
-        assert_eq!(converter.convert(Ticks(50)), Nanos(2000));
+        assert_eq!([20, 60].map(|t| converter.convert(Ticks(t)).0), [1980, 1990]);
         converter.anchor(at(4100, 3000));
         assert_eq!(converter.convert(Ticks(2100)), Nanos(2500));
+    }
+
+    #[test]
+    fn whatever_the_counter_does_times_stay_in_order_and_within_the_run() {
+        let readings = [0, 1, 999, 1 << 20, 1 << 40, u64::MAX - 1, u64::MAX];
+        let (mut converter, mut before) = (Converter::new(at(1000, 0)), Nanos::ZERO);
+        for round in 0..7 * 7 * 7 {
+            let now = at(readings[round / 7 % 7], (round as u64).pow(4));
+            converter.anchor(now);
+            for ticks in [readings[round % 7], readings[round / 49]] {
+                let time = converter.convert(Ticks(ticks));
+                assert!((before..=now.time).contains(&time), "{round}");
+                before = time;
+            }
+        }
     }
 }

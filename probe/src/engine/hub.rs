@@ -116,24 +116,28 @@ impl Hub {
         let _ = self.ledger.apply(message);
     }
 
+    #[inline]
     fn publish_function(&mut self, change: &mut FunctionChange) {
-        change.first = false;
-        change.first = self.ledger.add_function(change);
-        if !self.is_watched {
-            return;
-        }
-        let before = self.frames.len();
-        let has_room = self.function_bytes.left > 0 && before < BACKLOG_BYTES;
-        let is_heavy = change.times.cost.self_time >= HEAVY;
-        if has_room || is_heavy || self.ledger.functions.is_pinned(&change.name) {
+        let is_sent = self.is_watched && self.has_room_for(change);
+        change.first = is_sent && self.ledger.functions.is_new(&change.name);
+        self.ledger.add_function(change);
+        if is_sent {
+            let before = self.frames.len();
             frame::encode_function(change, &mut self.frames);
             self.function_bytes.spend(self.frames.len() - before);
             // That may have made an exact row, which the next change left out would falsify.
             self.has_said_thinned &= !change.first;
-        } else if !std::mem::replace(&mut self.has_said_thinned, true) {
+        } else if self.is_watched && !std::mem::replace(&mut self.has_said_thinned, true) {
             frame::encode(&Message::FunctionsThinned(()), &mut self.frames);
             self.owes_functions = true;
         }
+    }
+
+    #[inline]
+    fn has_room_for(&self, change: &FunctionChange) -> bool {
+        (self.function_bytes.left > 0 && self.frames.len() < BACKLOG_BYTES)
+            || change.times.cost.self_time >= HEAVY
+            || self.ledger.functions.is_pinned(&change.name)
     }
 
     pub fn verbose(&mut self, line: VerboseLine) {

@@ -6,15 +6,14 @@
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use foldhash::HashMap;
-use phasetop_protocol::limits::PHASES;
-use phasetop_protocol::message::{Message, Site, WorkerName};
+use phasetop_protocol::message::{Message, WorkerName};
 use phasetop_protocol::tally::{Entry, Sink, Tag, Tally, ThreadState};
 use phasetop_protocol::{CounterId, Nanos, PhaseId, WorkerId};
 
 use super::clock::{self, Anchor, Converter, Ticks};
 use super::event::{self, kind};
 use super::hub::{self, HubSink};
+use super::names::{KnownPhases, NameBuffer};
 use super::ring::{self, Ring};
 use super::{lock, sys};
 
@@ -50,10 +49,9 @@ struct Reader {
     cpu_before: Nanos,
     #[cfg(feature = "alloc")]
     allocated: super::heap::Seen,
-    /// Phases named at run time, so that the hub is asked once for each.
-    phases: HashMap<Box<str>, PhaseId>,
+    phases: KnownPhases,
     /// Buffers for the record being read.
-    name: Vec<u8>,
+    name: NameBuffer,
     path: Vec<PhaseId>,
 }
 
@@ -72,8 +70,8 @@ impl Lane {
             cpu,
             #[cfg(feature = "alloc")]
             allocated: Default::default(),
-            phases: HashMap::default(),
-            name: Vec::new(),
+            phases: KnownPhases::default(),
+            name: NameBuffer::default(),
             path: Vec::new(),
         };
         reader.announce(name);
@@ -170,11 +168,12 @@ impl Reader {
             ticks.0 = ticks.0.wrapping_add(delta);
             let time = converter.convert(ticks);
             match kind {
-                kind::PUSH_LITERAL => {
-                    let phase = PhaseId(tag.0 - 1);
-                    let (next_kind, next_tag, delta) = event::parts(ring.get(at));
-                    if at < end && (next_kind, next_tag) == (kind::POP_PHASE, tag) {
-                        at += 1;
+                kind::PUSH_LITERAL | kind::PUSH_NAMED => {
+                    let phase = match kind {
+                        kind::PUSH_LITERAL => PhaseId(tag.0 - 1),
+                        _ => self.phases.id(self.name.read(ring, &mut at)),
+                    };
+                    if let Some(delta) = read_pop(ring, &mut at, end, kind::POP_PHASE, tag) {
                         ticks.0 = ticks.0.wrapping_add(delta);
                         self.tally.leaf_phase(time, converter.convert(ticks), phase, sink);
                     } else {
@@ -182,14 +181,14 @@ impl Reader {
                     }
                 }
                 kind::POP_PHASE => self.tally.pop_phase(time, tag, sink),
-                kind::PUSH_NAMED => {
-                    let phase =
-                        phase_id(&mut self.phases, read_name(ring, &mut at, &mut self.name));
-                    self.tally.push_phase(time, phase, tag, Entry::Begin, sink);
-                }
                 kind::PUSH_FUNCTION => {
-                    let name = read_name(ring, &mut at, &mut self.name);
-                    self.tally.push_function(time, name, tag, Entry::Begin, sink);
+                    let name = self.name.read(ring, &mut at);
+                    if let Some(delta) = read_pop(ring, &mut at, end, kind::POP_FUNCTION, tag) {
+                        ticks.0 = ticks.0.wrapping_add(delta);
+                        self.tally.leaf_function(time, converter.convert(ticks), name, sink);
+                    } else {
+                        self.tally.push_function(time, name, tag, Entry::Begin, sink);
+                    }
                 }
                 kind::POP_FUNCTION => self.tally.pop_function(time, tag),
                 kind::COUNT => self.tally.count(CounterId(tag.0), read_word(ring, &mut at)),
@@ -219,11 +218,11 @@ impl Reader {
         let (tally, sink) = (&mut self.tally, &mut HubSink);
         match kind {
             kind::RESUME_NAMED => {
-                let phase = phase_id(&mut self.phases, read_name(ring, &mut at, &mut self.name));
+                let phase = self.phases.id(self.name.read(ring, &mut at));
                 tally.push_phase(time, phase, tag, Entry::Resume, sink);
             }
             kind::RESUME_FUNCTION => {
-                let name = read_name(ring, &mut at, &mut self.name);
+                let name = self.name.read(ring, &mut at);
                 tally.push_function(time, name, tag, Entry::Resume, sink);
             }
             kind::POP_RESUMED_PHASE => {
@@ -253,22 +252,13 @@ fn read_word(ring: &Ring, at: &mut u64) -> u64 {
     ring.get(*at - 1)
 }
 
+/// Reads the next record if it is this pop, and gives its ticks since the record before.
 #[inline]
-fn read_name<'a>(ring: &Ring, at: &mut u64, buffer: &'a mut Vec<u8>) -> &'a str {
-    let bytes = read_word(ring, at) as usize;
-    buffer.clear();
-    for _ in 0..bytes.div_ceil(8) {
-        buffer.extend_from_slice(&read_word(ring, at).to_le_bytes());
-    }
-    std::str::from_utf8(&buffer[..bytes]).unwrap_or_default()
-}
-
-fn phase_id(known: &mut HashMap<Box<str>, PhaseId>, name: &str) -> PhaseId {
-    known.get(name).copied().unwrap_or_else(|| {
-        let phase = hub::lock().phase(name, Site::default());
-        if known.len() < PHASES {
-            known.insert(name.into(), phase);
-        }
-        phase
+fn read_pop(ring: &Ring, at: &mut u64, end: u64, kind: u32, tag: Tag) -> Option<u64> {
+    let (next_kind, next_tag, delta) = event::parts(ring.get(*at));
+    let is_next = *at < end && (next_kind, next_tag) == (kind, tag);
+    is_next.then(|| {
+        *at += 1;
+        delta
     })
 }

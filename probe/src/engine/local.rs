@@ -12,7 +12,7 @@ use super::clock::{self, Anchor, Ticks};
 use super::event::{self, kind};
 use super::lane::{self, Lane};
 use super::ring::Ring;
-use super::run;
+use super::{run, sys};
 
 /// It has no destructor, so it can be reached without a check, and to the thread's very end.
 pub struct Local {
@@ -230,12 +230,14 @@ impl Local {
     fn open_lane(&self) -> Option<Arc<Lane>> {
         // If this fails, `Leaver` has been dropped and has set `late_spans`.
         let _ = LEAVER.try_with(|_| ());
+        // A thread's first span may come after its thread-locals' destructors, in a C library's.
+        sys::on_thread_exit(leave);
         let worker = self.worker.get().unwrap_or_else(lane::new_worker_id);
         self.worker.set(Some(worker));
         // An empty name leaves a worker that comes back with the name that it had.
         let name = self.name.take().unwrap_or_else(|| match self.late_spans.get() {
             Some(_) => String::new(),
-            None => std::thread::current().name().map_or_else(String::new, str::to_owned),
+            None => thread_name(),
         });
         let lane = Lane::open(worker, &name, Anchor::now())?;
         self.head.set(lane.ring.unread().end);
@@ -296,12 +298,24 @@ impl Local {
 
 impl Drop for Leaver {
     fn drop(&mut self) {
-        with(|local| {
-            local.late_spans.set(Some(0));
-            inside(|| {
-                local.name.take();
-                local.close_lane();
-            });
-        });
+        leave(std::ptr::null_mut());
     }
+}
+
+/// Closes the thread's lane, if it still has one.
+extern "C" fn leave(_: *mut std::ffi::c_void) {
+    with(|local| {
+        local.late_spans.set(Some(0));
+        inside(|| {
+            local.name.take();
+            local.close_lane();
+        });
+    });
+}
+
+/// Empty if it has none.
+fn thread_name() -> String {
+    // The standard library panics once it has cleaned up after a thread, and cannot be asked first.
+    let thread = std::panic::catch_unwind(std::thread::current).ok();
+    thread.and_then(|thread| thread.name().map(str::to_owned)).unwrap_or_default()
 }

@@ -15,6 +15,7 @@ pub mod heap;
 mod hub;
 mod lane;
 mod local;
+mod names;
 mod outbox;
 mod resumable;
 mod ring;

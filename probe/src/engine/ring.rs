@@ -2,10 +2,18 @@
 //!
 //! Positions count up for ever; a word's slot is its position modulo the size.
 
+#[cfg(all(test, phasetop_loom))]
+mod model;
+
+#[cfg(not(all(test, phasetop_loom)))]
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-pub const WORDS: u64 = 1 << 15;
+#[cfg(all(test, phasetop_loom))]
+use loom::sync::atomic::AtomicU64;
+
+/// The model's ring is small enough to wrap round within a few records.
+pub const WORDS: u64 = if cfg!(all(test, phasetop_loom)) { 3 } else { 1 << 15 };
 
 /// Keeps the writer's and the reader's position on cache lines of their own.
 #[derive(Debug, Default)]

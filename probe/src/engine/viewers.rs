@@ -2,7 +2,7 @@
 
 mod recording;
 
-use std::io::{ErrorKind, Read};
+use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -28,6 +28,8 @@ struct Viewer {
     outbox: Outbox,
     requests: Decoder,
     focus: Focus,
+    /// It started the program, or has sent a stream's header as every viewer does.
+    is_known: bool,
 }
 
 impl Viewer {
@@ -49,6 +51,7 @@ impl Viewer {
                 self.focus = focus;
             }
         }
+        self.is_known |= self.requests.offset() > 0;
         (self.requests.pending() <= MOST_REQUEST_BYTES).then_some(())
     }
 }
@@ -95,7 +98,7 @@ impl Viewers {
     pub fn add_parent(&mut self, path: PathBuf, focus: Focus, snapshot: Vec<u8>) {
         self.parent = Some(path);
         let parent = self.add(None);
-        parent.focus = focus;
+        (parent.focus, parent.is_known) = (focus, true);
         parent.outbox.push_snapshot(&Arc::new(snapshot));
     }
 
@@ -133,6 +136,7 @@ impl Viewers {
             outbox,
             requests: Decoder::default(),
             focus: Focus::default(),
+            is_known: false,
         });
         &mut self.all[at]
     }
@@ -165,11 +169,33 @@ impl Viewers {
         for _ in 0..256 {
             let Some((listener, _)) = &self.listener else { return };
             let Ok(stream) = listener.accept() else { return };
-            if self.all.len() < MOST_VIEWERS && socket::is_trusted(&stream) {
+            if !socket::is_trusted(&stream) {
+                continue;
+            }
+            if self.make_room() {
                 let has_left = self.add(Some(NotInherited::new(stream))).listen().is_none();
                 self.all.truncate(self.all.len() - usize::from(has_left));
+            } else {
+                self.refuse(stream);
             }
         }
+    }
+
+    /// Says whether there is room for another. The oldest client that has never spoken gives way.
+    fn make_room(&mut self) -> bool {
+        if self.all.len() >= MOST_VIEWERS {
+            let silent = self.all.iter().position(|viewer| !viewer.is_known);
+            drop(silent.map(|at| self.all.remove(at)));
+        }
+        self.all.len() < MOST_VIEWERS
+    }
+
+    fn refuse(&self, mut stream: Stream) {
+        let mut refusal = self.greeting.to_vec();
+        let why = format!("refused: the process has {MOST_VIEWERS} viewers already");
+        frame::encode(&Message::warning(why), &mut refusal);
+        // A new socket has room for this much. If the client has left, it needs no reason.
+        let _ = stream.write(&refusal);
     }
 
     /// What all viewers ask for, on top of `own`.

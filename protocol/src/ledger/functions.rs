@@ -5,8 +5,9 @@ use std::hash::BuildHasher;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
+use super::admission::{Admission, NameFilter};
 use super::rss::{Credit, Interval};
-use crate::limits::{FUNCTION_WORKERS, Retention};
+use crate::limits::{FUNCTION_PATHS, FUNCTION_WORKERS, Retention};
 use crate::totals::{Cost, FunctionChange, FunctionTotal, RssSeen};
 use crate::{CounterId, Nanos, PathId};
 
@@ -35,12 +36,25 @@ impl FunctionRow {
     }
 }
 
+/// A row's position, and more of its name's hash than the index compares by itself. That spares
+/// the search for a new name a visit to rows that are not in the cache.
+#[derive(Clone, Copy, Debug)]
+struct Key {
+    index: u32,
+    check: u32,
+}
+
+#[inline]
+fn check_of(hash: u64) -> u32 {
+    (hash >> 24) as u32
+}
+
 #[derive(Clone, Debug)]
 pub struct FunctionTable {
     /// Those past `len` are spare, so that a flood of names need not allocate.
     rows: Vec<FunctionRow>,
     len: usize,
-    by_name: HashTable<u32>,
+    by_name: HashTable<Key>,
     hasher: RandomState,
     bytes: usize,
     cost: Cost,
@@ -48,7 +62,10 @@ pub struct FunctionTable {
     most_bytes: usize,
     generation: Generation,
     evicted: NameFilter,
+    admission: Admission,
     pinned: Vec<String>,
+    /// A row's breakdown has passed its cap.
+    pub(super) merged_paths: bool,
 }
 
 impl FunctionTable {
@@ -64,7 +81,9 @@ impl FunctionTable {
             most_bytes: retention.function_bytes,
             generation: 1,
             evicted: NameFilter::default(),
+            admission: Admission::default(),
             pinned: Vec::new(),
+            merged_paths: false,
         }
     }
 
@@ -92,6 +111,7 @@ impl FunctionTable {
         self.pinned = names;
     }
 
+    #[inline]
     pub fn is_pinned(&self, name: &str) -> bool {
         self.pinned.iter().any(|pinned| pinned == name)
     }
@@ -105,13 +125,32 @@ impl FunctionTable {
         self.generation += 1;
     }
 
-    /// Says whether this was surely the function's first change.
-    pub(super) fn add(&mut self, change: &FunctionChange, interval: Interval) -> bool {
-        let hash = self.hasher.hash_one(&*change.name);
-        let found = self.find(hash, &change.name);
-        let is_first = found.is_none()
-            && (change.first || (self.generation == 1 && !self.evicted.may_hold(hash)));
-        let index = found.unwrap_or_else(|| self.insert(hash, &change.name, is_first));
+    /// Whether the function has surely had no change yet.
+    pub fn is_new(&mut self, name: &str) -> bool {
+        let hash = self.hasher.hash_one(name);
+        self.find(hash, name).is_none() && self.was_never_lost(hash)
+    }
+
+    fn was_never_lost(&mut self, hash: u64) -> bool {
+        self.generation == 1 && !self.evicted.may_hold(hash)
+    }
+
+    #[inline]
+    pub(super) fn add(&mut self, change: &FunctionChange, interval: Interval) {
+        let (name, self_time) = (&*change.name, change.times.cost.self_time);
+        let hash = self.hasher.hash_one(name);
+        let index = match self.find(hash, name) {
+            Some(index) => index,
+            None if self.admission.admits(self_time) || self.is_pinned(name) => {
+                let is_exact = change.first || self.was_never_lost(hash);
+                self.insert(hash, name, is_exact)
+            }
+            None => return self.evicted.insert(hash),
+        };
+        self.merge(index, change, interval);
+    }
+
+    fn merge(&mut self, index: usize, change: &FunctionChange, interval: Interval) {
         self.edit(index, |row| {
             let total = &mut row.total;
             total.times.merge(&change.times);
@@ -120,7 +159,6 @@ impl FunctionTable {
                 total.workers.push(change.worker);
             }
         });
-        is_first
     }
 
     /// Takes someone else's sums for a function, unless those here are known to be more complete.
@@ -147,8 +185,10 @@ impl FunctionTable {
 
     #[inline]
     fn find(&self, hash: u64, name: &str) -> Option<usize> {
-        let is_named = |&index: &u32| self.rows[index as usize].total.name == name;
-        self.by_name.find(hash, is_named).map(|&index| index as usize)
+        let is_named = |key: &Key| {
+            key.check == check_of(hash) && self.rows[key.index as usize].total.name == name
+        };
+        self.by_name.find(hash, is_named).map(|key| key.index as usize)
     }
 
     fn insert(&mut self, hash: u64, name: &str, is_exact: bool) -> usize {
@@ -172,7 +212,8 @@ impl FunctionTable {
         self.len += 1;
         self.bytes += row.bytes();
         self.cost += row.total.times.cost;
-        self.by_name.insert_unique(row.hash, index as u32, |&index| self.rows[index as usize].hash);
+        let key = Key { index: index as u32, check: check_of(row.hash) };
+        self.by_name.insert_unique(row.hash, key, |key| self.rows[key.index as usize].hash);
     }
 
     #[inline]
@@ -180,6 +221,9 @@ impl FunctionTable {
         let row = &mut self.rows[index];
         let (bytes, cost) = (row.bytes(), row.total.times.cost);
         change(row);
+        let paths = &row.total.times.paths;
+        self.merged_paths |= paths.len() >= FUNCTION_PATHS
+            && paths.binary_search_by_key(&PathId::OTHER, |&(path, _)| path).is_ok();
         self.bytes = self.bytes + row.bytes() - bytes;
         self.cost = self.cost - cost;
         self.cost += row.total.times.cost;
@@ -192,6 +236,7 @@ impl FunctionTable {
     fn evict_lighter_half(&mut self) {
         let mut weights: Vec<Nanos> = self.rows().iter().map(FunctionRow::self_time).collect();
         let median = *weights.select_nth_unstable(self.len / 2).1;
+        self.admission.set_bar(median);
         self.by_name.clear();
         (self.len, self.bytes, self.cost) = Default::default();
         for index in 0..weights.len() {
@@ -211,31 +256,3 @@ impl FunctionTable {
 
 /// An evicted row with more than this gives its buffers back.
 const SPARE_BYTES: usize = 256;
-
-/// A Bloom filter of names' hashes. It errs only toward "may hold".
-#[derive(Clone, Debug, Default)]
-struct NameFilter(Vec<u64>);
-
-impl NameFilter {
-    const WORDS: usize = 1 << 15;
-
-    fn place(hash: u64) -> (usize, u64) {
-        let bit = |shift: u32| 1 << ((hash >> shift) % 64);
-        ((hash >> 20) as usize % Self::WORDS, bit(36) | bit(42) | bit(48))
-    }
-
-    fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    fn insert(&mut self, hash: u64) {
-        self.0.resize(Self::WORDS, 0);
-        let (word, bits) = Self::place(hash);
-        self.0[word] |= bits;
-    }
-
-    fn may_hold(&self, hash: u64) -> bool {
-        let (word, bits) = Self::place(hash);
-        self.0.get(word).is_some_and(|word| word & bits == bits)
-    }
-}

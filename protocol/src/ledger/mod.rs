@@ -2,6 +2,7 @@
 //!
 //! A probe keeps one to greet late viewers with. A viewer keeps one for each process.
 
+mod admission;
 mod cpu;
 mod functions;
 mod rss;
@@ -15,7 +16,7 @@ use std::fmt;
 
 use crate::catalog::Catalog;
 use crate::histogram::Histogram;
-use crate::limits::{Retention, WARNINGS};
+use crate::limits::{FUNCTION_PATHS, Retention, WARNINGS};
 use crate::message::{HeapContext, Hello, Message, PathChanges, Sample, Subject, Warning, Work};
 use crate::totals::{Cost, FunctionChange, FunctionTimes, PathTimes, RssSeen};
 use crate::{Nanos, PathId, PhaseId, WorkerId};
@@ -198,6 +199,7 @@ impl Ledger {
                 self.now = self.now.max(time);
                 self.ticks += 1;
                 self.rss.close_interval();
+                self.warn_of_caps();
                 if self.cpu.advance(self.now, self.sample.cpu) {
                     self.workers.advance_cpu(self.now);
                 }
@@ -241,13 +243,13 @@ impl Ledger {
         Ok(())
     }
 
-    /// Adds a change whose ids are known to be good, and says whether it was surely the
-    /// function's first.
-    pub fn add_function(&mut self, change: &FunctionChange) -> bool {
+    /// Adds a change whose ids are known to be good.
+    #[inline]
+    pub fn add_function(&mut self, change: &FunctionChange) {
         if let Ok(worker) = self.workers.get(change.worker) {
             worker.interval.note_function(&change.name, change.times.cost.self_time);
         }
-        self.functions.add(change, self.rss.interval())
+        self.functions.add(change, self.rss.interval());
     }
 
     fn add_paths(&mut self, changes: PathChanges) -> Result<(), Inconsistent> {
@@ -275,6 +277,21 @@ impl Ledger {
             self.warn(Warning { text, count: 1 });
         }
         Ok(())
+    }
+
+    /// Once each, since the ledger that sent a snapshot may have warned of the same.
+    fn warn_of_caps(&mut self) {
+        let of_paths = std::mem::take(&mut self.functions.merged_paths).then(|| {
+            format!("a function ran in more than {FUNCTION_PATHS} paths: the rest are its (other)")
+        });
+        let of_cells = std::mem::take(&mut self.workers.lacked_cells).then(|| {
+            "too many totals were kept by worker: the rest are the worker (other)'s".into()
+        });
+        for text in of_paths.into_iter().chain(of_cells) {
+            if !self.warnings.contains_key(&text) {
+                self.warn(Warning { text, count: 1 });
+            }
+        }
     }
 
     fn warn(&mut self, Warning { text, count }: Warning) {

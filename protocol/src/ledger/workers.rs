@@ -36,11 +36,19 @@ pub(super) struct Workers {
     ended: VecDeque<WorkerId>,
     /// Entries in all `paths` and `counts`, besides those of `(other)`.
     cells: usize,
+    /// A sum has gone to `(other)` for want of a cell.
+    pub lacked_cells: bool,
 }
 
 impl Workers {
     pub fn new(retention: Retention) -> Self {
-        Self { retention, all: BTreeMap::new(), ended: VecDeque::new(), cells: 0 }
+        Self {
+            retention,
+            all: BTreeMap::new(),
+            ended: VecDeque::new(),
+            cells: 0,
+            lacked_cells: false,
+        }
     }
 
     pub fn all(&self) -> &BTreeMap<WorkerId, Worker> {
@@ -72,6 +80,7 @@ impl Workers {
     fn holder(&mut self, id: WorkerId, has_cell: bool) -> Result<&mut Worker, Inconsistent> {
         if !has_cell && id != WorkerId::OTHER {
             if self.cells >= self.retention.worker_cells {
+                self.lacked_cells = true;
                 return Ok(self.other());
             }
             self.cells += 1;

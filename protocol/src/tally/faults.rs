@@ -9,10 +9,11 @@ pub(super) enum Fault {
     OutOfOrder,
     StrayPop,
     TooDeep,
+    LeftOpen,
 }
 
 impl Fault {
-    const ALL: [Self; 3] = [Self::OutOfOrder, Self::StrayPop, Self::TooDeep];
+    const ALL: [Self; 4] = [Self::OutOfOrder, Self::StrayPop, Self::TooDeep, Self::LeftOpen];
 
     fn text(self) -> String {
         match self {
@@ -20,6 +21,9 @@ impl Fault {
                                  dropped out of order or forgotten, or a push has no pop"
                 .into(),
             Self::StrayPop => "a pop found nothing to close, and was ignored".into(),
+            Self::LeftOpen => "too many spans ended out of order on a deep stack: some were left \
+                               open, so their times are too long"
+                .into(),
             Self::TooDeep => {
                 format!("more than {STACK_DEPTH} spans open at once: deeper ones were not timed")
             }

@@ -6,7 +6,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::faults::{Fault, Faults};
-use super::phases::SEARCH_DEPTH;
+use super::search::Search;
 use super::{Entry, Sink, Tag};
 use crate::limits::STACK_DEPTH;
 use crate::message::Message;
@@ -48,6 +48,7 @@ pub(super) struct Functions {
     /// Spans open past the cap on depth.
     untimed: u64,
     has_lost_spans: bool,
+    search: Search,
     /// Of all functions, since the latest flush.
     cost: Cost,
 }
@@ -80,6 +81,19 @@ impl Functions {
         }
     }
 
+    /// As [`Self::charge`], for time alone. Says whether there is a function to take it.
+    #[inline]
+    pub fn charge_time(&mut self, path: PathId, self_time: Nanos) -> bool {
+        let Some(times) = self.innermost() else { return false };
+        if self_time > Nanos::ZERO {
+            times.add_path(path, Cost { self_time, ..Cost::default() });
+            times.cost.self_time += self_time;
+            self.cost.self_time += self_time;
+        }
+        true
+    }
+
+    #[inline]
     pub fn push(
         &mut self,
         time: Nanos,
@@ -106,9 +120,34 @@ impl Functions {
         self.stack.push(Open { slot: index, tag, start: time });
     }
 
+    /// A whole span with none inside it, all of it in `path`.
+    #[inline]
+    pub fn leaf(&mut self, duration: Nanos, name: &str, path: PathId, sink: &mut impl Sink) {
+        let index = self.slot_for(name, sink);
+        let slot = &mut self.slots[index as usize];
+        let times = &mut slot.change.times;
+        for cost in [&mut times.cost, &mut self.cost] {
+            cost.count += 1;
+            cost.self_time += duration;
+        }
+        if duration > Nanos::ZERO {
+            times.add_path(path, Cost { self_time: duration, ..Cost::default() });
+        }
+        // A span of the same name further out covers this one's time.
+        if slot.open_spans == 0 {
+            times.total += duration;
+        }
+        times.max = times.max.max(duration);
+        slot.is_changed = true;
+    }
+
+    #[inline]
     fn slot_for(&mut self, name: &str, sink: &mut impl Sink) -> SlotIndex {
         let hash = self.hasher.hash_one(name);
-        let is_named = |&index: &SlotIndex| self.slots[index as usize].change.name == name;
+        let is_named = |&index: &SlotIndex| {
+            let slot = &self.slots[index as usize];
+            slot.hash == hash && slot.change.name == name
+        };
         if let Some(&index) = self.by_name.find(hash, is_named) {
             return index;
         }
@@ -136,19 +175,19 @@ impl Functions {
     }
 
     /// Gives the name and start of the span that it closed.
+    #[inline]
     pub fn pop(&mut self, time: Nanos, tag: Tag, faults: &mut Faults) -> Option<(&str, Nanos)> {
         if self.untimed > 0 {
             self.untimed -= 1;
             return None;
         }
-        let found = self.stack.iter().rev().take(SEARCH_DEPTH).position(|open| open.tag == tag);
-        match found {
-            Some(0) => {}
-            Some(_) => faults.note(Fault::OutOfOrder),
-            None => faults.note(Fault::StrayPop),
-        }
-        let inner = found?;
-        let open = self.stack.remove(self.stack.len() - 1 - inner);
+        let open = if self.stack.last().is_some_and(|open| open.tag == tag) {
+            self.stack.pop()?
+        } else {
+            let tags = self.stack.iter().rev().map(|open| open.tag);
+            let inner = self.search.find(tags, tag, faults)?;
+            self.stack.remove(self.stack.len() - 1 - inner)
+        };
         let slot = &mut self.slots[open.slot as usize];
         slot.charge(open.start, time);
         slot.open_spans -= 1;
@@ -163,7 +202,7 @@ impl Functions {
         if !self.by_name.is_empty() {
             self.hand_on(sink);
         }
-        if std::mem::take(&mut self.has_lost_spans) {
+        if std::mem::take(&mut self.has_lost_spans) | self.search.flush() {
             sink.send(Message::FunctionsThinned(()));
         }
         std::mem::take(&mut self.cost)

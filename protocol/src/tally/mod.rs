@@ -7,6 +7,7 @@ mod detail;
 mod faults;
 mod functions;
 mod phases;
+mod search;
 mod sink;
 
 use crate::limits::{MESSAGE_ROWS, STACK_DEPTH, STACK_ENDS};
@@ -82,6 +83,7 @@ impl Tally {
         self.worker
     }
 
+    #[inline]
     pub fn current_path(&self) -> PathId {
         self.phases.current_path()
     }
@@ -149,17 +151,29 @@ impl Tally {
         entry: Entry,
         sink: &mut impl Sink,
     ) {
-        self.advance(time);
-        self.settle();
+        self.settle(time);
+        self.changed = Some(time);
         self.functions.push(time, name, tag, entry, &mut self.faults, sink);
     }
 
     pub fn pop_function(&mut self, time: Nanos, tag: Tag) {
-        self.advance(time);
-        self.settle();
+        self.settle(time);
+        self.changed = Some(time);
         if let Some((name, start)) = self.functions.pop(time, tag, &mut self.faults) {
             self.detail.offer(start, time, || Subject::Function(name.into()));
         }
+    }
+
+    /// As [`Self::leaf_phase`], for a function. The one around it stays the innermost, so nothing
+    /// need be settled.
+    #[inline]
+    pub fn leaf_function(&mut self, start: Nanos, end: Nanos, name: &str, sink: &mut impl Sink) {
+        self.charge(start);
+        (self.charged, self.changed) = (end, Some(end));
+        let duration = end - start;
+        self.busy += duration;
+        self.functions.leaf(duration, name, self.phases.add_settled(duration), sink);
+        self.detail.offer(start, end, || Subject::Function(name.into()));
     }
 
     /// The innermost phase, if it has this tag, is a resumed span that ran for `earlier` before.
@@ -217,7 +231,20 @@ impl Tally {
 
     /// Hands what has accrued to the paths and to the innermost function, which is about to change.
     /// Doing it here keeps functions out of the cost of a phase span.
-    fn settle(&mut self) {
+    #[inline]
+    fn settle(&mut self, time: Nanos) {
+        if self.phases.has_unsettled() {
+            self.settle_paths();
+        }
+        let (path, latest) = (self.current_path(), time - self.charged);
+        self.charged = time;
+        if self.functions.charge_time(path, latest) || path != PathId::ROOT {
+            self.phases.add_settled(latest);
+            self.busy += latest;
+        }
+    }
+
+    fn settle_paths(&mut self) {
         let (functions, busy) = (&mut self.functions, &mut self.busy);
         self.phases.settle(|path, cost| {
             if path == PathId::ROOT && functions.innermost().is_none() {
@@ -231,8 +258,7 @@ impl Tally {
     /// Sends every change up to `time`, with open spans counted so far.
     pub fn flush(&mut self, time: Nanos, thread: ThreadState, sink: &mut impl Sink) {
         let worker = self.worker;
-        self.charge(time);
-        self.settle();
+        self.settle(time);
         let (paths, counts) = self.phases.take_changes(time);
         let is_quiet = paths.is_empty() && counts.is_empty() && self.changed.is_none();
         in_pieces(paths, |rows| sink.send(Message::Paths(PathChanges { worker, rows })));

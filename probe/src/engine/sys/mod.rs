@@ -15,7 +15,9 @@ mod usage;
 use phasetop_protocol::Nanos;
 use phasetop_protocol::message::Sample;
 
-pub use family::{NotInherited, close_inherited, on_exit_and_fork, spawn_without_signals};
+pub use family::{
+    NotInherited, close_inherited, on_exit_and_fork, on_thread_exit, spawn_without_signals,
+};
 pub use usage::ThreadCpu;
 
 /// The process now, which is `time`.

@@ -4,6 +4,7 @@ use std::io;
 use std::mem::MaybeUninit;
 use std::ops::{Deref, DerefMut};
 use std::os::fd::{AsFd, AsRawFd, RawFd};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 
 use phasetop_protocol::Nanos;
@@ -31,6 +32,21 @@ pub fn on_exit_and_fork(at_exit: extern "C" fn(), in_child: extern "C" fn()) {
     unsafe {
         libc::atexit(at_exit);
         libc::pthread_atfork(None, None, Some(in_child));
+    }
+}
+
+/// Calls `at_exit`, which must be the same each time, when this thread exits. That holds even if it
+/// is exiting now, when a new thread-local's destructor would no longer run.
+pub fn on_thread_exit(at_exit: extern "C" fn(*mut libc::c_void)) {
+    static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
+    let key = KEY.get_or_init(|| {
+        let mut key = 0;
+        // SAFETY: `key` is valid to write, and `at_exit` lasts as long as this library is loaded.
+        (unsafe { libc::pthread_key_create(&mut key, Some(at_exit)) } == 0).then_some(key)
+    });
+    if let Some(key) = *key {
+        // SAFETY: the key is never deleted. Its value only has to be other than null.
+        unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) };
     }
 }
 

@@ -1,6 +1,6 @@
 //! Exit and threads on Windows, which has no fork and sends no signal to a thread.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 use std::io;
 use std::ops::{Deref, DerefMut};
 
@@ -13,6 +13,9 @@ unsafe extern "C" {
 pub fn on_exit_and_fork(at_exit: extern "C" fn(), _in_child: extern "C" fn()) {
     atexit(at_exit);
 }
+
+/// Thread-locals' destructors are all that is used here.
+pub fn on_thread_exit(_at_exit: extern "C" fn(*mut c_void)) {}
 
 pub fn spawn_without_signals(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
     std::thread::Builder::new().name("phasetop".into()).spawn(work).map(drop)

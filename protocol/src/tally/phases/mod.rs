@@ -4,7 +4,8 @@ mod detour;
 
 use foldhash::HashMap;
 
-use super::faults::{Fault, Faults};
+use super::faults::Faults;
+use super::search::Search;
 use super::{Entry, Sink, Tag};
 use crate::histogram::Histogram;
 use crate::message::PathChange;
@@ -15,9 +16,6 @@ use crate::{CounterId, Nanos, PathId, PhaseId};
 type NodeIndex = u32;
 const ROOT: NodeIndex = 0;
 const ADOPTIONS: usize = 4096;
-
-/// How far down a stack a pop looks for its push, so that stray pops stay cheap.
-pub(super) const SEARCH_DEPTH: usize = 4096;
 
 /// A path, as this worker has used it.
 #[derive(Debug, Default)]
@@ -67,6 +65,7 @@ pub(super) struct Phases {
     changed: Vec<NodeIndex>,
     /// Spans open past the cap on depth.
     untimed: u64,
+    search: Search,
     detours: Vec<detour::Detour>,
 }
 
@@ -84,6 +83,7 @@ impl Default for Phases {
             unsettled: Vec::new(),
             changed: Vec::new(),
             untimed: 0,
+            search: Search::default(),
             detours: Vec::new(),
         }
     }
@@ -95,6 +95,7 @@ impl Phases {
         self.stack.len()
     }
 
+    #[inline]
     pub fn current_path(&self) -> PathId {
         self.nodes[self.current as usize].path
     }
@@ -260,9 +261,8 @@ impl Phases {
             self.untimed -= 1;
             return None;
         }
-        let found = self.stack.iter().rev().take(SEARCH_DEPTH).position(|open| open.tag == tag);
-        faults.note(if found.is_some() { Fault::OutOfOrder } else { Fault::StrayPop });
-        let inner = self.stack[self.stack.len() - found?..].to_vec();
+        let inner = self.search.find(self.stack.iter().rev().map(|open| open.tag), tag, faults)?;
+        let inner = self.stack[self.stack.len() - inner..].to_vec();
         for &open in inner.iter().rev() {
             self.leave(open, time);
         }
@@ -271,6 +271,11 @@ impl Phases {
             self.enter(self.nodes[open.node as usize].phase, open.tag, open.start, time, sink);
         }
         closed
+    }
+
+    #[inline]
+    pub fn has_unsettled(&self) -> bool {
+        !self.unsettled.is_empty()
     }
 
     /// Moves each path's unsettled cost into its sums, letting `amend` see and change it first.
@@ -286,13 +291,26 @@ impl Phases {
         }
     }
 
+    /// Adds self time to the current path that has been settled already, and gives that path.
+    #[inline]
+    pub fn add_settled(&mut self, self_time: Nanos) -> PathId {
+        let node = &mut self.nodes[self.current as usize];
+        node.times.cost.self_time += self_time;
+        mark_changed(node, self.current, &mut self.changed);
+        node.path
+    }
+
     /// The changes to times and to counters, with open spans counted up to `time`.
     pub fn take_changes(
         &mut self,
         time: Nanos,
     ) -> (Vec<PathChange>, Vec<(PathId, CounterId, u64)>) {
+        let is_in_doubt = self.search.flush();
         for open in &mut self.stack {
             let node = &mut self.nodes[open.node as usize];
+            if is_in_doubt {
+                node.times.accuracy = Accuracy::Short;
+            }
             open.charge(&mut node.times, time);
             open.charged = time;
             mark_changed(node, open.node, &mut self.changed);

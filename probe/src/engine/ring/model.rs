@@ -1,0 +1,47 @@
+//! Checks the ring's orderings with loom, over the interleavings of a writer and its readers.
+
+use loom::sync::{Arc, Mutex};
+use loom::thread;
+
+use super::Ring;
+
+/// What a lane's lock guards: the words that have been read.
+type Words = Mutex<Vec<u64>>;
+
+/// As a lane does.
+fn fold(ring: &Ring, words: &Words) {
+    let mut words = words.lock().unwrap();
+    let unread = ring.unread();
+    assert_eq!((unread.end - unread.start) % 2, 0, "half of a record was published");
+    words.extend(unread.clone().map(|position| ring.get(position)));
+    ring.free_until(unread.end);
+}
+
+/// As a worker does: records of two words, and a fold of its own when there is no room.
+fn write(ring: &Ring, words: &Words, records: u64) {
+    for head in (0..records).map(|record| 2 * record) {
+        if head + 2 > ring.room_until() {
+            fold(ring, words);
+        }
+        assert!(head + 2 <= ring.room_until());
+        ring.set(head, head + 1);
+        ring.set(head + 1, head + 2);
+        ring.publish_until(head + 2);
+    }
+}
+
+#[test]
+fn every_word_is_read_once_and_in_order() {
+    loom::model(|| {
+        let shared = Arc::new((Ring::new().unwrap(), Words::default()));
+        let collector = thread::spawn({
+            let shared = Arc::clone(&shared);
+            move || (0..2).for_each(|_| fold(&shared.0, &shared.1))
+        });
+        let (ring, words) = &*shared;
+        write(ring, words, 3);
+        fold(ring, words);
+        collector.join().unwrap();
+        assert_eq!(*words.lock().unwrap(), [1, 2, 3, 4, 5, 6]);
+    });
+}

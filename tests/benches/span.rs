@@ -1,37 +1,135 @@
+//! What each kind of span costs, as a multiple of two raw reads of the clock.
+//!
+//! ```sh
+//! cargo bench -p phasetop-tests --bench span [-- PART_OF_A_NAME]
+//! ```
+
+mod meter;
+
+use std::fmt::Write;
+use std::hint::black_box;
+
+use meter::Cpu;
+use meter::child::{self, Case, Viewer};
 use phasetop_probe as probe;
-use std::time::Instant;
-#[allow(unsafe_code)]
+
+const SPANS: usize = 2_000_000;
+const ROUNDS: usize = 9;
+const NAME_BYTES: usize = 40;
+
+/// A case, its viewer, and its targets for the calling thread and for the process.
+const CASES: [(&str, Viewer, Option<f64>, Option<f64>); 15] = [
+    ("phase!", Viewer::None, Some(1.25), Some(2.0)),
+    ("phase!", Viewer::Reading, Some(1.25), Some(2.0)),
+    ("phase!, nested", Viewer::None, None, None),
+    ("next_phase!", Viewer::None, Some(1.0), None),
+    ("next_phase!", Viewer::Reading, Some(1.0), None),
+    ("phase_named", Viewer::None, None, None),
+    ("function, one name", Viewer::None, None, None),
+    ("function, new names", Viewer::None, None, Some(4.0)),
+    ("function, new names", Viewer::Reading, None, Some(4.0)),
+    ("function and phase!, new names", Viewer::None, None, None),
+    ("Counter::add", Viewer::None, None, None),
+    ("phase!, before init", Viewer::None, Some(0.05), Some(0.05)),
+    ("function, before init", Viewer::None, Some(0.05), Some(0.05)),
+    ("phase!, PHASETOP=off", Viewer::None, Some(0.05), Some(0.05)),
+    ("function, PHASETOP=off", Viewer::None, Some(0.05), Some(0.05)),
+];
+
 fn main() {
-    let _p = probe::init();
-    let n = 20_000_000u64;
-    let cpu = || {
-        let s = std::fs::read_to_string("/proc/self/stat").unwrap();
-        let f: Vec<_> = s.split(' ').collect();
-        (f[13].parse::<f64>().unwrap() + f[14].parse::<f64>().unwrap()) * 1e7
-    };
-    let go = |name: &str, f: &dyn Fn()| {
-        let c = cpu();
-        let t = Instant::now();
-        f();
-        println!(
-            "{name} {:.1} cpu {:.1}",
-            t.elapsed().as_nanos() as f64 / n as f64,
-            (cpu() - c) / n as f64
-        )
-    };
-    for _ in 0..4 {
-        go("floor", &|| {
-            for _ in 0..n {
-                unsafe {
-                    std::hint::black_box(std::arch::x86_64::_rdtsc());
-                    std::hint::black_box(std::arch::x86_64::_rdtsc());
+    if let Some(case) = child::own_case() {
+        return measure(&case);
+    }
+    println!("{:42} {:>8}  {:18} process CPU", "× the floor", "floor ns", "calling thread");
+    for (name, viewer, most_thread, most_process) in CASES {
+        if child::is_chosen(name) {
+            let [floor, thread, process] = run(name, viewer);
+            let name = format!("{name}{}", if viewer == Viewer::None { "" } else { ", watched" });
+            let thread = meter::against(thread / floor, most_thread);
+            let process = meter::against(process / floor, most_process);
+            println!("{name:42} {floor:8.1}  {thread:18} {process}");
+        }
+    }
+    for name in ["phase!", "function, new names"] {
+        if child::is_chosen(&format!("{name}, 16 threads")) {
+            let [one, many] = [name, &format!("{name}, 16 threads")].map(|name| {
+                let [floor, _, process] = run(name, Viewer::None);
+                process / floor
+            });
+            let rise = meter::against(many / one, Some(1.2));
+            println!("{name}: process CPU a span, 16 threads over 1: {rise}");
+        }
+    }
+}
+
+fn run(name: &str, viewer: Viewer) -> [f64; 3] {
+    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    let switch = if name.ends_with("PHASETOP=off") { "off" } else { "on" };
+    Case::start(command.args(["--case", name]).env("PHASETOP", switch), viewer).figures()
+}
+
+fn measure(case: &str) {
+    let _probe = (!case.ends_with("before init")).then(probe::init);
+    let (kind, threads) = case.strip_suffix(", 16 threads").map_or((case, 1), |kind| (kind, 16));
+    let mut names = String::new();
+    let best = Cpu::best((0..ROUNDS).map(|round| {
+        if kind.ends_with("new names") {
+            names.clear();
+            for number in round * SPANS..(round + 1) * SPANS {
+                write!(names, "compiler::backend::lowering::f{number:010}").unwrap();
+            }
+        }
+        Cpu::per_span(SPANS, || match threads {
+            1 => spans(kind, SPANS, &names),
+            _ => std::thread::scope(|scope| {
+                let share = names.len() / threads;
+                for names in (0..threads).map(|at| &names[at * share..][..share]) {
+                    scope.spawn(move || spans(kind, SPANS / threads, names));
                 }
+            }),
+        })
+    }));
+    child::answer(&[meter::floor(), best.thread, best.process]);
+}
+
+/// Opens and closes `count` spans. `names` has as many names, for the kinds that need them.
+#[inline(never)]
+fn spans(kind: &str, count: usize, names: &str) {
+    let new_names = (0..count).map(|at| &names[at * NAME_BYTES..][..NAME_BYTES]);
+    let name = black_box("compiler::backend::lowering::f0123456789");
+    match kind {
+        "phase!" | "phase!, before init" | "phase!, PHASETOP=off" => {
+            (0..count).for_each(|_| drop(probe::phase!("Empty")));
+        }
+        "phase!, nested" => (0..count / 2).for_each(|_| {
+            let _outer = probe::phase!("Outer");
+            let _inner = probe::phase!("Inner");
+        }),
+        "next_phase!" => {
+            let mut pass = probe::phase!("Emit");
+            for _ in 0..count / 4 {
+                probe::next_phase!(pass, "Parse");
+                probe::next_phase!(pass, "Lower");
+                probe::next_phase!(pass, "RegAlloc");
+                probe::next_phase!(pass, "Emit");
             }
-        });
-        go("phase", &|| {
-            for _ in 0..n {
-                let _p = probe::phase!("A");
-            }
-        });
+        }
+        "phase_named" => {
+            let name = black_box("RegAlloc");
+            (0..count).for_each(|_| drop(probe::phase_named(name)));
+        }
+        "function, one name" | "function, before init" | "function, PHASETOP=off" => {
+            (0..count).for_each(|_| drop(probe::function(name)));
+        }
+        "function, new names" => new_names.for_each(|name| drop(probe::function(name))),
+        "function and phase!, new names" => new_names.for_each(|name| {
+            let _function = probe::function(name);
+            let _phase = probe::phase!("Empty");
+        }),
+        "Counter::add" => {
+            let counter = probe::counter("Steps");
+            (0..count).for_each(|_| counter.add(1));
+        }
+        other => panic!("no case is named {other}"),
     }
 }

@@ -1,0 +1,77 @@
+//! Runs each profiler's program in turn, and prints its cost as a multiple of two raw clock reads.
+//!
+//! ```sh
+//! cargo bench --manifest-path tests/peers/Cargo.toml
+//! ```
+
+use std::io::{self, Read, Write};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use phasetop_peers::meter::child::{Case, Viewer};
+use phasetop_peers::meter::{self, Cpu};
+
+const ROUNDS: usize = 3;
+const TRACY: &str = env!("CARGO_BIN_EXE_tracy");
+const TRACY_PROTOCOL: u32 = 83;
+
+/// A row's name, its program, and whether something reads and discards its stream.
+const ROWS: [(&str, &str, Viewer); 8] = [
+    ("phasetop, with a reader", env!("CARGO_BIN_EXE_phasetop"), Viewer::Reading),
+    ("phasetop, unwatched", env!("CARGO_BIN_EXE_phasetop"), Viewer::None),
+    ("Tracy, with a reader", TRACY, Viewer::Reading),
+    ("Tracy, unwatched", TRACY, Viewer::None),
+    ("puffin", env!("CARGO_BIN_EXE_puffin"), Viewer::None),
+    ("measureme", env!("CARGO_BIN_EXE_measureme"), Viewer::None),
+    ("fastrace", env!("CARGO_BIN_EXE_fastrace"), Viewer::None),
+    ("hotpath", env!("CARGO_BIN_EXE_hotpath"), Viewer::None),
+];
+
+fn main() {
+    let floor = meter::floor();
+    println!("the floor, two raw clock reads: {floor:.1} ns");
+    println!("{:24} {:>18} {:>18} {:>12}", "", "calling thread", "process CPU", "peak RSS");
+    for (name, program, viewer) in ROWS {
+        let rounds: Vec<[f64; 3]> = (0..ROUNDS).map(|_| run(program, viewer)).collect();
+        let cpu = Cpu::best(rounds.iter().map(|&[thread, process, _]| Cpu { thread, process }));
+        let rss = rounds.iter().map(|&[_, _, rss]| rss).fold(f64::NAN, f64::min);
+        let cell = |ns: f64| format!("{ns:.1} ns {:5.2}×", ns / floor);
+        println!("{name:24} {:>18} {:>18} {rss:8.0} MiB", cell(cpu.thread), cell(cpu.process));
+    }
+}
+
+fn run(program: &str, viewer: Viewer) -> [f64; 3] {
+    let mut command = Command::new(program);
+    command.env("HOTPATH_METRICS_SERVER_OFF", "1");
+    if program != TRACY {
+        return Case::start(&mut command, viewer).figures();
+    }
+    // A port that is free, so that the reader finds this Tracy and no other.
+    let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap().local_addr().unwrap();
+    command.env("TRACY_PORT", address.port().to_string());
+    command.args((viewer == Viewer::Reading).then_some("--wait-for-reader"));
+    let mut case = Case::start(&mut command, Viewer::None);
+    if viewer == Viewer::Reading {
+        let mut stream = greet_tracy(address);
+        std::thread::spawn(move || io::copy(&mut stream, &mut io::sink()));
+    }
+    case.figures()
+}
+
+fn greet_tracy(address: SocketAddr) -> TcpStream {
+    const WELCOME: u8 = 1;
+    let start = Instant::now();
+    let mut stream = loop {
+        std::thread::sleep(Duration::from_millis(50));
+        match TcpStream::connect(address) {
+            Ok(stream) => break stream,
+            Err(error) => assert!(start.elapsed().as_secs() < 30, "no Tracy listens: {error}"),
+        }
+    };
+    stream.write_all(&[&b"TracyPrf"[..], &TRACY_PROTOCOL.to_le_bytes()].concat()).unwrap();
+    let mut status = [0];
+    stream.read_exact(&mut status).unwrap();
+    assert_eq!(status, [WELCOME], "Tracy refused protocol {TRACY_PROTOCOL}");
+    stream
+}

@@ -42,16 +42,14 @@ impl Collector {
         loop {
             let now = clock::now();
             let lanes = lane::all();
-            let unread = lanes.iter().map(|lane| lane.ring.unread());
-            let fullest = unread.map(|unread| unread.end.saturating_sub(unread.start)).max();
-            nap =
-                next_nap(nap, now - std::mem::replace(&mut last_round, now), fullest.unwrap_or(0));
+            let most_words = lanes.iter().map(|lane| lane.new_words()).max().unwrap_or(0);
+            nap = next_nap(nap, now - std::mem::replace(&mut last_round, now), most_words);
             self.viewers.reach_parent();
             if now >= next_tick {
                 self.tick(false);
                 next_tick = now + TICK;
             } else {
-                lanes.iter().for_each(|lane| lane.fold(|_| ()).unwrap_or_default());
+                lanes.iter().for_each(|lane| lane.fold_unless_busy());
                 self.viewers.push_changes(hub::lock().take_frames());
             }
             let longest = if self.viewers.write() { WRITING_NAP } else { TICK };

@@ -3,7 +3,7 @@
 //! The collector folds every lane as it goes round. A thread that fills its ring first folds it
 //! itself, so no event is ever dropped.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use phasetop_protocol::message::{Message, WorkerName};
@@ -33,6 +33,8 @@ pub fn new_worker_id() -> WorkerId {
 
 pub struct Lane {
     pub ring: Arc<Ring>,
+    /// How far the ring had been written when the collector last looked.
+    surveyed: AtomicU64,
     #[cfg(feature = "alloc")]
     pub allocated: super::heap::Allocated,
     /// `None` once the thread has left, and the ring may be another's.
@@ -77,6 +79,7 @@ impl Lane {
         reader.announce(name);
         reader.tally.keep_spans(hub::lock().spans_per_worker());
         let lane = Arc::new(Self {
+            surveyed: ring.unread().end.into(),
             ring,
             #[cfg(feature = "alloc")]
             allocated: Default::default(),
@@ -96,6 +99,22 @@ impl Lane {
         let reader = reader.as_mut()?;
         reader.fold(&self.ring);
         Some(look(&mut reader.tally))
+    }
+
+    /// For the collector between ticks. If the thread is folding for itself, waiting for it would
+    /// only carry the tally to and fro between two cores' caches.
+    pub fn fold_unless_busy(&self) {
+        if !self.ring.unread().is_empty() {
+            if let Ok(Some(reader)) = self.reader.try_lock().as_deref_mut() {
+                reader.fold(&self.ring);
+            }
+        }
+    }
+
+    /// The words written since the last call, whoever has folded them.
+    pub fn new_words(&self) -> u64 {
+        let written = self.ring.unread().end;
+        written.saturating_sub(self.surveyed.swap(written, Relaxed))
     }
 
     /// Sends the worker's changes up to `time`, and keeps so many spans until the next flush.

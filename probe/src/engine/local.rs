@@ -192,6 +192,7 @@ impl Local {
             let is_late_pop = effect == Effect::Pop && self.late_spans.get().is_some();
             let lane = self.lane().or_else(|| if is_late_pop { None } else { self.open_lane() })?;
             if self.head.get() + words > lane.ring.room_until() {
+                run::wake_collector();
                 lane.fold(|_| ());
             }
             Some(lane)

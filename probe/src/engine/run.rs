@@ -2,8 +2,8 @@
 
 use std::env;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant};
 
@@ -33,7 +33,12 @@ struct Ending {
 }
 
 static ENDING: Mutex<Ending> = Mutex::new(Ending { deadline: None, is_collected: false });
+/// Signalled when the run ends, when the collector stops, and to wake it.
 static CHANGED: Condvar = Condvar::new();
+
+/// The collector is in a nap so long that a thread could fill its ring several times.
+static IS_DOZING: AtomicBool = AtomicBool::new(false);
+const DOZE: Duration = Duration::from_millis(1);
 
 #[inline(always)]
 pub fn is_running() -> bool {
@@ -116,8 +121,18 @@ fn collect(collector: Collector) {
 /// The collector's sleep. Says whether the run has ended.
 pub fn sleep_unless_ended(nap: Duration) -> bool {
     let has_ended = || STATE.load(Relaxed) == ENDED;
-    drop(CHANGED.wait_timeout_while(lock(&ENDING), nap, |_| !has_ended()));
+    let is_dozing = nap >= DOZE;
+    IS_DOZING.store(is_dozing, Relaxed);
+    let is_asleep = |_: &mut Ending| !has_ended() && IS_DOZING.load(Relaxed) == is_dozing;
+    drop(CHANGED.wait_timeout_while(lock(&ENDING), nap, is_asleep));
     has_ended()
+}
+
+/// A burst of spans has begun. If the collector misses this, threads fold their own rings meanwhile.
+pub fn wake_collector() {
+    if IS_DOZING.swap(false, Relaxed) {
+        CHANGED.notify_all();
+    }
 }
 
 /// Ends the run, and waits a bounded time for viewers to have all of it. If another thread has

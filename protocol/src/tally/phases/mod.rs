@@ -182,22 +182,33 @@ impl Phases {
     fn child(&mut self, phase: PhaseId, sink: &mut impl Sink) -> NodeIndex {
         let last = self.nodes[self.current as usize].last_child;
         let node = &self.nodes[last as usize];
-        if node.phase == phase && last != ROOT { last } else { self.other_child(last, phase, sink) }
+        if node.phase == phase && last != ROOT {
+            return last;
+        }
+        let next = node.next_sibling;
+        if next == ROOT || self.nodes[next as usize].phase != phase {
+            return self.unguessed_child(last, phase, sink);
+        }
+        self.nodes[self.current as usize].last_child = next;
+        next
     }
 
-    fn other_child(&mut self, last: NodeIndex, phase: PhaseId, sink: &mut impl Sink) -> NodeIndex {
-        let mut child = self.nodes[last as usize].next_sibling;
-        if child == ROOT || self.nodes[child as usize].phase != phase {
-            child = match self.children.get(&(self.current, phase)) {
-                Some(&child) => child,
-                None => match self.new_child(phase, sink) {
-                    (child, true) => child,
-                    (merged, false) => return merged,
-                },
-            };
-            if last != ROOT {
-                self.nodes[last as usize].next_sibling = child;
-            }
+    #[inline(never)]
+    fn unguessed_child(
+        &mut self,
+        last: NodeIndex,
+        phase: PhaseId,
+        sink: &mut impl Sink,
+    ) -> NodeIndex {
+        let child = match self.children.get(&(self.current, phase)) {
+            Some(&child) => child,
+            None => match self.new_child(phase, sink) {
+                (child, true) => child,
+                (merged, false) => return merged,
+            },
+        };
+        if last != ROOT {
+            self.nodes[last as usize].next_sibling = child;
         }
         self.nodes[self.current as usize].last_child = child;
         child

@@ -96,20 +96,26 @@ pub struct FunctionTimes {
 
 impl FunctionTimes {
     /// Adds to the breakdown only.
-    #[inline]
+    #[inline(always)]
     pub fn add_path(&mut self, path: PathId, cost: Cost) {
         if self.paths.len() < FUNCTION_PATHS && self.paths.last().is_none_or(|last| last.0 < path) {
-            return self.paths.push((path, cost));
+            self.paths.push((path, cost));
+        } else {
+            *self.cost_in(path) += cost;
         }
+    }
+
+    fn cost_in(&mut self, path: PathId) -> &mut Cost {
         let find = |path| self.paths.binary_search_by_key(&path, |&(path, _)| path);
         let (path, place) = match find(path) {
             Err(_) if self.paths.len() >= FUNCTION_PATHS => (PathId::OTHER, find(PathId::OTHER)),
             place => (path, place),
         };
-        match place {
-            Ok(at) => self.paths[at].1 += cost,
-            Err(at) => self.paths.insert(at, (path, cost)),
-        }
+        let at = place.unwrap_or_else(|at| {
+            self.paths.insert(at, (path, Cost::default()));
+            at
+        });
+        &mut self.paths[at].1
     }
 
     pub fn merge(&mut self, other: &Self) {

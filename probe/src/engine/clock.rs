@@ -62,7 +62,7 @@ pub struct Converter {
     older: Anchor,
     newer: Anchor,
     latest: Anchor,
-    /// Nanoseconds a tick, times 2^32.
+    /// Nanoseconds a tick, with [`WHOLE_BITS`] bits before the point.
     rate: u64,
     /// The latest time given out.
     time: Nanos,
@@ -70,6 +70,9 @@ pub struct Converter {
 
 /// The rate is measured over at least this long, once the thread is that old.
 const BASELINE: Nanos = Nanos::from_millis(10);
+
+/// Enough for a counter of 1 MHz, and it leaves room for 17 days of a 3 GHz one between two anchors.
+const WHOLE_BITS: u32 = 12;
 
 impl Converter {
     pub fn new(start: Anchor) -> Self {
@@ -86,15 +89,19 @@ impl Converter {
         let nanos = u128::from((now.time - self.older.time).0);
         let ticks = u128::from(now.ticks.0.saturating_sub(self.older.ticks.0));
         // Just after a step back there is nothing to measure, and the rate before it stands.
-        let rate = (nanos << 32).checked_div(ticks).and_then(|rate| rate.try_into().ok());
+        let rate =
+            (nanos << (64 - WHOLE_BITS)).checked_div(ticks).and_then(|rate| rate.try_into().ok());
         self.rate = rate.unwrap_or(self.rate);
         self.latest = now;
     }
 
     #[inline]
     pub fn convert(&mut self, ticks: Ticks) -> Nanos {
-        let ago = u128::from(self.latest.ticks.0.saturating_sub(ticks.0)) * u128::from(self.rate);
-        self.reach(self.latest.time - Nanos((ago >> 32) as u64))
+        // The high half of a product takes one instruction, where any other part takes several.
+        let ago = self.latest.ticks.0.saturating_sub(ticks.0) << WHOLE_BITS;
+        self.reach(
+            self.latest.time - Nanos(((u128::from(ago) * u128::from(self.rate)) >> 64) as u64),
+        )
     }
 
     /// `time`, unless a later one has been given out.

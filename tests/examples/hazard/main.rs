@@ -32,7 +32,7 @@ fn main() {
         "exit-while-ending" => return endings::exit_while_ending(run),
         "after-the-end" => return endings::work_after_the_end(run),
         "steady" => endings::steady(),
-        "fork" => system::fork_under_load(),
+        "fork" => system::fork_under_load(count()),
         "signals" => system::keep_signals(),
         "destructors" => threads::spans_in_destructors(),
         "key-destructors" => threads::spans_in_key_destructors(count()),

@@ -44,8 +44,8 @@ pub fn serve_socket(path: &str) {
     }
 }
 
-/// Forks 40 times while two threads keep every lock of the probe busy. Prints their spans' count.
-pub fn fork_under_load() {
+/// Forks while two threads keep every lock of the probe busy. Prints their spans' count.
+pub fn fork_under_load(forks: usize) {
     let is_over = AtomicBool::new(false);
     let load = || {
         let spans = (0_u64..).take_while(|_| !is_over.load(Relaxed)).map(|number| {
@@ -57,19 +57,20 @@ pub fn fork_under_load() {
     };
     let spans: usize = std::thread::scope(|scope| {
         let threads = [scope.spawn(load), scope.spawn(load)];
-        (0..40).for_each(|_| fork_and_wait());
+        let statuses: Vec<_> = (0..forks).map(|_| fork_and_wait()).collect();
         is_over.store(true, Relaxed);
+        assert_eq!(statuses, vec![0; forks]);
         threads.into_iter().map(|thread| thread.join().unwrap()).sum()
     });
     println!("loads {spans}");
     wait_for_test();
 }
 
-fn fork_and_wait() {
+/// Gives the child's status.
+fn fork_and_wait() -> libc::c_int {
     let phase = probe::phase!("Fork");
     // SAFETY: the child uses only the probe and the allocator, both of which allow for a fork.
     let child = unsafe { libc::fork() };
-    assert!(child >= 0);
     if child == 0 {
         drop(phase);
         let _again = probe::init();
@@ -81,7 +82,8 @@ fn fork_and_wait() {
     }
     let mut status = -1;
     // SAFETY: `status` is valid to write.
-    assert_eq!((unsafe { libc::waitpid(child, &mut status, 0) }, status), (child, 0));
+    unsafe { libc::waitpid(child, &mut status, 0) };
+    status
 }
 
 /// Takes a signal with `sigwait`, which works only if no other thread will take it.

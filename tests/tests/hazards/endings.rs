@@ -75,7 +75,7 @@ fn calls_after_the_end_do_nothing() {
 #[test]
 fn a_forked_child_counts_nothing_and_leaves_the_parents_socket() {
     let sandbox = Sandbox::default();
-    let mut host = Host::spawn(hazard(&sandbox, &["fork"]).env("PHASETOP_RECORD", "run"));
+    let mut host = Host::spawn(hazard(&sandbox, &["fork", "40"]).env("PHASETOP_RECORD", "run"));
     let loads: u64 = host.wait_for_line("loads ")["loads ".len()..].parse().unwrap();
     sandbox.report_when(&host, |report| count_of(report, "Load") == loads);
     assert!(host.finish().0.success());

@@ -3,7 +3,7 @@
 use loom::sync::{Arc, Mutex};
 use loom::thread;
 
-use super::Ring;
+use super::{Acquire, AtomicU64, Release, Ring};
 
 /// What a lane's lock guards: the words that have been read.
 type Words = Mutex<Vec<u64>>;
@@ -43,5 +43,31 @@ fn every_word_is_read_once_and_in_order() {
         fold(ring, words);
         collector.join().unwrap();
         assert_eq!(*words.lock().unwrap(), [1, 2, 3, 4, 5, 6]);
+    });
+}
+
+/// A lane's flush, for a worker that allocates, pushes a span and allocates again. The sums may be
+/// charged to the open spans only if every record from before them has been folded, and none since.
+#[test]
+fn sums_read_beside_the_ring_belong_to_the_spans_that_are_open() {
+    loom::model(|| {
+        let shared = Arc::new((Ring::new().unwrap(), Words::default(), AtomicU64::new(0)));
+        let worker = thread::spawn({
+            let shared = Arc::clone(&shared);
+            move || {
+                let (ring, words, allocated) = &*shared;
+                allocated.store(1, Release);
+                write(ring, words, 1);
+                allocated.store(2, Release);
+            }
+        });
+        let (ring, words, allocated) = &*shared;
+        let (written, sum) = (ring.unread().end, allocated.load(Acquire));
+        fold(ring, words);
+        if ring.unread().end == written {
+            let is_pushed = !words.lock().unwrap().is_empty();
+            assert!(if is_pushed { sum >= 1 } else { sum <= 1 }, "{is_pushed} {sum}");
+        }
+        worker.join().unwrap();
     });
 }

@@ -50,8 +50,11 @@ fn compare() {
         );
     }
     for viewer in [Viewer::None, Viewer::Reading].into_iter().filter(|_| child::is_chosen("idle")) {
-        let [share] = Case::of_self("idle", viewer).figures();
-        println!("idle, % of a core, viewer {viewer:?}: {}", meter::against(share, Some(0.3)));
+        let [share, bare] = Case::of_self("idle", viewer).figures();
+        let share = meter::against(share, Some(0.3));
+        println!(
+            "idle, % of a core, viewer {viewer:?}: {share}; 20 bare wake-ups a second {bare:.2}"
+        );
     }
     let viewers = [Viewer::None, Viewer::Reading, Viewer::Stalled];
     for viewer in viewers.into_iter().filter(|_| child::is_chosen("flood")) {
@@ -74,6 +77,9 @@ fn start_and_end() {
 
 /// Workers that are blocked with spans open, so that every tick has something to say.
 fn idle() {
+    let percent = |cpu: Cpu| 100.0 * cpu.process / IDLE_TIME.as_nanos() as f64;
+    let wake_ups = || (0..200).for_each(|_| std::thread::sleep(IDLE_TIME / 200));
+    let bare = percent(Cpu::per_span(1, wake_ups));
     let _probe = probe::init();
     for _ in 0..IDLE_WORKERS {
         std::thread::spawn(|| {
@@ -83,7 +89,7 @@ fn idle() {
     }
     std::thread::sleep(Duration::from_millis(500));
     let cpu = Cpu::per_span(1, || std::thread::sleep(IDLE_TIME));
-    child::answer(&[100.0 * cpu.process / IDLE_TIME.as_nanos() as f64]);
+    child::answer(&[percent(cpu), bare]);
 }
 
 fn flood() {

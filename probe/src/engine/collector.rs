@@ -12,6 +12,10 @@ use super::{clock, hub, lane, ring, run, sys};
 
 /// Viewers are brought up to date this often, so a killed process loses less than 100 ms.
 const TICK: Nanos = Nanos::from_millis(50);
+/// While nobody watches and the process does nothing. A new viewer waits this long at most.
+const IDLE_TICK: Nanos = Nanos::from_millis(100);
+/// A process that takes less CPU time than this from one tick to the next is idle.
+const IDLE_CPU: Nanos = Nanos::from_millis(1);
 const SHORTEST_NAP: Nanos = Nanos(50_000);
 /// While a viewer is working through its outbox.
 const WRITING_NAP: Nanos = Nanos(200_000);
@@ -22,6 +26,8 @@ pub struct Collector {
     viewers: Viewers,
     /// From `PHASETOP_VERBOSE_FOCUS`.
     own_focus: Focus,
+    /// The process's CPU time at the latest tick.
+    cpu: Option<Nanos>,
     #[cfg(feature = "alloc")]
     heap: super::heap::Reporter,
 }
@@ -31,6 +37,7 @@ impl Collector {
         Self {
             viewers,
             own_focus,
+            cpu: None,
             #[cfg(feature = "alloc")]
             heap: Default::default(),
         }
@@ -46,13 +53,17 @@ impl Collector {
             nap = next_nap(nap, now - std::mem::replace(&mut last_round, now), most_words);
             self.viewers.reach_parent();
             if now >= next_tick {
+                let before = self.cpu;
                 self.tick(false);
-                next_tick = now + TICK;
+                let is_idle =
+                    self.cpu.zip(before).is_some_and(|(cpu, before)| cpu - before < IDLE_CPU);
+                next_tick =
+                    now + if is_idle && !self.viewers.any_is_live() { IDLE_TICK } else { TICK };
             } else {
                 lanes.iter().for_each(|lane| lane.fold_unless_busy());
-                self.viewers.push_changes(hub::lock().take_frames());
+                hub::lock().drain_frames(|frames| self.viewers.push_changes(frames));
             }
-            let longest = if self.viewers.write() { WRITING_NAP } else { TICK };
+            let longest = if self.viewers.write() { WRITING_NAP } else { IDLE_TICK };
             let wake = (now + nap).min(now + longest).min(next_tick);
             if run::sleep_unless_ended(Duration::from_nanos(
                 (wake - clock::now()).max(SHORTEST_NAP).0,
@@ -67,6 +78,7 @@ impl Collector {
             hub::lock().publish(Message::warning(failure));
         }
         let sample = sys::sample(clock::now());
+        self.cpu = sample.cpu;
         #[cfg(feature = "alloc")]
         let sample = self.with_heap(sample, is_last);
         let lanes = lane::all();
@@ -93,7 +105,7 @@ impl Collector {
 
     /// Under one hold of the lock, so that each snapshot is followed by exactly what it lacks.
     fn hand_over(&mut self, hub: &mut hub::Hub) {
-        self.viewers.push_changes(hub.take_frames());
+        hub.drain_frames(|frames| self.viewers.push_changes(frames));
         if self.viewers.any_wants_snapshot() {
             self.viewers.push_snapshot(hub.snapshot());
         }
@@ -123,5 +135,5 @@ impl Collector {
 /// Aims to come back when the busiest ring is a third full, so that its thread need not fold it.
 fn next_nap(nap: Nanos, elapsed: Nanos, words: u64) -> Nanos {
     let ideal = elapsed.scaled(ring::WORDS as f64 / 3.0 / words.max(1) as f64);
-    ideal.min(nap + nap).clamp(SHORTEST_NAP, TICK)
+    ideal.min(nap + nap).clamp(SHORTEST_NAP, IDLE_TICK)
 }

@@ -161,8 +161,9 @@ impl Hub {
         }
     }
 
-    pub fn spans_per_worker(&self) -> usize {
-        self.spans_per_worker
+    /// The share of a worker that joins so many `others` between two ticks.
+    pub fn spans_for_newcomer(&self, others: usize) -> usize {
+        self.spans_per_worker.min(self.spans.left / (2 * (others + 1)))
     }
 
     /// Shares out the single spans that workers may keep until the next tick.
@@ -194,8 +195,12 @@ impl Hub {
         }
     }
 
-    pub fn take_frames(&mut self) -> Vec<u8> {
-        std::mem::take(&mut self.frames)
+    /// Lends the frames that wait, and forgets them. The buffer stays: were it grown afresh by
+    /// whichever thread came first, the allocator would end up holding one for each thread.
+    pub fn drain_frames(&mut self, read: impl FnOnce(&[u8])) {
+        read(&self.frames);
+        self.frames.clear();
+        self.frames.shrink_to(2 * BACKLOG_BYTES);
     }
 
     /// The whole state. The frames that follow on from it are those after the ones now waiting.
@@ -207,6 +212,10 @@ impl Hub {
     }
 
     pub fn set_watched(&mut self, is_watched: bool) {
+        if is_watched && self.frames.capacity() == 0 {
+            // Pages cost nothing until they are used, and growing by steps would leave holes.
+            let _ = self.frames.try_reserve_exact(2 * BACKLOG_BYTES);
+        }
         self.is_watched = is_watched;
         self.owes_functions &= is_watched;
     }

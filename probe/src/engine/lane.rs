@@ -78,7 +78,8 @@ impl Lane {
             path: Vec::new(),
         };
         reader.announce(name);
-        reader.tally.keep_spans(hub::lock().spans_per_worker());
+        let others = lock(&LANES).len();
+        reader.tally.keep_spans(hub::lock().spans_for_newcomer(others));
         let lane = Arc::new(Self {
             surveyed: ring.unread().end.into(),
             ring,

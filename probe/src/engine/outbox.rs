@@ -8,7 +8,7 @@ use std::sync::Arc;
 /// Whole frames, shared by every viewer that is to get them.
 pub type Frames = Arc<Vec<u8>>;
 
-/// How much may wait, beyond the size of the latest snapshot.
+/// How much may wait, beyond a snapshot that is still being read.
 const MOST_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,21 +53,22 @@ impl Outbox {
     /// From here on it gets every change. An empty snapshot will do at the start of the run.
     pub fn push_snapshot(&mut self, snapshot: &Frames) {
         (self.standing, self.most_bytes) = (Standing::Live, MOST_BYTES + snapshot.len());
-        self.push_changes(snapshot);
+        self.push_changes(snapshot.len(), || Arc::clone(snapshot));
     }
 
-    pub fn push_changes(&mut self, frames: &Frames) {
-        if self.standing != Standing::Live || frames.is_empty() {
+    /// `frames` gives `len` bytes, and is called only if they are kept.
+    pub fn push_changes(&mut self, len: usize, frames: impl FnOnce() -> Frames) {
+        if self.standing != Standing::Live || len == 0 {
             return;
         }
-        if self.bytes > self.most_bytes {
+        if !self.is_empty() && self.bytes + len > self.most_bytes {
             // The front may be half written, and a frame must not be torn.
             self.queue.truncate(1);
             self.bytes = self.queue.front().map_or(0, |front| front.len());
             self.standing = Standing::Behind;
         } else {
-            self.bytes += frames.len();
-            self.queue.push_back(Arc::clone(frames));
+            self.bytes += len;
+            self.queue.push_back(frames());
         }
     }
 
@@ -87,6 +88,9 @@ impl Outbox {
                 self.queue.pop_front();
             }
         }
+        if self.is_empty() {
+            self.most_bytes = MOST_BYTES;
+        }
         Ok(has_written)
     }
 }
@@ -102,7 +106,7 @@ mod tests {
         outbox.push_snapshot(&frames(b's', 4));
         let mut socket = [0; 6];
         assert!(outbox.write_to(&mut &mut socket[..]).unwrap());
-        (0..100).for_each(|_| outbox.push_changes(&frames(b'c', 1 << 20)));
+        (0..100).for_each(|_| outbox.push_changes(1 << 20, || frames(b'c', 1 << 20)));
         assert_eq!((outbox.standing(), outbox.wants_snapshot()), (Standing::Behind, false));
 
         let mut rest = Vec::new();

@@ -2,6 +2,7 @@
 
 mod recording;
 
+use std::cell::LazyCell;
 use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use phasetop_protocol::socket::prelude::*;
 use phasetop_protocol::socket::{self, Listener, ListenerNonblockingMode, Stream};
 
 use super::outbox::{Frames, Outbox, Standing};
-use super::sys::NotInherited;
+use super::sys::{self, NotInherited};
 use recording::Recording;
 
 /// Each takes one of the host's file descriptors.
@@ -168,7 +169,9 @@ impl Viewers {
         // Bounded, so that a client that connects without end cannot keep the collector here.
         for _ in 0..256 {
             let Some((listener, _)) = &self.listener else { return };
-            let Ok(stream) = listener.accept() else { return };
+            let Some(Ok(stream)) = sys::may_accept(listener).then(|| listener.accept()) else {
+                return;
+            };
             if !socket::is_trusted(&stream) {
                 continue;
             }
@@ -222,9 +225,12 @@ impl Viewers {
             && !self.any_wants_snapshot()
     }
 
-    pub fn push_changes(&mut self, frames: Vec<u8>) {
-        let frames = Arc::new(frames);
-        self.outboxes_mut().for_each(|outbox| outbox.push_changes(&frames));
+    pub fn push_changes(&mut self, frames: &[u8]) {
+        // Copied only if someone has room for them.
+        let shared = LazyCell::new(|| Arc::new(frames.to_vec()));
+        for outbox in self.outboxes_mut() {
+            outbox.push_changes(frames.len(), || Arc::clone(&shared));
+        }
     }
 
     pub fn push_snapshot(&mut self, snapshot: Vec<u8>) {

@@ -1,18 +1,39 @@
 //! Memory and threads' CPU time on Linux.
 
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::sync::OnceLock;
+
 use phasetop_protocol::{Bytes, Nanos};
 
 pub use super::family::process_cpu;
 
 /// The peak is `VmHWM`. `getrusage` would give that of the parent, since its figure survives `exec`.
 pub fn rss_and_peak() -> (Option<Bytes>, Option<Bytes>) {
-    let status = std::fs::read("/proc/self/status").unwrap_or_default();
-    let status = String::from_utf8_lossy(&status);
-    let field = |name: &str| {
-        let value = status.lines().find_map(|line| line.strip_prefix(name))?;
-        Some(Bytes(value.strip_suffix("kB")?.trim().parse::<u64>().ok()? * 1024))
+    let status = status().unwrap_or_default();
+    let field = |name: &[u8]| {
+        let value = status.split(|&byte| byte == b'\n').find_map(|line| line.strip_prefix(name))?;
+        let kib =
+            std::str::from_utf8(value).ok()?.strip_suffix("kB")?.trim().parse::<u64>().ok()?;
+        Some(Bytes(kib.saturating_mul(1024)))
     };
-    (field("VmRSS:"), field("VmHWM:"))
+    (field(b"VmRSS:"), field(b"VmHWM:"))
+}
+
+/// The file is kept open: opening it is most of what an idle probe would cost, and fails while the
+/// host has no descriptor to spare.
+fn status() -> Option<Vec<u8>> {
+    static FILE: OnceLock<File> = OnceLock::new();
+    if FILE.get().is_none() {
+        let _ = FILE.set(File::open("/proc/self/status").ok()?);
+    }
+    // The list of groups comes first, and can be long.
+    [4 << 10, 1 << 20].into_iter().find_map(|size| {
+        let mut text = vec![0; size];
+        let len = FILE.get()?.read_at(&mut text, 0).ok().filter(|&len| len < size)?;
+        text.truncate(len);
+        Some(text)
+    })
 }
 
 /// One thread's CPU clock, which any thread can read.

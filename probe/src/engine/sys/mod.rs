@@ -16,7 +16,8 @@ use phasetop_protocol::Nanos;
 use phasetop_protocol::message::Sample;
 
 pub use family::{
-    NotInherited, close_inherited, on_exit_and_fork, on_thread_exit, spawn_without_signals,
+    NotInherited, close_inherited, may_accept, on_exit_and_fork, on_thread_exit,
+    spawn_without_signals,
 };
 pub use usage::ThreadCpu;
 

@@ -97,6 +97,13 @@ impl Descriptor for RecordingFile {
     }
 }
 
+/// Whether a client may be waiting. An `accept` that finds none costs many times as much.
+pub fn may_accept(listener: &Listener) -> bool {
+    let mut waiting = libc::pollfd { fd: listener.descriptor(), events: libc::POLLIN, revents: 0 };
+    // SAFETY: `waiting` is one entry, which is valid to read and write.
+    unsafe { libc::poll(&mut waiting, 1, 0) != 0 }
+}
+
 /// Something that a forked child closes. Held open there, it would hide the parent's death.
 pub struct NotInherited<T: Descriptor>(T);
 

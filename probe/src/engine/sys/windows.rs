@@ -21,6 +21,11 @@ pub fn spawn_without_signals(work: impl FnOnce() + Send + 'static) -> io::Result
     std::thread::Builder::new().name("phasetop".into()).spawn(work).map(drop)
 }
 
+/// Only `accept` can tell.
+pub fn may_accept(_listener: &phasetop_protocol::socket::Listener) -> bool {
+    true
+}
+
 /// A child inherits only the handles that were opened for that, and the probe's are not.
 pub struct NotInherited<T>(T);
 

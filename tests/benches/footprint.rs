@@ -1,4 +1,4 @@
-//! What a probe costs besides its spans: its start and end, its idling, and its memory.
+//! What a probe costs besides its spans: its start and end, its idling, its lag and its memory.
 //!
 //! ```sh
 //! cargo bench -p phasetop-tests --bench footprint [-- PART_OF_A_NAME]
@@ -18,7 +18,7 @@ use phasetop_probe as probe;
 use phasetop_protocol::frame::Decoder;
 use phasetop_protocol::ledger::Ledger;
 use phasetop_protocol::limits::Retention;
-use phasetop_protocol::socket;
+use phasetop_protocol::{Message, socket};
 
 const STARTS: usize = 101;
 const IDLE_WORKERS: usize = 4;
@@ -33,6 +33,8 @@ fn main() {
         Some("start") => start_and_end(),
         Some("idle") => idle(),
         Some("flood") => flood(),
+        Some("stalled-end") => stalled_end(),
+        Some("busy") => busy(),
         _ => compare(),
     }
 }
@@ -56,11 +58,21 @@ fn compare() {
             "idle, % of a core, viewer {viewer:?}: {share}; 20 bare wake-ups a second {bare:.2}"
         );
     }
+    if child::is_chosen("stalled-end") {
+        let [wait] = Case::of_self("stalled-end", Viewer::Stalled).figures();
+        println!("end with a stalled viewer, ms: {}", meter::against(wait, Some(500.0)));
+    }
+    if child::is_chosen("lag") {
+        let mut case = Case::of_self("busy", Viewer::None);
+        case.figures::<1>();
+        let lag = meter::against(longest_silence(case.folder.path()), Some(100.0));
+        println!("lag, the longest ms between two ticks of a busy process: {lag}");
+    }
     let viewers = [Viewer::None, Viewer::Reading, Viewer::Stalled];
     for viewer in viewers.into_iter().filter(|_| child::is_chosen("flood")) {
         let mut case = Case::of_self("flood", viewer);
         let [halfway, end] = case.figures();
-        check_flood(&snapshot(case.folder.path()));
+        check_flood(&watch(case.folder.path(), 1, || ()));
         let end = meter::against(end, Some(16.0 + 0.5 * (FLOOD_WORKERS + 1) as f64));
         println!("flood, MiB of peak RSS added, viewer {viewer:?}: {end}; halfway {halfway:.2}");
     }
@@ -92,6 +104,32 @@ fn idle() {
     child::answer(&[percent(cpu), bare]);
 }
 
+/// With more to send than a socket holds.
+fn stalled_end() {
+    let run = probe::init();
+    (0..20_000).for_each(|number| drop(probe::function!("{number:040}")));
+    let start = Instant::now();
+    drop(run);
+    child::answer(&[start.elapsed().as_secs_f64() * 1e3]);
+}
+
+fn busy() {
+    let _probe = probe::init();
+    std::thread::spawn(|| {
+        loop {
+            drop(probe::phase!("Tiny"));
+        }
+    });
+    child::answer(&[0.0]);
+}
+
+/// It bounds what a kill can lose.
+fn longest_silence(folder: &Path) -> f64 {
+    let mut arrivals = Vec::new();
+    watch(folder, 100, || arrivals.push(Instant::now()));
+    arrivals.windows(2).map(|pair| pair[1] - pair[0]).max().unwrap().as_secs_f64() * 1e3
+}
+
 fn flood() {
     let before = meter::peak_rss_mib();
     let _probe = probe::init();
@@ -118,18 +156,21 @@ fn flood() {
     child::answer(&[figures[0], meter::peak_rss_mib() - before]);
 }
 
-/// What a viewer that attaches now is told.
-fn snapshot(folder: &Path) -> Ledger {
+/// What a viewer that attaches now knows after so many ticks.
+fn watch(folder: &Path, ticks: u64, mut on_tick: impl FnMut()) -> Ledger {
     let mut files = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
     let socket = files.find(|file| socket::pid_of(file).is_some()).unwrap();
     let mut stream = UnixStream::connect(socket).unwrap();
     let (mut decoder, mut ledger) = (Decoder::default(), Ledger::new(Retention::VIEWER));
-    while ledger.ticks == 0 {
+    while ledger.ticks < ticks {
         let mut bytes = [0; 4096];
         let len = stream.read(&mut bytes).unwrap();
         assert!(len > 0, "the probe hung up");
         decoder.feed(&bytes[..len]);
         while let Some(message) = decoder.next_message().unwrap() {
+            if matches!(message, Message::Tick(_)) {
+                on_tick();
+            }
             ledger.apply(message).unwrap();
         }
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 /// Whole frames, shared by every viewer that is to get them.
 pub type Frames = Arc<Vec<u8>>;
 
-/// How much may wait, beyond a snapshot that is still being read.
+/// How much may wait. Behind a snapshot of any size, there is room for half as much.
 const MOST_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +52,8 @@ impl Outbox {
 
     /// From here on it gets every change. An empty snapshot will do at the start of the run.
     pub fn push_snapshot(&mut self, snapshot: &Frames) {
-        (self.standing, self.most_bytes) = (Standing::Live, MOST_BYTES + snapshot.len());
+        self.standing = Standing::Live;
+        self.most_bytes = MOST_BYTES.max(snapshot.len() + MOST_BYTES / 2);
         self.push_changes(snapshot.len(), || Arc::clone(snapshot));
     }
 

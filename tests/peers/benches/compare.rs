@@ -1,7 +1,7 @@
 //! Runs each profiler's program in turn, and prints its cost as a multiple of two raw clock reads.
 //!
 //! ```sh
-//! cargo bench --manifest-path tests/peers/Cargo.toml
+//! cargo bench --manifest-path tests/peers/Cargo.toml --bench compare
 //! ```
 
 use std::io::{self, Read, Write};

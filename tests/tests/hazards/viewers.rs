@@ -27,7 +27,7 @@ fn assert_flood_adds_up(report: &Value) {
     assert_eq!(sum_of(&report["functions"], "count"), NAMES + NAMES / 8 + 1);
     assert_eq!(sum_of(&report["functions"], "self_ns"), sum_of(&report["workers"], "busy_ns"));
     assert_eq!(report["functions"][0]["name"], "slow_and_last");
-    assert_warns(report, "too many functions");
+    assert_warns(report, "are merged into (other)");
     // It is heavy only in sum, and first comes when the table is full.
     let often = named(&report["functions"], "often");
     assert!(number(&often["count"]) > NAMES / 10, "{often}");

@@ -62,7 +62,7 @@ pub struct Converter {
     older: Anchor,
     newer: Anchor,
     latest: Anchor,
-    /// Nanoseconds a tick, times 2^32.
+    /// Nanoseconds a tick, with [`WHOLE_BITS`] bits before the point.
     rate: u64,
     /// The latest time given out.
     time: Nanos,
@@ -70,6 +70,9 @@ pub struct Converter {
 
 /// The rate is measured over at least this long, once the thread is that old.
 const BASELINE: Nanos = Nanos::from_millis(10);
+
+/// Enough for a counter of 1 MHz, and it leaves room for 17 days of a 3 GHz one between two anchors.
+const WHOLE_BITS: u32 = 12;
 
 impl Converter {
     pub fn new(start: Anchor) -> Self {
@@ -85,14 +88,20 @@ impl Converter {
         }
         let nanos = u128::from((now.time - self.older.time).0);
         let ticks = u128::from(now.ticks.0.saturating_sub(self.older.ticks.0));
-        self.rate = (nanos << 32).checked_div(ticks).map_or(0, |rate| rate as u64);
+        // Just after a step back there is nothing to measure, and the rate before it stands.
+        let rate =
+            (nanos << (64 - WHOLE_BITS)).checked_div(ticks).and_then(|rate| rate.try_into().ok());
+        self.rate = rate.unwrap_or(self.rate);
         self.latest = now;
     }
 
     #[inline]
     pub fn convert(&mut self, ticks: Ticks) -> Nanos {
-        let ago = u128::from(self.latest.ticks.0.saturating_sub(ticks.0)) * u128::from(self.rate);
-        self.reach(self.latest.time - Nanos((ago >> 32) as u64))
+        // The high half of a product takes one instruction, where any other part takes several.
+        let ago = self.latest.ticks.0.saturating_sub(ticks.0) << WHOLE_BITS;
+        self.reach(
+            self.latest.time - Nanos(((u128::from(ago) * u128::from(self.rate)) >> 64) as u64),
+        )
     }
 
     /// `time`, unless a later one has been given out.
@@ -126,8 +135,23 @@ mod tests {
         assert_eq!(times, [500, 500, 1000]);
 
         converter.anchor(at(100, 2000));
-        assert_eq!(converter.convert(Ticks(50)), Nanos(2000));
+        assert_eq!([20, 60].map(|t| converter.convert(Ticks(t)).0), [1980, 1990]);
         converter.anchor(at(4100, 3000));
         assert_eq!(converter.convert(Ticks(2100)), Nanos(2500));
+    }
+
+    #[test]
+    fn whatever_the_counter_does_times_stay_in_order_and_within_the_run() {
+        let readings = [0, 1, 999, 1 << 20, 1 << 40, u64::MAX - 1, u64::MAX];
+        let (mut converter, mut before) = (Converter::new(at(1000, 0)), Nanos::ZERO);
+        for round in 0..7 * 7 * 7 {
+            let now = at(readings[round / 7 % 7], (round as u64).pow(4));
+            converter.anchor(now);
+            for ticks in [readings[round % 7], readings[round / 49]] {
+                let time = converter.convert(Ticks(ticks));
+                assert!((before..=now.time).contains(&time), "{round}");
+                before = time;
+            }
+        }
     }
 }

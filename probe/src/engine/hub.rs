@@ -116,24 +116,28 @@ impl Hub {
         let _ = self.ledger.apply(message);
     }
 
+    #[inline]
     fn publish_function(&mut self, change: &mut FunctionChange) {
-        change.first = false;
-        change.first = self.ledger.add_function(change);
-        if !self.is_watched {
-            return;
-        }
-        let before = self.frames.len();
-        let has_room = self.function_bytes.left > 0 && before < BACKLOG_BYTES;
-        let is_heavy = change.times.cost.self_time >= HEAVY;
-        if has_room || is_heavy || self.ledger.functions.is_pinned(&change.name) {
+        let is_sent = self.is_watched && self.has_room_for(change);
+        change.first = is_sent && self.ledger.functions.is_new(&change.name);
+        self.ledger.add_function(change);
+        if is_sent {
+            let before = self.frames.len();
             frame::encode_function(change, &mut self.frames);
             self.function_bytes.spend(self.frames.len() - before);
             // That may have made an exact row, which the next change left out would falsify.
             self.has_said_thinned &= !change.first;
-        } else if !std::mem::replace(&mut self.has_said_thinned, true) {
+        } else if self.is_watched && !std::mem::replace(&mut self.has_said_thinned, true) {
             frame::encode(&Message::FunctionsThinned(()), &mut self.frames);
             self.owes_functions = true;
         }
+    }
+
+    #[inline]
+    fn has_room_for(&self, change: &FunctionChange) -> bool {
+        (self.function_bytes.left > 0 && self.frames.len() < BACKLOG_BYTES)
+            || change.times.cost.self_time >= HEAVY
+            || self.ledger.functions.is_pinned(&change.name)
     }
 
     pub fn verbose(&mut self, line: VerboseLine) {
@@ -157,8 +161,9 @@ impl Hub {
         }
     }
 
-    pub fn spans_per_worker(&self) -> usize {
-        self.spans_per_worker
+    /// The share of a worker that joins so many `others` between two ticks.
+    pub fn spans_for_newcomer(&self, others: usize) -> usize {
+        self.spans_per_worker.min(self.spans.left / (2 * (others + 1)))
     }
 
     /// Shares out the single spans that workers may keep until the next tick.
@@ -190,8 +195,12 @@ impl Hub {
         }
     }
 
-    pub fn take_frames(&mut self) -> Vec<u8> {
-        std::mem::take(&mut self.frames)
+    /// Lends the frames that wait, and forgets them. The buffer stays: were it grown afresh by
+    /// whichever thread came first, the allocator would end up holding one for each thread.
+    pub fn drain_frames(&mut self, read: impl FnOnce(&[u8])) {
+        read(&self.frames);
+        self.frames.clear();
+        self.frames.shrink_to(2 * BACKLOG_BYTES);
     }
 
     /// The whole state. The frames that follow on from it are those after the ones now waiting.
@@ -203,6 +212,10 @@ impl Hub {
     }
 
     pub fn set_watched(&mut self, is_watched: bool) {
+        if is_watched && self.frames.capacity() == 0 {
+            // Pages cost nothing until they are used, and growing by steps would leave holes.
+            let _ = self.frames.try_reserve_exact(2 * BACKLOG_BYTES);
+        }
         self.is_watched = is_watched;
         self.owes_functions &= is_watched;
     }

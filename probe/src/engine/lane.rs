@@ -3,18 +3,18 @@
 //! The collector folds every lane as it goes round. A thread that fills its ring first folds it
 //! itself, so no event is ever dropped.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+mod records;
+
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use foldhash::HashMap;
-use phasetop_protocol::limits::PHASES;
-use phasetop_protocol::message::{Message, Site, WorkerName};
-use phasetop_protocol::tally::{Entry, Sink, Tag, Tally, ThreadState};
-use phasetop_protocol::{CounterId, Nanos, PhaseId, WorkerId};
+use phasetop_protocol::message::{Message, WorkerName};
+use phasetop_protocol::tally::{Sink, Tally, ThreadState};
+use phasetop_protocol::{Nanos, PhaseId, WorkerId};
 
 use super::clock::{self, Anchor, Converter, Ticks};
-use super::event::{self, kind};
 use super::hub::{self, HubSink};
+use super::names::{KnownPhases, NameBuffer};
 use super::ring::{self, Ring};
 use super::{lock, sys};
 
@@ -34,6 +34,8 @@ pub fn new_worker_id() -> WorkerId {
 
 pub struct Lane {
     pub ring: Arc<Ring>,
+    /// How far the ring had been written when the collector last looked.
+    surveyed: AtomicU64,
     #[cfg(feature = "alloc")]
     pub allocated: super::heap::Allocated,
     /// `None` once the thread has left, and the ring may be another's.
@@ -50,10 +52,9 @@ struct Reader {
     cpu_before: Nanos,
     #[cfg(feature = "alloc")]
     allocated: super::heap::Seen,
-    /// Phases named at run time, so that the hub is asked once for each.
-    phases: HashMap<Box<str>, PhaseId>,
+    phases: KnownPhases,
     /// Buffers for the record being read.
-    name: Vec<u8>,
+    name: NameBuffer,
     path: Vec<PhaseId>,
 }
 
@@ -72,13 +73,15 @@ impl Lane {
             cpu,
             #[cfg(feature = "alloc")]
             allocated: Default::default(),
-            phases: HashMap::default(),
-            name: Vec::new(),
+            phases: KnownPhases::default(),
+            name: NameBuffer::default(),
             path: Vec::new(),
         };
         reader.announce(name);
-        reader.tally.keep_spans(hub::lock().spans_per_worker());
+        let others = lock(&LANES).len();
+        reader.tally.keep_spans(hub::lock().spans_for_newcomer(others));
         let lane = Arc::new(Self {
+            surveyed: ring.unread().end.into(),
             ring,
             #[cfg(feature = "alloc")]
             allocated: Default::default(),
@@ -98,6 +101,22 @@ impl Lane {
         let reader = reader.as_mut()?;
         reader.fold(&self.ring);
         Some(look(&mut reader.tally))
+    }
+
+    /// For the collector between ticks. If the thread is folding for itself, waiting for it would
+    /// only carry the tally to and fro between two cores' caches.
+    pub fn fold_unless_busy(&self) {
+        if !self.ring.unread().is_empty() {
+            if let Ok(Some(reader)) = self.reader.try_lock().as_deref_mut() {
+                reader.fold(&self.ring);
+            }
+        }
+    }
+
+    /// The words written since the last call, whoever has folded them.
+    pub fn new_words(&self) -> u64 {
+        let written = self.ring.unread().end;
+        written.saturating_sub(self.surveyed.swap(written, Relaxed))
     }
 
     /// Sends the worker's changes up to `time`, and keeps so many spans until the next flush.
@@ -158,117 +177,4 @@ impl Reader {
             ring.free_until(at);
         }
     }
-
-    /// Folds the records that start from `at` and before `end`, and gives the position after them.
-    fn fold_records(&mut self, ring: &Ring, mut at: u64, end: u64) -> u64 {
-        // Copies, which the loop can keep in registers.
-        let (mut converter, mut ticks) = (self.converter, self.ticks);
-        let sink = &mut HubSink;
-        while at < end {
-            let (kind, tag, delta) = event::parts(ring.get(at));
-            at += 1;
-            ticks.0 = ticks.0.wrapping_add(delta);
-            let time = converter.convert(ticks);
-            match kind {
-                kind::PUSH_LITERAL => {
-                    let phase = PhaseId(tag.0 - 1);
-                    let (next_kind, next_tag, delta) = event::parts(ring.get(at));
-                    if at < end && (next_kind, next_tag) == (kind::POP_PHASE, tag) {
-                        at += 1;
-                        ticks.0 = ticks.0.wrapping_add(delta);
-                        self.tally.leaf_phase(time, converter.convert(ticks), phase, sink);
-                    } else {
-                        self.tally.push_phase(time, phase, tag, Entry::Begin, sink);
-                    }
-                }
-                kind::POP_PHASE => self.tally.pop_phase(time, tag, sink),
-                kind::PUSH_NAMED => {
-                    let phase =
-                        phase_id(&mut self.phases, read_name(ring, &mut at, &mut self.name));
-                    self.tally.push_phase(time, phase, tag, Entry::Begin, sink);
-                }
-                kind::PUSH_FUNCTION => {
-                    let name = read_name(ring, &mut at, &mut self.name);
-                    self.tally.push_function(time, name, tag, Entry::Begin, sink);
-                }
-                kind::POP_FUNCTION => self.tally.pop_function(time, tag),
-                kind::COUNT => self.tally.count(CounterId(tag.0), read_word(ring, &mut at)),
-                #[cfg(feature = "alloc")]
-                kind::ALLOCATED => {
-                    let sums = [read_word(ring, &mut at), read_word(ring, &mut at)];
-                    self.allocated.catch_up(sums, &mut self.tally);
-                }
-                kind::CLOCK => ticks = Ticks(read_word(ring, &mut at)),
-                _ => at = self.fold_resumption(ring, at, kind, tag, time),
-            }
-        }
-        (self.converter, self.ticks) = (converter, ticks);
-        at
-    }
-
-    /// Folds a record of work that moves between threads, and gives the position after it.
-    #[inline(never)]
-    fn fold_resumption(
-        &mut self,
-        ring: &Ring,
-        mut at: u64,
-        kind: u32,
-        tag: Tag,
-        time: Nanos,
-    ) -> u64 {
-        let (tally, sink) = (&mut self.tally, &mut HubSink);
-        match kind {
-            kind::RESUME_NAMED => {
-                let phase = phase_id(&mut self.phases, read_name(ring, &mut at, &mut self.name));
-                tally.push_phase(time, phase, tag, Entry::Resume, sink);
-            }
-            kind::RESUME_FUNCTION => {
-                let name = read_name(ring, &mut at, &mut self.name);
-                tally.push_function(time, name, tag, Entry::Resume, sink);
-            }
-            kind::POP_RESUMED_PHASE => {
-                tally.lengthen_phase(time, tag, Nanos(read_word(ring, &mut at)));
-                tally.pop_phase(time, tag, sink);
-            }
-            kind::POP_RESUMED_FUNCTION => {
-                tally.lengthen_function(time, tag, Nanos(read_word(ring, &mut at)));
-                tally.pop_function(time, tag);
-            }
-            kind::BEGIN_DETOUR => {
-                let depth = read_word(ring, &mut at);
-                self.path.clear();
-                self.path.extend((0..depth).map(|_| PhaseId(read_word(ring, &mut at) as u32)));
-                tally.begin_detour(time, &self.path, tag, sink);
-            }
-            kind::END_DETOUR => tally.end_detour(time, sink),
-            _ => {}
-        }
-        at
-    }
-}
-
-#[inline]
-fn read_word(ring: &Ring, at: &mut u64) -> u64 {
-    *at += 1;
-    ring.get(*at - 1)
-}
-
-#[inline]
-fn read_name<'a>(ring: &Ring, at: &mut u64, buffer: &'a mut Vec<u8>) -> &'a str {
-    let bytes = read_word(ring, at) as usize;
-    buffer.clear();
-    for _ in 0..bytes.div_ceil(8) {
-        buffer.extend_from_slice(&read_word(ring, at).to_le_bytes());
-    }
-    std::str::from_utf8(&buffer[..bytes]).unwrap_or_default()
-}
-
-fn phase_id(known: &mut HashMap<Box<str>, PhaseId>, name: &str) -> PhaseId {
-    known.get(name).copied().unwrap_or_else(|| {
-        let phase = hub::lock().phase(name, Site::default());
-        if known.len() < PHASES {
-            known.insert(name.into(), phase);
-        }
-        phase
-    })
 }

@@ -2,10 +2,10 @@
 
 use std::env;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::{Condvar, Mutex, PoisonError};
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, AtomicU8};
+use std::sync::{Condvar, Mutex};
+use std::time::{Duration, Instant};
 
 use phasetop_protocol::message::{Focus, Hello, Message, Origin};
 use phasetop_protocol::{Nanos, Pid, name, socket};
@@ -26,9 +26,19 @@ const ENDED: u8 = 3;
 /// This is a forked child. It has no collector, and must touch none of the probe's locks.
 const FORKED: u8 = 4;
 
-/// Whether the collector has stopped. It is signalled for that, and when the run ends.
-static IS_COLLECTED: Mutex<bool> = Mutex::new(false);
+struct Ending {
+    /// Until when the host waits for the collector, once the host has ended the run.
+    deadline: Option<Instant>,
+    is_collected: bool,
+}
+
+static ENDING: Mutex<Ending> = Mutex::new(Ending { deadline: None, is_collected: false });
+/// Signalled when the run ends, when the collector stops, and to wake it.
 static CHANGED: Condvar = Condvar::new();
+
+/// The collector is in a nap so long that a thread could fill its ring several times.
+static IS_DOZING: AtomicBool = AtomicBool::new(false);
+const DOZE: Duration = Duration::from_millis(1);
 
 #[inline(always)]
 pub fn is_running() -> bool {
@@ -104,27 +114,42 @@ fn collect(collector: Collector) {
     // Should the collector fail, the host carries on without a probe.
     let _ = catch_unwind(AssertUnwindSafe(|| local::inside(|| collector.run())));
     STATE.store(ENDED, Relaxed);
-    *lock(&IS_COLLECTED) = true;
+    lock(&ENDING).is_collected = true;
     CHANGED.notify_all();
 }
 
 /// The collector's sleep. Says whether the run has ended.
 pub fn sleep_unless_ended(nap: Duration) -> bool {
     let has_ended = || STATE.load(Relaxed) == ENDED;
-    drop(CHANGED.wait_timeout_while(lock(&IS_COLLECTED), nap, |_| !has_ended()));
+    let is_dozing = nap >= DOZE;
+    IS_DOZING.store(is_dozing, Relaxed);
+    let is_asleep = |_: &mut Ending| !has_ended() && IS_DOZING.load(Relaxed) == is_dozing;
+    drop(CHANGED.wait_timeout_while(lock(&ENDING), nap, is_asleep));
     has_ended()
 }
 
-/// Ends the run, and waits a bounded time for viewers to have all of it.
+/// A burst of spans has begun. If the collector misses this, threads fold their own rings meanwhile.
+pub fn wake_collector() {
+    if IS_DOZING.swap(false, Relaxed) {
+        CHANGED.notify_all();
+    }
+}
+
+/// Ends the run, and waits a bounded time for viewers to have all of it. If another thread has
+/// ended it, this one waits for the same moment, since it may be about to exit.
 pub fn finish() {
-    if STATE.compare_exchange(RUNNING, ENDED, Relaxed, Relaxed).is_err() {
+    if !matches!(STATE.load(Relaxed), RUNNING | ENDED) {
         return;
     }
     // With the lock held the collector is either asleep, and is woken, or has yet to look.
-    let is_collected = lock(&IS_COLLECTED);
-    CHANGED.notify_all();
-    let waited = CHANGED.wait_timeout_while(is_collected, EXIT_WAIT, |is_collected| !*is_collected);
-    drop(waited.unwrap_or_else(PoisonError::into_inner));
+    let mut ending = lock(&ENDING);
+    if STATE.swap(ENDED, Relaxed) == RUNNING {
+        ending.deadline = Some(Instant::now() + EXIT_WAIT);
+        CHANGED.notify_all();
+    }
+    let Some(deadline) = ending.deadline else { return };
+    let patience = deadline.saturating_duration_since(Instant::now());
+    drop(CHANGED.wait_timeout_while(ending, patience, |ending| !ending.is_collected));
 }
 
 extern "C" fn finish_at_exit() {

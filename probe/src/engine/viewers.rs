@@ -2,7 +2,8 @@
 
 mod recording;
 
-use std::io::{ErrorKind, Read};
+use std::cell::LazyCell;
+use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,7 +14,7 @@ use phasetop_protocol::socket::prelude::*;
 use phasetop_protocol::socket::{self, Listener, ListenerNonblockingMode, Stream};
 
 use super::outbox::{Frames, Outbox, Standing};
-use super::sys::NotInherited;
+use super::sys::{self, NotInherited};
 use recording::Recording;
 
 /// Each takes one of the host's file descriptors.
@@ -28,6 +29,8 @@ struct Viewer {
     outbox: Outbox,
     requests: Decoder,
     focus: Focus,
+    /// It started the program, or has sent a stream's header as every viewer does.
+    is_known: bool,
 }
 
 impl Viewer {
@@ -49,6 +52,7 @@ impl Viewer {
                 self.focus = focus;
             }
         }
+        self.is_known |= self.requests.offset() > 0;
         (self.requests.pending() <= MOST_REQUEST_BYTES).then_some(())
     }
 }
@@ -95,7 +99,7 @@ impl Viewers {
     pub fn add_parent(&mut self, path: PathBuf, focus: Focus, snapshot: Vec<u8>) {
         self.parent = Some(path);
         let parent = self.add(None);
-        parent.focus = focus;
+        (parent.focus, parent.is_known) = (focus, true);
         parent.outbox.push_snapshot(&Arc::new(snapshot));
     }
 
@@ -133,6 +137,7 @@ impl Viewers {
             outbox,
             requests: Decoder::default(),
             focus: Focus::default(),
+            is_known: false,
         });
         &mut self.all[at]
     }
@@ -164,12 +169,36 @@ impl Viewers {
         // Bounded, so that a client that connects without end cannot keep the collector here.
         for _ in 0..256 {
             let Some((listener, _)) = &self.listener else { return };
-            let Ok(stream) = listener.accept() else { return };
-            if self.all.len() < MOST_VIEWERS && socket::is_trusted(&stream) {
+            let Some(Ok(stream)) = sys::may_accept(listener).then(|| listener.accept()) else {
+                return;
+            };
+            if !socket::is_trusted(&stream) {
+                continue;
+            }
+            if self.make_room() {
                 let has_left = self.add(Some(NotInherited::new(stream))).listen().is_none();
                 self.all.truncate(self.all.len() - usize::from(has_left));
+            } else {
+                self.refuse(stream);
             }
         }
+    }
+
+    /// Says whether there is room for another. The oldest client that has never spoken gives way.
+    fn make_room(&mut self) -> bool {
+        if self.all.len() >= MOST_VIEWERS {
+            let silent = self.all.iter().position(|viewer| !viewer.is_known);
+            drop(silent.map(|at| self.all.remove(at)));
+        }
+        self.all.len() < MOST_VIEWERS
+    }
+
+    fn refuse(&self, mut stream: Stream) {
+        let mut refusal = self.greeting.to_vec();
+        let why = format!("refused: the process has {MOST_VIEWERS} viewers already");
+        frame::encode(&Message::warning(why), &mut refusal);
+        // A new socket has room for this much. If the client has left, it needs no reason.
+        let _ = stream.write(&refusal);
     }
 
     /// What all viewers ask for, on top of `own`.
@@ -196,9 +225,12 @@ impl Viewers {
             && !self.any_wants_snapshot()
     }
 
-    pub fn push_changes(&mut self, frames: Vec<u8>) {
-        let frames = Arc::new(frames);
-        self.outboxes_mut().for_each(|outbox| outbox.push_changes(&frames));
+    pub fn push_changes(&mut self, frames: &[u8]) {
+        // Copied only if someone has room for them.
+        let shared = LazyCell::new(|| Arc::new(frames.to_vec()));
+        for outbox in self.outboxes_mut() {
+            outbox.push_changes(frames.len(), || Arc::clone(&shared));
+        }
     }
 
     pub fn push_snapshot(&mut self, snapshot: Vec<u8>) {

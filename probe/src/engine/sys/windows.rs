@@ -1,6 +1,6 @@
 //! Exit and threads on Windows, which has no fork and sends no signal to a thread.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 use std::io;
 use std::ops::{Deref, DerefMut};
 
@@ -14,8 +14,16 @@ pub fn on_exit_and_fork(at_exit: extern "C" fn(), _in_child: extern "C" fn()) {
     atexit(at_exit);
 }
 
+/// Thread-locals' destructors are all that is used here.
+pub fn on_thread_exit(_at_exit: extern "C" fn(*mut c_void)) {}
+
 pub fn spawn_without_signals(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
     std::thread::Builder::new().name("phasetop".into()).spawn(work).map(drop)
+}
+
+/// Only `accept` can tell.
+pub fn may_accept(_listener: &phasetop_protocol::socket::Listener) -> bool {
+    true
 }
 
 /// A child inherits only the handles that were opened for that, and the probe's are not.

@@ -57,6 +57,9 @@ fn main() {
     if std::env::args().any(|argument| argument == "steal") {
         pool(2).install(steal_while_waiting);
     } else {
-        pool(4).install(|| ["lex", "parse", "lower"].into_par_iter().for_each(optimize));
+        // Without a context here too, a stolen function's phases would nest under its thief's.
+        let outermost = probe::context();
+        let job = |name| outermost.in_scope(|| optimize(name));
+        pool(4).install(|| ["lex", "parse", "lower"].into_par_iter().for_each(job));
     }
 }

@@ -107,9 +107,7 @@ fn a_pipe_is_shown_before_it_ends() {
     let mut shell = sandbox.command("sh");
     shell.args(["-c", &format!("({writer}) | \"$0\" -"), &phasetop_binary()]);
     let mut terminal = Terminal::open(&shell, 100, 30);
-    terminal.wait_for(&["live"]);
-    terminal.press("2");
-    terminal.wait_for(&["early_pass"]);
+    terminal.wait_for(&["live", "early_pass"]);
     fs::write(sandbox.path().join("seen"), "").unwrap();
     terminal.wait_for(&["finished"]);
     terminal.press("q");

@@ -36,6 +36,7 @@ fn a_command_s_peak_counts_however_short_it_is() {
     let report = ran.expect_status(3).json();
     assert!((30_000_000..200_000_000).contains(&number(&report["rss_peak_bytes"])));
     assert_eq!(report["status"], "finished");
+    assert!(number(&report["cpu_ns"]) > 0);
     assert!(report["warnings"].to_string().contains("no probe connected"));
 }
 
@@ -52,7 +53,7 @@ fn a_probe_that_starts_late_is_not_counted_twice() {
     ];
     let report = Sandbox::default().phasetop(&words).expect_status(0).json();
     assert!((200 << 20..260 << 20).contains(&number(&report["rss_peak_bytes"])));
-    assert_eq!(report["warnings"], json!([]));
+    assert_eq!((&report["warnings"], &report["cpu_ns"]), (&json!([]), &json!(null)));
 }
 
 #[test]

@@ -79,8 +79,6 @@ pub struct Ledger {
     pub verbose: VerboseLog,
     /// Each text, and how often it happened.
     pub warnings: BTreeMap<String, u64>,
-    /// Spans left out of the stream's detail since it was attached to.
-    pub thinned_spans: u64,
     paths: Vec<PathTotal>,
     phase_rss: Vec<RssMeter>,
     workers: Workers,
@@ -105,7 +103,6 @@ impl Ledger {
             heap: BTreeMap::new(),
             verbose: VerboseLog::new(retention.verbose_bytes),
             warnings: BTreeMap::new(),
-            thinned_spans: 0,
             paths: Vec::new(),
             phase_rss: Vec::new(),
             workers: Workers::new(retention),
@@ -186,7 +183,6 @@ impl Ledger {
                     Subject::Phase(path) => Some(path),
                     Subject::Function(_) => None,
                 }))?;
-                self.thinned_spans = self.thinned_spans.saturating_add(spans.thinned);
                 self.workers.get(spans.worker)?.interval.note_spans(spans, &self.retention);
             }
             Message::Stacks(stacks) => {

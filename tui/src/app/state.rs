@@ -136,6 +136,7 @@ pub struct Ui {
     /// By [`List`]. `None` stays on the top row.
     selected: [Option<RowKey>; 5],
     kept: Vec<String>,
+    has_seen_data: bool,
 }
 
 impl Ui {
@@ -164,6 +165,7 @@ impl Ui {
             readings: Vec::new(),
             selected: Default::default(),
             kept: named.keep,
+            has_seen_data: false,
         }
     }
 
@@ -191,6 +193,11 @@ impl Ui {
     pub fn observe(&mut self, model: &Model, playback: Playback) {
         self.playback = playback;
         self.palette.learn(model);
+        // A log has nothing for the overview but what is unknown.
+        if model.has_data() && !self.has_seen_data && !model.has_timeline() {
+            self.page = Page::Phases;
+        }
+        self.has_seen_data |= model.has_data();
         let now = model.now();
         self.readings.retain(|reading| self.page == Page::Counters && reading.time <= now);
         let is_due = self.readings.last().is_none_or(|last| now - last.time >= Nanos::from_secs(1));

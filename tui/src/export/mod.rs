@@ -3,5 +3,5 @@
 mod chrome;
 mod folded;
 
-pub use chrome::ChromeTrace;
+pub use chrome::{ChromeTrace, FUNCTION_CATEGORY, FUNCTION_THREADS};
 pub use folded::folded;

@@ -240,6 +240,13 @@ impl Model {
         command.chain(self.exit.map(RunFact::Exit)).chain(warnings)
     }
 
+    /// CPU time so far. A tree's may include a brief probed process's, so the two have no sum.
+    pub fn cpu(&self) -> Option<Nanos> {
+        let origin = self.processes.first()?.origin();
+        let alike = |process: &Process| process.origin() == origin;
+        self.processes.iter().map(|one| one.ledger.sample.cpu.filter(|_| alike(one))).sum()
+    }
+
     /// Cores in use lately, over the processes that run.
     pub fn cores(&self) -> Option<f64> {
         let running = self.processes.iter().filter(|process| process.status() == Status::Running);

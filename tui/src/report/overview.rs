@@ -43,6 +43,7 @@ pub(super) fn headline(model: &Model) -> String {
         (status, None) => status.word().into(),
     });
     parts.extend(model.exit_text());
+    parts.extend(model.cpu().map(|cpu| format!("CPU {}", duration(cpu))));
     let rss = model.rss();
     parts.extend(
         rss.latest

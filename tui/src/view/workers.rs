@@ -151,6 +151,9 @@ fn worker_bar(scene: Scene<'_>, worker: &Worker<'_>, stretch: Stretch) -> (Line<
 }
 
 fn at_present(scene: Scene<'_>, worker: Worker<'_>, width: usize) -> Vec<Span<'static>> {
+    if !scene.model.has_timeline() {
+        return Vec::new();
+    }
     let is_in_span = !worker.is_idle() && worker.is_at_work();
     let cpu = worker.cpu_use();
     let is_blocked = is_in_span && worker.is_alive() && cpu.is_some_and(|cpu| cpu < BLOCKED);

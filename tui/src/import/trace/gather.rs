@@ -16,10 +16,7 @@ use super::names::{Name, Names};
 use super::notes::{Note, Notes};
 use super::thread::Thread;
 use super::{Moment, Span, Trace, Worker, llvm};
-
-/// Our export puts a worker's functions under this category, on a thread whose id is so much higher.
-const FUNCTION_CATEGORY: &str = "phasetop.function";
-const FUNCTION_THREADS: u64 = 1_000_000_000;
+use crate::export::{FUNCTION_CATEGORY, FUNCTION_THREADS};
 
 /// A process or a thread, as the trace calls it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -3,7 +3,8 @@
 use phasetop_protocol::tally::Tag;
 
 const KIND_BITS: u32 = 4;
-const CODE_BITS: u32 = 24;
+const TAG_BITS: u32 = 20;
+const CODE_BITS: u32 = KIND_BITS + TAG_BITS;
 /// A longer gap, or a step back, takes a [`kind::CLOCK`] record first.
 pub const MAX_DELTA: u64 = u64::MAX >> CODE_BITS;
 
@@ -33,6 +34,8 @@ pub mod kind {
     /// The bytes that the worker has allocated so far, and the blocks.
     #[cfg(feature = "alloc")]
     pub const ALLOCATED: u32 = 13;
+    /// A [`POP_PHASE`] and a [`PUSH_LITERAL`] at one moment. See [`super::next_word`].
+    pub const NEXT_LITERAL: u32 = 14;
 }
 
 /// The tag of every span that `push` opens. Literal phases' tags lie below it.
@@ -47,7 +50,7 @@ pub fn serial_tag(serial: u32) -> Tag {
 /// A tag that fits in a record, whatever `bits` holds.
 #[inline]
 pub fn tag_of(bits: u32) -> Tag {
-    Tag(bits & ((1 << (CODE_BITS - KIND_BITS)) - 1))
+    Tag(bits & ((1 << TAG_BITS) - 1))
 }
 
 #[inline(always)]
@@ -60,4 +63,17 @@ pub fn word(kind: u32, tag: Tag, delta: u64) -> u64 {
 pub fn parts(word: u64) -> (u32, Tag, u64) {
     let code = word as u32 & ((1 << CODE_BITS) - 1);
     (code & ((1 << KIND_BITS) - 1), Tag(code >> KIND_BITS), word >> CODE_BITS)
+}
+
+/// A [`kind::NEXT_LITERAL`] record, if the ticks leave room below them for the tag that it pops.
+#[inline(always)]
+pub fn next_word(popped: Tag, pushed: Tag, delta: u64) -> Option<u64> {
+    (delta <= MAX_DELTA >> TAG_BITS)
+        .then(|| word(kind::NEXT_LITERAL, pushed, delta << TAG_BITS | u64::from(popped.0)))
+}
+
+/// The popped tag and the true delta, from what [`parts`] gives as such a record's delta.
+#[inline(always)]
+pub fn next_parts(delta: u64) -> (Tag, u64) {
+    (tag_of(delta as u32), delta >> TAG_BITS)
 }

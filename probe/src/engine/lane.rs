@@ -173,7 +173,7 @@ impl Reader {
         // Freed a piece at a time, so that the writer can go on meanwhile.
         let mut at = unread.start;
         while at < unread.end {
-            at = self.fold_records(ring, at, unread.end.min(at + ring::WORDS / 16));
+            at = self.fold_records(ring.slots(), at, unread.end.min(at + ring::WORDS / 16));
             ring.free_until(at);
         }
     }

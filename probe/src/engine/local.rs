@@ -11,7 +11,7 @@ use phasetop_protocol::tally::{Tag, Tally};
 use super::clock::{self, Anchor, Ticks};
 use super::event::{self, kind};
 use super::lane::{self, Lane};
-use super::ring::Ring;
+use super::ring::{Ring, Slots};
 use super::{run, sys};
 
 /// It has no destructor, so it can be reached without a check, and to the thread's very end.
@@ -88,14 +88,14 @@ pub fn name_worker(name: &str) {
 
 /// Room in the ring for one record, which [`Local::write`] then publishes.
 pub struct Record<'a> {
-    ring: &'a Ring,
+    slots: Slots<'a>,
     at: u64,
 }
 
 impl Record<'_> {
     #[inline(always)]
     pub fn put(&mut self, word: u64) {
-        self.ring.set(self.at, word);
+        self.slots.set(self.at, word);
         self.at += 1;
     }
 }
@@ -117,7 +117,7 @@ impl Local {
         event::serial_tag(self.serial.get())
     }
 
-    /// Writes a record of exactly `words` words. `fill` gets the ticks since the record before.
+    /// Writes a record of at most `words` words. `fill` gets the ticks since the record before.
     #[inline(always)]
     pub fn write(
         &self,
@@ -156,7 +156,7 @@ impl Local {
 
     #[inline(always)]
     fn append(&self, ring: &Ring, fill: impl FnOnce(&mut Record<'_>)) {
-        let mut record = Record { ring, at: self.head.get() };
+        let mut record = Record { slots: ring.slots(), at: self.head.get() };
         fill(&mut record);
         self.head.set(record.at);
         ring.publish_until(record.at);

@@ -6,7 +6,7 @@ use phasetop_protocol::limits::NAME_BYTES;
 use phasetop_protocol::message::Site;
 
 use super::hub;
-use super::ring::Ring;
+use super::ring::Slots;
 
 /// Holds the name of the record being read.
 pub struct NameBuffer([u8; NAME_BYTES]);
@@ -20,7 +20,7 @@ impl Default for NameBuffer {
 impl NameBuffer {
     /// Reads a length and then as many bytes, and moves `at` past them.
     #[inline]
-    pub fn read(&mut self, ring: &Ring, at: &mut u64) -> &str {
+    pub fn read(&mut self, ring: Slots<'_>, at: &mut u64) -> &str {
         let len = (ring.get(*at) as usize).min(NAME_BYTES);
         let mut bits = 0;
         for bytes in self.0.chunks_exact_mut(8).take(len.div_ceil(8)) {

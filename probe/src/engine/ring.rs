@@ -27,6 +27,22 @@ pub struct Ring {
     slots: Box<[AtomicU64; WORDS as usize]>,
 }
 
+/// A ring's words. Reached through the ring, their address would be loaded again after each store.
+#[derive(Clone, Copy)]
+pub struct Slots<'a>(&'a [AtomicU64; WORDS as usize]);
+
+impl Slots<'_> {
+    #[inline(always)]
+    pub fn set(self, position: u64, word: u64) {
+        self.0[(position % WORDS) as usize].store(word, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn get(self, position: u64) -> u64 {
+        self.0[(position % WORDS) as usize].load(Relaxed)
+    }
+}
+
 impl Ring {
     /// `None` if there is no memory for it.
     pub fn new() -> Option<Self> {
@@ -44,8 +60,8 @@ impl Ring {
     }
 
     #[inline(always)]
-    pub fn set(&self, position: u64, word: u64) {
-        self.slots[(position % WORDS) as usize].store(word, Relaxed);
+    pub fn slots(&self) -> Slots<'_> {
+        Slots(&self.slots)
     }
 
     #[inline(always)]
@@ -58,11 +74,6 @@ impl Ring {
     pub fn unread(&self) -> std::ops::Range<u64> {
         // Relaxed: the lane's lock orders the readers. Acquire: see `publish_until`.
         self.read.0.load(Relaxed)..self.written.0.load(Acquire)
-    }
-
-    #[inline(always)]
-    pub fn get(&self, position: u64) -> u64 {
-        self.slots[(position % WORDS) as usize].load(Relaxed)
     }
 
     pub fn free_until(&self, position: u64) {

@@ -81,7 +81,7 @@ pub(super) fn write_named(kind: u32, tag: Option<Tag>, name: &str) -> Token {
     local::with(|local| {
         let tag = tag.unwrap_or_else(|| local.next_tag());
         let words = 2 + name.len().div_ceil(8) as u64;
-        let is_written = local.write(Effect::Push, words, |record, delta| {
+        let is_written = local.write(Effect::Push, words, move |record, delta| {
             record.put(event::word(kind, tag, delta));
             record.put(name.len() as u64);
             let mut rest = name.as_bytes();
@@ -122,6 +122,9 @@ pub fn next_literal(open: Token, site: &PhaseSite) -> Token {
     let Some(tag) = site.tag() else { return open };
     let is_written = local::with(|local| {
         local.write(Effect::Swap, 2, move |record, delta| {
+            if let Some(word) = event::next_word(open.0, tag, delta) {
+                return record.put(word);
+            }
             record.put(event::word(kind::POP_PHASE, open.0, delta));
             record.put(event::word(kind::PUSH_LITERAL, tag, 0));
         })

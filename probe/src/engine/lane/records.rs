@@ -7,24 +7,36 @@ use super::Reader;
 use crate::engine::clock::Ticks;
 use crate::engine::event::{self, kind};
 use crate::engine::hub::HubSink;
-use crate::engine::ring::Ring;
+use crate::engine::ring::Slots;
 
 impl Reader {
     /// Folds the records that start from `at` and before `end`, and gives the position after them.
-    pub(super) fn fold_records(&mut self, ring: &Ring, mut at: u64, end: u64) -> u64 {
+    pub(super) fn fold_records(&mut self, ring: Slots<'_>, mut at: u64, end: u64) -> u64 {
         // Copies, which the loop can keep in registers.
         let (mut converter, mut ticks) = (self.converter, self.ticks);
         let sink = &mut HubSink;
         while at < end {
-            let (kind, tag, delta) = event::parts(ring.get(at));
+            let (kind, mut tag, delta) = event::parts(ring.get(at));
+            let (popped, delta) =
+                if kind == kind::NEXT_LITERAL { event::next_parts(delta) } else { (tag, delta) };
             at += 1;
             ticks.0 = ticks.0.wrapping_add(delta);
-            let time = converter.convert(ticks);
+            let mut time = converter.convert(ticks);
             match kind {
-                kind::PUSH_LITERAL | kind::PUSH_NAMED => {
+                kind::PUSH_LITERAL | kind::PUSH_NAMED | kind::NEXT_LITERAL => {
+                    if kind == kind::NEXT_LITERAL {
+                        self.tally.pop_phase(time, popped, sink);
+                        // A sequence of passes with nothing inside them.
+                        while let Some((next, delta)) = read_next(ring, &mut at, end, tag) {
+                            ticks.0 = ticks.0.wrapping_add(delta);
+                            let until = converter.convert(ticks);
+                            self.tally.leaf_phase(time, until, PhaseId(tag.0 - 1), sink);
+                            (time, tag) = (until, next);
+                        }
+                    }
                     let phase = match kind {
-                        kind::PUSH_LITERAL => PhaseId(tag.0 - 1),
-                        _ => self.phases.id(self.name.read(ring, &mut at)),
+                        kind::PUSH_NAMED => self.phases.id(self.name.read(ring, &mut at)),
+                        _ => PhaseId(tag.0 - 1),
                     };
                     if let Some(delta) = read_pop(ring, &mut at, end, kind::POP_PHASE, tag) {
                         ticks.0 = ticks.0.wrapping_add(delta);
@@ -62,7 +74,7 @@ impl Reader {
     #[inline(never)]
     fn fold_resumption(
         &mut self,
-        ring: &Ring,
+        ring: Slots<'_>,
         mut at: u64,
         kind: u32,
         tag: Tag,
@@ -100,18 +112,30 @@ impl Reader {
 }
 
 #[inline]
-fn read_word(ring: &Ring, at: &mut u64) -> u64 {
+fn read_word(ring: Slots<'_>, at: &mut u64) -> u64 {
     *at += 1;
     ring.get(*at - 1)
 }
 
 /// Reads the next record if it is this pop, and gives its ticks since the record before.
 #[inline]
-fn read_pop(ring: &Ring, at: &mut u64, end: u64, kind: u32, tag: Tag) -> Option<u64> {
+fn read_pop(ring: Slots<'_>, at: &mut u64, end: u64, kind: u32, tag: Tag) -> Option<u64> {
     let (next_kind, next_tag, delta) = event::parts(ring.get(*at));
     let is_next = *at < end && (next_kind, next_tag) == (kind, tag);
     is_next.then(|| {
         *at += 1;
         delta
+    })
+}
+
+/// Reads the next record if it pops `tag` to push another, and gives that one and its ticks.
+#[inline]
+fn read_next(ring: Slots<'_>, at: &mut u64, end: u64, tag: Tag) -> Option<(Tag, u64)> {
+    let (kind, pushed, delta) = event::parts(ring.get(*at));
+    let (popped, delta) = event::next_parts(delta);
+    let is_next = *at < end && (kind, popped) == (kind::NEXT_LITERAL, tag);
+    is_next.then(|| {
+        *at += 1;
+        (pushed, delta)
     })
 }

@@ -13,7 +13,7 @@ fn fold(ring: &Ring, words: &Words) {
     let mut words = words.lock().unwrap();
     let unread = ring.unread();
     assert_eq!((unread.end - unread.start) % 2, 0, "half of a record was published");
-    words.extend(unread.clone().map(|position| ring.get(position)));
+    words.extend(unread.clone().map(|position| ring.slots().get(position)));
     ring.free_until(unread.end);
 }
 
@@ -24,8 +24,8 @@ fn write(ring: &Ring, words: &Words, records: u64) {
             fold(ring, words);
         }
         assert!(head + 2 <= ring.room_until());
-        ring.set(head, head + 1);
-        ring.set(head + 1, head + 2);
+        ring.slots().set(head, head + 1);
+        ring.slots().set(head + 1, head + 2);
         ring.publish_until(head + 2);
     }
 }

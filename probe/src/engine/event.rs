@@ -77,3 +77,16 @@ pub fn next_word(popped: Tag, pushed: Tag, delta: u64) -> Option<u64> {
 pub fn next_parts(delta: u64) -> (Tag, u64) {
     (tag_of(delta as u32), delta >> TAG_BITS)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_step_to_the_next_phase_is_whole_or_is_not_packed() {
+        let (popped, pushed, most) = (serial_tag(u32::MAX), Tag(16_385), (1 << 20) - 1);
+        let (kind, tag, rest) = parts(next_word(popped, pushed, most).unwrap());
+        assert_eq!((kind, tag, next_parts(rest)), (kind::NEXT_LITERAL, pushed, (popped, most)));
+        assert_eq!(next_word(popped, pushed, most + 1), None);
+    }
+}

@@ -1,5 +1,8 @@
 //! Messages to bytes and back. The only module that knows bincode.
 
+mod pack;
+
+use std::collections::VecDeque;
 use std::fmt;
 
 use bincode::config::Config;
@@ -8,6 +11,7 @@ use serde::de::DeserializeOwned;
 
 use crate::message::{Message, with_kinds};
 use crate::totals::{FunctionChange, FunctionTotal};
+pub use pack::Packer;
 
 /// The first bytes of every stream. As in PNG's, the odd ones show up a transfer in text mode.
 pub const MAGIC: [u8; 12] = *b"\x89PHASETOP\r\n\x1a";
@@ -18,6 +22,7 @@ pub const HEADER_BYTES: usize = MAGIC.len() + 4;
 pub const MAX_FRAME_BYTES: usize = 4 << 20;
 
 const FUNCTION_KIND: u8 = 11;
+const TICK_KIND: u8 = 15;
 const FUNCTION_TOTAL_KIND: u8 = 21;
 
 /// bincode counts a number at its size in memory, which is up to 8 times that on the wire.
@@ -99,6 +104,47 @@ pub fn encode_function_total(total: &FunctionTotal, exact: bool, out: &mut Vec<u
     put(out, FUNCTION_TOTAL_KIND, &(total, exact));
 }
 
+struct Frame<'a> {
+    kind: u8,
+    payload: &'a [u8],
+}
+
+impl Frame<'_> {
+    /// With the bytes of its length and its kind.
+    fn length(&self) -> usize {
+        5 + self.payload.len()
+    }
+
+    /// Adds its messages to `messages`, or says why it is corrupt.
+    fn decode(&self, messages: &mut VecDeque<Message>) -> Result<(), String> {
+        let one = |Frame { kind, payload }: &Frame<'_>| {
+            decode(*kind, payload).map_err(|error| format!("kind {kind} does not decode ({error})"))
+        };
+        if self.kind != pack::KIND {
+            return one(self).map(|message| messages.extend(message));
+        }
+        let mut rest = &pack::unpack(self.payload)?[..];
+        while let Some(frame) = split_frame(rest)? {
+            messages.extend(one(&frame)?);
+            rest = &rest[frame.length()..];
+        }
+        Ok(())
+    }
+}
+
+/// The first frame if it is whole, or why it is corrupt.
+fn split_frame(bytes: &[u8]) -> Result<Option<Frame<'_>>, String> {
+    let Some((length, rest)) = bytes.split_first_chunk() else { return Ok(None) };
+    let length = u32::from_le_bytes(*length) as usize;
+    if !(1..=MAX_FRAME_BYTES).contains(&length) {
+        return Err(format!(
+            "its length is {length} bytes, and must be from 1 to {MAX_FRAME_BYTES}"
+        ));
+    }
+    let frame = rest.get(..length).and_then(<[u8]>::split_first);
+    Ok(frame.map(|(&kind, payload)| Frame { kind, payload }))
+}
+
 /// Takes a stream's bytes in pieces of any size, and gives its whole frames.
 #[derive(Debug, Default)]
 pub struct Decoder {
@@ -107,6 +153,8 @@ pub struct Decoder {
     used: usize,
     /// The stream's offset at `used`.
     offset: u64,
+    /// Decoded, and not yet given. There are none after a tick.
+    messages: VecDeque<Message>,
 }
 
 impl Decoder {
@@ -135,25 +183,16 @@ impl Decoder {
         if self.offset == 0 && !self.read_header()? {
             return Ok(None);
         }
-        loop {
+        while self.messages.is_empty() {
             let corrupt = |cause| Error::Corrupt { offset: self.offset, cause };
-            let Some((length, rest)) = self.buffer[self.used..].split_first_chunk() else {
+            let Some(frame) = split_frame(&self.buffer[self.used..]).map_err(corrupt)? else {
                 return Ok(None);
             };
-            let length = u32::from_le_bytes(*length) as usize;
-            if !(1..=MAX_FRAME_BYTES).contains(&length) {
-                return Err(corrupt(format!(
-                    "its length is {length} bytes, and must be from 1 to {MAX_FRAME_BYTES}"
-                )));
-            }
-            let Some([kind, payload @ ..]) = rest.get(..length) else { return Ok(None) };
-            let message = decode(*kind, payload)
-                .map_err(|error| corrupt(format!("kind {kind} does not decode ({error})")))?;
-            self.advance(4 + length);
-            if message.is_some() {
-                return Ok(message);
-            }
+            let decoded = frame.decode(&mut self.messages);
+            decoded.inspect_err(|_| self.messages.clear()).map_err(corrupt)?;
+            self.advance(frame.length());
         }
+        Ok(self.messages.pop_front())
     }
 
     fn read_header(&mut self) -> Result<bool, Error> {

@@ -8,12 +8,13 @@ use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use crate::Bytes;
-use crate::frame::MAGIC;
+use crate::frame::{MAGIC, Packer};
 
 pub const DEFAULT_CAP_MIB: u32 = 128;
 
 pub struct RecordingFile {
     file: File,
+    packer: Packer,
     /// `None` for a pipe or a device, which has no cap.
     path: Option<PathBuf>,
     cap: Bytes,
@@ -27,27 +28,28 @@ impl RecordingFile {
     /// if another process is writing this one.
     pub fn create(path: &Path, cap_mib: u32) -> io::Result<Self> {
         let cap = Bytes(u64::from(cap_mib) << 20);
-        if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
-            let file = OpenOptions::new().write(true).open(path)?;
-            return Ok(Self { file, path: None, cap, length: 0, mark: None });
-        }
-        Ok(Self {
-            file: take_over(path)?,
-            path: Some(path.canonicalize()?),
-            cap,
-            length: 0,
-            mark: None,
-        })
+        let (file, path) = if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
+            (OpenOptions::new().write(true).open(path)?, None)
+        } else {
+            (take_over(path)?, Some(path.canonicalize()?))
+        };
+        Ok(Self { file, packer: Packer::default(), path, cap, length: 0, mark: None })
     }
 
     pub fn file(&self) -> &File {
         &self.file
     }
 
+    /// See [`Packer::is_hurried`].
+    pub fn hurry(&mut self, is_hurried: bool) {
+        self.packer.is_hurried = is_hurried;
+    }
+
     /// The first bytes must be the header.
     pub fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.length += bytes.len() as u64;
-        self.file.write_all(bytes)
+        let packed = self.packer.pack(bytes);
+        self.length += packed.len() as u64;
+        self.file.write_all(&packed)
     }
 
     /// Whether [`Self::mark`] is due. The file holds one start and at most two stretches.

@@ -1,6 +1,6 @@
 //! The bytes that `docs/protocol.md` promises, and what a reader makes of bad ones.
 
-use phasetop_protocol::frame::{self, Decoder, Error, MAX_FRAME_BYTES};
+use phasetop_protocol::frame::{self, Decoder, Error, MAX_FRAME_BYTES, Packer};
 use phasetop_protocol::message::{CountChanges, PhaseName, Site};
 use phasetop_protocol::totals::{FunctionChange, FunctionTotal};
 use phasetop_protocol::{CounterId, Message, Nanos, PathId, PhaseId, WorkerId};
@@ -68,4 +68,67 @@ fn foreign_and_newer_streams_are_named() {
     assert_eq!(first(b"{"), Err(Error::Foreign));
     let error = first(b"\x89PHASETOP\r\n\x1a\x07\0\0\0").unwrap_err().to_string();
     assert!(error.contains("version 7") && error.contains("version 1"), "{error}");
+}
+
+/// Intervals of all sizes, up to one with a frame that is too long for a pack.
+fn intervals() -> Vec<Message> {
+    let line = |length| Message::warning("the same again ".repeat(length));
+    let interval = |(lines, length)| [vec![line(length); lines], vec![Message::Tick(Nanos(9))]];
+    [(0, 0), (3, 4), (900, 9), (1, 5000), (2, 2)].into_iter().flat_map(interval).flatten().collect()
+}
+
+fn stream_of(messages: &[Message]) -> Vec<u8> {
+    frame::header().into_iter().chain(messages.iter().flat_map(encoded)).collect()
+}
+
+/// Each message, and the decoder's offset after it.
+fn decoded(mut decoder: Decoder, bytes: &[u8]) -> Result<Vec<(Message, u64)>, Error> {
+    decoder.feed(bytes);
+    let next = || decoder.next_message().map(|next| Some((next?, decoder.offset()))).transpose();
+    std::iter::from_fn(next).collect()
+}
+
+#[test]
+fn packs_hold_the_same_messages_however_the_bytes_arrive() {
+    let (messages, plain) = (intervals(), stream_of(&intervals()));
+    for piece in [1000, 7777, plain.len()] {
+        let mut packer = Packer::default();
+        let packed: Vec<u8> = plain.chunks(piece).flat_map(|bytes| packer.pack(bytes)).collect();
+        assert!(packed.len() < plain.len() / 2);
+        let found = decoded(Decoder::default(), &packed).unwrap();
+        assert!(found.iter().map(|(message, _)| message).eq(&messages));
+        for (at, &(ref message, offset)) in found.iter().enumerate() {
+            if matches!(message, Message::Tick(_)) {
+                let rest = decoded(Decoder::resuming_at(offset), &packed[offset as usize..]);
+                assert!(rest.unwrap() == found[at + 1..]);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_cut_or_damaged_pack_gives_no_wrong_message() {
+    let messages = &intervals()[..5];
+    let packed = Packer::default().pack(&stream_of(messages));
+    for at in frame::HEADER_BYTES..packed.len() {
+        let cut = decoded(Decoder::default(), &packed[..at]).unwrap();
+        assert_eq!(cut.len(), usize::from(at >= 22), "{at}");
+    }
+    // The pack's payload, after the header, a bare tick and the pack's length and kind.
+    for at in 27..packed.len() {
+        let mut damaged = packed.clone();
+        damaged[at] ^= 0x01;
+        let outcome = decoded(Decoder::default(), &damaged);
+        assert!(matches!(outcome, Err(Error::Corrupt { offset: 22, .. })), "{at}");
+    }
+}
+
+#[test]
+fn a_pack_that_is_too_full_or_goes_on_after_a_tick_is_refused() {
+    let (tick, end) = (encoded(&Message::Tick(Nanos(1))), encoded(&Message::End(())));
+    for frames in [end.repeat(20_000), [tick, end.clone()].concat(), end[..4].to_vec()] {
+        let payload = miniz_oxide::deflate::compress_to_vec_zlib(&frames, 6);
+        let pack = [&(payload.len() as u32 + 1).to_le_bytes()[..], &[30], &payload].concat();
+        assert!(matches!(after_header(&pack), Err(Error::Corrupt { offset: 16, .. })));
+    }
 }

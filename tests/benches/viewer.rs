@@ -37,10 +37,13 @@ struct Run {
 impl Run {
     fn write(&self, file: File, mut after_tick: impl FnMut(u64)) {
         let (mut out, mut bytes) = (BufWriter::new(file), frame::header());
+        let mut packer = frame::Packer::default();
         let mut sink = MessageSink::new(|message| {
             frame::encode(&message, &mut bytes);
-            out.write_all(&bytes).unwrap();
-            bytes.clear();
+            if matches!(message, Message::Tick(_) | Message::End(())) {
+                out.write_all(&packer.pack(&bytes)).unwrap();
+                bytes.clear();
+            }
         });
         sink.send(Message::Hello(Hello {
             label: "mycc".into(),

@@ -17,6 +17,7 @@ fn main() {
         "dormant" => println!("enabled: {}", probe::is_enabled()),
         "recursion" => recursion(),
         "pipeline" => pipeline(),
+        "passes" => passes(),
         "stuck" => stuck(),
         "spike" => spike(),
         "many-spans" => many_spans(),
@@ -88,6 +89,21 @@ fn pipeline() {
         }
     };
     std::thread::scope(|scope| (0..3).for_each(|worker| _ = scope.spawn(move || run(worker))));
+}
+
+/// Passes that follow one another: empty ones, one with a phase inside, and at last a slow one.
+fn passes() {
+    let mut pass = probe::phase_named("Setup");
+    for _ in 0..100_000 {
+        probe::next_phase!(pass, "Parse");
+        probe::next_phase!(pass, "Lower");
+        drop(probe::phase!("Inline"));
+        probe::next_phase!(pass, "Check");
+        probe::next_phase!(pass, "Emit");
+    }
+    probe::next_phase!(pass, "Link");
+    work(30);
+    probe::next_phase!(pass, "Free");
 }
 
 /// Some quick functions, and then one that stays in `Codegen › RegAlloc`.
@@ -211,10 +227,11 @@ fn climb() {
 
 /// Writes megabytes of stream: 60,000 runs of 3,000 functions with long names.
 fn churn() {
-    let filler = "x".repeat(100);
     for round in 0..20 {
-        for item in 0..3000 {
-            let _function = probe::function!("{filler}{item}");
+        for item in 1..=3000_u128 {
+            // Names that hardly compress.
+            let [a, b, c] = [81, 82, 83].map(|power| (2 * item + 1).wrapping_pow(power));
+            let _function = probe::function!("{a:x}{b:x}{c:x}");
             let _phase = probe::phase_named(if round == 0 { "First" } else { "Later" });
         }
         std::thread::sleep(Duration::from_millis(60));

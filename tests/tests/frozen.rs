@@ -59,5 +59,5 @@ fn the_frozen_recordings_have_every_kind_of_frame() {
     }
     // 20 takes a flood and has no payload, and 26 goes only to a probe.
     kinds.extend([20, 26]);
-    assert_eq!(kinds, (1..=29).collect());
+    assert_eq!(kinds, (1..=30).collect());
 }

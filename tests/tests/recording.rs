@@ -129,16 +129,16 @@ fn a_capped_recording_keeps_every_total() {
         "-o",
         "viewer",
         "--max-size",
-        "4",
+        "2",
         "--",
         &example("workload"),
         "churn",
     ]);
-    Ran::of(command.env("PHASETOP_RECORD", "probe").env("PHASETOP_RECORD_MAX_MIB", "4"))
+    Ran::of(command.env("PHASETOP_RECORD", "probe").env("PHASETOP_RECORD_MAX_MIB", "2"))
         .expect_status(0);
     for file in ["./viewer", "./probe"] {
         let report = report(&sandbox, file);
-        assert!(fs::metadata(sandbox.path().join(file)).unwrap().len() < 6 << 20);
+        assert!(fs::metadata(sandbox.path().join(file)).unwrap().len() < 3 << 20);
         assert_eq!(
             (
                 &named(&report["phases"], "First")["count"],

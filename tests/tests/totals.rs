@@ -65,6 +65,20 @@ fn totals_are_exact_when_spans_outrun_the_stream() {
 }
 
 #[test]
+fn passes_in_sequence_are_counted_and_leave_no_gap() {
+    let report = Sandbox::default().report_json(&["workload", "passes"]);
+    let paths = &report["paths"];
+    for looped in [&["Parse"][..], &["Lower"], &["Lower", "Inline"], &["Check"], &["Emit"]] {
+        assert_eq!(path(paths, looped)["count"], 100_000);
+    }
+    assert_eq!(["Setup", "Link", "Free"].map(|once| &path(paths, &[once])["count"]), [1; 3]);
+    assert!(number(&path(paths, &["Link"])["total_ns"]) >= 29 * MS);
+    let outermost = rows(paths).iter().filter(|row| rows(&row["path"]).len() == 1);
+    let sum: u64 = outermost.map(|row| number(&row["total_ns"])).sum();
+    assert_eq!((sum, &report["warnings"]), (number(&report["workers"][0]["busy_ns"]), &json!([])));
+}
+
+#[test]
 fn a_spike_between_samples_is_in_the_peak() {
     let report = Sandbox::default().report_json(&["workload", "spike"]);
     assert!((200 << 20..260 << 20).contains(&number(&report["rss_peak_bytes"])));

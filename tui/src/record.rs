@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use phasetop_protocol::frame::Packer;
 use phasetop_protocol::message::RunFact;
 use phasetop_protocol::recording::RecordingFile;
 use phasetop_protocol::{Message, StreamId, frame};
@@ -74,7 +75,7 @@ fn can_mark(model: &Model) -> bool {
 
 enum Target {
     File(RecordingFile),
-    StandardOutput,
+    StandardOutput(Packer),
 }
 
 /// After a failure it writes no more, and the run goes on without it.
@@ -91,7 +92,11 @@ impl Recorder {
         let file = || {
             RecordingFile::create(path, cap_mib).with_context(|| format!("cannot record to {name}"))
         };
-        let target = if name == "-" { Target::StandardOutput } else { Target::File(file()?) };
+        let target = if name == "-" {
+            Target::StandardOutput(Packer::default())
+        } else {
+            Target::File(file()?)
+        };
         Ok(Self { name, encoder: Encoder::default(), target: Ok(target) })
     }
 
@@ -120,8 +125,8 @@ impl Recorder {
     fn write(&mut self, bytes: &[u8]) {
         let written = match &mut self.target {
             Ok(Target::File(file)) => file.append(bytes),
-            Ok(Target::StandardOutput) => {
-                io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())
+            Ok(Target::StandardOutput(packer)) => {
+                io::stdout().write_all(&packer.pack(bytes)).and_then(|()| io::stdout().flush())
             }
             Err(_) => Ok(()),
         };
@@ -175,7 +180,10 @@ impl Tape {
             let note = "the recording was saved while the program still ran".into();
             frame::encode(&Message::Run(RunFact::Warning(note)), &mut end);
         }
-        let mut file = std::fs::File::create_new(&path)?;
-        file.write_all(&self.bytes).and_then(|()| file.write_all(&end)).map(|()| path)
+        let (mut file, mut packer) = (std::fs::File::create_new(&path)?, Packer::default());
+        for bytes in [&self.bytes, &end] {
+            file.write_all(&packer.pack(bytes))?;
+        }
+        Ok(path)
     }
 }

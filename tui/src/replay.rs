@@ -12,7 +12,7 @@ use phasetop_protocol::{Message, Nanos, StreamId, recording};
 use crate::model::{Event, Model};
 
 /// A seek decodes about this much at most, until there would be too many keyframes.
-const KEYFRAME_BYTES: u64 = 1 << 20;
+const KEYFRAME_BYTES: u64 = 512 << 10;
 const MOST_KEYFRAMES: usize = 128;
 /// A function in a model takes about this much, which keeps the keyframes smaller than the file.
 const FUNCTION_BYTES: u64 = 400;

@@ -40,7 +40,7 @@ impl Patterns {
         }
         let random = &mut self.random;
         let (first, second) = (word(random), word(random));
-        let (few, more) = (random.usize(2..5), random.usize(6..12));
+        let (few, more) = (random.usize(3..6), random.usize(8..12));
         match random.u8(..8) {
             0 => format!(r"(?i){first}\s+\w+"),
             1 => format!(r"{first}[-_]\d{{{few},{more}}}"),
@@ -58,12 +58,12 @@ fn word(random: &mut Rng) -> &'static str {
     WORDS[random.usize(..WORDS.len())]
 }
 
-/// About 8 MB of lines like those of a log.
+/// About 16 MB of lines like those of a log.
 pub fn haystack() -> String {
     let mut random = Rng::with_seed(2);
     let line = |_| {
         let (a, b, c) = (word(&mut random), word(&mut random), word(&mut random));
         format!("{a}-{} {b}:\"{c}\" {c}@{a}.org {b}={a}{c}\n", random.u32(..))
     };
-    (0..8000).map(line).collect::<String>().repeat(16)
+    (0..8000).map(line).collect::<String>().repeat(32)
 }

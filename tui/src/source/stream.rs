@@ -9,6 +9,9 @@ use phasetop_protocol::{Message, StreamId};
 use super::Sender;
 use crate::model::Event;
 
+/// In one event. A few packed bytes can stand for very many.
+const MOST_MESSAGES: usize = 4096;
+
 /// What the end of the bytes means for the streams in them.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
@@ -48,7 +51,12 @@ pub fn forward_until(
                     send(std::mem::replace(&mut stream, next), std::mem::take(&mut messages));
                     streams.insert(next);
                 }
-                Ok(Some(message)) => messages.push(message),
+                Ok(Some(message)) => {
+                    messages.push(message);
+                    if messages.len() >= MOST_MESSAGES {
+                        send(stream, std::mem::take(&mut messages));
+                    }
+                }
                 Ok(None) => break None,
                 Err(fault) => break Some(fault),
             }

@@ -14,6 +14,8 @@ use crate::engine::{local, sys};
 
 /// More than this waits in the outbox, which has a cap.
 const QUEUED_BYTES: usize = 1 << 20;
+/// With more than this waiting, compressing it would put the end of the file too far behind.
+const HURRY_BYTES: usize = 64 << 10;
 
 enum Job {
     Append(Vec<u8>),
@@ -129,6 +131,7 @@ fn write(
     for job in jobs {
         match job {
             Job::Append(bytes) => {
+                file.hurry(shared.queued_bytes.load(SeqCst) > HURRY_BYTES);
                 file.append(&bytes)?;
                 shared.queued_bytes.fetch_sub(bytes.len(), SeqCst);
             }

@@ -14,8 +14,8 @@ use crate::model::{Event, Model};
 /// A seek decodes about this much at most, until there would be too many keyframes.
 const KEYFRAME_BYTES: u64 = 512 << 10;
 const MOST_KEYFRAMES: usize = 128;
-/// A function in a model takes about this much, which keeps the keyframes smaller than the file.
-const FUNCTION_BYTES: u64 = 400;
+/// A function in a model takes about as much as this unpacks to, so keyframes grow with the file.
+const FUNCTION_BYTES: u64 = 100;
 /// A writer that takes no lock, such as a shell's `>`, is given this long to write more.
 const QUIET_TIME: Duration = Duration::from_secs(1);
 

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use phasetop_peers::meter::child::{Case, Viewer};
 use phasetop_peers::meter::{self, Cpu};
 
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 7;
 const TRACY: &str = env!("CARGO_BIN_EXE_tracy");
 const TRACY_PROTOCOL: u32 = 83;
 
@@ -29,11 +29,14 @@ const ROWS: [(&str, &str, Viewer); 8] = [
 ];
 
 fn main() {
-    let floor = meter::floor();
+    // Taking turns, all rows meet the same quiet and noisy spells of the machine.
+    let round = |_| (meter::floor(), ROWS.map(|(_, program, viewer)| run(program, viewer)));
+    let (floors, all): (Vec<f64>, Vec<_>) = (0..ROUNDS).map(round).unzip();
+    let floor = floors.into_iter().fold(f64::NAN, f64::min);
     println!("the floor, two raw clock reads: {floor:.1} ns");
     println!("{:24} {:>18} {:>18} {:>12}", "", "calling thread", "process CPU", "peak RSS");
-    for (name, program, viewer) in ROWS {
-        let rounds: Vec<[f64; 3]> = (0..ROUNDS).map(|_| run(program, viewer)).collect();
+    for (row, (name, ..)) in ROWS.into_iter().enumerate() {
+        let rounds: Vec<[f64; 3]> = all.iter().map(|round| round[row]).collect();
         let cpu = Cpu::best(rounds.iter().map(|&[thread, process, _]| Cpu { thread, process }));
         let rss = rounds.iter().map(|&[_, _, rss]| rss).fold(f64::NAN, f64::min);
         let cell = |ns: f64| format!("{ns:.1} ns {:5.2}×", ns / floor);

@@ -13,22 +13,23 @@ use phasetop_peers::meter::child::{Case, Viewer};
 use phasetop_peers::meter::{self, Cpu};
 
 const ROUNDS: usize = 7;
-const TRACY: &str = env!("CARGO_BIN_EXE_tracy");
+const TRACY: &str = "tracy";
 const TRACY_PROTOCOL: u32 = 83;
 
 /// A row's name, its program, and whether something reads and discards its stream.
 const ROWS: [(&str, &str, Viewer); 8] = [
-    ("phasetop, with a reader", env!("CARGO_BIN_EXE_phasetop"), Viewer::Reading),
-    ("phasetop, unwatched", env!("CARGO_BIN_EXE_phasetop"), Viewer::None),
+    ("phasetop, with a reader", "phasetop", Viewer::Reading),
+    ("phasetop, unwatched", "phasetop", Viewer::None),
     ("Tracy, with a reader", TRACY, Viewer::Reading),
     ("Tracy, unwatched", TRACY, Viewer::None),
-    ("puffin", env!("CARGO_BIN_EXE_puffin"), Viewer::None),
-    ("measureme", env!("CARGO_BIN_EXE_measureme"), Viewer::None),
-    ("fastrace", env!("CARGO_BIN_EXE_fastrace"), Viewer::None),
-    ("hotpath", env!("CARGO_BIN_EXE_hotpath"), Viewer::None),
+    ("puffin", "puffin", Viewer::None),
+    ("measureme", "measureme", Viewer::None),
+    ("fastrace", "fastrace", Viewer::None),
+    ("hotpath", "hotpath", Viewer::None),
 ];
 
 fn main() {
+    build_programs();
     // Taking turns, all rows meet the same quiet and noisy spells of the machine.
     let round = |_| (meter::floor(), ROWS.map(|(_, program, viewer)| run(program, viewer)));
     let (floors, all): (Vec<f64>, Vec<_>) = (0..ROUNDS).map(round).unzip();
@@ -44,8 +45,17 @@ fn main() {
     }
 }
 
+/// They are examples, since `cargo install --git` refuses a repository in which two packages have
+/// binaries. And `cargo bench` builds no examples.
+fn build_programs() {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["build", "--release", "--examples"]).current_dir(env!("CARGO_MANIFEST_DIR"));
+    assert!(cargo.status().unwrap().success(), "the profilers' programs did not build");
+}
+
 fn run(program: &str, viewer: Viewer) -> [f64; 3] {
-    let mut command = Command::new(program);
+    let deps = std::env::current_exe().unwrap().parent().unwrap().to_owned();
+    let mut command = Command::new(deps.with_file_name("examples").join(program));
     command.env("HOTPATH_METRICS_SERVER_OFF", "1");
     if program != TRACY {
         return Case::start(&mut command, viewer).figures();

@@ -1,4 +1,4 @@
-//! The measurement that every profiler's program in `bin/` goes through.
+//! The measurement that every profiler's program in `examples/` goes through.
 //!
 //! Each has an executable of its own, because Tracy starts its threads as soon as it is loaded.
 

@@ -26,7 +26,7 @@ const HEAVY: Nanos = Nanos::from_millis(1);
 const REFRESHED_FUNCTIONS: usize = 256;
 const REFRESH_PERIOD: Nanos = Nanos::from_secs(1);
 /// Light changes are left out while this much waits for the collector.
-const BACKLOG_BYTES: usize = 2 << 20;
+const BACKLOG_BYTES: usize = 1 << 20;
 
 /// An allowance that may be spent at once, and refills at a steady rate.
 struct Ration {

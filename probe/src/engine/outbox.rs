@@ -9,7 +9,7 @@ use std::sync::Arc;
 pub type Frames = Arc<Vec<u8>>;
 
 /// How much may wait. Behind a snapshot of any size, there is room for half as much.
-const MOST_BYTES: usize = 4 << 20;
+const MOST_BYTES: usize = 3 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Standing {

@@ -245,3 +245,19 @@ fn diff_fails_on_growth_and_not_on_shrinking() {
     assert!(diff(&["--markdown", "./large", "./small"]).stdout.contains("| `Inline` |"));
     diff(&["./small", "./missing"]).expect_status(2);
 }
+
+#[test]
+fn diff_fails_a_run_that_was_cut_off_or_has_lost_its_probe() {
+    let sandbox = Sandbox::default();
+    record(&sandbox, "whole", "recursion");
+    let whole = std::fs::read(sandbox.path().join("whole")).unwrap();
+    std::fs::write(sandbox.path().join("cut"), &whole[..whole.len() * 3 / 4]).unwrap();
+    sandbox.phasetop(&["record", "-o", "bare", "--", "true"]).expect_status(0);
+    for (new, why) in [("./cut", "did not finish"), ("./bare", "has no phases")] {
+        let check = ["diff", "--fail-over", "1000", "./whole", new];
+        let text = sandbox.phasetop(&check).expect_status(1).stdout;
+        assert!(text.contains(&format!("failed: the new run {why}")), "{text}");
+        assert_eq!(sandbox.phasetop(&[&check[..], &["--json"]].concat()).json()["passed"], false);
+        sandbox.phasetop(&["diff", "./whole", new]).expect_status(0);
+    }
+}

@@ -30,7 +30,7 @@ pub fn diff(args: DiffArgs) -> Result<ExitCode> {
     let written = io::stdout().write_all(text.as_bytes()).map(|()| ExitCode::SUCCESS);
     follow::settle(
         written.map_err(Into::into),
-        (!diff.failures.is_empty()).then_some(ExitCode::FAILURE),
+        (diff.passed == Some(false)).then_some(ExitCode::FAILURE),
     )
 }
 

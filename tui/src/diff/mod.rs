@@ -65,6 +65,10 @@ pub struct Diff {
     /// Rows of those three that `--top` left out.
     pub rows_left_out: usize,
     pub check: Option<Check>,
+    /// `None` without a check.
+    pub passed: Option<bool>,
+    /// Why the new run can pass no check, whatever its figures.
+    pub unfit: Option<&'static str>,
     pub failures: Vec<Row>,
     pub warnings: Vec<String>,
 }
@@ -179,6 +183,18 @@ fn counters(model: &Model) -> Values {
     Values { by_name: values.collect(), is_complete: true }
 }
 
+/// A run that was killed, or has lost its probe, would seem to have got faster.
+fn unfit(old: &Model, new: &Model) -> Option<&'static str> {
+    let has_phases = |model: &Model| model.names.phases().len() > 1;
+    if new.status() != Status::Finished {
+        Some("the new run did not finish")
+    } else if has_phases(old) && !has_phases(new) {
+        Some("the new run has no phases")
+    } else {
+        None
+    }
+}
+
 impl Diff {
     /// The check sees every row, whatever `top` is.
     pub fn between(old: &Model, new: &Model, check: Option<Check>, top: Option<usize>) -> Self {
@@ -196,8 +212,10 @@ impl Diff {
             rows(Unit::Count, both.map(counters)),
         ];
         let checked = [&wall, &rss_peak].into_iter().chain(&tables[0]);
-        let failures =
+        let failures: Vec<Row> =
             checked.filter(|row| check.is_some_and(|check| row.fails(check))).cloned().collect();
+        let unfit = check.and(unfit(old, new));
+        let passed = check.map(|_| failures.is_empty() && unfit.is_none());
         let cut = |table: &mut Vec<Row>| {
             table.drain(top.unwrap_or(usize::MAX).min(table.len())..).count()
         };
@@ -222,6 +240,8 @@ impl Diff {
             counters,
             rows_left_out,
             check,
+            passed,
+            unfit,
             failures,
             warnings,
         }

@@ -64,7 +64,11 @@ fn remarks(diff: &Diff) -> impl Iterator<Item = String> {
         )
     });
     let check = diff.check.map(|check| {
-        let outcome = if diff.failures.is_empty() { "passed" } else { "failed" };
+        let outcome = match (diff.passed, diff.unfit) {
+            (Some(true), _) => "passed".into(),
+            (_, Some(why)) => format!("failed: {why}"),
+            _ => "failed".into(),
+        };
         let (time, rss) = (duration(check.noise_floor_ns), bytes(RSS_NOISE_FLOOR));
         format!("The check for growth over {}% {outcome}. Its noise floor is a growth of {time}, or {rss} of RSS.", check.percent)
     });

@@ -200,6 +200,21 @@ fn a_dead_program_keeps_its_last_state() {
 }
 
 #[test]
+fn the_cursor_tells_its_own_moment_s_rss_apart_from_its_column_s() {
+    let model = compiler();
+    let mut viewer = Viewer::new(&model, (80, 36));
+    viewer.ui.cursor = Some(Nanos::from_millis(500));
+    let screen = viewer.screen();
+    assert!(screen.contains("39.1 MiB at 500 ms · up to 58.1 MiB"), "{screen}");
+}
+
+#[test]
+fn a_process_that_has_not_answered_is_not_said_to_lack_a_probe() {
+    let screen = Viewer::new(&Model::default(), (100, 24)).screen();
+    assert!(screen.contains("may be stopped") && !screen.contains("init()"), "{screen}");
+}
+
+#[test]
 fn every_page_draws_at_every_size() {
     let (model, widths, heights) =
         (compiler(), [0, 1, 2, 4, 5, 9, 11, 17, 26, 41, 80, 301], [0, 1, 2, 3, 4, 5, 6, 8, 13, 24]);

@@ -66,12 +66,19 @@ fn draw(
     let column_of = |moment: Nanos| ((moment - Nanos(1)).0 / column.0) as usize;
     let cursor = scene.ui.cursor.map(|cursor| (cursor, column_of(cursor)));
     let size = |size: Bytes| format!("{}{}", measure.prefix, bytes(size));
+    let value_at = |moment: Nanos| {
+        let covering = series.points.partition_point(|point| point.time < moment);
+        series.points.get(covering).or(series.points.last()).and_then(measure.value)
+    };
     let notes = match (
-        cursor.and_then(|(moment, at)| Some((moment, (*values.get(at)?)?))),
+        cursor.and_then(|(moment, at)| Some((moment, value_at(moment)?, (*values.get(at)?)?))),
         latest.zip(peak),
     ) {
-        (Some((moment, value)), _) => {
-            vec![format!("{} at {}", size(value), clock(moment)), size(value)]
+        (Some((moment, value, highest)), _) => {
+            let exact = format!("{} at {}", size(value), clock(moment));
+            let drawn = (size(highest) != size(value))
+                .then(|| format!("{exact} · up to {} in this column", size(highest)));
+            drawn.into_iter().chain([exact, size(value)]).collect()
         }
         (None, Some((latest, peak))) => {
             vec![format!("{} · peak {}", size(latest), size(peak)), size(latest)]

@@ -21,18 +21,17 @@ mod report;
 mod source;
 mod text;
 mod units;
+mod usage;
 mod view;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
-
 /// The status for bad usage or unreadable input.
 const USAGE: u8 = 2;
 
 pub fn main() -> ExitCode {
-    command::dispatch(cli::Cli::parse()).unwrap_or_else(|error| {
+    command::dispatch(usage::parse()).unwrap_or_else(|error| {
         if is_closed_pipe(&error) {
             return ExitCode::SUCCESS;
         }

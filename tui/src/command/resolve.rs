@@ -61,9 +61,11 @@ pub fn resolve(args: SourceArgs) -> Result<Resolved> {
         Ok(Resolved::One(Source::File(path)))
     } else {
         let file = || path.exists().then(|| Resolved::One(Source::File(path.clone())));
-        by_name(&text)
-            .or_else(file)
-            .ok_or_else(|| not_found(&format!("`{text}` is no probed process and no file")))
+        by_name(&text).or_else(file).ok_or_else(|| {
+            let what = format!("`{text}` is no probed process and no file");
+            // With an extension, a file was meant, and advice on probes would mislead.
+            if path.extension().is_some() { anyhow!(what) } else { not_found(&what) }
+        })
     }
 }
 

@@ -49,7 +49,8 @@ impl<'a> Input<'a> {
         ensure!(!head.is_empty(), "it is empty");
         ensure!(
             !head.contains(&0),
-            "it is binary data, and neither a phasetop recording nor a gzipped trace"
+            "it is binary data, and neither a phasetop recording nor a gzipped trace; \
+             to start a program, put `--` before it"
         );
         let line = String::from_utf8_lossy(head.trim_ascii()).into_owned();
         let text = Cursor::new(head).chain(text);

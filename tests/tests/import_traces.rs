@@ -249,3 +249,17 @@ fn our_own_export_reads_back() {
     let lacking = json!({"traceEvents": [{"ph": "X", "ts": 0, "dur": 1}], "otherData": {"producer": "phasetop", "warnings": ["9 spans are missing"]}});
     assert!(warnings(&of_text(lacking.to_string())).contains("9 spans are missing"));
 }
+
+#[test]
+fn a_long_tree_leaves_out_its_lightest_rows_and_says_so() {
+    let sandbox = Sandbox::default();
+    let span = |name: &str, ts: u32, dur: u32| json!({"ph": "X", "pid": 1, "tid": 1, "name": name, "ts": ts, "dur": dur});
+    let mut events = vec![span("Heavy", 0, 1_000_000)];
+    events.extend((0..50).map(|at| span(&format!("Light{at}"), 1 + 2 * at, 1)));
+    std::fs::write(sandbox.path().join("trace"), json!(events).to_string()).unwrap();
+    let text = sandbox.phasetop(&["report", "./trace"]).stdout;
+    let tree = text.split_once("Phases\n").unwrap().1;
+    assert!(tree.contains("Heavy") && !tree.contains("Light") && tree.contains("and 50 more"));
+    let whole = sandbox.phasetop(&["report", "--summary", "complete", "./trace"]).stdout;
+    assert!(whole.contains("Light49"), "{whole}");
+}

@@ -1,12 +1,15 @@
 //! The usual sections of the text report.
 
 use foldhash::HashMap;
-use phasetop_protocol::{PathId, PhaseId, name};
+use phasetop_protocol::{Nanos, PathId, PhaseId, name};
 
 use super::table::Table;
-use crate::model::{Function, FunctionQuery, Model, Sort, Summary, WorkerNumber};
+use crate::model::{Function, FunctionQuery, Model, Sort, Summary, Timer, WorkerNumber};
 use crate::text;
 use crate::units::{at_least, bytes, count, duration, or_unknown, percent};
+
+/// A tree of phases with more rows than this loses its lightest.
+const LONG_TREE: usize = 40;
 
 pub fn functions(model: &Model, query: FunctionQuery<'_>) -> String {
     let ranking = model.rank_functions(query);
@@ -78,7 +81,12 @@ pub fn timers(model: &Model, summary: Option<Summary>) -> String {
     ];
     let (mut table, busy, workers) =
         (Table::new(title, &headings), model.busy(), worker_labels(model));
-    for timer in model.timers(summary.unwrap_or(Summary::Complete)) {
+    let mut timers = model.timers(summary.unwrap_or(Summary::Complete));
+    let all = timers.len();
+    if summary.is_none() && all > LONG_TREE {
+        prune(&mut timers, busy.scaled(0.001));
+    }
+    for timer in &timers {
         let name = text::name(model.names.leaf_name(timer.path));
         let time = |time| {
             at_least(
@@ -100,7 +108,25 @@ pub fn timers(model: &Model, summary: Option<Summary>) -> String {
             if summary.is_some() { name.into() } else { "  ".repeat(timer.scope.len()) + &name },
         ]);
     }
-    table.render()
+    let left_out = (all > timers.len()).then(|| {
+        let more = count((all - timers.len()) as u64);
+        format!("  and {more} more, each under 0.1%; `report --summary complete` lists all\n")
+    });
+    table.render() + &left_out.unwrap_or_default()
+}
+
+/// Keeps the rows with at least `least`, and their ancestors.
+fn prune(tree: &mut Vec<Timer>, least: Nanos) {
+    let mut depth_kept = 0;
+    tree.reverse();
+    tree.retain(|timer| {
+        let is_kept = timer.times.total >= least || timer.scope.len() < depth_kept;
+        if is_kept {
+            depth_kept = timer.scope.len();
+        }
+        is_kept
+    });
+    tree.reverse();
 }
 
 pub fn counters(model: &Model, summary: Summary, suppress_zero: bool) -> String {

@@ -292,6 +292,8 @@ payloads! {
         Command(String),
         Exit(Exit),
         Warning(String),
+        /// How long the command ran, if no stream is its own: a script or `make` over probes.
+        Length(Nanos),
     }
 
     /// How a command ended.

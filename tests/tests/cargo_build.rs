@@ -152,3 +152,10 @@ fn a_running_job_is_on_the_screen() {
     terminal.press("q");
     assert_eq!(terminal.wait_for_exit(), 0);
 }
+
+#[test]
+fn a_build_that_fails_before_any_crate_is_not_told_to_clean() {
+    let project = Project::new("fn main() {}");
+    project.write("Cargo.toml", "not a manifest");
+    assert_eq!(project.report("build").expect_status(101).json()["warnings"], json!([]));
+}

@@ -22,6 +22,7 @@ use phasetop_protocol::message::{Exit, Origin, RunFact};
 use phasetop_protocol::{Message, Nanos, PathId, StreamId};
 
 use crate::interrupt::Signal;
+use crate::units::{count, duration};
 pub use counters::CounterRow;
 pub use functions::{Function, FunctionQuery, PhaseFilter, Ranking, Sort};
 pub use memory::{Allocations, cold_bytes};
@@ -99,6 +100,8 @@ pub struct Model {
     pinned: Vec<String>,
     /// The command that is watched, if that is the source.
     pub command: Option<String>,
+    /// How long it ran, once it has ended, if none of the processes is the command itself.
+    command_length: Option<Nanos>,
     pub output: Output,
     pub exit: Option<Exit>,
     pub failure: Option<String>,
@@ -133,6 +136,7 @@ impl Model {
             Message::Run(RunFact::Command(title)) => self.command = Some(title),
             Message::Run(RunFact::Exit(exit)) => self.exit = Some(exit),
             Message::Run(RunFact::Warning(text)) => self.notes.push(text),
+            Message::Run(RunFact::Length(length)) => self.command_length = Some(length),
             message => self.apply_to_process(stream, message),
         }
     }
@@ -199,7 +203,7 @@ impl Model {
 
     /// The run's length so far, where it is known.
     pub fn wall(&self) -> Option<Nanos> {
-        Some(self.now())
+        Some(self.now().max(self.command_length.unwrap_or_default()))
             .filter(|&now| self.has_data() && (self.has_timeline() || now > Nanos::ZERO))
     }
 
@@ -215,9 +219,32 @@ impl Model {
         }
     }
 
+    /// Says which processes were cut off, if the run went on to its own end without them.
+    pub fn casualties(&self) -> Option<String> {
+        let ends = |status| {
+            let alike = self.processes.iter().filter(move |process| process.status() == status);
+            alike.map(|process| self.offset(process) + process.ledger.now)
+        };
+        let last = ends(Status::CutOff).max().filter(|_| self.status() == Status::CutOff)?;
+        let went_on = match self.exit {
+            Some(Exit::Signal(_)) => false,
+            Some(Exit::Status(_)) if self.command_length.is_some() => true,
+            _ => ends(Status::Finished).any(|end| end > last),
+        };
+        went_on.then(|| match ends(Status::CutOff).count() as u64 {
+            1 => format!("1 process was cut off at {}", duration(last)),
+            many => {
+                format!("{} processes were cut off, the last at {}", count(many), duration(last))
+            }
+        })
+    }
+
     /// What is watched, in a few words.
     pub fn title(&self) -> String {
         match (&self.processes[..], &self.command) {
+            ([one], Some(command)) if self.command_length.is_some() => {
+                format!("{command} › {}", one.title())
+            }
             ([one], _) => one.title(),
             ([], command) => command.clone().unwrap_or_default(),
             (all, Some(command)) => format!("{command} · {} processes", all.len()),
@@ -237,7 +264,8 @@ impl Model {
     pub fn facts(&self) -> impl Iterator<Item = RunFact> {
         let command = self.command.clone().map(RunFact::Command).into_iter();
         let warnings = self.notes.iter().cloned().map(RunFact::Warning);
-        command.chain(self.exit.map(RunFact::Exit)).chain(warnings)
+        let end = [self.exit.map(RunFact::Exit), self.command_length.map(RunFact::Length)];
+        command.chain(end.into_iter().flatten()).chain(warnings)
     }
 
     /// CPU time so far. A tree's may include a brief probed process's, so the two have no sum.

@@ -39,7 +39,10 @@ pub(super) fn headline(model: &Model) -> String {
     parts.push(match (model.status(), wall) {
         (Status::Running, Some(wall)) => format!("running for {wall}"),
         (Status::Finished, Some(wall)) => format!("finished in {wall}"),
-        (Status::CutOff, Some(wall)) => format!("cut off at {wall}"),
+        (Status::CutOff, Some(wall)) => match model.casualties() {
+            Some(casualties) => format!("ended after {wall} · {casualties}"),
+            None => format!("cut off at {wall}"),
+        },
         (status, None) => status.word().into(),
     });
     parts.extend(model.exit_text());
@@ -115,12 +118,13 @@ pub fn workers(model: &Model) -> String {
         workers.sort_by_key(|worker| Reverse(worker.own.busy));
     }
     let mut table = Table::new("Workers", &[">id", ">busy", ">of run", ">CPU time", "name"]);
+    let wall = model.wall().unwrap_or_default();
     for worker in workers.iter().take(MOST_ROWS) {
         let busy = model.has_timeline().then_some(worker.own.busy);
         table.row([
             worker.number.to_string(),
             or_unknown(busy, duration),
-            busy.map(|busy| percent(busy.share_of(model.now()))).unwrap_or_default(),
+            busy.map(|busy| percent(busy.share_of(wall))).unwrap_or_default(),
             worker.own.cpu.map(duration).unwrap_or_default(),
             text::name(&worker.label()).into(),
         ]);

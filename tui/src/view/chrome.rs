@@ -74,6 +74,7 @@ fn state(scene: Scene<'_>) -> (String, Style) {
         (_, _, Status::Running) if !model.has_data() => ("waiting", WARNING),
         (_, _, Status::Running) => ("live", GOOD),
         (_, _, Status::Finished) => ("finished", ACCENT),
+        (_, _, Status::CutOff) if model.casualties().is_some() => ("ended", BAD),
         (_, _, Status::CutOff) => ("cut off", BAD),
     };
     (
@@ -92,6 +93,9 @@ fn news(scene: Scene<'_>) -> Option<(String, Style)> {
     let how = model.exit_text().map(|exit| format!(" ({exit})")).unwrap_or_default();
     match (&scene.ui.notice, model.status(), scene.ui.playback) {
         (Some(notice), ..) => Some((notice.clone(), ACCENT)),
+        (_, Status::CutOff, _) if let Some(casualties) = model.casualties() => {
+            Some((format!("The run has ended{how}; {casualties}.{more}"), BAD))
+        }
         (_, Status::CutOff, _) => Some((
             format!("The program died or was cut off{how}; this is its last state.{more}"),
             BAD,

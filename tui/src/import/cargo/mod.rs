@@ -79,13 +79,14 @@ impl Build {
         self.books.outlet.send(Message::Tick(now));
     }
 
-    /// A build that was killed has no end, so that what was being compiled stays named.
-    pub fn end(mut self, is_whole: bool) {
-        if self.slots.is_empty() {
+    /// A build that was killed has no exit `code`. It gets no end, so that what was being compiled
+    /// stays named.
+    pub fn end(mut self, code: Option<i32>) {
+        if self.slots.is_empty() && code == Some(0) {
             let text = "cargo compiled nothing: for a whole build, run `cargo clean` first";
             self.books.outlet.send(Message::warning(text));
         }
-        if is_whole {
+        if code.is_some() {
             self.books.outlet.send(Message::End(()));
         }
     }

@@ -1,7 +1,9 @@
 //! The command as it is seen from outside: its tree of processes, and if it is cargo, its build.
 
-use phasetop_protocol::message::Sample;
-use phasetop_protocol::{Bytes, Nanos, Pid, StreamId};
+use std::process::ExitStatus;
+
+use phasetop_protocol::message::{RunFact, Sample};
+use phasetop_protocol::{Bytes, Message, Nanos, Pid, StreamId};
 
 use crate::import::cargo::{Build, Journal};
 use crate::import::processes::{Clock, HOW_TO_GET_PHASES, Samples, TICK, Tree};
@@ -30,6 +32,8 @@ pub struct Outside {
     next_sample: Nanos,
     exited: Option<Nanos>,
     has_probe: bool,
+    /// The command's own process has one.
+    is_probed: bool,
     /// The system has not told which process a probe is in, so no RSS can be added to the probes'.
     has_hidden_probe: bool,
 }
@@ -57,6 +61,7 @@ impl Outside {
             next_sample: Nanos::from_millis(5),
             exited: None,
             has_probe: false,
+            is_probed: false,
             has_hidden_probe: false,
         }
     }
@@ -79,6 +84,7 @@ impl Outside {
     /// A probe tells its own process's RSS, which must not be counted twice.
     pub fn note_probe(&mut self, pid: Option<Pid>) {
         self.has_probe = true;
+        self.is_probed |= pid == Some(self.pid);
         self.has_hidden_probe |= pid.is_none();
         if let Showing::Undecided(_) = self.showing {
             self.showing = Showing::Nothing;
@@ -112,14 +118,20 @@ impl Outside {
         }
     }
 
-    /// A command that was killed is not whole.
-    pub fn end(mut self, is_whole: bool) {
+    pub fn end(mut self, status: Option<ExitStatus>) {
         self.decide();
-        let sample = self.tree.last_sample(self.exited.unwrap_or(self.clock.now()));
+        // A command that was killed has no code.
+        let code = status.and_then(|status| status.code());
+        let length = self.exited.unwrap_or(self.clock.now());
+        let sample = self.tree.last_sample(length);
         self.send(sample);
         match self.showing {
-            Showing::Build(build) => return build.end(is_whole),
-            Showing::Samples(samples) if is_whole => samples.end(),
+            Showing::Build(build) => return build.end(code),
+            Showing::Samples(samples) if code.is_some() => samples.end(),
+            Showing::Nothing if !self.is_probed => {
+                let fact = Message::Run(RunFact::Length(length));
+                self.sender.send(Event::Messages(self.stream, vec![fact]));
+            }
             _ => {}
         }
         if !self.has_probe {

@@ -2,6 +2,8 @@
 //!
 //! Arguments pick among `demo`, `keys`, `seek` and `day`.
 
+mod meter;
+
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::time::{Duration, Instant};
@@ -15,12 +17,10 @@ const TICK: Nanos = Nanos::from_millis(50);
 const TICKS_AN_HOUR: u64 = 72_000;
 
 fn main() {
-    let picked: Vec<String> =
-        std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     for (name, measure) in
         [("demo", demo as fn(&Sandbox)), ("keys", keys), ("seek", seek), ("day", day)]
     {
-        if picked.is_empty() || picked.iter().any(|word| word == name) {
+        if meter::child::is_chosen(name) {
             measure(&Sandbox::default());
         }
     }

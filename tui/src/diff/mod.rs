@@ -185,10 +185,9 @@ fn counters(model: &Model) -> Values {
 
 /// A run that was killed, or has lost its probe, would seem to have got faster.
 fn unfit(old: &Model, new: &Model) -> Option<&'static str> {
-    let has_phases = |model: &Model| model.names.phases().len() > 1;
     if new.status() != Status::Finished {
         Some("the new run did not finish")
-    } else if has_phases(old) && !has_phases(new) {
+    } else if old.has_phases() && !new.has_phases() {
         Some("the new run has no phases")
     } else {
         None

@@ -195,10 +195,14 @@ impl Model {
         process.started().zip(self.epoch).map_or(Nanos::ZERO, |(started, epoch)| started - epoch)
     }
 
+    /// The latest moment of the run that a process has told of.
+    fn reached(&self, process: &Process) -> Nanos {
+        self.offset(process) + process.ledger.now
+    }
+
     /// The latest moment that any process has reached.
     pub fn now(&self) -> Nanos {
-        let ends = self.processes.iter().map(|process| self.offset(process) + process.ledger.now);
-        ends.max().unwrap_or_default()
+        self.processes.iter().map(|process| self.reached(process)).max().unwrap_or_default()
     }
 
     /// The run's length so far, where it is known.
@@ -223,7 +227,7 @@ impl Model {
     pub fn casualties(&self) -> Option<String> {
         let ends = |status| {
             let alike = self.processes.iter().filter(move |process| process.status() == status);
-            alike.map(|process| self.offset(process) + process.ledger.now)
+            alike.map(|process| self.reached(process))
         };
         let last = ends(Status::CutOff).max().filter(|_| self.status() == Status::CutOff)?;
         let went_on = match self.exit {

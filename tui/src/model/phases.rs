@@ -105,6 +105,15 @@ impl Timer {
 type ByPath = BTreeMap<PathId, Timer>;
 
 impl Model {
+    /// Without `(other)`.
+    pub fn phase_names(&self) -> impl Iterator<Item = &str> {
+        self.names.phases().skip(1).map(|phase| self.names.phase_name(phase))
+    }
+
+    pub fn has_phases(&self) -> bool {
+        self.phase_names().next().is_some()
+    }
+
     /// Trees are in depth-first order, and everything else largest first.
     pub fn timers(&self, summary: Summary) -> Vec<Timer> {
         match summary {

@@ -40,7 +40,7 @@ pub fn render(model: &Model, contents: &Contents) -> Result<Verdict> {
         }
     }
     let bad_names = contents.check_names.as_ref().map(|rule| rule.broken_by(model));
-    if bad_names.is_some() && model.names.phases().len() == 1 {
+    if bad_names.is_some() && !model.has_phases() {
         unknown_names.push("the run has no phases, so no name was checked".into());
     }
     let is_for_all = contents.timing_funcs || selection.timing_focus.iter().any(|name| name == "*");
@@ -68,9 +68,8 @@ fn find_phase(model: &Model, name: &str) -> Result<PhaseFilter> {
     if name == phasetop_protocol::name::NO_PHASE {
         return Ok(PhaseFilter::Path(phasetop_protocol::PathId::ROOT));
     }
-    let all = model.names.phases().skip(1).map(|phase| model.names.phase_name(phase));
     let found = model.names.find_phase(name).map(PhaseFilter::Phase);
-    found.ok_or_else(|| anyhow::anyhow!(text::no_such("phase", name, all)))
+    found.ok_or_else(|| anyhow::anyhow!(text::no_such("phase", name, model.phase_names())))
 }
 
 /// The sections that flags ask for, or else all the usual ones.

@@ -115,12 +115,12 @@ impl Supervisor {
                 Err(error) => break Event::Failed(format!("cannot wait for the command: {error}")),
             }
         };
-        let status = if let Event::Exited(status) = exit { Some(status) } else { None };
+        let code = if let Event::Exited(status) = exit { status.code() } else { None };
         self.outside.note_exit();
         self.sender.send(exit);
         self.wait_for_readers();
         let Self { listener, _folder: folder, outside, sender, .. } = self;
-        outside.end(status);
+        outside.end(code);
         // The folder goes first, since the process may end as soon as it hears of this.
         drop((listener, folder));
         sender.send(Event::Done);

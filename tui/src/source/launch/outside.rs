@@ -1,7 +1,5 @@
 //! The command as it is seen from outside: its tree of processes, and if it is cargo, its build.
 
-use std::process::ExitStatus;
-
 use phasetop_protocol::message::{RunFact, Sample};
 use phasetop_protocol::{Bytes, Message, Nanos, Pid, StreamId};
 
@@ -118,10 +116,9 @@ impl Outside {
         }
     }
 
-    pub fn end(mut self, status: Option<ExitStatus>) {
+    /// A command that was killed has no exit `code`.
+    pub fn end(mut self, code: Option<i32>) {
         self.decide();
-        // A command that was killed has no code.
-        let code = status.and_then(|status| status.code());
         let length = self.exited.unwrap_or(self.clock.now());
         let sample = self.tree.last_sample(length);
         self.send(sample);

@@ -23,9 +23,12 @@ mod text;
 mod units;
 mod usage;
 mod view;
+mod wrapper;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
+
+pub use wrapper::run_as_wrapper;
 
 /// The status for bad usage or unreadable input.
 const USAGE: u8 = 2;

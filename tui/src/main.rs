@@ -1,7 +1,5 @@
-//! The `phasetop` command. Under another name, it is cargo's `RUSTC_WRAPPER`.
-
-mod wrapper;
+//! The `phasetop` command. Under `phasetop cargo`, it is also cargo's wrapper for rustc and rustdoc.
 
 fn main() -> std::process::ExitCode {
-    wrapper::run_if_called().unwrap_or_else(phasetop::main)
+    phasetop::run_as_wrapper().unwrap_or_else(phasetop::main)
 }

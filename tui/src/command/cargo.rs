@@ -1,4 +1,4 @@
-//! `phasetop cargo`, and which other commands are builds too.
+//! `phasetop cargo`, and the recognition of a cargo build among the commands given after `--`.
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -7,9 +7,12 @@ use anyhow::Result;
 
 use crate::source::Launch;
 
-/// Not `run`: whoever gives us `-- cargo run` wants to see the program.
-const BUILDS: [&str; 11] =
-    ["build", "b", "check", "c", "test", "t", "clippy", "bench", "doc", "install", "rustc"];
+/// Cargo's subcommands that build. `run` is left out: with `-- cargo run`, the user wants to watch
+/// the program and not its build.
+const BUILDS: [&str; 13] = [
+    "build", "b", "check", "c", "test", "t", "clippy", "bench", "doc", "d", "rustdoc", "install",
+    "rustc",
+];
 
 pub fn launch(arguments: Vec<OsString>) -> Result<Launch> {
     Ok(Launch { is_build: true, ..Launch::new("cargo".into(), arguments, "cargo".into()) })

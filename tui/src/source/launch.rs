@@ -57,11 +57,16 @@ pub fn start(
         .with_context(|| format!("cannot listen at {}", address.display()))?;
     let focus = connections.focus();
     let mut command = Command::new(&launch.program);
-    command.args(&launch.arguments).env(socket::env::VIEWER, &address);
+    command.env(socket::env::VIEWER, &address);
     command.env(socket::env::VIEWER_VERBOSE, focus.verbose.join("\n"));
     command.env(socket::env::VIEWER_KEEP, focus.keep.join("\n"));
-    let journal = launch.is_build.then(|| cargo::prepare(&mut command, folder.path()));
-    let journal = journal.transpose().context("cannot set up the timing of rustc")?;
+    let journal = if launch.is_build {
+        let journal = cargo::prepare(&mut command, &launch.arguments, folder.path());
+        Some(journal.context("cannot set up the timing of rustc")?)
+    } else {
+        command.args(&launch.arguments);
+        None
+    };
     let clock = Clock::start();
     let (child, running) = child::spawn(command, streams, &sender)
         .with_context(|| format!("cannot start `{}`", launch.program.to_string_lossy()))?;

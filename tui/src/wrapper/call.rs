@@ -1,81 +1,69 @@
-//! What a command line for rustc asks for, and what its crate is to be called.
+//! Reads the options on a command line for rustc or rustdoc.
 
-use std::env;
 use std::ffi::OsString;
+use std::fs;
 
-use super::journal::Job;
-
-pub struct Call<'a> {
-    /// The compiler, after a workspace's wrapper such as clippy's, and then its arguments.
-    words: &'a [OsString],
+pub struct Call {
+    compiler: Vec<OsString>,
+    /// The words after the compiler, with each `@FILE` replaced by the arguments in it.
+    arguments: Vec<String>,
 }
 
-impl<'a> Call<'a> {
-    pub fn new(words: &'a [OsString]) -> Self {
-        Self { words }
+impl Call {
+    pub fn new(words: &[OsString]) -> Self {
+        let is_argument =
+            |word: &OsString| matches!(word.as_encoded_bytes().first(), Some(b'-' | b'@'));
+        let (compiler, rest) =
+            words.split_at(words.iter().position(is_argument).unwrap_or(words.len()));
+        let mut arguments = Vec::new();
+        for word in rest.iter().map(|word| word.to_string_lossy()) {
+            // Cargo moves a command line that is too long into a file, one argument to a line.
+            match word.strip_prefix('@').and_then(|path| fs::read_to_string(path).ok()) {
+                Some(file) => arguments.extend(file.lines().map(String::from)),
+                None => arguments.push(word.into_owned()),
+            }
+        }
+        Self { compiler: compiler.into(), arguments }
     }
 
-    pub fn arguments(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        self.words.iter().filter_map(|word| word.to_str())
+    /// The path of rustc, preceded by the workspace's wrapper if it has one, such as clippy.
+    pub fn compiler(&self) -> &[OsString] {
+        &self.compiler
     }
 
-    /// The words before the first option.
-    pub fn compiler(&self) -> &'a [OsString] {
-        let is_option = |word: &OsString| word.as_encoded_bytes().starts_with(b"-");
-        &self.words[..self.words.iter().position(is_option).unwrap_or(self.words.len())]
+    pub fn has_flag(&self, flag: &str) -> bool {
+        self.arguments.iter().any(|word| word == flag)
     }
 
-    /// Given as `--option value` or as `--option=value`.
-    fn values(&self, option: &'static str) -> impl Iterator<Item = &'a str> + use<'a> {
-        let words = self.words;
-        words.iter().enumerate().filter_map(move |(at, word)| {
-            match word.to_str()?.strip_prefix(option)? {
-                "" => words.get(at + 1)?.to_str(),
-                joined => joined.strip_prefix('='),
+    /// The values of an option, given as `--long value`, `--long=value`, `-S value` or `-Svalue`.
+    pub fn values(&self, option: &'static str) -> impl Iterator<Item = &str> {
+        self.arguments.iter().enumerate().filter_map(move |(index, word)| {
+            match word.strip_prefix(option)? {
+                "" => self.arguments.get(index + 1).map(String::as_str),
+                joined if option.starts_with("--") => joined.strip_prefix('='),
+                joined => Some(joined),
             }
         })
     }
 
-    pub fn crate_name(&self) -> Option<&'a str> {
-        self.values("--crate-name").next()
-    }
-
-    /// `None` for a version query or a build script's probe for a feature, which must see the
-    /// compiler as it is. Only cargo's own compilations have all of these options.
-    pub fn job(&self) -> Option<Job> {
-        let emits = |kind| {
-            self.values("--emit").flat_map(|kinds| kinds.split(',')).any(|emitted| emitted == kind)
-        };
-        let asks_for_artifacts = self.values("--json").any(|kinds| kinds.contains("artifacts"));
-        if !asks_for_artifacts || !emits("dep-info") || self.values("--print").next().is_some() {
-            return None;
-        }
-        let is_library = self.values("--crate-type").any(|kind| kind != "bin");
-        Some(Job {
-            name: self.name(self.crate_name()?, is_library),
-            writes_metadata: is_library,
-            writes_code: emits("link"),
-            ..Job::default()
+    /// The values of a `-C` option, in whose name rustc takes `_` for `-`.
+    pub fn codegen_values(&self, name: &'static str) -> impl Iterator<Item = &str> {
+        self.values("-C").chain(self.values("--codegen")).filter_map(move |setting| {
+            let (key, value) = setting.split_once('=')?;
+            (key.replace('_', "-") == name).then_some(value)
         })
     }
 
-    fn name(&self, own: &str, is_library: bool) -> String {
-        let is_script = own.starts_with("build_script_");
-        let name =
-            env::var("CARGO_PKG_NAME").ok().filter(|_| is_script).unwrap_or_else(|| own.into());
-        // Cargo caps the lints of what it has downloaded, which may be there in several versions.
-        let version = self.values("--cap-lints").next().and(env::var("CARGO_PKG_VERSION").ok());
-        let has_namesake =
-            self.values("--extern").any(|library| library.split('=').next() == Some(own));
-        let kind = if is_script {
-            " (build script)"
-        } else if self.arguments().any(|word| word == "--test") {
-            " (test)"
-        } else if has_namesake && !is_library {
-            " (bin)"
-        } else {
-            ""
-        };
-        format!("{name}{}{kind}", version.map(|version| format!(" {version}")).unwrap_or_default())
+    pub fn crate_name(&self) -> Option<&str> {
+        self.values("--crate-name").next()
+    }
+
+    /// The crate's root source file.
+    pub fn root_file(&self) -> Option<&str> {
+        self.arguments.iter().map(String::as_str).find(|word| word.ends_with(".rs"))
+    }
+
+    pub fn emits(&self, kind: &str) -> bool {
+        self.values("--emit").flat_map(|kinds| kinds.split(',')).any(|emitted| emitted == kind)
     }
 }

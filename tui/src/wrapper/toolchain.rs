@@ -1,70 +1,84 @@
-//! Turns rustc's timers on, without letting a stable compiler accept more than it did.
+//! Turns rustc's pass timers on, in the way that the compiler's release needs.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::env;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::{env, fs};
 
 use super::call::Call;
+use super::differences::BootstrapCheck;
+use super::memo::remembered;
 
-/// The first release with `-Ztime-passes-format`.
-const OLDEST_MINOR: u32 = 70;
+/// Rust 1.70 is the first release with `-Ztime-passes-format`.
+const OLDEST_MINOR_VERSION: u32 = 70;
 
-/// Gives the reason if it leaves the command as it is.
+/// Adds the timers' options to `command`, or returns the reason why the crate must do without.
+///
+/// A stable compiler takes those options only with `RUSTC_BOOTSTRAP`. If this function has set that
+/// variable, it returns the check that tells whether doing so may have changed the result.
 pub fn turn_timers_on(
-    compiler: &mut Command,
-    call: &Call<'_>,
+    command: &mut Command,
+    call: &Call,
     folder: &Path,
-) -> Result<(), &'static str> {
-    if call
-        .arguments()
-        .any(|word| word.trim_start_matches("-Z").replace('_', "-").starts_with("time-passes"))
-    {
-        return Err("-Ztime-passes is given already, and its lines are left as they are");
+) -> Result<Option<BootstrapCheck>, String> {
+    if call.values("-Z").any(|option| option.replace('_', "-").starts_with("time-passes")) {
+        return Err("-Ztime-passes is given already, and its lines are left as they are".into());
     }
     let release = release(call, folder).ok_or("the compiler does not tell its version")?;
-    if release.split('.').nth(1).and_then(|minor| minor.parse().ok()) < Some(OLDEST_MINOR) {
-        return Err("that takes Rust 1.70 or later");
+    let minor_version = release.split('.').nth(1).and_then(|minor| minor.parse().ok());
+    if minor_version < Some(OLDEST_MINOR_VERSION) {
+        return Err("that takes Rust 1.70 or later".into());
     }
+    command.args(["-Ztime-passes", "-Ztime-passes-format=json"]);
+
     let name = call.crate_name().unwrap_or_default();
-    let is_unstable = match env::var("RUSTC_BOOTSTRAP").as_deref() {
+    let takes_unstable_options = match env::var("RUSTC_BOOTSTRAP").as_deref() {
         Ok("-1") => false,
         Ok(crates) if crates.split(',').any(|allowed| allowed == "1" || allowed == name) => true,
         _ => release.contains("-nightly") || release.contains("-dev"),
     };
-    if !is_unstable {
-        if asks_for_features(call) {
-            return Err("it has `#![feature]`, which this compiler must be left to refuse");
-        }
-        // For this crate alone, and with no unstable feature of the language.
-        compiler.env("RUSTC_BOOTSTRAP", name).arg("-Zallow-features=");
+    if takes_unstable_options {
+        return Ok(None);
     }
-    compiler.args(["-Ztime-passes", "-Ztime-passes-format=json"]);
-    Ok(())
+    if call.values("-Z").next().is_some() {
+        return Err("it has a -Z option, which a stable compiler must be left to refuse".into());
+    }
+    let unstable_cfgs = unstable_cfgs(call, folder).ok_or("the compiler does not list its cfgs")?;
+    let check = BootstrapCheck::new(call, &unstable_cfgs, folder)?;
+    // With these options rustc reports every `#![feature]`: an unstable one as an error, and one
+    // that has become stable as a warning that the crate cannot silence.
+    command.env("RUSTC_BOOTSTRAP", name);
+    command.args(["-Zallow-features=", "--force-warn=stable_features"]);
+    Ok(Some(check))
 }
 
-/// `-Zallow-features=` would refuse it too, but in other words than the user knows.
-fn asks_for_features(call: &Call<'_>) -> bool {
-    let root = call
-        .arguments()
-        .find(|word| word.ends_with(".rs"))
-        .and_then(|root| fs::read_to_string(root).ok());
-    root.is_some_and(|source| source.lines().any(|line| line.starts_with("#![feature(")))
+/// The compiler's release, such as `1.95.0` or `1.97.0-nightly`.
+fn release(call: &Call, folder: &Path) -> Option<String> {
+    let answer = ask(call, &["-vV".into()], false, folder)?;
+    answer.lines().find_map(|line| line.strip_prefix("release: ")).map(String::from)
 }
 
-/// Such as `1.95.0` or `1.97.0-nightly`. Each compiler is asked once in a build.
-fn release(call: &Call<'_>, folder: &Path) -> Option<String> {
+/// The cfgs that are set for this call's target only with `RUSTC_BOOTSTRAP`, as rustc prints them.
+fn unstable_cfgs(call: &Call, folder: &Path) -> Option<Vec<String>> {
+    let mut arguments = vec!["--print=cfg".to_owned()];
+    arguments.extend(call.values("--target").map(|target| format!("--target={target}")));
+    for option in ["target-cpu", "target-feature"] {
+        arguments.extend(call.codegen_values(option).map(|value| format!("-C{option}={value}")));
+    }
+    let stable = ask(call, &arguments, false, folder)?;
+    let all = ask(call, &arguments, true, folder)?;
+    let is_unstable = |cfg: &&str| !stable.lines().any(|line| line == *cfg);
+    Some(all.lines().filter(is_unstable).map(String::from).collect())
+}
+
+/// Returns what the compiler prints for `arguments`. Each question is asked once in a build.
+fn ask(call: &Call, arguments: &[String], with_bootstrap: bool, folder: &Path) -> Option<String> {
     // Behind rustup, one command stands for several compilers.
-    let key = (call.compiler(), env::var_os("RUSTUP_TOOLCHAIN"));
-    let known = folder
-        .join(format!("release-{:x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(key)));
-    if let Some(release) = fs::read_to_string(&known).ok().filter(|text| text.ends_with('\n')) {
-        return Some(release);
-    }
-    let (program, rest) = call.compiler().split_first()?;
-    let answer = Command::new(program).args(rest).arg("-vV").stdin(Stdio::null()).output().ok()?;
-    let answer = String::from_utf8_lossy(&answer.stdout);
-    let release = format!("{}\n", answer.lines().find_map(|line| line.strip_prefix("release: "))?);
-    let _ = fs::write(known, &release);
-    Some(release)
+    let key = (call.compiler(), env::var_os("RUSTUP_TOOLCHAIN"), arguments, with_bootstrap);
+    remembered(folder, key, || {
+        let (program, rest) = call.compiler().split_first()?;
+        let mut command = Command::new(program);
+        command.args(rest).args(arguments).envs(with_bootstrap.then_some(("RUSTC_BOOTSTRAP", "1")));
+        let output = command.stdin(Stdio::null()).output().ok()?;
+        output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
+    })
 }

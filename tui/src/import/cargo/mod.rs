@@ -1,43 +1,43 @@
-//! A running cargo build: a worker for each job slot, a function for each crate, and rustc's passes.
+//! Turns a running cargo build into messages. Each of cargo's job slots is a worker, each crate is a
+//! function, and rustc's passes are the phases.
 //!
 //! ```text
 //! cargo ─ wrapper (one for each rustc) ─▶ journal ─ slot, running, passes ─▶ messages
 //! ```
 
-mod books;
-mod journal;
+mod config;
 mod passes;
 mod running;
+mod scripts;
 mod setup;
 mod slot;
+mod stream;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 
-use foldhash::HashSet;
 use phasetop_protocol::message::{Hello, Origin, Sample};
 use phasetop_protocol::tally::Sink;
 use phasetop_protocol::{Message, Nanos, Pid, StreamId, WorkerId};
 
 use super::outlet;
-use super::processes::{Clock, Member, Tree};
+use super::processes::{Clock, Tree};
 use super::time_passes::line::{self, Line};
 use crate::source::Sender;
-use books::Books;
-use journal::{Entry, Job, News};
+use crate::wrapper::journal::{Entry, Job, JobEvent};
+use scripts::BuildScripts;
 pub use setup::{Journal, prepare};
 use slot::Slot;
+use stream::BuildStream;
 
 pub struct Build {
     journal: BufReader<File>,
     /// The start of an entry whose end has not been written yet.
     partial: Vec<u8>,
-    cargo: Pid,
     clock: Clock,
-    books: Books,
+    stream: BuildStream,
     slots: Vec<Slot>,
-    /// The build scripts that run.
-    scripts: HashSet<Pid>,
+    scripts: BuildScripts,
 }
 
 impl Build {
@@ -57,37 +57,44 @@ impl Build {
         Self {
             journal: BufReader::new(journal.0),
             partial: Vec::new(),
-            cargo,
             clock,
-            books: Books::new(outlet::open(stream, hello, sender)),
+            stream: BuildStream::new(outlet::open(stream, hello, sender)),
             slots: Vec::new(),
-            scripts: HashSet::default(),
+            scripts: BuildScripts::default(),
         }
     }
 
-    /// Sends all that has happened up to the sample, which `tree` has just given.
+    /// Sends everything that has happened up to `sample`, which is the latest sample of `tree`.
     pub fn tick(&mut self, sample: Sample, tree: &Tree) {
-        self.books.outlet.send(Message::Sample(sample));
-        self.end_scripts(tree);
+        self.stream.outlet.send(Message::Sample(sample));
+        for pid in self.scripts.take_ended(tree) {
+            if let Some(slot) = self.slots.iter_mut().find(|slot| slot.pid() == Some(pid)) {
+                slot.end_at_last_flush(&mut self.stream);
+            }
+        }
         while let Some(entry) = self.next_entry() {
             self.apply(entry);
         }
-        self.start_scripts(tree, sample.time);
+        for (pid, job) in self.scripts.take_started(tree) {
+            self.start(pid, job, sample.time);
+        }
         // The journal may have grown since the sample.
-        let now = self.slots.iter().map(Slot::reached).fold(sample.time, Nanos::max);
-        self.slots.iter_mut().for_each(|slot| slot.flush(now, tree, &mut self.books));
-        self.books.outlet.send(Message::Tick(now));
+        let now = self.slots.iter().map(Slot::accounted_until).fold(sample.time, Nanos::max);
+        for slot in &mut self.slots {
+            slot.flush(now, tree, &mut self.stream);
+        }
+        self.stream.outlet.send(Message::Tick(now));
     }
 
-    /// A build that was killed has no exit `code`. It gets no end, so that what was being compiled
-    /// stays named.
+    /// A build that was killed has no exit `code`. Its stream gets no `End` message, so that the
+    /// report still names the crates that were being compiled.
     pub fn end(mut self, code: Option<i32>) {
         if self.slots.is_empty() && code == Some(0) {
             let text = "cargo compiled nothing: for a whole build, run `cargo clean` first";
-            self.books.outlet.send(Message::warning(text));
+            self.stream.outlet.send(Message::warning(text));
         }
         if code.is_some() {
-            self.books.outlet.send(Message::End(()));
+            self.stream.outlet.send(Message::End(()));
         }
     }
 
@@ -97,65 +104,42 @@ impl Build {
             self.partial.ends_with(b"\n").then_some(())?;
             match serde_json::from_slice(&std::mem::take(&mut self.partial)) {
                 Ok(entry) => return Some(entry),
-                Err(_) => self.books.outlet.send(Message::warning(
-                    "news of a compiler was lost: the temporary folder may be full",
+                Err(_) => self.stream.outlet.send(Message::warning(
+                    "a compiler's timing was lost: the temporary folder may be full",
                 )),
             }
         }
     }
 
-    fn apply(&mut self, Entry { pid, elapsed, news }: Entry) {
+    fn apply(&mut self, Entry { pid, elapsed, event }: Entry) {
         let slot = self.slots.iter_mut().find(|slot| slot.pid() == Some(pid));
-        match (news, slot) {
-            (News::Started(job), _) => {
+        match (event, slot) {
+            (JobEvent::Started(mut job), _) => {
+                if let Some(package) = job.script_of.take() {
+                    self.scripts.note_compiled(package);
+                }
                 let start = job.started.zip(self.clock.started).map(|(job, build)| job - build);
                 let now = self.clock.now();
                 self.start(pid, job, start.unwrap_or(now).min(now));
             }
-            (News::Timer(text), Some(slot)) => {
+            (JobEvent::Timer(text), Some(slot)) => {
                 if let Line::Pass(pass) = line::parse(&text) {
-                    slot.pass_ended(pass, elapsed, &mut self.books);
+                    slot.pass_ended(pass, elapsed, &mut self.stream);
                 }
             }
-            (News::Ended(cpu), Some(slot)) => slot.end(elapsed, cpu, &mut self.books),
+            (JobEvent::Ended { cpu }, Some(slot)) => slot.end(elapsed, cpu, &mut self.stream),
+            (JobEvent::Warning(text), _) => self.stream.outlet.send(Message::warning(text)),
             (_, None) => {}
         }
     }
 
+    /// Puts a job in the first slot that is free, or in a new one.
     fn start(&mut self, pid: Pid, job: Job, start: Nanos) {
         let free = self.slots.iter().position(|slot| slot.pid().is_none()).unwrap_or_else(|| {
             let id = WorkerId(self.slots.len() as u32 + 1);
-            self.slots.push(Slot::new(id, start, &mut self.books));
+            self.slots.push(Slot::new(id, start, &mut self.stream));
             self.slots.len() - 1
         });
-        self.slots[free].start(pid, job, start, &mut self.books);
+        self.slots[free].start(pid, job, start, &mut self.stream);
     }
-
-    /// Cargo runs build scripts itself, so they are known only from the samples that they are in.
-    fn start_scripts(&mut self, tree: &Tree, now: Nanos) {
-        let cargo = Some(self.cargo);
-        let own = tree.members().iter().filter(|(_, member)| member.parent == cargo);
-        for (&pid, package) in
-            own.filter_map(|(pid, member)| Some((pid, scripted_package(member)?)))
-        {
-            if self.scripts.insert(pid) {
-                let job = Job { name: format!("{package} (build script, run)"), ..Job::default() };
-                self.start(pid, job, now);
-            }
-        }
-    }
-
-    fn end_scripts(&mut self, tree: &Tree) {
-        for pid in self.scripts.extract_if(|pid| !tree.members().contains_key(pid)) {
-            let slots = self.slots.iter_mut().filter(|slot| slot.pid() == Some(pid));
-            slots.for_each(|slot| slot.end_unseen(&mut self.books));
-        }
-    }
-}
-
-/// A script is `target/debug/build/PACKAGE-HASH/build-script-build`.
-fn scripted_package(member: &Member) -> Option<&str> {
-    let program = member.program.as_deref()?;
-    program.file_name()?.to_str()?.replace('_', "-").starts_with("build-script-").then_some(())?;
-    Some(program.parent()?.file_name()?.to_str()?.rsplit_once('-')?.0)
 }

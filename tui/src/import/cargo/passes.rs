@@ -1,12 +1,15 @@
-//! One compiler's passes as a tree. rustc tells of a pass only when it ends, so its start is the
-//! line's arrival less its duration, and its parent comes later.
+//! Rebuilds the tree of one compilation's passes from the lines of its timers.
+//!
+//! rustc prints a pass's name and duration only when the pass ends. So a pass is taken to have
+//! started its duration before its line arrived, and its parent is not known until a later line.
 
 use phasetop_protocol::Nanos;
 use phasetop_protocol::totals::{Cost, RssSeen};
 
 use crate::import::time_passes::line::Pass;
 
-/// Passes that no other contains, in their order. What ends before one of them is settled.
+/// The stages: passes that no other pass contains, in the order in which rustc runs them. When a
+/// stage ends, the nesting of everything before it is final.
 const STAGES: [&str; 9] = [
     "parse_crate",
     "macro_expand_crate",
@@ -20,20 +23,21 @@ const STAGES: [&str; 9] = [
 ];
 const METADATA: &str = "generate_crate_metadata";
 const CODEGEN: &str = "codegen_crate";
-/// In these two, the main thread has nothing to do but wait for LLVM's threads.
+/// The self time of these two passes is time that the main thread waits for LLVM's threads.
 const WAITS: [&str; 2] = [CODEGEN, JOIN];
 const JOIN: &str = "finish_ongoing_codegen";
 const LLVM: &str = "LLVM_passes";
 const LINK: &str = "link";
-/// A sum of many stretches, which contains nothing.
+/// rustc prints this pass as the sum of many short intervals, so it contains no other pass.
 const ACCUMULATED: &str = "codegen_to_LLVM_IR";
-/// A line may be read so much later than it was written, on a busy machine.
+/// On a busy machine, a line may be read this much later than it was written.
 const LATENESS: Nanos = Nanos::from_millis(250);
 
+/// A pass that has ended, with the passes that ran inside it.
 #[derive(Clone, Debug)]
 pub struct Node {
     pub name: String,
-    /// Since the compiler started.
+    /// When its line arrived, counted from the compiler's start.
     pub end: Nanos,
     pub duration: Nanos,
     pub self_time: Nanos,
@@ -46,7 +50,7 @@ impl Node {
         self.end - self.duration
     }
 
-    /// It runs beside the main thread's passes.
+    /// Whether it runs on LLVM's threads, at the same time as passes of the main thread.
     pub fn is_background(&self) -> bool {
         self.name.starts_with("LLVM_")
     }
@@ -55,17 +59,17 @@ impl Node {
         Cost { count: 1, self_time: self.self_time, ..Cost::default() }
     }
 
-    /// Its self time and that of all within it.
-    pub fn charged(&self) -> Nanos {
-        self.self_time + self.children.iter().map(Self::charged).sum()
+    /// The sum of its self time and that of every pass nested in it.
+    pub fn self_time_of_tree(&self) -> Nanos {
+        self.self_time + self.children.iter().map(Self::self_time_of_tree).sum()
     }
 
     fn is_stage(&self) -> bool {
         STAGES.contains(&&*self.name)
     }
 
-    /// Gives `background` the part of this wait that it ran in.
-    fn yield_to(&mut self, background: &mut Self) {
+    /// Moves the part of this waiting pass's self time during which `background` ran to that pass.
+    fn give_wait_to(&mut self, background: &mut Self) {
         let shared = self.end.min(background.end) - self.start().max(background.start());
         let share = shared.min(self.self_time).min(background.duration - background.self_time);
         self.self_time = self.self_time - share;
@@ -75,17 +79,18 @@ impl Node {
 
 #[derive(Debug, Default)]
 pub struct Passes {
-    /// In the order of their ending. Any may still turn out to have a parent.
-    unsettled: Vec<Node>,
+    /// Passes that may still turn out to have a parent, in the order in which they ended.
+    parentless: Vec<Node>,
     background: Vec<Node>,
-    /// The pass that follows the last stage to end.
+    /// The pass that rustc must be in now, judging by the last stage that has ended.
     pub current: Option<&'static str>,
     writes_metadata: bool,
     writes_code: bool,
-    /// The first line's pass, from its start to its end.
+    /// The start and end of the pass in the first line.
     first: Option<(Nanos, Nanos)>,
+    /// When the latest line arrived.
     latest: Nanos,
-    /// The lines did not come as they were written, so their arrival says nothing of nesting.
+    /// A wrapper delayed the lines, so the times of their arrival say nothing about nesting.
     pub are_held_back: bool,
 }
 
@@ -94,7 +99,8 @@ impl Passes {
         Self { current: Some(STAGES[0]), writes_metadata, writes_code, ..Self::default() }
     }
 
-    /// Says whether no later pass can contain those so far, or take time from them.
+    /// Adds a pass whose line arrived at `end`. Returns whether the passes so far are final: no
+    /// later pass can contain them, or take self time from them.
     pub fn add(&mut self, pass: Pass, end: Nanos) -> bool {
         let (duration, rss) = (pass.duration, pass.rss());
         let mut node =
@@ -114,21 +120,22 @@ impl Passes {
                 && (child.name != JOIN || parent.name == LINK);
             may_nest && middle >= parent.start() && child.duration <= parent.self_time
         };
-        while let Some(child) = self.unsettled.pop_if(|child| is_inside(child, &node)) {
+        while let Some(child) = self.parentless.pop_if(|child| is_inside(child, &node)) {
             node.self_time = node.self_time - child.duration;
             node.children.push(child);
         }
         node.children.reverse();
-        let settles = (node.is_stage() && node.name != CODEGEN) || node.name == LINK;
-        self.unsettled.push(node);
-        settles
+        let is_final = (node.is_stage() && node.name != CODEGEN) || node.name == LINK;
+        self.parentless.push(node);
+        is_final
     }
 
-    /// Whether the lines have come over some time, as a cache's or a buffer's do not.
+    /// Whether the lines have arrived over some time. Those of a cache or a buffer come all at once.
     pub fn are_live(&self) -> bool {
         self.first.is_some_and(|(_, first)| self.latest - first > LATENESS)
     }
 
+    /// The pass that rustc goes on to when the pass `ended` is over.
     fn after(&self, ended: &str) -> Option<&'static str> {
         let code = self.writes_code.then_some(CODEGEN);
         match ended {
@@ -149,7 +156,7 @@ impl Passes {
 
     /// The passes that have ended since they were last taken, as far as their nesting is known.
     pub fn so_far(&self) -> Vec<Node> {
-        let (mut roots, mut background) = (self.unsettled.clone(), self.background.clone());
+        let (mut roots, mut background) = (self.parentless.clone(), self.background.clone());
         if self.are_held_back {
             roots.retain(|root| root.is_stage() || root.name == JOIN || root.name == LINK);
             return roots
@@ -162,7 +169,9 @@ impl Passes {
             let waits =
                 if root.name == LINK { &mut root.children[..] } else { std::slice::from_mut(root) };
             for wait in waits.iter_mut().filter(|pass| WAITS.contains(&&*pass.name)) {
-                background.iter_mut().for_each(|pass| wait.yield_to(pass));
+                for pass in &mut background {
+                    wait.give_wait_to(pass);
+                }
             }
         }
         roots.extend(background);
@@ -171,7 +180,7 @@ impl Passes {
 
     pub fn take(&mut self) -> Vec<Node> {
         let roots = self.so_far();
-        self.unsettled.clear();
+        self.parentless.clear();
         self.background.clear();
         roots
     }

@@ -1,61 +1,13 @@
-//! `phasetop cargo` on a small real workspace.
+//! `phasetop cargo` on small real workspaces.
 #![cfg(unix)]
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
+mod every_job;
+mod project;
+mod same_build;
 
-use phasetop_tests::{Ran, Sandbox, Terminal, named, number, phasetop_binary, rows};
+use phasetop_tests::{Terminal, named, number, phasetop_binary, rows};
+use project::{Project, names};
 use serde_json::{Value, json};
-
-struct Project(Sandbox);
-
-impl Project {
-    fn new(main: &str) -> Self {
-        let project = Self(Sandbox::default());
-        project.write("Cargo.toml", "[package]\nname = 'app'\nedition = '2021'\n[workspace]");
-        project.write("src/main.rs", main);
-        project
-    }
-
-    fn write(&self, name: &str, text: &str) {
-        let path = self.0.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(&path, text).unwrap();
-        fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
-    }
-
-    /// Makes a shell script the project's own `rustc-wrapper`.
-    fn wrap(&self, script: &str) {
-        self.write("wrap.sh", &format!("#!/bin/sh\n{script}\n"));
-        self.write(".cargo/config.toml", "build.rustc-wrapper = './wrap.sh'");
-    }
-
-    fn command(&self, program: &str, words: &[&str]) -> Command {
-        let mut command = self.0.command(program);
-        for key in ["RUSTC_WRAPPER", "RUSTC_BOOTSTRAP", "RUSTFLAGS", "CARGO_TARGET_DIR"] {
-            command.env_remove(key);
-        }
-        command.args(words).env("CARGO_TERM_COLOR", "never").env("CARGO_NET_OFFLINE", "true");
-        command
-    }
-
-    fn cargo(&self, words: &[&str]) -> Ran {
-        Ran::of(&mut self.command("cargo", words))
-    }
-
-    fn report(&self, subcommand: &str) -> Ran {
-        Ran::of(
-            &mut self.command(&phasetop_binary(), &["report", "--json", "--", "cargo", subcommand]),
-        )
-    }
-}
-
-fn names(list: &Value) -> Vec<&str> {
-    let mut names: Vec<&str> = rows(list).iter().filter_map(|row| row["name"].as_str()).collect();
-    names.sort_unstable();
-    names
-}
 
 #[test]
 fn crates_are_functions_and_the_build_stays_fresh() {
@@ -85,7 +37,13 @@ fn crates_are_functions_and_the_build_stays_fresh() {
 
 #[test]
 fn a_failure_is_the_same_as_without_us() {
-    for main in ["fn main() { let _: u8 = \"one\"; }", "#![feature(never_type)]\nfn main() {}"] {
+    for main in [
+        "fn main() { let _: u8 = \"one\"; }",
+        "fn main() {",
+        "#![feature(never_type)]\nfn main() {}",
+        "#![cfg_attr(all(), feature(never_type))]\nfn main() {}",
+        "#![allow(stable_features)] #![feature(let_else)]\nfn main() {}",
+    ] {
         let project = Project::new(main);
         let (watched, plain) = (project.report("check"), project.cargo(&["check"]));
         assert_eq!(watched.status, plain.status);
@@ -94,8 +52,16 @@ fn a_failure_is_the_same_as_without_us() {
             plain.stderr.split_once("error").map(|cut| cut.1)
         );
     }
-    let project = Project::new("#![cfg_attr(all(), feature(never_type))]\nfn main() {}");
-    assert_eq!(project.report("check").status, project.cargo(&["check"]).status);
+    let project = Project::new("fn main() {}");
+    let plain = project.cargo(&["rustc", "--", "-Zshare-generics"]);
+    assert_eq!(project.report("rustc -- -Zshare-generics").status, plain.status);
+}
+
+#[test]
+fn a_feature_attribute_in_a_comment_does_not_stop_the_timers() {
+    let project = Project::new("/*\n#![feature(never_type)]\n*/ fn main() {}");
+    let report = project.report("check").expect_status(0).json();
+    assert_eq!(named(&report["phases"], "type_check_crate")["count"], 1);
 }
 
 #[test]
@@ -112,7 +78,7 @@ fn the_user_s_wrapper_gets_every_call_and_only_compilations_are_changed() {
     let report = project.report("check").expect_status(0).json();
     named(&report["functions"], "app (build script)");
     assert!(!names(&report["functions"]).contains(&"probe"));
-    let calls = fs::read_to_string(project.0.path().join("calls")).unwrap();
+    let calls = project.read("calls");
     let call = |part| calls.lines().find(|line| line.contains(part)).unwrap();
     for untouched in [call("-vV"), call("--print"), call("=probe")] {
         assert!(untouched.starts_with("[] ") && !untouched.contains("-Z"), "{untouched}");

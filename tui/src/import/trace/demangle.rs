@@ -1,34 +1,107 @@
-//! Symbols as clang's front end spells functions, without parameters, so that the two add up.
+//! Demangles symbols to the names that clang's front end gives functions, without parameters, so
+//! that a function's time in the front end and in the optimiser adds up in one row.
+//!
+//! A symbol can refer back to its own parts, so a short one can stand for gigabytes of text. Such a
+//! symbol is left as it is.
+
+use std::fmt::{self, Write};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use cpp_demangle::{DemangleOptions, Symbol};
 use msvc_demangler::DemangleFlags;
 
-/// `None` if it is no symbol of Rust, or of C++ in the Itanium or Microsoft scheme.
+/// The longest name that is demangled or tidied.
+const NAME_BYTES: usize = 64 << 10;
+/// MSVC and clang replace a longer symbol by its hash, so no real one is longer.
+const MICROSOFT_SYMBOL_BYTES: usize = 4096;
+
+/// Returns `None` if it is no symbol of Rust, or of C++ in the Itanium or Microsoft scheme, or if
+/// its name would be too long.
 pub fn demangled(symbol: &str) -> Option<String> {
     // LLVM's mark for a name that is to get no prefix.
     let symbol = symbol.trim_start_matches('\u{1}');
+    let mut name = BoundedName::default();
     if symbol.starts_with('?') {
-        let flags = DemangleFlags::NAME_ONLY
-            | DemangleFlags::NO_ACCESS_SPECIFIERS
-            | DemangleFlags::NO_FUNCTION_RETURNS
-            | DemangleFlags::NO_MEMBER_TYPE
-            | DemangleFlags::NO_MS_KEYWORDS
-            | DemangleFlags::NO_CLASS_TYPE
-            | DemangleFlags::SPACE_AFTER_COMMA;
-        return msvc_demangler::demangle(symbol, flags).ok().map(|name| tidy(&name));
+        name.write_str(&microsoft(symbol)?).ok()?;
     } else if !symbol.starts_with('_') {
         return None;
     } else if let Ok(rust) = rustc_demangle::try_demangle(symbol) {
-        return Some(format!("{rust:#}"));
+        return write!(name, "{rust:#}").ok().map(|()| name.0);
+    } else {
+        // What follows a dot marks a part or a copy of the function: `.cold`, `.llvm.1234`.
+        let whole = symbol.split('.').next().filter(|whole| whole.starts_with("_Z"))?;
+        let options = DemangleOptions::new().no_params().no_return_type();
+        Symbol::new(whole).ok()?.structured_demangle(&mut name, &options).ok()?;
     }
-    // What follows a dot marks a part or a copy of the function: `.cold`, `.llvm.1234`.
-    let whole = symbol.split('.').next().filter(|whole| whole.starts_with("_Z"))?;
-    let options = DemangleOptions::new().no_params().no_return_type();
-    Some(tidy(&Symbol::new(whole).ok()?.demangle_with_options(&options).ok()?))
+    Some(tidy(&name.0))
 }
 
-/// Irons out what demanglers and versions of clang spell differently.
+/// Stops a demangler, with an error, when its output passes [`NAME_BYTES`].
+#[derive(Default)]
+struct BoundedName(String);
+
+impl Write for BoundedName {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        if self.0.len() + text.len() > NAME_BYTES {
+            Err(fmt::Error)
+        } else {
+            self.0.write_str(text)
+        }
+    }
+}
+
+/// The Microsoft demangler limits neither its recursion nor its memory, so both are limited here.
+fn microsoft(symbol: &str) -> Option<String> {
+    /// It recurses at most once for each byte. A symbol of this length fits on any thread's stack.
+    const SHALLOW_BYTES: usize = 128;
+    const STACK_BYTES: usize = MICROSOFT_SYMBOL_BYTES * (16 << 10);
+    let flags = DemangleFlags::NAME_ONLY
+        | DemangleFlags::NO_ACCESS_SPECIFIERS
+        | DemangleFlags::NO_FUNCTION_RETURNS
+        | DemangleFlags::NO_MEMBER_TYPE
+        | DemangleFlags::NO_MS_KEYWORDS
+        | DemangleFlags::NO_CLASS_TYPE
+        | DemangleFlags::SPACE_AFTER_COMMA;
+    let demangle =
+        || (!expands_too_far(symbol)).then(|| msvc_demangler::demangle(symbol, flags))?.ok();
+    match symbol.len() {
+        ..=SHALLOW_BYTES => demangle(),
+        ..=MICROSOFT_SYMBOL_BYTES => thread::scope(|scope| {
+            let builder = thread::Builder::new().stack_size(STACK_BYTES);
+            builder.spawn_scoped(scope, demangle).ok()?.join().ok()?
+        }),
+        _ => None,
+    }
+}
+
+/// Whether a Microsoft symbol's references to its own parts make it too large to parse.
+///
+/// A reference is a digit, and the parser copies what it refers to, so each digit can double the
+/// memory. The parser does not tell how much it has built, so this is a guess from its speed: we
+/// parse ever longer starts of the symbol, and give up at the first that is slow.
+fn expands_too_far(symbol: &str) -> bool {
+    /// Real symbols take microseconds.
+    const SLOW: Duration = Duration::from_millis(10);
+    /// From one trial to the next, the work can grow by two to the power of this.
+    const DIGITS_PER_TRIAL: usize = 4;
+    let is_slow = |start: &str| {
+        let began = Instant::now();
+        drop(msvc_demangler::parse(start));
+        began.elapsed() > SLOW
+    };
+    let digits = symbol.match_indices(|letter: char| letter.is_ascii_digit());
+    let mut ends = digits.map(|(index, _)| index).step_by(DIGITS_PER_TRIAL).skip(1);
+    // One slow trial may only mean that the machine was busy.
+    ends.any(|end| (0..3).all(|_| is_slow(&symbol[..end])))
+}
+
+/// Removes the differences in how demanglers and versions of clang spell one name.
 pub fn tidy(name: &str) -> String {
+    // The search for default arguments is quadratic at worst.
+    if name.len() > NAME_BYTES {
+        return name.into();
+    }
     let name = name.replace("[abi:cxx11]", "").replace("std::__cxx11::", "std::");
     // Twice, since matches in `> > >` overlap.
     without_default_arguments(name.replace("> >", ">>").replace("> >", ">>"))
@@ -72,4 +145,23 @@ fn each_scheme_gives_a_name_without_parameters() {
         assert_eq!(demangled(symbol).as_deref(), Some(name));
     }
     assert_eq!([demangled("main"), demangled("_start"), demangled("i")], [None, None, None]);
+}
+
+#[test]
+fn a_symbol_that_expands_without_bound_is_left_as_it_is() {
+    let doubling = |start: &str, level: &dyn Fn(u32) -> String, end: &str| {
+        format!("{start}{}{end}", (1..35).map(level).collect::<String>())
+    };
+    let digit = |level| char::from_digit(level, 36).unwrap().to_ascii_uppercase();
+    let itanium = doubling("_Z1fI1AIiiE", &|level| format!("S0_IS{0}_S{0}_E", digit(level)), "Evv");
+    let start = format!("??$f@{}V?$A@HH@@", "V?$A@".repeat(34));
+    let microsoft = doubling(&start, &|_| "V1@@@".into(), "@@YAXXZ");
+    let too_deep = format!("??$f@{}H{}@@YAXXZ", "V?$A@".repeat(1000), "@@".repeat(1000));
+    for symbol in [itanium, microsoft, too_deep] {
+        assert_eq!(demangled(&symbol), None, "{symbol}");
+    }
+    let small = "??$f@V?$A@V?$A@HH@@V1@@@@@YAXXZ";
+    assert_eq!(demangled(small).as_deref(), Some("f<A<A<int, int>, A<int, int>>>"));
+    let deepest = format!("??$f@{}H@@YAXXZ", "PA".repeat(2040));
+    assert!(demangled(&deepest).is_some_and(|name| name.starts_with("f<int")));
 }

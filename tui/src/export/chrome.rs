@@ -11,6 +11,7 @@ use phasetop_protocol::message::{Span, Subject};
 use phasetop_protocol::{CounterId, Message, Nanos, StreamId, WorkerId};
 use serde_json::{Value, json};
 
+use super::nesting::{self, Extent};
 use crate::model::{Event, Model, Process, Summary};
 use crate::report::json_text;
 use crate::units::counted;
@@ -20,9 +21,9 @@ pub const FUNCTION_CATEGORY: &str = "phasetop.function";
 /// A worker's functions are on the thread whose id is this much higher than the worker's.
 pub const FUNCTION_THREADS: u64 = 1_000_000_000;
 
-/// What the model does not keep of one stream.
+/// The single spans and counter readings of one stream, of which the model keeps only totals.
 #[derive(Default)]
-struct Detail {
+struct StreamEvents {
     workers: BTreeMap<WorkerId, (String, Vec<Span>)>,
     counts: BTreeMap<CounterId, u64>,
     changed: BTreeSet<CounterId>,
@@ -30,9 +31,9 @@ struct Detail {
 }
 
 #[derive(Default)]
-pub struct ChromeTrace(BTreeMap<StreamId, Detail>);
+pub struct ChromeTrace(BTreeMap<StreamId, StreamEvents>);
 
-impl Detail {
+impl StreamEvents {
     fn note(&mut self, message: &Message) {
         match message {
             Message::Worker(worker) if !worker.name.is_empty() => {
@@ -64,14 +65,16 @@ impl Detail {
 impl ChromeTrace {
     pub fn note(&mut self, event: &Event) {
         if let Event::Messages(stream, messages) = event {
-            let detail = self.0.entry(*stream).or_default();
-            messages.iter().for_each(|message| detail.note(message));
+            let events = self.0.entry(*stream).or_default();
+            for message in messages {
+                events.note(message);
+            }
         }
     }
 
     pub fn write(mut self, model: &Model, out: &mut dyn Write) -> Result<Vec<String>> {
         out.write_all(b"{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n")?;
-        let mut writer = Writer { model, out, events: 0, phase_spans: 0 };
+        let mut writer = Writer { model, out, events: 0, phase_spans: 0, overlapping_left_out: 0 };
         let mut pids = BTreeSet::new();
         for process in model.processes() {
             // Ids repeat, and an import may have none.
@@ -89,6 +92,11 @@ impl ChromeTrace {
             let spans = counted(missing, "span is", "spans are");
             warnings.push(format!("{spans} missing: the shortest were thinned out, or came before the stream's detail begins"));
         }
+        if writer.overlapping_left_out > 0 {
+            let spans = counted(writer.overlapping_left_out, "span is", "spans are");
+            let limit = nesting::MAX_THREADS;
+            warnings.push(format!("{spans} missing: over {limit} overlap on one worker"));
+        }
         write!(
             writer.out,
             "],\"otherData\":{}}}",
@@ -102,7 +110,9 @@ struct Writer<'a> {
     model: &'a Model,
     out: &'a mut dyn Write,
     events: u64,
+    /// How many spans of phases the streams had.
     phase_spans: u64,
+    overlapping_left_out: u64,
 }
 
 fn micros(time: Nanos) -> f64 {
@@ -115,11 +125,11 @@ impl Writer<'_> {
         Ok(write!(self.out, "{}{}", if self.events > 1 { "," } else { "" }, json_text(&event)?)?)
     }
 
-    fn process(&mut self, process: &Process, pid: u32, mut detail: Detail) -> Result<()> {
+    fn process(&mut self, process: &Process, pid: u32, mut events: StreamEvents) -> Result<()> {
         let (ledger, offset) = (&process.ledger, self.model.offset(process));
         self.event(json!({"ph": "M", "name": "process_name", "pid": pid, "args": {"name": process.label()}}))?;
         for (&id, worker) in ledger.workers() {
-            let (name, spans) = detail.workers.entry(id).or_default();
+            let (name, spans) = events.workers.entry(id).or_default();
             name.clone_from(&worker.name);
             let until = worker.ended.unwrap_or(ledger.now);
             let phases =
@@ -135,8 +145,10 @@ impl Writer<'_> {
                 duration: until - start,
             }));
         }
-        for (id, (name, spans)) in detail.workers {
-            self.worker(process, (pid, id), &name, spans)?;
+        let used_ids: BTreeSet<WorkerId> = events.workers.keys().copied().collect();
+        let mut spare_ids = (1..).map(WorkerId).filter(|id| !used_ids.contains(id));
+        for (id, (name, spans)) in events.workers {
+            self.worker(process, (pid, id), &name, spans, &mut spare_ids)?;
         }
         let counter = |name: &str, time, args| json!({"ph": "C", "name": name, "pid": pid, "ts": micros(offset + time), "args": args});
         for point in ledger.rss.points() {
@@ -145,7 +157,7 @@ impl Writer<'_> {
                 self.event(counter("Live heap", point.time, json!({"bytes": heap})))?;
             }
         }
-        for (time, id, value) in detail.readings {
+        for (time, id, value) in events.readings {
             self.event(counter(
                 self.model.names.counter_name(process.counter(id)),
                 time,
@@ -155,40 +167,71 @@ impl Writer<'_> {
         Ok(())
     }
 
+    /// Writes a worker's spans. `spare_ids` gives ids that no worker of the process has.
     fn worker(
         &mut self,
         process: &Process,
         (pid, id): (u32, WorkerId),
         name: &str,
         mut spans: Vec<Span>,
+        spare_ids: &mut impl Iterator<Item = WorkerId>,
     ) -> Result<()> {
-        // They came in the order of their ending. Readers want each before those inside it.
+        // They came in the order in which they ended. Readers want each before those inside it.
         spans.reverse();
         spans.sort_by_key(|span| (span.start, Reverse(span.duration)));
-        let mut named = BTreeSet::new();
-        for span in &spans {
-            let (span_name, category, tid) = match &span.subject {
-                Subject::Phase(path) => {
-                    (self.model.names.leaf_name(process.path(*path)), "phase", u64::from(id.0))
-                }
-                Subject::Function(function) => {
-                    (&**function, FUNCTION_CATEGORY, u64::from(id.0) + FUNCTION_THREADS)
-                }
-            };
-            let is_phase = category != FUNCTION_CATEGORY;
-            self.phase_spans += u64::from(is_phase);
-            if named.insert(tid) {
-                let (name, place) = (
-                    if is_phase { name.into() } else { format!("{name} (functions)") },
-                    2 * u64::from(id.0) + u64::from(is_phase),
-                );
-                self.event(json!({"ph": "M", "name": "thread_name", "pid": pid, "tid": tid, "args": {"name": name}}))?;
+        let (phases, functions): (Vec<Span>, Vec<Span>) =
+            spans.into_iter().partition(|span| matches!(span.subject, Subject::Phase(_)));
+        for (spans, is_phase) in [(functions, false), (phases, true)] {
+            let extents: Vec<Extent> =
+                spans.iter().map(|span| self.extent(process, span)).collect();
+            let threads = nesting::split_into_threads(&extents);
+            self.overlapping_left_out +=
+                (spans.len() - threads.iter().map(Vec::len).sum::<usize>()) as u64;
+            self.phase_spans += if is_phase { spans.len() as u64 } else { 0 };
+            for (number, indices) in threads.iter().enumerate() {
+                let own_id = if number == 0 { id } else { spare_ids.next().unwrap_or(id) };
+                let tid = u64::from(own_id.0) + if is_phase { 0 } else { FUNCTION_THREADS };
+                let thread_name = match (is_phase, number) {
+                    (true, 0) => name.into(),
+                    (false, 0) => format!("{name} (functions)"),
+                    (true, _) => format!("{name} (overlapping {number})"),
+                    (false, _) => format!("{name} (overlapping functions {number})"),
+                };
+                let place = 2 * u64::from(id.0) + u64::from(is_phase);
+                self.event(json!({"ph": "M", "name": "thread_name", "pid": pid, "tid": tid, "args": {"name": thread_name}}))?;
                 self.event(json!({"ph": "M", "name": "thread_sort_index", "pid": pid, "tid": tid, "args": {"sort_index": place}}))?;
+                let starts: Vec<Nanos> =
+                    indices.iter().map(|&index| extents[index].start).collect();
+                for &index in indices {
+                    let times = nesting::microseconds(extents[index], &starts);
+                    self.span(process, (pid, tid), &spans[index].subject, times)?;
+                }
             }
-            let (ts, dur) =
-                (micros(self.model.offset(process) + span.start), micros(span.duration));
-            self.event(json!({"ph": "X", "name": span_name, "cat": category, "pid": pid, "tid": tid, "ts": ts, "dur": dur}))?;
         }
         Ok(())
+    }
+
+    fn extent(&self, process: &Process, span: &Span) -> Extent {
+        let start = self.model.offset(process) + span.start;
+        let path = match span.subject {
+            Subject::Phase(path) => Some(process.path(path)),
+            Subject::Function(_) => None,
+        };
+        let paths = path.map(|path| (path, self.model.names.parent(path)));
+        Extent { start, end: start + span.duration, paths }
+    }
+
+    fn span(
+        &mut self,
+        process: &Process,
+        (pid, tid): (u32, u64),
+        subject: &Subject,
+        (ts, dur): (f64, f64),
+    ) -> Result<()> {
+        let (name, category) = match subject {
+            Subject::Phase(path) => (self.model.names.leaf_name(process.path(*path)), "phase"),
+            Subject::Function(function) => (&**function, FUNCTION_CATEGORY),
+        };
+        self.event(json!({"ph": "X", "name": name, "cat": category, "pid": pid, "tid": tid, "ts": ts, "dur": dur}))
     }
 }

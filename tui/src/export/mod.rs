@@ -1,7 +1,8 @@
-//! A run in other tools' formats. Each export gives warnings about what it lacks.
+//! Writes a run in other tools' formats. Each export returns warnings about what it lacks.
 
 mod chrome;
 mod folded;
+mod nesting;
 
 pub use chrome::{ChromeTrace, FUNCTION_CATEGORY, FUNCTION_THREADS};
 pub use folded::folded;

@@ -66,8 +66,8 @@ fn microsoft(symbol: &str) -> Option<String> {
     let demangle =
         || (!expands_too_far(symbol)).then(|| msvc_demangler::demangle(symbol, flags))?.ok();
     match symbol.len() {
-        ..=SHALLOW_BYTES => demangle(),
-        ..=MICROSOFT_SYMBOL_BYTES => thread::scope(|scope| {
+        ..SHALLOW_BYTES => demangle(),
+        SHALLOW_BYTES..=MICROSOFT_SYMBOL_BYTES => thread::scope(|scope| {
             let builder = thread::Builder::new().stack_size(STACK_BYTES);
             builder.spawn_scoped(scope, demangle).ok()?.join().ok()?
         }),

@@ -4,7 +4,7 @@
 //! variable. A crate can notice it by reading it with `env!`, which rustc records in the dep-info
 //! file, or by testing a cfg that only an unstable compiler sets, such as `target_feature = "x87"`.
 //! rustc does not record which cfgs it has tested. For those we can only search the source files
-//! that the dep-info file lists, so the search is broad: a false alarm costs time and nothing else.
+//! that the dep-info file lists. That is a guess, in which a false alarm costs only time.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -82,17 +82,24 @@ fn may_test(source: &[u8], cfg: &str) -> bool {
     let Some((name, quoted)) = cfg.split_once('=') else {
         // A name that is followed by `=` is a test of a value, and those values are stable.
         return occurrences(source, cfg).any(|(before, after)| {
-            !before.ends_with(b"_") && matches!(after.trim_ascii_start(), [b')' | b',', ..])
+            memmem::find(before, b"cfg").is_some()
+                && !before.ends_with(b"_")
+                && matches!(after.trim_ascii_start(), [b')' | b',', ..])
         });
     };
-    // The value alone is enough, since it may be a macro's argument. But RISC-V has features such
-    // as "d", and so short a string means nothing in a file that never names the cfg.
+    // RISC-V has features such as "d", which mean nothing in a file that never names the cfg.
     let value = quoted.trim_matches('"');
     if value.len() == 1 && memmem::find(source, name.as_bytes()).is_none() {
         return false;
     }
-    occurrences(source, &format!("\"{value}"))
-        .any(|(_, after)| matches!(after, [b'"', ..] | [b'\\', b'"', ..]))
+    // The value counts after the cfg's name, or where it may be a macro's argument. It does not
+    // count in a table of all features, such as the widely used `cpufeatures` has.
+    occurrences(source, &format!("\"{value}")).any(|(before, after)| {
+        let is_in_place = memmem::find(before, name.as_bytes()).is_some()
+            || before.contains(&b'!')
+            || before.trim_ascii().is_empty();
+        is_in_place && matches!(after, [b'"', ..] | [b'\\', b'"', ..])
+    })
 }
 
 /// For each occurrence of `text` outside a line of comment, the start of its line and what follows.
@@ -113,6 +120,8 @@ fn a_cfg_is_found_in_code_and_not_in_comments() {
         (r#"detect!("x87");"#, x87, true),
         (r#""cfg!(target_feature = \"x87\")".parse()"#, x87, true),
         (r#"  /// Needs "x87"."#, x87, false),
+        (r#"    ("x87", "", 0, edx, 0),"#, x87, false),
+        ("assert_eq!(target_has_atomic, other);", atomic, false),
         (r#"let unit = "x87 FPU";"#, x87, false),
         (r#"let letter = "d";"#, r#"target_feature="d""#, false),
         ("#[cfg(target_has_atomic)]", atomic, true),

@@ -35,6 +35,16 @@ pub fn clock(time: Nanos) -> String {
     }
 }
 
+/// A moment in the run to the millisecond, or finer in its first second: `0:41.250`.
+pub fn precise_clock(time: Nanos) -> String {
+    let millis = time.0 / 1_000_000 % 1000;
+    match time.0 / 1_000_000_000 {
+        0 => duration(time),
+        secs @ 1..10 => format!("{secs}.{millis:03} s"),
+        _ => format!("{}.{millis:03}", clock(time)),
+    }
+}
+
 /// At most 8 columns.
 pub fn bytes(size: Bytes) -> String {
     scaled(size.0, 1024.0, &["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"])

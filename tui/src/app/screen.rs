@@ -148,3 +148,17 @@ fn has_hung_up() -> bool {
 fn has_hung_up() -> bool {
     false
 }
+
+#[cfg(test)]
+mod tests {
+    use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+    use super::*;
+
+    #[test]
+    fn a_key_counts_when_it_is_pressed_or_held_but_not_when_it_is_released() {
+        let kinds = [KeyEventKind::Press, KeyEventKind::Repeat, KeyEventKind::Release];
+        let key = |kind| KeyEvent::new_with_kind(KeyCode::Tab, KeyModifiers::NONE, kind);
+        assert_eq!(kinds.map(|kind| is_meant(&Event::Key(key(kind)))), [true, true, false]);
+    }
+}

@@ -199,6 +199,8 @@ impl Ui {
         }
         self.has_seen_data |= model.has_data();
         let now = model.now();
+        // A replay may have gone back to before the cursor.
+        self.cursor = self.cursor.map(|cursor| cursor.min(now));
         self.readings.retain(|reading| self.page == Page::Counters && reading.time <= now);
         let is_due = self.readings.last().is_none_or(|last| now - last.time >= Nanos::from_secs(1));
         if self.page == Page::Counters && is_due {

@@ -342,8 +342,10 @@ impl Update<'_> {
             let by = length.scaled(SEEK_STEP).max(Nanos::from_millis(110));
             return Effect::Transport(Transport::Seek(step(now, by)));
         }
-        if let Some(axis) = self.drawn.graph {
-            self.ui.cursor = Some(step(self.ui.cursor.unwrap_or(now), axis.column).min(now));
+        // By the finer of the two scales, so that no cell of a zoomed bar is stepped over.
+        let column = self.drawn.graph.map(|axis| axis.column);
+        if let Some(by) = column.into_iter().chain(self.drawn.zoomed_cell).min() {
+            self.ui.cursor = Some(step(self.ui.cursor.unwrap_or(now), by).min(now));
         }
         Effect::None
     }

@@ -13,6 +13,8 @@ pub struct Drawn {
     /// The program's output, or a function's verbose lines.
     pub lines: Option<Scroll>,
     pub graph: Option<TimeAxis>,
+    /// The time that a cell of the workers' bars stands for, if they show only part of the run.
+    pub zoomed_cell: Option<Nanos>,
     pub seek_bar: Option<TimeAxis>,
     pub tabs: Vec<(Rect, Page)>,
 }

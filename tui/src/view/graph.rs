@@ -11,7 +11,7 @@ use super::drawn::TimeAxis;
 use super::look::{BAD, BOLD, DIM};
 use super::{Canvas, Scene};
 use crate::model::{RssSeries, Status};
-use crate::units::{bytes, clock};
+use crate::units::{bytes, clock, precise_clock};
 
 const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 const AXIS_WIDTH: u16 = 6;
@@ -75,7 +75,7 @@ fn draw(
         latest.zip(peak),
     ) {
         (Some((moment, value, highest)), _) => {
-            let exact = format!("{} at {}", size(value), clock(moment));
+            let exact = format!("{} at {}", size(value), precise_clock(moment));
             let drawn = (size(highest) != size(value))
                 .then(|| format!("{exact} · up to {} in this column", size(highest)));
             drawn.into_iter().chain([exact, size(value)]).collect()

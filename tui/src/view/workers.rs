@@ -15,7 +15,7 @@ use super::table::widest;
 use super::{Canvas, Scene};
 use crate::model::{Status, Worker, WorkerNumber};
 use crate::text;
-use crate::units::{clock, count, duration, or_unknown, percent};
+use crate::units::{count, duration, or_unknown, percent, precise_clock};
 
 /// A span that has been open this long is worth a look.
 const LONG: Nanos = Nanos::from_secs(5);
@@ -58,6 +58,8 @@ pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     let rest = width.saturating_sub(name_width + CPU_WIDTH + TIME_WIDTH + 6);
     let doing_width = (rest * 45 / 100).min(60);
     let (stretch, mut has_mixed) = (stretch(scene, rest - doing_width), false);
+    let is_zoomed = !bars.are_shares && bars.window.length(model, scene.ui.playback) < model.now();
+    canvas.drawn.zoomed_cell = is_zoomed.then_some(stretch.cell);
     for (row, worker) in workers.iter().enumerate() {
         let name_style =
             if worker.is_alive() || model.status() != Status::Running { PLAIN } else { DIM };
@@ -101,7 +103,7 @@ fn notes(scene: Scene<'_>, first: usize, shown: usize, all: usize) -> Vec<String
             .then(|| format!("{}–{} of {} (w W)", first + 1, first + shown, count(all as u64))),
     );
     parts.extend(bars.are_stuck_first.then(|| "stuck first".to_owned()));
-    parts.extend(scene.ui.cursor.map(|cursor| format!("at {}", clock(cursor))));
+    parts.extend(scene.ui.cursor.map(|cursor| format!("at {}", precise_clock(cursor))));
     parts.push(match window {
         _ if bars.are_shares || !scene.model.has_timeline() => "shares of the whole run".into(),
         window if window >= scene.model.now() => "whole run".into(),

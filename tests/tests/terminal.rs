@@ -183,10 +183,48 @@ fn a_command_can_be_left_to_run_on() {
 }
 
 #[test]
+fn a_command_that_prompts_on_the_terminal_is_said_to_wait_and_can_be_given_it() {
+    let sandbox = Sandbox::default();
+    let args = [
+        "run",
+        "--",
+        "sh",
+        "-c",
+        "read word </dev/tty; stty raw </dev/tty; echo \"got $word\"; exit 4",
+    ];
+    let mut terminal = open(&sandbox, &args);
+    terminal.wait_for(&["stopped until it has the terminal"]);
+    terminal.press("qn");
+    terminal.wait_for(&["the command has the terminal now"]);
+    terminal.press("secret\r");
+    assert_eq!(terminal.wait_for_exit(), 4);
+    terminal.wait_for(&["got secret"]);
+    terminal.wait_until_restored();
+
+    let mut terminal = open(&sandbox, &args);
+    terminal.wait_for(&["stopped until it has the terminal"]);
+    terminal.press("qy");
+    assert_eq!(terminal.wait_for_exit(), 143);
+}
+
+#[test]
+fn a_command_that_prints_without_end_stops_at_ctrl_c() {
+    let sandbox = Sandbox::default();
+    let script = "yes | head -n 300000; touch much; exec yes";
+    let mut terminal = open(&sandbox, &["run", "--", "sh", "-c", script]);
+    wait_for(|| sandbox.path().join("much").metadata().map_err(|error| error.to_string()));
+    terminal.press("\x03");
+    terminal.wait_for(&["Stop it?"]);
+    terminal.press("\x03");
+    assert_eq!(terminal.wait_for_exit(), 143);
+    terminal.wait_until_restored();
+}
+
+#[test]
 fn every_way_of_leaving_restores_the_terminal() {
     let sandbox = Sandbox::default();
     let _host = sandbox.start(&["workload", "stuck"]);
-    for (way, status) in [("\x03", 0), ("TERM", 143), ("INT", 130)] {
+    for (way, status) in [("\x03", 0), ("TERM", 143), ("INT", 130), ("QUIT", 131)] {
         let mut terminal = open(&sandbox, &[]);
         terminal.wait_for(&["parse_expr"]);
         if status == 0 {
@@ -290,6 +328,20 @@ fn a_file_that_is_still_being_written_is_followed() {
     terminal.wait_for(&["live", "huge_switch › RegAlloc"]);
     drop(host);
     terminal.wait_for(&["died"]);
+}
+
+#[test]
+fn a_recording_that_is_redirected_to_a_file_is_known_to_be_running() {
+    let sandbox = Sandbox::default();
+    let _host = sandbox.start(&["workload", "stuck"]);
+    let script = "exec \"$0\" record -o - workload >run.ptop";
+    let _recorder =
+        phasetop_tests::Host::spawn(sandbox.command("sh").args(["-c", script, &phasetop_binary()]));
+    let report = wait_for(|| {
+        let ran = sandbox.phasetop(&["report", "--json", "./run.ptop"]);
+        if ran.status == Some(0) { Ok(ran.json()) } else { Err(ran.stderr) }
+    });
+    assert_eq!(report["status"], "running");
 }
 
 #[test]

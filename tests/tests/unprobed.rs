@@ -53,7 +53,8 @@ fn a_probe_that_starts_late_is_not_counted_twice() {
     ];
     let report = Sandbox::default().phasetop(&words).expect_status(0).json();
     assert!((200 << 20..260 << 20).contains(&number(&report["rss_peak_bytes"])));
-    assert_eq!((&report["warnings"], &report["cpu_ns"]), (&json!([]), &json!(null)));
+    assert_eq!(report["warnings"], json!([]));
+    assert!(number(&report["cpu_ns"]) > 0 && number(&report["wall_ns"]) > 1_200_000_000);
 }
 
 #[test]

@@ -12,7 +12,6 @@ pub struct Signal(pub i32);
 
 impl Signal {
     pub const HANG_UP: Self = Self(1);
-    pub const INTERRUPT: Self = Self(SIGINT);
     pub const KILL: Self = Self(9);
     pub const TERMINATE: Self = Self(SIGTERM);
 
@@ -31,8 +30,19 @@ static RECEIVED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
 /// From here on these signals no longer end the process: the caller must poll [`take`].
 pub fn catch() -> io::Result<()> {
-    let hang_up = heeds_hang_up().then_some(Signal::HANG_UP);
-    for Signal(number) in [Signal::INTERRUPT, Signal::TERMINATE].into_iter().chain(hang_up) {
+    catch_all([SIGINT, SIGTERM])?;
+    #[cfg(unix)]
+    {
+        use signal_hook::consts::{SIGALRM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGXCPU};
+        // Each of these would end us by default, and leave the terminal in our modes.
+        let others = [SIGHUP, SIGQUIT, SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU];
+        catch_all(others.into_iter().filter(|&number| !is_ignored(number)))?;
+    }
+    Ok(())
+}
+
+fn catch_all(numbers: impl IntoIterator<Item = i32>) -> io::Result<()> {
+    for number in numbers {
         signal_hook::flag::register_usize(number, Arc::clone(&RECEIVED), number as usize)?;
     }
     Ok(())
@@ -45,20 +55,20 @@ pub fn take() -> Option<Signal> {
         .map(|number| Signal(number as i32))
 }
 
-/// Under `nohup` it is ignored, and must stay so for the command that we start.
+/// Whether [`take`] would give a signal.
+pub fn is_pending() -> bool {
+    RECEIVED.load(Relaxed) != 0
+}
+
+/// A signal that is ignored, as SIGHUP is under `nohup`, must stay so for the command that we start.
 #[cfg(unix)]
 #[allow(unsafe_code)]
-fn heeds_hang_up() -> bool {
+fn is_ignored(number: i32) -> bool {
     use nix::libc;
     // SAFETY: zeros are a valid `sigaction`, and with no new action the call only writes the old.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action);
-        action.sa_sigaction != libc::SIG_IGN
+        libc::sigaction(number, std::ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
     }
-}
-
-#[cfg(not(unix))]
-fn heeds_hang_up() -> bool {
-    false
 }

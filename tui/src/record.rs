@@ -9,7 +9,7 @@ use phasetop_protocol::message::RunFact;
 use phasetop_protocol::recording::RecordingFile;
 use phasetop_protocol::{Message, StreamId, frame};
 
-use crate::model::{Event, Model, Status, exit_of};
+use crate::model::{Event, Model, Process, Status, exit_of};
 
 /// Names the stream whenever it changes.
 #[derive(Clone, Copy, Default)]
@@ -40,7 +40,8 @@ impl Encoder {
             Event::Exited(status) => {
                 frame::encode(&Message::Run(RunFact::Exit(exit_of(*status))), out)
             }
-            Event::Output(_) | Event::Progress(_) | Event::Failed(_) | Event::Done => {}
+            Event::Output(_) | Event::WantsTerminal(_) => {}
+            Event::Progress(_) | Event::Failed(_) | Event::Done => {}
         }
     }
 
@@ -49,7 +50,7 @@ impl Encoder {
     fn start(self, model: &Model) -> Vec<u8> {
         let (mut out, mut encoder) = (frame::header(), Self::default());
         model.facts().for_each(|fact| frame::encode(&Message::Run(fact), &mut out));
-        for process in model.processes() {
+        for process in model.streams() {
             encoder.switch(process.stream, &mut out);
             process
                 .ledger
@@ -57,8 +58,8 @@ impl Encoder {
                 .iter()
                 .for_each(|hello| frame::encode(&Message::Hello(hello.clone()), &mut out));
             process.ledger.encode_snapshot(&mut out);
-            if process.status() == Status::CutOff {
-                frame::encode(&Message::Lost(()), &mut out);
+            for message in process.closing_messages() {
+                frame::encode(&message, &mut out);
             }
         }
         encoder.switch(self.stream, &mut out);
@@ -68,9 +69,19 @@ impl Encoder {
 
 /// A snapshot can be taken only between the streams' own.
 fn can_mark(model: &Model) -> bool {
-    let mut running =
-        model.processes().iter().filter(|process| process.status() == Status::Running);
-    running.all(|process| !process.ledger.is_mid_snapshot())
+    !model.streams().iter().any(Process::is_mid_snapshot)
+}
+
+/// Standard output may be redirected to a file, whose readers tell by the lock that it still grows.
+fn lock_standard_output() {
+    #[cfg(unix)]
+    if let Ok(descriptor) = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned() {
+        // The lock belongs to the open file, so it outlasts this copy of the descriptor.
+        let file = std::fs::File::from(descriptor);
+        if file.metadata().is_ok_and(|metadata| metadata.is_file()) {
+            let _ = file.try_lock();
+        }
+    }
 }
 
 enum Target {
@@ -93,6 +104,7 @@ impl Recorder {
             RecordingFile::create(path, cap_mib).with_context(|| format!("cannot record to {name}"))
         };
         let target = if name == "-" {
+            lock_standard_output();
             Target::StandardOutput(Packer::default())
         } else {
             Target::File(file()?)
@@ -169,6 +181,11 @@ impl Tape {
             self.mark = (self.bytes.len(), self.encoder.start(model));
         }
         self.encoder.event(event, &mut self.bytes);
+    }
+
+    #[cfg(test)]
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
     }
 
     /// Saves to a new file in the current folder, and gives its name.

@@ -16,7 +16,8 @@ const KEYFRAME_BYTES: u64 = 512 << 10;
 const MOST_KEYFRAMES: usize = 128;
 /// A function in a model takes about as much as this unpacks to, so keyframes grow with the file.
 const FUNCTION_BYTES: u64 = 100;
-/// A writer that takes no lock, such as a shell's `>`, is given this long to write more.
+/// A writer that takes no lock, as in `ssh … > FILE`, shows itself only by making the file grow.
+/// Nothing tells when it has left, so we guess that it has after this long without growth.
 const QUIET_TIME: Duration = Duration::from_secs(1);
 
 /// A place in the file, and what is known there.
@@ -67,6 +68,8 @@ pub struct Replay {
     end: Place,
     /// The file's length when it was found to be complete.
     final_length: Option<u64>,
+    /// When the file was last seen to grow without a lock on it.
+    unlocked_growth: Option<Instant>,
     /// An earlier moment, if one is shown.
     shown: Option<Place>,
 }
@@ -84,6 +87,7 @@ impl Replay {
             keyframe_bytes: KEYFRAME_BYTES,
             end,
             final_length: None,
+            unlocked_growth: None,
             shown: None,
         })
     }
@@ -114,18 +118,21 @@ impl Replay {
 
     fn try_load(&mut self, deadline: Instant) -> Result<()> {
         // Asked first: what a writer adds before it leaves is then sure to be read.
-        let is_written = self.final_length.is_none() && recording::is_being_written(&self.path);
+        let is_written = recording::is_being_written(&self.path);
         let Ok(file) = self.path.metadata().or_else(|_| self.file.metadata()) else {
             return Ok(());
         };
         if file.len() < self.end.offset
             || self.final_length.is_some_and(|length| length != file.len())
         {
-            // It has been rewritten, as the cap on its size does.
+            // It has been rewritten, as the cap on its size does, or was not complete after all.
+            let has_grown = self.final_length.is_some_and(|length| length < file.len());
             *self = Self::open(&self.path, self.keyframes[0].model.clone())?;
+            self.unlocked_growth = (has_grown && !is_written).then(Instant::now);
         } else if self.final_length.is_some() {
             return Ok(());
         }
+        let offset = self.end.offset;
         while Instant::now() < deadline {
             let functions = self
                 .end
@@ -140,8 +147,13 @@ impl Replay {
                 .advance(&self.file, |place| place.offset >= due || Instant::now() >= deadline)?
             {
                 self.end.model.progress = None;
-                let is_fresh = file.modified()?.elapsed().is_ok_and(|age| age < QUIET_TIME);
-                if !is_written && !is_fresh {
+                if let Some(when) =
+                    self.unlocked_growth.as_mut().filter(|_| self.end.offset > offset)
+                {
+                    *when = Instant::now();
+                }
+                let may_grow = self.unlocked_growth.is_some_and(|when| when.elapsed() < QUIET_TIME);
+                if !is_written && !may_grow {
                     self.close(file.len());
                 }
                 return Ok(());
@@ -167,8 +179,7 @@ impl Replay {
 
     fn close(&mut self, length: u64) {
         let model = &mut self.end.model;
-        let streams: Vec<StreamId> =
-            model.processes().iter().map(|process| process.stream).collect();
+        let streams: Vec<StreamId> = model.streams().iter().map(|process| process.stream).collect();
         streams.into_iter().for_each(|stream| model.apply(Event::Closed(stream)));
         model.apply(Event::Done);
         self.final_length = Some(length);
@@ -180,12 +191,17 @@ impl Replay {
         if moment >= self.end.model.now() {
             return;
         }
-        let earlier = self.keyframes.partition_point(|keyframe| keyframe.model.now() <= moment);
+        // Samples that the run has since taken back lie before its moment 0.
+        let has_withdrawn_tree = self.end.model.has_withdrawn_tree();
+        let has_begun = |place: &Place| place.model.has_withdrawn_tree() == has_withdrawn_tree;
+        let is_earlier = |place: &Place| !has_begun(place) || place.model.now() <= moment;
+        let earlier = self.keyframes.partition_point(is_earlier);
         let keyframe = &self.keyframes[earlier.saturating_sub(1)];
-        let is_nearer =
-            |shown: &Place| shown.offset >= keyframe.offset && shown.model.now() <= moment;
+        let is_nearer = |shown: &Place| shown.offset >= keyframe.offset && is_earlier(shown);
         let mut place = shown.filter(is_nearer).unwrap_or_else(|| keyframe.clone());
-        let is_there = |place: &Place| place.model.has_data() && place.model.now() >= moment;
+        let is_there = |place: &Place| {
+            has_begun(place) && place.model.has_data() && place.model.now() >= moment
+        };
         // A fault lies at the end of what was loaded, and is shown there.
         if is_there(&place) || place.advance(&self.file, is_there).is_ok_and(|is_at_end| !is_at_end)
         {

@@ -1,5 +1,7 @@
 //! Drawn screens and timing tables, from a scripted run with a clock of its own.
 
+mod replay;
+
 use crossterm::event::{Event as Input, KeyCode, KeyEvent};
 use phasetop_protocol::message::{
     CountedBlocks, HeapContext, Hello, Origin, Sample, VerboseLine, WorkerName,
@@ -9,7 +11,7 @@ use phasetop_protocol::{Bytes, Message, Nanos, PathId, Pid, StreamId, WorkerId, 
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 
-use super::{Playback, Ui, keymap, update};
+use super::{Playback, Ui, Window, keymap, update};
 use crate::cli::{Contents, Selection};
 use crate::model::{Event, Model};
 use crate::view::{self, Colours, Drawn, Look};
@@ -206,6 +208,32 @@ fn the_cursor_tells_its_own_moment_s_rss_apart_from_its_column_s() {
     viewer.ui.cursor = Some(Nanos::from_millis(500));
     let screen = viewer.screen();
     assert!(screen.contains("39.1 MiB at 500 ms · up to 58.1 MiB"), "{screen}");
+}
+
+#[test]
+fn the_cursor_steps_by_a_cell_of_the_zoomed_bars_and_tells_fractions_of_a_second() {
+    let model = compiler();
+    let mut viewer = Viewer::new(&model, (100, 24));
+    viewer.ui.bars.window = Window::Last(Nanos::from_secs(1));
+    viewer.ui.cursor = Some(Nanos::from_millis(20_250));
+    assert!(viewer.screen().contains("at 0:20.250"));
+    viewer.press_code(KeyCode::Right);
+    let step = viewer.ui.cursor.unwrap() - Nanos::from_millis(20_250);
+    assert!((Nanos::from_millis(10)..Nanos::from_millis(50)).contains(&step), "{step:?}");
+}
+
+#[test]
+fn allocations_are_in_the_order_of_their_live_bytes() {
+    let mut messages = compiler_messages();
+    let context = |path, live: u64, peak: u64| HeapContext {
+        path: PathId(path),
+        live: Bytes(live << 10),
+        peak: Bytes(peak << 10),
+        ..HeapContext::default()
+    };
+    messages.push(Message::Heap(vec![context(2, 10, 900), context(3, 500, 500)]));
+    let contexts = model_of(messages).allocations();
+    assert!(contexts.len() > 2 && contexts.is_sorted_by(|a, b| a.live >= b.live));
 }
 
 #[test]

@@ -31,6 +31,7 @@ pub fn export(args: ExportArgs) -> Result<ExitCode> {
     let (mut state_now, mut trace) =
         (StateNow::of(&source, Duration::ZERO), ChromeTrace::default());
     let (feed, mut model) = follow::open(source, Focus::default())?;
+    model.keeps_every_process = args.format == ExportFormat::Chrome;
     let interruption = match args.format {
         ExportFormat::Chrome => follow::follow(&feed, &mut model, &mut trace)?,
         ExportFormat::Folded => follow::follow(&feed, &mut model, &mut state_now)?,

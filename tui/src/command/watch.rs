@@ -16,7 +16,7 @@ use crate::model::{Model, Status};
 use crate::record::Recorder;
 use crate::replay::Replay;
 use crate::report;
-use crate::source::{self, Feed, Source, Streams};
+use crate::source::{self, Child, Feed, Source, Streams};
 
 fn has_terminal() -> bool {
     io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
@@ -170,9 +170,10 @@ fn run_on_screen(
         child.signal(Signal::HANG_UP);
         return leaving.map(status_of);
     }
-    let released = child.release_output();
     let interruption = match leaving {
         Ok(Leaving::KeepCommand) => {
+            // Nobody reading the output is no reason to abandon the command.
+            let _ = child.release_output();
             return see_out(&feed, &mut model, view.selection, recorder, &mut io::stderr());
         }
         Ok(Leaving::Signalled(signal)) => Some(signal),
@@ -182,6 +183,8 @@ fn run_on_screen(
     if child.is_running() {
         follow::stop(&feed, &mut model, recorder, Signal::KILL)?;
     }
+    // Only now, so that a command that prints without end does not go on meanwhile.
+    let released = child.release_output();
     leaving?;
     released?;
     if model.status() == Status::CutOff {
@@ -211,9 +214,31 @@ fn see_out(
     out: &mut dyn Write,
 ) -> Result<ExitCode> {
     let mut progress = Progress { last: Instant::now(), pause: Progress::FIRST_PAUSE };
-    let interruption = follow::follow(feed, model, &mut (&mut progress, recorder))?;
+    let mut prompts = Prompts { child: feed.child.as_ref(), has_lent: false };
+    let mut watchers = (&mut prompts, &mut progress);
+    let interruption = follow::follow(feed, model, &mut (&mut watchers, recorder));
+    feed.child.iter().for_each(Child::reclaim_terminal);
+    let interruption = interruption?;
     let verdict = super::report::print(model, &contents(selection), out);
     follow::settle(verdict, follow::failure_status(feed, model, interruption))
+}
+
+/// Gives the terminal to a command that was started under the screen, once it asks for it.
+struct Prompts<'a> {
+    child: Option<&'a Child>,
+    has_lent: bool,
+}
+
+impl Observer for Prompts<'_> {
+    fn after(&mut self, model: &Model) -> Result<bool> {
+        if model.wants_terminal
+            && self.child.is_some_and(Child::lend_terminal)
+            && !std::mem::replace(&mut self.has_lent, true)
+        {
+            crate::say("the command has the terminal now; the screen may have hidden its prompt");
+        }
+        Ok(true)
+    }
 }
 
 /// Says now and then what each worker is in, less often as the run goes on.

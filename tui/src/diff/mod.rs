@@ -177,8 +177,9 @@ fn functions(model: &Model) -> Values {
 }
 
 fn counters(model: &Model) -> Values {
+    let is_exact = !model.is_short();
     let values = (model.counters(Summary::Name, false).into_iter()).map(|row| {
-        (model.names.counter_name(row.counter).into(), Value { amount: row.value, is_exact: true })
+        (model.names.counter_name(row.counter).into(), Value { amount: row.value, is_exact })
     });
     Values { by_name: values.collect(), is_complete: true }
 }

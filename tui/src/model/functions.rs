@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 use phasetop_protocol::catalog::Catalog;
 use phasetop_protocol::limits::FUNCTION_WORKERS;
-use phasetop_protocol::totals::{Cost, FunctionTimes, FunctionTotal, RssSeen, add_count};
+use phasetop_protocol::totals::{Cost, FunctionTimes, FunctionTotal, RssSeen};
 use phasetop_protocol::{Nanos, PathId, PhaseId};
 
 use super::{Model, Process, WorkerNumber};
@@ -77,8 +77,20 @@ impl PhaseFilter {
             })
     }
 
+    /// A replay can go back to a moment at which the model has not learnt these ids yet.
+    fn is_known(self, names: &Catalog) -> bool {
+        match self {
+            Self::Phase(phase) => names.has_phase(phase),
+            Self::Within(parent, phase) => {
+                parent.into_iter().chain([phase]).all(|phase| names.has_phase(phase))
+            }
+            Self::Path(path) => names.has_path(path),
+        }
+    }
+
     pub fn label(self, names: &Catalog) -> String {
         match self {
+            _ if !self.is_known(names) => "a phase that has not begun yet".into(),
             Self::Phase(phase) => text::path([names.phase_name(phase)]),
             Self::Within(parent, phase) => {
                 text::path(parent.into_iter().chain([phase]).map(|phase| names.phase_name(phase)))
@@ -224,23 +236,16 @@ impl Model {
         for process in &self.processes {
             let table = &process.ledger.functions;
             let Some(row) = table.get(name) else {
-                function.is_exact &= !table.is_lossy();
+                function.is_exact &= !table.is_lossy() && !process.is_short();
                 continue;
             };
-            let (own, times) = (&row.total.times, &mut function.times);
-            times.cost += own.cost;
-            times.total += own.total;
-            times.max = times.max.max(own.max);
-            own.paths.iter().for_each(|&(path, cost)| times.add_path(process.path(path), cost));
-            for &(counter, value) in &own.counters {
-                add_count(&mut times.counters, process.counter(counter), value);
-            }
+            process.add_function_times(&row.total.times, &mut function.times);
             function.rss += row.total.rss;
             function
                 .workers
                 .extend(row.total.workers.iter().map(|&worker| process.worker_number(worker)));
             function.has_more_workers |= row.total.workers.len() >= FUNCTION_WORKERS;
-            function.is_exact &= table.is_exact(row);
+            function.is_exact &= table.is_exact(row) && !process.is_short();
         }
         function
     }

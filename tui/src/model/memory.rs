@@ -73,9 +73,7 @@ impl Model {
             }
         }
         let mut contexts: Vec<Allocations> = contexts.into_values().collect();
-        // Differences within the samples' own step would only make the rows jump about.
-        contexts
-            .sort_by_key(|context| Reverse((context.live.0 >> 20, context.peak, context.bytes)));
+        contexts.sort_by_key(|context| Reverse((context.live, context.peak, context.bytes)));
         contexts
     }
 

@@ -7,10 +7,14 @@ mod counters;
 mod functions;
 mod memory;
 mod memprof;
+mod merge;
 mod output;
 mod phases;
 mod process;
 mod rss;
+mod streams;
+#[cfg(test)]
+mod tests;
 mod warnings;
 mod workers;
 
@@ -19,7 +23,7 @@ use std::process::ExitStatus;
 use foldhash::HashMap;
 use phasetop_protocol::catalog::Catalog;
 use phasetop_protocol::message::{Exit, Origin, RunFact};
-use phasetop_protocol::{Message, Nanos, PathId, StreamId};
+use phasetop_protocol::{Message, Nanos, PathId, Pid, StreamId};
 
 use crate::interrupt::Signal;
 use crate::units::{count, duration};
@@ -31,6 +35,8 @@ pub use output::Output;
 pub use phases::{Summary, Timer};
 pub use process::Process;
 pub use rss::RssSeries;
+use streams::Census;
+use warnings::Notes;
 pub use workers::{Worker, WorkerNumber};
 
 /// What a source tells the model.
@@ -43,6 +49,8 @@ pub enum Event {
     Warning(String),
     /// A piece of the watched command's output.
     Output(Vec<u8>),
+    /// Whether the watched command is stopped until it is given the terminal.
+    WantsTerminal(bool),
     Exited(ExitStatus),
     /// How much of a long load is done, from 0 to 1.
     Progress(f64),
@@ -89,13 +97,20 @@ pub struct VerboseLine<'a> {
 #[derive(Clone, Debug, Default)]
 pub struct Model {
     pub names: Catalog,
-    /// In the order of their first message.
+    /// One for each stream. The command's tree of processes comes first, if there is one.
     processes: Vec<Process>,
     by_stream: HashMap<StreamId, usize>,
+    /// The start and the stream of the latest probe with each process id.
+    latest_by_pid: HashMap<Pid, (Nanos, StreamId)>,
+    open: Census,
+    closed: Census,
+    has_withdrawn_tree: bool,
+    /// Processes that have ended are not merged, because their single spans are wanted.
+    pub keeps_every_process: bool,
     /// The earliest start of any process, since the Unix epoch.
     epoch: Option<Nanos>,
     workers_seen: u32,
-    notes: Vec<String>,
+    notes: Notes,
     has_cut_names: bool,
     pinned: Vec<String>,
     /// The command that is watched, if that is the source.
@@ -103,6 +118,8 @@ pub struct Model {
     /// How long it ran, once it has ended, if none of the processes is the command itself.
     command_length: Option<Nanos>,
     pub output: Output,
+    /// The command is stopped until it is given the terminal, as at a password prompt.
+    pub wants_terminal: bool,
     pub exit: Option<Exit>,
     pub failure: Option<String>,
     /// While a file is being loaded, how much of it is, from 0 to 1.
@@ -116,14 +133,13 @@ impl Model {
             Event::Messages(stream, messages) => {
                 messages.into_iter().for_each(|message| self.apply_message(stream, message));
             }
-            Event::Closed(stream) => {
-                if let Some(&process) = self.by_stream.get(&stream) {
-                    self.processes[process].is_closed = true;
-                }
-            }
-            Event::Warning(text) => self.notes.push(text),
+            Event::Closed(stream) => self.close(stream),
+            Event::Warning(text) => self.notes.add(&text),
             Event::Output(bytes) => self.output.push(&bytes),
-            Event::Exited(status) => self.exit = Some(exit_of(status)),
+            Event::WantsTerminal(wants_terminal) => self.wants_terminal = wants_terminal,
+            Event::Exited(status) => {
+                (self.exit, self.wants_terminal) = (Some(exit_of(status)), false)
+            }
             Event::Failed(why) => self.failure = self.failure.take().or(Some(why)),
             Event::Progress(done) => self.progress = Some(done),
             Event::Done => (self.is_done, self.progress) = (true, None),
@@ -135,28 +151,9 @@ impl Model {
             Message::Lost(()) => self.apply(Event::Closed(stream)),
             Message::Run(RunFact::Command(title)) => self.command = Some(title),
             Message::Run(RunFact::Exit(exit)) => self.exit = Some(exit),
-            Message::Run(RunFact::Warning(text)) => self.notes.push(text),
+            Message::Run(RunFact::Warning(text)) => self.notes.add(&text),
             Message::Run(RunFact::Length(length)) => self.command_length = Some(length),
             message => self.apply_to_process(stream, message),
-        }
-    }
-
-    fn apply_to_process(&mut self, stream: StreamId, message: Message) {
-        let process = *self.by_stream.entry(stream).or_insert_with(|| {
-            self.processes.push(Process::new(stream, self.pinned.clone()));
-            self.processes.len() - 1
-        });
-        let process = &mut self.processes[process];
-        if process.is_closed {
-            return;
-        }
-        if let Message::Hello(hello) = &message {
-            self.epoch = self.epoch.into_iter().chain(hello.started).min();
-        }
-        self.has_cut_names |= warnings::has_cut_name(&message);
-        if let Err(fault) = process.apply(message, &mut self.names, &mut self.workers_seen) {
-            process.is_closed = true;
-            self.failure.get_or_insert(format!("the stream is corrupt: {fault}"));
         }
     }
 
@@ -166,14 +163,6 @@ impl Model {
             .iter_mut()
             .for_each(|process| process.ledger.functions.pin(functions.clone()));
         self.pinned = functions;
-    }
-
-    pub fn processes(&self) -> &[Process] {
-        &self.processes
-    }
-
-    pub fn process(&self, stream: StreamId) -> Option<&Process> {
-        self.by_stream.get(&stream).map(|&process| &self.processes[process])
     }
 
     /// Whether any process has given its first totals.
@@ -225,34 +214,41 @@ impl Model {
 
     /// Says which processes were cut off, if the run went on to its own end without them.
     pub fn casualties(&self) -> Option<String> {
-        let ends = |status| {
-            let alike = self.processes.iter().filter(move |process| process.status() == status);
-            alike.map(|process| self.reached(process))
-        };
+        let alike = |status| self.processes.iter().filter(move |one| one.status() == status);
+        let ends = |status| alike(status).map(|process| self.reached(process));
         let last = ends(Status::CutOff).max().filter(|_| self.status() == Status::CutOff)?;
         let went_on = match self.exit {
             Some(Exit::Signal(_)) => false,
             Some(Exit::Status(_)) if self.command_length.is_some() => true,
             _ => ends(Status::Finished).any(|end| end > last),
         };
-        went_on.then(|| match ends(Status::CutOff).count() as u64 {
-            1 => format!("1 process was cut off at {}", duration(last)),
-            many => {
-                format!("{} processes were cut off, the last at {}", count(many), duration(last))
+        went_on.then(|| {
+            match alike(Status::CutOff).map(Process::process_count).fold(0, u64::saturating_add) {
+                1 => format!("1 process was cut off at {}", duration(last)),
+                many => {
+                    format!(
+                        "{} processes were cut off, the last at {}",
+                        count(many),
+                        duration(last)
+                    )
+                }
             }
         })
     }
 
     /// What is watched, in a few words.
     pub fn title(&self) -> String {
-        match (&self.processes[..], &self.command) {
-            ([one], Some(command)) if self.command_length.is_some() => {
+        let is_script = self.command_length.is_some() || self.tree_over_probes().is_some();
+        let counts = self.processes().iter().map(Process::process_count);
+        let processes = counts.fold(0, u64::saturating_add);
+        match (self.processes(), &self.command) {
+            ([one], Some(command)) if is_script && !one.has_exited => {
                 format!("{command} › {}", one.title())
             }
             ([one], _) => one.title(),
             ([], command) => command.clone().unwrap_or_default(),
-            (all, Some(command)) => format!("{command} · {} processes", all.len()),
-            (all, None) => format!("{} · {} processes", all[0].label(), all.len()),
+            (_, Some(command)) => format!("{command} · {processes} processes"),
+            (all, None) => format!("{} · {processes} processes", all[0].label()),
         }
     }
 
@@ -267,25 +263,29 @@ impl Model {
     /// What is known of the run apart from its streams.
     pub fn facts(&self) -> impl Iterator<Item = RunFact> {
         let command = self.command.clone().map(RunFact::Command).into_iter();
-        let warnings = self.notes.iter().cloned().map(RunFact::Warning);
+        let warnings = self.notes.sentences().map(RunFact::Warning);
         let end = [self.exit.map(RunFact::Exit), self.command_length.map(RunFact::Length)];
         command.chain(end.into_iter().flatten()).chain(warnings)
     }
 
-    /// CPU time so far. A tree's may include a brief probed process's, so the two have no sum.
+    /// CPU time so far. A command's tree includes its probed processes, as of its latest sample.
+    /// Any other tree may include a brief probed process, so the two have no sum.
     pub fn cpu(&self) -> Option<Nanos> {
-        let origin = self.processes.first()?.origin();
+        let origin = self.processes().first()?.origin();
         let alike = |process: &Process| process.origin() == origin;
-        self.processes.iter().map(|one| one.ledger.sample.cpu.filter(|_| alike(one))).sum()
+        let each = self.processes().iter().map(|one| one.ledger.sample.cpu.filter(|_| alike(one)));
+        let of_tree = self.tree_over_probes().and_then(|tree| tree.ledger.sample.cpu);
+        each.sum::<Option<Nanos>>().max(of_tree)
     }
 
     /// Cores in use lately, over the processes that run.
     pub fn cores(&self) -> Option<f64> {
-        let running = self.processes.iter().filter(|process| process.status() == Status::Running);
-        let ledgers = running.map(|process| &process.ledger);
-        ledgers
-            .filter_map(|ledger| ledger.cpu.cores(ledger.now, ledger.sample.cpu))
-            .reduce(|a, b| a + b)
+        let cores = |process: &Process| {
+            let ledger = (process.status() == Status::Running).then_some(&process.ledger)?;
+            ledger.cpu.cores(ledger.now, ledger.sample.cpu)
+        };
+        let sum = self.processes().iter().filter_map(cores).reduce(|a, b| a + b);
+        sum.into_iter().chain(self.tree_over_probes().and_then(cores)).reduce(f64::max)
     }
 
     /// Spans left out of the detail. The totals include them.

@@ -11,11 +11,14 @@ pub struct Output {
     lines: VecDeque<Vec<u8>>,
     is_mid_line: bool,
     earlier: u64,
+    /// The output is read at all. A recording does not hold it.
+    pub is_captured: bool,
 }
 
 impl Output {
     pub(super) fn push(&mut self, bytes: &[u8]) {
-        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+        let lines = bytes.split_inclusive(|&byte| byte == b'\n');
+        for piece in lines.flat_map(|line| line.chunks(LINE_BYTES)) {
             match self.lines.back_mut().filter(|line| self.is_mid_line && line.len() < LINE_BYTES) {
                 Some(line) => line.extend_from_slice(piece),
                 None => self.lines.push_back(piece.to_vec()),

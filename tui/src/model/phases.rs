@@ -8,7 +8,7 @@ use phasetop_protocol::histogram::Histogram;
 use phasetop_protocol::totals::{Accuracy, Cost, PathTimes, RssSeen};
 use phasetop_protocol::{Nanos, PathId, PhaseId};
 
-use super::{Model, PhaseFilter, WorkerNumber};
+use super::{Model, PhaseFilter, Process, WorkerNumber};
 
 /// What sets one row of counters or timers apart from another, besides its name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
@@ -114,6 +114,11 @@ impl Model {
         self.phase_names().next().is_some()
     }
 
+    /// Whether some process's last spans and counts are missing, so that any total may be short.
+    pub fn is_short(&self) -> bool {
+        self.processes.iter().any(Process::is_short)
+    }
+
     /// Trees are in depth-first order, and everything else largest first.
     pub fn timers(&self, summary: Summary) -> Vec<Timer> {
         match summary {
@@ -124,7 +129,8 @@ impl Model {
                 let trees = self.workers().into_iter().flat_map(|worker| {
                     let mut by_path = ByPath::new();
                     for (&path, &times) in &worker.own.paths {
-                        by_path.entry(worker.process.path(path)).or_default().times += times;
+                        by_path.entry(worker.process.path(path)).or_default().times +=
+                            worker.process.qualified(times);
                     }
                     let tree = self.tree(by_path).into_iter();
                     tree.map(move |timer| Timer { worker: Some(worker.number), ..timer })
@@ -184,6 +190,12 @@ impl Model {
                 timer.times += total.times;
                 timer.durations.merge(&total.durations);
                 timer.rss += total.rss();
+            }
+        }
+        // What is missing from a short stream may have been in any path.
+        if let Some(short) = self.processes.iter().find(|process| process.is_short()) {
+            for timer in by_path.values_mut() {
+                timer.times = short.qualified(timer.times);
             }
         }
         by_path

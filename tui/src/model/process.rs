@@ -5,11 +5,19 @@ use phasetop_protocol::catalog::Catalog;
 use phasetop_protocol::ledger::{Inconsistent, Ledger};
 use phasetop_protocol::limits::Retention;
 use phasetop_protocol::message::Origin;
+use phasetop_protocol::totals::{Accuracy, FunctionTimes, PathTimes, add_count};
 use phasetop_protocol::{
     Bytes, CounterId, Message, Nanos, PathId, PhaseId, Pid, StreamId, WorkerId,
 };
 
 use super::{Status, WorkerNumber};
+
+/// A stream that stops without its end is taken to have called `exec` if another probe with its
+/// process id starts within this long. No stream can tell of an `exec`, so this is an inference:
+/// it assumes that no other process gets the same id so soon.
+const EXEC_GAP: Nanos = Nanos::from_secs(2);
+/// A stream's time and its start are read from two clocks, which may disagree by this much.
+const CLOCK_SLACK: Nanos = Nanos::from_millis(20);
 
 #[derive(Clone, Debug)]
 pub struct Process {
@@ -17,6 +25,10 @@ pub struct Process {
     /// Its ids are the stream's own.
     pub ledger: Ledger,
     pub(super) is_closed: bool,
+    /// The process was seen to exit normally, after its stream had stopped.
+    pub(super) has_exited: bool,
+    /// When the next probe with this process id started, in this stream's time.
+    pub(super) successor: Option<Nanos>,
     /// Some of the stream was skipped, and made up for by a snapshot.
     pub(super) has_gap: bool,
     pub(super) thinned_spans: u64,
@@ -34,6 +46,8 @@ impl Process {
             stream,
             ledger,
             is_closed: false,
+            has_exited: false,
+            successor: None,
             has_gap: false,
             thinned_spans: 0,
             phases: vec![PhaseId::OTHER],
@@ -79,7 +93,10 @@ impl Process {
                 self.thinned_spans = self.thinned_spans.saturating_add(spans.thinned)
             }
             // Forget the numbers of workers that have been merged away.
-            Message::Sample(_) if self.workers.len() > 2 * self.ledger.workers().len() + 65_536 => {
+            Message::Tick(_)
+                if self.workers.len() > 2 * self.ledger.workers().len() + 1024
+                    && !self.ledger.is_mid_snapshot() =>
+            {
                 self.workers.retain(|id, _| self.ledger.workers().contains_key(id));
             }
             _ => {}
@@ -103,12 +120,69 @@ impl Process {
         self.workers.get(&own).copied().unwrap_or(WorkerNumber::OTHER)
     }
 
+    /// How many workers the stream has named, less some that have been merged away.
+    pub(super) fn named_workers(&self) -> usize {
+        self.workers.len()
+    }
+
+    /// Whether every id of this stream is the same as the model's.
+    pub(super) fn has_ids_of(&self, names: &Catalog) -> bool {
+        self.phases.iter().copied().eq(names.phases().take(self.phases.len()))
+            && self.paths.iter().copied().eq(names.paths().take(self.paths.len()))
+            && self.counters.iter().copied().eq(names.counters().take(self.counters.len()))
+    }
+
+    /// Adds one of this process's functions to sums that have the model's ids.
+    pub(super) fn add_function_times(&self, own: &FunctionTimes, sums: &mut FunctionTimes) {
+        sums.cost += own.cost;
+        sums.total += own.total;
+        sums.max = sums.max.max(own.max);
+        for &(path, cost) in &own.paths {
+            sums.add_path(self.path(path), cost);
+        }
+        for &(counter, value) in &own.counters {
+            add_count(&mut sums.counters, self.counter(counter), value);
+        }
+    }
+
+    /// One of this process's sums, marked as short if the end of its stream is missing.
+    pub(super) fn qualified(&self, times: PathTimes) -> PathTimes {
+        let least = if self.is_short() { Accuracy::Short } else { Accuracy::Exact };
+        PathTimes { accuracy: times.accuracy.max(least), ..times }
+    }
+
     pub fn status(&self) -> Status {
-        match (self.ledger.is_finished, self.is_closed) {
+        match (self.ledger.is_finished || self.is_short(), self.is_closed) {
             (true, _) => Status::Finished,
             (false, true) => Status::CutOff,
             (false, false) => Status::Running,
         }
+    }
+
+    /// Whether the program ended well but its stream did not, so that its last spans are missing.
+    pub fn is_short(&self) -> bool {
+        !self.ledger.is_finished && (self.has_exited || self.has_called_exec())
+    }
+
+    /// A stream that goes on after its successor has started belongs to another process, in a pid
+    /// namespace of its own.
+    pub(super) fn has_called_exec(&self) -> bool {
+        let now = self.ledger.now;
+        !self.ledger.is_finished
+            && self
+                .successor
+                .is_some_and(|next| now <= next + CLOCK_SLACK && next - now <= EXEC_GAP)
+    }
+
+    /// The messages that follow a snapshot of this process, to say how its stream stopped.
+    pub fn closing_messages(&self) -> impl Iterator<Item = Message> {
+        let lost = self.is_closed.then_some(Message::Lost(()));
+        lost.into_iter().chain((self.is_closed && self.is_short()).then_some(Message::End(())))
+    }
+
+    /// Whether the model holds only part of a snapshot of this process, and the rest is to come.
+    pub fn is_mid_snapshot(&self) -> bool {
+        !self.is_closed && self.ledger.is_mid_snapshot()
     }
 
     /// While it runs.

@@ -69,7 +69,7 @@ impl Model {
 
     /// By their RSS now, and then by their peak.
     pub fn largest_processes(&self) -> Vec<&Process> {
-        let mut processes: Vec<&Process> = self.processes.iter().collect();
+        let mut processes: Vec<&Process> = self.processes().iter().collect();
         processes.sort_by_key(|process| {
             std::cmp::Reverse((process.rss(), process.ledger.sample.rss_peak))
         });
@@ -84,7 +84,7 @@ impl Model {
     pub fn rss(&self) -> RssSeries<'_> {
         let points = match &self.processes[..] {
             [one] => one.ledger.rss.points().into(),
-            all => Cow::Owned(self.summed(all)),
+            all => Cow::Owned(self.summed(&Vec::from_iter(all), false)),
         };
         let marks = self.processes.iter().filter_map(|process| process.ledger.sample.rss_peak);
         let peak = points.iter().map(|point| point.high).chain(marks).max();
@@ -92,7 +92,12 @@ impl Model {
         RssSeries { latest: latest.or(points.last().map(|point| point.rss)), peak, points }
     }
 
-    fn summed(&self, processes: &[Process]) -> Vec<RssPoint> {
+    /// A sum that also falls when a process leaves, so that it can be added to others later.
+    pub(super) fn summed_with_departures(&self, processes: &[&Process]) -> Vec<RssPoint> {
+        self.summed(processes, true)
+    }
+
+    fn summed(&self, processes: &[&Process], shows_departures: bool) -> Vec<RssPoint> {
         let mut samples: Vec<(Nanos, usize, &RssPoint, bool)> = Vec::new();
         for (index, process) in processes.iter().enumerate() {
             let (points, offset) = (process.ledger.rss.points(), self.offset(process));
@@ -108,14 +113,21 @@ impl Model {
         samples.sort_by_key(|&(time, ..)| time);
         let mut held = vec![(Bytes::ZERO, Bytes::ZERO); processes.len()];
         let (mut rss, mut heap, mut has_heap) = (Bytes::ZERO, Bytes::ZERO, false);
-        let sums = samples.into_iter().map(|(time, index, point, is_last)| {
+        let sums = samples.into_iter().flat_map(|(time, index, point, is_last)| {
             let others = (rss - held[index].0, heap - held[index].1);
             let own = (point.rss, point.heap.unwrap_or_default());
             held[index] = if is_last { Default::default() } else { own };
             (rss, heap) = (others.0 + held[index].0, others.1 + held[index].1);
             has_heap |= point.heap.is_some();
-            let heap = has_heap.then_some(others.1 + own.1);
-            RssPoint { time, rss: others.0 + own.0, high: others.0 + point.high, heap }
+            let point = RssPoint {
+                time,
+                rss: others.0 + own.0,
+                high: others.0 + point.high,
+                heap: has_heap.then_some(others.1 + own.1),
+            };
+            let heap = has_heap.then_some(heap);
+            let after = RssPoint { time: time + Nanos(1), rss, high: rss, heap };
+            [point].into_iter().chain((is_last && shows_departures).then_some(after))
         });
         sums.collect()
     }

@@ -2,11 +2,44 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
 use phasetop_protocol::limits::{NAME_BYTES, PATH_DEPTH, PATHS};
 use phasetop_protocol::{Message, PathId, name};
 
-use super::{Model, Status};
+use super::{Model, Process};
 use crate::units::{count, counted};
+
+/// The most distinct warnings that are kept of the whole run, and that are shown of its processes.
+const MOST_WARNINGS: usize = 100;
+/// A longer warning is cut.
+const WARNING_BYTES: usize = 2048;
+
+/// Distinct warnings in the order in which they came, each with how often it did.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Notes(IndexMap<String, u64>);
+
+impl Notes {
+    pub fn add(&mut self, text: &str) {
+        self.add_times(text, 1);
+    }
+
+    fn add_times(&mut self, text: &str, times: u64) {
+        let head = name::head(text, WARNING_BYTES);
+        let mut text = if head.len() < text.len() { format!("{head}…") } else { text.into() };
+        if self.0.len() >= MOST_WARNINGS && !self.0.contains_key(&text) {
+            text = "further warnings are not shown".into();
+        }
+        let sum = self.0.entry(text).or_default();
+        *sum = sum.saturating_add(times);
+    }
+
+    pub fn sentences(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(|(text, &times)| match times {
+            1 => text.clone(),
+            _ => format!("{text} ({} times)", count(times)),
+        })
+    }
+}
 
 pub(super) fn has_cut_name(message: &Message) -> bool {
     name::was_cut(match message {
@@ -20,16 +53,19 @@ pub(super) fn has_cut_name(message: &Message) -> bool {
 
 impl Model {
     pub fn warnings(&self) -> Vec<String> {
-        let mut warnings: Vec<String> = self.failure.iter().chain(&self.notes).cloned().collect();
+        let mut warnings: Vec<String> =
+            self.failure.iter().cloned().chain(self.notes.sentences()).collect();
+        warnings.extend(self.missing_ends());
         let mut reported: BTreeMap<&str, u64> = BTreeMap::new();
         for (text, &times) in self.processes.iter().flat_map(|process| &process.ledger.warnings) {
             let sum = reported.entry(text).or_default();
             *sum = sum.saturating_add(times);
         }
-        warnings.extend(reported.into_iter().map(|(text, times)| match times {
-            1 => text.to_owned(),
-            _ => format!("{text} ({} times)", count(times)),
-        }));
+        let mut shown = Notes::default();
+        for (text, times) in reported {
+            shown.add_times(text, times);
+        }
+        warnings.extend(shown.sentences());
         if self.processes.iter().any(|process| process.ledger.functions.is_lossy()) {
             let text =
                 "light functions are merged into (other); sums marked as not exact may be short";
@@ -64,12 +100,39 @@ impl Model {
         warnings
     }
 
-    /// Those of a process that was cut off are no surprise, and are left out.
+    /// Says why the totals of processes that were not killed are marked as short.
+    fn missing_ends(&self) -> impl Iterator<Item = String> {
+        let short = self.processes.iter().filter(|process| process.is_short());
+        let (replaced, exited): (Vec<&Process>, _) =
+            short.partition(|process| process.has_called_exec());
+        let who = |processes: Vec<&Process>| {
+            let all = processes.iter().map(|one| one.process_count()).fold(0, u64::saturating_add);
+            let first = processes.first()?;
+            Some(match all {
+                1 => name::head(&first.title(), NAME_BYTES).to_owned(),
+                _ => format!("{} processes", count(all)),
+            })
+        };
+        let replaced = who(replaced).map(|who| {
+            format!(
+                "{who} called exec without ending the probe's run, so the last spans before that \
+                 are missing and the totals may be short"
+            )
+        });
+        let exited = who(exited).map(|who| {
+            format!(
+                "{who} ended normally, but the probe's stream had stopped before its end, so the \
+                 totals may be short: the cause is _exit, exec, or a viewer that was stopped"
+            )
+        });
+        replaced.into_iter().chain(exited)
+    }
+
+    /// Those of a process whose stream has no end are no surprise, and are left out.
     fn unfinished_spans(&self) -> u64 {
         let workers = self.workers().into_iter();
-        let over = workers.filter(|worker| {
-            worker.own.ended.is_some() || worker.process.status() == Status::Finished
-        });
+        let over = workers
+            .filter(|worker| worker.own.ended.is_some() || worker.process.ledger.is_finished);
         let stacks = over.map(|worker| &worker.own.stacks);
         let open = stacks.map(|stacks| {
             stacks.hidden.saturating_add((stacks.phases.len() + stacks.functions.len()) as u64)

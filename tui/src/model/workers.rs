@@ -62,7 +62,7 @@ impl<'a> Worker<'a> {
 
     /// Its name, and its process where there are several.
     pub fn label(&self) -> String {
-        match self.pid().filter(|_| self.model.processes.len() > 1) {
+        match self.pid().filter(|_| self.model.processes().len() > 1) {
             Some(pid) => format!("{}[{pid}] {}", self.process.label(), self.own.name),
             None => self.own.name.clone(),
         }

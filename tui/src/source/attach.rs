@@ -11,7 +11,8 @@ use phasetop_protocol::socket::prelude::*;
 use phasetop_protocol::socket::{self, Stream};
 use phasetop_protocol::{Message, Pid, StreamId, frame};
 
-use super::{Probed, Sender, stream};
+use super::stream::{self, Ending};
+use super::{Probed, Sender};
 use crate::import;
 use crate::model::Event;
 
@@ -55,9 +56,15 @@ impl Connections {
         std::mem::replace(next, StreamId(next.0 + 1))
     }
 
-    /// Starts a thread that reads a probe's stream to its end.
-    pub fn add(&self, connection: Stream, sender: Sender) -> JoinHandle<()> {
-        let (id, connection) = (self.new_stream(), Arc::new(connection));
+    /// Starts a thread that reads a probe's stream to its end. `inspect` sees each message first.
+    pub fn add(
+        &self,
+        id: StreamId,
+        connection: Stream,
+        sender: Sender,
+        inspect: impl FnMut(&mut Message) + Send + 'static,
+    ) -> JoinHandle<()> {
+        let connection = Arc::new(connection);
         // Where timeouts are not supported, the pipe's buffer has to do.
         let _ = connection.set_send_timeout(Some(SEND_TIMEOUT));
         let mut state = self.state();
@@ -65,7 +72,9 @@ impl Connections {
         state.open.retain(|open| open.strong_count() > 0);
         state.open.push(Arc::downgrade(&connection));
         thread::spawn(move || {
-            if let Err(error) = stream::forward(&*connection, id, &sender) {
+            if let Err(error) =
+                stream::forward_until(&*connection, id, Ending::Close, &sender, inspect)
+            {
                 sender.send(Event::Failed(format!("cannot read a probe's stream: {error:#}")));
             }
         })
@@ -93,7 +102,7 @@ pub fn start(processes: &[Probed], connections: &Connections, sender: Sender) ->
         let connection = socket::connect(socket);
         let connection =
             connection.with_context(|| format!("cannot attach to process {}", process.pid))?;
-        readers.push(connections.add(connection, sender.clone()));
+        readers.push(connections.add(connections.new_stream(), connection, sender.clone(), |_| {}));
     }
     thread::spawn(move || {
         readers.into_iter().for_each(|reader| _ = reader.join());

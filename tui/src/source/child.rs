@@ -1,18 +1,22 @@
 //! The command that we started: its streams, its output so far, and ways to stop it.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, IsTerminal, PipeReader, Read, Seek, Write};
+#[cfg(unix)]
+mod job;
+mod spool;
+
+use std::io::{self, IsTerminal, PipeReader, Write};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use phasetop_protocol::Pid;
 
 use super::{Sender, stream};
+use crate::import::processes::Usage;
 use crate::interrupt::Signal;
 use crate::model::Event;
-use crate::text;
+use spool::Spool;
 
 /// Where a command's output goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,22 +29,36 @@ pub enum Streams {
     Captured,
 }
 
-/// All captured output, on disk; `None` once it goes straight to the terminal.
-type Spool = Arc<Mutex<Option<File>>>;
+/// What the viewer, the supervisor and the reader of the output all know of a command.
+#[derive(Default)]
+struct Shared {
+    has_exited: AtomicBool,
+    /// `None` once the output goes straight to the terminal.
+    spool: Mutex<Option<Spool>>,
+    #[cfg(unix)]
+    terminal: Mutex<Option<job::TerminalLoan>>,
+}
 
 pub struct Child {
     pid: Pid,
     /// It leads a process group, so the terminal's signals do not reach it.
     has_own_group: bool,
-    has_exited: Arc<AtomicBool>,
-    spool: Spool,
+    shared: Arc<Shared>,
 }
 
 /// The side of a child that its supervisor holds.
 pub(super) struct Running {
     process: std::process::Child,
-    has_exited: Arc<AtomicBool>,
+    shared: Arc<Shared>,
     pub output_reader: Option<JoinHandle<()>>,
+}
+
+pub(super) enum Change {
+    Exited(ExitStatus, Option<Usage>),
+    /// It has been stopped for using the terminal, or else it has been stopped or continued
+    /// for another reason.
+    #[cfg_attr(not(unix), allow(dead_code))]
+    WantsTerminal(bool),
 }
 
 pub(super) fn spawn(
@@ -48,7 +66,7 @@ pub(super) fn spawn(
     streams: Streams,
     sender: &Sender,
 ) -> io::Result<(Child, Running)> {
-    let (spool, mut output) = (Spool::default(), None);
+    let (shared, mut output) = (Arc::new(Shared::default()), None);
     match streams {
         Streams::Inherited => {}
         Streams::ToStandardError => _ = command.stdout(io::stderr()),
@@ -63,36 +81,37 @@ pub(super) fn spawn(
             command.stdout(writer);
             #[cfg(unix)]
             std::os::unix::process::CommandExt::process_group(&mut command, 0);
-            *lock(&spool) = Some(tempfile::tempfile()?);
+            *lock(&shared.spool) = Some(Spool::default());
             output = Some(reader);
         }
     }
     let process = command.spawn()?;
     let output_reader = output.map(|output| {
-        let (spool, sender) = (Arc::clone(&spool), sender.clone());
-        thread::spawn(move || read_output(output, &spool, &sender))
+        let (shared, sender) = (Arc::clone(&shared), sender.clone());
+        thread::spawn(move || read_output(output, &shared, &sender))
     });
-    let has_exited = Arc::new(AtomicBool::new(false));
     let has_own_group = streams == Streams::Captured;
-    let child =
-        Child { pid: Pid(process.id()), has_own_group, has_exited: Arc::clone(&has_exited), spool };
-    Ok((child, Running { process, has_exited, output_reader }))
+    let child = Child { pid: Pid(process.id()), has_own_group, shared: Arc::clone(&shared) };
+    Ok((child, Running { process, shared, output_reader }))
 }
 
-fn lock(spool: &Spool) -> std::sync::MutexGuard<'_, Option<File>> {
-    spool.lock().unwrap_or_else(PoisonError::into_inner)
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn read_output(mut output: PipeReader, spool: &Spool, sender: &Sender) {
+fn read_output(mut output: PipeReader, shared: &Shared, sender: &Sender) {
     let (mut bytes, mut has_failed) = (vec![0; 16 << 10], false);
     while let Ok(len @ 1..) = stream::read_some(&mut output, &mut bytes) {
-        let kept = match &mut *lock(spool) {
-            Some(file) => file.write_all(&bytes[..len]),
+        let kept = match &mut *lock(&shared.spool) {
+            Some(spool) => {
+                spool.push(&bytes[..len]);
+                Ok(())
+            }
             None => io::stdout().write_all(&bytes[..len]).and_then(|()| io::stdout().flush()),
         };
         if let Some(error) = kept.err().filter(|_| !std::mem::replace(&mut has_failed, true)) {
             sender.send(Event::Warning(format!(
-                "some of the command's output could not be kept: {error}"
+                "some of the command's output could not be printed: {error}"
             )));
         }
         sender.send(Event::Output(bytes[..len].to_vec()));
@@ -100,10 +119,34 @@ fn read_output(mut output: PipeReader, spool: &Spool, sender: &Sender) {
 }
 
 impl Running {
-    pub fn try_wait(&mut self) -> io::Result<Option<ExitStatus>> {
+    /// What has happened to the command since the last call, if anything has.
+    #[cfg(unix)]
+    pub fn poll(&mut self) -> io::Result<Option<Change>> {
+        use std::os::unix::process::ExitStatusExt;
+
+        use rustix::process::{self, Signal};
+        // Held from here, so that the terminal is never lent to a command that has ended.
+        let mut terminal = lock(&self.shared.terminal);
+        let Some((status, usage)) = job::poll(Pid(self.process.id()))? else { return Ok(None) };
+        if status.code().is_some() || status.signal().is_some() {
+            self.shared.has_exited.store(true, SeqCst);
+            *terminal = None;
+            return Ok(Some(Change::Exited(status, Some(usage))));
+        }
+        if status.stopped_signal().is_some() && terminal.take().is_some() {
+            // Ctrl-Z has reached only the command. The shell waits for us, so we stop too, and
+            // the command then wants the terminal back.
+            let _ = process::kill_current_process_group(Signal::TSTP);
+            return Ok(Some(Change::WantsTerminal(true)));
+        }
+        Ok(Some(Change::WantsTerminal(job::wants_terminal(status))))
+    }
+
+    #[cfg(not(unix))]
+    pub fn poll(&mut self) -> io::Result<Option<Change>> {
         let status = self.process.try_wait()?;
-        self.has_exited.store(status.is_some(), SeqCst);
-        Ok(status)
+        self.shared.has_exited.store(status.is_some(), SeqCst);
+        Ok(status.map(|status| Change::Exited(status, None)))
     }
 }
 
@@ -113,7 +156,7 @@ impl Child {
     }
 
     pub fn is_running(&self) -> bool {
-        !self.has_exited.load(SeqCst)
+        !self.shared.has_exited.load(SeqCst)
     }
 
     pub fn has_own_group(&self) -> bool {
@@ -127,12 +170,37 @@ impl Child {
         let target = process::Pid::from_raw(self.pid.0 as i32).filter(|_| self.is_running());
         if let Some((pid, signal)) = target.zip(process::Signal::from_named_raw(signal.0)) {
             // It fails only if the command has just ended.
-            let _ = if self.has_own_group {
-                kill_process_group(pid, signal)
+            if self.has_own_group {
+                let _ = kill_process_group(pid, signal);
+                // A command that is stopped at a prompt would not act on the signal otherwise.
+                let _ = kill_process_group(pid, process::Signal::CONT);
             } else {
-                kill_process(pid, signal)
-            };
+                let _ = kill_process(pid, signal);
+            }
         }
+    }
+
+    /// Puts a command that was stopped for using the terminal in the foreground until it ends,
+    /// and lets it go on. Says whether it did. The screen must have been left.
+    pub fn lend_terminal(&self) -> bool {
+        #[cfg(unix)]
+        {
+            let mut terminal = lock(&self.shared.terminal);
+            if terminal.is_none() && self.has_own_group && self.is_running() {
+                *terminal = job::TerminalLoan::to(self.pid);
+                if terminal.is_some() {
+                    self.signal(Signal(nix::libc::SIGCONT));
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    /// Makes us the terminal's foreground again, if it was lent to the command.
+    pub fn reclaim_terminal(&self) {
+        #[cfg(unix)]
+        lock(&self.shared.terminal).take();
     }
 
     /// Ends the command: Windows has no gentler way.
@@ -146,16 +214,8 @@ impl Child {
 
     /// Prints the output captured so far, as text, and lets the rest go straight through.
     pub fn release_output(&self) -> io::Result<()> {
-        let mut spool = lock(&self.spool);
-        let Some(mut file) = spool.take() else { return Ok(()) };
-        file.rewind()?;
-        let (mut file, mut out) = (BufReader::new(file), io::BufWriter::new(io::stdout().lock()));
-        let mut line = Vec::new();
-        while file.by_ref().take(1 << 20).read_until(b'\n', &mut line)? > 0 {
-            writeln!(out, "{}", text::output_line(&line))?;
-            line.clear();
-        }
-        out.flush()
+        let mut spool = lock(&self.shared.spool);
+        spool.take().map_or(Ok(()), |kept| kept.print(&mut io::BufWriter::new(io::stdout().lock())))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Finds the probed processes, by the sockets that answer.
 
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use phasetop_protocol::frame::Decoder;
@@ -144,5 +144,40 @@ pub fn folder_problems() -> Vec<String> {
         (!is_not_made_yet)
             .then(|| format!("the socket folder {} cannot be used: {error}", folder.display()))
     };
-    socket::folders().into_iter().filter_map(problem).collect()
+    let folders = socket::folders();
+    let deleted = bound_sockets("self").into_iter().filter(|(_, path)| {
+        !path.exists() && folders.iter().any(|folder| path.parent() == Some(folder))
+    });
+    let deleted = deleted
+        .map(|(pid, path)| format!("process {pid} has a probe, but {}", why_unreachable(&path)));
+    deleted.chain(folders.iter().cloned().filter_map(problem)).collect()
+}
+
+/// If a process that we found no socket for does have a probe, says why it cannot be reached.
+pub fn unreachable_socket(pid: Pid) -> Option<String> {
+    let (_, path) = bound_sockets(&pid.to_string()).into_iter().find(|(owner, _)| *owner == pid)?;
+    Some(why_unreachable(&path))
+}
+
+fn why_unreachable(socket: &Path) -> String {
+    if socket.exists() {
+        format!(
+            "its socket {} is not in a folder that we can use (see PHASETOP_DIR)",
+            socket.display()
+        )
+    } else {
+        format!(
+            "its socket {} has been deleted, and only a restart makes another",
+            socket.display()
+        )
+    }
+}
+
+/// The probes' sockets in a process's network namespace. Linux lists each by the path that it was
+/// made at, even if that has been deleted since. On other systems this finds none.
+fn bound_sockets(process: &str) -> Vec<(Pid, PathBuf)> {
+    let table = std::fs::read(format!("/proc/{process}/net/unix")).unwrap_or_default();
+    let table = String::from_utf8_lossy(&table);
+    let paths = table.lines().filter_map(|line| Some(Path::new(&line[line.find('/')?..])));
+    paths.filter_map(|path| Some((socket::pid_of(path)?, path.into()))).collect()
 }

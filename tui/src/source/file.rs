@@ -65,7 +65,7 @@ fn read_pipe(name: &str, mut pipe: impl Read + Send + 'static, sender: &Sender) 
 }
 
 fn read_recording(reader: impl Read, ending: Ending, sender: &Sender) -> Result<()> {
-    let left_over = stream::forward_until(reader, StreamId(0), ending, sender)?;
+    let left_over = stream::forward_until(reader, StreamId(0), ending, sender, |_| {})?;
     if left_over > 0 && ending == Ending::Close {
         sender.send(Event::Warning(format!(
             "the recording is cut inside a frame, whose {left_over} bytes are ignored"

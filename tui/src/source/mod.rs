@@ -18,7 +18,7 @@ use phasetop_protocol::message::Focus;
 use crate::model::{Event, Model};
 use attach::Connections;
 pub use child::{Child, Streams, signal_of};
-pub use discover::{Probed, folder_problems, probed_processes};
+pub use discover::{Probed, folder_problems, probed_processes, unreachable_socket};
 pub use file::is_recording_file;
 pub use launch::Launch;
 
@@ -66,6 +66,7 @@ impl Source {
             Self::Command(launch) => {
                 child = Some(launch::start(&launch, streams, Arc::clone(&connections), sender)?);
                 model.command = Some(launch.title);
+                model.output.is_captured = streams == Streams::Captured;
             }
         }
         Ok((Feed { events, connections, child }, model))

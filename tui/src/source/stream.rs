@@ -20,18 +20,14 @@ pub enum Ending {
     LeaveOpen,
 }
 
-/// [`forward_until`] for a connection, whose end is its stream's.
-pub fn forward(reader: impl Read, stream: StreamId, sender: &Sender) -> Result<usize> {
-    forward_until(reader, stream, Ending::Close, sender)
-}
-
 /// Reads to the end, and sends what it reads as `stream`, or as the streams that it names itself.
-/// Gives how many bytes were left over that made no whole frame.
+/// `inspect` sees each message first. Gives how many bytes were left over that made no whole frame.
 pub fn forward_until(
     mut reader: impl Read,
     mut stream: StreamId,
     ending: Ending,
     sender: &Sender,
+    mut inspect: impl FnMut(&mut Message),
 ) -> Result<usize> {
     let (mut decoder, mut bytes) = (Decoder::default(), vec![0; 64 << 10]);
     let mut streams = std::collections::BTreeSet::from([stream]);
@@ -51,7 +47,8 @@ pub fn forward_until(
                     send(std::mem::replace(&mut stream, next), std::mem::take(&mut messages));
                     streams.insert(next);
                 }
-                Ok(Some(message)) => {
+                Ok(Some(mut message)) => {
+                    inspect(&mut message);
                     messages.push(message);
                     if messages.len() >= MOST_MESSAGES {
                         send(stream, std::mem::take(&mut messages));

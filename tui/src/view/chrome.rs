@@ -93,6 +93,10 @@ fn news(scene: Scene<'_>) -> Option<(String, Style)> {
     let how = model.exit_text().map(|exit| format!(" ({exit})")).unwrap_or_default();
     match (&scene.ui.notice, model.status(), scene.ui.playback) {
         (Some(notice), ..) => Some((notice.clone(), ACCENT)),
+        _ if model.wants_terminal => Some((
+            "The command is stopped until it has the terminal: press q, then n, to give it.".into(),
+            WARNING,
+        )),
         (_, Status::CutOff, _) if let Some(casualties) = model.casualties() => {
             Some((format!("The run has ended{how}; {casualties}.{more}"), BAD))
         }

@@ -11,9 +11,11 @@ use crate::units::counted;
 pub fn draw(scene: Scene<'_>, area: Rect, lines_back: usize, canvas: &mut Canvas<'_>) -> Scroll {
     let (output, lines) = (&scene.model.output, scene.model.output.lines());
     let total = counted(output.count(), "line", "lines");
-    let inner =
-        canvas.panel(area, "Output", &[format!("{total}, all printed when you leave"), total]);
-    if lines.is_empty() {
+    let notes = [format!("{total}, printed when you leave"), total];
+    let inner = canvas.panel(area, "Output", if output.is_captured { &notes } else { &[] });
+    if !output.is_captured {
+        canvas.explain(inner, "A recording does not hold the command's output.");
+    } else if lines.is_empty() {
         canvas.explain(inner, "The command has printed nothing.");
     }
     let shown = usize::from(inner.height).min(lines.len());

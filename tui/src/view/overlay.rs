@@ -22,7 +22,7 @@ pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
         None | Some(Overlay::Filter) => return,
         Some(Overlay::Help) => ("Keys", help(scene)),
         Some(Overlay::Warnings) => ("Warnings", warnings(scene)),
-        Some(Overlay::ConfirmQuit) => ("The command is still running", question()),
+        Some(Overlay::ConfirmQuit) => ("The command is still running", question(scene)),
     };
     let width = (lines.iter().map(Line::width).max().unwrap_or(0).clamp(36, WIDTH.into()) as u16
         + 4)
@@ -68,9 +68,12 @@ fn warnings(scene: Scene<'_>) -> Vec<Line<'static>> {
     if lines.is_empty() { vec!["There are none.".into()] } else { lines }
 }
 
-fn question() -> Vec<Line<'static>> {
-    let answers =
-        [("y", "stop it, and quit"), ("n", "let it run, without this"), ("esc", "go back")];
+fn question(scene: Scene<'_>) -> Vec<Line<'static>> {
+    let keep = match scene.model.wants_terminal {
+        true => "give it the terminal",
+        false => "let it run, without this",
+    };
+    let answers = [("y", "stop it, and quit"), ("n", keep), ("esc", "go back")];
     let answers = answers.into_iter().map(|(label, help)| Line::from(key(label, 5, help).to_vec()));
     [Line::from("Stop it?")].into_iter().chain(answers).collect()
 }

@@ -1,5 +1,6 @@
 //! Programs with no probe, seen from outside: the RSS and CPU time of a tree of processes.
 
+mod family;
 mod system;
 mod tree;
 
@@ -11,7 +12,8 @@ use phasetop_protocol::tally::Sink;
 use phasetop_protocol::{Message, Nanos, Pid, StreamId};
 
 use super::outlet::{self, Outlet};
-use crate::source::Sender;
+use crate::source::{Sender, unreachable_socket};
+pub use system::Usage;
 pub use tree::{Member, Tree};
 
 /// From one sample to the next.
@@ -52,6 +54,13 @@ impl Samples {
         self.0.send(Message::Tick(sample.time));
     }
 
+    /// Takes back every sample, by ending the stream with a snapshot that holds nothing.
+    pub fn withdraw(mut self) {
+        self.0.send(Message::Snapshot(()));
+        self.0.send(Message::Tick(Nanos::ZERO));
+        self.end();
+    }
+
     pub fn end(mut self) {
         self.0.send(Message::End(()));
     }
@@ -61,8 +70,11 @@ impl Samples {
 pub fn watch(stream: StreamId, label: &str, pid: Pid, others: &[Pid], sender: &Sender) {
     let (clock, mut tree) = (Clock::start(), Tree::new(pid, others));
     let mut samples = Samples::open(stream, label, pid, clock, sender);
-    let hint =
-        format!("process {pid} has no probe, so only RSS and CPU are shown: {HOW_TO_GET_PHASES}");
+    let cause = match unreachable_socket(pid) {
+        Some(why) => format!("has a probe, but {why}, so only RSS and CPU are shown"),
+        None => format!("has no probe, so only RSS and CPU are shown: {HOW_TO_GET_PHASES}"),
+    };
+    let hint = format!("process {pid} {cause}");
     samples.0.send(Message::warning(hint));
     // An empty batch asks whether anyone still reads.
     while sender.send(crate::model::Event::Messages(stream, Vec::new())) {

@@ -35,21 +35,18 @@ pub fn rss_peak(pid: Pid) -> Option<Bytes> {
     Some(Bytes(kibibytes.parse::<u64>().ok()?.saturating_mul(1024)))
 }
 
-/// Of all that this process has waited for: their CPU time, and the largest RSS of any one.
-#[cfg(unix)]
-pub fn children_usage() -> Option<(Nanos, Option<Bytes>)> {
-    use nix::sys::resource::{UsageWho, getrusage};
-    use nix::sys::time::TimeValLike;
-    let children = getrusage(UsageWho::RUSAGE_CHILDREN).ok()?;
-    let micros = (children.user_time() + children.system_time()).num_microseconds();
-    let unit = if cfg!(target_vendor = "apple") { 1 } else { 1024 };
-    let peak = Bytes(u64::try_from(children.max_rss()).ok()? * unit);
-    // On Linux a child's mark starts at its parent's, so only one above ours is its own.
-    let is_own = rss_peak(Pid(std::process::id())).is_none_or(|ours| peak > ours);
-    Some((Nanos(u64::try_from(micros).ok()? * 1000), is_own.then_some(peak)))
+/// What the system has added up for a command that has ended, and for all that it waited for.
+#[derive(Clone, Copy, Debug)]
+pub struct Usage {
+    pub cpu: Nanos,
+    /// The largest high-water mark of any one of them.
+    pub rss_peak: Bytes,
 }
 
-#[cfg(not(unix))]
-pub fn children_usage() -> Option<(Nanos, Option<Bytes>)> {
-    None
+impl Usage {
+    /// On Linux a child's mark starts at its parent's, so only one above ours is its own.
+    pub(super) fn own_rss_peak(self) -> Option<Bytes> {
+        let ours = rss_peak(Pid(std::process::id()));
+        Some(self.rss_peak).filter(|&peak| ours.is_none_or(|ours| peak > ours))
+    }
 }

@@ -8,7 +8,8 @@ use phasetop_protocol::message::Sample;
 use phasetop_protocol::{Bytes, Nanos, Pid};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
-use super::system;
+use super::family::{self, Relative};
+use super::system::{self, Usage};
 
 /// Where finding new members means reading every process, that gets one part in so many of the time.
 const SEARCH_SHARE: u32 = 50;
@@ -32,6 +33,9 @@ pub struct Tree {
     members: HashMap<Pid, Member>,
     /// Members that report their own RSS and CPU time, with the latter as last seen.
     probed: HashMap<Pid, Nanos>,
+    /// The CPU time of probed members that have gone. `None` until one has.
+    departed_probed_cpu: Option<Nanos>,
+    includes_probed_cpu: bool,
     /// Of members that have gone without handing it on to a parent.
     departed_cpu: Nanos,
     latest: Sample,
@@ -52,11 +56,18 @@ impl Tree {
             others: others.iter().copied().chain([Pid(std::process::id())]).collect(),
             members: HashMap::default(),
             probed: HashMap::default(),
+            departed_probed_cpu: None,
+            includes_probed_cpu: false,
             departed_cpu: Nanos::ZERO,
             latest: Sample::default(),
             listed: HashSet::default(),
             next_search: None,
         }
+    }
+
+    /// Makes the samples' CPU time that of the whole tree, probed processes included.
+    pub fn with_probed_cpu(self) -> Self {
+        Self { includes_probed_cpu: true, ..self }
     }
 
     pub fn has_root(&self) -> bool {
@@ -79,7 +90,8 @@ impl Tree {
     /// Leaves a process out of the sums from now on. If the latest sample had it, gives one to
     /// follow that at once, so that its RSS is never counted twice.
     pub fn note_probed(&mut self, pid: Pid) -> Option<Sample> {
-        let is_new = self.probed.insert(pid, Nanos::ZERO).is_none();
+        let is_new = !self.probed.contains_key(&pid);
+        self.probed.entry(pid).or_default();
         let member = self.members.get(&pid).filter(|_| is_new)?;
         self.latest.rss = self.latest.rss.map(|rss| rss - member.rss);
         self.latest.time += Nanos(1);
@@ -99,8 +111,10 @@ impl Tree {
             }
         }
         let is_seen = !self.members.is_empty();
-        let (rss, cpu) =
-            (is_seen.then_some(rss), is_seen.then_some(cpu - self.probed.values().copied().sum()));
+        if !self.includes_probed_cpu {
+            cpu = cpu - self.probed.values().copied().chain(self.departed_probed_cpu).sum();
+        }
+        let (rss, cpu) = (is_seen.then_some(rss), is_seen.then_some(cpu));
         // CPU time is in no sum from a member's end until its parent has waited for it.
         self.latest = Sample {
             time,
@@ -113,10 +127,15 @@ impl Tree {
     }
 
     /// For a root that we started and have waited for: with what the system has added up.
-    pub fn last_sample(&mut self, time: Nanos) -> Sample {
+    pub fn last_sample(&mut self, time: Nanos, usage: Option<Usage>) -> Sample {
         let mut sample = Sample { time, rss: None, ..self.latest };
-        if let Some((cpu, peak)) = system::children_usage().filter(|_| self.probed.is_empty()) {
-            (sample.cpu, sample.rss_peak) = (sample.cpu.max(Some(cpu)), sample.rss_peak.max(peak));
+        let Some(usage) = usage else { return sample };
+        let had_probe = !self.probed.is_empty() || self.departed_probed_cpu.is_some();
+        if !had_probe || self.includes_probed_cpu {
+            sample.cpu = sample.cpu.max(Some(usage.cpu));
+        }
+        if !had_probe {
+            sample.rss_peak = sample.rss_peak.max(usage.own_rss_peak());
         }
         sample
     }
@@ -124,9 +143,7 @@ impl Tree {
     fn refresh(&mut self) {
         let Some(system) = &mut self.system else { return };
         let nothing = ProcessRefreshKind::nothing().without_tasks();
-        let mut pids: Vec<sysinfo::Pid> = self.members.keys().copied().map(theirs).collect();
-        let start = Instant::now();
-        pids.extend(self.next_search.is_none().then_some(theirs(self.root)));
+        let (start, last_search) = (Instant::now(), self.next_search);
         if let Some(listed) = system::all_pids() {
             // Only those that have come or gone need be read.
             let changed = listed.symmetric_difference(&self.listed).copied().map(theirs);
@@ -139,7 +156,16 @@ impl Tree {
             let share = if self.next_search.is_none() { 1 } else { SEARCH_SHARE };
             self.next_search = Some(start + start.elapsed() * share);
         }
-        add_descendants(system, &mut pids, &self.others);
+        let everyone = system.processes().values().map(|process| Relative {
+            pid: Pid(process.pid().as_u32()),
+            parent: process.parent().map(|parent| Pid(parent.as_u32())),
+            started: process.start_time(),
+        });
+        let known = self.members.iter().map(|(&pid, member)| (pid, member.started));
+        let root = system.process(theirs(self.root)).filter(|_| last_search.is_none());
+        let known = known.chain(root.map(|root| (self.root, root.start_time())));
+        let pids = family::with_descendants(known, everyone, &self.others);
+        let pids: Vec<sysinfo::Pid> = pids.into_iter().map(theirs).collect();
         let facts = nothing.with_memory().with_cpu().with_exe(UpdateKind::Always);
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&pids), true, facts);
 
@@ -168,24 +194,13 @@ impl Tree {
         };
         self.departed_cpu +=
             before.values().filter(|gone| !is_handed_on(gone)).map(|gone| gone.cpu).sum();
-    }
-}
-
-/// Starts from all known members and not just the root, so that orphans stay in the tree.
-fn add_descendants(system: &System, pids: &mut Vec<sysinfo::Pid>, others: &[Pid]) {
-    let mut children: HashMap<sysinfo::Pid, Vec<sysinfo::Pid>> = HashMap::default();
-    for (&pid, process) in system.processes() {
-        process
-            .parent()
-            .into_iter()
-            .for_each(|parent| children.entry(parent).or_default().push(pid));
-    }
-    let mut seen: HashSet<sysinfo::Pid> =
-        pids.iter().copied().chain(others.iter().copied().map(theirs)).collect();
-    let mut visited = 0;
-    while let Some(parent) = pids.get(visited) {
-        let found = children.remove(parent).unwrap_or_default();
-        pids.extend(found.into_iter().filter(|&child| seen.insert(child)));
-        visited += 1;
+        // The id of a probed process that has gone may be given to one without a probe.
+        let has_searched = self.next_search != last_search;
+        let has_gone = |pid: &Pid, _: &mut Nanos| {
+            before.contains_key(pid) || (has_searched && !self.members.contains_key(pid))
+        };
+        for (_, cpu) in self.probed.extract_if(has_gone) {
+            *self.departed_probed_cpu.get_or_insert_default() += cpu;
+        }
     }
 }

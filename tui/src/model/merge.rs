@@ -1,0 +1,261 @@
+//! Merges processes that have ended into one named `(other)`, so that a long build's model stays
+//! bounded. Their totals are kept. Their own rows, workers and timelines are not.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+use phasetop_protocol::ledger::{Ledger, PathTotal};
+use phasetop_protocol::limits::Retention;
+use phasetop_protocol::message::{
+    CountChanges, Hello, Origin, PathChange, PathChanges, PathDetail, Sample, VerboseLine, Warning,
+    Work, WorkerName,
+};
+use phasetop_protocol::totals::{FunctionChange, FunctionTimes, FunctionTotal, RssSeen};
+use phasetop_protocol::{Bytes, Message, Nanos, PathId, StreamId, WorkerId, name};
+
+use super::{Model, Process, Status};
+
+/// Once more processes than this have ended, the older half of them is merged.
+const MOST_ENDED: usize = 2048;
+/// The same happens once the processes that have ended have more workers than this.
+const MOST_ENDED_WORKERS: usize = 65_536;
+
+const MERGED: &str = "a process that had ended was merged into the process (other)";
+
+/// Processes are merged only with those that ended alike, so that no status is lost. Each kind
+/// has a stream of its own, by which it is known again in a recording.
+const WHOLE: StreamId = StreamId(u32::MAX);
+const SHORT: StreamId = StreamId(u32::MAX - 1);
+const CUT_OFF: StreamId = StreamId(u32::MAX - 2);
+
+impl Process {
+    /// How many processes this one stands for.
+    pub(super) fn process_count(&self) -> u64 {
+        self.ledger.warnings.get(MERGED).copied().unwrap_or(1)
+    }
+
+    fn merges_into(&self) -> StreamId {
+        match self.status() {
+            Status::CutOff => CUT_OFF,
+            _ if self.is_short() => SHORT,
+            _ => WHOLE,
+        }
+    }
+}
+
+impl Model {
+    pub(super) fn merge_ended_processes(&mut self) {
+        let mut left = self.closed;
+        if self.keeps_every_process
+            || (left.streams <= MOST_ENDED && left.workers <= MOST_ENDED_WORKERS)
+        {
+            return;
+        }
+        let mut ended: Vec<&Process> = (self.processes.iter())
+            .filter(|process| process.is_closed && process.origin() == Origin::Probe)
+            .filter(|process| ![WHOLE, SHORT, CUT_OFF].contains(&process.stream))
+            .collect();
+        // Those that were cut off go last, since what they had open explains a failure.
+        ended.sort_by_key(|process| process.status() == Status::CutOff);
+        let mut leaving = HashSet::default();
+        for process in ended {
+            if left.streams > MOST_ENDED / 2 || left.workers > MOST_ENDED_WORKERS / 2 {
+                left.streams -= 1;
+                left.workers -= process.ledger.workers().len();
+                leaving.insert(process.stream);
+            }
+        }
+        if leaving.is_empty() {
+            // Do not search again at every stream's end.
+            self.closed = Default::default();
+            return;
+        }
+        let mut batches: BTreeMap<StreamId, Vec<Process>> = BTreeMap::new();
+        for process in self.processes.extract_if(.., |process| leaving.contains(&process.stream)) {
+            batches.entry(process.merges_into()).or_default().push(process);
+        }
+        for (stream, batch) in batches {
+            let earlier = self.processes.iter().position(|process| process.stream == stream);
+            let earlier = earlier.map(|index| self.processes.remove(index));
+            let merged = self.merged(stream, earlier, &batch);
+            self.processes.push(merged);
+        }
+        self.reindex();
+    }
+
+    /// Adds `batch` to the process `(other)`, whose ids are the model's.
+    fn merged(&mut self, stream: StreamId, earlier: Option<Process>, batch: &[Process]) -> Process {
+        let is_usable = |earlier: &Process| earlier.has_ids_of(&self.names);
+        // One from a recording may number its names differently, and is then merged like any other.
+        let (earlier, foreign) = match earlier {
+            Some(earlier) if !is_usable(&earlier) => (None, Some(earlier)),
+            earlier => (earlier, None),
+        };
+        let mut other = earlier.unwrap_or_else(|| Process::new(stream, self.pinned.clone()));
+        let (label, started) = (name::OTHER.to_owned(), other.started().or(self.epoch));
+        let (id, name) = (WorkerId::OTHER, label.clone());
+        let hello = Hello { label, pid: None, started, origin: Origin::Probe };
+        let worker = WorkerName { id, name, pid: None, started: Nanos::ZERO };
+        let names: Vec<Message> = self.names.messages().collect();
+        for message in [Message::Hello(hello), Message::Worker(worker)].into_iter().chain(names) {
+            // The names are the model's own, so they fit.
+            let _ = other.apply(message, &mut self.names, &mut self.workers_seen);
+        }
+
+        let batch: Vec<&Process> = foreign.iter().chain(batch).collect();
+        let mut rss = self.summed_with_departures(&[&[&other], &batch[..]].concat());
+        let origin = self.offset(&other);
+        for point in &mut rss {
+            point.time = point.time - origin;
+        }
+        let mut paths = other.ledger.paths().map(|(path, total)| (path, total.rss())).collect();
+        for &process in &batch {
+            let offset = self.offset(process) - origin;
+            let mut sums = Sums { ledger: &mut other.ledger, process, offset };
+            sums.add_paths(&mut paths);
+            sums.add_functions();
+            sums.add_heap();
+            sums.add_texts();
+            sums.add_workers_and_sample();
+            other.has_gap |= process.has_gap;
+            other.thinned_spans = other.thinned_spans.saturating_add(process.thinned_spans);
+        }
+        let details = other.ledger.paths().map(|(path, PathTotal { durations, .. })| {
+            let rss = paths.get(&path).copied().unwrap_or_default();
+            Message::PathDetail(PathDetail { path, durations: durations.clone(), rss })
+        });
+        let details: Vec<Message> = details.collect();
+        other.ledger.rss = Ledger::new(Retention::VIEWER).rss;
+        let last = [Message::RssHistory(rss), Message::Tick(other.ledger.now)];
+        for message in details.into_iter().chain(last) {
+            let _ = other.ledger.apply(message);
+        }
+        other.ledger.is_finished = stream == WHOLE;
+        (other.is_closed, other.has_exited) = (true, stream == SHORT);
+        other
+    }
+}
+
+/// Adds one process to the ledger of `(other)`.
+struct Sums<'a> {
+    ledger: &'a mut Ledger,
+    process: &'a Process,
+    /// Where the process's moment 0 lies in the ledger's time.
+    offset: Nanos,
+}
+
+impl Sums<'_> {
+    /// The ledger has learnt all of the model's ids, so no message can contradict it.
+    fn send(&mut self, message: Message) {
+        let _ = self.ledger.apply(message);
+    }
+
+    fn add_paths(&mut self, rss: &mut BTreeMap<PathId, RssSeen>) {
+        let process = self.process;
+        let mut rows = Vec::new();
+        for (path, total) in process.ledger.paths() {
+            let path = process.path(path);
+            *rss.entry(path).or_default() += total.rss();
+            rows.push(PathChange { path, times: total.times, durations: total.durations.clone() });
+        }
+        rows.retain(|row| row.times != Default::default());
+        // The ledger credits what it is sent with its own latest RSS, which is not this process's.
+        let phases = process.ledger.names.phases().map(|own| {
+            let mut seen = self.ledger.phase_rss(process.phase(own));
+            seen += process.ledger.phase_rss(own);
+            Message::PhaseRss((process.phase(own), seen))
+        });
+        let phases: Vec<Message> = phases.collect();
+        self.send(Message::Paths(PathChanges { worker: WorkerId::OTHER, rows }));
+        for message in phases {
+            self.send(message);
+        }
+    }
+
+    fn add_functions(&mut self) {
+        let (process, table) = (self.process, &self.process.ledger.functions);
+        for FunctionTotal { name, times: own, rss, .. } in table.rows().iter().map(|row| &row.total)
+        {
+            let mut seen =
+                self.ledger.functions.get(name).map(|row| row.total.rss).unwrap_or_default();
+            seen += *rss;
+            let mut times = FunctionTimes::default();
+            process.add_function_times(own, &mut times);
+            let (worker, first) = (WorkerId::OTHER, false);
+            self.send(Message::Function(FunctionChange {
+                worker,
+                name: name.clone(),
+                times,
+                first,
+            }));
+            if let Some(row) = self.ledger.functions.get(name) {
+                let total = FunctionTotal { rss: seen, ..row.total.clone() };
+                self.send(Message::FunctionTotal((total, self.ledger.functions.is_exact(row))));
+            }
+        }
+        if table.is_lossy() || table.rows().iter().any(|row| !table.is_exact(row)) {
+            self.send(Message::FunctionsThinned(()));
+        }
+    }
+
+    fn add_heap(&mut self) {
+        for own in self.process.ledger.heap.values() {
+            let path = self.process.path(own.path);
+            let sum = self.ledger.heap.entry(path).or_default();
+            sum.path = path;
+            sum.live += own.live;
+            sum.peak = sum.peak.max(own.peak);
+            // An estimate already, so the first process's stands for all.
+            sum.mean_lifetime = sum.mean_lifetime.or(own.mean_lifetime);
+            sum.counted += own.counted;
+            sum.outside_workers += own.outside_workers;
+        }
+    }
+
+    fn add_texts(&mut self) {
+        let (process, own) = (self.process, &self.process.ledger);
+        // Entered directly, so that the cap on distinct warnings cannot lose the count.
+        let merged = self.ledger.warnings.entry(MERGED.into()).or_default();
+        *merged = merged.saturating_add(process.process_count());
+        for (text, &count) in own.warnings.iter().filter(|(text, _)| *text != MERGED) {
+            self.send(Message::Warning(Warning { text: text.clone(), count }));
+        }
+        for line in own.verbose.lines() {
+            self.send(Message::Verbose(VerboseLine {
+                worker: WorkerId::OTHER,
+                time: self.offset + line.time,
+                path: process.path(line.path),
+                ..line.clone()
+            }));
+        }
+        self.send(Message::VerboseDropped(own.verbose.dropped()));
+    }
+
+    fn add_workers_and_sample(&mut self) {
+        let (process, own, worker) = (self.process, &self.process.ledger, WorkerId::OTHER);
+        let counts = own.workers().values().flat_map(|worker| &worker.counts);
+        let rows = counts.map(|(&(path, counter), &value)| {
+            (process.path(path), process.counter(counter), value)
+        });
+        self.send(Message::Counts(CountChanges { worker, rows: rows.collect() }));
+        let until = self.ledger.now.max(self.offset + own.now);
+        self.send(Message::Work(Work {
+            worker,
+            until,
+            length: Nanos::ZERO,
+            busy: own.workers().values().map(|worker| worker.busy).sum(),
+            functions: own.function_cost,
+            cpu: None,
+            ended: true,
+        }));
+        let (sum, own) = (self.ledger.sample, own.sample);
+        self.ledger.sample = Sample {
+            time: until,
+            rss: None,
+            rss_peak: sum.rss_peak.max(own.rss_peak),
+            cpu: sum.cpu.into_iter().chain(own.cpu).reduce(|a, b| a + b),
+            limit: sum.limit.into_iter().chain(own.limit).min(),
+            heap: sum.heap.or(own.heap.map(|_| Bytes::ZERO)),
+        };
+    }
+}

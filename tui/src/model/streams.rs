@@ -1,0 +1,171 @@
+//! Which process each stream is, how one stream follows another, and how many are kept.
+
+use foldhash::HashMap;
+use phasetop_protocol::message::{Hello, Origin};
+use phasetop_protocol::{Message, Nanos, StreamId};
+
+use super::{Model, Process, warnings};
+use crate::units::count;
+
+/// The most streams that may be open at once. A source with more is refused.
+const MOST_OPEN_STREAMS: usize = 16_384;
+/// The most workers that the open streams may have together. A source with more is refused.
+const MOST_WORKERS: usize = 200_000;
+
+/// How many streams there are, and how many workers they have named.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Census {
+    pub streams: usize,
+    pub workers: usize,
+}
+
+impl Model {
+    pub(super) fn apply_to_process(&mut self, stream: StreamId, message: Message) {
+        let Some(index) = self.find_or_add(stream, &message) else { return };
+        let process = &mut self.processes[index];
+        let is_end = matches!(message, Message::End(()));
+        if process.is_closed {
+            // The viewer that started the process adds this once it has seen it exit normally.
+            process.has_exited |= is_end;
+            return;
+        }
+        self.has_cut_names |= warnings::has_cut_name(&message);
+        let is_greeting = matches!(message, Message::Hello(_)) && process.ledger.hello.is_none();
+        self.open.workers -= process.named_workers();
+        let applied = process.apply(message, &mut self.names, &mut self.workers_seen);
+        self.open.workers += process.named_workers();
+        if let Err(fault) = applied {
+            self.failure.get_or_insert(format!("the stream is corrupt: {fault}"));
+            self.close(stream);
+        } else if self.open.workers > MOST_WORKERS {
+            self.refuse_workers(index);
+        } else if is_greeting {
+            self.greet(index);
+        } else if is_end && self.is_withdrawn(&self.processes[index]) {
+            self.processes.remove(index);
+            self.has_withdrawn_tree = true;
+            self.epoch = self.processes.iter().filter_map(Process::started).min();
+            self.reindex();
+        }
+    }
+
+    fn find_or_add(&mut self, stream: StreamId, message: &Message) -> Option<usize> {
+        if let Some(&index) = self.by_stream.get(&stream) {
+            return Some(index);
+        } else if matches!(message, Message::End(())) {
+            // The stream has been merged away, or never said anything.
+            return None;
+        } else if self.open.streams >= MOST_OPEN_STREAMS {
+            let limit = count(MOST_OPEN_STREAMS as u64);
+            self.failure.get_or_insert_with(|| {
+                format!("the run has more than {limit} processes at once, which is the limit")
+            });
+            return None;
+        }
+        self.open.streams += 1;
+        self.by_stream.insert(stream, self.processes.len());
+        self.processes.push(Process::new(stream, self.pinned.clone()));
+        Some(self.processes.len() - 1)
+    }
+
+    /// Drops what the stream has said, since a report on it would be as large as its workers.
+    fn refuse_workers(&mut self, index: usize) {
+        let (stream, limit) = (self.processes[index].stream, count(MOST_WORKERS as u64));
+        self.failure.get_or_insert(format!(
+            "the run has more than {limit} workers at once, which is the limit"
+        ));
+        self.open.workers -= self.processes[index].named_workers();
+        self.processes[index] = Process::new(stream, Vec::new());
+        self.close(stream);
+    }
+
+    /// Places a process in the run, once it has said who it is.
+    fn greet(&mut self, index: usize) {
+        let process = &self.processes[index];
+        self.epoch = self.epoch.into_iter().chain(process.started()).min();
+        if self.is_tree(process) {
+            self.processes[..=index].rotate_right(1);
+            self.reindex();
+        } else if let Some(Hello {
+            origin: Origin::Probe,
+            pid: Some(pid),
+            started: Some(started),
+            ..
+        }) = process.ledger.hello
+        {
+            // Each stream is read by a thread of its own, so two can greet in either order.
+            let latest = self.latest_by_pid.entry(pid).or_insert((started, process.stream));
+            let both = [*latest, (started, process.stream)];
+            let (earlier, later) = (both[0].min(both[1]), both[0].max(both[1]));
+            *latest = later;
+            if let Some(&index) = self.by_stream.get(&earlier.1).filter(|_| earlier.0 < later.0) {
+                self.processes[index].successor = Some(later.0 - earlier.0);
+            }
+        }
+    }
+
+    pub(super) fn close(&mut self, stream: StreamId) {
+        let Some(&index) = self.by_stream.get(&stream) else { return };
+        let process = &mut self.processes[index];
+        if !std::mem::replace(&mut process.is_closed, true) {
+            self.open.streams -= 1;
+            self.open.workers -= process.named_workers();
+            self.closed.streams += 1;
+            self.closed.workers += process.ledger.workers().len();
+            self.merge_ended_processes();
+        }
+    }
+
+    /// Call it whenever processes have been moved or removed.
+    pub(super) fn reindex(&mut self) {
+        let streams = self.processes.iter().map(|process| process.stream);
+        self.by_stream = streams.zip(0..).collect::<HashMap<_, _>>();
+        self.latest_by_pid.retain(|_, (_, stream)| self.by_stream.contains_key(stream));
+        (self.open, self.closed) = Default::default();
+        for process in &self.processes {
+            let (census, workers) = match process.is_closed {
+                true => (&mut self.closed, process.ledger.workers().len()),
+                false => (&mut self.open, process.named_workers()),
+            };
+            census.streams += 1;
+            census.workers += workers;
+        }
+    }
+
+    /// Whether this is the watched command's tree of processes, as sampled from outside.
+    fn is_tree(&self, process: &Process) -> bool {
+        self.command.is_some() && process.origin() == Origin::Unprobed
+    }
+
+    /// When the command's own process turns out to have a probe, its source takes back the
+    /// samples of the tree, by ending their stream with an empty snapshot.
+    fn is_withdrawn(&self, process: &Process) -> bool {
+        self.is_tree(process) && process.ledger.now == Nanos::ZERO
+    }
+
+    /// The tree of a command that has probes under it, such as a script or `make`. It adds the
+    /// RSS and CPU time of the processes without a probe, but is not listed as a process.
+    pub(super) fn tree_over_probes(&self) -> Option<&Process> {
+        self.processes.first().filter(|first| self.processes.len() > 1 && self.is_tree(first))
+    }
+
+    /// Whether the samples that were taken before the command's probe started have been dropped.
+    /// The run's time starts again from 0 when they are.
+    pub fn has_withdrawn_tree(&self) -> bool {
+        self.has_withdrawn_tree
+    }
+
+    /// In the order of their first message.
+    pub fn processes(&self) -> &[Process] {
+        &self.processes[usize::from(self.tree_over_probes().is_some())..]
+    }
+
+    /// [`Self::processes`], and the command's tree where that is not among them.
+    pub fn streams(&self) -> &[Process] {
+        &self.processes
+    }
+
+    pub fn process(&self, stream: StreamId) -> Option<&Process> {
+        self.by_stream.get(&stream).map(|&process| &self.processes[process])
+    }
+}

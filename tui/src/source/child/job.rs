@@ -1,0 +1,72 @@
+//! Job control for a command on Unix: how it stops and ends, and lending it the terminal.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+use nix::libc;
+use nix::sys::signal::{SigSet, SigmaskHow, Signal};
+use phasetop_protocol::{Bytes, Nanos, Pid};
+use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr, tcsetpgrp};
+
+use crate::import::processes::Usage;
+
+/// How a child of ours has changed since the last call, if it has: it has ended, stopped or been
+/// continued. The usage is that child's alone, whereas `RUSAGE_CHILDREN` would include the
+/// children of whatever program called `exec` to become us.
+#[allow(unsafe_code)]
+pub fn poll(pid: Pid) -> io::Result<Option<(ExitStatus, Usage)>> {
+    let (mut status, options) = (0, libc::WNOHANG | libc::WUNTRACED | libc::WCONTINUED);
+    // SAFETY: zeros are a valid `rusage`, and both pointers are valid to write for the call.
+    let (found, usage) = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        (libc::wait4(pid.0 as libc::pid_t, &mut status, options, &mut usage), usage)
+    };
+    if found < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    let time = |time: libc::timeval| {
+        Nanos::from_secs(time.tv_sec as u64) + Nanos(time.tv_usec as u64 * 1000)
+    };
+    let unit = if cfg!(target_vendor = "apple") { 1 } else { 1024 };
+    let usage = Usage {
+        cpu: time(usage.ru_utime) + time(usage.ru_stime),
+        rss_peak: Bytes(usage.ru_maxrss as u64 * unit),
+    };
+    Ok((found > 0).then(|| (ExitStatus::from_raw(status), usage)))
+}
+
+/// Whether the system has stopped a process for using the terminal from the background.
+pub fn wants_terminal(status: ExitStatus) -> bool {
+    matches!(status.stopped_signal(), Some(libc::SIGTTIN | libc::SIGTTOU))
+}
+
+/// The terminal, while a command's process group is in its foreground. Dropping it takes it back.
+pub struct TerminalLoan {
+    terminal: File,
+    /// The command may have noted the screen's raw modes, and "restore" those after its prompt.
+    modes: Termios,
+}
+
+impl TerminalLoan {
+    /// `None` if the terminal is not ours to lend, as when we run in the background.
+    pub fn to(group: Pid) -> Option<Self> {
+        let terminal = File::open("/dev/tty").ok()?;
+        let group = rustix::process::Pid::from_raw(group.0 as i32)?;
+        let is_ours = tcgetpgrp(&terminal).ok()? == rustix::process::getpgrp();
+        let modes = tcgetattr(&terminal).ok()?;
+        (is_ours && tcsetpgrp(&terminal, group).is_ok()).then(|| Self { terminal, modes })
+    }
+}
+
+impl Drop for TerminalLoan {
+    fn drop(&mut self) {
+        // We are in the background, where this call would stop us unless the signal is blocked.
+        let before = SigSet::from(Signal::SIGTTOU).thread_swap_mask(SigmaskHow::SIG_BLOCK);
+        // These fail only if the terminal has gone.
+        let _ = tcsetpgrp(&self.terminal, rustix::process::getpgrp());
+        let _ = tcsetattr(&self.terminal, OptionalActions::Now, &self.modes);
+        let _ = before.and_then(|before| before.thread_set_mask());
+    }
+}

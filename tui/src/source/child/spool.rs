@@ -1,0 +1,80 @@
+//! A command's captured output, kept to be printed when the viewer leaves the screen.
+
+use std::collections::VecDeque;
+use std::io::{self, Write};
+
+use phasetop_protocol::Bytes;
+
+use crate::units::bytes;
+use crate::{interrupt, text};
+
+/// So much of the output's start is kept, and as much of its end.
+const KEPT_BYTES: usize = 8 << 20;
+/// The same in lines, since a terminal takes long to show millions of short ones.
+const KEPT_LINES: usize = 100_000;
+
+#[derive(Default)]
+pub struct Spool {
+    start: Vec<u8>,
+    start_lines: usize,
+    end: VecDeque<u8>,
+    /// Bytes dropped between `start` and `end`.
+    dropped: u64,
+}
+
+fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    bytes.split_inclusive(|&byte| byte == b'\n')
+}
+
+impl Spool {
+    pub fn push(&mut self, bytes: &[u8]) {
+        if self.start.len() < KEPT_BYTES && self.start_lines < KEPT_LINES {
+            self.start.extend_from_slice(bytes);
+            self.start_lines += memchr::memchr_iter(b'\n', bytes).count();
+        } else {
+            self.end.extend(bytes);
+            let excess = self.end.len().saturating_sub(KEPT_BYTES);
+            self.end.drain(..excess);
+            self.dropped += excess as u64;
+        }
+    }
+
+    /// Prints it as plain text, and stops early if the user interrupts.
+    pub fn print(mut self, out: &mut impl Write) -> io::Result<()> {
+        let end = self.end.make_contiguous();
+        let first = memchr::memrchr_iter(b'\n', end).nth(KEPT_LINES).map_or(0, |at| at + 1);
+        match self.dropped + first as u64 {
+            0 => {}
+            dropped => {
+                let size = bytes(Bytes(dropped));
+                write!(self.start, "\nphasetop: {size} of output is left out here\n")?;
+            }
+        }
+        self.start.extend_from_slice(&end[first..]);
+        for line in lines(&self.start).take_while(|_| !interrupt::is_pending()) {
+            writeln!(out, "{}", text::output_line(line))?;
+        }
+        out.flush()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn endless_output_keeps_its_start_and_its_end() {
+        let mut spool = Spool::default();
+        spool.push(b"first\n");
+        let block = [&[b'y'; 16_383][..], b"\n"].concat();
+        for _ in 0..4096 {
+            spool.push(&block);
+        }
+        spool.push(b"last\n");
+        assert!(
+            spool.start.starts_with(b"first\n") && spool.start.len() < KEPT_BYTES + block.len()
+        );
+        assert!(spool.end.make_contiguous().ends_with(b"y\nlast\n"));
+        assert_eq!((spool.end.len(), spool.dropped), (KEPT_BYTES, (48 << 20) + 5));
+    }
+}

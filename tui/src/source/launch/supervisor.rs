@@ -1,0 +1,174 @@
+//! Waits for the command and for its probes' streams, and says how the run ended.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::mpsc::Receiver;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use phasetop_protocol::{Message, Nanos, Pid, StreamId};
+use tempfile::TempDir;
+
+use super::acceptor::{Acceptor, Notice};
+use super::outside::{Ending, Outside};
+use crate::import::processes::{Clock, HOW_TO_GET_PHASES, Usage};
+use crate::model::Event;
+use crate::source::Sender;
+use crate::source::child::{Change, Running};
+use crate::units::counted;
+
+/// How long what the command left running is waited for.
+const LINGER: Duration = Duration::from_secs(2);
+/// If we have not looked at the command for this long, we cannot tell when it ended.
+const LONGEST_BLINK: Nanos = Nanos::from_secs(1);
+
+pub struct Supervisor {
+    pub acceptor: Arc<Acceptor>,
+    pub notices: Receiver<Notice>,
+    pub folder: TempDir,
+    /// The socket that probes connect to, in `folder`.
+    pub address: PathBuf,
+    pub sender: Sender,
+    pub outside: Outside,
+    pub pid: Pid,
+    pub clock: Clock,
+    pub is_build: bool,
+    /// Probes that have connected, less those that have said `Hello`.
+    pub silent_probes: i64,
+    pub readers: Vec<JoinHandle<()>>,
+    /// The streams of the command's own process, and whether each has reached its `End`. There
+    /// are several if it calls `exec`.
+    pub own_streams: BTreeMap<StreamId, bool>,
+}
+
+/// How the wait for the command came out.
+struct Outcome {
+    code: Option<i32>,
+    usage: Option<Usage>,
+    /// The command ended between these two moments.
+    last_seen: Nanos,
+    found_gone: Nanos,
+}
+
+impl Supervisor {
+    /// The command is looked at once in each `period`.
+    pub fn run(mut self, mut running: Running, period: Duration) {
+        self.readers.extend(running.output_reader.take());
+        let Outcome { code, usage, last_seen, found_gone } = self.wait(&mut running, period);
+        self.wait_for_readers();
+        let is_told_by_probe = self.own_streams.values().next_back() == Some(&true);
+        if code.is_some() {
+            // An `End` after a stream has closed says that its process was not killed. A forked
+            // child may still hold the connection, so the stream is closed here first.
+            for (&stream, _) in self.own_streams.iter().filter(|(_, has_end)| !**has_end) {
+                self.sender.send(Event::Closed(stream));
+                self.sender.send(Event::Messages(stream, vec![Message::End(())]));
+            }
+        }
+        let was_away = found_gone - last_seen > LONGEST_BLINK;
+        if was_away && !is_told_by_probe {
+            self.warn("phasetop was stopped or held up when the command ended, so the wall time may be short");
+        }
+        self.explain_missing_probes();
+        let length = if was_away { last_seen } else { found_gone };
+        let Self { acceptor, folder, outside, sender, .. } = self;
+        outside.end(Ending { code, length, usage, is_told_by_probe });
+        // The folder goes first, since the process may end as soon as it hears of this.
+        drop((acceptor, folder));
+        sender.send(Event::Done);
+    }
+
+    fn wait(&mut self, running: &mut Running, period: Duration) -> Outcome {
+        let mut last_seen = Nanos::ZERO;
+        loop {
+            let now = self.clock.now();
+            let (event, code, usage) = match running.poll() {
+                Ok(Some(Change::Exited(status, usage))) => {
+                    (Event::Exited(status), status.code(), usage)
+                }
+                Err(error) => {
+                    (Event::Failed(format!("cannot wait for the command: {error}")), None, None)
+                }
+                Ok(change) => {
+                    last_seen = now;
+                    if let Some(Change::WantsTerminal(wants_terminal)) = change {
+                        self.sender.send(Event::WantsTerminal(wants_terminal));
+                    }
+                    self.take_notices();
+                    self.outside.poll();
+                    thread::sleep(period);
+                    continue;
+                }
+            };
+            self.sender.send(event);
+            return Outcome { code, usage, last_seen, found_gone: now };
+        }
+    }
+
+    /// Catches up with every probe that has connected so far, and says how many streams have closed.
+    fn take_notices(&mut self) -> usize {
+        // These go first, so that all that they have said is among the notices.
+        let closed = self.readers.extract_if(.., |reader| reader.is_finished()).count();
+        self.acceptor.accept_waiting();
+        while let Ok(notice) = self.notices.try_recv() {
+            match notice {
+                Notice::Connected(reader, pid) => {
+                    self.readers.push(reader);
+                    self.silent_probes += 1;
+                    if let Some(pid) = pid.filter(|&pid| pid != self.pid) {
+                        self.outside.leave_out(pid);
+                    }
+                }
+                Notice::Greeted(stream, pid) => {
+                    self.silent_probes -= 1;
+                    self.outside.note_probe(pid);
+                    self.own_streams.extend((pid == Some(self.pid)).then_some((stream, false)));
+                }
+                Notice::Finished(stream) => {
+                    self.own_streams.entry(stream).and_modify(|has_end| *has_end = true);
+                }
+            }
+        }
+        closed
+    }
+
+    fn wait_for_readers(&mut self) {
+        // Naps are counted rather than timed, so that a stop of ours does not use up the wait.
+        const NAP: Duration = Duration::from_millis(1);
+        let mut waited = Duration::ZERO;
+        loop {
+            waited = if self.take_notices() > 0 { Duration::ZERO } else { waited + NAP };
+            if self.readers.is_empty() {
+                return;
+            } else if waited > LINGER {
+                return self.warn("the command has left processes running");
+            }
+            thread::sleep(NAP);
+        }
+    }
+
+    fn explain_missing_probes(&self) {
+        if !self.address.exists() {
+            self.warn(&format!(
+                "the socket {} was deleted while the command ran, so no probe could connect \
+                 after that: set TMPDIR to a folder that nothing cleans",
+                self.address.display()
+            ));
+        } else if let Ok(silent @ 1..) = self.silent_probes.try_into() {
+            self.warn(&format!(
+                "{} connected but sent nothing: a process may have been killed or called exec \
+                 just as its probe started, or the probe could not verify this viewer's user",
+                counted(silent, "probe", "probes")
+            ));
+        } else if !self.outside.has_probe() && !self.is_build {
+            self.warn(&format!(
+                "no probe connected, so only RSS and CPU are shown: {HOW_TO_GET_PHASES}"
+            ));
+        }
+    }
+
+    fn warn(&self, text: &str) {
+        self.sender.send(Event::Warning(text.into()));
+    }
+}

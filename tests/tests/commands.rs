@@ -114,3 +114,20 @@ fn a_deleted_socket_is_named_as_the_reason_why_no_probe_is_seen() {
         assert!(said.contains("has been deleted") && !said.contains("init()"), "{said}");
     }
 }
+
+#[test]
+#[ignore = "needs the right to make a pid namespace"]
+fn a_probe_in_a_pid_namespace_is_listed_by_the_id_that_the_viewer_knows_it_by() {
+    let sandbox = Sandbox::default();
+    let mut command = sandbox.command("unshare");
+    let mut host =
+        Host::spawn(command.args(["-pf", "--kill-child", &example("workload"), "stuck"]));
+    host.wait_for_line("ready");
+    let children = format!("/proc/{0}/task/{0}/children", host.pid());
+    let pid = std::fs::read_to_string(children).unwrap();
+    let listed = wait_for(|| {
+        let listed = sandbox.phasetop(&["list"]).stdout;
+        if listed.contains("workload") { Ok(listed) } else { Err(listed) }
+    });
+    assert_eq!(listed.lines().nth(1).unwrap().split_whitespace().next(), Some(pid.trim()));
+}

@@ -26,7 +26,7 @@ pub fn pick(
     let (sender, updates) = mpsc::sync_channel(1);
     std::thread::spawn(move || {
         loop {
-            let mut found = source::probed_processes(|_| true);
+            let mut found = source::probed_processes();
             found.retain(|process| name.as_ref().is_none_or(|name| process.is_named(name)));
             if sender.send(found).is_err() {
                 return;

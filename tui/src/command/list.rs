@@ -9,7 +9,7 @@ use super::resolve;
 use crate::{report, say, source};
 
 pub fn list() -> Result<ExitCode> {
-    let processes = source::probed_processes(|_| true);
+    let processes = source::probed_processes();
     if processes.is_empty() {
         say(&resolve::not_found("no probed process is running").to_string());
     } else {

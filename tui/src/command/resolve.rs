@@ -49,7 +49,7 @@ pub fn resolve(args: SourceArgs) -> Result<Resolved> {
             .ok_or_else(|| not_found(&format!("no probed process is named `{name}`")));
     }
     let Some(word) = args.source else {
-        return Ok(choice(None, source::probed_processes(|_| true)));
+        return Ok(choice(None, source::probed_processes()));
     };
     let (text, path) = (word.to_string_lossy(), PathBuf::from(&word));
     if text == "-" {
@@ -78,8 +78,9 @@ pub fn command(mut words: Vec<OsString>) -> Source {
 }
 
 fn by_pids(pids: &[u32]) -> Result<Source> {
-    let mut found = source::probed_processes(|pid| pids.contains(&pid.0));
-    for pid in pids.iter().copied().map(Pid) {
+    let pids: Vec<Pid> = pids.iter().copied().map(Pid).collect();
+    let mut found = source::probed_among(&pids);
+    for pid in pids {
         if found.iter().all(|process| process.pid != pid) {
             found.push(Probed::unprobed(pid).ok_or_else(|| anyhow!("there is no process {pid}"))?);
         }
@@ -88,7 +89,7 @@ fn by_pids(pids: &[u32]) -> Result<Source> {
 }
 
 fn by_name(name: &str) -> Option<Resolved> {
-    let mut found = source::probed_processes(|_| true);
+    let mut found = source::probed_processes();
     found.retain(|process| process.is_named(name));
     (!found.is_empty()).then(|| choice(Some(name.into()), found))
 }

@@ -81,6 +81,18 @@ impl Connections {
     }
 }
 
+/// The process at the other end. One in a pid namespace that we cannot see into has the id 0.
+#[cfg(unix)]
+pub fn peer(connection: &Stream) -> Option<Pid> {
+    let pid: u32 = connection.peer_creds().ok()?.pid()?.try_into().ok()?;
+    (pid != 0).then_some(Pid(pid))
+}
+
+#[cfg(not(unix))]
+pub fn peer(_connection: &Stream) -> Option<Pid> {
+    None
+}
+
 /// A probe that has gone needs no request, and its reader will notice.
 fn request(mut connection: &Stream, mut bytes: Vec<u8>, focus: &Focus) {
     frame::encode(&Message::Focus(focus.clone()), &mut bytes);
@@ -102,7 +114,19 @@ pub fn start(processes: &[Probed], connections: &Connections, sender: Sender) ->
         let connection = socket::connect(socket);
         let connection =
             connection.with_context(|| format!("cannot attach to process {}", process.pid))?;
-        readers.push(connections.add(connections.new_stream(), connection, sender.clone(), |_| {}));
+        // In a pid namespace of its own, a process gives itself another id than we know it by.
+        let pid = process.pid;
+        let renumber = move |message: &mut Message| {
+            if let Message::Hello(hello) = message {
+                hello.pid = Some(pid);
+            }
+        };
+        readers.push(connections.add(
+            connections.new_stream(),
+            connection,
+            sender.clone(),
+            renumber,
+        ));
     }
     thread::spawn(move || {
         readers.into_iter().for_each(|reader| _ = reader.join());

@@ -11,6 +11,7 @@ use phasetop_protocol::socket::{self, Stream};
 use phasetop_protocol::{Bytes, Message, Nanos, Pid};
 use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
+use super::attach::peer;
 use super::stream::read_some;
 
 /// A probe greets a new connection at its next tick, unless its process is stopped or starved.
@@ -63,8 +64,30 @@ impl Probed {
     }
 }
 
-/// Those whose id is `wanted`, in order of id.
-pub fn probed_processes(wanted: impl Fn(Pid) -> bool) -> Vec<Probed> {
+/// All of them, in order of id.
+pub fn probed_processes() -> Vec<Probed> {
+    probed_by_socket(|_| true)
+}
+
+/// Those of `pids` that have a probe, in order of id.
+pub fn probed_among(pids: &[Pid]) -> Vec<Probed> {
+    let own_ids: Vec<Pid> = pids.iter().copied().map(own_id).collect();
+    let mut found = probed_by_socket(|named| own_ids.contains(&named));
+    found.retain(|process| pids.contains(&process.pid));
+    found
+}
+
+/// The id that a process gives itself, and names its socket by. It differs from the id that we
+/// know it by if it is in a pid namespace of its own.
+fn own_id(pid: Pid) -> Pid {
+    let status = std::fs::read(format!("/proc/{pid}/status")).unwrap_or_default();
+    let status = String::from_utf8_lossy(&status);
+    let ids = status.lines().find_map(|line| line.strip_prefix("NSpid:"));
+    ids.and_then(|ids| ids.split_whitespace().next_back()?.parse().ok()).map_or(pid, Pid)
+}
+
+/// Those whose socket is named by an id that is `wanted`.
+fn probed_by_socket(wanted: impl Fn(Pid) -> bool) -> Vec<Probed> {
     let files = socket::folders().into_iter().filter(|folder| socket::check_folder(folder).is_ok());
     let files = files
         .filter_map(|folder| folder.read_dir().ok())
@@ -74,28 +97,35 @@ pub fn probed_processes(wanted: impl Fn(Pid) -> bool) -> Vec<Probed> {
     let mut sockets: Vec<(Pid, PathBuf)> =
         files.filter_map(|path| Some((socket::pid_of(&path)?, path))).collect();
     sockets.retain(|&(pid, _)| wanted(pid));
-    sockets.sort();
-
-    // Without it, the sockets still tell what matters.
-    let system = look_up(sockets.iter().map(|&(pid, _)| pid));
-    let find = |pid: Pid| system.as_ref()?.process(sysinfo::Pid::from_u32(pid.0));
 
     // All are connected first, so that their greetings are waited for together.
-    let connected: Vec<(Pid, PathBuf, Stream)> = (sockets.into_iter())
-        .filter_map(|(pid, path)| match socket::connect(&path) {
-            Ok(connection) => Some((pid, path, connection)),
-            Err(error) => {
-                // A live process may be between making its socket and listening on it.
-                let is_gone = system.is_some() && find(pid).is_none();
-                if is_gone
-                    && matches!(error.kind(), ErrorKind::ConnectionRefused | ErrorKind::NotFound)
-                {
-                    let _ = std::fs::remove_file(path);
-                }
-                None
+    let mut connected: Vec<(Pid, PathBuf, Stream)> = Vec::new();
+    let mut refused: Vec<(Pid, PathBuf)> = Vec::new();
+    for (named, path) in sockets {
+        match socket::connect(&path) {
+            Ok(connection) => {
+                connected.push((peer(&connection).unwrap_or(named), path, connection))
             }
-        })
-        .collect();
+            Err(error)
+                if matches!(error.kind(), ErrorKind::ConnectionRefused | ErrorKind::NotFound) =>
+            {
+                refused.push((named, path));
+            }
+            Err(_) => {}
+        }
+    }
+    connected.sort_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1)));
+
+    // Without it, the sockets still tell what matters.
+    let pids = connected.iter().map(|(pid, ..)| pid).chain(refused.iter().map(|(pid, _)| pid));
+    let system = look_up(pids.copied());
+    let find = |pid: Pid| system.as_ref()?.process(sysinfo::Pid::from_u32(pid.0));
+    for (pid, path) in refused {
+        // A live process may be between making its socket and listening on it.
+        if system.is_some() && find(pid).is_none() {
+            let _ = std::fs::remove_file(path);
+        }
+    }
     let deadline = Instant::now() + GREETING_TIME;
     let describe = |(pid, socket, connection): (Pid, PathBuf, Stream)| {
         let hello = greeting(connection, deadline);

@@ -18,7 +18,7 @@ use phasetop_protocol::message::Focus;
 use crate::model::{Event, Model};
 use attach::Connections;
 pub use child::{Child, Streams, signal_of};
-pub use discover::{Probed, folder_problems, probed_processes, unreachable_socket};
+pub use discover::{Probed, folder_problems, probed_among, probed_processes, unreachable_socket};
 pub use file::is_recording_file;
 pub use launch::Launch;
 

@@ -10,7 +10,7 @@ use phasetop_protocol::socket::{self, Listener};
 use phasetop_protocol::{Message, Pid, StreamId};
 
 use crate::source::Sender;
-use crate::source::attach::Connections;
+use crate::source::attach::{Connections, peer};
 
 /// How long to wait after a failure, such as having no descriptor left for a connection.
 const RETRY: Duration = Duration::from_millis(10);
@@ -87,18 +87,6 @@ impl Acceptor {
         let reader = self.connections.add(stream, connection, self.sender.clone(), inspect);
         let _ = self.notices.send(Notice::Connected(reader, peer));
     }
-}
-
-/// The process at the other end. One in a pid namespace that we cannot see into has the id 0.
-#[cfg(unix)]
-fn peer(connection: &socket::Stream) -> Option<Pid> {
-    let pid: u32 = connection.peer_creds().ok()?.pid()?.try_into().ok()?;
-    (pid != 0).then_some(Pid(pid))
-}
-
-#[cfg(not(unix))]
-fn peer(_connection: &socket::Stream) -> Option<Pid> {
-    None
 }
 
 /// Returns when a connection waits, or after a while, so that the thread can see if it is done.

@@ -9,7 +9,7 @@ use crate::model::Event;
 use crate::source::Sender;
 
 enum Showing {
-    Samples(Samples),
+    Samples(Box<Samples>),
     Build(Box<Build>),
     /// The command's own process has a probe, which tells all that is shown.
     Nothing,
@@ -54,7 +54,7 @@ impl Outside {
             }
             None => (
                 tree.with_probed_cpu(),
-                Showing::Samples(Samples::open(stream, title, pid, clock, sender)),
+                Showing::Samples(Box::new(Samples::open(stream, title, pid, clock, sender))),
             ),
         };
         Self {

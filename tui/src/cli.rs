@@ -3,12 +3,11 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
-use phasetop_protocol::message::Focus;
+use phasetop_analysis::model::{Sort, Summary, Thresholds};
+use phasetop_analysis::report::{Contents, NameRule, Selection};
 use phasetop_protocol::{name, recording};
-
-use crate::model::{Sort, Summary, Thresholds};
-use crate::report::NameRule;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -99,13 +98,14 @@ pub struct SourceArgs {
 }
 
 /// What to show, on the screen or in a report.
-#[derive(Clone, Debug, Default, Args)]
-pub struct Selection {
+#[derive(Clone, Debug, Args)]
+pub struct SelectionArgs {
     /// How many functions to list; 0 means all
     #[arg(long, value_name = "N")]
     pub top: Option<usize>,
     /// What functions rank by
     #[arg(long, value_name = "KEY", ignore_case = true, default_value = "self")]
+    #[arg(value_parser = one_of(Sort::all(), |sort| (sort.flag_value(), sort.help())))]
     pub sort: Sort,
     /// Focus on this function's phases, and never merge it into (other); * means each function
     #[arg(long, value_name = "FUNCTION", value_parser = function_name)]
@@ -115,12 +115,13 @@ pub struct Selection {
     pub verbose_focus: Vec<String>,
     /// What sets rows of counters and phase timers apart
     #[arg(long, value_name = "MODE", ignore_case = true)]
+    #[arg(value_parser = one_of(Summary::ALL, |summary| (summary.word(), summary.help())))]
     pub summary: Option<Summary>,
     /// Hide counters that are zero
     #[arg(long)]
     pub suppress_zero: bool,
     #[command(flatten)]
-    pub memprof: Thresholds,
+    pub memprof: ThresholdArgs,
 }
 
 /// A long name is cut here as the probe cuts it, so that it matches.
@@ -128,25 +129,76 @@ fn function_name(function: &str) -> Result<String, std::convert::Infallible> {
     Ok(name::bounded(function).into_owned())
 }
 
-impl Selection {
-    /// What to ask of the probes.
-    pub fn focus(&self) -> Focus {
-        Focus { verbose: self.verbose_focus.clone(), keep: self.timing_focus.clone() }
-    }
-
-    /// How many functions to list; `None` for all.
-    pub fn top_or(&self, default: usize) -> Option<usize> {
-        Some(self.top.unwrap_or(default)).filter(|&top| top > 0)
+impl From<SelectionArgs> for Selection {
+    fn from(args: SelectionArgs) -> Self {
+        let ThresholdArgs { cold_density, cold_seconds, hot_density, use_hot_hints } = args.memprof;
+        Self {
+            top: args.top,
+            sort: args.sort,
+            timing_focus: args.timing_focus,
+            verbose_focus: args.verbose_focus,
+            summary: args.summary,
+            suppress_zero: args.suppress_zero,
+            memprof: Thresholds { cold_density, cold_seconds, hot_density, use_hot_hints },
+        }
     }
 }
 
-#[derive(Clone, Debug, Default, Args)]
+/// Accepts the word of any of `values`. `describe` gives a value's word and its line of help.
+fn one_of<T: Copy + Send + Sync + 'static>(
+    values: impl IntoIterator<Item = T>,
+    describe: fn(T) -> (&'static str, &'static str),
+) -> impl TypedValueParser<Value = T> {
+    let values: Vec<T> = values.into_iter().collect();
+    let words = values.iter().map(|&value| {
+        let (word, help) = describe(value);
+        PossibleValue::new(word).help(help)
+    });
+    PossibleValuesParser::new(words).try_map(move |word| {
+        let found = values.iter().find(|&&value| describe(value).0.eq_ignore_ascii_case(&word));
+        found.copied().ok_or("it is none of the possible values")
+    })
+}
+
+/// The flags have LLVM's names and defaults.
+#[derive(Clone, Copy, Debug, Args)]
+#[command(next_help_heading = "Hot and cold memory")]
+pub struct ThresholdArgs {
+    /// Cold needs fewer accesses than this for each byte and second
+    #[arg(long = "memprof-lifetime-access-density-cold-threshold", value_name = "DENSITY")]
+    #[arg(default_value_t = Thresholds::default().cold_density, value_parser = density)]
+    pub cold_density: f32,
+    /// Cold needs a mean lifetime of at least this
+    #[arg(long = "memprof-ave-lifetime-cold-threshold", value_name = "SECONDS")]
+    #[arg(default_value_t = Thresholds::default().cold_seconds)]
+    pub cold_seconds: u32,
+    /// Hot needs more accesses than this for each byte and second
+    #[arg(long = "memprof-min-ave-lifetime-access-density-hot-threshold", value_name = "DENSITY")]
+    #[arg(default_value_t = Thresholds::default().hot_density)]
+    pub hot_density: u32,
+    /// Tell hot from notcold
+    #[arg(long = "memprof-use-hot-hints")]
+    pub use_hot_hints: bool,
+}
+
+fn density(text: &str) -> Result<f32, &'static str> {
+    let value = text.parse().ok().filter(|value: &f32| value.is_finite() && *value >= 0.0);
+    value.ok_or("it must be a number, and not negative")
+}
+
+#[derive(Clone, Debug, Args)]
 pub struct ViewArgs {
     #[command(flatten)]
-    pub selection: Selection,
+    pub selection: SelectionArgs,
     /// Draw with ASCII only
     #[arg(long)]
     pub ascii: bool,
+}
+
+impl ViewArgs {
+    pub fn selection(&self) -> Selection {
+        self.selection.clone().into()
+    }
 }
 
 #[derive(Debug, Args)]
@@ -200,7 +252,7 @@ pub struct ReportArgs {
     #[command(flatten)]
     pub source: SourceArgs,
     #[command(flatten)]
-    pub contents: Contents,
+    pub contents: ContentsArgs,
     /// Write to a file instead of standard output
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
@@ -270,13 +322,13 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 }
 
 /// What a report holds.
-#[derive(Clone, Debug, Default, Args)]
-pub struct Contents {
+#[derive(Clone, Debug, Args)]
+pub struct ContentsArgs {
     /// Print one JSON object
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    pub selection: Selection,
+    pub selection: SelectionArgs,
     /// Rank functions by their time in this phase
     #[arg(long, conflicts_with = "sort")]
     pub phase: Option<String>,
@@ -296,6 +348,21 @@ pub struct Contents {
     /// Print a line as each phase ends, until the program does
     #[arg(long, conflicts_with = "json")]
     pub time_passes: bool,
+}
+
+impl From<ContentsArgs> for Contents {
+    fn from(args: ContentsArgs) -> Self {
+        Self {
+            json: args.json,
+            selection: args.selection.into(),
+            phase: args.phase,
+            timing: args.timing,
+            timing_funcs: args.timing_funcs,
+            memory: args.memory,
+            check_names: args.check_names,
+            time_passes: args.time_passes,
+        }
+    }
 }
 
 #[test]

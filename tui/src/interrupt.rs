@@ -21,8 +21,7 @@ impl Signal {
     }
 
     pub fn name(self) -> String {
-        signal_hook::low_level::signal_name(self.0)
-            .map_or_else(|| format!("signal {}", self.0), Into::into)
+        phasetop_analysis::units::signal_name(self.0)
     }
 }
 

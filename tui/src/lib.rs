@@ -10,23 +10,18 @@ mod app;
 mod cli;
 mod command;
 mod demo;
-mod diff;
-mod export;
-mod import;
 mod interrupt;
-mod model;
 mod record;
 mod replay;
-mod report;
 mod source;
-mod text;
-mod units;
 mod usage;
 mod view;
 mod wrapper;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
+
+use phasetop_analysis::text;
 
 pub use wrapper::run_as_wrapper;
 

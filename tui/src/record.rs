@@ -1,76 +1,16 @@
-//! Turns events back into a stream, for a file, a pipe or memory.
+//! Saves a run as it goes on: to a file, to a pipe, or in memory until the user asks.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use phasetop_analysis::encode::{Encoder, can_snapshot};
+use phasetop_analysis::event::Event;
+use phasetop_analysis::model::{Model, Status};
 use phasetop_protocol::frame::Packer;
 use phasetop_protocol::message::RunFact;
 use phasetop_protocol::recording::RecordingFile;
-use phasetop_protocol::{Message, StreamId, frame};
-
-use crate::model::{Event, Model, Process, Status, exit_of};
-
-/// Names the stream whenever it changes.
-#[derive(Clone, Copy, Default)]
-struct Encoder {
-    stream: StreamId,
-}
-
-impl Encoder {
-    fn switch(&mut self, stream: StreamId, out: &mut Vec<u8>) {
-        if std::mem::replace(&mut self.stream, stream) != stream {
-            frame::encode(&Message::Stream(stream), out);
-        }
-    }
-
-    fn event(&mut self, event: &Event, out: &mut Vec<u8>) {
-        match event {
-            Event::Messages(stream, messages) => {
-                self.switch(*stream, out);
-                messages.iter().for_each(|message| frame::encode(message, out));
-            }
-            Event::Closed(stream) => {
-                self.switch(*stream, out);
-                frame::encode(&Message::Lost(()), out);
-            }
-            Event::Warning(text) => {
-                frame::encode(&Message::Run(RunFact::Warning(text.clone())), out)
-            }
-            Event::Exited(status) => {
-                frame::encode(&Message::Run(RunFact::Exit(exit_of(*status))), out)
-            }
-            Event::Output(_) | Event::WantsTerminal(_) => {}
-            Event::Progress(_) | Event::Failed(_) | Event::Done => {}
-        }
-    }
-
-    /// A stream's start that stands for all that the model knows, and that this encoder's next
-    /// frames can follow.
-    fn start(self, model: &Model) -> Vec<u8> {
-        let (mut out, mut encoder) = (frame::header(), Self::default());
-        model.facts().for_each(|fact| frame::encode(&Message::Run(fact), &mut out));
-        for process in model.streams() {
-            encoder.switch(process.stream, &mut out);
-            process
-                .ledger
-                .hello
-                .iter()
-                .for_each(|hello| frame::encode(&Message::Hello(hello.clone()), &mut out));
-            process.ledger.encode_snapshot(&mut out);
-            for message in process.closing_messages() {
-                frame::encode(&message, &mut out);
-            }
-        }
-        encoder.switch(self.stream, &mut out);
-        out
-    }
-}
-
-/// A snapshot can be taken only between the streams' own.
-fn can_mark(model: &Model) -> bool {
-    !model.streams().iter().any(Process::is_mid_snapshot)
-}
+use phasetop_protocol::{Message, frame};
 
 /// Standard output may be redirected to a file, whose readers tell by the lock that it still grows.
 fn lock_standard_output() {
@@ -127,7 +67,7 @@ impl Recorder {
     pub fn keep_within_cap(&mut self, model: &Model) {
         if let Ok(Target::File(file)) = &mut self.target
             && file.wants_mark()
-            && can_mark(model)
+            && can_snapshot(model)
             && let Err(error) = file.mark(self.encoder.start(model))
         {
             self.target = Err(error);
@@ -175,17 +115,12 @@ impl Tape {
 
     /// Call it before the model has the event.
     pub fn record(&mut self, event: &Event, model: &Model) {
-        if self.bytes.len() - self.mark.0 >= Self::STRETCH_BYTES && can_mark(model) {
+        if self.bytes.len() - self.mark.0 >= Self::STRETCH_BYTES && can_snapshot(model) {
             let (place, start) = std::mem::take(&mut self.mark);
             self.bytes.splice(..place, start);
             self.mark = (self.bytes.len(), self.encoder.start(model));
         }
         self.encoder.event(event, &mut self.bytes);
-    }
-
-    #[cfg(test)]
-    pub fn bytes(&self) -> &[u8] {
-        &self.bytes
     }
 
     /// Saves to a new file in the current folder, and gives its name.

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use phasetop_analysis::event::Event;
+use phasetop_analysis::model::Model;
 use phasetop_protocol::frame::Decoder;
 use phasetop_protocol::{Message, Nanos, StreamId, recording};
-
-use crate::model::{Event, Model};
 
 /// A seek decodes about this much at most, until there would be too many keyframes.
 const KEYFRAME_BYTES: u64 = 512 << 10;

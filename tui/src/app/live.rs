@@ -3,11 +3,12 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use phasetop_analysis::event::Event;
+use phasetop_analysis::model::Model;
 use phasetop_protocol::Nanos;
 use phasetop_protocol::message::Focus;
 
 use super::{Intake, Playback, Session, Transport};
-use crate::model::{Event, Model};
 use crate::record::{Recorder, Tape};
 use crate::source::Feed;
 

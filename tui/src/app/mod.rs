@@ -13,12 +13,12 @@ mod update;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use phasetop_analysis::model::Model;
+use phasetop_analysis::report::Selection;
 use phasetop_protocol::Nanos;
 use phasetop_protocol::message::Focus;
 
-use crate::cli::Selection;
 use crate::interrupt::Signal;
-use crate::model::Model;
 use crate::view::{self, Drawn};
 pub use keymap::{BINDINGS, Needs};
 pub use live::Live;

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use phasetop_analysis::model::Model;
 use phasetop_protocol::Nanos;
 use phasetop_protocol::message::Focus;
 
 use super::{Intake, Playback, Session, Transport};
-use crate::model::Model;
 use crate::replay::Replay;
 
 const SLOWEST: f64 = 1.0 / 16.0;

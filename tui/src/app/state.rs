@@ -1,12 +1,12 @@
 //! What the user has chosen to see. Views read it, and only `update` changes it.
 
+use phasetop_analysis::model::{
+    CounterRow, Model, PhaseFilter, Sort, Status, Summary, Thresholds, WorkerNumber,
+};
+use phasetop_analysis::report::Selection;
 use phasetop_protocol::Nanos;
 use phasetop_protocol::message::Focus;
 
-use crate::cli::Selection;
-use crate::model::{
-    CounterRow, Model, PhaseFilter, Sort, Status, Summary, Thresholds, WorkerNumber,
-};
 use crate::view::Palette;
 
 const DEFAULT_TOP: usize = 50;

@@ -3,6 +3,9 @@
 mod replay;
 
 use crossterm::event::{Event as Input, KeyCode, KeyEvent};
+use phasetop_analysis::event::Event;
+use phasetop_analysis::model::Model;
+use phasetop_analysis::report::{Contents, Selection};
 use phasetop_protocol::message::{
     CountedBlocks, HeapContext, Hello, Origin, Sample, VerboseLine, WorkerName,
 };
@@ -12,8 +15,6 @@ use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 
 use super::{Playback, Ui, Window, keymap, update};
-use crate::cli::{Contents, Selection};
-use crate::model::{Event, Model};
 use crate::view::{self, Colours, Drawn, Look};
 
 /// Each worker is a name and a script, whose words are: `f:NAME` and `/f` to open and close a
@@ -149,7 +150,8 @@ impl<'a> Viewer<'a> {
         let rows = terminal.backend().buffer().content.chunks(usize::from(self.size.0.max(1)));
         let text = |row: &[ratatui::buffer::Cell]| {
             // The cell after a wide character is hidden by it.
-            let is_shown = |at: usize| at == 0 || crate::text::width(row[at - 1].symbol()) < 2;
+            let is_shown =
+                |at: usize| at == 0 || phasetop_analysis::text::width(row[at - 1].symbol()) < 2;
             (0..row.len()).filter(|&at| is_shown(at)).map(|at| row[at].symbol()).collect::<String>()
         };
         rows.map(|row| text(row).trim_end().to_owned() + "\n").collect()
@@ -258,7 +260,10 @@ fn every_page_draws_at_every_size() {
         for size in widths.into_iter().flat_map(|width| heights.map(|height| (width, height))) {
             viewer.size = size;
             let screen = viewer.screen();
-            assert!(screen.lines().all(|line| crate::text::width(line) <= size.0.into() && !line.contains('\x1b')));
+            assert!(
+                screen.lines().all(|line| phasetop_analysis::text::width(line) <= size.0.into()
+                    && !line.contains('\x1b'))
+            );
         }
     }
 }
@@ -313,7 +318,7 @@ fn subzeros_tables() {
     let contents = Contents { timing: true, timing_funcs: true, selection, ..Contents::default() };
     insta::assert_snapshot!(
         "timing",
-        crate::report::render(&model_of(messages), &contents).unwrap().text
+        phasetop_analysis::report::render(&model_of(messages), &contents).unwrap().text
     );
 }
 
@@ -338,8 +343,11 @@ fn a_damaged_stream_never_panics_a_reader() {
             model.apply_message(StreamId(0), message);
         }
         for json in [false, true] {
-            crate::report::render(&model, &Contents { json, memory: json, ..Contents::default() })
-                .unwrap();
+            phasetop_analysis::report::render(
+                &model,
+                &Contents { json, memory: json, ..Contents::default() },
+            )
+            .unwrap();
         }
         Viewer::new(&model, (60, 20)).press(["", "\n", "c", "2", "3", "4", "b"][random.usize(..7)]);
         reported += usize::from(model.has_data());

@@ -1,16 +1,15 @@
 //! What each key and click does to the state. It goes by the picture that the user last saw.
 
-use clap::ValueEnum;
 use crossterm::event::{
     Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
 };
+use phasetop_analysis::model::{Model, Sort, Summary};
 use phasetop_protocol::Nanos;
 use ratatui::layout::Position;
 
 use super::keymap::{self, Action, Way};
 use super::state::MOST_TOP;
 use super::{Leaving, List, Overlay, Page, Playback, RowKey, Transport, Ui, Window};
-use crate::model::{Model, Sort};
 use crate::view::Drawn;
 
 const TOPS: [usize; 9] = [1, 5, 10, 20, 50, 100, 500, 1000, MOST_TOP];
@@ -273,7 +272,7 @@ impl Update<'_> {
 
     fn next_sort(&mut self) {
         let has_data = |sort: &Sort| *sort != Sort::Alloc || self.model.tracks_heap();
-        let sorts: Vec<Sort> = Sort::value_variants().iter().copied().filter(has_data).collect();
+        let sorts: Vec<Sort> = Sort::all().filter(has_data).collect();
         if self.ui.within.is_some() {
             self.ui.notice =
                 Some("Within a phase, functions rank by their time in it; Esc leaves".into());
@@ -291,7 +290,7 @@ impl Update<'_> {
                     Some("The summary mode is for the phases and counters views".into());
             }
         };
-        *summary = after(ValueEnum::value_variants(), *summary, Way::On);
+        *summary = after(&Summary::ALL, *summary, Way::On);
         self.ui.readings.clear();
     }
 

@@ -6,15 +6,15 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use phasetop_analysis::diff::{self, Check, Diff};
+use phasetop_analysis::model::Model;
+use phasetop_analysis::report;
 use phasetop_protocol::Nanos;
 use phasetop_protocol::message::Focus;
 
 use super::follow::{self, StateNow};
 use super::resolve;
 use crate::cli::{DiffArgs, SourceArgs};
-use crate::diff::{self, Check, Diff};
-use crate::model::Model;
-use crate::report;
 
 pub fn diff(args: DiffArgs) -> Result<ExitCode> {
     let (old, new) = (load(args.old)?, load(args.new)?);

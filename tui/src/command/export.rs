@@ -5,13 +5,13 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
+use phasetop_analysis::event::Event;
+use phasetop_analysis::export::{ChromeTrace, folded};
 use phasetop_protocol::message::Focus;
 
 use super::follow::{self, Observer, StateNow};
 use super::{destination, resolve};
 use crate::cli::{ExportArgs, ExportFormat};
-use crate::export::{ChromeTrace, folded};
-use crate::model::Event;
 use crate::say;
 use crate::source::Source;
 

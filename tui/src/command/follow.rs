@@ -4,10 +4,11 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use phasetop_analysis::event::Event;
+use phasetop_analysis::model::Model;
 use phasetop_protocol::message::{Exit, Focus};
 
 use crate::interrupt::{self, Signal};
-use crate::model::{Event, Model};
 use crate::record::Recorder;
 use crate::source::{Feed, Source, Streams};
 

@@ -4,16 +4,34 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use phasetop_analysis::report::Table;
+use phasetop_analysis::text;
+use phasetop_analysis::units::{bytes, duration, or_unknown};
 
 use super::resolve;
-use crate::{report, say, source};
+use crate::say;
+use crate::source::{self, Probed};
 
 pub fn list() -> Result<ExitCode> {
     let processes = source::probed_processes();
     if processes.is_empty() {
         say(&resolve::not_found("no probed process is running").to_string());
     } else {
-        io::stdout().write_all(report::process_table(&processes).as_bytes())?;
+        io::stdout().write_all(process_table(&processes).as_bytes())?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn process_table(processes: &[Probed]) -> String {
+    let mut table = Table::new("", &[">PID", "NAME", ">AGE", ">RSS", "COMMAND"]);
+    for process in processes {
+        table.row([
+            process.pid.to_string(),
+            text::name(process.name()).into(),
+            process.age.map_or_else(|| "no answer".into(), duration),
+            or_unknown(process.rss, bytes),
+            text::fit(&text::clean(&process.command), 100),
+        ]);
+    }
+    table.render()
 }

@@ -4,12 +4,13 @@ use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
+use phasetop_analysis::event::Event;
+use phasetop_analysis::model::{Model, Status};
 use phasetop_protocol::message::Focus;
 
 use super::follow::{self, Observer};
 use super::{destination, resolve};
 use crate::cli::RecordArgs;
-use crate::model::{Event, Model, Status};
 use crate::record::Recorder;
 
 pub fn record(args: RecordArgs) -> Result<ExitCode> {

@@ -5,12 +5,13 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
+use phasetop_analysis::event::Event;
+use phasetop_analysis::model::Model;
+use phasetop_analysis::report::{self, Contents, TimePasses, Verdict};
 
 use super::follow::{self, Observer, StateNow};
 use super::{destination, resolve};
-use crate::cli::{Contents, ReportArgs};
-use crate::model::{Event, Model};
-use crate::report::{self, TimePasses, Verdict};
+use crate::cli::ReportArgs;
 use crate::source::Source;
 use crate::{USAGE, say};
 
@@ -20,7 +21,7 @@ const VERBOSE_TIME: Duration = Duration::from_secs(1);
 pub fn report(args: ReportArgs) -> Result<ExitCode> {
     let source = resolve::resolve(args.source)?.without_asking()?;
     let mut out = destination::create(args.output.as_deref(), &source)?;
-    report_on(source, &args.contents, &mut out)
+    report_on(source, &args.contents.into(), &mut out)
 }
 
 pub fn report_on(source: Source, contents: &Contents, out: &mut dyn Write) -> Result<ExitCode> {

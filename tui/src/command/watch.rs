@@ -6,16 +6,16 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use phasetop_analysis::model::{Model, Status};
+use phasetop_analysis::report::{self, Contents, Selection};
 
 use super::follow::{self, Observer};
 use super::resolve::{self, Resolved};
 use crate::app::{self, Leaving, Live, Player, Screen, Session};
-use crate::cli::{Contents, Selection, SourceArgs, ViewArgs};
+use crate::cli::{SourceArgs, ViewArgs};
 use crate::interrupt::{self, Signal};
-use crate::model::{Model, Status};
 use crate::record::Recorder;
 use crate::replay::Replay;
-use crate::report;
 use crate::source::{self, Child, Feed, Source, Streams};
 
 fn has_terminal() -> bool {
@@ -38,8 +38,8 @@ pub fn find_and_watch(source: SourceArgs, view: ViewArgs) -> Result<ExitCode> {
             match app::pick(&mut screen, name, found)? {
                 Ok(processes) => {
                     let opened = Source::Processes(processes)
-                        .open(view.selection.focus(), Streams::Captured)?;
-                    look_on(screen, opened, &view.selection)
+                        .open(view.selection().focus(), Streams::Captured)?;
+                    look_on(screen, opened, &view.selection())
                 }
                 Err(leaving) => Ok(status_of(leaving)),
             }
@@ -52,20 +52,20 @@ pub fn watch(source: Source, view: ViewArgs) -> Result<ExitCode> {
     match source {
         Source::Command(_) => run(source, view, None),
         _ if !has_terminal() => {
-            super::report::report_on(source, &contents(view.selection), &mut io::stdout())
+            super::report::report_on(source, &contents(view.selection()), &mut io::stdout())
         }
         Source::File(path) if source::is_recording_file(&path) => {
-            replay(open_screen(&view)?, &path, &view.selection)
+            replay(open_screen(&view)?, &path, &view.selection())
         }
         Source::File(path) if path.is_file() || path.is_dir() => replay_import(path, &view),
         _ => {
             let is_piped = matches!(source, Source::StandardInput);
-            let (feed, mut model) = source.open(view.selection.focus(), Streams::Captured)?;
+            let (feed, mut model) = source.open(view.selection().focus(), Streams::Captured)?;
             // What writes the pipe may need the terminal first, as ssh does to ask for a password.
             if is_piped {
                 feed.wait_for_first(&mut model);
             }
-            look_on(open_screen(&view)?, (feed, model), &view.selection)
+            look_on(open_screen(&view)?, (feed, model), &view.selection())
         }
     }
 }
@@ -82,11 +82,11 @@ fn replay(mut screen: Screen, path: &Path, selection: &Selection) -> Result<Exit
 fn replay_import(path: PathBuf, view: &ViewArgs) -> Result<ExitCode> {
     let scratch = tempfile::NamedTempFile::new()?;
     let mut recorder = Some(Recorder::create(scratch.path(), u32::MAX)?);
-    let (feed, mut model) = Source::File(path).open(view.selection.focus(), Streams::Captured)?;
+    let (feed, mut model) = Source::File(path).open(view.selection().focus(), Streams::Captured)?;
     recorder.iter_mut().for_each(|recorder| recorder.begin(&model));
     let mut screen = open_screen(view)?;
     let mut loading = Live::new(&feed, &mut model, &mut recorder).for_loading();
-    let leaving = app::run(&mut screen, &mut loading, &view.selection)?;
+    let leaving = app::run(&mut screen, &mut loading, &view.selection())?;
     let is_loaded = loading.is_over();
     drop(loading);
     if !is_loaded {
@@ -94,7 +94,7 @@ fn replay_import(path: PathBuf, view: &ViewArgs) -> Result<ExitCode> {
     }
     drop(model);
     recorder.map(Recorder::finish).transpose()?;
-    replay(screen, scratch.path(), &view.selection)
+    replay(screen, scratch.path(), &view.selection())
 }
 
 /// Watches something that we did not start.
@@ -125,14 +125,14 @@ fn status_of(leaving: Leaving) -> ExitCode {
 /// The demo's workload is nobody's work, so it is stopped without a question or a post-mortem.
 pub fn demo(workload: Source, view: ViewArgs) -> Result<ExitCode> {
     if !has_terminal() {
-        return run_plainly(workload, view.selection, &mut None, &mut io::stdout());
+        return run_plainly(workload, view.selection(), &mut None, &mut io::stdout());
     }
     let mut screen = open_screen(&view)?;
-    let (feed, mut model) = workload.open(view.selection.focus(), Streams::Captured)?;
+    let (feed, mut model) = workload.open(view.selection().focus(), Streams::Captured)?;
     let leaving = app::run(
         &mut screen,
         &mut Live::new(&feed, &mut model, &mut None).without_asking(),
-        &view.selection,
+        &view.selection(),
     );
     drop(screen);
     follow::stop(&feed, &mut model, &mut (), Signal::KILL)?;
@@ -144,7 +144,7 @@ pub fn run(command: Source, view: ViewArgs, mut recorder: Option<Recorder>) -> R
         run_on_screen(command, view, &mut recorder)?
     } else {
         // Standard output is the command's.
-        run_plainly(command, view.selection, &mut recorder, &mut io::stderr())?
+        run_plainly(command, view.selection(), &mut recorder, &mut io::stderr())?
     };
     let recorded = recorder.map_or(Ok(()), Recorder::finish);
     follow::settle(
@@ -159,10 +159,10 @@ fn run_on_screen(
     recorder: &mut Option<Recorder>,
 ) -> Result<ExitCode> {
     let mut screen = open_screen(&view)?;
-    let (feed, mut model) = command.open(view.selection.focus(), Streams::Captured)?;
+    let (feed, mut model) = command.open(view.selection().focus(), Streams::Captured)?;
     recorder.iter_mut().for_each(|recorder| recorder.begin(&model));
     let leaving =
-        app::run(&mut screen, &mut Live::new(&feed, &mut model, recorder), &view.selection);
+        app::run(&mut screen, &mut Live::new(&feed, &mut model, recorder), &view.selection());
     drop(screen);
     let Some(child) = &feed.child else { return leaving.map(status_of) };
     // With no terminal left to print to, all that matters is that the command hears of it.
@@ -174,7 +174,7 @@ fn run_on_screen(
         Ok(Leaving::KeepCommand) => {
             // Nobody reading the output is no reason to abandon the command.
             let _ = child.release_output();
-            return see_out(&feed, &mut model, view.selection, recorder, &mut io::stderr());
+            return see_out(&feed, &mut model, view.selection(), recorder, &mut io::stderr());
         }
         Ok(Leaving::Signalled(signal)) => Some(signal),
         Ok(Leaving::Quit) | Err(_) => None,

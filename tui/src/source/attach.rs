@@ -6,15 +6,14 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use phasetop_analysis::event::{Event, Sender};
 use phasetop_protocol::message::Focus;
 use phasetop_protocol::socket::prelude::*;
 use phasetop_protocol::socket::{self, Stream};
 use phasetop_protocol::{Message, Pid, StreamId, frame};
 
 use super::stream::{self, Ending};
-use super::{Probed, Sender};
-use crate::import;
-use crate::model::Event;
+use super::{Probed, processes};
 
 /// A stopped program does not read its requests, and must not hold up the viewer.
 const SEND_TIMEOUT: Duration = Duration::from_millis(20);
@@ -107,7 +106,7 @@ pub fn start(processes: &[Probed], connections: &Connections, sender: Sender) ->
                 (connections.new_stream(), process.clone(), sender.clone());
             let watched: Vec<Pid> = processes.iter().map(|process| process.pid).collect();
             readers.push(thread::spawn(move || {
-                import::processes::watch(stream, process.name(), process.pid, &watched, &sender);
+                processes::watch(stream, process.name(), process.pid, &watched, &sender);
             }));
             continue;
         };

@@ -10,12 +10,13 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
+use phasetop_analysis::event::{Event, Sender};
 use phasetop_protocol::Pid;
+use phasetop_protocol::message::Exit;
 
-use super::{Sender, stream};
-use crate::import::processes::Usage;
+use super::stream;
 use crate::interrupt::Signal;
-use crate::model::Event;
+use crate::source::processes::Usage;
 use spool::Spool;
 
 /// Where a command's output goes.
@@ -220,9 +221,10 @@ impl Child {
 }
 
 /// The signal that killed a process, if one did.
-pub fn signal_of(status: ExitStatus) -> Option<Signal> {
+pub fn exit_of(status: ExitStatus) -> Exit {
     #[cfg(unix)]
-    return std::os::unix::process::ExitStatusExt::signal(&status).map(Signal);
+    let signal = std::os::unix::process::ExitStatusExt::signal(&status);
     #[cfg(not(unix))]
-    status.code().is_none().then_some(Signal::KILL)
+    let signal = status.code().is_none().then_some(Signal::KILL.0);
+    signal.map_or(Exit::Status(status.code().unwrap_or(1)), Exit::Signal)
 }

@@ -5,12 +5,11 @@ use std::io::{self, Cursor, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use phasetop_analysis::event::{Event, Sender};
+use phasetop_analysis::import;
 use phasetop_protocol::{StreamId, frame, recording};
 
-use super::Sender;
 use super::stream::{self, Ending};
-use crate::import;
-use crate::model::Event;
 
 pub fn start(path: PathBuf, sender: Sender) -> Result<()> {
     let name = path.display().to_string();

@@ -12,14 +12,14 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use phasetop_analysis::event::Sender;
 use phasetop_protocol::socket::{self, ListenerNonblockingMode};
 use tempfile::TempDir;
 
-use super::Sender;
 use super::attach::Connections;
 use super::child::{self, Child, Streams};
-use crate::import::cargo;
-use crate::import::processes::Clock;
+use crate::source::cargo;
+use crate::source::processes::Clock;
 use acceptor::Acceptor;
 use outside::Outside;
 use supervisor::Supervisor;

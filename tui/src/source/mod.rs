@@ -1,24 +1,27 @@
 //! Where events come from. Each source works on threads of its own, and knows nothing of views.
 
 mod attach;
+mod cargo;
 mod child;
 mod discover;
 mod file;
 mod launch;
+mod processes;
 mod stream;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use anyhow::Result;
+use phasetop_analysis::event::{self, Event};
+use phasetop_analysis::model::Model;
 use phasetop_protocol::message::Focus;
 
-use crate::model::{Event, Model};
 use attach::Connections;
-pub use child::{Child, Streams, signal_of};
-pub use discover::{Probed, folder_problems, probed_among, probed_processes, unreachable_socket};
+pub use child::{Child, Streams};
+pub use discover::{Probed, folder_problems, probed_among, probed_processes};
 pub use file::is_recording_file;
 pub use launch::Launch;
 
@@ -29,17 +32,6 @@ pub enum Source {
     File(PathBuf),
     StandardInput,
     Command(Launch),
-}
-
-/// A source's end of a [`Feed`]. Sending waits while the reader is far behind.
-#[derive(Clone)]
-pub struct Sender(SyncSender<Event>);
-
-impl Sender {
-    /// Says whether anyone still reads.
-    pub fn send(&self, event: Event) -> bool {
-        self.0.send(event).is_ok()
-    }
 }
 
 /// An open source. Its last event is [`Event::Done`].
@@ -53,8 +45,7 @@ pub struct Feed {
 impl Source {
     /// Starts reading, and gives the model that the events are for. `streams` is for a command.
     pub fn open(self, focus: Focus, streams: Streams) -> Result<(Feed, Model)> {
-        let (sender, events) = mpsc::sync_channel(256);
-        let sender = Sender(sender);
+        let (sender, events) = event::channel();
         let mut model = Model::default();
         model.pin(focus.functions().cloned().collect());
         let connections = Arc::new(Connections::new(focus));

@@ -3,11 +3,9 @@
 use std::io::{self, ErrorKind, Read};
 
 use anyhow::Result;
+use phasetop_analysis::event::{Event, Sender};
 use phasetop_protocol::frame::Decoder;
 use phasetop_protocol::{Message, StreamId};
-
-use super::Sender;
-use crate::model::Event;
 
 /// In one event. A few packed bytes can stand for very many.
 const MOST_MESSAGES: usize = 4096;

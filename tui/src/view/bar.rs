@@ -1,5 +1,6 @@
 //! Rows of cells in the phases' colours: shares of a whole, and a worker's timeline.
 
+use phasetop_analysis::model::Worker;
 use phasetop_protocol::totals::Cost;
 use phasetop_protocol::{Nanos, PathId};
 use ratatui::style::Modifier;
@@ -8,7 +9,6 @@ use ratatui::text::{Line, Span};
 use super::Scene;
 use super::look::{DIM, PLAIN};
 use super::palette::{Ink, SOLID};
-use crate::model::Worker;
 
 pub const IDLE: Ink = Ink { glyph: '·', style: DIM };
 /// For a stretch of which only the heaviest phase is known, and not when it ran.

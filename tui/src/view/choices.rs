@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use phasetop_analysis::text;
+use phasetop_analysis::units::{bytes, duration, or_unknown};
 use phasetop_protocol::Pid;
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
@@ -15,8 +17,6 @@ use super::look::{ACCENT, BOLD, PLAIN, WARNING};
 use super::table::{Column, widest};
 use super::{Canvas, Drawn, Look};
 use crate::source::Probed;
-use crate::text;
-use crate::units::{bytes, duration, or_unknown};
 
 const HOW_TO: &str = r#"
 No probed process is running. One that starts will be attached to.

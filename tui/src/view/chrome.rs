@@ -1,5 +1,8 @@
 //! What surrounds every page: the header, a line of news, the seek bar, the tabs and the keys.
 
+use phasetop_analysis::model::Status;
+use phasetop_analysis::text;
+use phasetop_analysis::units::{bytes, clock, counted, duration, percent};
 use phasetop_protocol::Nanos;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};
@@ -11,9 +14,6 @@ use super::look::{ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, WARNING};
 use super::panel::as_many_as_fit;
 use super::{Canvas, Scene};
 use crate::app::{Overlay, Page, Playback};
-use crate::model::Status;
-use crate::text;
-use crate::units::{bytes, clock, counted, duration, percent};
 
 /// Gives the area that is left for the page.
 pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) -> Rect {

@@ -1,14 +1,14 @@
 //! The counters view, with rates.
 
+use phasetop_analysis::model::{CounterRow, Status, Summary};
+use phasetop_analysis::text;
+use phasetop_analysis::units::{count, or_unknown, short_count};
 use phasetop_protocol::Nanos;
 use ratatui::layout::Rect;
 
 use super::table::{Column, widest};
 use super::{Canvas, Scene, phases};
 use crate::app::{List, RowKey};
-use crate::model::{CounterRow, Status, Summary};
-use crate::text;
-use crate::units::{count, or_unknown, short_count};
 
 pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     let (model, ui) = (scene.model, scene.ui);

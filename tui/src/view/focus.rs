@@ -1,5 +1,10 @@
 //! One function: its standing, its phase tree, its counters and its verbose lines.
 
+use phasetop_analysis::model::{Function, FunctionQuery, Summary, Timer, VerboseLine};
+use phasetop_analysis::text;
+use phasetop_analysis::units::{
+    at_least, bytes, count, duration, or_unknown, percent, short_count,
+};
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
@@ -10,9 +15,6 @@ use super::panel::{as_many_as_fit, below};
 use super::table::Column;
 use super::{Canvas, Scene, phases};
 use crate::app::{List, RowKey};
-use crate::model::{Function, FunctionQuery, Summary, Timer, VerboseLine};
-use crate::text;
-use crate::units::{at_least, bytes, count, duration, or_unknown, percent, short_count};
 
 pub fn draw(scene: Scene<'_>, name: &str, area: Rect, canvas: &mut Canvas<'_>) {
     let model = scene.model;

@@ -1,5 +1,8 @@
 //! The slowest functions, running ones included.
 
+use phasetop_analysis::model::{Function, FunctionQuery, Ranking, Sort};
+use phasetop_analysis::text;
+use phasetop_analysis::units::{at_least, bytes, count, counted, duration, percent, short_count};
 use phasetop_protocol::{Nanos, name};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -8,9 +11,6 @@ use super::look::{DIM, GOOD};
 use super::table::{Column, widest};
 use super::{Canvas, Scene, bar};
 use crate::app::{List, RowKey};
-use crate::model::{Function, FunctionQuery, Ranking, Sort};
-use crate::text;
-use crate::units::{at_least, bytes, count, counted, duration, percent, short_count};
 
 pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     let (model, ui) = (scene.model, scene.ui);

@@ -1,5 +1,7 @@
 //! Memory over the whole run. Each column shows the most that was seen in it, so no peak is lost.
 
+use phasetop_analysis::model::{RssSeries, Status};
+use phasetop_analysis::units::{bytes, clock, precise_clock};
 use phasetop_protocol::message::RssPoint;
 use phasetop_protocol::{Bytes, Nanos};
 use ratatui::layout::Rect;
@@ -10,8 +12,6 @@ use super::bar::steady_column;
 use super::drawn::TimeAxis;
 use super::look::{BAD, BOLD, DIM};
 use super::{Canvas, Scene};
-use crate::model::{RssSeries, Status};
-use crate::units::{bytes, clock, precise_clock};
 
 const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 const AXIS_WIDTH: u16 = 6;

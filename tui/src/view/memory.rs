@@ -1,5 +1,10 @@
 //! The memory view: live heap beside RSS, and the contexts that hold the most.
 
+use phasetop_analysis::model::{
+    Allocations, Class, PhaseFilter, Process, Summary, Timer, cold_bytes,
+};
+use phasetop_analysis::text;
+use phasetop_analysis::units::{UNKNOWN, bytes, duration, or_unknown, short_count};
 use phasetop_protocol::PathId;
 use ratatui::layout::Constraint::{Fill, Length, Percentage};
 use ratatui::layout::{Layout, Rect};
@@ -11,9 +16,6 @@ use super::panel::below;
 use super::table::{Column, widest};
 use super::{Canvas, Scene, graph, phases, workers};
 use crate::app::{List, RowKey};
-use crate::model::{Allocations, Class, PhaseFilter, Process, Summary, Timer, cold_bytes};
-use crate::text;
-use crate::units::{UNKNOWN, bytes, duration, or_unknown, short_count};
 
 pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     // The workers come in to say what they were in at the cursor.

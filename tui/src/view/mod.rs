@@ -18,13 +18,13 @@ mod phases;
 mod table;
 mod workers;
 
+use phasetop_analysis::model::Model;
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length, Percentage};
 use ratatui::layout::{Layout, Rect};
 
 use crate::app::{Page, Ui};
-use crate::model::Model;
 pub use choices::{Choices, draw_choices};
 pub use drawn::Drawn;
 #[cfg(test)]

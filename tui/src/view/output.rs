@@ -1,11 +1,11 @@
 //! The watched command's own output.
 
+use phasetop_analysis::text;
+use phasetop_analysis::units::counted;
 use ratatui::layout::Rect;
 
 use super::drawn::Scroll;
 use super::{Canvas, Scene};
-use crate::text;
-use crate::units::counted;
 
 /// Shows the lines that end `lines_back` before the last.
 pub fn draw(scene: Scene<'_>, area: Rect, lines_back: usize, canvas: &mut Canvas<'_>) -> Scroll {

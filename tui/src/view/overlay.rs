@@ -1,5 +1,6 @@
 //! What is laid over a page: the help, the warnings and the question on leaving.
 
+use phasetop_analysis::text;
 use ratatui::layout::{Constraint, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Clear, Paragraph, Widget, Wrap};
@@ -7,7 +8,6 @@ use ratatui::widgets::{Clear, Paragraph, Widget, Wrap};
 use super::look::{ACCENT, DIM};
 use super::{Canvas, Scene};
 use crate::app::{BINDINGS, Needs, Overlay};
-use crate::text;
 
 const WIDTH: u16 = 80;
 

@@ -1,13 +1,13 @@
 //! Gives each phase one colour everywhere, and a glyph too where colours run out.
 
 use foldhash::HashMap;
+use phasetop_analysis::model::Model;
 use phasetop_protocol::{PathId, PhaseId};
 use ratatui::style::{Color, Style};
 use ratatui::text::Span;
 
 use super::Scene;
 use super::look::{Colours, DIM};
-use crate::model::Model;
 
 /// Mid tones, which show on dark and on light.
 const MANY: [u8; 12] = [33, 208, 35, 170, 178, 37, 167, 99, 106, 132, 67, 137];

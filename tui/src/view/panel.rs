@@ -1,12 +1,12 @@
 //! Frames, and text put inside them.
 
+use phasetop_analysis::text;
 use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Paragraph, Widget, Wrap};
 
 use super::Canvas;
 use super::look::{BOLD, DIM, PLAIN};
-use crate::text;
 
 impl Canvas<'_> {
     /// Draws a frame with a title and a note, and gives the area inside it. Of the notes, it is

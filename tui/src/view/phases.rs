@@ -1,6 +1,9 @@
 //! The phases view: the tree of paths, or one of the other summaries.
 
 use foldhash::HashMap;
+use phasetop_analysis::model::{Summary, Timer, WorkerNumber};
+use phasetop_analysis::text;
+use phasetop_analysis::units::{at_least, bytes, duration, or_unknown, percent, short_count};
 use phasetop_protocol::totals::Accuracy;
 use phasetop_protocol::{Nanos, PathId};
 use ratatui::layout::Rect;
@@ -9,9 +12,6 @@ use ratatui::text::{Line, Span};
 use super::table::{Column, widest};
 use super::{Canvas, Scene};
 use crate::app::{List, RowKey};
-use crate::model::{Summary, Timer, WorkerNumber};
-use crate::text;
-use crate::units::{at_least, bytes, duration, or_unknown, percent, short_count};
 
 pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     let (model, summary) = (scene.model, scene.ui.phase_summary);

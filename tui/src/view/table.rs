@@ -1,5 +1,6 @@
 //! Tables that shed their lesser columns to fit, and draw only the rows that are on the screen.
 
+use phasetop_analysis::text;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
@@ -8,7 +9,6 @@ use super::look::{ACCENT, BOLD, DIM};
 use super::panel::below;
 use super::{Canvas, Scene};
 use crate::app::{List, RowKey};
-use crate::text;
 
 const GAP: usize = 1;
 /// For the mark of the selected row.

@@ -2,6 +2,9 @@
 
 use std::cmp::Reverse;
 
+use phasetop_analysis::model::{Status, Worker, WorkerNumber};
+use phasetop_analysis::text;
+use phasetop_analysis::units::{count, duration, or_unknown, percent, precise_clock};
 use phasetop_protocol::totals::Cost;
 use phasetop_protocol::{Nanos, PathId};
 use ratatui::layout::Rect;
@@ -13,9 +16,6 @@ use super::look::{BAD, BOLD, DIM, PLAIN, WARNING};
 use super::panel::as_many_as_fit;
 use super::table::widest;
 use super::{Canvas, Scene};
-use crate::model::{Status, Worker, WorkerNumber};
-use crate::text;
-use crate::units::{count, duration, or_unknown, percent, precise_clock};
 
 /// A span that has been open this long is worth a look.
 const LONG: Nanos = Nanos::from_secs(5);

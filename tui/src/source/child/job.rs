@@ -10,7 +10,7 @@ use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 use phasetop_protocol::{Bytes, Nanos, Pid};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr, tcsetpgrp};
 
-use crate::import::processes::Usage;
+use crate::source::processes::Usage;
 
 /// How a child of ours has changed since the last call, if it has: it has ended, stopped or been
 /// continued. The usage is that child's alone, whereas `RUSAGE_CHILDREN` would include the

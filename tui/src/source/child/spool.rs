@@ -3,10 +3,11 @@
 use std::collections::VecDeque;
 use std::io::{self, Write};
 
+use phasetop_analysis::text;
+use phasetop_analysis::units::bytes;
 use phasetop_protocol::Bytes;
 
-use crate::units::bytes;
-use crate::{interrupt, text};
+use crate::interrupt;
 
 /// So much of the output's start is kept, and as much of its end.
 const KEPT_BYTES: usize = 8 << 20;

@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use phasetop_analysis::event::Sender;
 use phasetop_protocol::socket::prelude::*;
 use phasetop_protocol::socket::{self, Listener};
 use phasetop_protocol::{Message, Pid, StreamId};
 
-use crate::source::Sender;
 use crate::source::attach::{Connections, peer};
 
 /// How long to wait after a failure, such as having no descriptor left for a connection.

@@ -1,12 +1,11 @@
 //! The command as it is seen from outside: its tree of processes, and if it is cargo, its build.
 
+use phasetop_analysis::event::{Event, Sender};
 use phasetop_protocol::message::{RunFact, Sample};
 use phasetop_protocol::{Bytes, Message, Nanos, Pid, StreamId};
 
-use crate::import::cargo::{Build, Journal};
-use crate::import::processes::{Clock, Samples, TICK, Tree, Usage};
-use crate::model::Event;
-use crate::source::Sender;
+use crate::source::cargo::{Build, Journal};
+use crate::source::processes::{Clock, Samples, TICK, Tree, Usage};
 
 enum Showing {
     Samples(Box<Samples>),

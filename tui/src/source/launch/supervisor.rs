@@ -7,16 +7,15 @@ use std::sync::mpsc::Receiver;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use phasetop_analysis::event::{Event, Sender};
+use phasetop_analysis::units::counted;
 use phasetop_protocol::{Message, Nanos, Pid, StreamId};
 use tempfile::TempDir;
 
 use super::acceptor::{Acceptor, Notice};
 use super::outside::{Ending, Outside};
-use crate::import::processes::{Clock, HOW_TO_GET_PHASES, Usage};
-use crate::model::Event;
-use crate::source::Sender;
-use crate::source::child::{Change, Running};
-use crate::units::counted;
+use crate::source::child::{Change, Running, exit_of};
+use crate::source::processes::{Clock, HOW_TO_GET_PHASES, Usage};
 
 /// How long what the command left running is waited for.
 const LINGER: Duration = Duration::from_secs(2);
@@ -85,7 +84,7 @@ impl Supervisor {
             let now = self.clock.now();
             let (event, code, usage) = match running.poll() {
                 Ok(Some(Change::Exited(status, usage))) => {
-                    (Event::Exited(status), status.code(), usage)
+                    (Event::Exited(exit_of(status)), status.code(), usage)
                 }
                 Err(error) => {
                     (Event::Failed(format!("cannot wait for the command: {error}")), None, None)

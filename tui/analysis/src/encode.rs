@@ -1,0 +1,66 @@
+//! Turns events, or all that a model knows, back into the frames of a stream.
+
+use phasetop_protocol::message::RunFact;
+use phasetop_protocol::{Message, StreamId, frame};
+
+use crate::event::Event;
+use crate::model::{Model, Process};
+
+/// Writes events as frames, and puts a frame that names the stream wherever the stream changes.
+#[derive(Clone, Copy, Default)]
+pub struct Encoder {
+    stream: StreamId,
+}
+
+impl Encoder {
+    fn switch(&mut self, stream: StreamId, out: &mut Vec<u8>) {
+        if std::mem::replace(&mut self.stream, stream) != stream {
+            frame::encode(&Message::Stream(stream), out);
+        }
+    }
+
+    pub fn event(&mut self, event: &Event, out: &mut Vec<u8>) {
+        match event {
+            Event::Messages(stream, messages) => {
+                self.switch(*stream, out);
+                messages.iter().for_each(|message| frame::encode(message, out));
+            }
+            Event::Closed(stream) => {
+                self.switch(*stream, out);
+                frame::encode(&Message::Lost(()), out);
+            }
+            Event::Warning(text) => {
+                frame::encode(&Message::Run(RunFact::Warning(text.clone())), out)
+            }
+            Event::Exited(exit) => frame::encode(&Message::Run(RunFact::Exit(*exit)), out),
+            Event::Output(_) | Event::WantsTerminal(_) => {}
+            Event::Progress(_) | Event::Failed(_) | Event::Done => {}
+        }
+    }
+
+    /// A stream's start that stands for all that the model knows, and that this encoder's next
+    /// frames can follow.
+    pub fn start(self, model: &Model) -> Vec<u8> {
+        let (mut out, mut encoder) = (frame::header(), Self::default());
+        model.facts().for_each(|fact| frame::encode(&Message::Run(fact), &mut out));
+        for process in model.streams() {
+            encoder.switch(process.stream, &mut out);
+            process
+                .ledger
+                .hello
+                .iter()
+                .for_each(|hello| frame::encode(&Message::Hello(hello.clone()), &mut out));
+            process.ledger.encode_snapshot(&mut out);
+            for message in process.closing_messages() {
+                frame::encode(&message, &mut out);
+            }
+        }
+        encoder.switch(self.stream, &mut out);
+        out
+    }
+}
+
+/// Whether [`Encoder::start`] may be called now: not while a probe's own snapshot is half read.
+pub fn can_snapshot(model: &Model) -> bool {
+    !model.streams().iter().any(Process::is_mid_snapshot)
+}

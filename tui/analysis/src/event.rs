@@ -1,0 +1,47 @@
+//! What a source tells the model, and the channel that carries it from the source's threads.
+
+use std::sync::mpsc::{self, Receiver, SyncSender};
+
+use phasetop_protocol::message::Exit;
+use phasetop_protocol::{Message, StreamId};
+
+/// How many events may wait for the reader before their source has to wait too.
+const CHANNEL_EVENTS: usize = 256;
+
+/// What a source tells the model.
+#[derive(Clone, Debug)]
+pub enum Event {
+    Messages(StreamId, Vec<Message>),
+    /// The stream has no more to say, whether or not it finished.
+    Closed(StreamId),
+    /// Something that qualifies the whole run.
+    Warning(String),
+    /// A piece of the watched command's output.
+    Output(Vec<u8>),
+    /// Whether the watched command is stopped until it is given the terminal.
+    WantsTerminal(bool),
+    /// The watched command has ended.
+    Exited(Exit),
+    /// How much of a long load is done, from 0 to 1.
+    Progress(f64),
+    /// The source cannot be read, or not any further.
+    Failed(String),
+    /// There will be no more events.
+    Done,
+}
+
+/// A source's end of the channel. Sending waits while the reader is far behind.
+#[derive(Clone)]
+pub struct Sender(SyncSender<Event>);
+
+impl Sender {
+    /// Says whether anyone still reads.
+    pub fn send(&self, event: Event) -> bool {
+        self.0.send(event).is_ok()
+    }
+}
+
+pub fn channel() -> (Sender, Receiver<Event>) {
+    let (sender, receiver) = mpsc::sync_channel(CHANNEL_EVENTS);
+    (Sender(sender), receiver)
+}

@@ -1,0 +1,18 @@
+//! What phasetop knows of a run, and everything that it can say about one without a screen.
+//!
+//! **This crate's API is internal** and changes without notice. Programs use `phasetop-probe`.
+//! It knows nothing of command lines, terminals or child processes.
+//!
+//! ```text
+//! import ─ event ─▶ model ─▶ report, diff, export
+//! ```
+
+pub mod diff;
+pub mod encode;
+pub mod event;
+pub mod export;
+pub mod import;
+pub mod model;
+pub mod report;
+pub mod text;
+pub mod units;

@@ -1,0 +1,115 @@
+//! A model as text or JSON. Nothing here does I/O.
+
+mod json;
+mod json_memory;
+mod memory;
+mod names;
+mod options;
+mod overview;
+mod sections;
+mod table;
+mod time_passes;
+mod timing;
+
+use anyhow::Result;
+
+use crate::model::{FunctionQuery, Model, PhaseFilter};
+use crate::text;
+pub use json::to_text as json_text;
+pub use names::NameRule;
+pub use options::{Contents, Selection};
+pub use overview::{post_mortem, progress};
+pub use table::Table;
+pub use time_passes::TimePasses;
+
+const DEFAULT_TOP: usize = 20;
+
+pub struct Verdict {
+    pub text: String,
+    /// A message for each thing that was asked about and is not in the run.
+    pub unknown_names: Vec<String>,
+    pub has_failed_check: bool,
+}
+
+pub fn render(model: &Model, contents: &Contents) -> Result<Verdict> {
+    let selection = &contents.selection;
+    let mut unknown_names = Vec::new();
+    let phase = contents.phase.as_ref().map(|name| find_phase(model, name)).transpose()?;
+    for name in selection.timing_focus.iter().filter(|name| *name != "*") {
+        if !model.function_names().any(|function| function == name) {
+            unknown_names.push(text::no_such("function", name, model.function_names()));
+        }
+    }
+    let bad_names = contents.check_names.as_ref().map(|rule| rule.broken_by(model));
+    if bad_names.is_some() && !model.has_phases() {
+        unknown_names.push("the run has no phases, so no name was checked".into());
+    }
+    let is_for_all = contents.timing_funcs || selection.timing_focus.iter().any(|name| name == "*");
+    let query = FunctionQuery {
+        sort: selection.sort,
+        phase,
+        top: selection.top_or(if is_for_all { 0 } else { DEFAULT_TOP }),
+        also: &selection.timing_focus,
+        ..FunctionQuery::default()
+    };
+    let text = if contents.json {
+        json::render(model, selection, query, bad_names.as_deref())?
+    } else {
+        let sections = text_sections(model, contents, query, bad_names.as_deref());
+        sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
+    };
+    Ok(Verdict {
+        text,
+        unknown_names,
+        has_failed_check: bad_names.is_some_and(|names| !names.is_empty()),
+    })
+}
+
+fn find_phase(model: &Model, name: &str) -> Result<PhaseFilter> {
+    if name == phasetop_protocol::name::NO_PHASE {
+        return Ok(PhaseFilter::Path(phasetop_protocol::PathId::ROOT));
+    }
+    let found = model.names.find_phase(name).map(PhaseFilter::Phase);
+    found.ok_or_else(|| anyhow::anyhow!(text::no_such("phase", name, model.phase_names())))
+}
+
+/// The sections that flags ask for, or else all the usual ones.
+fn text_sections(
+    model: &Model,
+    contents: &Contents,
+    query: FunctionQuery<'_>,
+    bad_names: Option<&[&str]>,
+) -> Vec<String> {
+    let selection = &contents.selection;
+    let mut asked = Vec::new();
+    asked.extend(contents.time_passes.then(|| time_passes::thinning(model)));
+    asked.extend(contents.timing.then(|| timing::phases(model)));
+    asked.extend(contents.timing_funcs.then(|| timing::functions(model, query)));
+    asked.extend(selection.timing_focus.iter().map(|name| timing::focus(model, name, query)));
+    asked.extend(
+        contents
+            .memory
+            .then(|| memory::sections(model, query, &selection.memprof))
+            .into_iter()
+            .flatten(),
+    );
+    asked
+        .extend(contents.check_names.iter().zip(bad_names).map(|(rule, names)| rule.report(names)));
+    let counters =
+        sections::counters(model, selection.summary.unwrap_or_default(), selection.suppress_zero);
+    let timers = sections::timers(model, selection.summary);
+    let mut all = asked;
+    if all.is_empty() {
+        all = vec![overview::opening(model), sections::functions(model, query), timers, counters];
+        all.extend([
+            overview::processes(model),
+            overview::workers(model),
+            sections::verbose(model),
+        ]);
+    } else {
+        all.extend(selection.summary.map(|_| [timers, counters]).into_iter().flatten());
+        all.extend((!selection.verbose_focus.is_empty()).then(|| sections::verbose(model)));
+    }
+    all.push(sections::warnings(model));
+    all
+}

@@ -1,0 +1,47 @@
+//! What the user has asked a report, or the screen, to show.
+
+use phasetop_protocol::message::Focus;
+
+use super::names::NameRule;
+use crate::model::{Sort, Summary, Thresholds};
+
+/// The choices that the screen and the reports have in common.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// How many functions to list, where 0 means all. `None` leaves it to the view.
+    pub top: Option<usize>,
+    pub sort: Sort,
+    /// The functions whose phases are listed. `*` means each function.
+    pub timing_focus: Vec<String>,
+    /// The functions in which the program's verbose lines are on. `*` means all.
+    pub verbose_focus: Vec<String>,
+    pub summary: Option<Summary>,
+    /// Whether to hide counters that are zero.
+    pub suppress_zero: bool,
+    pub memprof: Thresholds,
+}
+
+impl Selection {
+    /// What to ask of the probes.
+    pub fn focus(&self) -> Focus {
+        Focus { verbose: self.verbose_focus.clone(), keep: self.timing_focus.clone() }
+    }
+
+    /// How many functions to list; `None` for all.
+    pub fn top_or(&self, default: usize) -> Option<usize> {
+        Some(self.top.unwrap_or(default)).filter(|&top| top > 0)
+    }
+}
+
+/// What a report holds. Each field is the flag of `phasetop report` with the same name.
+#[derive(Clone, Debug, Default)]
+pub struct Contents {
+    pub json: bool,
+    pub selection: Selection,
+    pub phase: Option<String>,
+    pub timing: bool,
+    pub timing_funcs: bool,
+    pub memory: bool,
+    pub check_names: Option<NameRule>,
+    pub time_passes: bool,
+}

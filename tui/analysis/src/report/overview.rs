@@ -1,0 +1,150 @@
+//! The run as a whole, and what each worker is in.
+
+use std::cmp::Reverse;
+
+use super::memory;
+use super::table::Table;
+use crate::model::{Model, Status, Worker};
+use crate::text;
+use crate::units::{bytes, clock, count, counted, duration, or_unknown, percent};
+
+/// A report names so many workers or processes at most; the JSON has all.
+const MOST_ROWS: usize = 64;
+
+/// The report's first lines: how the run stands, and what is or was in hand.
+pub fn opening(model: &Model) -> String {
+    let title = match model.status() {
+        Status::Running => "Running now",
+        Status::Finished => "Unfinished at the end",
+        Status::CutOff => return post_mortem(model),
+    };
+    headline(model) + &paragraph(open_spans(model, title))
+}
+
+/// The answer to why a run that was cut off did not finish.
+pub fn post_mortem(model: &Model) -> String {
+    headline(model)
+        + &paragraph(open_spans(model, "Open when it was cut off"))
+        + &paragraph(memory::rises(model))
+}
+
+fn paragraph(section: String) -> String {
+    if section.is_empty() { section } else { format!("\n{section}") }
+}
+
+pub(super) fn headline(model: &Model) -> String {
+    let wall = model.wall().map(duration);
+    let mut parts = vec![model.title()];
+    parts.push(match (model.status(), wall) {
+        (Status::Running, Some(wall)) => format!("running for {wall}"),
+        (Status::Finished, Some(wall)) => format!("finished in {wall}"),
+        (Status::CutOff, Some(wall)) => match model.casualties() {
+            Some(casualties) => format!("ended after {wall} · {casualties}"),
+            None => format!("cut off at {wall}"),
+        },
+        (status, None) => status.word().into(),
+    });
+    parts.extend(model.exit_text());
+    parts.extend(model.cpu().map(|cpu| format!("CPU {}", duration(cpu))));
+    let rss = model.rss();
+    parts.extend(
+        rss.latest
+            .filter(|_| model.status() != Status::Finished)
+            .map(|rss| format!("RSS {}", bytes(rss))),
+    );
+    parts.extend(rss.peak.map(|peak| format!("peak RSS {}", bytes(peak))));
+    // A limit that was nowhere near is no part of the answer.
+    let limit = model.memory_limit().filter(|limit| rss.peak >= Some(limit.scaled(0.5)));
+    parts.extend(limit.map(|limit| format!("memory limit {}", bytes(limit))));
+    format!("{}\n", text::clean(&parts.join(" · ")))
+}
+
+/// Those that have been in their current span the longest come first.
+fn workers_in_spans(model: &Model) -> Vec<Worker<'_>> {
+    let mut workers = model.workers();
+    workers.retain(|worker| !worker.is_idle() && worker.is_at_work());
+    workers.sort_by_key(|worker| Reverse(worker.elapsed()));
+    workers
+}
+
+fn open_spans(model: &Model, title: &str) -> String {
+    let mut table = Table::new(title, &["worker", "function", "phases"]);
+    let workers = workers_in_spans(model);
+    for &worker in workers.iter().take(MOST_ROWS) {
+        let functions = stack(worker.open_functions());
+        let phases = stack(
+            worker.open_phases().map(|(path, elapsed)| (model.names.leaf_name(path), elapsed)),
+        );
+        table.row([text::name(&worker.label()).into(), functions, phases]);
+    }
+    table.render() + &and_more(workers.len())
+}
+
+/// `Codegen 28.1 s › RegAlloc 27.3 s`, without the middle of a deep stack.
+fn stack<'a>(open: impl Iterator<Item = (&'a str, phasetop_protocol::Nanos)>) -> String {
+    const ENDS: usize = 6;
+    let mut spans: Vec<String> =
+        open.map(|(name, elapsed)| format!("{} {}", text::name(name), duration(elapsed))).collect();
+    if spans.len() > 2 * ENDS {
+        spans.splice(ENDS..spans.len() - ENDS, ["…".into()]);
+    }
+    spans.join(" › ")
+}
+
+fn and_more(rows: usize) -> String {
+    match rows.saturating_sub(MOST_ROWS) {
+        0 => String::new(),
+        more => format!("  and {} more\n", count(more as u64)),
+    }
+}
+
+/// A few lines for a log, while the run goes on.
+pub fn progress(model: &Model) -> String {
+    let rss = model.rss().latest.map(|rss| format!(" · RSS {}", bytes(rss))).unwrap_or_default();
+    let alive = model.workers().into_iter().filter(Worker::is_alive).count() as u64;
+    let busy = workers_in_spans(model).len();
+    let title = format!(
+        "phasetop: {}{rss} · {busy} of {} busy",
+        clock(model.now()),
+        counted(alive, "worker", "workers")
+    );
+    if busy == 0 { title + "\n" } else { open_spans(model, &title) }
+}
+
+pub fn workers(model: &Model) -> String {
+    let mut workers = model.workers();
+    if workers.len() > MOST_ROWS {
+        workers.sort_by_key(|worker| Reverse(worker.own.busy));
+    }
+    let mut table = Table::new("Workers", &[">id", ">busy", ">of run", ">CPU time", "name"]);
+    let wall = model.wall().unwrap_or_default();
+    for worker in workers.iter().take(MOST_ROWS) {
+        let busy = model.has_timeline().then_some(worker.own.busy);
+        table.row([
+            worker.number.to_string(),
+            or_unknown(busy, duration),
+            busy.map(|busy| percent(busy.share_of(wall))).unwrap_or_default(),
+            worker.own.cpu.map(duration).unwrap_or_default(),
+            text::name(&worker.label()).into(),
+        ]);
+    }
+    table.render() + &and_more(workers.len())
+}
+
+/// Nothing, if there is only one. The largest come first.
+pub fn processes(model: &Model) -> String {
+    let mut table =
+        Table::new("Processes", &[">pid", ">time", ">RSS", ">peak RSS", "status", "name"]);
+    let processes = model.largest_processes();
+    for process in processes.iter().take(MOST_ROWS).filter(|_| processes.len() > 1) {
+        table.row([
+            or_unknown(process.pid(), |pid| pid.to_string()),
+            duration(process.ledger.now),
+            process.rss().map(bytes).unwrap_or_default(),
+            or_unknown(process.ledger.sample.rss_peak, bytes),
+            process.status().word().into(),
+            text::name(process.label()).into(),
+        ]);
+    }
+    table.render() + &and_more(processes.len())
+}

@@ -1,0 +1,121 @@
+//! Numbers as people read them.
+
+use phasetop_protocol::{Bytes, Nanos};
+
+/// Stands for a value that is not known.
+pub const UNKNOWN: &str = "–";
+
+/// Three significant digits, in the largest of `units` that leaves at least 1.
+fn scaled(value: u64, step: f64, units: &[&str]) -> String {
+    let (mut value, mut unit) = (value as f64, 0);
+    while value >= 999.5 && unit + 1 < units.len() {
+        (value, unit) = (value / step, unit + 1);
+    }
+    let decimals =
+        if unit == 0 { 0 } else { usize::from(value < 99.95) + usize::from(value < 9.995) };
+    format!("{value:.decimals$} {}", units[unit])
+}
+
+/// At most 7 columns for anything under 1000 hours.
+pub fn duration(time: Nanos) -> String {
+    match time.0 / 1_000_000_000 {
+        0 if time == Nanos::ZERO => "0".into(),
+        0..100 => scaled(time.0, 1000.0, &["ns", "µs", "ms", "s"]),
+        secs @ 100..3600 => format!("{}m{:02}s", secs / 60, secs % 60),
+        secs => format!("{}h{:02}m", secs / 3600, secs / 60 % 60),
+    }
+}
+
+/// A moment in the run: `0:41`, `1:02:03`, or a duration in its first seconds.
+pub fn clock(time: Nanos) -> String {
+    match time.0 / 1_000_000_000 {
+        0..10 => duration(time),
+        secs @ 10..3600 => format!("{}:{:02}", secs / 60, secs % 60),
+        secs => format!("{}:{:02}:{:02}", secs / 3600, secs / 60 % 60, secs % 60),
+    }
+}
+
+/// A moment in the run to the millisecond, or finer in its first second: `0:41.250`.
+pub fn precise_clock(time: Nanos) -> String {
+    let millis = time.0 / 1_000_000 % 1000;
+    match time.0 / 1_000_000_000 {
+        0 => duration(time),
+        secs @ 1..10 => format!("{secs}.{millis:03} s"),
+        _ => format!("{}.{millis:03}", clock(time)),
+    }
+}
+
+/// At most 8 columns.
+pub fn bytes(size: Bytes) -> String {
+    scaled(size.0, 1024.0, &["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"])
+}
+
+/// Every digit: `18,204`.
+pub fn count(count: u64) -> String {
+    let digits = count.to_string();
+    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
+    groups.collect::<Vec<_>>().join(",")
+}
+
+/// At most 6 columns.
+pub fn short_count(value: u64) -> String {
+    if value < 100_000 {
+        count(value)
+    } else {
+        scaled(value, 1000.0, &["", "k", "M", "G", "T", "P", "E"])
+    }
+}
+
+/// `1 worker`, `2 workers`.
+pub fn counted(number: u64, one: &str, many: &str) -> String {
+    format!("{} {}", count(number), if number == 1 { one } else { many })
+}
+
+/// Never rounds something down to nothing.
+pub fn percent(share: f64) -> String {
+    if share > 0.0 && share < 0.005 { "<1%".into() } else { format!("{:.0}%", share * 100.0) }
+}
+
+/// A value, marked as a lower bound unless it is exact.
+pub fn at_least(value: String, is_exact: bool) -> String {
+    if is_exact { value } else { format!("≥{value}") }
+}
+
+/// `SIGTERM` for 15, or the number if this system has no name for it.
+pub fn signal_name(number: i32) -> String {
+    signal_hook::low_level::signal_name(number)
+        .map_or_else(|| format!("signal {number}"), Into::into)
+}
+
+pub fn or_unknown<T>(value: Option<T>, show: impl FnOnce(T) -> String) -> String {
+    value.map_or_else(|| UNKNOWN.into(), show)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_round_into_the_next_unit() {
+        let times = [
+            0,
+            999,
+            1000,
+            999_499,
+            999_500,
+            9_996_000,
+            27_300_000_000,
+            100_000_000_000,
+            3_660_000_000_000,
+        ];
+        let shown =
+            ["0", "999 ns", "1.00 µs", "999 µs", "1.00 ms", "10.0 ms", "27.3 s", "1m40s", "1h01m"];
+        assert_eq!(times.map(|ns| duration(Nanos(ns))), shown);
+        assert_eq!(
+            [5, 1023, 1_299_227_607].map(|size| bytes(Bytes(size))),
+            ["5 B", "1.00 KiB", "1.21 GiB"]
+        );
+        assert_eq!([0, 18_204, 1_234_567].map(short_count), ["0", "18,204", "1.23 M"]);
+        assert_eq!([0.0, 0.001, 0.48].map(percent), ["0%", "<1%", "48%"]);
+    }
+}

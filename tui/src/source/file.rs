@@ -59,7 +59,7 @@ fn read_pipe(name: &str, mut pipe: impl Read + Send + 'static, sender: &Sender) 
     if is_recording(&start) {
         read_recording(Cursor::new(start).chain(pipe), Ending::Close, sender)
     } else {
-        import::read_pipe(name, Box::new(Cursor::new(start).chain(pipe)), sender)
+        import::read_pipe(name, Cursor::new(start).chain(pipe), sender)
     }
 }
 

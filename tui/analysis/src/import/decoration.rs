@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex_automata::meta::Regex;
 
-/// Tabs become spaces too, if there is any code.
+/// The line without escape codes. The stripper would drop tabs too, so they become spaces first.
 pub fn without_colours(line: &str) -> Cow<'_, str> {
     if line.contains('\x1b') {
         strip_ansi_escapes::strip_str(line.replace('\t', " ")).into()
@@ -24,7 +24,7 @@ pub fn without_timestamp(line: &str) -> &str {
     &line[TIMESTAMP.find(line).map_or(0, |found| found.end())..]
 }
 
-/// A text without either, line by line.
+/// Reads a text with the colour codes and the timestamp taken off each line.
 pub struct Undecorated<R> {
     lines: R,
     line: Cursor<Vec<u8>>,

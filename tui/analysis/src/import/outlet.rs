@@ -6,10 +6,11 @@ use phasetop_protocol::{Message, StreamId};
 
 use crate::event::{Event, Sender};
 
-/// A batch goes at each tick, or sooner with so many rows. It bounds what waits for a slow reader.
+/// A batch is sent at each tick, or as soon as it has this many rows, so that little memory is
+/// queued for a slow reader.
 const BATCH_ROWS: usize = 512;
 
-/// Dropping it closes the stream.
+/// Names phases and paths, and sends messages. Dropping it closes the stream.
 pub type Outlet = MessageSink<Box<dyn FnMut(Message) + Send>>;
 
 pub fn open(stream: StreamId, hello: Hello, sender: &Sender) -> Outlet {

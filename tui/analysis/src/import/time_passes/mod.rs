@@ -8,64 +8,57 @@ mod sums;
 
 use std::io::{BufRead, BufReader, Read};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use foldhash::HashSet;
-use phasetop_protocol::message::{Hello, Origin};
-use phasetop_protocol::{Nanos, StreamId, limits, name};
+use phasetop_protocol::message::Origin;
+use phasetop_protocol::{Nanos, limits};
 
-use super::{decoration, outlet};
-use crate::event::Sender;
+use super::decoration;
+use super::input::Input;
+use super::load::Load;
 use crate::units::counted;
 use line::{Line, Pass};
 use sums::{Node, Sums};
 
 /// A longer line is read in pieces.
 const LINE_BYTES: u64 = 64 << 10;
-/// Indented lines that wait for their parent. Past this they are taken to have none.
+/// Caps the indented lines that wait for their parent. Past it, they are taken to have none.
 const MOST_WAITING: usize = 100_000;
 
-/// Lines that are not rustc's timers go to `show`.
-pub fn read(
-    text: impl Read,
-    label: &str,
-    sender: &Sender,
-    mut show: impl FnMut(&str),
-) -> Result<()> {
-    let hello = Hello { label: label.into(), pid: None, started: None, origin: Origin::Log };
-    let mut log = Log::new(Sums::new(outlet::open(StreamId(0), hello, sender)));
-    let (mut text, mut bytes) = (BufReader::with_capacity(64 << 10, text), Vec::new());
-    let (mut number, mut first_line) = (0, None);
+pub(super) fn recognise(line: &str) -> bool {
+    line.split('\r').any(|line| parse(line) != Line::Other)
+}
+
+pub(super) fn read(input: Input<'_>, load: &Load) -> Result<()> {
+    let mut log = Log::new(Sums::new(load.open_stream(Origin::Log, None)));
+    let first_number = input.line_number();
+    let mut text = BufReader::with_capacity(64 << 10, input.into_text());
+    let (mut number, mut bytes) = (first_number, Vec::new());
     while text.by_ref().take(LINE_BYTES).read_until(b'\n', &mut bytes)? > 0 {
-        number += 1;
         // A progress bar is wiped by a carriage return, and the next line goes where it was.
         for line in String::from_utf8_lossy(&bytes).trim_end_matches(['\r', '\n']).split('\r') {
-            let bare = decoration::without_colours(line);
-            // Web pages keep a log's columns with no-break spaces.
-            let bare = bare.replace('\u{a0}', " ");
-            if first_line.is_none() && !bare.trim().is_empty() {
-                first_line = Some((number, name::head(bare.trim(), 60).to_owned()));
-            }
-            if !log.take(line::parse(&bare), number) {
-                show(line);
+            if !log.take(parse(line), number) {
+                load.pass_through(line);
             }
         }
+        number += 1;
         bytes.clear();
+        // The next read may wait for the compiler, so what has come so far is shown first.
         if !text.buffer().contains(&b'\n') {
             log.sums.flush();
         }
     }
-    match (log.names.is_empty(), log.first_torn, first_line) {
-        (false, ..) => log.finish(),
-        (true, Some(number), _) => {
-            bail!("line {number} looks like a line of -Ztime-passes, but no line is a whole one")
-        }
-        (true, None, Some((number, start))) => bail!(
-            "it is no phasetop recording and no JSON trace, and has no `time:` lines of rustc's \
-             -Ztime-passes, which go to standard error; line {number} is `{start}`"
-        ),
-        (true, None, None) => bail!("it is empty"),
-    }
+    ensure!(
+        !log.names.is_empty(),
+        "line {first_number} looks like a line of -Ztime-passes, but no line is a whole one"
+    );
+    log.finish();
     Ok(())
+}
+
+fn parse(line: &str) -> Line {
+    // Web pages keep a log's columns with no-break spaces.
+    line::parse(&decoration::without_colours(line).replace('\u{a0}', " "))
 }
 
 struct Log {
@@ -104,7 +97,8 @@ impl Log {
         true
     }
 
-    /// The name that is missing from a torn line may have landed in the next.
+    /// Whether this is two passes' names run together: the name that is missing from a torn line
+    /// may have landed in the next line.
     fn is_two_names(&self, name: &str) -> bool {
         let mut halves = (1..name.len().min(128)).filter_map(|at| name.split_at_checked(at));
         let is_known = |name| self.names.contains(name);

@@ -74,7 +74,9 @@ impl Sums {
         *rss += pass.rss();
         *self.phases.entry(phase).or_default() += pass.rss();
         outer.push((worker, phase));
-        children.iter().for_each(|child| self.add_within(child, path, outer));
+        for child in children {
+            self.add_within(child, path, outer);
+        }
         outer.pop();
     }
 
@@ -123,7 +125,9 @@ impl Sums {
 
     /// A `length` of zero stands for an unknown one.
     pub fn finish(mut self, length: Nanos, warning: Option<String>) {
-        warning.into_iter().for_each(|text| self.outlet.send(Message::warning(text)));
+        if let Some(text) = warning {
+            self.outlet.send(Message::warning(text));
+        }
         self.tick(length);
         self.outlet.send(Message::End(()));
     }

@@ -8,15 +8,13 @@ use phasetop_protocol::Bytes;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Moment;
-use super::gather::Id;
-use super::notes::{Note, Notes};
-use super::rss::Readings;
+use super::thread::Id;
+use crate::import::spans::{Moment, Note, Notes, RssReadings};
 
 #[derive(Debug, Default)]
 pub struct Counters {
     levels: IndexMap<(Id, String), Level, RandomState>,
-    rss: IndexMap<Id, Readings, RandomState>,
+    rss: IndexMap<Id, RssReadings, RandomState>,
 }
 
 #[derive(Debug)]
@@ -57,7 +55,7 @@ impl Counters {
         }
     }
 
-    pub fn take_rss(&mut self) -> Vec<Readings> {
+    pub fn take_rss(&mut self) -> Vec<RssReadings> {
         std::mem::take(&mut self.rss).into_values().collect()
     }
 

@@ -7,10 +7,9 @@ use anyhow::{Result, bail};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::Moment;
 use super::event::{Event, Field};
 use super::json::{self, CutOff, Scanner};
-use super::notes::{Note, Notes};
+use crate::import::spans::{Moment, Note, Notes};
 
 /// A list with so many items and no event among them is something else.
 const TRIAL_ITEMS: u64 = 64;
@@ -40,9 +39,13 @@ pub struct Document {
 
 impl Document {
     /// Calls `take` with each event's `ph`, the event, and its text.
-    pub fn read(text: impl Read, mut take: impl FnMut(&str, &Event<'_>, &[u8])) -> Result<Self> {
+    pub fn read(
+        text: impl Read,
+        line_number: u64,
+        mut take: impl FnMut(&str, &Event<'_>, &[u8]),
+    ) -> Result<Self> {
         let mut document = Self::default();
-        match document.whole(&mut Scanner::new(text), &mut take) {
+        match document.whole(&mut Scanner::new(text, line_number), &mut take) {
             Err(error) => document.cut_off = Some(error.downcast()?),
             Ok(()) if document.events == 0 => bail!(no_events()),
             Ok(()) => {}
@@ -128,7 +131,7 @@ impl Document {
         let warnings = data["warnings"].as_array().filter(|_| data["producer"] == "phasetop");
         let warnings = warnings.into_iter().flatten().filter_map(Value::as_str);
         self.notes
-            .places
+            .details
             .extend(warnings.map(|warning| format!("when it was exported: {warning}")));
     }
 }

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::Deserialize;
 use serde::de::{Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
-use super::Moment;
+use crate::import::spans::Moment;
 
 /// Times beyond this, about 146 years, are no times. Any two others can be subtracted.
 const LATEST: Moment = Moment::MAX / 2;

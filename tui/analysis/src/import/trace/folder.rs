@@ -3,40 +3,39 @@
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use walkdir::WalkDir;
 
 use super::document::NoTrace;
-use super::gather::gather;
-use super::names::Names;
-use super::notes::Note;
-use super::{Moment, Trace, Worker, play};
-use crate::event::Sender;
-use crate::import::input::{Format, Input, Meter};
+use super::file;
+use crate::import::input::Input;
+use crate::import::load::{Load, Meter};
+use crate::import::player;
+use crate::import::spans::{Moment, Names, Note, Run, Worker};
 
 /// Only these are opened: a build folder is mostly object files.
 const ENDINGS: [&str; 3] = [".json", ".json.gz", ".time-trace"];
 
-pub fn read_folder(folder: &Path, label: &str, sender: &Sender) -> Result<()> {
-    let (mut run, mut names) = (Trace { epoch: Some(0), ..Trace::default() }, Names::default());
+pub fn read_folder(folder: &Path, load: &Load) -> Result<()> {
+    let (mut run, mut names) = (Run { epoch: Some(0), ..Run::default() }, Names::default());
     let mut files = Vec::new();
     for entry in WalkDir::new(folder).sort_by_file_name() {
         match entry {
             Ok(entry) => files.extend(
                 stem(&entry.file_name().to_string_lossy()).map(|_| entry.path().to_owned()),
             ),
-            Err(error) => run.notes.places.push(format!("skipped: {error}")),
+            Err(error) => run.notes.details.push(format!("skipped: {error}")),
         }
     }
     files.retain(|file| file.is_file());
     let bytes = files.iter().filter_map(|file| file.metadata().ok()).map(|facts| facts.len());
-    let meter = Meter::new(bytes.sum(), sender);
+    let meter = load.meter(bytes.sum());
     for file in &files {
         let name = file.strip_prefix(folder).unwrap_or(file).to_string_lossy();
         match read_file(file, &meter, &mut names) {
             Ok(Some(trace)) => add(&mut run, trace, file, &name),
             Ok(None) => run.notes.add(Note::OtherFile),
-            Err(error) => run.notes.places.push(format!("{name} is skipped: {error:#}")),
+            Err(error) => run.notes.details.push(format!("{name} is skipped: {error:#}")),
         }
     }
     if run.workers.is_empty() {
@@ -44,7 +43,7 @@ pub fn read_folder(folder: &Path, label: &str, sender: &Sender) -> Result<()> {
             run.notes.sentences().map(|sentence| format!("; {sentence}")).collect();
         bail!("no `.json` file in it is a trace (clang writes them with -ftime-trace){reasons}");
     }
-    play::play(run, &names, label, sender);
+    player::play(run, &names, load);
     Ok(())
 }
 
@@ -53,21 +52,25 @@ fn stem(name: &str) -> Option<&str> {
 }
 
 /// `None` if it is something else.
-fn read_file(file: &Path, meter: &Meter<'_>, names: &mut Names) -> Result<Option<Trace>> {
-    let input = Input::of(meter.open(file)?)?;
-    match (input.format == Format::Json).then(|| gather(input.text, names)) {
+fn read_file(file: &Path, meter: &Meter<'_>, names: &mut Names) -> Result<Option<Run>> {
+    let mut input = Input::of(meter.open(file)?)?;
+    while input.peek_line()?.context("it is empty")?.trim().is_empty() {
+        input.skip_line();
+    }
+    let is_json = input.peek_line()?.is_some_and(|line| file::recognise(&line));
+    match is_json.then(|| file::parse(input, names)) {
         Some(Err(error)) if error.is::<NoTrace>() => Ok(None),
         outcome => outcome.transpose(),
     }
 }
 
-fn add(run: &mut Trace, mut trace: Trace, file: &Path, name: &str) {
+fn add(run: &mut Run, mut trace: Run, file: &Path, name: &str) {
     let shift = trace.epoch.unwrap_or_else(|| {
         run.notes.add(Note::UndatedFile);
-        let end = trace.workers.iter().filter_map(Worker::life).map(|(_, end)| end).max();
+        let end = trace.workers.iter().filter_map(Worker::lifetime).map(|(_, end)| end).max();
         modified(file).unwrap_or_default().saturating_sub(end.unwrap_or_default())
     });
-    trace.notes.places.iter_mut().for_each(|place| *place = format!("{name}: {place}"));
+    trace.notes.details.iter_mut().for_each(|detail| *detail = format!("{name}: {detail}"));
     run.notes.merge(trace.notes);
     trace.rss.iter_mut().flatten().for_each(|(time, _)| *time = time.saturating_add(shift));
     run.rss.append(&mut trace.rss);

@@ -12,23 +12,15 @@ use super::counters::Counters;
 use super::document::{Document, NoTrace};
 use super::event::{Event, Field, Key};
 use super::json::CutOff;
-use super::names::{Name, Names};
-use super::notes::{Note, Notes};
-use super::thread::Thread;
-use super::{Moment, Span, Trace, Worker, llvm};
+use super::llvm;
+use super::thread::{Id, Thread};
 use crate::export::{FUNCTION_CATEGORY, FUNCTION_THREADS};
+use crate::import::spans::{Moment, Names, Note, Notes, Run, Span, Worker};
 
-/// A process or a thread, as the trace calls it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Id {
-    Absent,
-    Number(i64),
-    Text(Name),
-}
-
-pub fn gather(text: impl Read, names: &mut Names) -> Result<Trace> {
+pub fn gather(text: impl Read, line_number: u64, names: &mut Names) -> Result<Run> {
     let mut gatherer = Gatherer { names, state: State::default() };
-    let document = Document::read(text, |ph, event, text| gatherer.add(ph, event, text))?;
+    let document =
+        Document::read(text, line_number, |ph, event, text| gatherer.add(ph, event, text))?;
     gatherer.finish(document)
 }
 
@@ -139,7 +131,7 @@ impl Gatherer<'_> {
         Span { start, end: start, phase, function }
     }
 
-    fn finish(self, document: Document) -> Result<Trace> {
+    fn finish(self, document: Document) -> Result<Run> {
         let Self { names, state } = self;
         let State { mut threads, process_names, mut counters, mut notes, .. } = state;
         let (epoch, cut_off, rss) = (document.epoch, document.cut_off, counters.take_rss());
@@ -196,18 +188,18 @@ impl Gatherer<'_> {
         // LLVM writes its metadata last, right after the spans that enclose all others.
         let lacks_end = is_llvm && document.is_list_open && process_names.is_empty();
         if lacks_end {
-            notes.places.push(
+            notes.details.push(
                 "it is cut off between two events: the outermost spans may be missing".into(),
             );
         }
         notes
-            .places
+            .details
             .extend(cut_off.iter().map(|cut| format!("{cut}: the events before that are shown")));
-        Ok(Trace { workers, rss, epoch, notes, is_cut_off: lacks_end || cut_off.is_some() })
+        Ok(Run { workers, rss, epoch, notes, is_cut_off: lacks_end || cut_off.is_some() })
     }
 }
 
-fn refuse(cut_off: Option<CutOff>, notes: &Notes) -> Result<Trace> {
+fn refuse(cut_off: Option<CutOff>, notes: &Notes) -> Result<Run> {
     if let Some(cut_off) = cut_off {
         bail!("{cut_off}, before its first span");
     }

@@ -12,12 +12,12 @@ const VALUE_BYTES: usize = 256 << 20;
 
 /// Both count from 1. Columns are in bytes.
 #[derive(Clone, Copy, Debug)]
-pub struct Place {
+pub struct Position {
     line: usize,
     column: usize,
 }
 
-impl Place {
+impl Position {
     fn after(self, text: &[u8]) -> Self {
         match memchr::memrchr(b'\n', text) {
             None => Self { column: self.column + text.len(), ..self },
@@ -29,7 +29,7 @@ impl Place {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Position {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "line {}, column {}", self.line, self.column)
     }
@@ -37,7 +37,7 @@ impl fmt::Display for Place {
 
 /// The text ended in the middle of a value.
 #[derive(Debug)]
-pub struct CutOff(Place);
+pub struct CutOff(Position);
 
 impl fmt::Display for CutOff {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -59,24 +59,30 @@ pub struct Scanner<R> {
     window: Vec<u8>,
     at: usize,
     /// That of the window's first byte.
-    place: Place,
+    position: Position,
 }
 
 impl<R: Read> Scanner<R> {
-    pub fn new(text: R) -> Self {
-        Self { text, window: Vec::new(), at: 0, place: Place { line: 1, column: 1 } }
+    /// `line_number` is that of the text's first line in its file.
+    pub fn new(text: R, line_number: u64) -> Self {
+        Self {
+            text,
+            window: Vec::new(),
+            at: 0,
+            position: Position { line: line_number as usize, column: 1 },
+        }
     }
 
-    pub fn place(&self) -> Place {
-        self.place.after(&self.window[..self.at])
+    pub fn position(&self) -> Position {
+        self.position.after(&self.window[..self.at])
     }
 
     /// Says whether there was more. A value that does not fit doubles the window.
     fn refill(&mut self) -> Result<bool> {
-        self.place = self.place();
+        self.position = self.position();
         self.window.drain(..std::mem::take(&mut self.at));
         let (held, limit) = (self.window.len(), VALUE_BYTES >> 20);
-        ensure!(held < VALUE_BYTES, "{}: a single value is over {limit} MiB", self.place);
+        ensure!(held < VALUE_BYTES, "{}: a single value is over {limit} MiB", self.position);
         let more = held.max(WINDOW_BYTES).min(VALUE_BYTES - held);
         Ok(self.text.by_ref().take(more as u64).read_to_end(&mut self.window)? > 0)
     }
@@ -102,12 +108,12 @@ impl<R: Read> Scanner<R> {
     /// The error for a text that does not go on with `wanted`.
     pub fn expected(&mut self, wanted: &str) -> anyhow::Error {
         match self.peek() {
-            Ok(None) => CutOff(self.place()).into(),
+            Ok(None) => CutOff(self.position()).into(),
             Ok(Some(_)) => {
                 let rest = &self.window[self.at..];
                 let found = String::from_utf8_lossy(&rest[..rest.len().min(20)]);
                 let found = found.lines().next().unwrap_or_default();
-                anyhow!("{}: expected {wanted}, found `{found}`", self.place())
+                anyhow!("{}: expected {wanted}, found `{found}`", self.position())
             }
             Err(error) => error,
         }
@@ -131,7 +137,7 @@ impl<R: Read> Scanner<R> {
                 Err(error) => return Err(self.located(&error)),
             }
             if !self.refill()? {
-                return Err(CutOff(self.place()).into());
+                return Err(CutOff(self.position()).into());
             }
         }
     }
@@ -148,19 +154,19 @@ impl<R: Read> Scanner<R> {
 
     /// serde counts lines and columns from the value's start.
     fn located(&self, error: &serde_json::Error) -> anyhow::Error {
-        let start = self.place();
-        let place = match error.line() {
-            0 | 1 => Place { column: start.column + error.column().saturating_sub(1), ..start },
-            line => Place { line: start.line + line - 1, column: error.column() },
+        let start = self.position();
+        let position = match error.line() {
+            0 | 1 => Position { column: start.column + error.column().saturating_sub(1), ..start },
+            line => Position { line: start.line + line - 1, column: error.column() },
         };
         let text = error.to_string();
-        anyhow!("{place}: {}", text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause))
+        anyhow!("{position}: {}", text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause))
     }
 }
 
 /// Where serde skips a value, it calls `1.` or `-` at the very end invalid, and not cut off.
 fn ends_within_number(text: &[u8], error: &serde_json::Error) -> bool {
-    let end = Place { line: 1, column: 1 }.after(text);
+    let end = Position { line: 1, column: 1 }.after(text);
     text.last().is_some_and(|last| b".-+eE".contains(last))
         && (error.line(), error.column() + 1) == (end.line, end.column)
 }

@@ -3,15 +3,14 @@
 use foldhash::{HashMap, HashSet};
 
 use super::demangle::{demangled, tidy};
-use super::names::{Name, Names};
-use super::{Span, Worker};
+use crate::import::spans::{Name, Names, Span, Worker};
 
 /// The event for an `#include`.
 pub const HEADER: &str = "Source";
 
 /// What an event's `detail` holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Detail {
+enum DetailKind {
     /// The name of a pass of code generation.
     Pass,
     Header,
@@ -26,7 +25,7 @@ enum Detail {
     Other,
 }
 
-impl Detail {
+impl DetailKind {
     fn of(event: &str) -> Self {
         let is_front_end = ["Parse", "Debug", "Evaluate", "Instantiate"];
         match event {
@@ -90,25 +89,25 @@ pub fn is_author<'a>(spans: impl Iterator<Item = &'a Span>, names: &Names) -> bo
     let with_detail = spans.filter(|span| span.function.is_some()).filter_map(|span| span.phase);
     with_detail.filter(|&event| seen.insert(event)).any(|event| {
         let event = names.text(event);
-        !matches!(Detail::of(event), Detail::Unit | Detail::Other)
+        !matches!(DetailKind::of(event), DetailKind::Unit | DetailKind::Other)
             || event.starts_with("PassManager<")
     })
 }
 
 /// Replaces each span's event and `detail` by its phase and function.
 pub fn name_work(workers: &mut [Worker], names: &mut Names) {
-    let mut kinds: HashMap<Name, Detail> = HashMap::default();
-    let mut functions: HashMap<(Detail, Name), Option<Name>> = HashMap::default();
+    let mut kinds: HashMap<Name, DetailKind> = HashMap::default();
+    let mut functions: HashMap<(DetailKind, Name), Option<Name>> = HashMap::default();
     let mut short_names = Vec::new();
     for span in workers.iter_mut().flat_map(|worker| &mut worker.spans) {
         let (Some(event), Some(detail)) = (span.phase, span.function) else { continue };
-        let kind = *kinds.entry(event).or_insert_with(|| Detail::of(names.text(event)));
+        let kind = *kinds.entry(event).or_insert_with(|| DetailKind::of(names.text(event)));
         span.function = *functions.entry((kind, detail)).or_insert_with(|| {
             kind.function(names.text(detail)).map(|function| names.intern(&function))
         });
         match kind {
-            Detail::Pass => span.phase = Some(detail),
-            Detail::ShortName => short_names.push((span, detail)),
+            DetailKind::Pass => span.phase = Some(detail),
+            DetailKind::ShortName => short_names.push((span, detail)),
             _ => {}
         }
     }

@@ -2,14 +2,20 @@
 
 use std::cmp::Reverse;
 
-use super::names::Name;
-use super::notes::{Note, Notes};
-use super::{Moment, Span};
+use crate::import::spans::{Moment, Name, Note, Notes, Span};
 
 /// The end of a span that has none yet.
 const OPEN: Moment = Moment::MAX;
 /// How many events of one moment are searched for an end's begin.
 const SEARCH: usize = 64;
+
+/// A process or a thread, as the trace calls it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Id {
+    Absent,
+    Number(i64),
+    Text(Name),
+}
 
 /// A position in [`Thread::spans`].
 type SpanIndex = u32;

@@ -7,25 +7,26 @@ use phasetop_protocol::limits::STACK_DEPTH;
 use phasetop_protocol::tally::{Entry, Sink, Tag, Tally, ThreadState};
 use phasetop_protocol::{Message, Nanos, PathId, PhaseId, WorkerId, name};
 
-use super::names::{Name, Names};
-use super::notes::{Note, Notes};
-use super::{Moment, Span, llvm};
 use crate::import::outlet::Outlet;
+use crate::import::spans::{Moment, Name, Names, Note, Notes, Span};
 
 /// Producers round to microseconds, so spans that overlap by no more than this only seem to.
 const ROUNDING: Moment = 1000;
 /// How many spans may overlap one without nesting. Each costs time when that one ends.
 const MOST_OVERLAPS: usize = 256;
 
-/// What all lanes write to.
-pub struct Stage<'a> {
+/// clang's phase for an `#include`, which often ends in the middle of a declaration.
+const HEADER_PHASE: &str = "Source";
+
+/// What the playbacks of all workers write to.
+pub struct Output<'a> {
     pub outlet: Outlet,
     pub notes: Notes,
     names: &'a Names,
     phases: Vec<Option<PhaseId>>,
 }
 
-impl<'a> Stage<'a> {
+impl<'a> Output<'a> {
     pub fn new(outlet: Outlet, notes: Notes, names: &'a Names) -> Self {
         Self { outlet, notes, names, phases: vec![None; names.count()] }
     }
@@ -34,20 +35,21 @@ impl<'a> Stage<'a> {
         *self.phases[name.index()].get_or_insert_with(|| self.outlet.phase(self.names.text(name)))
     }
 
-    /// Whether an overlap of these two is news. clang's headers often end within a declaration.
-    fn is_odd(&self, a: &Span, b: &Span) -> bool {
+    /// Whether an overlap of these two spans deserves a warning.
+    fn is_overlap_unusual(&self, a: &Span, b: &Span) -> bool {
         let is_plain =
-            |span: &Span| span.phase.is_some_and(|name| self.names.text(name) != llvm::HEADER);
+            |span: &Span| span.phase.is_some_and(|name| self.names.text(name) != HEADER_PHASE);
         is_plain(a) && is_plain(b)
     }
 }
 
-impl Sink for Stage<'_> {
+impl Sink for Output<'_> {
     fn path(&mut self, parent: PathId, phase: PhaseId) -> PathId {
         self.outlet.path(parent, phase)
     }
 
-    /// A tally words overlaps as a program's misuse of guards. Our notes have them in a trace's terms.
+    /// Drops the tally's warnings, which blame overlaps on a program's misuse of guards. The notes
+    /// report the same overlaps in terms that fit a trace.
     fn send(&mut self, message: Message) {
         if !matches!(message, Message::Warning(_)) {
             self.outlet.send(message);
@@ -62,10 +64,11 @@ struct Open {
     overlaps: usize,
 }
 
-pub struct Lane {
+/// One worker, part of the way through its spans.
+pub struct Playback {
     pub tally: Tally,
     spans: Peekable<IntoIter<Span>>,
-    /// The first to end is last.
+    /// The open spans, ordered so that the next to end is last.
     open: Vec<Open>,
     /// The open functions and their ends, innermost last.
     functions: Vec<(Name, Moment, Tag)>,
@@ -76,7 +79,7 @@ pub struct Lane {
     next_tag: u32,
 }
 
-impl Lane {
+impl Playback {
     pub fn new(
         id: WorkerId,
         start: Nanos,
@@ -97,15 +100,15 @@ impl Lane {
     }
 
     /// Plays up to `until` and flushes. Says whether there is more to come.
-    pub fn advance(&mut self, until: Nanos, stage: &mut Stage<'_>) -> bool {
+    pub fn advance(&mut self, until: Nanos, output: &mut Output<'_>) -> bool {
         let limit = self.zero.saturating_add_unsigned(until.0);
         while let Some(span) = self.spans.next_if(|span| span.start <= limit) {
-            self.begin(span, stage);
+            self.begin(span, output);
         }
-        self.end_up_to(limit, stage);
+        self.end_up_to(limit, output);
         let ended = self.open.is_empty() && self.spans.peek().is_none();
         let time = self.reach(if ended { self.latest } else { limit });
-        self.tally.flush(time, ThreadState { cpu: None, ended }, stage);
+        self.tally.flush(time, ThreadState { cpu: None, ended }, output);
         !ended
     }
 
@@ -115,8 +118,8 @@ impl Lane {
         Nanos(self.latest.abs_diff(self.zero))
     }
 
-    fn begin(&mut self, mut span: Span, stage: &mut Stage<'_>) {
-        self.end_up_to(span.start, stage);
+    fn begin(&mut self, mut span: Span, output: &mut Output<'_>) {
+        self.end_up_to(span.start, output);
         while let Some(outer) = self.open.last_mut().filter(|outer| outer.span.end < span.end) {
             let (shared, beyond) = (outer.span.end - span.start, span.end - outer.span.end);
             // A function on its own need not nest among the phases.
@@ -126,11 +129,11 @@ impl Lane {
                 span.end = outer.span.end;
             } else {
                 outer.span.end = span.start;
-                self.end_up_to(span.start, stage);
+                self.end_up_to(span.start, output);
             }
         }
-        let Some(place) = self.place_for(&span, stage) else {
-            return stage.notes.add(Note::Tangled);
+        let Some(place) = self.place_for(&span, output) else {
+            return output.notes.add(Note::Tangled);
         };
         let (time, tag) = (self.reach(span.start), Tag(self.next_tag));
         self.next_tag = self.next_tag.wrapping_add(1);
@@ -141,17 +144,17 @@ impl Lane {
         }
         if let Some(function) = span.function {
             self.functions.push((function, span.end, tag));
-            let name = name::bounded(stage.names.text(function));
-            self.tally.push_function(time, &name, tag, Entry::Begin, stage);
+            let name = name::bounded(output.names.text(function));
+            self.tally.push_function(time, &name, tag, Entry::Begin, output);
         }
         if let Some(phase) = span.phase {
-            self.tally.push_phase(time, stage.phase(phase), tag, Entry::Begin, stage);
+            self.tally.push_phase(time, output.phase(phase), tag, Entry::Begin, output);
         }
         self.open.insert(place, Open { span, tag, overlaps: 0 });
     }
 
     /// Where a span goes among the open ones, unless it is past a limit.
-    fn place_for(&mut self, span: &Span, stage: &mut Stage<'_>) -> Option<usize> {
+    fn place_for(&mut self, span: &Span, output: &mut Output<'_>) -> Option<usize> {
         let outlasted = self.open.iter().rev().take_while(|open| open.span.end < span.end);
         let place = self.open.len() - outlasted.take(MOST_OVERLAPS + 1).count();
         let is_too_deep = self.open.len() >= STACK_DEPTH;
@@ -161,17 +164,17 @@ impl Lane {
             return None;
         }
         outlasted.iter_mut().for_each(|open| open.overlaps += 1);
-        if outlasted.iter().any(|open| stage.is_odd(&open.span, span)) {
-            stage.notes.add(Note::Overlap);
+        if outlasted.iter().any(|open| output.is_overlap_unusual(&open.span, span)) {
+            output.notes.add(Note::Overlap);
         }
         Some(place)
     }
 
-    fn end_up_to(&mut self, limit: Moment, stage: &mut Stage<'_>) {
+    fn end_up_to(&mut self, limit: Moment, output: &mut Output<'_>) {
         while let Some(Open { span, tag, .. }) = self.open.pop_if(|open| open.span.end <= limit) {
             let time = self.reach(span.end);
             if span.phase.is_some() {
-                self.tally.pop_phase(time, tag, stage);
+                self.tally.pop_phase(time, tag, output);
             }
             if span.function.is_some() {
                 let place = self.functions.iter().rposition(|&(.., open)| open == tag);

@@ -53,8 +53,8 @@ impl Note {
 #[derive(Debug, Default)]
 pub struct Notes {
     counts: BTreeMap<Note, u64>,
-    /// Whole sentences, each about one place.
-    pub places: Vec<String>,
+    /// Whole sentences, each about one file or one line.
+    pub details: Vec<String>,
 }
 
 impl Notes {
@@ -66,18 +66,18 @@ impl Notes {
         for (note, count) in other.counts {
             *self.counts.entry(note).or_default() += count;
         }
-        self.places.extend(other.places);
+        self.details.extend(other.details);
     }
 
     pub fn sentences(&self) -> impl Iterator<Item = String> {
-        const MOST_PLACES: usize = 16;
+        const MOST_DETAILS: usize = 16;
         let counts = self.counts.iter().map(|(note, &count)| {
             let (thing, fate) = note.words();
             format!("{} {fate}", counted(count, thing, &format!("{thing}s")))
         });
-        let more = (self.places.len().checked_sub(MOST_PLACES).filter(|&more| more > 0))
+        let more = (self.details.len().checked_sub(MOST_DETAILS).filter(|&more| more > 0))
             .map(|more| format!("more warnings about single files: {more}"));
-        counts.chain(self.places.iter().take(MOST_PLACES).cloned()).chain(more)
+        counts.chain(self.details.iter().take(MOST_DETAILS).cloned()).chain(more)
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = Message> {

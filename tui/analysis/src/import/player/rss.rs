@@ -1,12 +1,9 @@
-//! The counter `RSS`, as our own export writes it, summed over the processes that are there.
+//! Sums the RSS of the processes that are running at each moment.
 
 use phasetop_protocol::message::Sample;
 use phasetop_protocol::{Bytes, Nanos};
 
-use super::Moment;
-
-/// One process's readings.
-pub type Readings = Vec<(Moment, Bytes)>;
+use crate::import::spans::{Moment, RssReadings};
 
 pub struct Rss {
     /// A process's reading before and after each moment, the latest first.
@@ -16,7 +13,7 @@ pub struct Rss {
 }
 
 impl Rss {
-    pub fn new(processes: Vec<Readings>) -> Self {
+    pub fn new(processes: Vec<RssReadings>) -> Self {
         let mut changes = Vec::new();
         for mut readings in processes {
             readings.sort_by_key(|&(time, _)| time);

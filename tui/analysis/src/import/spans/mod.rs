@@ -1,0 +1,9 @@
+//! What an importer of spans makes of its input, for the player to turn into messages.
+
+mod names;
+mod notes;
+mod run;
+
+pub use names::{Name, Names};
+pub use notes::{Note, Notes};
+pub use run::{Moment, RssReadings, Run, Span, Worker};

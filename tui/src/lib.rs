@@ -14,6 +14,7 @@ mod interrupt;
 mod record;
 mod replay;
 mod source;
+mod ui;
 mod usage;
 mod view;
 mod wrapper;

@@ -8,14 +8,15 @@ use phasetop_analysis::model::Model;
 use phasetop_protocol::Nanos;
 use phasetop_protocol::message::Focus;
 
-use super::{Intake, Playback, Session, Transport};
+use super::session::{Intake, Session};
 use crate::record::{Recorder, Tape};
 use crate::source::Feed;
+use crate::ui::{Playback, Transport};
 
 /// A pause ends by itself once so many messages have piled up behind it.
 const MOST_HELD: usize = 1 << 20;
 
-pub struct Live<'a> {
+pub struct LiveSession<'a> {
     feed: &'a Feed,
     model: &'a mut Model,
     recorder: &'a mut Option<Recorder>,
@@ -30,7 +31,7 @@ pub struct Live<'a> {
     is_for_loading: bool,
 }
 
-impl<'a> Live<'a> {
+impl<'a> LiveSession<'a> {
     pub fn new(feed: &'a Feed, model: &'a mut Model, recorder: &'a mut Option<Recorder>) -> Self {
         Self {
             feed,
@@ -90,7 +91,7 @@ fn weight(event: &Event) -> usize {
     }
 }
 
-impl Session for Live<'_> {
+impl Session for LiveSession<'_> {
     fn model(&self) -> &Model {
         self.model
     }
@@ -142,7 +143,7 @@ impl Session for Live<'_> {
 }
 
 /// Whoever goes on with the model needs what a pause held back.
-impl Drop for Live<'_> {
+impl Drop for LiveSession<'_> {
     fn drop(&mut self) {
         self.held.drain(..).for_each(|event| self.model.apply(event));
     }

@@ -5,15 +5,14 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::Result;
-use crossterm::event::{Event, KeyCode, MouseEventKind};
+use crossterm::event::{Event, MouseEventKind};
 use phasetop_protocol::Pid;
 use ratatui::layout::Position;
 
-use super::keymap::{self, Action, Way};
-use super::screen::Input;
-use super::{Leaving, Screen};
+use super::screen::{Input, Screen};
 use crate::source::{self, Probed};
-use crate::view::{self, Choices};
+use crate::ui::{Action, Direction, Leaving};
+use crate::view::{self, Choices, keys};
 
 const REFRESH: Duration = Duration::from_millis(300);
 
@@ -51,15 +50,10 @@ pub fn pick(
         screen.draw(|frame, look| rows = view::draw_choices(frame, &choices, look))?;
         let action = match screen.input(Duration::from_millis(100)) {
             Input::Signal(signal) => return Ok(Err(Leaving::Signalled(signal))),
-            Input::Event(Event::Key(key)) if key.code == KeyCode::Char('a') => {
-                marked =
-                    found.iter().map(|process| process.pid).filter(|_| marked.is_empty()).collect();
-                None
-            }
-            Input::Event(Event::Key(key)) => keymap::action(&key),
+            Input::Event(Event::Key(key)) => keys::picker_action(&key),
             Input::Event(Event::Mouse(mouse)) => match mouse.kind {
-                MouseEventKind::ScrollUp => Some(Action::Step(Way::Back)),
-                MouseEventKind::ScrollDown => Some(Action::Step(Way::On)),
+                MouseEventKind::ScrollUp => Some(Action::Step(Direction::Back)),
+                MouseEventKind::ScrollDown => Some(Action::Step(Direction::Forward)),
                 _ => {
                     let clicked = rows.row_at(Position::new(mouse.column, mouse.row));
                     row = clicked.unwrap_or(row);
@@ -69,13 +63,19 @@ pub fn pick(
             Input::Event(_) | Input::None => None,
         };
         match (action, found.get(row)) {
-            (Some(Action::Quit | Action::Interrupt | Action::Close), _) => {
+            (Some(Action::Quit | Action::Interrupt), _) => {
                 return Ok(Err(Leaving::Quit));
             }
             (Some(Action::Suspend), _) => screen.suspend()?,
-            (Some(Action::Step(Way::Back)), _) => row = row.saturating_sub(1),
-            (Some(Action::Step(Way::On)), Some(_)) => row = (row + 1).min(found.len() - 1),
-            (Some(Action::Pause), Some(process)) => {
+            (Some(Action::Step(Direction::Back)), _) => row = row.saturating_sub(1),
+            (Some(Action::Step(Direction::Forward)), Some(_)) => {
+                row = (row + 1).min(found.len() - 1)
+            }
+            (Some(Action::MarkAll), _) => {
+                marked =
+                    found.iter().map(|process| process.pid).filter(|_| marked.is_empty()).collect();
+            }
+            (Some(Action::Mark), Some(process)) => {
                 marked = &marked ^ &BTreeSet::from([process.pid])
             }
             (Some(Action::Open), Some(process)) => {

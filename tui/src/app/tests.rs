@@ -14,8 +14,9 @@ use phasetop_protocol::{Bytes, Message, Nanos, PathId, Pid, StreamId, WorkerId, 
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 
-use super::{Playback, Ui, Window, keymap, update};
-use crate::view::{self, Colours, Drawn, Look};
+use super::viewer::Viewer;
+use crate::ui::Playback;
+use crate::view::{Colours, Look, keys};
 
 /// Each worker is a name and a script, whose words are: `f:NAME` and `/f` to open and close a
 /// function, `p:NAME` and `/p` for a phase, `c:NAME` to count 1, and milliseconds to wait.
@@ -29,7 +30,7 @@ fn run(workers: &[(&str, &str)], millis: u64, tick_millis: u64) -> Vec<Message> 
         origin: Origin::Probe,
     }));
     sink.counter("Reloads");
-    let mut lanes = Vec::new();
+    let mut scripts = Vec::new();
     for (id, (name, script)) in (1..).map(WorkerId).zip(workers) {
         sink.send(Message::Worker(WorkerName {
             id,
@@ -39,14 +40,14 @@ fn run(workers: &[(&str, &str)], millis: u64, tick_millis: u64) -> Vec<Message> 
         }));
         let mut tally = Tally::new(id, Nanos::ZERO);
         tally.keep_spans(100);
-        lanes.push((tally, script.split(' ').filter(|word| !word.is_empty()), Nanos::ZERO));
+        scripts.push((tally, script.split(' ').filter(|word| !word.is_empty()), Nanos::ZERO));
     }
     for time in (1..=millis / tick_millis).map(|tick| Nanos::from_millis(tick * tick_millis)) {
         let rss = Some(Bytes((20 << 20) + time.0.min(30_000_000_000) / 25));
         let (cpu, heap, limit) =
             (Some(time.scaled(2.98)), rss.map(|rss| rss.scaled(0.8)), Some(Bytes(2 << 30)));
         sink.send(Message::Sample(Sample { time, rss, rss_peak: rss, cpu, heap, limit }));
-        for (tally, script, now) in &mut lanes {
+        for (tally, script, now) in &mut scripts {
             while let Some(word) = (*now <= time).then(|| script.next()).flatten() {
                 match word.split_once(':').unwrap_or((word, "")) {
                     ("f", name) => tally.push_function(*now, name, Tag(1), Entry::Begin, &mut sink),
@@ -130,42 +131,39 @@ fn compiler() -> Model {
     model_of(compiler_messages())
 }
 
-struct Viewer<'a> {
+fn picture(viewer: &mut Viewer, model: &Model, playback: Playback, size: (u16, u16)) -> String {
+    let mut terminal = Terminal::new(TestBackend::new(size.0, size.1)).unwrap();
+    let look = Look { colours: Colours::None, is_ascii: false };
+    terminal.draw(|frame| viewer.draw(frame, model, playback, look)).unwrap();
+    let rows = terminal.backend().buffer().content.chunks(usize::from(size.0.max(1)));
+    let text = |row: &[ratatui::buffer::Cell]| {
+        // The cell after a wide character is hidden by it.
+        let is_shown =
+            |at: usize| at == 0 || phasetop_analysis::text::width(row[at - 1].symbol()) < 2;
+        (0..row.len()).filter(|&at| is_shown(at)).map(|at| row[at].symbol()).collect::<String>()
+    };
+    rows.map(|row| text(row).trim_end().to_owned() + "\n").collect()
+}
+
+struct TestScreen<'a> {
     model: &'a Model,
-    ui: Ui,
-    drawn: Drawn,
+    state: Viewer,
+    playback: Playback,
     size: (u16, u16),
 }
 
-impl<'a> Viewer<'a> {
+impl<'a> TestScreen<'a> {
     fn new(model: &'a Model, size: (u16, u16)) -> Self {
-        Self { model, ui: Ui::new(&Selection::default()), drawn: Drawn::default(), size }
+        Self { model, state: Viewer::new(&Selection::default()), playback: Playback::LIVE, size }
     }
 
     fn screen(&mut self) -> String {
-        let mut terminal = Terminal::new(TestBackend::new(self.size.0, self.size.1)).unwrap();
-        let look = Look { colours: Colours::None, is_ascii: false };
-        self.ui.observe(self.model, self.ui.playback);
-        terminal.draw(|frame| self.drawn = view::draw(frame, self.model, &self.ui, look)).unwrap();
-        let rows = terminal.backend().buffer().content.chunks(usize::from(self.size.0.max(1)));
-        let text = |row: &[ratatui::buffer::Cell]| {
-            // The cell after a wide character is hidden by it.
-            let is_shown =
-                |at: usize| at == 0 || phasetop_analysis::text::width(row[at - 1].symbol()) < 2;
-            (0..row.len()).filter(|&at| is_shown(at)).map(|at| row[at].symbol()).collect::<String>()
-        };
-        rows.map(|row| text(row).trim_end().to_owned() + "\n").collect()
+        picture(&mut self.state, self.model, self.playback, self.size)
     }
 
     fn press_code(&mut self, code: KeyCode) {
         self.screen();
-        update::handle(
-            &mut self.ui,
-            &Input::Key(KeyEvent::from(code)),
-            &self.drawn,
-            self.model,
-            true,
-        );
+        self.state.handle(&Input::Key(KeyEvent::from(code)), self.model, true);
     }
 
     fn press(&mut self, keys: &str) -> String {
@@ -192,7 +190,7 @@ fn screens() {
         ("memory", (80, 24), "4"),
         ("help", (80, 24), "?"),
     ] {
-        insta::assert_snapshot!(name, Viewer::new(&model, size).press(keys));
+        insta::assert_snapshot!(name, TestScreen::new(&model, size).press(keys));
     }
 }
 
@@ -200,14 +198,14 @@ fn screens() {
 fn a_dead_program_keeps_its_last_state() {
     let mut model = compiler();
     model.apply(Event::Closed(StreamId(0)));
-    insta::assert_snapshot!("died", Viewer::new(&model, (80, 16)).screen());
+    insta::assert_snapshot!("died", TestScreen::new(&model, (80, 16)).screen());
 }
 
 #[test]
 fn the_cursor_tells_its_own_moment_s_rss_apart_from_its_column_s() {
     let model = compiler();
-    let mut viewer = Viewer::new(&model, (80, 36));
-    viewer.ui.cursor = Some(Nanos::from_millis(500));
+    let mut viewer = TestScreen::new(&model, (80, 36));
+    viewer.state.ui_mut().set_cursor(Some(Nanos::from_millis(500)));
     let screen = viewer.screen();
     assert!(screen.contains("39.1 MiB at 500 ms · up to 58.1 MiB"), "{screen}");
 }
@@ -215,12 +213,12 @@ fn the_cursor_tells_its_own_moment_s_rss_apart_from_its_column_s() {
 #[test]
 fn the_cursor_steps_by_a_cell_of_the_zoomed_bars_and_tells_fractions_of_a_second() {
     let model = compiler();
-    let mut viewer = Viewer::new(&model, (100, 24));
-    viewer.ui.bars.window = Window::Last(Nanos::from_secs(1));
-    viewer.ui.cursor = Some(Nanos::from_millis(20_250));
+    let mut viewer = TestScreen::new(&model, (100, 24));
+    assert!(viewer.press("+++").contains("last 1 s"));
+    viewer.state.ui_mut().set_cursor(Some(Nanos::from_millis(20_250)));
     assert!(viewer.screen().contains("at 0:20.250"));
     viewer.press_code(KeyCode::Right);
-    let step = viewer.ui.cursor.unwrap() - Nanos::from_millis(20_250);
+    let step = viewer.state.ui().cursor().unwrap() - Nanos::from_millis(20_250);
     assert!((Nanos::from_millis(10)..Nanos::from_millis(50)).contains(&step), "{step:?}");
 }
 
@@ -240,7 +238,7 @@ fn allocations_are_in_the_order_of_their_live_bytes() {
 
 #[test]
 fn a_process_that_has_not_answered_is_not_said_to_lack_a_probe() {
-    let screen = Viewer::new(&Model::default(), (100, 24)).screen();
+    let screen = TestScreen::new(&Model::default(), (100, 24)).screen();
     assert!(screen.contains("may be stopped") && !screen.contains("init()"), "{screen}");
 }
 
@@ -249,9 +247,9 @@ fn every_page_draws_at_every_size() {
     let (model, widths, heights) =
         (compiler(), [0, 1, 2, 4, 5, 9, 11, 17, 26, 41, 80, 301], [0, 1, 2, 3, 4, 5, 6, 8, 13, 24]);
     for keys in ["", "c", "b", "\n", "2", "3", "4c", "?", "!", "q", "/x"] {
-        let mut viewer = Viewer::new(&model, (80, 24));
+        let mut viewer = TestScreen::new(&model, (80, 24));
         viewer.press(keys);
-        viewer.ui.playback = Playback::Replay {
+        viewer.playback = Playback::Replay {
             length: Nanos::from_secs(60),
             speed: 1.0,
             is_playing: false,
@@ -270,9 +268,9 @@ fn every_page_draws_at_every_size() {
 
 #[test]
 fn any_keys_leave_a_screen_with_or_without_data() {
-    let (keys, mut random) = (keymap::all_keys().collect::<Vec<_>>(), fastrand::Rng::with_seed(1));
+    let (keys, mut random) = (keys::all_keys().collect::<Vec<_>>(), fastrand::Rng::with_seed(1));
     for model in [Model::default(), model_of(run(&[], 0, 1)), compiler()] {
-        let mut viewer = Viewer::new(&model, (60, 20));
+        let mut viewer = TestScreen::new(&model, (60, 20));
         for _ in 0..500 {
             viewer.press_code(keys[random.usize(..keys.len())]);
         }
@@ -285,11 +283,10 @@ fn the_selection_stays_on_top_until_moved_and_then_follows_the_name() {
     let script = [("w", "f:first 300 /f f:second 200 /f f:third")];
     let (early, late) = (model_of(run(&script, 600, 100)), model_of(run(&script, 2000, 100)));
     let after_a_while = |keys| {
-        let mut viewer = Viewer::new(&early, (80, 24));
+        let mut viewer = TestScreen::new(&early, (80, 24));
         viewer.press(keys);
         viewer.model = &late;
-        viewer.ui.top = 1;
-        viewer.screen()
+        viewer.press("NNNN")
     };
     assert!(after_a_while("").contains("▶ third"));
     assert!(after_a_while("j").contains("▶ second"));
@@ -304,7 +301,7 @@ fn the_stuck_one_of_256_workers_is_a_key_away() {
         1000,
         500,
     ));
-    let mut viewer = Viewer::new(&model, (80, 24));
+    let mut viewer = TestScreen::new(&model, (80, 24));
     assert!(viewer.press("ww").contains("17–24 of 256"));
     assert!(viewer.press("o").lines().nth(2).unwrap().starts_with("│ w200"));
 }
@@ -349,7 +346,8 @@ fn a_damaged_stream_never_panics_a_reader() {
             )
             .unwrap();
         }
-        Viewer::new(&model, (60, 20)).press(["", "\n", "c", "2", "3", "4", "b"][random.usize(..7)]);
+        TestScreen::new(&model, (60, 20))
+            .press(["", "\n", "c", "2", "3", "4", "b"][random.usize(..7)]);
         reported += usize::from(model.has_data());
     }
     assert!(reported > rounds / 2);

@@ -11,12 +11,13 @@ use phasetop_analysis::report::{self, Contents, Selection};
 
 use super::follow::{self, Observer};
 use super::resolve::{self, Resolved};
-use crate::app::{self, Leaving, Live, Player, Screen, Session};
+use crate::app::{self, LiveSession, ReplaySession, Screen, Session};
 use crate::cli::{SourceArgs, ViewArgs};
 use crate::interrupt::{self, Signal};
 use crate::record::Recorder;
 use crate::replay::Replay;
 use crate::source::{self, Child, Feed, Source, Streams};
+use crate::ui::Leaving;
 
 fn has_terminal() -> bool {
     io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
@@ -73,9 +74,9 @@ pub fn watch(source: Source, view: ViewArgs) -> Result<ExitCode> {
 fn replay(mut screen: Screen, path: &Path, selection: &Selection) -> Result<ExitCode> {
     let mut empty = Model::default();
     empty.pin(selection.timing_focus.clone());
-    let mut player = Player::new(Replay::open(path, empty)?);
-    let leaving = app::run(&mut screen, &mut player, selection)?;
-    outcome(leaving, player.last_model())
+    let mut session = ReplaySession::new(Replay::open(path, empty)?);
+    let leaving = app::run(&mut screen, &mut session, selection)?;
+    outcome(leaving, session.last_model())
 }
 
 /// Another tool's trace is made into a recording as it loads, and that is replayed.
@@ -85,7 +86,7 @@ fn replay_import(path: PathBuf, view: &ViewArgs) -> Result<ExitCode> {
     let (feed, mut model) = Source::File(path).open(view.selection().focus(), Streams::Captured)?;
     recorder.iter_mut().for_each(|recorder| recorder.begin(&model));
     let mut screen = open_screen(view)?;
-    let mut loading = Live::new(&feed, &mut model, &mut recorder).for_loading();
+    let mut loading = LiveSession::new(&feed, &mut model, &mut recorder).for_loading();
     let leaving = app::run(&mut screen, &mut loading, &view.selection())?;
     let is_loaded = loading.is_over();
     drop(loading);
@@ -103,7 +104,8 @@ fn look_on(
     (feed, mut model): (Feed, Model),
     selection: &Selection,
 ) -> Result<ExitCode> {
-    let leaving = app::run(&mut screen, &mut Live::new(&feed, &mut model, &mut None), selection)?;
+    let leaving =
+        app::run(&mut screen, &mut LiveSession::new(&feed, &mut model, &mut None), selection)?;
     outcome(leaving, &model)
 }
 
@@ -131,7 +133,7 @@ pub fn demo(workload: Source, view: ViewArgs) -> Result<ExitCode> {
     let (feed, mut model) = workload.open(view.selection().focus(), Streams::Captured)?;
     let leaving = app::run(
         &mut screen,
-        &mut Live::new(&feed, &mut model, &mut None).without_asking(),
+        &mut LiveSession::new(&feed, &mut model, &mut None).without_asking(),
         &view.selection(),
     );
     drop(screen);
@@ -161,8 +163,11 @@ fn run_on_screen(
     let mut screen = open_screen(&view)?;
     let (feed, mut model) = command.open(view.selection().focus(), Streams::Captured)?;
     recorder.iter_mut().for_each(|recorder| recorder.begin(&model));
-    let leaving =
-        app::run(&mut screen, &mut Live::new(&feed, &mut model, recorder), &view.selection());
+    let leaving = app::run(
+        &mut screen,
+        &mut LiveSession::new(&feed, &mut model, recorder),
+        &view.selection(),
+    );
     drop(screen);
     let Some(child) = &feed.child else { return leaving.map(status_of) };
     // With no terminal left to print to, all that matters is that the command hears of it.

@@ -6,12 +6,12 @@ use phasetop_protocol::{Nanos, PathId};
 use ratatui::style::Modifier;
 use ratatui::text::{Line, Span};
 
-use super::Scene;
 use super::look::{DIM, PLAIN};
 use super::palette::{Ink, SOLID};
+use super::scene::Scene;
 
 pub const IDLE: Ink = Ink { glyph: '·', style: DIM };
-/// For a stretch of which only the heaviest phase is known, and not when it ran.
+/// For a time of which only the heaviest phase is known, and not when it ran.
 pub const MIXED: char = '~';
 pub const UNKNOWN: Ink = Ink { glyph: '?', style: DIM };
 const ABSENT: Ink = Ink { glyph: ' ', style: PLAIN };
@@ -48,22 +48,22 @@ pub fn shares(
     line
 }
 
-/// The stretch of the run that the timelines span. Cells begin at multiples of their width.
+/// The cells of a timeline. Cells begin at multiples of their width.
 #[derive(Clone, Copy)]
-pub struct Stretch {
+pub struct TimeGrid {
     pub start: Nanos,
     pub cell: Nanos,
     pub cells: usize,
 }
 
-/// Also says whether any cell is [`MIXED`].
-pub fn timeline(scene: Scene<'_>, worker: &Worker<'_>, stretch: Stretch) -> (Line<'static>, bool) {
+/// Draws a worker's bar. Also says whether any cell is [`MIXED`].
+pub fn timeline(scene: Scene<'_>, worker: &Worker<'_>, grid: TimeGrid) -> (Line<'static>, bool) {
     let mut has_mixed = false;
-    let cells = (0..stretch.cells as u64).map(|at| {
-        let from = stretch.start + Nanos(stretch.cell.0.saturating_mul(at));
-        let mut ink = cell(scene, worker, from, from + stretch.cell);
+    let cells = (0..grid.cells as u64).map(|at| {
+        let from = grid.start + Nanos(grid.cell.0.saturating_mul(at));
+        let mut ink = cell(scene, worker, from, from + grid.cell);
         has_mixed |= ink.glyph == MIXED;
-        if scene.ui.cursor.is_some_and(|cursor| (from..from + stretch.cell).contains(&cursor)) {
+        if scene.ui.cursor().is_some_and(|cursor| (from..from + grid.cell).contains(&cursor)) {
             ink = Ink { glyph: '│', style: PLAIN.add_modifier(Modifier::BOLD) };
         }
         ink.cells(1)
@@ -81,9 +81,9 @@ fn cell(scene: Scene<'_>, worker: &Worker<'_>, from: Nanos, until: Nanos) -> Ink
     if slices.peek().is_none() {
         return IDLE;
     }
-    let focus = scene.ui.focus.as_ref();
+    let focus = scene.ui.focus().function();
     let (mut by_path, mut is_mixed) = (Vec::new(), false);
-    for slice in slices.filter(|slice| focus.is_none() || slice.function.as_ref() == focus) {
+    for slice in slices.filter(|slice| focus.is_none() || slice.function.as_deref() == focus) {
         is_mixed |= slice.length > width + width && slice.in_path < slice.length.scaled(0.9);
         let self_time = worker.busy_within(slice, from, until);
         by_path.push((worker.process.path(slice.path), Cost { self_time, ..Cost::default() }));

@@ -11,12 +11,13 @@ use ratatui::layout::{Layout, Margin, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Paragraph, Widget, Wrap};
 
-use super::chrome::key_hints;
-use super::drawn::Shown;
-use super::look::{ACCENT, BOLD, PLAIN, WARNING};
-use super::table::{Column, widest};
-use super::{Canvas, Drawn, Look};
+use super::canvas::Canvas;
+use super::footer::hint_line;
+use super::keys;
+use super::look::{ACCENT, BOLD, Look, PLAIN, WARNING};
+use super::table::{TableColumn, widest};
 use crate::source::Probed;
+use crate::ui::{Drawn, DrawnRows};
 
 const HOW_TO: &str = r#"
 No probed process is running. One that starts will be attached to.
@@ -45,24 +46,18 @@ pub struct Choices<'a> {
     pub problems: &'a [String],
 }
 
-pub fn draw_choices(frame: &mut Frame<'_>, choices: &Choices<'_>, look: Look) -> Shown {
+pub fn draw_choices(frame: &mut Frame<'_>, choices: &Choices<'_>, look: Look) -> DrawnRows {
     let [top, body, bottom] = Layout::vertical([Length(1), Fill(1), Length(1)]).areas(frame.area());
     let canvas = &mut Canvas { buffer: frame.buffer_mut(), drawn: Drawn::default() };
     canvas.line(top, 0, Span::styled(" phasetop", ACCENT.patch(BOLD)));
-    let (shown, hints): (Shown, &[_]) = if choices.processes.is_empty() {
+    let shown = if choices.processes.is_empty() {
         draw_waiting(choices, body, canvas);
-        (Shown::default(), &[("q", "quit")])
+        DrawnRows::default()
     } else {
-        let hints = &[
-            ("↑↓", "select"),
-            ("enter", "attach"),
-            ("space", "mark several"),
-            ("a", "mark all"),
-            ("q", "quit"),
-        ];
-        (draw_list(choices, body, canvas), hints)
+        draw_list(choices, body, canvas)
     };
-    canvas.line(bottom.inner(Margin::new(1, 0)), 0, key_hints(hints, bottom.width.into()));
+    let hints = keys::picker_hints(!choices.processes.is_empty());
+    canvas.line(bottom.inner(Margin::new(1, 0)), 0, hint_line(&hints, bottom.width.into()));
     look.finish(canvas.buffer);
     shown
 }
@@ -79,22 +74,24 @@ fn draw_waiting(choices: &Choices<'_>, area: Rect, canvas: &mut Canvas<'_>) {
         .render(inner, canvas.buffer);
 }
 
-fn draw_list(choices: &Choices<'_>, area: Rect, canvas: &mut Canvas<'_>) -> Shown {
+fn draw_list(choices: &Choices<'_>, area: Rect, canvas: &mut Canvas<'_>) -> DrawnRows {
     let inner = canvas.panel(area, "Probed processes", &[]);
     let name = |process: &Probed| text::name(process.name()).into_owned();
     let columns = vec![
-        Column::text("", 1, |process: &Probed| {
+        TableColumn::text("", 1, |process: &Probed| {
             if choices.marked.contains(&process.pid) { "✓" } else { "" }.into()
         }),
-        Column::number("pid", 7, |process: &Probed| process.pid.to_string()),
-        Column::text("name", widest(choices.processes.iter().map(name)).clamp(4, 24), name),
-        Column::number("age", 8, |process: &Probed| or_unknown(process.age, duration)).luxury(2),
-        Column::number("rss", 9, |process: &Probed| or_unknown(process.rss, bytes)).luxury(3),
-        Column::text(" command", 12, |process: &Probed| {
+        TableColumn::number("pid", 7, |process: &Probed| process.pid.to_string()),
+        TableColumn::text("name", widest(choices.processes.iter().map(name)).clamp(4, 24), name),
+        TableColumn::number("age", 8, |process: &Probed| or_unknown(process.age, duration))
+            .optional(2),
+        TableColumn::number("rss", 9, |process: &Probed| or_unknown(process.rss, bytes))
+            .optional(3),
+        TableColumn::text(" command", 12, |process: &Probed| {
             format!(" {}", text::clean(&process.command))
         })
         .growing_to(500)
-        .luxury(1),
+        .optional(1),
     ];
     canvas.table(inner, columns, choices.processes, Some(choices.selected))
 }

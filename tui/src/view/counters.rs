@@ -1,63 +1,119 @@
 //! The counters view, with rates.
 
-use phasetop_analysis::model::{CounterRow, Status, Summary};
+use phasetop_analysis::model::{CounterRow, Model, Status, Summary};
 use phasetop_analysis::text;
 use phasetop_analysis::units::{count, or_unknown, short_count};
 use phasetop_protocol::Nanos;
 use ratatui::layout::Rect;
 
-use super::table::{Column, widest};
-use super::{Canvas, Scene, phases};
-use crate::app::{List, RowKey};
+use super::canvas::Canvas;
+use super::interface::{Context, View, ViewKind};
+use super::phases;
+use super::scene::Scene;
+use super::table::{TableColumn, widest};
+use crate::ui::{Action, Direction, Effect, ListId, RowKey, Ui, ViewId};
 
-pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
-    let (model, ui) = (scene.model, scene.ui);
-    let rows = model.counters(ui.counter_summary, ui.suppress_zero);
-    let zeros = if ui.suppress_zero { " · zeros hidden" } else { "" };
-    let inner =
-        canvas.panel(area, "Counters", &[format!("summary: {}{zeros}", ui.counter_summary.word())]);
-    if rows.is_empty() {
-        return canvas.explain(
-            inner,
-            "Nothing has been counted. A program counts with probe::counter(\"Name\").add(n).",
-        );
-    }
-    let name = |row: &CounterRow| text::name(model.names.counter_name(row.counter)).into_owned();
-    let scope = |row: &CounterRow| {
-        if row.value == 0 { String::new() } else { text::path(model.scope_names(&row.scope)) }
-    };
-    let mut columns = Vec::new();
-    columns.extend(
-        (ui.counter_summary == Summary::Thread)
-            .then(|| phases::worker_column(scene, |row: &CounterRow| row.worker)),
-    );
-    let longest_name = widest(rows.iter().map(name));
-    columns.push(Column::text("counter", longest_name.clamp(7, 16), name).growing_to(longest_name));
-    columns.extend(
-        (ui.counter_summary != Summary::Name)
-            .then(|| Column::text("scope", 10, scope).growing_to(widest(rows.iter().map(scope)))),
-    );
-    columns.push(Column::number(
-        "value",
-        widest(rows.iter().map(|row| count(row.value))).max(6) + 1,
-        |row: &CounterRow| count(row.value),
-    ));
-    columns.push(
-        Column::number("mean /s", 8, |row: &CounterRow| {
-            or_unknown(model.wall().and_then(|wall| rate(row.value, wall)), |rate| rate)
+pub const VIEW: ViewKind = ViewKind {
+    id: ViewId("counters"),
+    is_offered: |_| true,
+    create: |selection| {
+        Box::new(CountersView {
+            summary: selection.summary.unwrap_or_default(),
+            hides_zeros: selection.suppress_zero,
+            readings: Vec::new(),
         })
-        .luxury(2),
-    );
-    columns.push(
-        Column::number("now /s", 8, |row| or_unknown(recent_rate(scene, row), |rate| rate))
-            .luxury(1),
-    );
-    canvas
-        .list(scene, (List::Counters, inner), columns, &rows, |row| RowKey::Counter(identity(row)));
+    },
+};
+
+const LIST: ListId = ListId("counters");
+
+struct CountersView {
+    summary: Summary,
+    hides_zeros: bool,
+    /// The last two, a second apart, oldest first.
+    readings: Vec<Reading>,
 }
 
-fn identity(row: &CounterRow) -> CounterRow {
-    CounterRow { value: 0, ..row.clone() }
+/// The counters at one moment, from which their recent rates are worked out.
+struct Reading {
+    time: Nanos,
+    rows: Vec<CounterRow>,
+}
+
+impl View for CountersView {
+    fn draw(&self, scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
+        let model = scene.model;
+        let rows = model.counters(self.summary, self.hides_zeros);
+        let zeros = if self.hides_zeros { " · zeros hidden" } else { "" };
+        let inner =
+            canvas.panel(area, "Counters", &[format!("summary: {}{zeros}", self.summary.word())]);
+        if rows.is_empty() {
+            return canvas.explain(
+                inner,
+                "Nothing has been counted. A program counts with probe::counter(\"Name\").add(n).",
+            );
+        }
+        let name =
+            |row: &CounterRow| text::name(model.names.counter_name(row.counter)).into_owned();
+        let scope = |row: &CounterRow| {
+            if row.value == 0 { String::new() } else { text::path(model.scope_names(&row.scope)) }
+        };
+        let mut columns = Vec::new();
+        columns.extend(
+            (self.summary == Summary::Thread)
+                .then(|| phases::worker_column(scene, |row: &CounterRow| row.worker)),
+        );
+        let longest_name = widest(rows.iter().map(name));
+        columns.push(
+            TableColumn::text("counter", longest_name.clamp(7, 16), name).growing_to(longest_name),
+        );
+        columns.extend((self.summary != Summary::Name).then(|| {
+            TableColumn::text("scope", 10, scope).growing_to(widest(rows.iter().map(scope)))
+        }));
+        columns.push(TableColumn::number(
+            "value",
+            widest(rows.iter().map(|row| count(row.value))).max(6) + 1,
+            |row: &CounterRow| count(row.value),
+        ));
+        columns.push(
+            TableColumn::number("mean /s", 8, |row: &CounterRow| {
+                or_unknown(model.wall().and_then(|wall| rate(row.value, wall)), |rate| rate)
+            })
+            .optional(2),
+        );
+        columns.push(
+            TableColumn::number("now /s", 8, |row| {
+                or_unknown(recent_rate(model, self.readings.first(), row), |rate| rate)
+            })
+            .optional(1),
+        );
+        canvas.list(scene, (LIST, inner), columns, &rows, |row| {
+            RowKey::Other(format!("{:?}", (row.counter, &row.scope, row.worker)))
+        });
+    }
+
+    fn observe(&mut self, model: &Model, ui: &mut Ui) {
+        let (now, is_shown) = (model.now(), ui.view() == VIEW.id);
+        // A replay may have gone back to before a reading.
+        self.readings.retain(|reading| is_shown && reading.time <= now);
+        let is_due = self.readings.last().is_none_or(|last| now - last.time >= Nanos::from_secs(1));
+        if is_shown && is_due {
+            self.readings.push(Reading { time: now, rows: model.counters(self.summary, false) });
+            self.readings.drain(..self.readings.len().saturating_sub(2));
+        }
+    }
+
+    fn act(&mut self, action: Action, _: &mut Context<'_>) -> Option<Effect> {
+        match action {
+            Action::Summary => {
+                self.summary = Direction::Forward.cycled(&Summary::ALL, self.summary);
+                self.readings.clear();
+            }
+            Action::Zeros => self.hides_zeros ^= true,
+            _ => return None,
+        }
+        Some(Effect::None)
+    }
 }
 
 fn rate(added: u64, time: Nanos) -> Option<String> {
@@ -69,14 +125,14 @@ fn rate(added: u64, time: Nanos) -> Option<String> {
     })
 }
 
-/// Over the last second or two.
-fn recent_rate(scene: Scene<'_>, row: &CounterRow) -> Option<String> {
-    let earlier = scene.ui.readings.first().filter(|_| scene.model.status() == Status::Running)?;
+/// The rate since an `earlier` reading, while the program runs.
+fn recent_rate(model: &Model, earlier: Option<&Reading>, row: &CounterRow) -> Option<String> {
+    let earlier = earlier.filter(|_| model.status() == Status::Running)?;
     let is_same = |old: &&CounterRow| {
         (old.counter, &old.scope, old.worker) == (row.counter, &row.scope, row.worker)
     };
     let before = earlier.rows.iter().find(is_same).map_or(0, |old| old.value);
-    let elapsed = Some(scene.model.now() - earlier.time)
-        .filter(|&elapsed| elapsed >= Nanos::from_millis(300))?;
+    let elapsed =
+        Some(model.now() - earlier.time).filter(|&elapsed| elapsed >= Nanos::from_millis(300))?;
     rate(row.value.saturating_sub(before), elapsed)
 }

@@ -9,12 +9,12 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
-use super::drawn::Scroll;
+use super::canvas::{Canvas, as_many_as_fit, below};
 use super::look::{BOLD, DIM, GOOD, WARNING};
-use super::panel::{as_many_as_fit, below};
-use super::table::Column;
-use super::{Canvas, Scene, phases};
-use crate::app::{List, RowKey};
+use super::phases;
+use super::scene::Scene;
+use super::table::TableColumn;
+use crate::ui::{ListId, RowKey, Scroll};
 
 pub fn draw(scene: Scene<'_>, name: &str, area: Rect, canvas: &mut Canvas<'_>) {
     let model = scene.model;
@@ -36,7 +36,7 @@ pub fn draw(scene: Scene<'_>, name: &str, area: Rect, canvas: &mut Canvas<'_>) {
     let mut lines = model.verbose_lines();
     lines.retain(|line| line.function == name);
     let wanted = (facts.len() + tree.len().min(1000) + 3).max(4) as u16;
-    let lower = match (lines.is_empty(), scene.ui.is_verbose_in(name)) {
+    let lower = match (lines.is_empty(), scene.ui.focus().is_verbose_in(name)) {
         (true, false) => 0,
         (true, true) => 3,
         (false, _) => area
@@ -67,7 +67,7 @@ pub fn draw(scene: Scene<'_>, name: &str, area: Rect, canvas: &mut Canvas<'_>) {
         .enumerate()
         .for_each(|(row, line)| canvas.line(inner, row, line));
     let key = |timer: &Timer| RowKey::Phase(timer.filter(&model.names, Summary::Complete), None);
-    let place = (List::FocusPhases, below(inner, fact_rows as u16));
+    let place = (ListId::PHASES_IN_FOCUS, below(inner, fact_rows as u16));
     canvas.list(scene, place, columns(scene, &function, &tree), &tree, key);
 }
 
@@ -124,7 +124,11 @@ fn wrapped(mut facts: Vec<Vec<Span<'static>>>, width: usize) -> Vec<Line<'static
     lines
 }
 
-fn columns<'a>(scene: Scene<'a>, function: &Function, tree: &[Timer]) -> Vec<Column<'a, Timer>> {
+fn columns<'a>(
+    scene: Scene<'a>,
+    function: &Function,
+    tree: &[Timer],
+) -> Vec<TableColumn<'a, Timer>> {
     let whole = function.times.cost.self_time;
     let share = move |timer: &Timer| timer.times.total.share_of(whole);
     let bar = move |timer: &Timer, width: usize| {
@@ -133,15 +137,17 @@ fn columns<'a>(scene: Scene<'a>, function: &Function, tree: &[Timer]) -> Vec<Col
     };
     let mut columns = vec![
         phases::name_column(scene, tree, Summary::Complete),
-        Column::number("total", 8, |timer: &Timer| duration(timer.times.total)),
-        Column::number("share", 5, move |timer| percent(share(timer))),
-        Column::number("self", 8, |timer: &Timer| duration(timer.times.cost.self_time)).luxury(1),
-        Column::number("count", 6, |timer: &Timer| short_count(timer.times.cost.count)).luxury(3),
+        TableColumn::number("total", 8, |timer: &Timer| duration(timer.times.total)),
+        TableColumn::number("share", 5, move |timer| percent(share(timer))),
+        TableColumn::number("self", 8, |timer: &Timer| duration(timer.times.cost.self_time))
+            .optional(1),
+        TableColumn::number("count", 6, |timer: &Timer| short_count(timer.times.cost.count))
+            .optional(3),
     ];
     let allocated =
-        Column::number("allocated", 9, |timer: &Timer| bytes(timer.times.cost.alloc_bytes));
-    columns.extend(scene.model.tracks_heap().then(|| allocated.luxury(4)));
-    columns.push(Column::new("", 10, bar).growing_to(60).luxury(2));
+        TableColumn::number("allocated", 9, |timer: &Timer| bytes(timer.times.cost.alloc_bytes));
+    columns.extend(scene.model.tracks_heap().then(|| allocated.optional(4)));
+    columns.push(TableColumn::new("", 10, bar).growing_to(60).optional(2));
     columns
 }
 
@@ -152,7 +158,7 @@ fn draw_verbose(
     area: Rect,
     canvas: &mut Canvas<'_>,
 ) {
-    let state = if scene.ui.is_verbose_in(name) { "on" } else { "off" };
+    let state = if scene.ui.focus().is_verbose_in(name) { "on" } else { "off" };
     let dropped = Some(scene.model.verbose_dropped()).filter(|&dropped| dropped > 0);
     let dropped =
         dropped.map(|dropped| format!(" · {} dropped", count(dropped))).unwrap_or_default();
@@ -170,7 +176,7 @@ fn draw_verbose(
         );
     }
     let shown = usize::from(inner.height).min(lines.len());
-    let first = (lines.len() - shown).saturating_sub(scene.ui.lines_back);
+    let first = (lines.len() - shown).saturating_sub(scene.ui.lines_back());
     for (row, line) in lines[first..first + shown].iter().enumerate() {
         let worker = or_unknown(line.worker, |worker| text::name(&worker.label()).into());
         let spans = vec![

@@ -7,32 +7,28 @@ use phasetop_protocol::{Nanos, name};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
+use super::bar;
+use super::canvas::Canvas;
 use super::look::{DIM, GOOD};
-use super::table::{Column, widest};
-use super::{Canvas, Scene, bar};
-use crate::app::{List, RowKey};
+use super::scene::Scene;
+use super::table::{TableColumn, widest};
+use crate::ui::{ListId, RowKey};
 
 pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     let (model, ui) = (scene.model, scene.ui);
     // The selected function stays in the list even when it falls out of the top.
-    let also = match ui.selected(List::Functions) {
+    let also = match ui.selected(ListId::FUNCTIONS) {
         Some(RowKey::Function(name)) => std::slice::from_ref(name),
         _ => &[],
     };
-    let phase = ui.within.map(|(phase, _)| phase);
-    let ranking = model.rank_functions(FunctionQuery {
-        sort: ui.sort,
-        phase,
-        filter: &ui.filter,
-        top: Some(ui.top),
-        also,
-    });
+    let query = FunctionQuery { also, ..ui.functions().query() };
+    let (ranking, phase) = (model.rank_functions(query), query.phase);
     let title = match phase {
         Some(phase) => format!("Slowest in {}", phase.label(&model.names)),
-        None if ui.sort == Sort::SelfTime => "Slowest functions".into(),
-        None => format!("Functions by {}", ui.sort.word()),
+        None if query.sort == Sort::SelfTime => "Slowest functions".into(),
+        None => format!("Functions by {}", query.sort.word()),
     };
-    let mut inner = canvas.panel(area, &title, &notes(scene, &ranking));
+    let mut inner = canvas.panel(area, &title, &notes(query, &ranking));
     if let Some(other) = ranking.other.filter(|_| inner.height > 2) {
         inner.height -= 1;
         let merged = format!(
@@ -44,7 +40,7 @@ pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
         canvas.line(Rect { y: inner.bottom(), height: 1, ..inner }, 0, Span::styled(merged, DIM));
     }
     if ranking.rows.is_empty() {
-        let is_narrowed = phase.is_some() || !ui.filter.is_empty();
+        let is_narrowed = phase.is_some() || !query.filter.is_empty();
         return canvas.explain(
             inner,
             if is_narrowed {
@@ -55,55 +51,64 @@ pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
         );
     }
     let key = |function: &Function| RowKey::Function(function.name.clone());
-    canvas.list(scene, (List::Functions, inner), columns(scene, &ranking.rows), &ranking.rows, key);
+    canvas.list(
+        scene,
+        (ListId::FUNCTIONS, inner),
+        columns(scene, &ranking.rows),
+        &ranking.rows,
+        key,
+    );
 }
 
-fn notes(scene: Scene<'_>, ranking: &Ranking) -> [String; 2] {
+fn notes(query: FunctionQuery<'_>, ranking: &Ranking) -> [String; 2] {
     let shown = format!(
         "{} of {}",
-        count(ranking.matching.min(scene.ui.top) as u64),
+        count(ranking.matching.min(query.top.unwrap_or(usize::MAX)) as u64),
         ranking.of_how_many()
     );
-    match &*scene.ui.filter {
+    match query.filter {
         "" => [shown, String::new()],
         filter => [format!("/{} · {shown}", text::clean(filter)), "filtered".into()],
     }
 }
 
-fn columns<'a>(scene: Scene<'a>, rows: &[Function]) -> Vec<Column<'a, Function>> {
-    let sort = Some(scene.ui.sort).filter(|_| scene.ui.within.is_none());
+fn columns<'a>(scene: Scene<'a>, rows: &[Function]) -> Vec<TableColumn<'a, Function>> {
+    let query = scene.ui.functions().query();
+    let sort = query.phase.is_none().then_some(query.sort);
     let time = |heading, key, time: fn(&Function) -> Nanos| {
-        Column::number(heading, 8, move |row: &Function| {
+        TableColumn::number(heading, 8, move |row: &Function| {
             at_least(duration(time(row)), row.is_exact)
         })
         .sorted_by(sort == key)
     };
     let longest_name = widest(rows.iter().take(1000).map(|row| text::name(&row.name))) + 2;
     let mut columns = vec![
-        Column::new("function", longest_name.clamp(10, 18), name_cell)
+        TableColumn::new("function", longest_name.clamp(10, 18), name_cell)
             .growing_to(longest_name.min(90)),
     ];
     columns.extend(
         sort.is_none().then(|| time("in it", None, |row| row.in_phase.unwrap_or_default())),
     );
-    let runs = Column::number("count", 6, |row: &Function| short_count(row.times.cost.count));
+    let runs = TableColumn::number("count", 6, |row: &Function| short_count(row.times.cost.count));
     columns.extend([
-        time("self", Some(Sort::SelfTime), |row| row.times.cost.self_time).luxury(2),
-        time("total", Some(Sort::Total), |row| row.times.total).luxury(5),
-        time("longest", Some(Sort::Longest), |row| row.times.max).luxury(4),
-        runs.luxury(3).sorted_by(sort == Some(Sort::Count)),
+        time("self", Some(Sort::SelfTime), |row| row.times.cost.self_time).optional(2),
+        time("total", Some(Sort::Total), |row| row.times.total).optional(5),
+        time("longest", Some(Sort::Longest), |row| row.times.max).optional(4),
+        runs.optional(3).sorted_by(sort == Some(Sort::Count)),
     ]);
     if scene.model.rss().peak.is_some() {
-        let growth = Column::number("RSS rise", 9, |row: &Function| bytes(row.rss.growth));
-        columns.push(growth.luxury(6).sorted_by(sort == Some(Sort::Rss)));
+        let growth = TableColumn::number("RSS rise", 9, |row: &Function| bytes(row.rss.growth));
+        columns.push(growth.optional(6).sorted_by(sort == Some(Sort::Rss)));
     }
     if scene.model.tracks_heap() {
-        let allocated =
-            Column::number("allocated", 10, |row: &Function| bytes(row.times.cost.alloc_bytes));
-        columns.push(allocated.luxury(7).sorted_by(sort == Some(Sort::Alloc)));
+        let allocated = TableColumn::number("allocated", 10, |row: &Function| {
+            bytes(row.times.cost.alloc_bytes)
+        });
+        columns.push(allocated.optional(7).sorted_by(sort == Some(Sort::Alloc)));
     }
-    let went = Column::new(" time went to", 15, move |row, width| where_it_went(scene, row, width));
-    columns.push(went.growing_to(56).luxury(1));
+    let went =
+        TableColumn::new(" time went to", 15, move |row, width| where_it_went(scene, row, width));
+    columns.push(went.growing_to(56).optional(1));
     columns
 }
 

@@ -9,15 +9,16 @@ use ratatui::style::{Color, Style};
 use ratatui::text::Span;
 
 use super::bar::steady_column;
-use super::drawn::TimeAxis;
+use super::canvas::Canvas;
 use super::look::{BAD, BOLD, DIM};
-use super::{Canvas, Scene};
+use super::scene::Scene;
+use crate::ui::TimeAxis;
 
 const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 const AXIS_WIDTH: u16 = 6;
 
 /// One of the two things that a point measures.
-struct Measure {
+struct Curve {
     title: &'static str,
     /// Marks an estimate.
     prefix: &'static str,
@@ -27,32 +28,32 @@ struct Measure {
 
 pub fn draw_rss(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     let series = scene.model.rss();
-    let measure = Measure {
+    let curve = Curve {
         title: "RSS",
         prefix: "",
         style: Style::new().fg(Color::Cyan),
         value: |point| Some(point.high),
     };
-    canvas.drawn.graph = draw(scene, &series, &measure, (series.latest, series.peak), area, canvas);
+    canvas.drawn.graph = draw(scene, &series, &curve, (series.latest, series.peak), area, canvas);
 }
 
 /// To the same scale as the RSS.
 pub fn draw_heap(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     let series = scene.model.rss();
-    let measure = Measure {
+    let curve = Curve {
         title: "Live heap",
         prefix: "≈",
         style: Style::new().fg(Color::Magenta),
         value: |point| point.heap,
     };
     let heaps = || series.points.iter().filter_map(|point| point.heap);
-    draw(scene, &series, &measure, (heaps().next_back(), heaps().max()), area, canvas);
+    draw(scene, &series, &curve, (heaps().next_back(), heaps().max()), area, canvas);
 }
 
 fn draw(
     scene: Scene<'_>,
     series: &RssSeries<'_>,
-    measure: &Measure,
+    curve: &Curve,
     (latest, peak): (Option<Bytes>, Option<Bytes>),
     area: Rect,
     canvas: &mut Canvas<'_>,
@@ -62,13 +63,13 @@ fn draw(
         Status::Running => steady_column(now, plot_width.into()),
         _ => Nanos(now.0.div_ceil(plot_width.max(1).into()).max(1)),
     };
-    let values = columns(&series.points, measure, column, plot_width.into());
+    let values = columns(&series.points, curve, column, plot_width.into());
     let column_of = |moment: Nanos| ((moment - Nanos(1)).0 / column.0) as usize;
-    let cursor = scene.ui.cursor.map(|cursor| (cursor, column_of(cursor)));
-    let size = |size: Bytes| format!("{}{}", measure.prefix, bytes(size));
+    let cursor = scene.ui.cursor().map(|cursor| (cursor, column_of(cursor)));
+    let size = |size: Bytes| format!("{}{}", curve.prefix, bytes(size));
     let value_at = |moment: Nanos| {
         let covering = series.points.partition_point(|point| point.time < moment);
-        series.points.get(covering).or(series.points.last()).and_then(measure.value)
+        series.points.get(covering).or(series.points.last()).and_then(curve.value)
     };
     let notes = match (
         cursor.and_then(|(moment, at)| Some((moment, value_at(moment)?, (*values.get(at)?)?))),
@@ -85,7 +86,7 @@ fn draw(
         }
         (None, None) => Vec::new(),
     };
-    let inner = canvas.panel(area, measure.title, &notes);
+    let inner = canvas.panel(area, curve.title, &notes);
     if latest.is_none() {
         canvas.explain(inner, "Not known.");
         return None;
@@ -133,26 +134,21 @@ fn draw(
                 }
                 (filled, false) => canvas.buffer[(x, y)]
                     .set_symbol(EIGHTHS[filled])
-                    .set_style(measure.style.not_dim()),
+                    .set_style(curve.style.not_dim()),
             };
         }
     }
     Some(TimeAxis { area: plot, column })
 }
 
-fn columns(
-    points: &[RssPoint],
-    measure: &Measure,
-    column: Nanos,
-    count: usize,
-) -> Vec<Option<Bytes>> {
+fn columns(points: &[RssPoint], curve: &Curve, column: Nanos, count: usize) -> Vec<Option<Bytes>> {
     let mut values = vec![None; count];
     let mut since = Nanos::ZERO;
     for point in points {
         let last = ((point.time - Nanos(1)).0 / column.0) as usize;
         let first = ((since.0 / column.0) as usize).min(last);
         let covered = values.iter_mut().take(last.saturating_add(1)).skip(first);
-        covered.for_each(|value| *value = (measure.value)(point).max(*value));
+        covered.for_each(|value| *value = (curve.value)(point).max(*value));
         since = point.time;
     }
     values

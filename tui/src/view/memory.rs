@@ -1,7 +1,7 @@
 //! The memory view: live heap beside RSS, and the contexts that hold the most.
 
 use phasetop_analysis::model::{
-    Allocations, Class, PhaseFilter, Process, Summary, Timer, cold_bytes,
+    Allocations, Class, PhaseFilter, Process, Summary, Thresholds, Timer, cold_bytes,
 };
 use phasetop_analysis::text;
 use phasetop_analysis::units::{UNKNOWN, bytes, duration, or_unknown, short_count};
@@ -11,39 +11,59 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
 
+use super::canvas::{Canvas, below};
+use super::interface::{View, ViewKind};
 use super::look::{BAD, PLAIN};
-use super::panel::below;
-use super::table::{Column, widest};
-use super::{Canvas, Scene, graph, phases, workers};
-use crate::app::{List, RowKey};
+use super::scene::Scene;
+use super::table::{TableColumn, widest};
+use super::{graph, phases, workers};
+use crate::ui::{ListId, RowKey, ViewId};
 
-pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
-    // The workers come in to say what they were in at the cursor.
-    let for_workers =
-        if scene.ui.cursor.is_some() { workers::height(scene).min(area.height / 3) } else { 0 };
-    let processes =
-        Some(scene.model.largest_processes()).filter(|all| all.len() > 1 && for_workers == 0);
-    let for_processes =
-        processes.as_ref().map_or(0, |all| (all.len().min(100) as u16 + 3).min(area.height / 3));
-    let [graphs, between, table] =
-        Layout::vertical([Percentage(40), Length(for_workers + for_processes), Fill(1)])
-            .areas(area);
-    match processes {
-        Some(processes) => draw_processes(&processes, between, canvas),
-        None => workers::draw(scene, between, canvas),
-    }
-    let contexts = scene.model.allocations();
-    if scene.model.tracks_heap() {
-        let [left, right] = Layout::horizontal([Fill(1); 2]).areas(graphs);
-        graph::draw_rss(scene, left, canvas);
-        graph::draw_heap(scene, right, canvas);
-    } else {
-        graph::draw_rss(scene, graphs, canvas);
-    }
-    if contexts.is_empty() {
-        draw_phases(scene, table, canvas)
-    } else {
-        draw_contexts(scene, &contexts, table, canvas)
+pub const VIEW: ViewKind = ViewKind {
+    id: ViewId("memory"),
+    is_offered: |_| true,
+    create: |selection| Box::new(MemoryView { thresholds: selection.memprof }),
+};
+
+const LIST: ListId = ListId("allocations");
+
+struct MemoryView {
+    thresholds: Thresholds,
+}
+
+impl View for MemoryView {
+    fn draw(&self, scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
+        // The workers come in to say what they were in at the cursor.
+        let for_workers = if scene.ui.cursor().is_some() {
+            workers::height(scene).min(area.height / 3)
+        } else {
+            0
+        };
+        let processes =
+            Some(scene.model.largest_processes()).filter(|all| all.len() > 1 && for_workers == 0);
+        let for_processes = processes
+            .as_ref()
+            .map_or(0, |all| (all.len().min(100) as u16 + 3).min(area.height / 3));
+        let [graphs, between, table] =
+            Layout::vertical([Percentage(40), Length(for_workers + for_processes), Fill(1)])
+                .areas(area);
+        match processes {
+            Some(processes) => draw_processes(&processes, between, canvas),
+            None => workers::draw(scene, between, canvas),
+        }
+        let contexts = scene.model.allocations();
+        if scene.model.tracks_heap() {
+            let [left, right] = Layout::horizontal([Fill(1); 2]).areas(graphs);
+            graph::draw_rss(scene, left, canvas);
+            graph::draw_heap(scene, right, canvas);
+        } else {
+            graph::draw_rss(scene, graphs, canvas);
+        }
+        if contexts.is_empty() {
+            draw_phases(scene, table, canvas)
+        } else {
+            draw_contexts(scene, &contexts, &self.thresholds, table, canvas)
+        }
     }
 }
 
@@ -55,20 +75,26 @@ fn draw_processes(processes: &[&Process], area: Rect, canvas: &mut Canvas<'_>) {
     );
     let title = |process: &&Process| text::clean(&process.title()).into_owned();
     let columns = vec![
-        Column::text("process", 18, title)
+        TableColumn::text("process", 18, title)
             .growing_to(widest(processes.iter().take(100).map(title))),
-        Column::number("RSS", 9, |process: &&Process| {
+        TableColumn::number("RSS", 9, |process: &&Process| {
             process.rss().map_or_else(|| process.status().word().into(), bytes)
         }),
-        Column::number("peak", 9, |process: &&Process| {
+        TableColumn::number("peak", 9, |process: &&Process| {
             or_unknown(process.ledger.sample.rss_peak, bytes)
         }),
     ];
     canvas.table(inner, columns, processes, None);
 }
 
-fn draw_contexts(scene: Scene<'_>, contexts: &[Allocations], area: Rect, canvas: &mut Canvas<'_>) {
-    let (model, thresholds) = (scene.model, &scene.ui.thresholds);
+fn draw_contexts(
+    scene: Scene<'_>,
+    contexts: &[Allocations],
+    thresholds: &Thresholds,
+    area: Rect,
+    canvas: &mut Canvas<'_>,
+) {
+    let model = scene.model;
     let cold = cold_bytes(contexts, thresholds).map(|cold| format!("{} cold", bytes(cold)));
     let notes = [
         cold.as_ref().map(|cold| format!("{cold} · ≈ from samples")),
@@ -89,24 +115,26 @@ fn draw_contexts(scene: Scene<'_>, contexts: &[Allocations], area: Rect, canvas:
         class => Span::styled(class.map_or(UNKNOWN, Class::word), PLAIN).into(),
     };
     let columns = vec![
-        Column::new("allocated in", 18, name)
+        TableColumn::new("allocated in", 18, name)
             .growing_to(widest(contexts.iter().take(2000).map(path)) + 2),
-        Column::number("≈live", 9, |context: &Allocations| bytes(context.live)).sorted_by(true),
-        Column::number("≈peak", 9, |context: &Allocations| bytes(context.peak)),
-        Column::number("bytes", 9, |context: &Allocations| bytes(context.bytes)).luxury(2),
-        Column::number("count", 6, |context: &Allocations| short_count(context.count)).luxury(3),
-        Column::number("≈lifetime", 9, |context: &Allocations| {
+        TableColumn::number("≈live", 9, |context: &Allocations| bytes(context.live))
+            .sorted_by(true),
+        TableColumn::number("≈peak", 9, |context: &Allocations| bytes(context.peak)),
+        TableColumn::number("bytes", 9, |context: &Allocations| bytes(context.bytes)).optional(2),
+        TableColumn::number("count", 6, |context: &Allocations| short_count(context.count))
+            .optional(3),
+        TableColumn::number("≈lifetime", 9, |context: &Allocations| {
             or_unknown(context.mean_lifetime, duration)
         })
-        .luxury(4),
-        Column::new("class", 7, class).luxury(1),
-        Column::number("stack id", 20, |context: &Allocations| {
+        .optional(4),
+        TableColumn::new("class", 7, class).optional(1),
+        TableColumn::number("stack id", 20, |context: &Allocations| {
             model.stack_id(context.path).0.to_string()
         })
-        .luxury(5),
+        .optional(5),
     ];
     let key = |context: &Allocations| RowKey::Phase(PhaseFilter::Path(context.path), None);
-    canvas.list(scene, (List::Allocations, inner), columns, contexts, key);
+    canvas.list(scene, (LIST, inner), columns, contexts, key);
 }
 
 /// Without the allocator, all that is known is what RSS did meanwhile.
@@ -121,9 +149,10 @@ fn draw_phases(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     timers.sort_by_key(|timer| std::cmp::Reverse(timer.rss.growth));
     let columns = vec![
         phases::name_column(scene, &timers, Summary::Name),
-        Column::number("RSS rise", 10, |timer: &Timer| bytes(timer.rss.growth)).sorted_by(true),
-        Column::number("RSS peak", 10, |timer: &Timer| bytes(timer.rss.peak)),
+        TableColumn::number("RSS rise", 10, |timer: &Timer| bytes(timer.rss.growth))
+            .sorted_by(true),
+        TableColumn::number("RSS peak", 10, |timer: &Timer| bytes(timer.rss.peak)),
     ];
     let key = |timer: &Timer| RowKey::Phase(timer.filter(&scene.model.names, Summary::Name), None);
-    canvas.list(scene, (List::Allocations, below(inner, 1)), columns, &timers, key);
+    canvas.list(scene, (LIST, below(inner, 1)), columns, &timers, key);
 }

@@ -4,11 +4,32 @@ use phasetop_analysis::text;
 use phasetop_analysis::units::counted;
 use ratatui::layout::Rect;
 
-use super::drawn::Scroll;
-use super::{Canvas, Scene};
+use super::canvas::Canvas;
+use super::interface::{View, ViewKind};
+use super::scene::Scene;
+use crate::ui::{Scroll, ViewId};
+
+pub const VIEW: ViewKind = ViewKind {
+    id: ViewId("output"),
+    is_offered: |model| model.command.is_some(),
+    create: |_| Box::new(OutputView),
+};
+
+struct OutputView;
+
+impl View for OutputView {
+    fn draw(&self, scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
+        canvas.drawn.lines = Some(draw_panel(scene, area, scene.ui.lines_back(), canvas));
+    }
+}
 
 /// Shows the lines that end `lines_back` before the last.
-pub fn draw(scene: Scene<'_>, area: Rect, lines_back: usize, canvas: &mut Canvas<'_>) -> Scroll {
+pub fn draw_panel(
+    scene: Scene<'_>,
+    area: Rect,
+    lines_back: usize,
+    canvas: &mut Canvas<'_>,
+) -> Scroll {
     let (output, lines) = (&scene.model.output, scene.model.output.lines());
     let total = counted(output.count(), "line", "lines");
     let notes = [format!("{total}, printed when you leave"), total];

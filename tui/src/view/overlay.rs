@@ -1,13 +1,15 @@
-//! What is laid over a page: the help, the warnings and the question on leaving.
+//! What is laid over a view: the help, the warnings and the question on leaving.
 
 use phasetop_analysis::text;
 use ratatui::layout::{Constraint, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Clear, Paragraph, Widget, Wrap};
 
+use super::canvas::Canvas;
+use super::keys;
 use super::look::{ACCENT, DIM};
-use super::{Canvas, Scene};
-use crate::app::{BINDINGS, Needs, Overlay};
+use super::scene::Scene;
+use crate::ui::Overlay;
 
 const WIDTH: u16 = 80;
 
@@ -18,7 +20,7 @@ const SYMBOLS: [&str; 3] = [
 ];
 
 pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
-    let (title, lines) = match scene.ui.overlay {
+    let (title, lines) = match scene.ui.overlay() {
         None | Some(Overlay::Filter) => return,
         Some(Overlay::Help) => ("Keys", help(scene)),
         Some(Overlay::Warnings) => ("Warnings", warnings(scene)),
@@ -46,10 +48,8 @@ fn key(label: &str, width: usize, help: &str) -> [Span<'static>; 2] {
 }
 
 fn help(scene: Scene<'_>) -> Vec<Line<'static>> {
-    let other = if scene.ui.playback.is_replay() { Needs::Live } else { Needs::Replay };
-    let keys = BINDINGS.iter().filter(|binding| binding.needs != other);
     let keys: Vec<[Span<'static>; 2]> =
-        keys.map(|binding| key(binding.label, 10, binding.help)).collect();
+        keys::help(scene.ui).iter().map(|hint| key(&hint.key, 10, hint.text)).collect();
     let (left, right) = keys.split_at(keys.len().div_ceil(2));
     let row = |(at, left): (usize, &[Span<'static>; 2])| {
         Line::from_iter(left.iter().chain(right.get(at).into_iter().flatten()).cloned())

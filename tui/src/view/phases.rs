@@ -1,7 +1,7 @@
 //! The phases view: the tree of paths, or one of the other summaries.
 
 use foldhash::HashMap;
-use phasetop_analysis::model::{Summary, Timer, WorkerNumber};
+use phasetop_analysis::model::{Model, Summary, Timer, WorkerNumber};
 use phasetop_analysis::text;
 use phasetop_analysis::units::{at_least, bytes, duration, or_unknown, percent, short_count};
 use phasetop_protocol::totals::Accuracy;
@@ -9,25 +9,63 @@ use phasetop_protocol::{Nanos, PathId};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::table::{Column, widest};
-use super::{Canvas, Scene};
-use crate::app::{List, RowKey};
+use super::canvas::Canvas;
+use super::interface::{Context, View, ViewKind};
+use super::scene::Scene;
+use super::table::{TableColumn, widest};
+use crate::ui::{Action, Direction, Effect, ListId, RowKey, Ui, ViewId};
 
-pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
-    let (model, summary) = (scene.model, scene.ui.phase_summary);
-    let timers = model.timers(summary);
-    let inner = canvas.panel(area, "Phases", &[format!("summary: {}", summary.word())]);
-    if timers.is_empty() {
-        return canvas.explain(inner, "No phase has been opened.");
+pub const VIEW: ViewKind = ViewKind {
+    id: ViewId("phases"),
+    is_offered: |_| true,
+    create: |selection| {
+        let summary = selection.summary.unwrap_or(Summary::Complete);
+        Box::new(PhasesView { summary, has_seen_data: false })
+    },
+};
+
+const LIST: ListId = ListId("phases");
+
+struct PhasesView {
+    summary: Summary,
+    has_seen_data: bool,
+}
+
+impl View for PhasesView {
+    fn draw(&self, scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
+        let (model, summary) = (scene.model, self.summary);
+        let timers = model.timers(summary);
+        let inner = canvas.panel(area, "Phases", &[format!("summary: {}", summary.word())]);
+        if timers.is_empty() {
+            return canvas.explain(inner, "No phase has been opened.");
+        }
+        let key = |timer: &Timer| RowKey::Phase(timer.filter(&model.names, summary), timer.worker);
+        canvas.list(
+            scene,
+            (LIST, inner),
+            columns(scene, &timers, summary, inner.width < 96),
+            &timers,
+            key,
+        );
     }
-    let key = |timer: &Timer| RowKey::Phase(timer.filter(&model.names, summary), timer.worker);
-    canvas.list(
-        scene,
-        (List::Phases, inner),
-        columns(scene, &timers, summary, inner.width < 96),
-        &timers,
-        key,
-    );
+
+    /// A log opens in this view, because it has none of the moments that the overview draws.
+    fn observe(&mut self, model: &Model, ui: &mut Ui) {
+        if model.has_data() && !self.has_seen_data && !model.has_timeline() {
+            ui.show(VIEW.id);
+        }
+        self.has_seen_data |= model.has_data();
+    }
+
+    fn act(&mut self, action: Action, _: &mut Context<'_>) -> Option<Effect> {
+        match action {
+            Action::Summary => {
+                self.summary = Direction::Forward.cycled(&Summary::ALL, self.summary)
+            }
+            _ => return None,
+        }
+        Some(Effect::None)
+    }
 }
 
 fn columns<'a>(
@@ -35,7 +73,7 @@ fn columns<'a>(
     timers: &[Timer],
     summary: Summary,
     is_narrow: bool,
-) -> Vec<Column<'a, Timer>> {
+) -> Vec<TableColumn<'a, Timer>> {
     // Without the space before their units, all the times fit in 80 columns.
     let duration = move |time| duration(time).replace(' ', if is_narrow { "" } else { " " });
     let width = if is_narrow { 6 } else { 8 };
@@ -52,43 +90,50 @@ fn columns<'a>(
                 or_unknown(time(timer), duration)
             }
         };
-        Column::number(heading, width, cell)
+        TableColumn::number(heading, width, cell)
     };
     let mut columns = Vec::from_iter(
         (summary == Summary::Thread).then(|| worker_column(scene, |timer: &Timer| timer.worker)),
     );
     columns.extend([
         name_column(scene, timers, summary),
-        Column::number("total", width, move |timer| sum(timer, timer.times.total)),
-        Column::number("self", width, move |timer: &Timer| {
+        TableColumn::number("total", width, move |timer| sum(timer, timer.times.total)),
+        TableColumn::number("self", width, move |timer: &Timer| {
             or_unknown(timer.self_time(), |time| sum(timer, time))
         }),
-        Column::number("self%", 5, move |timer: &Timer| {
+        TableColumn::number("self%", 5, move |timer: &Timer| {
             or_unknown(timer.self_time(), |time| percent(time.share_of(busy)))
         })
-        .luxury(5),
-        Column::number("count", 6, |timer: &Timer| short_count(timer.times.cost.count)).luxury(1),
-        of_spans("mean", Timer::mean).luxury(3),
+        .optional(5),
+        TableColumn::number("count", 6, |timer: &Timer| short_count(timer.times.cost.count))
+            .optional(1),
+        of_spans("mean", Timer::mean).optional(3),
     ]);
     if summary != Summary::Thread {
         columns.extend([
-            of_spans("≈p50", |timer| timer.percentile(50)).luxury(4),
-            of_spans("≈p95", |timer| timer.percentile(95)).luxury(4),
-            of_spans("≈p99", |timer| timer.percentile(99)).luxury(4),
+            of_spans("≈p50", |timer| timer.percentile(50)).optional(4),
+            of_spans("≈p95", |timer| timer.percentile(95)).optional(4),
+            of_spans("≈p99", |timer| timer.percentile(99)).optional(4),
         ]);
     }
-    columns.push(of_spans("max", |timer| Some(timer.times.max)).luxury(2));
+    columns.push(of_spans("max", |timer| Some(timer.times.max)).optional(2));
     if summary != Summary::Thread && scene.model.rss().peak.is_some() {
-        columns
-            .push(Column::number("RSS rise", 9, |timer: &Timer| bytes(timer.rss.growth)).luxury(6));
-        columns
-            .push(Column::number("RSS peak", 9, |timer: &Timer| bytes(timer.rss.peak)).luxury(7));
+        columns.push(
+            TableColumn::number("RSS rise", 9, |timer: &Timer| bytes(timer.rss.growth)).optional(6),
+        );
+        columns.push(
+            TableColumn::number("RSS peak", 9, |timer: &Timer| bytes(timer.rss.peak)).optional(7),
+        );
     }
     columns
 }
 
 /// The phase's glyph and name, indented in a tree.
-pub fn name_column<'a>(scene: Scene<'a>, timers: &[Timer], summary: Summary) -> Column<'a, Timer> {
+pub fn name_column<'a>(
+    scene: Scene<'a>,
+    timers: &[Timer],
+    summary: Summary,
+) -> TableColumn<'a, Timer> {
     let model = scene.model;
     let parts = move |timer: &Timer| {
         let name = text::name(model.names.leaf_name(timer.path));
@@ -116,13 +161,13 @@ pub fn name_column<'a>(scene: Scene<'a>, timers: &[Timer], summary: Summary) -> 
             Span::raw(format!(" {name}")),
         ])
     };
-    Column::new("phase", 11, cell).growing_to(longest.unwrap_or(0).min(70))
+    TableColumn::new("phase", 11, cell).growing_to(longest.unwrap_or(0).min(70))
 }
 
 pub fn worker_column<'a, T: 'a>(
     scene: Scene<'a>,
     worker: fn(&T) -> Option<WorkerNumber>,
-) -> Column<'a, T> {
+) -> TableColumn<'a, T> {
     let labels: HashMap<WorkerNumber, String> = scene
         .model
         .workers()
@@ -133,5 +178,5 @@ pub fn worker_column<'a, T: 'a>(
     let cell = move |row: &T| {
         worker(row).and_then(|worker| labels.get(&worker)).cloned().unwrap_or_default()
     };
-    Column::text("worker", longest.clamp(6, 12), cell).growing_to(longest.min(30))
+    TableColumn::text("worker", longest.clamp(6, 12), cell).growing_to(longest.min(30))
 }

@@ -1,14 +1,13 @@
-//! Tables that shed their lesser columns to fit, and draw only the rows that are on the screen.
+//! Tables that leave out their lesser columns to fit, and draw only the rows that are on the screen.
 
 use phasetop_analysis::text;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::drawn::{Rows, Shown};
+use super::canvas::{Canvas, below};
 use super::look::{ACCENT, BOLD, DIM};
-use super::panel::below;
-use super::{Canvas, Scene};
-use crate::app::{List, RowKey};
+use super::scene::Scene;
+use crate::ui::{DrawnList, DrawnRows, ListId, RowKey};
 
 const GAP: usize = 1;
 /// For the mark of the selected row.
@@ -16,19 +15,19 @@ const GUTTER: usize = 2;
 
 type DrawCell<'a, T> = Box<dyn Fn(&T, usize) -> Line<'static> + 'a>;
 
-pub struct Column<'a, T> {
+pub struct TableColumn<'a, T> {
     heading: String,
     width: usize,
     /// How wide it may grow, if there is room.
     widest: usize,
     is_flush_right: bool,
     is_sorted_by: bool,
-    /// Columns with higher numbers are shed first. Those with 0 never are.
-    luxury: u8,
+    /// Columns with higher numbers are left out first. Those with 0 never are.
+    drop_order: u8,
     cell: DrawCell<'a, T>,
 }
 
-impl<'a, T> Column<'a, T> {
+impl<'a, T> TableColumn<'a, T> {
     /// `cell` gets the width that it has to fit.
     pub fn new(
         heading: &str,
@@ -42,7 +41,7 @@ impl<'a, T> Column<'a, T> {
             widest: width,
             is_flush_right: false,
             is_sorted_by: false,
-            luxury: 0,
+            drop_order: 0,
             cell,
         }
     }
@@ -60,11 +59,12 @@ impl<'a, T> Column<'a, T> {
         Self { widest: widest.max(self.width), ..self }
     }
 
-    pub fn luxury(self, luxury: u8) -> Self {
-        Self { luxury, ..self }
+    /// Lets the column be left out if the table is too wide. Higher numbers go first.
+    pub fn optional(self, drop_order: u8) -> Self {
+        Self { drop_order, ..self }
     }
 
-    /// The column that the rows are sorted by is marked, and never shed.
+    /// The column that the rows are sorted by is marked, and never left out.
     pub fn sorted_by(self, is_sorted_by: bool) -> Self {
         Self { is_sorted_by, ..self }
     }
@@ -75,16 +75,16 @@ pub fn widest(texts: impl Iterator<Item = impl AsRef<str>>) -> usize {
     texts.map(|text| text::width(text.as_ref())).max().unwrap_or(0)
 }
 
-fn fit<T>(columns: &mut Vec<Column<'_, T>>, room: usize) {
-    let used = |columns: &[Column<'_, T>]| {
+fn fit<T>(columns: &mut Vec<TableColumn<'_, T>>, room: usize) {
+    let used = |columns: &[TableColumn<'_, T>]| {
         columns.iter().map(|column| column.width + GAP).sum::<usize>().saturating_sub(GAP)
     };
     while used(columns) > room {
         let lesser = columns
             .iter()
             .enumerate()
-            .filter(|(_, column)| column.luxury > 0 && !column.is_sorted_by);
-        let Some((at, _)) = lesser.max_by_key(|(_, column)| column.luxury) else { break };
+            .filter(|(_, column)| column.drop_order > 0 && !column.is_sorted_by);
+        let Some((at, _)) = lesser.max_by_key(|(_, column)| column.drop_order) else { break };
         columns.remove(at);
     }
     let mut spare = room.saturating_sub(used(columns));
@@ -99,10 +99,10 @@ impl Canvas<'_> {
     pub(super) fn table<T>(
         &mut self,
         area: Rect,
-        mut columns: Vec<Column<'_, T>>,
+        mut columns: Vec<TableColumn<'_, T>>,
         rows: &[T],
         selected: Option<usize>,
-    ) -> Shown {
+    ) -> DrawnRows {
         fit(&mut columns, usize::from(area.width).saturating_sub(GUTTER));
         let body = below(area, 1);
         let page = usize::from(body.height).max(1);
@@ -130,15 +130,15 @@ impl Canvas<'_> {
             self.line(row, 0, Span::styled("▶", ACCENT.not_dim()));
             self.buffer.set_style(row, BOLD);
         }
-        Shown { area: body, first, all: rows.len() }
+        DrawnRows { area: body, first, all: rows.len() }
     }
 
     /// A table whose selection the keys move. If the selected row has gone, it is the top one.
     pub(super) fn list<T>(
         &mut self,
         scene: Scene<'_>,
-        (list, area): (List, Rect),
-        columns: Vec<Column<'_, T>>,
+        (list, area): (ListId, Rect),
+        columns: Vec<TableColumn<'_, T>>,
         rows: &[T],
         key: impl Fn(&T) -> RowKey,
     ) {
@@ -146,6 +146,6 @@ impl Canvas<'_> {
         let selected =
             keys.iter().position(|key| Some(key) == scene.ui.selected(list)).unwrap_or(0);
         let shown = self.table(area, columns, rows, Some(selected));
-        self.drawn.rows = Some(Rows { list, shown, keys, selected });
+        self.drawn.list = Some(DrawnList { id: list, shown, keys, selected });
     }
 }

@@ -10,12 +10,12 @@ use phasetop_protocol::{Nanos, PathId};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::bar::{self, Stretch};
-use super::drawn::Scroll;
+use super::bar::{self, TimeGrid};
+use super::canvas::{Canvas, as_many_as_fit};
 use super::look::{BAD, BOLD, DIM, PLAIN, WARNING};
-use super::panel::as_many_as_fit;
+use super::scene::Scene;
 use super::table::widest;
-use super::{Canvas, Scene};
+use crate::ui::Scroll;
 
 /// A span that has been open this long is worth a look.
 const LONG: Nanos = Nanos::from_secs(5);
@@ -33,19 +33,19 @@ pub fn height(scene: Scene<'_>) -> u16 {
 }
 
 pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
-    let (model, bars) = (scene.model, scene.ui.bars);
+    let (model, bars) = (scene.model, scene.ui.bars());
     let mut workers = model.workers();
     // Those that have left make room, unless everyone has.
     if workers.iter().any(Worker::is_alive) {
         workers.sort_by_key(|worker| !worker.is_alive());
     }
-    if bars.are_stuck_first {
+    if bars.are_stuck_first() {
         workers.sort_by_key(|worker| {
             Reverse((!worker.is_idle() && worker.is_at_work(), worker.elapsed()))
         });
     }
     let shown = usize::from(area.height.saturating_sub(3)).min(workers.len());
-    let first = bars.first.min(workers.len() - shown);
+    let first = bars.first_shown().min(workers.len() - shown);
     let inner = canvas.panel(area, "Workers", &notes(scene, first, shown, workers.len()));
     canvas.drawn.workers = Some(Scroll { area, shown, all: workers.len() });
     if workers.is_empty() {
@@ -57,9 +57,9 @@ pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
         .min(width / 4);
     let rest = width.saturating_sub(name_width + CPU_WIDTH + TIME_WIDTH + 6);
     let doing_width = (rest * 45 / 100).min(60);
-    let (stretch, mut has_mixed) = (stretch(scene, rest - doing_width), false);
-    let is_zoomed = !bars.are_shares && bars.window.length(model, scene.ui.playback) < model.now();
-    canvas.drawn.zoomed_cell = is_zoomed.then_some(stretch.cell);
+    let (grid, mut has_mixed) = (grid(scene, rest - doing_width), false);
+    let is_zoomed = !bars.are_shares() && bars.window(model, scene.ui.playback()) < model.now();
+    canvas.drawn.zoomed_cell = is_zoomed.then_some(grid.cell);
     for (row, worker) in workers.iter().enumerate() {
         let name_style =
             if worker.is_alive() || model.status() != Status::Running { PLAIN } else { DIM };
@@ -67,10 +67,10 @@ pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
             text::pad(&text::name(&worker.label()), name_width) + "  ",
             name_style,
         ));
-        let (bar, is_mixed) = worker_bar(scene, worker, stretch);
+        let (bar, is_mixed) = worker_bar(scene, worker, grid);
         has_mixed |= is_mixed;
         line.spans.extend(bar.spans);
-        line.spans.extend(match scene.ui.cursor {
+        line.spans.extend(match scene.ui.cursor() {
             Some(cursor) => {
                 at_cursor(scene, worker, cursor, doing_width + CPU_WIDTH + TIME_WIDTH + 2)
             }
@@ -96,18 +96,18 @@ fn why_no_workers(scene: Scene<'_>) -> &'static str {
 
 fn notes(scene: Scene<'_>, first: usize, shown: usize, all: usize) -> Vec<String> {
     let (bars, window) =
-        (scene.ui.bars, scene.ui.bars.window.length(scene.model, scene.ui.playback));
+        (scene.ui.bars(), scene.ui.bars().window(scene.model, scene.ui.playback()));
     let mut parts = Vec::new();
     parts.extend(
         (shown < all)
             .then(|| format!("{}–{} of {} (w W)", first + 1, first + shown, count(all as u64))),
     );
-    parts.extend(bars.are_stuck_first.then(|| "stuck first".to_owned()));
-    parts.extend(scene.ui.cursor.map(|cursor| format!("at {}", precise_clock(cursor))));
+    parts.extend(bars.are_stuck_first().then(|| "stuck first".to_owned()));
+    parts.extend(scene.ui.cursor().map(|cursor| format!("at {}", precise_clock(cursor))));
     parts.push(match window {
-        _ if bars.are_shares || !scene.model.has_timeline() => "shares of the whole run".into(),
+        _ if bars.are_shares() || !scene.model.has_timeline() => "shares of the whole run".into(),
         window if window >= scene.model.now() => "whole run".into(),
-        window if scene.ui.cursor.is_some() => format!("{} wide", round(window)),
+        window if scene.ui.cursor().is_some() => format!("{} wide", round(window)),
         window => format!("last {}", round(window)),
     });
     parts.extend((scene.model.thinned_spans() > 0).then(|| "short spans thinned".to_owned()));
@@ -119,31 +119,31 @@ fn round(window: Nanos) -> String {
     duration(window).replace(".00 ", " ").replace(".0 ", " ")
 }
 
-/// It ends now, or as much earlier as keeps the cursor in sight.
-fn stretch(scene: Scene<'_>, cells: usize) -> Stretch {
+/// The bars end now, or as much earlier as keeps the cursor in sight.
+fn grid(scene: Scene<'_>, cells: usize) -> TimeGrid {
     let (now, window) =
-        (scene.model.now(), scene.ui.bars.window.length(scene.model, scene.ui.playback));
+        (scene.model.now(), scene.ui.bars().window(scene.model, scene.ui.playback()));
     let is_growing = window >= now && scene.model.status() == Status::Running;
     let cell = if is_growing {
         bar::steady_column(window, cells)
     } else {
         Nanos(window.0.div_ceil(cells.max(1) as u64).max(1))
     };
-    let end = scene.ui.cursor.map_or(now, |cursor| now.min(cursor + window.scaled(0.5)));
-    Stretch {
+    let end = scene.ui.cursor().map_or(now, |cursor| now.min(cursor + window.scaled(0.5)));
+    TimeGrid {
         start: Nanos(end.0.div_ceil(cell.0).saturating_sub(cells as u64) * cell.0),
         cell,
         cells,
     }
 }
 
-fn worker_bar(scene: Scene<'_>, worker: &Worker<'_>, stretch: Stretch) -> (Line<'static>, bool) {
+fn worker_bar(scene: Scene<'_>, worker: &Worker<'_>, grid: TimeGrid) -> (Line<'static>, bool) {
     // The worker (other) has no timeline: it stands for many.
     let is_merged = worker.number == WorkerNumber::OTHER;
-    if !scene.model.has_timeline() || (is_merged && !scene.ui.bars.are_shares) {
-        return (bar::UNKNOWN.cells(stretch.cells).into(), false);
-    } else if !scene.ui.bars.are_shares {
-        return bar::timeline(scene, worker, stretch);
+    if !scene.model.has_timeline() || (is_merged && !scene.ui.bars().are_shares()) {
+        return (bar::UNKNOWN.cells(grid.cells).into(), false);
+    } else if !scene.ui.bars().are_shares() {
+        return bar::timeline(scene, worker, grid);
     }
     let costs =
         worker.own.paths.iter().map(|(&path, times)| (worker.process.path(path), times.cost));
@@ -151,7 +151,7 @@ fn worker_bar(scene: Scene<'_>, worker: &Worker<'_>, stretch: Stretch) -> (Line<
     // In one order for all workers, so that their bars can be compared.
     parts.sort_by_key(|&(path, _)| scene.model.names.phase_of(path));
     let whole = scene.model.now().max(worker.own.busy);
-    (bar::shares(scene, &parts, whole, stretch.cells, Some(bar::IDLE)), false)
+    (bar::shares(scene, &parts, whole, grid.cells, Some(bar::IDLE)), false)
 }
 
 fn at_present(scene: Scene<'_>, worker: Worker<'_>, width: usize) -> Vec<Span<'static>> {
@@ -192,7 +192,7 @@ fn at_cursor(
     cursor: Nanos,
     width: usize,
 ) -> Vec<Span<'static>> {
-    // A sample's moment is the end of the stretch that it stands for.
+    // A sample's moment is the end of the time that it stands for.
     let moment = cursor - Nanos(1);
     let mut spans = vec![Span::raw("  ")];
     match worker.mostly(moment, moment + Nanos(1)) {

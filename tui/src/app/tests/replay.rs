@@ -6,15 +6,14 @@ use crossterm::event::{KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use phasetop_protocol::message::RunFact;
 
 use super::*;
-use crate::app::update::Effect;
-use crate::app::{Player, Session, Transport};
+use crate::app::{ReplaySession, Session};
 use crate::replay::Replay;
+use crate::ui::{Effect, Transport};
 
 /// The viewer's loop on a recording, without a terminal or a clock.
 struct Replaying {
-    player: Player,
-    ui: Ui,
-    drawn: Drawn,
+    session: ReplaySession,
+    viewer: Viewer,
     screen: String,
 }
 
@@ -29,26 +28,23 @@ impl Replaying {
         }
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(file.path(), bytes).unwrap();
-        let mut player = Player::new(Replay::open(file.path(), Model::default()).unwrap());
-        player.take_in(Duration::from_secs(60));
-        let (ui, drawn) = (Ui::new(&Selection::default()), Drawn::default());
-        let mut replaying = Self { player, ui, drawn, screen: String::new() };
+        let mut session = ReplaySession::new(Replay::open(file.path(), Model::default()).unwrap());
+        session.take_in(Duration::from_secs(60));
+        let viewer = Viewer::new(&Selection::default());
+        let mut replaying = Self { session, viewer, screen: String::new() };
         replaying.draw();
         replaying
     }
 
     fn draw(&mut self) {
-        let mut viewer = Viewer::new(self.player.model(), (90, 22));
-        viewer.ui = self.ui.clone();
-        viewer.ui.playback = self.player.playback();
-        self.screen = viewer.screen();
-        (self.ui, self.drawn) = (viewer.ui, viewer.drawn);
+        self.screen =
+            picture(&mut self.viewer, self.session.model(), self.session.playback(), (90, 22));
     }
 
     fn handle(&mut self, input: Input) {
-        let effect = update::handle(&mut self.ui, &input, &self.drawn, self.player.model(), false);
+        let effect = self.viewer.handle(&input, self.session.model(), false);
         if let Effect::Transport(transport) = effect {
-            self.player.control(transport);
+            self.session.control(transport);
         }
         self.draw();
     }
@@ -80,13 +76,13 @@ fn a_phase_that_was_opened_waits_while_the_replay_starts_again() {
 
 #[test]
 fn any_keys_and_clicks_leave_a_screen_while_time_goes_both_ways() {
-    let keys: Vec<KeyCode> = keymap::all_keys().collect();
+    let keys: Vec<KeyCode> = keys::all_keys().collect();
     let (mut replay, mut random) = (late_names(), fastrand::Rng::with_seed(11));
-    let mut pages = Vec::new();
+    let mut views = Vec::new();
     for _ in 0..3000 {
         match random.u8(..10) {
             0 | 1 => {
-                replay.player.control(Transport::Seek(Nanos::from_millis(random.u64(..1600))));
+                replay.session.control(Transport::Seek(Nanos::from_millis(random.u64(..1600))));
                 // A key may come before the next picture, and then acts on the one before.
                 if random.bool() {
                     replay.draw();
@@ -101,12 +97,12 @@ fn any_keys_and_clicks_leave_a_screen_while_time_goes_both_ways() {
             3 => _ = replay.press(&[KeyCode::Enter]),
             _ => _ = replay.press(&[keys[random.usize(..keys.len())]]),
         }
-        assert!(replay.screen.contains("phasetop") || replay.ui.overlay.is_some());
-        if !pages.contains(&replay.ui.page) {
-            pages.push(replay.ui.page);
+        assert!(replay.screen.contains("phasetop") || replay.viewer.ui().overlay().is_some());
+        if !views.contains(&replay.viewer.ui().view()) {
+            views.push(replay.viewer.ui().view());
         }
     }
-    assert_eq!(pages.len(), 5);
+    assert_eq!(views.len(), 5);
 }
 
 #[test]
@@ -116,5 +112,5 @@ fn a_replay_says_that_output_is_not_recorded() {
 
 #[test]
 fn a_recording_that_nobody_has_locked_is_complete_however_new_it_is() {
-    assert!(late_names().player.model().is_done);
+    assert!(late_names().session.model().is_done);
 }

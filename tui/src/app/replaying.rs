@@ -6,20 +6,21 @@ use phasetop_analysis::model::Model;
 use phasetop_protocol::Nanos;
 use phasetop_protocol::message::Focus;
 
-use super::{Intake, Playback, Session, Transport};
+use super::session::{Intake, Session};
 use crate::replay::Replay;
+use crate::ui::{Playback, Transport};
 
 const SLOWEST: f64 = 1.0 / 16.0;
 const FASTEST: f64 = 1024.0;
 
-pub struct Player {
+pub struct ReplaySession {
     replay: Replay,
     speed: f64,
     /// While it plays: the moment that it had reached, and when.
     playing: Option<(Nanos, Instant)>,
 }
 
-impl Player {
+impl ReplaySession {
     pub fn new(replay: Replay) -> Self {
         Self { replay, speed: 1.0, playing: None }
     }
@@ -38,7 +39,7 @@ impl Player {
     }
 }
 
-impl Session for Player {
+impl Session for ReplaySession {
     fn model(&self) -> &Model {
         self.replay.model()
     }

@@ -1,16 +1,23 @@
-//! Frames, and text put inside them.
+//! Where panels draw: frames, and text put inside them.
 
 use phasetop_analysis::text;
+use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Paragraph, Widget, Wrap};
 
-use super::Canvas;
 use super::look::{BOLD, DIM, PLAIN};
+use crate::ui::Drawn;
+
+/// The cells of the picture, and a note of what has been put where.
+pub struct Canvas<'a> {
+    pub buffer: &'a mut Buffer,
+    pub drawn: Drawn,
+}
 
 impl Canvas<'_> {
-    /// Draws a frame with a title and a note, and gives the area inside it. Of the notes, it is
-    /// the first that fits.
+    /// Draws a frame with a title, and with the first of `notes` that fits beside the title.
+    /// Returns the area inside the frame.
     pub(super) fn panel(&mut self, area: Rect, title: &str, notes: &[String]) -> Rect {
         let room = usize::from(area.width.saturating_sub(4));
         let title = text::fit(title, room);

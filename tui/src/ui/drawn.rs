@@ -3,12 +3,12 @@
 use phasetop_protocol::Nanos;
 use ratatui::layout::{Position, Rect};
 
-use crate::app::{List, Page, RowKey};
+use super::rows::{ListId, RowKey, ViewId};
 
 #[derive(Debug, Default)]
 pub struct Drawn {
     /// The list that has the selection.
-    pub rows: Option<Rows>,
+    pub list: Option<DrawnList>,
     pub workers: Option<Scroll>,
     /// The program's output, or a function's verbose lines.
     pub lines: Option<Scroll>,
@@ -16,18 +16,24 @@ pub struct Drawn {
     /// The time that a cell of the workers' bars stands for, if they show only part of the run.
     pub zoomed_cell: Option<Nanos>,
     pub seek_bar: Option<TimeAxis>,
-    pub tabs: Vec<(Rect, Page)>,
+    pub tabs: Vec<(Rect, ViewId)>,
+}
+
+impl Drawn {
+    pub fn selected_row(&self) -> Option<&RowKey> {
+        self.list.as_ref().and_then(|list| list.keys.get(list.selected))
+    }
 }
 
 /// The rows of a table that are on the screen.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Shown {
+pub struct DrawnRows {
     pub area: Rect,
     pub first: usize,
     pub all: usize,
 }
 
-impl Shown {
+impl DrawnRows {
     pub fn row_at(&self, at: Position) -> Option<usize> {
         self.area
             .contains(at)
@@ -36,15 +42,17 @@ impl Shown {
     }
 }
 
+/// A table with a selected row.
 #[derive(Debug)]
-pub struct Rows {
-    pub list: List,
-    pub shown: Shown,
-    /// Of all rows, shown or not.
+pub struct DrawnList {
+    pub id: ListId,
+    pub shown: DrawnRows,
+    /// The keys of all rows, shown or not.
     pub keys: Vec<RowKey>,
     pub selected: usize,
 }
 
+/// A panel that shows `shown` of its `all` lines.
 #[derive(Clone, Copy, Debug)]
 pub struct Scroll {
     pub area: Rect,
@@ -60,7 +68,7 @@ pub struct TimeAxis {
 }
 
 impl TimeAxis {
-    /// The middle of the column.
+    /// The moment in the middle of the column at `at`.
     pub fn moment_at(&self, at: Position) -> Option<Nanos> {
         self.area.contains(at).then(|| self.column.scaled(f64::from(at.x - self.area.x) + 0.5))
     }

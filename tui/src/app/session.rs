@@ -1,0 +1,37 @@
+//! What the viewer's loop needs of a source, whether it is live or a recording.
+
+use std::time::Duration;
+
+use phasetop_analysis::model::Model;
+use phasetop_protocol::message::Focus;
+
+use crate::ui::{Playback, Transport};
+
+/// What one turn of taking in data came to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intake {
+    Nothing,
+    Some,
+    /// More is waiting.
+    Busy,
+}
+
+/// A live source, or a recording.
+pub trait Session {
+    fn model(&self) -> &Model;
+    /// Applies waiting events to the model, for about `budget` at most.
+    fn take_in(&mut self, budget: Duration) -> Intake;
+    fn playback(&self) -> Playback;
+    fn control(&mut self, transport: Transport);
+    fn set_focus(&mut self, focus: Focus);
+    /// Saves the run so far, and says how that went.
+    fn save(&mut self) -> String;
+    /// Whether the screen is to be handed on to another session.
+    fn is_over(&self) -> bool {
+        false
+    }
+    /// Whether leaving needs a decision about a command that still runs.
+    fn must_ask_to_quit(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,114 @@
+//! All of the screen's state, and the way from a key or a click to whatever handles it.
+
+use crossterm::event::{
+    Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
+};
+use phasetop_analysis::model::Model;
+use phasetop_analysis::report::Selection;
+use ratatui::Frame;
+use ratatui::layout::Position;
+
+use super::update;
+use crate::ui::{Action, Direction, Drawn, Effect, Leaving, Overlay, Playback, Ui};
+use crate::view::{self, Context, Look, Views, keys};
+
+pub struct Viewer {
+    ui: Ui,
+    views: Views,
+    /// The last picture. Keys and clicks act on it, and not on what the model has become since.
+    drawn: Drawn,
+}
+
+impl Viewer {
+    pub fn new(selection: &Selection) -> Self {
+        Self { ui: Ui::new(selection), views: Views::new(selection), drawn: Drawn::default() }
+    }
+
+    pub fn ui(&self) -> &Ui {
+        &self.ui
+    }
+
+    pub fn ui_mut(&mut self) -> &mut Ui {
+        &mut self.ui
+    }
+
+    pub fn draw(&mut self, frame: &mut Frame<'_>, model: &Model, playback: Playback, look: Look) {
+        self.ui.observe(model, playback);
+        self.views.observe(model, &mut self.ui);
+        self.drawn = view::draw(frame, model, &self.ui, &self.views, look);
+    }
+
+    pub fn handle(&mut self, event: &Event, model: &Model, must_ask_to_quit: bool) -> Effect {
+        match event {
+            Event::Key(key) => self.key(key, model, must_ask_to_quit),
+            Event::Mouse(mouse) if self.ui.overlay().is_none() => self.mouse(mouse, model),
+            _ => Effect::None,
+        }
+    }
+
+    fn key(&mut self, key: &KeyEvent, model: &Model, must_ask_to_quit: bool) -> Effect {
+        self.ui.clear_notice();
+        match (self.ui.overlay(), keys::action(key, self.ui.view())) {
+            (Some(Overlay::ConfirmQuit), Some(Action::Interrupt)) => {
+                return Effect::Leave(Leaving::Quit);
+            }
+            (None, Some(Action::Quit)) | (_, Some(Action::Interrupt)) if must_ask_to_quit => {
+                self.ui.set_overlay(Some(Overlay::ConfirmQuit));
+            }
+            (None, Some(action))
+            | (_, Some(action @ (Action::Interrupt | Action::Suspend | Action::Repaint))) => {
+                return self.act(action, model);
+            }
+            (None, None) => {}
+            (Some(Overlay::Filter), _) => self.edit_filter(key),
+            (Some(Overlay::ConfirmQuit), _) => match key.code {
+                KeyCode::Char('y' | 'Y') => return Effect::Leave(Leaving::Quit),
+                KeyCode::Char('n' | 'N') => return Effect::Leave(Leaving::KeepCommand),
+                KeyCode::Esc => self.ui.set_overlay(None),
+                _ => {}
+            },
+            (Some(Overlay::Help | Overlay::Warnings), _) => self.ui.set_overlay(None),
+        }
+        Effect::None
+    }
+
+    fn edit_filter(&mut self, key: &KeyEvent) {
+        let (list, has_control) = (self.ui.functions_mut(), key.modifiers == KeyModifiers::CONTROL);
+        match key.code {
+            KeyCode::Char('u') if has_control => list.clear_filter(),
+            KeyCode::Char(character) if !has_control => list.type_in_filter(character),
+            KeyCode::Backspace => list.erase_in_filter(),
+            KeyCode::Enter | KeyCode::Up | KeyCode::Down => self.ui.set_overlay(None),
+            KeyCode::Esc => {
+                list.clear_filter();
+                self.ui.set_overlay(None);
+            }
+            _ => {}
+        }
+    }
+
+    fn act(&mut self, action: Action, model: &Model) -> Effect {
+        let view = self.views.get_mut(self.ui.view());
+        let context = &mut Context { model, ui: &mut self.ui, drawn: &self.drawn };
+        view.act(action, context).unwrap_or_else(|| update::act(action, context))
+    }
+
+    fn mouse(&mut self, mouse: &MouseEvent, model: &Model) -> Effect {
+        let at = Position::new(mouse.column, mouse.row);
+        let view = self.views.get_mut(self.ui.view());
+        let context = &mut Context { model, ui: &mut self.ui, drawn: &self.drawn };
+        let outcome = match mouse.kind {
+            MouseEventKind::ScrollUp => update::wheel(at, Direction::Back, context),
+            MouseEventKind::ScrollDown => update::wheel(at, Direction::Forward, context),
+            MouseEventKind::Down(MouseButton::Left) => match view.click(at, context) {
+                Some(effect) => return effect,
+                None => update::click(at, context),
+            },
+            _ => return Effect::None,
+        };
+        match outcome {
+            update::Mouse::Done(effect) => effect,
+            update::Mouse::SameAs(action) => self.act(action, model),
+        }
+    }
+}

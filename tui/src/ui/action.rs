@@ -1,0 +1,102 @@
+//! What a key asks for, and what is left for the viewer's loop to do about it.
+
+use super::playback::Transport;
+use crate::interrupt::Signal;
+
+/// Which way a pair of keys goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Back,
+    Forward,
+}
+
+impl Direction {
+    /// `from`, moved by `steps` but not past 0 or `last`.
+    pub fn moved(self, from: usize, steps: usize, last: usize) -> usize {
+        match self {
+            Self::Back => from.min(last).saturating_sub(steps),
+            Self::Forward => from.saturating_add(steps).min(last),
+        }
+    }
+
+    /// The neighbour of `current` in `all`, going round at the ends. `all` must not be empty.
+    pub fn cycled<T: Copy + PartialEq>(self, all: &[T], current: T) -> T {
+        let at = all.iter().position(|&item| item == current).unwrap_or(0);
+        all[(at + if self == Self::Forward { 1 } else { all.len() - 1 }) % all.len()]
+    }
+
+    /// The next of some rising `steps`, from a value that need not be one of them.
+    pub fn next_step<T: Copy + Ord>(self, steps: &[T], current: T) -> Option<T> {
+        let mut steps = steps.iter().copied();
+        match self {
+            Self::Back => steps.rfind(|&step| step < current),
+            Self::Forward => steps.find(|&step| step > current),
+        }
+    }
+}
+
+/// What a key means. The table in `view/keys.rs` says which key means what.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Moves the selection, or scrolls, by one row.
+    Step(Direction),
+    /// The same by a screenful.
+    Leap(Direction),
+    /// The same to the first or the last row.
+    Jump(Direction),
+    Open,
+    Close,
+    NextView(Direction),
+    /// Shows the view at this index among those that the run has.
+    ShowView(usize),
+    Filter,
+    Sort,
+    /// Lists more functions, or fewer.
+    Top(Direction),
+    Verbose,
+    Summary,
+    Zeros,
+    Shares,
+    /// `Back` zooms in.
+    Zoom(Direction),
+    ScrollWorkers(Direction),
+    StuckFirst,
+    Cursor,
+    /// Moves the cursor in time, or seeks in a recording.
+    Scrub(Direction),
+    Pause,
+    Speed(Direction),
+    /// Seeks to the start or the end of a recording.
+    Rewind(Direction),
+    Save,
+    /// Marks the selected process in the list of processes.
+    Mark,
+    MarkAll,
+    Warnings,
+    Help,
+    Quit,
+    Interrupt,
+    Suspend,
+    Repaint,
+}
+
+/// Why the screen is left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Leaving {
+    /// A command that still runs is to be stopped.
+    Quit,
+    /// The command is to run on, without the screen.
+    KeepCommand,
+    Signalled(Signal),
+}
+
+/// The part of an action that only the viewer's loop can do, since it has the terminal and the source.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Effect {
+    None,
+    Leave(Leaving),
+    Suspend,
+    Repaint,
+    Transport(Transport),
+    Save,
+}

@@ -1,0 +1,19 @@
+//! What the user has chosen to see, as far as several views share it, and what keys can ask for.
+//!
+//! Nothing here draws or reads a terminal. State that only one view needs is in that view's file.
+
+mod action;
+mod bars;
+mod drawn;
+mod focus;
+mod function_list;
+mod palette;
+mod playback;
+mod rows;
+mod state;
+
+pub use action::{Action, Direction, Effect, Leaving};
+pub use drawn::{Drawn, DrawnList, DrawnRows, Scroll, TimeAxis};
+pub use playback::{Playback, Transport};
+pub use rows::{ListId, RowKey, ViewId};
+pub use state::{Overlay, Ui};

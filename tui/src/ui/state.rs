@@ -1,0 +1,197 @@
+//! The state that views share. They read it while they draw, and keys change it through methods.
+
+use foldhash::HashMap;
+use phasetop_analysis::model::Model;
+use phasetop_analysis::report::Selection;
+use phasetop_protocol::Nanos;
+
+use super::action::Direction;
+use super::bars::Bars;
+use super::drawn::Scroll;
+use super::focus::FocusState;
+use super::function_list::FunctionList;
+use super::palette::Palette;
+use super::playback::Playback;
+use super::rows::{ListId, RowKey, ViewId};
+
+/// What lies over the view, and takes the keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Overlay {
+    Help,
+    Warnings,
+    ConfirmQuit,
+    Filter,
+}
+
+#[derive(Clone, Debug)]
+pub struct Ui {
+    view: ViewId,
+    overlay: Option<Overlay>,
+    notice: Option<String>,
+    playback: Playback,
+    palette: Palette,
+    bars: Bars,
+    functions: FunctionList,
+    focus: FocusState,
+    cursor: Option<Nanos>,
+    lines_back: usize,
+    /// A list that is not in here has its top row selected, whichever row that comes to be.
+    selected: HashMap<ListId, RowKey>,
+}
+
+impl Ui {
+    pub fn new(selection: &Selection) -> Self {
+        Self {
+            view: ViewId::OVERVIEW,
+            overlay: None,
+            notice: None,
+            playback: Playback::LIVE,
+            palette: Palette::default(),
+            bars: Bars::default(),
+            functions: FunctionList::new(selection),
+            focus: FocusState::new(selection),
+            cursor: None,
+            lines_back: 0,
+            selected: HashMap::default(),
+        }
+    }
+
+    /// Brings the state up to date with the run. Call it before each picture.
+    pub fn observe(&mut self, model: &Model, playback: Playback) {
+        self.playback = playback;
+        self.palette.learn(model);
+        // A replay may have gone back to before the cursor.
+        self.cursor = self.cursor.map(|cursor| cursor.min(model.now()));
+    }
+
+    pub fn playback(&self) -> Playback {
+        self.playback
+    }
+
+    pub fn palette(&self) -> &Palette {
+        &self.palette
+    }
+
+    pub fn view(&self) -> ViewId {
+        self.view
+    }
+
+    pub fn show(&mut self, view: ViewId) {
+        (self.view, self.lines_back) = (view, 0);
+    }
+
+    pub fn overlay(&self) -> Option<Overlay> {
+        self.overlay
+    }
+
+    pub fn set_overlay(&mut self, overlay: Option<Overlay>) {
+        self.overlay = overlay;
+    }
+
+    /// An answer to the last key, which is shown until the next.
+    pub fn notice(&self) -> Option<&str> {
+        self.notice.as_deref()
+    }
+
+    pub fn notify(&mut self, notice: impl Into<String>) {
+        self.notice = Some(notice.into());
+    }
+
+    pub fn clear_notice(&mut self) {
+        self.notice = None;
+    }
+
+    pub fn bars(&self) -> Bars {
+        self.bars
+    }
+
+    pub fn bars_mut(&mut self) -> &mut Bars {
+        &mut self.bars
+    }
+
+    pub fn functions(&self) -> &FunctionList {
+        &self.functions
+    }
+
+    pub fn functions_mut(&mut self) -> &mut FunctionList {
+        &mut self.functions
+    }
+
+    pub fn focus(&self) -> &FocusState {
+        &self.focus
+    }
+
+    pub fn focus_mut(&mut self) -> &mut FocusState {
+        &mut self.focus
+    }
+
+    /// A moment of the run, marked on the RSS graph, at which the workers are shown.
+    pub fn cursor(&self) -> Option<Nanos> {
+        self.cursor
+    }
+
+    pub fn set_cursor(&mut self, moment: Option<Nanos>) {
+        self.cursor = moment;
+    }
+
+    /// How many lines back from the end the output or the verbose lines are scrolled.
+    pub fn lines_back(&self) -> usize {
+        self.lines_back
+    }
+
+    pub fn scroll_lines(&mut self, direction: Direction, steps: usize, drawn: Scroll) {
+        let last = drawn.all.saturating_sub(drawn.shown);
+        self.lines_back = last - direction.moved(last.saturating_sub(self.lines_back), steps, last);
+    }
+
+    pub fn selected(&self, list: ListId) -> Option<&RowKey> {
+        self.selected.get(&list)
+    }
+
+    /// With `None`, the selection stays on the top row.
+    pub fn select(&mut self, list: ListId, row: Option<RowKey>) {
+        match row {
+            Some(row) => self.selected.insert(list, row),
+            None => self.selected.remove(&list),
+        };
+    }
+
+    /// Shows the list of functions, and lets the user type a filter for it.
+    pub fn start_filter(&mut self) {
+        self.focus.set_function(None);
+        (self.view, self.overlay) = (ViewId::OVERVIEW, Some(Overlay::Filter));
+    }
+
+    /// Goes to what a row of any view stands for.
+    pub fn open(&mut self, row: &RowKey) {
+        match row {
+            RowKey::Function(name) => {
+                self.focus.set_function(Some(name.clone()));
+                self.select(ListId::PHASES_IN_FOCUS, None);
+            }
+            RowKey::Phase(phase, _) => {
+                self.functions.enter_phase(*phase, self.view);
+                self.focus.set_function(None);
+                self.select(ListId::FUNCTIONS, None);
+            }
+            RowKey::Other(_) => return,
+        }
+        self.show(ViewId::OVERVIEW);
+    }
+
+    /// Undoes one thing, the innermost first.
+    pub fn go_back(&mut self) {
+        if self.cursor.is_some() {
+            self.cursor = None;
+        } else if self.view != ViewId::OVERVIEW {
+            self.view = ViewId::OVERVIEW;
+        } else if self.focus.function().is_some() {
+            self.focus.set_function(None);
+        } else if !self.functions.query().filter.is_empty() {
+            self.functions.clear_filter();
+        } else {
+            self.view = self.functions.leave_phase().unwrap_or(self.view);
+            self.select(ListId::FUNCTIONS, None);
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! Puts a whole picture together: header, view, footer and overlay.
+
+use phasetop_analysis::model::Model;
+use phasetop_analysis::text;
+use ratatui::Frame;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Margin, Rect};
+use ratatui::text::Span;
+
+use super::canvas::Canvas;
+use super::look::Look;
+use super::scene::Scene;
+use super::views::Views;
+use super::{footer, header, overlay};
+use crate::ui::{Drawn, Ui};
+
+pub fn draw(frame: &mut Frame<'_>, model: &Model, ui: &Ui, views: &Views, look: Look) -> Drawn {
+    let (scene, area) = (Scene { model, ui, look }, frame.area());
+    let mut canvas = Canvas { buffer: frame.buffer_mut(), drawn: Drawn::default() };
+    let news = header::news(scene);
+    let rows = [
+        Length(1),
+        Length(news.is_some().into()),
+        Fill(1),
+        Length(ui.playback().is_replay().into()),
+        Length(1),
+    ];
+    let [top, news_row, body, seek_row, bottom] = Layout::vertical(rows).areas(area);
+    let padded = |row: Rect| row.inner(Margin::new(1, 0));
+    header::draw(scene, padded(top), &mut canvas);
+    if let Some((news, style)) = news {
+        canvas.line(padded(news_row), 0, Span::styled(text::clean(&news).into_owned(), style));
+    }
+    views.get(ui.view()).draw(scene, body, &mut canvas);
+    footer::draw_tabs(scene, body, &mut canvas);
+    footer::draw_seek_bar(scene, padded(seek_row), &mut canvas);
+    canvas.line(padded(bottom), 0, footer::last_line(ui, padded(bottom).width.into()));
+    overlay::draw(scene, area, &mut canvas);
+    look.finish(canvas.buffer);
+    canvas.drawn
+}

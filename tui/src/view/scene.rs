@@ -1,0 +1,13 @@
+//! What every panel draws from.
+
+use phasetop_analysis::model::Model;
+
+use super::look::Look;
+use crate::ui::Ui;
+
+#[derive(Clone, Copy)]
+pub struct Scene<'a> {
+    pub model: &'a Model,
+    pub ui: &'a Ui,
+    pub look: Look,
+}

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Arguments;
 
-use crate::Stack;
+use crate::stack::Stack;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Token;
@@ -28,7 +28,7 @@ impl PhaseSite {
 pub struct Resumable;
 
 #[derive(Debug)]
-pub struct Stretch;
+pub struct Activation;
 
 impl Resumable {
     #[inline(always)]
@@ -37,18 +37,18 @@ impl Resumable {
     }
 
     #[inline(always)]
-    pub fn enter(&self) -> Stretch {
-        Stretch
+    pub fn enter(&self) -> Activation {
+        Activation
     }
 
     #[cfg(feature = "tracing")]
     #[inline(always)]
-    pub fn enter_within_itself(&self) -> Stretch {
-        Stretch
+    pub fn enter_within_itself(&self) -> Activation {
+        Activation
     }
 
     #[inline(always)]
-    pub fn exit(&self, _stretch: &Stretch) {}
+    pub fn exit(&self, _activation: &Activation) {}
 }
 
 #[derive(Clone, Debug, Default)]
@@ -73,7 +73,7 @@ macro_rules! nothing {
 }
 
 nothing! {
-    fn start(crate::Builder) -> bool = false;
+    fn start(crate::settings::Settings) -> bool = false;
     fn finish();
     fn is_running() -> bool = false;
     fn name_worker(&str);

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::NotSend;
 use crate::engine::{self, Token};
+use crate::stack::NotSend;
 
 /// Opens a function until the guard is dropped: the function being compiled, a file, a query.
 ///

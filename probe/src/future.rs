@@ -1,12 +1,14 @@
 //! Futures whose polls are timed, on whichever worker runs them.
-#![allow(unsafe_code)]
 
 use std::borrow::Cow;
 use std::pin::Pin;
 use std::task::{self, Poll};
 
-use crate::engine::{Resumable, Stretch};
-use crate::{Context, Stack};
+use pin_project_lite::pin_project;
+
+use crate::context::Context;
+use crate::engine::{Activation, Resumable};
+use crate::stack::Stack;
 
 /// Times a future, where a guard cannot be held across an `.await`.
 ///
@@ -44,12 +46,15 @@ pub trait FutureExt: Future + Sized {
 
 impl<F: Future> FutureExt for F {}
 
-/// The future of [`FutureExt::in_function`] and [`FutureExt::in_phase`].
-#[derive(Debug)]
-#[must_use = "futures do nothing unless they are polled"]
-pub struct InSpan<F> {
-    future: F,
-    span: Resumable,
+pin_project! {
+    /// The future of [`FutureExt::in_function`] and [`FutureExt::in_phase`].
+    #[derive(Debug)]
+    #[must_use = "futures do nothing unless they are polled"]
+    pub struct InSpan<F> {
+        #[pin]
+        future: F,
+        span: Resumable,
+    }
 }
 
 impl<F> InSpan<F> {
@@ -64,19 +69,14 @@ impl<F: Future> Future for InSpan<F> {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<F::Output> {
-        // SAFETY: `future` is pinned whenever `self` is. Nothing moves it out, there is no `Drop`,
-        // and `Self` is `Unpin` only if `F` is.
-        let (future, span) = unsafe {
-            let Self { future, span } = self.get_unchecked_mut();
-            (Pin::new_unchecked(future), &*span)
-        };
-        let _polling = Polling(span, span.enter());
-        future.poll(task)
+        let this = self.project();
+        let _polling = Polling(this.span, this.span.enter());
+        this.future.poll(task)
     }
 }
 
-/// Ends the stretch when dropped, so also when the poll panics.
-struct Polling<'a>(&'a Resumable, Stretch);
+/// Ends the activation when dropped, so also when the poll panics.
+struct Polling<'a>(&'a Resumable, Activation);
 
 impl Drop for Polling<'_> {
     #[inline]
@@ -85,12 +85,15 @@ impl Drop for Polling<'_> {
     }
 }
 
-/// The future of [`FutureExt::in_context`].
-#[derive(Debug)]
-#[must_use = "futures do nothing unless they are polled"]
-pub struct InContext<F> {
-    future: F,
-    context: Context,
+pin_project! {
+    /// The future of [`FutureExt::in_context`].
+    #[derive(Debug)]
+    #[must_use = "futures do nothing unless they are polled"]
+    pub struct InContext<F> {
+        #[pin]
+        future: F,
+        context: Context,
+    }
 }
 
 impl<F: Future> Future for InContext<F> {
@@ -98,11 +101,7 @@ impl<F: Future> Future for InContext<F> {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<F::Output> {
-        // SAFETY: as for `InSpan`.
-        let (future, context) = unsafe {
-            let Self { future, context } = self.get_unchecked_mut();
-            (Pin::new_unchecked(future), &*context)
-        };
-        context.in_scope(|| future.poll(task))
+        let this = self.project();
+        this.context.in_scope(|| this.future.poll(task))
     }
 }

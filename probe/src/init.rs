@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::engine;
+use crate::settings::Settings;
 
 /// Starts the probe. Call it once, early in `main`, and keep the guard.
 ///
@@ -26,37 +27,33 @@ pub fn builder() -> Builder {
 /// Settings for a run. See [`builder`].
 #[derive(Clone, Debug, Default)]
 #[must_use = "the probe starts at `.init()`"]
-pub struct Builder {
-    pub(crate) label: Option<String>,
-    pub(crate) recording: Option<PathBuf>,
-    pub(crate) only_when_asked: bool,
-}
+pub struct Builder(Settings);
 
 impl Builder {
     /// The process's name in the viewer. The default is the executable's.
     pub fn label(mut self, label: impl Into<String>) -> Self {
-        self.label = Some(label.into());
+        self.0.label = Some(label.into());
         self
     }
 
     /// Writes a recording to this file, as `PHASETOP_RECORD` does, and in its place. `%p` stands
     /// for the process id. A file that exists and is not a recording is left alone.
     pub fn record(mut self, path: impl Into<PathBuf>) -> Self {
-        self.recording = Some(path.into());
+        self.0.recording = Some(path.into());
         self
     }
 
     /// Stays off unless started by `phasetop run` or with `PHASETOP=on`, so that the probe can
     /// ship to end users dormant.
     pub fn only_when_asked(mut self, only_when_asked: bool) -> Self {
-        self.only_when_asked = only_when_asked;
+        self.0.only_when_asked = only_when_asked;
         self
     }
 
     /// Starts the probe, as [`init`] does.
     #[inline]
     pub fn init(self) -> ProbeGuard {
-        ProbeGuard { owns_run: engine::start(self) }
+        ProbeGuard { owns_run: engine::start(self.0) }
     }
 }
 

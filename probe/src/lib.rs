@@ -43,6 +43,8 @@ mod init;
 #[cfg(feature = "tracing")]
 mod layer;
 mod phase;
+mod settings;
+mod stack;
 #[cfg(feature = "macros")]
 mod timed;
 mod verbose;
@@ -75,18 +77,6 @@ pub mod __private {
     /// Spans and counters as plain numbers, for the C library.
     #[cfg(feature = "enabled")]
     pub mod raw {
-        pub use crate::engine::{
-            CounterId, Token, count, counter, pop_function, pop_phase, push_function, push_named,
-        };
+        pub use crate::engine::{CounterId, SpanHandle, count, counter, finish};
     }
 }
-
-/// Which of a worker's stacks a span goes on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Stack {
-    Phases,
-    Functions,
-}
-
-/// Makes a guard `!Send`: a span belongs to the thread that opened it.
-type NotSend = std::marker::PhantomData<*const ()>;

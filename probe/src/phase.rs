@@ -1,7 +1,7 @@
 //! Phases: named timers that nest.
 
-use crate::NotSend;
 use crate::engine::{self, PhaseSite, Token};
+use crate::stack::NotSend;
 
 /// Opens a phase with a constant name, until the guard is dropped.
 ///

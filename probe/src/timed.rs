@@ -33,7 +33,8 @@
 /// `#[async_trait]`. On an `impl`, a `const fn` is left alone, and a method's own attribute wins.
 pub use phasetop_macros::timed;
 
-use crate::{InSpan, Stack};
+use crate::future::InSpan;
+use crate::stack::Stack;
 
 /// The path of the function in which the function item `_marker` is declared.
 #[doc(hidden)]

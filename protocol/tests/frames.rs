@@ -1,9 +1,9 @@
 //! The bytes that `docs/protocol.md` promises, and what a reader makes of bad ones.
 
+use phasetop_ledger::message::{CountChanges, PhaseName, Site};
+use phasetop_ledger::totals::FunctionChange;
+use phasetop_ledger::{CounterId, Message, Nanos, PathId, PhaseId, WorkerId};
 use phasetop_protocol::frame::{self, Decoder, Error, MAX_FRAME_BYTES, Packer};
-use phasetop_protocol::message::{CountChanges, PhaseName, Site};
-use phasetop_protocol::totals::{FunctionChange, FunctionTotal};
-use phasetop_protocol::{CounterId, Message, Nanos, PathId, PhaseId, WorkerId};
 
 fn encoded(message: &Message) -> Vec<u8> {
     let mut bytes = Vec::new();
@@ -32,12 +32,9 @@ fn the_documented_example_has_the_documented_bytes() {
 #[test]
 fn borrowed_functions_encode_as_their_messages_do() {
     let change = FunctionChange { name: "f".into(), ..Default::default() };
-    let total = FunctionTotal { name: "g".into(), ..Default::default() };
     let mut bytes = Vec::new();
     frame::encode_function(&change, &mut bytes);
-    frame::encode_function_total(&total, true, &mut bytes);
-    let owned = [Message::Function(change), Message::FunctionTotal((total, true))];
-    assert_eq!(bytes, owned.iter().flat_map(encoded).collect::<Vec<_>>());
+    assert_eq!(bytes, encoded(&Message::Function(change)));
 }
 
 #[test]

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use phasetop_ledger::ledger::Ledger;
+use phasetop_ledger::limits::Retention;
+use phasetop_ledger::message::WorkerName;
+use phasetop_ledger::tally::{Entry, MessageSink, Sink, Tag, Tally, ThreadState};
+use phasetop_ledger::{Message, Nanos, PathId, WorkerId};
 use phasetop_protocol::frame::{self, Decoder};
-use phasetop_protocol::ledger::Ledger;
-use phasetop_protocol::limits::Retention;
-use phasetop_protocol::message::WorkerName;
-use phasetop_protocol::tally::{Entry, MessageSink, Sink, Tag, Tally, ThreadState};
-use phasetop_protocol::{Message, Nanos, PathId, WorkerId};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -191,7 +191,7 @@ fn read(bytes: &[u8], retention: Retention) -> Ledger {
 
 fn through_snapshot(ledger: &Ledger) -> Ledger {
     let mut bytes = frame::header();
-    ledger.encode_snapshot(&mut bytes);
+    frame::encode_snapshot(ledger, &mut bytes);
     read(&bytes, Retention::VIEWER)
 }
 

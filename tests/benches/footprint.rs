@@ -14,11 +14,12 @@ use std::time::{Duration, Instant};
 
 use meter::Cpu;
 use meter::child::{self, Case, Viewer};
+use phasetop_ledger::Message;
+use phasetop_ledger::ledger::Ledger;
+use phasetop_ledger::limits::Retention;
 use phasetop_probe as probe;
 use phasetop_protocol::frame::Decoder;
-use phasetop_protocol::ledger::Ledger;
-use phasetop_protocol::limits::Retention;
-use phasetop_protocol::{Message, socket};
+use phasetop_protocol::socket;
 
 const STARTS: usize = 101;
 const IDLE_WORKERS: usize = 4;

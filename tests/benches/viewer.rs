@@ -8,9 +8,10 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::time::{Duration, Instant};
 
-use phasetop_protocol::message::{Hello, Origin, Sample, WorkerName};
-use phasetop_protocol::tally::{Entry, MessageSink, Sink, Tag, Tally, ThreadState};
-use phasetop_protocol::{Bytes, Message, Nanos, WorkerId, frame};
+use phasetop_ledger::message::{Hello, Origin, Sample, WorkerName};
+use phasetop_ledger::tally::{Entry, MessageSink, Sink, Tag, Tally, ThreadState};
+use phasetop_ledger::{Bytes, Message, Nanos, WorkerId};
+use phasetop_protocol::frame;
 use phasetop_tests::{Ran, Sandbox, Terminal, phasetop_binary};
 
 const TICK: Nanos = Nanos::from_millis(50);

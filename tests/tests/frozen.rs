@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use phasetop_protocol::frame::HEADER_BYTES;
+use phasetop_protocol::frame::{HEADER_BYTES, KINDS};
 use phasetop_tests::Sandbox;
 use serde_json::Value;
 
@@ -59,5 +59,5 @@ fn the_frozen_recordings_have_every_kind_of_frame() {
     }
     // 20 takes a flood and has no payload, and 26 goes only to a probe.
     kinds.extend([20, 26]);
-    assert_eq!(kinds, (1..=30).collect());
+    assert_eq!(kinds, KINDS.iter().copied().collect());
 }

@@ -8,22 +8,14 @@
 
 use std::ffi::{CStr, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Mutex, PoisonError};
 
 use phasetop_probe as probe;
-use probe::__private::raw::{self, CounterId, Token};
+use probe::__private::raw::{self, CounterId, SpanHandle};
 
-/// The guard of the run that `phasetop_init` began.
-static RUN: Mutex<Option<probe::ProbeGuard>> = Mutex::new(None);
-
-/// A [`Token`], with [`Span::FUNCTION`] set if it is a function's. Zero is no span.
+/// The header's `phasetop_span`.
 #[derive(Default)]
 #[repr(C)]
-pub struct Span(u32);
-
-impl Span {
-    const FUNCTION: u32 = 1 << 31;
-}
+pub struct Span(SpanHandle);
 
 /// A [`CounterId`]. It is 16 bits wide so that no value can spill out of its place in a record.
 #[derive(Default)]
@@ -95,19 +87,17 @@ fn init(label: Text, only_when_asked: bool) {
     label.read(|label| {
         let builder = probe::builder().only_when_asked(only_when_asked);
         let builder = if is_labelled { builder.label(label) } else { builder };
-        let mut run = RUN.lock().unwrap_or_else(PoisonError::into_inner);
-        if !probe::is_enabled() {
-            *run = Some(builder.init());
-        }
+        // `phasetop_finish` or the process's exit ends the run.
+        std::mem::forget(builder.init());
     });
 }
 
 fn begin_phase(name: &str) -> Span {
-    Span(raw::push_named(name).to_bits())
+    Span(SpanHandle::begin_phase(name))
 }
 
 fn begin_function(name: &str) -> Span {
-    Span(raw::push_function(name).to_bits() | Span::FUNCTION)
+    Span(SpanHandle::begin_function(name))
 }
 
 fn counter(name: &str) -> Counter {
@@ -116,10 +106,7 @@ fn counter(name: &str) -> Counter {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn phasetop_finish() {
-    // A forked child is not enabled, and must not wait for a lock.
-    if probe::is_enabled() {
-        contained(|| drop(RUN.lock().unwrap_or_else(PoisonError::into_inner).take()));
-    }
+    contained(raw::finish);
 }
 
 #[unsafe(no_mangle)]
@@ -128,9 +115,8 @@ pub extern "C" fn phasetop_is_enabled() -> bool {
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn phasetop_end(Span(bits): Span) {
-    let pop = if bits & Span::FUNCTION == 0 { raw::pop_phase } else { raw::pop_function };
-    contained(|| pop(Token::from_bits(bits)));
+pub extern "C" fn phasetop_end(Span(handle): Span) {
+    contained(|| handle.end());
 }
 
 #[unsafe(no_mangle)]

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
-use phasetop_protocol::Nanos;
+use phasetop_ledger::Nanos;
 
 use super::sys::cycles;
 

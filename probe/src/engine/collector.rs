@@ -1,14 +1,20 @@
-//! The probe's one thread. It folds the rings, samples the process and serves the viewers.
+//! The probe's main thread. It folds the rings, samples the process and serves the viewers.
 
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-use phasetop_protocol::Nanos;
-#[cfg(feature = "alloc")]
-use phasetop_protocol::message::Sample;
-use phasetop_protocol::message::{Focus, Message};
+use phasetop_ledger::Nanos;
+use phasetop_ledger::message::{Capabilities, Focus, Hello, Message, Warning};
+use phasetop_protocol::frame;
 
+#[cfg(feature = "alloc")]
+use super::heap;
+use super::outbox::Frames;
+use super::recording::Destination;
+use super::state::{self, Progress};
 use super::viewers::Viewers;
-use super::{clock, hub, lane, ring, run, sys};
+use super::{clock, headroom, hub, lane, ring, sys, threads};
 
 /// Viewers are brought up to date this often, so a killed process loses less than 100 ms.
 const TICK: Nanos = Nanos::from_millis(50);
@@ -16,41 +22,98 @@ const TICK: Nanos = Nanos::from_millis(50);
 const IDLE_TICK: Nanos = Nanos::from_millis(100);
 /// A process that takes less CPU time than this from one tick to the next is idle.
 const IDLE_CPU: Nanos = Nanos::from_millis(1);
-const SHORTEST_NAP: Nanos = Nanos(50_000);
+const SHORTEST_SLEEP: Nanos = Nanos(50_000);
 /// While a viewer is working through its outbox.
-const WRITING_NAP: Nanos = Nanos(200_000);
+const WRITING_SLEEP: Nanos = Nanos(200_000);
+/// How long `init` waits for the recording's first bytes to be written.
+const RECORDING_START: Nanos = Nanos::from_millis(100);
 /// How long viewers get to read the end of the run. The host waits a little longer than this.
-const FAREWELL: Nanos = Nanos::from_millis(400);
+const FAREWELL: Nanos = Nanos::from_millis(350);
+/// Address space that is set aside, and given back for the last frames when memory runs out.
+const RESERVE_BYTES: usize = 2 << 20;
+
+const LACKS_MEMORY: &str = "the probe stopped early, because the process was close to its limit on \
+                            memory: nothing after that moment was counted";
+const LOST_EVENTS: &str = "a span or count in a signal handler could not be recorded safely, and \
+                           was left out: totals may be short";
+
+/// What the host's settings and environment ask for.
+pub struct Setup {
+    pub hello: Hello,
+    /// Where to listen, best first.
+    pub sockets: Vec<PathBuf>,
+    /// The socket of the viewer that started the program, and what that viewer asks for.
+    pub parent: Option<(PathBuf, Focus)>,
+    pub recording: Option<Destination>,
+    /// From `PHASETOP_VERBOSE_FOCUS`.
+    pub own_focus: Focus,
+    pub shares_descriptors: bool,
+}
 
 pub struct Collector {
     viewers: Viewers,
-    /// From `PHASETOP_VERBOSE_FOCUS`.
     own_focus: Focus,
+    meter: sys::ProcessMeter,
     /// The process's CPU time at the latest tick.
     cpu: Option<Nanos>,
+    /// The frames that end a run for lack of memory, and the room to send them in.
+    emergency: (Frames, Option<sys::Reservation>),
     #[cfg(feature = "alloc")]
-    heap: super::heap::Reporter,
+    heap: heap::Reporter,
 }
 
 impl Collector {
-    pub fn new(viewers: Viewers, own_focus: Focus) -> Self {
-        Self {
-            viewers,
-            own_focus,
-            cpu: None,
-            #[cfg(feature = "alloc")]
-            heap: Default::default(),
+    /// Opens the socket and the files, and sends the first tick. The host waits for this, so that a
+    /// program that calls `exec`, `chroot` or `setuid` right after `init` is still seen.
+    pub fn start(setup: Setup) -> Self {
+        if !setup.shares_descriptors {
+            sys::leave_host_descriptors();
         }
+        let mut last_frames = Vec::new();
+        for message in [Message::warning(LACKS_MEMORY), Message::EventsLost(()), Message::End(())] {
+            frame::encode(&message, &mut last_frames);
+        }
+        let mut viewers = Viewers::new(setup.hello, setup.sockets);
+        let listening = viewers.listen();
+        let mut hub = hub::lock();
+        let capabilities = Capabilities { credits_early_changes: true, measures: Vec::new() };
+        hub.publish(Message::Capabilities(capabilities));
+        if let Err(why) = listening {
+            hub.publish(Message::warning(format!("other viewers cannot attach: {why}")));
+        }
+        if let Some((socket, focus)) = setup.parent {
+            viewers.add_parent(socket, focus, hub.first_snapshot());
+        }
+        if let Some(destination) = setup.recording {
+            viewers.add_recording(destination, hub.first_snapshot());
+        }
+        hub.set_watched(viewers.any_is_live());
+        drop(hub);
+        let mut collector = Self {
+            viewers,
+            own_focus: setup.own_focus,
+            meter: sys::ProcessMeter::default(),
+            cpu: None,
+            emergency: (Arc::new(last_frames), sys::Reservation::new(RESERVE_BYTES)),
+            #[cfg(feature = "alloc")]
+            heap: heap::Reporter::default(),
+        };
+        collector.viewers.reach_parent();
+        collector.tick(false);
+        collector.viewers.write();
+        collector.viewers.wait_for_recording(Duration::from_nanos(RECORDING_START.0));
+        collector
     }
 
-    pub fn run(mut self) {
-        let mut next_tick = Nanos::ZERO;
-        let (mut nap, mut last_round) = (Nanos::from_millis(1), clock::now());
-        loop {
+    /// Works until the run ends, and says whether that left a thread behind.
+    pub fn run(mut self) -> Progress {
+        let (mut pause, mut last_round) = (Nanos::from_millis(1), clock::now());
+        let mut next_tick = last_round + TICK;
+        while !state::has_ended() && headroom::check() {
             let now = clock::now();
             let lanes = lane::all();
             let most_words = lanes.iter().map(|lane| lane.new_words()).max().unwrap_or(0);
-            nap = next_nap(nap, now - std::mem::replace(&mut last_round, now), most_words);
+            pause = next_pause(pause, now - std::mem::replace(&mut last_round, now), most_words);
             self.viewers.reach_parent();
             if now >= next_tick {
                 let before = self.cpu;
@@ -59,25 +122,32 @@ impl Collector {
                     self.cpu.zip(before).is_some_and(|(cpu, before)| cpu - before < IDLE_CPU);
                 next_tick =
                     now + if is_idle && !self.viewers.any_is_live() { IDLE_TICK } else { TICK };
+                threads::end_run_if_host_is_gone();
             } else {
-                lanes.iter().for_each(|lane| lane.fold_unless_busy());
-                hub::lock().drain_frames(|frames| self.viewers.push_changes(frames));
+                for lane in &lanes {
+                    lane.fold_unless_busy();
+                }
+                if headroom::check_again() {
+                    hub::lock().drain_frames(|frames| self.viewers.push_changes(frames));
+                }
             }
-            let longest = if self.viewers.write() { WRITING_NAP } else { IDLE_TICK };
-            let wake = (now + nap).min(now + longest).min(next_tick);
-            if run::sleep_unless_ended(Duration::from_nanos(
-                (wake - clock::now()).max(SHORTEST_NAP).0,
-            )) {
-                return self.finish();
-            }
+            let is_writing = !state::lacks_memory() && self.viewers.write();
+            let longest = if is_writing { WRITING_SLEEP } else { IDLE_TICK };
+            let wake = (now + pause).min(now + longest).min(next_tick);
+            state::sleep(Duration::from_nanos((wake - clock::now()).max(SHORTEST_SLEEP).0));
         }
+        self.finish()
     }
 
+    /// Brings the ledger and the viewers' outboxes up to date, as far as there is memory for that.
     fn tick(&mut self, is_last: bool) {
+        if !headroom::check() {
+            return;
+        }
         if let Some(failure) = self.viewers.attend() {
             hub::lock().publish(Message::warning(failure));
         }
-        let sample = sys::sample(clock::now());
+        let sample = self.meter.sample(clock::now());
         self.cpu = sample.cpu;
         #[cfg(feature = "alloc")]
         let sample = self.with_heap(sample, is_last);
@@ -89,51 +159,67 @@ impl Collector {
             hub.publish(Message::Sample(sample));
             hub.ration_spans(will_be_watched, lanes.len())
         };
-        lanes.iter().for_each(|lane| lane.flush(sample.time, spans));
+        for lane in &lanes {
+            lane.flush(sample.time, spans, is_last);
+        }
+        if !headroom::check_again() {
+            return;
+        }
         let mut hub = hub::lock();
+        if let count @ 1.. = state::take_lost_events() {
+            hub.publish(Message::Warning(Warning { text: LOST_EVENTS.into(), count }));
+            hub.publish(Message::EventsLost(()));
+        }
         hub.tick(sample.time, is_last);
         self.hand_over(&mut hub);
     }
 
-    /// Also publishes the contexts that have changed.
+    /// Also publishes the allocation contexts that have changed.
     #[cfg(feature = "alloc")]
-    fn with_heap(&mut self, sample: Sample, is_last: bool) -> Sample {
-        let changes = self.heap.changes(sample.time, is_last || self.viewers.any_wants_snapshot());
-        changes.into_iter().for_each(|change| hub::lock().publish(change));
-        Sample { heap: super::heap::live(), ..sample }
+    fn with_heap(
+        &mut self,
+        sample: phasetop_ledger::message::Sample,
+        is_last: bool,
+    ) -> phasetop_ledger::message::Sample {
+        for change in self.heap.changes(sample.time, is_last || self.viewers.any_wants_snapshot()) {
+            hub::lock().publish(change);
+        }
+        phasetop_ledger::message::Sample { heap: heap::live(), ..sample }
     }
 
     /// Under one hold of the lock, so that each snapshot is followed by exactly what it lacks.
     fn hand_over(&mut self, hub: &mut hub::Hub) {
         hub.drain_frames(|frames| self.viewers.push_changes(frames));
-        if self.viewers.any_wants_snapshot() {
-            self.viewers.push_snapshot(hub.snapshot());
-        }
+        self.viewers.push_snapshot_if_wanted(|| hub.snapshot());
         self.viewers.keep_recording_within_cap(|| hub.snapshot());
         hub.set_watched(self.viewers.any_is_live());
     }
 
-    fn finish(mut self) {
+    fn finish(mut self) -> Progress {
         let deadline = clock::now() + FAREWELL;
         self.tick(true);
+        if state::lacks_memory() {
+            self.emergency.1 = None;
+            self.viewers.push_last_frames(&self.emergency.0);
+        }
         self.viewers.stop_listening();
         hub::lock().set_watched(false);
         loop {
             self.viewers.reach_parent();
-            if self.viewers.any_wants_snapshot() {
-                self.viewers.push_snapshot(hub::lock().snapshot());
-            }
+            self.viewers.push_snapshot_if_wanted(|| hub::lock().snapshot());
             self.viewers.write();
             if self.viewers.are_served() || clock::now() >= deadline {
-                return;
+                break;
             }
-            std::thread::sleep(Duration::from_nanos(WRITING_NAP.0));
+            std::thread::sleep(Duration::from_nanos(WRITING_SLEEP.0));
         }
+        self.viewers.leave_totals_for_parent(|| hub::lock().snapshot());
+        if self.viewers.close() { Progress::Stopped } else { Progress::StoppedButForWriter }
     }
 }
 
 /// Aims to come back when the busiest ring is a third full, so that its thread need not fold it.
-fn next_nap(nap: Nanos, elapsed: Nanos, words: u64) -> Nanos {
-    let ideal = elapsed.scaled(ring::WORDS as f64 / 3.0 / words.max(1) as f64);
-    ideal.min(nap + nap).clamp(SHORTEST_NAP, IDLE_TICK)
+fn next_pause(pause: Nanos, elapsed: Nanos, words: u64) -> Nanos {
+    let ideal = elapsed.scaled(ring::MOST_WORDS as f64 / 3.0 / words.max(1) as f64);
+    ideal.min(pause + pause).clamp(SHORTEST_SLEEP, IDLE_TICK)
 }

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use phasetop_protocol::PhaseId;
-use phasetop_protocol::limits::PATH_DEPTH;
-use phasetop_protocol::tally::{Tag, Tally};
+use phasetop_ledger::PhaseId;
+use phasetop_ledger::limits::PATH_DEPTH;
+use phasetop_ledger::tally::{Tag, Tally};
 
 use super::event::{self, kind};
-use super::local::{self, Effect};
-use super::run::is_running;
-use super::{Token, spans};
+use super::local;
+use super::spans::{self, Token};
+use super::state::is_running;
+use super::writer::{self, Effect};
 
 /// Empty if it was taken while probing was off.
 #[derive(Clone, Debug, Default)]
@@ -28,7 +29,7 @@ impl Context {
         }
         // A thread that has opened no span has no tally, and is in no function and no phase.
         let place = || local::with(|local| local.ask(|tally| Place::of(tally))).unwrap_or_default();
-        Self(local::inside(|| Arc::new(place())))
+        Self(local::allocating(|| Arc::new(place())))
     }
 
     #[inline]
@@ -50,7 +51,7 @@ impl Place {
     fn visit(&self) -> Visit {
         let has_detour = local::with(|local| {
             let (tag, depth) = (local.next_tag(), self.path.len() as u64);
-            local.write(Effect::Push, 2 + depth, |record, delta| {
+            writer::write(local, Effect::Push, 2 + depth, |record, delta| {
                 record.put(event::word(kind::BEGIN_DETOUR, tag, delta));
                 record.put(depth);
                 self.path.iter().for_each(|phase| record.put(phase.0.into()));

@@ -1,6 +1,6 @@
 //! The records in a ring. A record's first word is `ticks since the last record << 24 | code`.
 
-use phasetop_protocol::tally::Tag;
+use phasetop_ledger::tally::Tag;
 
 const KIND_BITS: u32 = 4;
 const TAG_BITS: u32 = 20;
@@ -41,15 +41,18 @@ pub mod kind {
 /// The tag of every span that `push` opens. Literal phases' tags lie below it.
 pub const MANUAL: Tag = Tag(1 << 18);
 
+/// How many bits of a thread's serial number are in a tag.
+pub const SERIAL_BITS: u32 = TAG_BITS - 1;
+
 /// The tag of a guard whose span is named at run time.
 #[inline]
 pub fn serial_tag(serial: u32) -> Tag {
-    Tag(1 << 19 | serial & ((1 << 19) - 1))
+    Tag(1 << SERIAL_BITS | serial & ((1 << SERIAL_BITS) - 1))
 }
 
 /// A tag that fits in a record, whatever `bits` holds.
 #[inline]
-pub fn tag_of(bits: u32) -> Tag {
+fn tag_of(bits: u32) -> Tag {
     Tag(bits & ((1 << TAG_BITS) - 1))
 }
 

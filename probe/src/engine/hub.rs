@@ -2,22 +2,31 @@
 //!
 //! Detail is rationed here. Totals by phase never are.
 
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
+use phasetop_ledger::ledger::Ledger;
+use phasetop_ledger::limits::Retention;
+use phasetop_ledger::message::{Focus, Message, Site, VerboseLine};
+use phasetop_ledger::tally::Sink;
+use phasetop_ledger::totals::FunctionChange;
+use phasetop_ledger::{CounterId, Nanos, PathId, PhaseId};
 use phasetop_protocol::frame;
-use phasetop_protocol::ledger::Ledger;
-use phasetop_protocol::limits::Retention;
-use phasetop_protocol::message::{Focus, Message, Site, VerboseLine};
-use phasetop_protocol::tally::Sink;
-use phasetop_protocol::totals::FunctionChange;
-use phasetop_protocol::{CounterId, Nanos, PathId, PhaseId};
 
-use super::verbose;
+use super::{headroom, locking, state};
 
 static HUB: LazyLock<Mutex<Hub>> = LazyLock::new(Mutex::default);
 
 pub fn lock() -> MutexGuard<'static, Hub> {
-    super::lock(&HUB)
+    locking::lock(&HUB)
+}
+
+/// Differs for each verbose focus, and is 0 while there is none. A thread can read it with no lock.
+static FOCUS_GENERATION: AtomicU32 = AtomicU32::new(0);
+
+#[inline]
+pub fn focus_generation() -> u32 {
+    FOCUS_GENERATION.load(Relaxed)
 }
 
 /// A change to a function that is at least this heavy is always sent. A worker can make only so many.
@@ -56,6 +65,7 @@ pub struct Hub {
     frames: Vec<u8>,
     is_watched: bool,
     focus: Focus,
+    focus_changes: u32,
     spans: Ration,
     spans_per_worker: usize,
     function_bytes: Ration,
@@ -76,6 +86,7 @@ impl Default for Hub {
             frames: Vec::new(),
             is_watched: false,
             focus: Focus::default(),
+            focus_changes: 0,
             spans: Ration::new(65_535, 10_000),
             spans_per_worker: 0,
             function_bytes: Ration::new(32 << 20, 2 << 20),
@@ -155,7 +166,9 @@ impl Hub {
 
     pub fn set_focus(&mut self, focus: Focus) {
         if focus != self.focus {
-            verbose::focus_changed(&focus);
+            self.focus_changes = self.focus_changes.wrapping_add(1).max(1);
+            let generation = if focus.verbose.is_empty() { 0 } else { self.focus_changes };
+            FOCUS_GENERATION.store(generation, Relaxed);
             self.ledger.functions.pin(focus.functions().cloned().collect());
             self.focus = focus;
         }
@@ -181,7 +194,8 @@ impl Hub {
         if self.owes_functions && (is_last || time - self.last_refresh >= REFRESH_PERIOD) {
             let is_flood_over = is_last || !self.has_said_thinned;
             let most = if is_flood_over { usize::MAX } else { REFRESHED_FUNCTIONS };
-            self.ledger.encode_functions(most, &mut self.frames);
+            let frames = &mut self.frames;
+            self.ledger.describe_functions(most, &mut |message| frame::encode(&message, frames));
             (self.owes_functions, self.has_said_thinned) = (!is_flood_over, false);
             self.last_refresh = time;
         }
@@ -203,12 +217,32 @@ impl Hub {
         self.frames.shrink_to(2 * BACKLOG_BYTES);
     }
 
-    /// The whole state. The frames that follow on from it are those after the ones now waiting.
-    pub fn snapshot(&mut self) -> Vec<u8> {
+    /// The whole state, unless there is no memory for it. The frames that follow on from it are those
+    /// after the ones now waiting.
+    pub fn snapshot(&mut self) -> Option<Vec<u8>> {
+        // A vector takes up to three times its length while it grows.
+        if !headroom::check_with(3 * self.ledger.snapshot_bytes()) {
+            return None;
+        }
         let mut snapshot = Vec::new();
-        self.ledger.encode_snapshot(&mut snapshot);
+        frame::encode_snapshot(&self.ledger, &mut snapshot);
         self.has_said_thinned = false;
+        Some(snapshot)
+    }
+
+    /// As [`Self::snapshot`], at the start of the run, when it is too small to need a check.
+    pub fn first_snapshot(&self) -> Vec<u8> {
+        let mut snapshot = Vec::new();
+        frame::encode_snapshot(&self.ledger, &mut snapshot);
         snapshot
+    }
+
+    /// Frees the ledger and the frames, once the run has ended and no tally is left.
+    pub fn release(&mut self) {
+        // An empty ledger takes a few allocations, and there may be no memory for those.
+        if !state::lacks_memory() {
+            *self = Self::default();
+        }
     }
 
     pub fn set_watched(&mut self, is_watched: bool) {

@@ -1,63 +1,80 @@
-//! Each thread's end of its ring: the hot path, and the lane's life from first span to exit.
+//! What each thread keeps of the probe, and its lane's life from the first span to the thread's exit.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::compiler_fence;
 
-use phasetop_protocol::WorkerId;
-use phasetop_protocol::tally::{Tag, Tally};
+use phasetop_ledger::WorkerId;
+use phasetop_ledger::tally::{Tag, Tally};
 
-use super::clock::{self, Anchor, Ticks};
-use super::event::{self, kind};
-use super::lane::{self, Lane};
-use super::ring::{Ring, Slots};
-use super::{run, sys};
+#[cfg(feature = "alloc")]
+use super::allocations::ThreadHeap;
+use super::clock::Ticks;
+use super::lane::{self, Lane, Naming};
+use super::ring::{self, Buffer, Ring, Slots};
+use super::{event, headroom, state, sys, threads};
+
+/// The values of [`Local::limit`] that are no position. All are below every position, so each of
+/// them sends a record down the slow path.
+pub mod gate {
+    /// The room in the ring is not known, or the thread has no lane.
+    pub const CLOSED: u64 = 0;
+    /// A record is being written, so whoever sees this is a signal handler.
+    pub const WRITING: u64 = 1;
+    /// Other code of the probe is running. Whoever sees this is a signal handler, or the host's
+    /// allocator, which that code has called.
+    pub const INSIDE: u64 = 2;
+}
 
 /// It has no destructor, so it can be reached without a check, and to the thread's very end.
 pub struct Local {
-    /// The next position to write, and the end of the room known to be free. While `head` is below
-    /// `limit`, `ring` points to the ring of `lane`.
-    head: Cell<u64>,
+    /// The next position to write.
+    pub head: Cell<u64>,
+    /// The end of the room that is known to be free, or one of the values in [`gate`].
     limit: Cell<u64>,
-    ring: Cell<*const Ring>,
-    last_ticks: Cell<Ticks>,
+    /// The ring of `lane` and the slots of `buffer`, which keep them alive.
+    target: Cell<Option<(&'static Ring, Slots<'static>)>>,
+    pub last_ticks: Cell<Ticks>,
     serial: Cell<u32>,
     /// The verbose focus's generation when the thread last asked, and the answer.
     pub verbose: Cell<(u32, bool)>,
-    /// The probe's own code is running.
-    is_inside: Cell<bool>,
+    /// Calls of `push` that were not written, whose calls of `pop` must not be written either.
+    pub skipped_pushes: Cell<u32>,
+    pub is_probe_thread: Cell<bool>,
     lane: ManuallyDrop<Cell<Option<Arc<Lane>>>>,
-    worker: Cell<Option<WorkerId>>,
-    /// Once [`Leaver`] has been dropped: how many spans opened since then are still open.
-    late_spans: Cell<Option<u32>>,
+    buffer: ManuallyDrop<Cell<Option<Arc<Buffer>>>>,
+    pub worker: Cell<Option<WorkerId>>,
+    /// Once the thread has begun to exit: how many spans opened since then are still open.
+    pub late_spans: Cell<Option<u32>>,
+    /// From `name_worker`, until the thread has a lane.
     name: ManuallyDrop<Cell<Option<String>>>,
     #[cfg(feature = "alloc")]
-    pub heap: super::heap::ThreadHeap,
+    pub heap: ThreadHeap,
 }
-
-/// Closes the lane when the thread exits.
-struct Leaver;
 
 thread_local! {
     static LOCAL: Local = const {
         Local {
-            head: Cell::new(0),
-            limit: Cell::new(0),
-            ring: Cell::new(std::ptr::null()),
+            head: Cell::new(ring::FIRST_POSITION),
+            limit: Cell::new(gate::CLOSED),
+            target: Cell::new(None),
             last_ticks: Cell::new(Ticks(0)),
             serial: Cell::new(0),
             verbose: Cell::new((0, false)),
-            is_inside: Cell::new(false),
+            skipped_pushes: Cell::new(0),
+            is_probe_thread: Cell::new(false),
             lane: ManuallyDrop::new(Cell::new(None)),
+            buffer: ManuallyDrop::new(Cell::new(None)),
             worker: Cell::new(None),
             late_spans: Cell::new(None),
             name: ManuallyDrop::new(Cell::new(None)),
             #[cfg(feature = "alloc")]
-            heap: super::heap::ThreadHeap::new(),
+            heap: ThreadHeap::new(),
         }
     };
-    static LEAVER: Leaver = const { Leaver };
 }
 
 #[inline(always)]
@@ -68,153 +85,68 @@ pub fn with<T>(use_local: impl FnOnce(&Local) -> T) -> T {
     use_local(unsafe { &*local })
 }
 
-/// Runs the probe's own code, unless that is what called into the host: an allocator that opens
-/// spans would otherwise come back for a lock that its thread holds.
+/// Runs the probe's own code, unless this thread is in that code already. A signal handler, or an
+/// allocator that opens spans, would otherwise come back for a lock that its thread holds.
 pub fn inside<T>(work: impl FnOnce() -> T) -> Option<T> {
-    if with(|local| local.is_inside.replace(true)) {
+    if with(Local::is_inside) {
         return None;
     }
-    with(Local::close_fast_path);
+    let limit = with(|local| local.swap_limit(gate::INSIDE));
     let result = work();
-    with(|local| local.is_inside.set(false));
+    with(|local| local.set_limit(if local.target.get().is_some() { limit } else { gate::CLOSED }));
     Some(result)
 }
 
+/// As [`inside`], for work that allocates. It is not run if memory is short.
+pub fn allocating<T>(work: impl FnOnce() -> T) -> Option<T> {
+    inside(|| headroom::check().then(work))?
+}
+
+/// Makes the calling thread one of the probe's own, on which spans and allocations are ignored.
+pub fn become_probe_thread() {
+    with(|local| {
+        local.is_probe_thread.set(true);
+        local.set_limit(gate::INSIDE);
+    });
+}
+
 pub fn name_worker(name: &str) {
-    if run::is_running() {
-        inside(|| with(|local| local.rename(name)));
+    if state::is_running() {
+        allocating(|| with(|local| local.rename(name)));
     }
-}
-
-/// Room in the ring for one record, which [`Local::write`] then publishes.
-pub struct Record<'a> {
-    slots: Slots<'a>,
-    at: u64,
-}
-
-impl Record<'_> {
-    #[inline(always)]
-    pub fn put(&mut self, word: u64) {
-        self.slots.set(self.at, word);
-        self.at += 1;
-    }
-}
-
-/// What a record does to the thread's stacks.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Effect {
-    Push,
-    Pop,
-    /// It happens at the moment of the record before, so the clock is not read.
-    Untimed,
-    Swap,
 }
 
 impl Local {
+    /// The fence keeps the thread's other accesses on their side of the change, as a signal handler
+    /// sees them. It costs no instruction.
+    #[inline(always)]
+    pub fn swap_limit(&self, limit: u64) -> u64 {
+        let before = self.limit.replace(limit);
+        compiler_fence(SeqCst);
+        before
+    }
+
+    #[inline(always)]
+    pub fn set_limit(&self, limit: u64) {
+        compiler_fence(SeqCst);
+        self.limit.set(limit);
+    }
+
+    #[inline(always)]
+    pub fn is_inside(&self) -> bool {
+        matches!(self.limit.get(), gate::WRITING | gate::INSIDE)
+    }
+
+    /// Where records go. It may be used until this thread next closes its lane or empties its ring.
+    #[inline(always)]
+    pub fn target(&self) -> Option<(&Ring, Slots<'_>)> {
+        self.target.get()
+    }
+
     #[inline(always)]
     pub fn next_tag(&self) -> Tag {
         self.serial.set(self.serial.get().wrapping_add(1));
         event::serial_tag(self.serial.get())
-    }
-
-    /// Writes a record of at most `words` words. `fill` gets the ticks since the record before.
-    #[inline(always)]
-    pub fn write(
-        &self,
-        effect: Effect,
-        words: u64,
-        fill: impl FnOnce(&mut Record<'_>, u64),
-    ) -> bool {
-        #[cfg(feature = "alloc")]
-        if self.heap.is_unreported() {
-            self.report_allocations();
-        }
-        self.write_record(effect, words, fill)
-    }
-
-    #[inline(always)]
-    fn write_record(
-        &self,
-        effect: Effect,
-        words: u64,
-        fill: impl FnOnce(&mut Record<'_>, u64),
-    ) -> bool {
-        if self.head.get() + words <= self.limit.get() {
-            let last = self.last_ticks.get();
-            let now = if effect == Effect::Untimed { last } else { clock::ticks() };
-            let delta = now.0.wrapping_sub(last.0);
-            if delta <= event::MAX_DELTA {
-                self.last_ticks.set(now);
-                // SAFETY: `head` is below `limit`, so `lane` owns this ring. Only this thread takes
-                // `lane` away, and it zeroes `limit` first.
-                self.append(unsafe { &*self.ring.get() }, |record| fill(record, delta));
-                return true;
-            }
-        }
-        self.write_slowly(effect, words, fill)
-    }
-
-    #[inline(always)]
-    fn append(&self, ring: &Ring, fill: impl FnOnce(&mut Record<'_>)) {
-        let mut record = Record { slots: ring.slots(), at: self.head.get() };
-        fill(&mut record);
-        self.head.set(record.at);
-        ring.publish_until(record.at);
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn write_slowly(
-        &self,
-        effect: Effect,
-        words: u64,
-        fill: impl FnOnce(&mut Record<'_>, u64),
-    ) -> bool {
-        // Making room is no part of the span that this record ends.
-        let end = (effect == Effect::Pop).then(clock::ticks);
-        let Some(lane) = self.lane_with_room(effect, words + 2) else { return false };
-        let now = end.unwrap_or_else(clock::ticks);
-        self.last_ticks.set(now);
-        self.append(&lane.ring, |record| {
-            record.put(event::word(kind::CLOCK, Tag(0), 0));
-            record.put(now.0);
-            fill(record, 0);
-        });
-        self.resume(&lane, effect);
-        true
-    }
-
-    fn lane_with_room(&self, effect: Effect, words: u64) -> Option<Arc<Lane>> {
-        if !run::is_running() {
-            return None;
-        }
-        inside(|| {
-            let is_late_pop = effect == Effect::Pop && self.late_spans.get().is_some();
-            let lane = self.lane().or_else(|| if is_late_pop { None } else { self.open_lane() })?;
-            if self.head.get() + words > lane.ring.room_until() {
-                run::wake_collector();
-                lane.fold(|_| ());
-            }
-            Some(lane)
-        })?
-    }
-
-    /// Reopens the fast path. In a thread's last destructors, closes the lane as soon as it can.
-    fn resume(&self, lane: &Lane, effect: Effect) {
-        let Some(open) = self.late_spans.get() else {
-            self.ring.set(Arc::as_ptr(&lane.ring));
-            return self.limit.set(lane.ring.room_until());
-        };
-        let open = open + u32::from(effect == Effect::Push);
-        let open = open.saturating_sub(u32::from(effect == Effect::Pop));
-        self.late_spans.set(Some(open));
-        if open == 0 {
-            inside(|| self.close_lane());
-        }
-    }
-
-    pub fn close_fast_path(&self) {
-        self.limit.set(0);
     }
 
     fn lane(&self) -> Option<Arc<Lane>> {
@@ -225,98 +157,88 @@ impl Local {
 
     /// Folds this thread's ring and shows its tally to `look`. Call it from [`inside`].
     pub fn ask<T>(&self, look: impl FnOnce(&mut Tally) -> T) -> Option<T> {
-        self.lane().filter(|_| run::is_running())?.fold(look)
+        self.lane().filter(|_| state::is_running())?.fold(look)
     }
 
-    fn open_lane(&self) -> Option<Arc<Lane>> {
-        // If this fails, `Leaver` has been dropped and has set `late_spans`.
-        let _ = LEAVER.try_with(|_| ());
-        // A thread's first span may come after its thread-locals' destructors, in a C library's.
-        sys::on_thread_exit(leave);
-        let worker = self.worker.get().unwrap_or_else(lane::new_worker_id);
-        self.worker.set(Some(worker));
-        // An empty name leaves a worker that comes back with the name that it had.
-        let name = self.name.take().unwrap_or_else(|| match self.late_spans.get() {
-            Some(_) => String::new(),
-            None => thread_name(),
+    /// Gives the thread an empty ring, and says whether it could. Call it from [`inside`].
+    pub fn make_room(&self) -> bool {
+        let attached = headroom::check().then(|| match self.lane() {
+            Some(lane) => lane.fold_and_grow().map(|buffer| (lane, buffer)),
+            None => self.open_lane(),
         });
-        let lane = Lane::open(worker, &name, Anchor::now())?;
-        self.head.set(lane.ring.unread().end);
-        self.lane.set(Some(Arc::clone(&lane)));
+        let Some((lane, buffer)) = attached.flatten() else { return false };
+        // SAFETY: the two are kept in `self` below, and `target` is replaced or cleared before
+        // either of them is.
+        let (ring, slots) =
+            unsafe { (&(*Arc::as_ptr(&lane)).shared.ring, (*Arc::as_ptr(&buffer)).slots()) };
+        self.target.set(Some((ring, slots)));
+        self.head.set(ring.unread().end);
+        self.lane.set(Some(lane));
+        self.buffer.set(Some(buffer));
+        true
+    }
+
+    fn open_lane(&self) -> Option<(Arc<Lane>, Arc<Buffer>)> {
+        watch_for_exit();
+        let naming = match (self.name.take(), self.worker.get()) {
+            (Some(name), _) => Naming::Given(name),
+            (None, Some(_)) => Naming::AsBefore,
+            (None, None) => Naming::AfterThread,
+        };
+        let worker = self.worker.get().unwrap_or_else(lane::new_worker_id);
+        if self.worker.replace(Some(worker)).is_none() {
+            // Threads count from far-apart numbers, so that one's tag is hardly ever open on another.
+            self.serial.set(self.serial.get().wrapping_add(worker.0.wrapping_mul(0x9e37_79b9)));
+        }
+        let (lane, buffer) = Lane::open(worker, naming)?;
         #[cfg(feature = "alloc")]
         // SAFETY: `self.lane` keeps it until `close_lane`, which takes it back first.
         unsafe {
-            self.heap.share(Some(&lane.allocated))
+            self.heap.share(Some(&lane.shared.allocated))
         };
-        Some(lane)
+        Some((lane, buffer))
     }
 
     fn rename(&self, name: &str) {
-        match self.lane() {
-            Some(lane) => lane.rename(name),
-            // A thread is not a worker until it opens a span. `Leaver` frees the name.
-            None => drop(LEAVER.try_with(|_| self.name.set(Some(name.into())))),
+        if let Some(lane) = self.lane() {
+            return lane.rename(name);
         }
+        // A thread is not a worker until it opens a span. Its exit frees the name.
+        watch_for_exit();
+        self.name.set(Some(name.into()));
     }
 
-    /// Call it from [`inside`], which has closed the fast path.
-    fn close_lane(&self) {
+    /// Call it from [`inside`].
+    pub fn close_lane(&self) {
         #[cfg(feature = "alloc")]
         // SAFETY: nothing is shared.
         unsafe {
             self.heap.share(None)
         };
+        self.target.set(None);
+        self.buffer.take();
         // In a forked child, the locks may be held by threads that do not exist.
-        if let Some(lane) = self.lane.take().filter(|_| !run::is_forked()) {
+        if let Some(lane) = self.lane.take().filter(|_| !state::is_forked()) {
+            if state::is_running() {
+                headroom::check();
+            }
             lane.close();
         }
     }
 }
 
-#[cfg(feature = "alloc")]
-impl Local {
-    #[inline(always)]
-    pub fn is_inside(&self) -> bool {
-        self.is_inside.get()
-    }
-
-    /// It changes with every record.
-    pub fn position(&self) -> u64 {
-        self.head.get()
-    }
-
-    /// What was allocated since the last record belongs to the spans that were open then.
-    #[inline(never)]
-    fn report_allocations(&self) {
-        if let Some(sums) = self.heap.report() {
-            self.write_record(Effect::Untimed, 3, move |record, delta| {
-                record.put(event::word(kind::ALLOCATED, Tag(0), delta));
-                sums.into_iter().for_each(|sum| record.put(sum));
+/// Has the calling thread's lane closed when the thread exits.
+pub fn watch_for_exit() {
+    sys::on_thread_exit(|| {
+        with(|local| {
+            local.late_spans.set(Some(0));
+            inside(|| {
+                local.name.take();
+                local.close_lane();
+                if !state::is_forked() {
+                    threads::note_thread_exit();
+                }
             });
-        }
-    }
-}
-
-impl Drop for Leaver {
-    fn drop(&mut self) {
-        leave(std::ptr::null_mut());
-    }
-}
-
-/// Closes the thread's lane, if it still has one.
-extern "C" fn leave(_: *mut std::ffi::c_void) {
-    with(|local| {
-        local.late_spans.set(Some(0));
-        inside(|| {
-            local.name.take();
-            local.close_lane();
         });
     });
-}
-
-/// Empty if it has none.
-fn thread_name() -> String {
-    // The standard library panics once it has cleaned up after a thread, and cannot be asked first.
-    let thread = std::panic::catch_unwind(std::thread::current).ok();
-    thread.and_then(|thread| thread.name().map(str::to_owned)).unwrap_or_default()
 }

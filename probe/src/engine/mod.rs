@@ -1,42 +1,64 @@
 //! The probe at work.
 //!
 //! ```text
-//! spans ─ local ─▶ ring ─▶ lane (tally) ─▶ hub (ledger, frames) ─▶ collector ─▶ viewers
+//! spans ─ writer ─▶ ring ─▶ lane (tally) ─▶ hub (ledger, frames) ─▶ collector ─▶ viewers
 //! ```
 //!
-//! Locks are taken in that order: a lane, then the hub. Nobody does I/O while holding one.
+//! A module imports only those that are declared above it here. Locks are taken in the order of the
+//! diagram: a lane's, and then the hub's. Nobody writes to a socket or a file while holding one.
+
+// The system, and the state of the run.
+mod locking;
+
+mod sys;
 
 mod clock;
-mod collector;
-mod context;
+mod state;
+
+mod headroom;
+mod threads;
+
+// From a thread's records to totals.
+#[cfg(feature = "alloc")]
+mod allocations;
 mod event;
+mod hub;
+mod ring;
+
+mod lane;
+
+mod local;
+
+mod text;
+mod writer;
+
+// What the API calls.
+mod spans;
+
+mod context;
+mod handle;
 #[cfg(feature = "alloc")]
 pub mod heap;
-mod hub;
-mod lane;
-mod local;
-mod names;
-mod outbox;
 mod resumable;
-mod ring;
-mod run;
-mod spans;
-mod sys;
-mod text;
 mod verbose;
+
+// The probe's own threads.
+mod outbox;
+
+mod recording;
+
 mod viewers;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+mod collector;
+
+mod run;
 
 pub use context::Context;
+pub use handle::SpanHandle;
 pub use local::name_worker;
-pub use phasetop_protocol::CounterId;
-pub use resumable::{Resumable, Stretch};
-pub use run::{finish, is_running, start};
+pub use phasetop_ledger::CounterId;
+pub use resumable::{Activation, Resumable};
+pub use run::{finish, start};
 pub use spans::*;
+pub use state::is_running;
 pub use verbose::{is_verbose, verbose};
-
-/// Locks without passing a panic on to the host.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

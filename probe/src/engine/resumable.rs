@@ -1,15 +1,16 @@
-//! A span that runs in stretches, on any threads, and counts once.
+//! A span that is pushed and popped many times, on any threads, and counts once.
 
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use phasetop_protocol::Nanos;
+use phasetop_ledger::Nanos;
 
 use super::event::{self, kind};
-use super::local::{self, Effect};
-use super::run::is_running;
-use super::{Token, clock, spans};
-use crate::Stack;
+use super::spans::{self, Token};
+use super::state::is_running;
+use super::writer::{self, Effect};
+use super::{clock, local};
+use crate::stack::Stack;
 
 #[derive(Debug)]
 pub struct Resumable {
@@ -17,13 +18,13 @@ pub struct Resumable {
     /// `None` if it was made while probing was off.
     name: Option<Cow<'static, str>>,
     is_counted: AtomicBool,
-    /// Nanoseconds in the stretches that have ended.
+    /// Nanoseconds in the activations that have ended.
     ran: AtomicU64,
 }
 
 /// One push of a [`Resumable`], to be handed back on the same thread.
 #[derive(Debug)]
-pub struct Stretch {
+pub struct Activation {
     token: Token,
     /// `None` if its time is not to be added to the span's length.
     start: Option<Nanos>,
@@ -36,15 +37,15 @@ impl Resumable {
         Self { stack, name, is_counted: AtomicBool::new(false), ran: AtomicU64::new(0) }
     }
 
-    pub fn enter(&self) -> Stretch {
+    pub fn enter(&self) -> Activation {
         let token = self.push();
-        Stretch { token, start: (token != Token::NONE).then(clock::now) }
+        Activation { token, start: (token != Token::NONE).then(clock::now) }
     }
 
-    /// For a thread that is in a stretch of this span already, which covers this one's time.
+    /// For a thread that is in an activation of this span already, which covers this one's time.
     #[cfg(feature = "tracing")]
-    pub fn enter_within_itself(&self) -> Stretch {
-        Stretch { token: self.push(), start: None }
+    pub fn enter_within_itself(&self) -> Activation {
+        Activation { token: self.push(), start: None }
     }
 
     fn push(&self) -> Token {
@@ -59,7 +60,7 @@ impl Resumable {
         spans::write_named(kind, None, name)
     }
 
-    pub fn exit(&self, &Stretch { token, start }: &Stretch) {
+    pub fn exit(&self, &Activation { token, start }: &Activation) {
         if token == Token::NONE {
             return;
         }
@@ -71,7 +72,7 @@ impl Resumable {
         };
         self.forget_verbose();
         local::with(|local| {
-            local.write(Effect::Pop, 2, move |record, delta| {
+            writer::write(local, Effect::Pop, 2, move |record, delta| {
                 record.put(event::word(kind, token.0, delta));
                 record.put(earlier);
             })

@@ -1,155 +1,111 @@
-//! The run's life: from `init` to the guard's drop, `exit` or a fork.
+//! The run's life: from `init` to the guard's drop, `exit`, a fork or the host's last thread.
 
 use std::env;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU8};
-use std::sync::{Condvar, Mutex};
-use std::time::{Duration, Instant};
 
-use phasetop_protocol::message::{Focus, Hello, Message, Origin};
-use phasetop_protocol::{Nanos, Pid, name, socket};
+use phasetop_ledger::message::{Focus, Hello, Origin};
+use phasetop_ledger::{Nanos, Pid, name};
+use phasetop_protocol::recording::DEFAULT_CAP_MIB;
+use phasetop_protocol::socket;
 
-use super::collector::Collector;
-use super::viewers::Viewers;
-use super::{clock, hub, local, lock, sys};
-use crate::Builder;
-
-/// The longest that the host is kept from exiting.
-const EXIT_WAIT: Duration = Duration::from_millis(480);
-
-static STATE: AtomicU8 = AtomicU8::new(UNSTARTED);
-const UNSTARTED: u8 = 0;
-const STARTING: u8 = 1;
-const RUNNING: u8 = 2;
-const ENDED: u8 = 3;
-/// This is a forked child. It has no collector, and must touch none of the probe's locks.
-const FORKED: u8 = 4;
-
-struct Ending {
-    /// Until when the host waits for the collector, once the host has ended the run.
-    deadline: Option<Instant>,
-    is_collected: bool,
-}
-
-static ENDING: Mutex<Ending> = Mutex::new(Ending { deadline: None, is_collected: false });
-/// Signalled when the run ends, when the collector stops, and to wake it.
-static CHANGED: Condvar = Condvar::new();
-
-/// The collector is in a nap so long that a thread could fill its ring several times.
-static IS_DOZING: AtomicBool = AtomicBool::new(false);
-const DOZE: Duration = Duration::from_millis(1);
-
-#[inline(always)]
-pub fn is_running() -> bool {
-    // Acquire: the clock was picked before the run began.
-    STATE.load(Acquire) == RUNNING
-}
-
-pub fn is_forked() -> bool {
-    STATE.load(Relaxed) == FORKED
-}
+use super::collector::{Collector, Setup};
+use super::local::{self, gate};
+use super::recording::Destination;
+use super::state::{self, Progress};
+use super::{clock, headroom, hub, lane, sys, threads};
+use crate::settings::Settings;
 
 /// Says whether this call began the run.
-pub fn start(settings: Builder) -> bool {
-    let parent = env::var_os(socket::env::VIEWER).filter(|path| !path.is_empty());
+pub fn start(settings: Settings) -> bool {
     let switch = env::var("PHASETOP").unwrap_or_default().to_ascii_lowercase();
     let is_wanted = match &*switch {
         "off" | "0" | "false" => false,
         "on" | "1" | "true" => true,
-        _ => parent.is_some() || !settings.only_when_asked,
+        _ => variable(socket::env::VIEWER).is_some() || !settings.only_when_asked,
     };
-    if !is_wanted || STATE.compare_exchange(UNSTARTED, STARTING, Relaxed, Relaxed).is_err() {
+    if !is_wanted || !headroom::has_room_to_start() || !state::begin_starting() {
         return false;
     }
     let is_started = local::inside(|| {
         sys::on_exit_and_fork(finish_at_exit, leave_in_child);
-        let collector = prepare(settings, parent.map(Into::into));
-        sys::spawn_without_signals(move || collect(collector)).is_ok()
+        local::watch_for_exit();
+        clock::start();
+        let setup = read_setup(settings);
+        threads::spawn_collector(move || collect(setup)).is_ok()
     });
-    let is_started = is_started == Some(true);
-    // The collector may have failed already, and must not be contradicted.
-    let state = if is_started { RUNNING } else { ENDED };
-    STATE.compare_exchange(STARTING, state, Release, Relaxed).is_ok() && is_started
+    if is_started != Some(true) {
+        state::end();
+        state::report(Progress::Stopped);
+        return false;
+    }
+    state::finish_starting();
+    true
 }
 
-fn prepare(settings: Builder, parent: Option<std::path::PathBuf>) -> Collector {
-    clock::start();
+/// A variable that is set and not empty.
+fn variable(name: &str) -> Option<std::ffi::OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// Reads the environment on the host's thread, which may change it or its folder after `init`.
+fn read_setup(settings: Settings) -> Setup {
     let (pid, started) = (Pid(std::process::id()), Nanos::since_epoch());
     let executable = || Some(env::current_exe().ok()?.file_name()?.to_string_lossy().into_owned());
     let label = name::bounded(&settings.label.or_else(executable).unwrap_or_default()).into_owned();
-    let mut viewers = Viewers::new(Hello { label, pid: Some(pid), started, origin: Origin::Probe });
-    let listening = viewers.listen(&socket::file_name(pid, started.unwrap_or_default()));
-
-    let mut hub = hub::lock();
-    if let Err(why) = listening {
-        hub.publish(Message::warning(format!("other viewers cannot attach: {why}")));
+    let socket_name = socket::file_name(pid, started.unwrap_or_default());
+    let parent_focus = Focus {
+        verbose: function_names(socket::env::VIEWER_VERBOSE),
+        keep: function_names(socket::env::VIEWER_KEEP),
+    };
+    let cap_mib = env::var("PHASETOP_RECORD_MAX_MIB").ok().and_then(|cap| cap.parse().ok());
+    let cap_mib = cap_mib.filter(|&cap| cap > 0).unwrap_or(DEFAULT_CAP_MIB);
+    let recording = settings.recording.or_else(|| variable("PHASETOP_RECORD").map(Into::into));
+    Setup {
+        hello: Hello { label, pid: Some(pid), started, origin: Origin::Probe },
+        sockets: socket::folders().into_iter().map(|folder| folder.join(&socket_name)).collect(),
+        parent: variable(socket::env::VIEWER).map(|path| (path.into(), parent_focus)),
+        recording: recording.map(|pattern| Destination::new(&pattern, pid, cap_mib)),
+        own_focus: Focus { verbose: function_names("PHASETOP_VERBOSE_FOCUS"), keep: Vec::new() },
+        shares_descriptors: variable("PHASETOP_DESCRIPTORS").is_some_and(|mode| mode == "shared"),
     }
-    if let Some(parent) = parent {
-        let focus = Focus {
-            verbose: names(socket::env::VIEWER_VERBOSE),
-            keep: names(socket::env::VIEWER_KEEP),
-        };
-        viewers.add_parent(parent, focus, hub.snapshot());
-    }
-    let variable =
-        || env::var_os("PHASETOP_RECORD").filter(|path| !path.is_empty()).map(Into::into);
-    if let Some(path) = settings.recording.or_else(variable) {
-        viewers.add_recording(&path, pid, hub.snapshot());
-    }
-    let own_focus = Focus { verbose: names("PHASETOP_VERBOSE_FOCUS"), keep: Vec::new() };
-    hub.set_focus(viewers.focus(&own_focus));
-    hub.set_watched(viewers.any_is_live());
-    hub.ration_spans(viewers.any_is_live(), 1);
-    Collector::new(viewers, own_focus)
 }
 
 /// The functions that a variable names, one to a line.
-fn names(variable: &str) -> Vec<String> {
+fn function_names(variable: &str) -> Vec<String> {
     let names = env::var(variable).unwrap_or_default();
     names.lines().map(|function| name::bounded(function).into_owned()).collect()
 }
 
-fn collect(collector: Collector) {
+/// The collector's thread.
+fn collect(setup: Setup) {
+    local::become_probe_thread();
     // Should the collector fail, the host carries on without a probe.
-    let _ = catch_unwind(AssertUnwindSafe(|| local::inside(|| collector.run())));
-    STATE.store(ENDED, Relaxed);
-    lock(&ENDING).is_collected = true;
-    CHANGED.notify_all();
+    let outcome = catch_unwind(AssertUnwindSafe(|| {
+        let collector = Collector::start(setup);
+        state::report(Progress::Ready);
+        collector.run()
+    }));
+    state::end();
+    // A host that unloads the probe's code would otherwise lose this memory, each time.
+    lane::release_all();
+    hub::lock().release();
+    state::report(outcome.unwrap_or(Progress::StoppedButForWriter));
 }
 
-/// The collector's sleep. Says whether the run has ended.
-pub fn sleep_unless_ended(nap: Duration) -> bool {
-    let has_ended = || STATE.load(Relaxed) == ENDED;
-    let is_dozing = nap >= DOZE;
-    IS_DOZING.store(is_dozing, Relaxed);
-    let is_asleep = |_: &mut Ending| !has_ended() && IS_DOZING.load(Relaxed) == is_dozing;
-    drop(CHANGED.wait_timeout_while(lock(&ENDING), nap, is_asleep));
-    has_ended()
-}
-
-/// A burst of spans has begun. If the collector misses this, threads fold their own rings meanwhile.
-pub fn wake_collector() {
-    if IS_DOZING.swap(false, Relaxed) {
-        CHANGED.notify_all();
-    }
-}
-
-/// Ends the run, and waits a bounded time for viewers to have all of it. If another thread has
-/// ended it, this one waits for the same moment, since it may be about to exit.
+/// Ends the run, and waits a bounded time for viewers to have all of it. After that, no thread or
+/// thread-exit handler of the probe is left, so the host may unload the probe's code.
 pub fn finish() {
-    if !matches!(STATE.load(Relaxed), RUNNING | ENDED) {
-        return;
+    let Some(progress) = state::end_and_wait() else { return };
+    // A handler that calls `exit` may have interrupted `malloc`, and what follows frees memory.
+    if !sys::is_in_signal_handler() {
+        local::inside(|| {
+            threads::join_all(progress);
+            sys::forget_thread_exits();
+            if progress == Progress::Stopped {
+                local::with(local::Local::close_lane);
+            }
+        });
     }
-    // With the lock held the collector is either asleep, and is woken, or has yet to look.
-    let mut ending = lock(&ENDING);
-    if STATE.swap(ENDED, Relaxed) == RUNNING {
-        ending.deadline = Some(Instant::now() + EXIT_WAIT);
-        CHANGED.notify_all();
-    }
-    let Some(deadline) = ending.deadline else { return };
-    let patience = deadline.saturating_duration_since(Instant::now());
-    drop(CHANGED.wait_timeout_while(ending, patience, |ending| !ending.is_collected));
 }
 
 extern "C" fn finish_at_exit() {
@@ -157,7 +113,7 @@ extern "C" fn finish_at_exit() {
 }
 
 extern "C" fn leave_in_child() {
-    STATE.store(FORKED, Relaxed);
-    local::with(local::Local::close_fast_path);
+    state::note_fork();
+    local::with(|local| local.set_limit(gate::CLOSED));
     sys::close_inherited();
 }

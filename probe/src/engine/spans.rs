@@ -4,14 +4,14 @@ use std::fmt;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use phasetop_protocol::message::Site;
-use phasetop_protocol::tally::Tag;
-use phasetop_protocol::{CounterId, name};
+use phasetop_ledger::message::Site;
+use phasetop_ledger::tally::Tag;
+use phasetop_ledger::{CounterId, name};
 
 use super::event::{self, kind};
-use super::local::{self, Effect};
-use super::run::{self, is_running};
-use super::{hub, text};
+use super::state::{self, is_running};
+use super::writer::{self, Effect};
+use super::{hub, local, sys, text};
 
 /// What a guard needs to end its span: the span's tag, or 0 if none was opened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,15 +23,6 @@ impl Token {
     #[inline(always)]
     fn new(tag: Tag, is_written: bool) -> Self {
         if is_written { Self(tag) } else { Self::NONE }
-    }
-
-    /// For C, which has no guards.
-    pub fn to_bits(self) -> u32 {
-        self.0.0
-    }
-
-    pub fn from_bits(bits: u32) -> Self {
-        Self(event::tag_of(bits))
     }
 }
 
@@ -58,9 +49,13 @@ impl PhaseSite {
         }
     }
 
+    /// `None` where the hub cannot be asked. The span is then pushed by its name.
     #[cold]
     fn register(&self) -> Option<Tag> {
-        let phase = local::inside(|| hub::lock().phase(self.name, self.site))?;
+        if sys::is_in_signal_handler() {
+            return None;
+        }
+        let phase = local::allocating(|| hub::lock().phase(self.name, self.site))?;
         self.tag.store(phase.0 + 1, Release);
         Some(Tag(phase.0 + 1))
     }
@@ -69,19 +64,21 @@ impl PhaseSite {
 #[inline(always)]
 pub(super) fn write_word(effect: Effect, kind: u32, tag: Tag) -> bool {
     local::with(|local| {
-        local.write(effect, 1, move |record, delta| record.put(event::word(kind, tag, delta)))
+        writer::write(local, effect, 1, move |record, delta| {
+            record.put(event::word(kind, tag, delta))
+        })
     })
 }
 
 /// Pushes a span under `tag`, or else under the thread's next serial number.
 pub(super) fn write_named(kind: u32, tag: Option<Tag>, name: &str) -> Token {
-    if name.len() > phasetop_protocol::limits::NAME_BYTES {
+    if name.len() > phasetop_ledger::limits::NAME_BYTES {
         return write_long_named(kind, tag, name);
     }
     local::with(|local| {
         let tag = tag.unwrap_or_else(|| local.next_tag());
         let words = 2 + name.len().div_ceil(8) as u64;
-        let is_written = local.write(Effect::Push, words, move |record, delta| {
+        let is_written = writer::write(local, Effect::Push, words, move |record, delta| {
             record.put(event::word(kind, tag, delta));
             record.put(name.len() as u64);
             let mut rest = name.as_bytes();
@@ -99,7 +96,11 @@ pub(super) fn write_named(kind: u32, tag: Option<Tag>, name: &str) -> Token {
 
 #[cold]
 fn write_long_named(kind: u32, tag: Option<Tag>, name: &str) -> Token {
-    let Some(name) = local::inside(|| name::bounded(name)) else { return Token::NONE };
+    if sys::is_in_signal_handler() {
+        state::note_lost_event();
+        return Token::NONE;
+    }
+    let Some(name) = local::allocating(|| name::bounded(name)) else { return Token::NONE };
     let token = write_named(kind, tag, &name);
     local::inside(|| drop(name));
     token
@@ -110,7 +111,7 @@ pub fn push_literal(site: &PhaseSite) -> Token {
     if !is_running() {
         return Token::NONE;
     }
-    let Some(tag) = site.tag() else { return Token::NONE };
+    let Some(tag) = site.tag() else { return push_unregistered(Token::NONE, site) };
     Token::new(tag, write_word(Effect::Push, kind::PUSH_LITERAL, tag))
 }
 
@@ -119,9 +120,9 @@ pub fn next_literal(open: Token, site: &PhaseSite) -> Token {
     if open == Token::NONE || !is_running() {
         return push_literal(site);
     }
-    let Some(tag) = site.tag() else { return open };
+    let Some(tag) = site.tag() else { return push_unregistered(open, site) };
     let is_written = local::with(|local| {
-        local.write(Effect::Swap, 2, move |record, delta| {
+        writer::write(local, Effect::Swap, 2, move |record, delta| {
             if let Some(word) = event::next_word(open.0, tag, delta) {
                 return record.put(word);
             }
@@ -130,6 +131,13 @@ pub fn next_literal(open: Token, site: &PhaseSite) -> Token {
         })
     });
     Token::new(tag, is_written)
+}
+
+/// Ends `open`, and begins a phase whose site has no id.
+#[cold]
+fn push_unregistered(open: Token, site: &PhaseSite) -> Token {
+    pop_phase(open);
+    push_named(site.name)
 }
 
 #[inline]
@@ -146,15 +154,18 @@ pub fn pop_phase(token: Token) {
 
 #[inline]
 pub fn push_manual(name: &str) {
-    if is_running() {
-        write_named(kind::PUSH_NAMED, Some(event::MANUAL), name);
+    if is_running() && write_named(kind::PUSH_NAMED, Some(event::MANUAL), name) == Token::NONE {
+        local::with(|local| local.skipped_pushes.set(local.skipped_pushes.get() + 1));
     }
 }
 
 #[inline]
 pub fn pop_manual() {
     if is_running() {
-        pop_phase(Token(event::MANUAL));
+        local::with(|local| match local.skipped_pushes.get() {
+            0 => pop_phase(Token(event::MANUAL)),
+            skipped => local.skipped_pushes.set(skipped - 1),
+        });
     }
 }
 
@@ -180,15 +191,17 @@ pub fn pop_function(token: Token) {
 }
 
 pub fn counter(name: &str) -> CounterId {
-    let id = if run::is_forked() { None } else { local::inside(|| hub::lock().counter(name)) };
-    id.unwrap_or(CounterId::OTHER)
+    if state::is_forked() || state::has_ended() {
+        return CounterId::OTHER;
+    }
+    local::allocating(|| hub::lock().counter(name)).unwrap_or(CounterId::OTHER)
 }
 
 #[inline]
 pub fn count(counter: CounterId, value: u64) {
     if is_running() {
         local::with(|local| {
-            local.write(Effect::Untimed, 2, move |record, delta| {
+            writer::write(local, Effect::Untimed, 2, move |record, delta| {
                 record.put(event::word(kind::COUNT, Tag(counter.0), delta));
                 record.put(value);
             })

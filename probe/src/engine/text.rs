@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use phasetop_protocol::name;
+use phasetop_ledger::name;
 
 use super::local;
 
@@ -25,7 +25,7 @@ impl Buffer {
     #[cold]
     fn spill(&mut self, text: &str) -> fmt::Result {
         let kept = name::head(text, self.most_bytes - self.len);
-        local::inside(|| {
+        local::allocating(|| {
             if self.spilled.is_empty() {
                 self.spilled = self.inline_text().unwrap_or_default().into();
             }

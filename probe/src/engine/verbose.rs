@@ -4,29 +4,18 @@
 //! of function, which is how a focus set now reaches a function that is already running.
 
 use std::fmt;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use phasetop_protocol::limits::LINE_BYTES;
-use phasetop_protocol::message::{Focus, VerboseLine};
-use phasetop_protocol::name;
-use phasetop_protocol::tally::Tally;
+use phasetop_ledger::limits::LINE_BYTES;
+use phasetop_ledger::message::VerboseLine;
+use phasetop_ledger::name;
+use phasetop_ledger::tally::Tally;
 
-use super::{clock, hub, local, run, text};
-
-/// Differs for each focus, and is 0 while there is none. The focus itself is under the hub's lock.
-static GENERATION: AtomicU32 = AtomicU32::new(0);
-
-/// Makes every thread ask again.
-pub fn focus_changed(focus: &Focus) {
-    static CHANGES: AtomicU32 = AtomicU32::new(1);
-    let generation = if focus.verbose.is_empty() { 0 } else { CHANGES.fetch_add(1, Relaxed) };
-    GENERATION.store(generation, Relaxed);
-}
+use super::{clock, hub, local, state, text};
 
 #[inline]
 pub fn is_verbose() -> bool {
-    let generation = GENERATION.load(Relaxed);
-    generation != 0 && run::is_running() && is_in_focus(generation)
+    let generation = hub::focus_generation();
+    generation != 0 && state::is_running() && is_in_focus(generation)
 }
 
 fn is_in_focus(generation: u32) -> bool {
@@ -49,7 +38,7 @@ fn focused(tally: &Tally) -> Option<&str> {
 pub fn verbose(line: fmt::Arguments<'_>) {
     // Room for one character more tells a line that was cut from one that just fits.
     text::with_formatted(line, LINE_BYTES + 4, |text| {
-        local::inside(|| local::with(|local| local.ask(|tally| send(tally, text))));
+        local::allocating(|| local::with(|local| local.ask(|tally| send(tally, text))));
     });
 }
 

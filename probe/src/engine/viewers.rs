@@ -1,31 +1,32 @@
 //! Those who get the stream: viewers, and the recording. Nothing here ever waits for one.
 
-mod recording;
-
 use std::cell::LazyCell;
 use std::io::{ErrorKind, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
-use phasetop_protocol::Pid;
+use phasetop_ledger::message::{Focus, Hello, Message};
 use phasetop_protocol::frame::{self, Decoder};
-use phasetop_protocol::message::{Focus, Hello, Message};
+use phasetop_protocol::recording::with_suffix;
 use phasetop_protocol::socket::prelude::*;
 use phasetop_protocol::socket::{self, Listener, ListenerNonblockingMode, Stream};
 
 use super::outbox::{Frames, Outbox, Standing};
-use super::sys::{self, NotInherited};
-use recording::Recording;
+use super::recording::{Destination, Recording};
+use super::sys::{self, Guarded};
 
-/// Each takes one of the host's file descriptors.
-pub const MOST_VIEWERS: usize = 16;
+/// Each takes a file descriptor.
+const MOST_VIEWERS: usize = 16;
 /// Of one viewer's request.
 const MOST_FOCUSED: usize = 64;
 const MOST_REQUEST_BYTES: usize = 256 << 10;
 
 struct Viewer {
     /// `None` while the viewer that started the program is yet to be reached.
-    stream: Option<NotInherited<Stream>>,
+    stream: Option<Guarded<Stream>>,
+    /// Where it listens, if it is the viewer that started the program.
+    parent_socket: Option<PathBuf>,
     outbox: Outbox,
     requests: Decoder,
     focus: Focus,
@@ -38,7 +39,7 @@ impl Viewer {
     fn listen(&mut self) -> Option<()> {
         let Some(stream) = &mut self.stream else { return Some(()) };
         let mut bytes = [0; 16 << 10];
-        match stream.read(&mut bytes) {
+        match stream.get()?.read(&mut bytes) {
             Ok(0) => return None,
             Ok(len) => self.requests.feed(&bytes[..len]),
             Err(error)
@@ -58,35 +59,31 @@ impl Viewer {
 }
 
 pub struct Viewers {
+    hello: Hello,
     /// The header and the hello.
     greeting: Frames,
-    listener: Option<(NotInherited<Listener>, PathBuf)>,
-    /// Where the viewer that started the program listens, until it has been reached.
-    parent: Option<PathBuf>,
+    /// Where to listen, best first.
+    sockets: Vec<PathBuf>,
+    listener: Option<(Guarded<Listener>, PathBuf)>,
     all: Vec<Viewer>,
     recording: Option<Recording>,
 }
 
 impl Viewers {
-    pub fn new(hello: Hello) -> Self {
+    pub fn new(hello: Hello, sockets: Vec<PathBuf>) -> Self {
         let mut greeting = frame::header();
-        frame::encode(&Message::Hello(hello), &mut greeting);
-        Self {
-            greeting: Arc::new(greeting),
-            listener: None,
-            parent: None,
-            all: Vec::new(),
-            recording: None,
-        }
+        frame::encode(&Message::Hello(hello.clone()), &mut greeting);
+        let greeting = Arc::new(greeting);
+        Self { hello, greeting, sockets, listener: None, all: Vec::new(), recording: None }
     }
 
-    /// Listens in the first folder that will have a socket of this name, or says why none will.
-    pub fn listen(&mut self, file_name: &str) -> Result<(), String> {
+    /// Listens at the first socket that can be made, or says why none can.
+    pub fn listen(&mut self) -> Result<(), String> {
         let mut outcome = Ok(());
-        for path in socket::folders().into_iter().map(|folder| folder.join(file_name)) {
-            match socket::listen(&path, ListenerNonblockingMode::Both) {
+        for path in &self.sockets {
+            match socket::listen(path, ListenerNonblockingMode::Both) {
                 Ok(listener) => {
-                    self.listener = Some((NotInherited::new(listener), path));
+                    self.listener = Some((Guarded::new(listener), path.clone()));
                     return Ok(());
                 }
                 Err(error) => outcome = Err(format!("no socket at {}: {error}", path.display())),
@@ -95,25 +92,29 @@ impl Viewers {
         outcome
     }
 
-    /// The viewer at `path` started the program, and gets every change from the first.
-    pub fn add_parent(&mut self, path: PathBuf, focus: Focus, snapshot: Vec<u8>) {
-        self.parent = Some(path);
+    /// The viewer at `socket` started the program, and gets every change from the first.
+    pub fn add_parent(&mut self, socket: PathBuf, focus: Focus, snapshot: Vec<u8>) {
         let parent = self.add(None);
-        (parent.focus, parent.is_known) = (focus, true);
+        (parent.parent_socket, parent.focus, parent.is_known) = (Some(socket), focus, true);
         parent.outbox.push_snapshot(&Arc::new(snapshot));
     }
 
-    /// The file at `path` gets every change from the first.
-    pub fn add_recording(&mut self, path: &Path, pid: Pid, snapshot: Vec<u8>) {
+    /// The file gets every change from the first.
+    pub fn add_recording(&mut self, destination: Destination, snapshot: Vec<u8>) {
         let mut outbox = Outbox::new(Arc::clone(&self.greeting));
         outbox.push_snapshot(&Arc::new(snapshot));
-        self.recording = Some(Recording::start(path, pid, outbox));
+        self.recording = Some(Recording::start(destination, outbox));
+    }
+
+    /// Says whether the file has all that it was handed, after waiting so long at most for that.
+    pub fn wait_for_recording(&self, patience: Duration) -> bool {
+        self.recording.as_ref().is_none_or(|recording| recording.is_written_within(patience))
     }
 
     /// `snapshot` must stand for exactly the changes pushed so far.
-    pub fn keep_recording_within_cap(&mut self, snapshot: impl FnOnce() -> Vec<u8>) {
+    pub fn keep_recording_within_cap(&mut self, snapshot: impl FnOnce() -> Option<Vec<u8>>) {
         if let Some(recording) = &mut self.recording {
-            recording.mark_if_due(|| [&self.greeting[..], &snapshot()].concat());
+            recording.mark_if_due(|| Some([&self.greeting[..], &snapshot()?].concat()));
         }
     }
 
@@ -129,11 +130,12 @@ impl Viewers {
         self.all.iter_mut().map(|viewer| &mut viewer.outbox).chain(recording)
     }
 
-    fn add(&mut self, stream: Option<NotInherited<Stream>>) -> &mut Viewer {
+    fn add(&mut self, stream: Option<Guarded<Stream>>) -> &mut Viewer {
         let outbox = Outbox::new(Arc::clone(&self.greeting));
         let at = self.all.len();
         self.all.push(Viewer {
             stream,
+            parent_socket: None,
             outbox,
             requests: Decoder::default(),
             focus: Focus::default(),
@@ -144,31 +146,40 @@ impl Viewers {
 
     /// Connects to the viewer that started the program, if that is still to do.
     pub fn reach_parent(&mut self) {
-        let Some(path) = self.parent.take() else { return };
-        match socket::connect(&path)
-            .and_then(|stream| stream.set_nonblocking(true).map(|()| stream))
-        {
-            Ok(stream) => self.all[0].stream = Some(NotInherited::new(stream)),
-            // Its queue of connections is full.
-            Err(error) if error.kind() == ErrorKind::WouldBlock => self.parent = Some(path),
+        let Some(Viewer { stream: stream @ None, parent_socket: Some(path), .. }) =
+            self.all.first_mut()
+        else {
+            return;
+        };
+        match socket::connect(path).and_then(|new| new.set_nonblocking(true).map(|()| new)) {
+            Ok(new) => *stream = Some(Guarded::new(new)),
+            Err(error) if socket::is_queue_full(&error) => {}
             Err(_) => drop(self.all.remove(0)),
         }
     }
 
-    /// Takes in new viewers and requests, and lets go of those that have left. Says why the
-    /// recording has stopped, if it just has.
+    /// Takes in new viewers and requests, and lets go of those that have left. Gives a warning about
+    /// the recording, if there is a new one.
     pub fn attend(&mut self) -> Option<String> {
         self.all.retain_mut(|viewer| viewer.listen().is_some());
+        if self.listener.as_mut().is_some_and(|(listener, _)| listener.get().is_none()) {
+            // The host has closed its descriptor. If this fails, there is nobody to tell.
+            self.stop_listening();
+            let _ = self.listen();
+        }
         self.accept();
-        let failure = self.recording.as_ref()?.failure()?;
-        self.recording = None;
-        Some(failure)
+        let (warning, has_failed) = self.recording.as_ref()?.news();
+        self.recording.take_if(|_| has_failed).map(Recording::close);
+        warning
     }
 
     fn accept(&mut self) {
         // Bounded, so that a client that connects without end cannot keep the collector here.
         for _ in 0..256 {
-            let Some((listener, _)) = &self.listener else { return };
+            let Some(listener) = self.listener.as_mut().and_then(|(listener, _)| listener.get())
+            else {
+                return;
+            };
             let Some(Ok(stream)) = sys::may_accept(listener).then(|| listener.accept()) else {
                 return;
             };
@@ -176,7 +187,7 @@ impl Viewers {
                 continue;
             }
             if self.make_room() {
-                let has_left = self.add(Some(NotInherited::new(stream))).listen().is_none();
+                let has_left = self.add(Some(Guarded::new(stream))).listen().is_none();
                 self.all.truncate(self.all.len() - usize::from(has_left));
             } else {
                 self.refuse(stream);
@@ -221,7 +232,7 @@ impl Viewers {
     /// Whether everyone has all that they are owed.
     pub fn are_served(&self) -> bool {
         self.outboxes().all(Outbox::is_empty)
-            && self.recording.as_ref().is_none_or(Recording::is_written)
+            && self.wait_for_recording(Duration::ZERO)
             && !self.any_wants_snapshot()
     }
 
@@ -233,7 +244,16 @@ impl Viewers {
         }
     }
 
-    pub fn push_snapshot(&mut self, snapshot: Vec<u8>) {
+    /// Ends the stream of everyone who has had every change. It allocates next to nothing.
+    pub fn push_last_frames(&mut self, frames: &Frames) {
+        self.all.retain(|viewer| viewer.outbox.standing() == Standing::Live);
+        for outbox in self.outboxes_mut() {
+            outbox.push_changes(frames.len(), || Arc::clone(frames));
+        }
+    }
+
+    pub fn push_snapshot_if_wanted(&mut self, snapshot: impl FnOnce() -> Option<Vec<u8>>) {
+        let Some(snapshot) = self.any_wants_snapshot().then(snapshot).flatten() else { return };
         let snapshot = Arc::new(snapshot);
         for outbox in self.outboxes_mut() {
             if outbox.wants_snapshot() {
@@ -246,12 +266,37 @@ impl Viewers {
     pub fn write(&mut self) -> bool {
         let mut is_flowing = self.recording.as_mut().is_some_and(Recording::write);
         self.all.retain_mut(|Viewer { stream, outbox, .. }| {
-            let written =
-                stream.as_mut().map_or(Ok(false), |stream| outbox.write_to(&mut **stream));
-            is_flowing |= matches!(written, Ok(true)) && !outbox.is_empty();
-            written.is_ok()
+            let Some(stream) = stream.as_mut().filter(|_| !outbox.is_empty()) else { return true };
+            let written = stream.get().and_then(|stream| outbox.write_to(stream).ok());
+            is_flowing |= written == Some(true) && !outbox.is_empty();
+            written.is_some()
         });
         is_flowing
+    }
+
+    /// If the viewer that started the program has not read the end of the run, as when it has been
+    /// stopped, leaves it the final totals in a file beside its socket.
+    pub fn leave_totals_for_parent(
+        &self,
+        snapshot: impl FnOnce() -> Option<Vec<u8>>,
+    ) -> Option<()> {
+        let Viewer { parent_socket, outbox, .. } = self.all.first()?;
+        let is_served = outbox.is_empty() && outbox.standing() == Standing::Live;
+        let socket = parent_socket.as_ref().filter(|_| !is_served)?;
+        socket::check_folder(socket.parent()?).ok()?;
+        let path = socket::final_totals_path(socket, self.hello.pid?, self.hello.started?);
+        // The viewer must never see a file that is half written.
+        let (unfinished, snapshot) = (with_suffix(&path, ".new"), snapshot()?);
+        let mut file = Guarded::new(std::fs::File::create_new(&unfinished).ok()?);
+        file.get()?.write_all(&self.greeting).ok()?;
+        file.get()?.write_all(&snapshot).ok()?;
+        drop(file);
+        std::fs::rename(unfinished, path).ok()
+    }
+
+    /// Closes everything. Gives false if the recording's thread is still in a write.
+    pub fn close(mut self) -> bool {
+        self.recording.take().is_none_or(Recording::close)
     }
 
     pub fn stop_listening(&mut self) {

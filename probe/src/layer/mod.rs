@@ -9,8 +9,9 @@ use tracing_core::{Event, Subscriber};
 use tracing_subscriber::layer::{Context, Layer};
 use tracing_subscriber::registry::LookupSpan;
 
-use crate::engine::{Resumable, Stretch};
-use crate::{Stack, is_enabled};
+use crate::engine::{Activation, Resumable};
+use crate::init::is_enabled;
+use crate::stack::Stack;
 use fields::{FunctionName, Line};
 
 /// A `tracing` layer that feeds the probe. The program still calls [`init`](crate::init).
@@ -65,11 +66,11 @@ struct Timers {
     function: Option<Resumable>,
 }
 
-/// One entry into a span. It has no stretches if that span was the innermost one already.
+/// One entry into a span. It has no activations if that span was the innermost one already.
 struct Entered {
     span: Id,
-    phase: Option<Stretch>,
-    function: Option<Stretch>,
+    phase: Option<Activation>,
+    function: Option<Activation>,
 }
 
 thread_local! {
@@ -137,9 +138,9 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for TracingLayer {
         with_timers(id, &context, |timers, entered| {
             let Some(at) = entered.iter().rposition(|entry| entry.span == *id) else { return };
             let Entered { phase, function, .. } = entered.remove(at);
-            phase.iter().for_each(|stretch| timers.phase.exit(stretch));
-            if let (Some(timer), Some(stretch)) = (&timers.function, &function) {
-                timer.exit(stretch);
+            phase.iter().for_each(|activation| timers.phase.exit(activation));
+            if let (Some(timer), Some(activation)) = (&timers.function, &function) {
+                timer.exit(activation);
             }
         });
     }

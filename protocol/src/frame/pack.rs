@@ -5,9 +5,9 @@
 use miniz_oxide::deflate::core::{CompressorOxide, TDEFLFlush, TDEFLStatus, compress};
 use miniz_oxide::inflate::decompress_to_vec_zlib_with_limit;
 
-use super::{HEADER_BYTES, TICK_KIND, split_frame};
+use super::kinds;
+use super::raw::{self, HEADER_BYTES, PREFIX_BYTES, split_frame};
 
-pub(super) const KIND: u8 = 30;
 /// The most that a pack holds. A longer frame is left as it is.
 const MOST_BYTES: usize = 64 << 10;
 /// Less than this would not shrink.
@@ -19,6 +19,7 @@ pub struct Packer {
     /// While set, frames are left as they are, which is far quicker.
     pub is_hurried: bool,
     header_left: usize,
+    keeps_header: bool,
     /// The start of a frame whose end has not come yet.
     waiting: Vec<u8>,
 }
@@ -29,26 +30,29 @@ impl Default for Packer {
             compressor: Box::default(),
             is_hurried: false,
             header_left: HEADER_BYTES,
+            keeps_header: true,
             waiting: Vec::new(),
         }
     }
 }
 
 impl Packer {
+    /// For a stream that follows another in one file, which has its header already.
+    pub fn without_header() -> Self {
+        Self { keeps_header: false, ..Self::default() }
+    }
+
     /// Gives what stands for every whole frame so far.
     pub fn pack(&mut self, bytes: &[u8]) -> Vec<u8> {
         let (header, frames) = bytes.split_at(self.header_left.min(bytes.len()));
         self.header_left -= header.len();
+        let header = if self.keeps_header { header } else { &[] };
         self.waiting.extend_from_slice(frames);
         let (mut out, mut rest) = (header.to_vec(), &self.waiting[..]);
         while let length @ 1.. = next_group(rest) {
             let (group, after) = rest.split_at(length);
             match if self.is_hurried { None } else { shrink(&mut self.compressor, group) } {
-                Some(payload) => {
-                    out.extend((payload.len() as u32 + 1).to_le_bytes());
-                    out.push(KIND);
-                    out.extend(payload);
-                }
+                Some(payload) => raw::put(&mut out, kinds::PACK, |out| out.extend(payload)),
                 None => out.extend_from_slice(group),
             }
             rest = after;
@@ -66,7 +70,7 @@ fn next_group(bytes: &[u8]) -> usize {
             break;
         }
         length += frame.length();
-        if frame.kind == TICK_KIND {
+        if frame.kind == kinds::TICK {
             break;
         }
     }
@@ -79,7 +83,7 @@ fn shrink(compressor: &mut CompressorOxide, group: &[u8]) -> Option<Vec<u8>> {
         return None;
     }
     compressor.reset();
-    let mut payload = vec![0; group.len() - 5];
+    let mut payload = vec![0; group.len() - PREFIX_BYTES];
     let (status, _, written) = compress(compressor, group, &mut payload, TDEFLFlush::Finish);
     payload.truncate(written);
     (status == TDEFLStatus::Done).then_some(payload)

@@ -20,13 +20,13 @@ pub use interprocess::local_socket::{Listener, Stream, prelude};
 pub use pipe::{Listener, Stream, prelude};
 pub use system::{check_folder, is_trusted};
 
-use crate::{Nanos, Pid};
+use phasetop_ledger::{Nanos, Pid};
 
 /// The variables that a viewer sets for the programs that it starts.
 pub mod env {
     /// The viewer's socket, for probes to connect to.
     pub const VIEWER: &str = "PHASETOP_VIEWER";
-    /// That viewer's first [`crate::message::Focus`]: names, one to a line.
+    /// That viewer's first [`phasetop_ledger::message::Focus`]: names, one to a line.
     pub const VIEWER_VERBOSE: &str = "PHASETOP_VIEWER_VERBOSE";
     pub const VIEWER_KEEP: &str = "PHASETOP_VIEWER_KEEP";
 }
@@ -48,9 +48,27 @@ pub fn file_name(pid: Pid, started: Nanos) -> String {
     format!("{pid}-{:x}.sock", started.0)
 }
 
+/// Where a probe leaves its final totals when the viewer that started it, and that listens at
+/// `viewer`, does not read them in time. The file holds a whole stream.
+pub fn final_totals_path(viewer: &Path, pid: Pid, started: Nanos) -> PathBuf {
+    viewer.with_file_name(format!("{pid}-{:x}.{FINAL_TOTALS_EXTENSION}", started.0))
+}
+
+const FINAL_TOTALS_EXTENSION: &str = "totals";
+
 /// The process that a socket is named for, if it is a probe's.
 pub fn pid_of(socket: &Path) -> Option<Pid> {
-    let (pid, started) = socket.file_name()?.to_str()?.strip_suffix(".sock")?.split_once('-')?;
+    pid_in_name(socket, "sock")
+}
+
+/// The process that left this file, if it is one from [`final_totals_path`].
+pub fn pid_of_final_totals(file: &Path) -> Option<Pid> {
+    pid_in_name(file, FINAL_TOTALS_EXTENSION)
+}
+
+fn pid_in_name(file: &Path, extension: &str) -> Option<Pid> {
+    let stem = file.file_stem().filter(|_| file.extension().is_some_and(|own| own == extension))?;
+    let (pid, started) = stem.to_str()?.split_once('-')?;
     u64::from_str_radix(started, 16).ok().and(pid.parse().ok()).map(Pid)
 }
 
@@ -71,4 +89,12 @@ pub fn connect(path: &Path) -> io::Result<Stream> {
     } else {
         Err(io::Error::new(io::ErrorKind::PermissionDenied, "it belongs to another user"))
     }
+}
+
+/// Whether [`connect`] may have failed only because the listener's queue is full. macOS and the BSDs
+/// give the same error for that as for a socket that nobody listens at.
+pub fn is_queue_full(error: &io::Error) -> bool {
+    let may_be_refusal = cfg!(all(unix, not(target_os = "linux")));
+    error.kind() == io::ErrorKind::WouldBlock
+        || (may_be_refusal && error.kind() == io::ErrorKind::ConnectionRefused)
 }

@@ -11,12 +11,16 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use interprocess::ConnectWaitMode;
+use interprocess::local_socket::ListenerNonblockingMode;
 use interprocess::os::windows::named_pipe::pipe_mode::Bytes;
 use interprocess::os::windows::named_pipe::{DuplexPipeStream, PipeListener, PipeListenerOptions};
+use interprocess::os::windows::security_descriptor::SecurityDescriptor;
+use widestring::{U16CStr, u16cstr};
 use windows_sys::Win32::System::Pipes::PeekNamedPipe;
 
-use super::ListenerNonblockingMode;
-
+/// Full access for the pipe's owner, the system and administrators, and none for anyone else, in
+/// Windows's security descriptor language. By default, every user could read the pipe.
+const OWNER_ONLY: &U16CStr = u16cstr!("D:P(A;;GA;;;OW)(A;;GA;;;SY)(A;;GA;;;BA)");
 const BUFFER_BYTES: u32 = 1 << 20;
 /// A write that must not block may be refused whole, so each is well within the buffer.
 const WRITE_BYTES: usize = 64 << 10;
@@ -51,6 +55,8 @@ pub struct Listener {
 impl Listener {
     pub(super) fn new(name: &str, mode: ListenerNonblockingMode) -> io::Result<Self> {
         let options = PipeListenerOptions::new().path(name).nonblocking(mode.accept_nonblocking());
+        let options =
+            options.security_descriptor(Some(SecurityDescriptor::deserialize(OWNER_ONLY)?));
         let options = options.input_buffer_size_hint(BUFFER_BYTES);
         Ok(Self { pipes: options.output_buffer_size_hint(BUFFER_BYTES).create_duplex()?, mode })
     }

@@ -6,7 +6,6 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use interprocess::ConnectWaitMode;
-use interprocess::local_socket::traits::StreamCommon;
 use interprocess::local_socket::{
     ConnectOptions, GenericFilePath, Listener, ListenerNonblockingMode, ListenerOptions, Name,
     Stream, ToFsName,
@@ -67,10 +66,14 @@ pub fn listen(path: &Path, mode: ListenerNonblockingMode) -> io::Result<Listener
 pub fn connect(path: &Path, wait: ConnectWaitMode) -> io::Result<Stream> {
     let stream =
         with_name(path, |name| ConnectOptions::new().name(name).wait_mode(wait).connect_sync())?;
-    #[cfg(target_vendor = "apple")]
-    match &stream {
-        Stream::UdSocket(socket) => forbid_sigpipe(socket)?,
+    let Stream::UdSocket(socket) = &stream;
+    // When the listener's queue is full, Linux fails at once with `EAGAIN`. interprocess takes that
+    // for a connection in progress, and gives back a socket that is not connected.
+    if socket.inner().peer_addr().is_err_and(|error| error.kind() == io::ErrorKind::NotConnected) {
+        return Err(io::Error::new(io::ErrorKind::WouldBlock, "its queue of connections is full"));
     }
+    #[cfg(target_vendor = "apple")]
+    forbid_sigpipe(socket)?;
     Ok(stream)
 }
 
@@ -95,7 +98,8 @@ fn with_name<T>(path: &Path, open: impl FnOnce(Name<'_>) -> io::Result<T>) -> io
     {
         let folder = fs::File::open(folder)?;
         let handle = std::os::fd::AsRawFd::as_raw_fd(&folder);
-        let short = Path::new("/proc/self/fd").join(handle.to_string()).join(file);
+        // Not `/proc/self`: the probe's thread has a descriptor table of its own.
+        let short = Path::new("/proc/thread-self/fd").join(handle.to_string()).join(file);
         return open(short.to_fs_name::<GenericFilePath>()?);
     }
     open(path.to_fs_name::<GenericFilePath>()?)
@@ -103,6 +107,27 @@ fn with_name<T>(path: &Path, open: impl FnOnce(Name<'_>) -> io::Result<T>) -> io
 
 /// Whether the other end is run by this user, or by root, from whom nothing can be kept.
 pub fn is_trusted(stream: &Stream) -> bool {
-    let peer = stream.peer_creds().ok().and_then(|credentials| credentials.euid());
-    peer.is_some_and(|peer| peer == user() || peer == 0)
+    peer_user(stream).is_some_and(|peer| peer == user() || peer == 0)
+}
+
+/// interprocess refuses the credentials of a peer whose process id is 0, which is the id of any
+/// process outside our pid namespace. Its user id is good all the same. A socket with no peer gives
+/// the user id -1, which nobody has.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn peer_user(stream: &Stream) -> Option<libc::uid_t> {
+    let Stream::UdSocket(socket) = stream;
+    let socket = std::os::fd::AsRawFd::as_raw_fd(socket.inner());
+    let mut peer = libc::ucred { pid: 0, uid: libc::uid_t::MAX, gid: libc::gid_t::MAX };
+    let mut size = size_of::<libc::ucred>() as libc::socklen_t;
+    let place = (&raw mut peer).cast();
+    // SAFETY: the socket is open, and `peer` has `size` bytes to write.
+    let status =
+        unsafe { libc::getsockopt(socket, libc::SOL_SOCKET, libc::SO_PEERCRED, place, &mut size) };
+    (status == 0).then_some(peer.uid)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn peer_user(stream: &Stream) -> Option<libc::uid_t> {
+    interprocess::local_socket::traits::StreamCommon::peer_creds(stream).ok()?.euid()
 }

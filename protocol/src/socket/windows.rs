@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use interprocess::ConnectWaitMode;
+use interprocess::local_socket::ListenerNonblockingMode;
 
-use super::{Listener, ListenerNonblockingMode, Stream};
+use super::pipe::{Listener, Stream};
 
 /// The temporary folder lies in the user's profile, and is as private as that.
 pub fn default_folders() -> Vec<PathBuf> {
@@ -37,7 +38,7 @@ fn pipe_name(path: &Path) -> io::Result<String> {
     Ok(format!(r"\\.\pipe\phasetop-{}", file.to_string_lossy()))
 }
 
-/// A pipe's default access lets only its owner and administrators open it for writing.
+/// Only a pipe's owner and administrators can open it: see [`Listener`].
 pub fn is_trusted(_stream: &Stream) -> bool {
     true
 }

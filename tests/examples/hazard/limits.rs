@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use phasetop_ledger::limits::{COUNTERS, FUNCTION_PATHS, NAME_BYTES, STACK_ENDS};
 use phasetop_probe as probe;
-use phasetop_protocol::limits::{COUNTERS, FUNCTION_PATHS, NAME_BYTES, STACK_ENDS};
 
 use crate::wait_for_test;
 

@@ -5,9 +5,10 @@ use std::io::{Read, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use phasetop_ledger::message::{Hello, Origin};
+use phasetop_ledger::{Message, Nanos, Pid};
 use phasetop_probe as probe;
-use phasetop_protocol::message::{Hello, Origin};
-use phasetop_protocol::{Message, Nanos, Pid, frame};
+use phasetop_protocol::frame;
 
 use crate::wait_for_test;
 

@@ -1,6 +1,6 @@
 //! Passing a limit gives a warning, and never a crash or a number that is silently wrong.
 
-use phasetop_protocol::limits::{COUNTERS, FUNCTION_PATHS, PATHS, PHASES, Retention, STACK_DEPTH};
+use phasetop_ledger::limits::{COUNTERS, FUNCTION_PATHS, PATHS, PHASES, Retention, STACK_DEPTH};
 use phasetop_tests::{Sandbox, Terminal, example, named, number, phasetop_binary, rows};
 use serde_json::json;
 

@@ -1,6 +1,6 @@
 //! Misused stacks get a warning, and the other totals stay right.
 
-use phasetop_protocol::limits::NAME_BYTES;
+use phasetop_ledger::limits::NAME_BYTES;
 use phasetop_tests::{named, number, rows};
 use serde_json::{Value, json};
 

@@ -3,7 +3,8 @@
 use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
 
-use phasetop_protocol::{Message, frame};
+use phasetop_ledger::Message;
+use phasetop_protocol::frame;
 use phasetop_tests::{Sandbox, named, number, signal};
 use serde_json::Value;
 

@@ -50,7 +50,7 @@ impl Encoder {
                 .hello
                 .iter()
                 .for_each(|hello| frame::encode(&Message::Hello(hello.clone()), &mut out));
-            process.ledger.encode_snapshot(&mut out);
+            frame::encode_snapshot(&process.ledger, &mut out);
             for message in process.closing_messages() {
                 frame::encode(&message, &mut out);
             }

@@ -12,6 +12,7 @@ pub mod encode;
 pub mod event;
 pub mod export;
 pub mod import;
+pub mod json_number;
 pub mod model;
 pub mod report;
 pub mod text;

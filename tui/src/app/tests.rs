@@ -326,9 +326,8 @@ fn a_damaged_stream_never_panics_a_reader() {
     let messages = compiler_messages();
     let ends = messages.iter().take(60).chain(messages.iter().rev().take(2));
     ends.for_each(|message| frame::encode(message, &mut whole));
-    model_of(messages.into_iter().take(200).collect()).processes()[0]
-        .ledger
-        .encode_snapshot(&mut whole);
+    let model = model_of(messages.into_iter().take(200).collect());
+    frame::encode_snapshot(&model.processes()[0].ledger, &mut whole);
 
     let rounds =
         std::env::var("PHASETOP_FUZZ_ROUNDS").map_or(300, |rounds| rounds.parse().unwrap());

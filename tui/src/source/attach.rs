@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
-use std::thread::{self, JoinHandle};
+use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -55,14 +55,8 @@ impl Connections {
         std::mem::replace(next, StreamId(next.0 + 1))
     }
 
-    /// Starts a thread that reads a probe's stream to its end. `inspect` sees each message first.
-    pub fn add(
-        &self,
-        id: StreamId,
-        connection: Stream,
-        sender: Sender,
-        inspect: impl FnMut(&mut Message) + Send + 'static,
-    ) -> JoinHandle<()> {
+    /// Tells a probe what this viewer asks of it, now and for as long as the result is kept.
+    pub fn register(&self, connection: Stream) -> Arc<Stream> {
         let connection = Arc::new(connection);
         // Where timeouts are not supported, the pipe's buffer has to do.
         let _ = connection.set_send_timeout(Some(SEND_TIMEOUT));
@@ -70,13 +64,7 @@ impl Connections {
         request(&connection, frame::header(), &state.focus);
         state.open.retain(|open| open.strong_count() > 0);
         state.open.push(Arc::downgrade(&connection));
-        thread::spawn(move || {
-            if let Err(error) =
-                stream::forward_until(&*connection, id, Ending::Close, &sender, inspect)
-            {
-                sender.send(Event::Failed(format!("cannot read a probe's stream: {error:#}")));
-            }
-        })
+        connection
     }
 }
 
@@ -120,12 +108,14 @@ pub fn start(processes: &[Probed], connections: &Connections, sender: Sender) ->
                 hello.pid = Some(pid);
             }
         };
-        readers.push(connections.add(
-            connections.new_stream(),
-            connection,
-            sender.clone(),
-            renumber,
-        ));
+        let (id, connection) = (connections.new_stream(), connections.register(connection));
+        let sender = sender.clone();
+        readers.push(thread::spawn(move || {
+            let read = stream::forward_until(&*connection, id, Ending::Close, &sender, renumber);
+            if let Err(error) = read {
+                sender.send(Event::Failed(format!("cannot read a probe's stream: {error:#}")));
+            }
+        }));
     }
     thread::spawn(move || {
         readers.into_iter().for_each(|reader| _ = reader.join());

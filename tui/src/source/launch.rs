@@ -2,6 +2,7 @@
 
 mod acceptor;
 mod outside;
+mod probe_reader;
 mod supervisor;
 
 use std::collections::BTreeMap;
@@ -73,7 +74,8 @@ pub fn start(
         .with_context(|| format!("cannot start `{}`", launch.program.to_string_lossy()))?;
     let stream = connections.new_stream();
     let outside = Outside::new(stream, &launch.title, child.pid(), clock, journal, &sender);
-    let (acceptor, notices) = Acceptor::start(listener, connections, sender.clone());
+    let (acceptor, notices) =
+        Acceptor::start(listener, address.clone(), connections, sender.clone());
     let supervisor = Supervisor {
         acceptor,
         notices,

@@ -4,7 +4,6 @@ use foldhash::HashMap;
 use phasetop_analysis::model::{Model, Summary, Timer, WorkerNumber};
 use phasetop_analysis::text;
 use phasetop_analysis::units::{at_least, bytes, duration, or_unknown, percent, short_count};
-use phasetop_protocol::totals::Accuracy;
 use phasetop_protocol::{Nanos, PathId};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -78,9 +77,7 @@ fn columns<'a>(
     let duration = move |time| duration(time).replace(' ', if is_narrow { "" } else { " " });
     let width = if is_narrow { 6 } else { 8 };
     let busy = scene.model.busy();
-    let sum = move |timer: &Timer, time| {
-        at_least(duration(time), timer.times.accuracy != Accuracy::Short)
-    };
+    let sum = move |timer: &Timer, time| at_least(duration(time), timer.times.quality.is_exact());
     // `(no phase)` has no spans.
     let of_spans = |heading: &str, time: fn(&Timer) -> Option<Nanos>| {
         let cell = move |timer: &Timer| {

@@ -7,6 +7,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use phasetop_analysis::json_number;
 use phasetop_protocol::{Nanos, Pid};
 use serde::{Deserialize, Serialize};
 
@@ -46,8 +47,10 @@ pub struct Settings {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Entry {
     /// The process of the wrapper that wrote the entry.
+    #[serde(with = "json_number")]
     pub pid: Pid,
     /// The time since the job started.
+    #[serde(with = "json_number")]
     pub elapsed: Nanos,
     pub event: JobEvent,
 }
@@ -60,6 +63,7 @@ pub enum JobEvent {
     /// Something that the user should know about this job.
     Warning(String),
     Ended {
+        #[serde(with = "json_number")]
         cpu: Option<Nanos>,
     },
 }
@@ -74,6 +78,7 @@ pub struct Job {
     /// For the compilation of a build script, the package that the script belongs to.
     pub script_of: Option<Package>,
     /// The time since the Unix epoch, or `None` for a job that is known only from samples.
+    #[serde(with = "json_number")]
     pub started: Option<Nanos>,
     pub writes_metadata: bool,
     pub writes_code: bool,

@@ -4,11 +4,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex};
 
 use foldhash::HashMap;
-use phasetop_protocol::message::CountedBlocks;
-use phasetop_protocol::{Bytes, Nanos, PathId};
+use phasetop_ledger::message::CountedBlocks;
+use phasetop_ledger::{Bytes, Nanos, PathId};
 
-use super::samples::Address;
-use crate::engine::{clock, local, lock, run};
+use super::tracking::current_path;
+use crate::engine::allocations::samples::Address;
+use crate::engine::locking::lock;
+use crate::engine::{clock, local, state};
 
 static BLOCKS: LazyLock<Mutex<Blocks>> = LazyLock::new(Mutex::default);
 
@@ -46,13 +48,13 @@ pub struct Block(Option<Arc<Accesses>>);
 impl Block {
     pub fn new(size: usize) -> Self {
         let register = || {
-            let (path, born) = (super::current_path(), clock::now());
+            let (path, born) = (current_path(), clock::now());
             let accesses =
                 Arc::new(Accesses { path, born, size: (size as u64).into(), count: 0.into() });
             lock(&BLOCKS).live.insert(address(&accesses), Arc::clone(&accesses));
             accesses
         };
-        Self(run::is_running().then(|| local::inside(register)).flatten())
+        Self(state::is_running().then(|| local::allocating(register)).flatten())
     }
 
     #[inline]
@@ -66,8 +68,8 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        let Some(accesses) = self.0.take().filter(|_| run::is_running()) else { return };
-        local::inside(|| {
+        let Some(accesses) = self.0.take().filter(|_| state::is_running()) else { return };
+        local::allocating(|| {
             let mut blocks = lock(&BLOCKS);
             blocks.live.remove(&address(&accesses));
             *blocks.freed.entry(accesses.path).or_default() += accesses.sums(clock::now(), false);
@@ -84,4 +86,9 @@ pub fn sums(now: Nanos) -> HashMap<PathId, CountedBlocks> {
         .values()
         .for_each(|accesses| *sums.entry(accesses.path).or_default() += accesses.sums(now, true));
     sums
+}
+
+/// Frees the sums, once the run has ended.
+pub fn release() {
+    *lock(&BLOCKS) = Blocks::default();
 }

@@ -1,17 +1,53 @@
 //! Decodes a ring's records, and plays them to the worker's tally.
 
-use phasetop_protocol::tally::{Entry, Tag};
-use phasetop_protocol::{CounterId, Nanos, PhaseId};
+use phasetop_ledger::tally::{Entry, Tag, Tally};
+use phasetop_ledger::{CounterId, Nanos, PhaseId, WorkerId};
 
-use super::Reader;
-use crate::engine::clock::Ticks;
+use super::names::{KnownPhases, NameBuffer};
+#[cfg(feature = "alloc")]
+use crate::engine::allocations::Seen;
+use crate::engine::clock::{Anchor, Converter, Ticks};
 use crate::engine::event::{self, kind};
 use crate::engine::hub::HubSink;
 use crate::engine::ring::Slots;
 
-impl Reader {
+/// One worker's tally, and what it takes to decode that worker's records.
+pub struct RecordDecoder {
+    pub tally: Tally,
+    pub converter: Converter,
+    /// The clock at the latest record.
+    ticks: Ticks,
+    #[cfg(feature = "alloc")]
+    pub allocated: Seen,
+    phases: KnownPhases,
+    /// Buffers for the record being read.
+    name: NameBuffer,
+    path: Vec<PhaseId>,
+}
+
+impl RecordDecoder {
+    /// The first record counts its ticks from `start`.
+    pub fn new(worker: WorkerId, start: Anchor) -> Self {
+        Self {
+            tally: Tally::new(worker, start.time),
+            converter: Converter::new(start),
+            ticks: start.ticks,
+            #[cfg(feature = "alloc")]
+            allocated: Seen::default(),
+            phases: KnownPhases::default(),
+            name: NameBuffer::default(),
+            path: Vec::new(),
+        }
+    }
+
+    /// Frees what is only kept to make later spans cheaper. Call it right after a flush.
+    pub fn shrink(&mut self) {
+        self.tally.shrink(&mut HubSink);
+        self.phases = KnownPhases::default();
+    }
+
     /// Folds the records that start from `at` and before `end`, and gives the position after them.
-    pub(super) fn fold_records(&mut self, ring: Slots<'_>, mut at: u64, end: u64) -> u64 {
+    pub fn fold_records(&mut self, ring: Slots<'_>, mut at: u64, end: u64) -> u64 {
         // Copies, which the loop can keep in registers.
         let (mut converter, mut ticks) = (self.converter, self.ticks);
         let sink = &mut HubSink;

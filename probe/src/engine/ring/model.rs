@@ -3,29 +3,40 @@
 use loom::sync::{Arc, Mutex};
 use loom::thread;
 
-use super::{Acquire, AtomicU64, Release, Ring};
+use super::{Acquire, AtomicU64, Buffer, FIRST_POSITION, Release};
+
+/// A ring that is small enough to wrap round within a few records.
+struct Ring(super::Ring, Buffer);
+
+impl Ring {
+    fn new() -> Self {
+        Self(super::Ring::new(), Buffer::new(4).unwrap())
+    }
+}
 
 /// What a lane's lock guards: the words that have been read.
 type Words = Mutex<Vec<u64>>;
 
 /// As a lane does.
-fn fold(ring: &Ring, words: &Words) {
+fn fold(Ring(ring, buffer): &Ring, words: &Words) {
     let mut words = words.lock().unwrap();
     let unread = ring.unread();
     assert_eq!((unread.end - unread.start) % 2, 0, "half of a record was published");
-    words.extend(unread.clone().map(|position| ring.slots().get(position)));
+    words.extend(unread.clone().map(|position| buffer.slots().get(position)));
     ring.free_until(unread.end);
 }
 
 /// As a worker does: records of two words, and a fold of its own when there is no room.
-fn write(ring: &Ring, words: &Words, records: u64) {
-    for head in (0..records).map(|record| 2 * record) {
-        if head + 2 > ring.room_until() {
-            fold(ring, words);
+fn write(both: &Ring, words: &Words, records: u64) {
+    let (ring, slots) = (&both.0, both.1.slots());
+    for written in (0..records).map(|record| 2 * record) {
+        let head = FIRST_POSITION + written;
+        if head + 2 > ring.room_until(slots) {
+            fold(both, words);
         }
-        assert!(head + 2 <= ring.room_until());
-        ring.slots().set(head, head + 1);
-        ring.slots().set(head + 1, head + 2);
+        assert!(head + 2 <= ring.room_until(slots));
+        slots.set(head, written + 1);
+        slots.set(head + 1, written + 2);
         ring.publish_until(head + 2);
     }
 }
@@ -33,7 +44,7 @@ fn write(ring: &Ring, words: &Words, records: u64) {
 #[test]
 fn every_word_is_read_once_and_in_order() {
     loom::model(|| {
-        let shared = Arc::new((Ring::new().unwrap(), Words::default()));
+        let shared = Arc::new((Ring::new(), Words::default()));
         let collector = thread::spawn({
             let shared = Arc::clone(&shared);
             move || (0..2).for_each(|_| fold(&shared.0, &shared.1))
@@ -51,7 +62,7 @@ fn every_word_is_read_once_and_in_order() {
 #[test]
 fn sums_read_beside_the_ring_belong_to_the_spans_that_are_open() {
     loom::model(|| {
-        let shared = Arc::new((Ring::new().unwrap(), Words::default(), AtomicU64::new(0)));
+        let shared = Arc::new((Ring::new(), Words::default(), AtomicU64::new(0)));
         let worker = thread::spawn({
             let shared = Arc::clone(&shared);
             move || {
@@ -62,9 +73,9 @@ fn sums_read_beside_the_ring_belong_to_the_spans_that_are_open() {
             }
         });
         let (ring, words, allocated) = &*shared;
-        let (written, sum) = (ring.unread().end, allocated.load(Acquire));
+        let (written, sum) = (ring.0.unread().end, allocated.load(Acquire));
         fold(ring, words);
-        if ring.unread().end == written {
+        if ring.0.unread().end == written {
             let is_pushed = !words.lock().unwrap().is_empty();
             assert!(if is_pushed { sum >= 1 } else { sum <= 1 }, "{is_pushed} {sum}");
         }

@@ -1,17 +1,50 @@
-//! Memory and threads' CPU time on macOS.
+//! The process and its threads on macOS.
 
 use std::mem::MaybeUninit;
 
-use phasetop_protocol::{Bytes, Nanos};
+use phasetop_ledger::message::Sample;
+use phasetop_ledger::{Bytes, Nanos};
 
-pub use super::family::process_cpu;
+use super::family::{is_main_thread, probe_threads, process_cpu, thread_id};
 
 unsafe extern "C" {
     /// What the C macro `mach_task_self()` reads. It is set before `main`, and in a forked child.
     static mach_task_self_: libc::mach_port_t;
 }
 
-pub fn rss_and_peak() -> (Option<Bytes>, Option<Bytes>) {
+#[derive(Default)]
+pub struct ProcessMeter(());
+
+impl ProcessMeter {
+    /// The process now, which is `time`.
+    pub fn sample(&mut self, time: Nanos) -> Sample {
+        let (rss, rss_peak) = rss_and_peak();
+        Sample { time, rss, rss_peak, cpu: process_cpu(), ..Sample::default() }
+    }
+}
+
+fn process_info() -> Option<libc::proc_taskallinfo> {
+    let mut info = MaybeUninit::<libc::proc_taskallinfo>::zeroed();
+    let (flavor, size) = (libc::PROC_PIDTASKALLINFO, size_of::<libc::proc_taskallinfo>() as i32);
+    // SAFETY: `info` is this flavor's type and has `size` bytes to write. It holds only integers.
+    unsafe {
+        let written = libc::proc_pidinfo(libc::getpid(), flavor, 0, info.as_mut_ptr().cast(), size);
+        (written == size).then(|| info.assume_init())
+    }
+}
+
+/// When the process was forked, since the Unix epoch.
+pub fn process_start() -> Option<Nanos> {
+    let info = process_info()?.pbsd;
+    Some(Nanos::from_secs(info.pbi_start_tvsec) + Nanos(info.pbi_start_tvusec * 1000))
+}
+
+/// Whether the process has a thread that is not this probe's.
+pub fn host_has_threads() -> Option<bool> {
+    Some(process_info()?.ptinfo.pti_threadnum as usize > probe_threads())
+}
+
+fn rss_and_peak() -> (Option<Bytes>, Option<Bytes>) {
     let mut info = MaybeUninit::<libc::mach_task_basic_info>::zeroed();
     let (flavor, mut words) = (libc::MACH_TASK_BASIC_INFO, libc::MACH_TASK_BASIC_INFO_COUNT);
     // SAFETY: `info` is this flavor's type and has room for `words`. It holds only integers.
@@ -46,4 +79,34 @@ impl ThreadCpu {
 
 fn nanos(time: libc::time_value_t) -> Nanos {
     Nanos::from_secs(time.seconds as u64) + Nanos(time.microseconds as u64 * 1000)
+}
+
+/// Watches one thread's name. Only that thread can see a change, which it looks for when it exits.
+pub struct ThreadName {
+    thread: usize,
+    last_seen: String,
+}
+
+impl ThreadName {
+    /// Also gives the name now, which is empty if the thread has none.
+    pub fn of_this_thread() -> (Self, String) {
+        let own = own_name();
+        let name = if own.is_empty() && is_main_thread() { "main".into() } else { own.clone() };
+        (Self { thread: thread_id(), last_seen: own }, name)
+    }
+
+    /// The thread's name, if it has changed since it was last seen.
+    pub fn new_name(&mut self) -> Option<String> {
+        let name =
+            (self.thread == thread_id()).then(own_name).filter(|name| *name != self.last_seen)?;
+        self.last_seen.clone_from(&name);
+        Some(name)
+    }
+}
+
+fn own_name() -> String {
+    let mut name = [0_u8; 64];
+    // SAFETY: the thread is the calling one, and the buffer has the length that is given.
+    unsafe { libc::pthread_getname_np(libc::pthread_self(), name.as_mut_ptr().cast(), name.len()) };
+    String::from_utf8_lossy(name.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
 }

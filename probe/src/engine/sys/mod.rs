@@ -1,29 +1,23 @@
 //! What the probe needs of the processor and the operating system.
+//!
+//! Each system has the same names. `family` holds what all Unix systems share, and `process` the
+//! facts about the process and its threads, which each system tells in a way of its own.
 #![allow(unsafe_code)]
 
-mod container;
 pub mod cycles;
-#[cfg_attr(unix, path = "unix.rs")]
-#[cfg_attr(windows, path = "windows.rs")]
+#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
 mod family;
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
-#[cfg_attr(windows, path = "windows_usage.rs")]
+#[cfg_attr(windows, path = "windows/process.rs")]
 #[cfg_attr(not(any(target_os = "linux", target_os = "macos", windows)), path = "unknown.rs")]
-mod usage;
-
-use phasetop_protocol::Nanos;
-use phasetop_protocol::message::Sample;
+mod process;
 
 pub use family::{
-    NotInherited, close_inherited, may_accept, on_exit_and_fork, on_thread_exit,
-    spawn_without_signals,
+    Guarded, Reservation, SignalMask, Thread, close_inherited, forget_thread_exits,
+    has_memory_limit, is_in_signal_handler, is_main_thread, keep_code_loaded,
+    leave_host_descriptors, may_accept, may_be_in_signal_handler, on_exit_and_fork, on_thread_exit,
+    thread_id,
 };
-pub use usage::ThreadCpu;
-
-/// The process now, which is `time`.
-pub fn sample(time: Nanos) -> Sample {
-    let (rss, rss_peak) = usage::rss_and_peak();
-    let limit = cfg!(target_os = "linux").then(container::memory_limit).flatten();
-    Sample { time, rss, rss_peak, cpu: usage::process_cpu(), limit, heap: None }
-}
+pub use process::{ProcessMeter, ThreadCpu, ThreadName, host_has_threads, process_start};

@@ -1,11 +1,25 @@
-//! Other Unix systems, where memory and threads' CPU time are reported as unknown.
+//! Other Unix systems, where memory and the facts about threads are reported as unknown.
 
-use phasetop_protocol::{Bytes, Nanos};
+use phasetop_ledger::Nanos;
+use phasetop_ledger::message::Sample;
 
-pub use super::family::process_cpu;
+use super::family::process_cpu;
 
-pub fn rss_and_peak() -> (Option<Bytes>, Option<Bytes>) {
-    (None, None)
+#[derive(Default)]
+pub struct ProcessMeter(());
+
+impl ProcessMeter {
+    pub fn sample(&mut self, time: Nanos) -> Sample {
+        Sample { time, cpu: process_cpu(), ..Sample::default() }
+    }
+}
+
+pub fn process_start() -> Option<Nanos> {
+    None
+}
+
+pub fn host_has_threads() -> Option<bool> {
+    None
 }
 
 pub struct ThreadCpu;
@@ -16,6 +30,20 @@ impl ThreadCpu {
     }
 
     pub fn read(&self) -> Option<Nanos> {
+        None
+    }
+}
+
+pub struct ThreadName;
+
+impl ThreadName {
+    /// The standard library panics once it has cleaned up after a thread, and cannot be asked first.
+    pub fn of_this_thread() -> (Self, String) {
+        let thread = std::panic::catch_unwind(std::thread::current).ok();
+        (Self, thread.and_then(|thread| thread.name().map(str::to_owned)).unwrap_or_default())
+    }
+
+    pub fn new_name(&mut self) -> Option<String> {
         None
     }
 }

@@ -18,6 +18,7 @@ const RSS_NOISE_FLOOR: Bytes = Bytes(4 << 20);
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Check {
     pub percent: f64,
+    #[serde(with = "crate::json_number")]
     pub noise_floor_ns: Nanos,
 }
 

@@ -153,9 +153,9 @@ impl Writer<'_> {
         }
         let counter = |name: &str, time, args| json!({"ph": "C", "name": name, "pid": pid, "ts": micros(offset + time), "args": args});
         for point in ledger.rss.points() {
-            self.event(counter("RSS", point.time, json!({"bytes": point.high})))?;
+            self.event(counter("RSS", point.time, json!({"bytes": point.high.0})))?;
             if let Some(heap) = point.heap {
-                self.event(counter("Live heap", point.time, json!({"bytes": heap})))?;
+                self.event(counter("Live heap", point.time, json!({"bytes": heap.0})))?;
             }
         }
         for (time, id, value) in events.readings {

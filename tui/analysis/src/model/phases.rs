@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use phasetop_protocol::catalog::Catalog;
 use phasetop_protocol::histogram::Histogram;
-use phasetop_protocol::totals::{Accuracy, Cost, PathTimes, RssSeen};
+use phasetop_protocol::totals::{Cost, PathTimes, RssSeen};
 use phasetop_protocol::{Nanos, PathId, PhaseId};
 
 use super::{Model, PhaseFilter, Process, WorkerNumber};
@@ -74,11 +74,11 @@ pub struct Timer {
 
 impl Timer {
     pub fn is_exact(&self) -> bool {
-        self.times.accuracy != Accuracy::Short && !self.is_merged
+        self.times.quality.is_exact() && !self.is_merged
     }
 
     pub fn self_time(&self) -> Option<Nanos> {
-        (self.times.accuracy != Accuracy::SelfUnknown).then_some(self.times.cost.self_time)
+        (!self.times.is_self_unknown).then_some(self.times.cost.self_time)
     }
 
     /// Of the spans that have ended, within about 3%. Unknown if there are more durations than

@@ -5,9 +5,9 @@ use phasetop_protocol::catalog::Catalog;
 use phasetop_protocol::ledger::{Inconsistent, Ledger};
 use phasetop_protocol::limits::Retention;
 use phasetop_protocol::message::Origin;
-use phasetop_protocol::totals::{Accuracy, FunctionTimes, PathTimes, add_count};
+use phasetop_protocol::totals::{FunctionTimes, PathTimes, add_count};
 use phasetop_protocol::{
-    Bytes, CounterId, Message, Nanos, PathId, PhaseId, Pid, StreamId, WorkerId,
+    Bytes, CounterId, Message, Nanos, PathId, PhaseId, Pid, Quality, StreamId, WorkerId,
 };
 
 use super::{Status, WorkerNumber};
@@ -147,8 +147,12 @@ impl Process {
 
     /// One of this process's sums, marked as short if the end of its stream is missing.
     pub(super) fn qualified(&self, times: PathTimes) -> PathTimes {
-        let least = if self.is_short() { Accuracy::Short } else { Accuracy::Exact };
-        PathTimes { accuracy: times.accuracy.max(least), ..times }
+        let least = if self.is_short() || self.ledger.has_lost_events {
+            Quality::AtLeast
+        } else {
+            Quality::Exact
+        };
+        PathTimes { quality: times.quality.combine(least), ..times }
     }
 
     pub fn status(&self) -> Status {

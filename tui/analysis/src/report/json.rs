@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::json_memory::{self, Memory};
 use super::options::Selection;
+use crate::json_number;
 use crate::model::{self, FunctionQuery, Model, Summary, Timer, WorkerNumber};
 use crate::text;
 
@@ -16,9 +17,13 @@ use crate::text;
 struct Report<'a> {
     schema: u32,
     status: &'static str,
+    #[serde(with = "json_number")]
     wall_ns: Option<Nanos>,
+    #[serde(with = "json_number")]
     cpu_ns: Option<Nanos>,
+    #[serde(with = "json_number")]
     rss_bytes: Option<Bytes>,
+    #[serde(with = "json_number")]
     rss_peak_bytes: Option<Bytes>,
     processes: Vec<Process<'a>>,
     phases: Vec<Phase<'a>>,
@@ -31,8 +36,11 @@ struct Report<'a> {
     counters: Vec<Counter<'a>>,
     verbose: Vec<Verbose<'a>>,
     verbose_dropped: u64,
+    #[serde(with = "json_number")]
     memory_limit_bytes: Option<Bytes>,
+    #[serde(with = "json_number")]
     heap_bytes: Option<Bytes>,
+    #[serde(with = "json_number")]
     cold_bytes: Option<Bytes>,
     rss_rises: Vec<json_memory::Rise<'a>>,
     allocations: Vec<json_memory::Allocation<'a>>,
@@ -44,20 +52,28 @@ struct Report<'a> {
 
 #[derive(Serialize)]
 struct Process<'a> {
+    #[serde(with = "json_number")]
     pid: Option<Pid>,
     name: &'a str,
     status: &'static str,
+    #[serde(with = "json_number")]
     rss_peak_bytes: Option<Bytes>,
 }
 
 #[derive(Serialize)]
 struct Times {
     count: u64,
+    #[serde(with = "json_number")]
     total_ns: Nanos,
+    #[serde(with = "json_number")]
     self_ns: Option<Nanos>,
+    #[serde(with = "json_number")]
     max_ns: Nanos,
+    #[serde(with = "json_number")]
     p50_ns: Option<Nanos>,
+    #[serde(with = "json_number")]
     p95_ns: Option<Nanos>,
+    #[serde(with = "json_number")]
     p99_ns: Option<Nanos>,
     exact: bool,
     #[serde(flatten)]
@@ -84,7 +100,9 @@ struct SummedTimer<'a> {
     scope: Vec<&'a str>,
     worker: Option<WorkerNumber>,
     count: u64,
+    #[serde(with = "json_number")]
     total_ns: Nanos,
+    #[serde(with = "json_number")]
     self_ns: Option<Nanos>,
     exact: bool,
 }
@@ -93,10 +111,14 @@ struct SummedTimer<'a> {
 struct Function<'a> {
     name: String,
     count: u64,
+    #[serde(with = "json_number")]
     total_ns: Option<Nanos>,
+    #[serde(with = "json_number")]
     self_ns: Nanos,
+    #[serde(with = "json_number")]
     max_ns: Option<Nanos>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(with = "json_number")]
     phase_ns: Option<Nanos>,
     running: bool,
     exact: bool,
@@ -111,6 +133,7 @@ struct Function<'a> {
 struct FunctionPath<'a> {
     path: Vec<&'a str>,
     count: u64,
+    #[serde(with = "json_number")]
     self_ns: Nanos,
 }
 
@@ -123,9 +146,12 @@ struct FunctionCounter<'a> {
 #[derive(Serialize)]
 struct Worker<'a> {
     id: WorkerNumber,
+    #[serde(with = "json_number")]
     pid: Option<Pid>,
     name: &'a str,
+    #[serde(with = "json_number")]
     busy_ns: Option<Nanos>,
+    #[serde(with = "json_number")]
     cpu_ns: Option<Nanos>,
     function: Option<&'a str>,
     open: Vec<Open<'a>>,
@@ -135,6 +161,7 @@ struct Worker<'a> {
 #[derive(Serialize)]
 struct Open<'a> {
     name: &'a str,
+    #[serde(with = "json_number")]
     elapsed_ns: Nanos,
 }
 
@@ -152,6 +179,7 @@ struct Verbose<'a> {
     text: &'a str,
     worker: Option<WorkerNumber>,
     path: Vec<&'a str>,
+    #[serde(with = "json_number")]
     time_ns: Nanos,
 }
 

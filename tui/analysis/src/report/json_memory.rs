@@ -5,14 +5,18 @@ use phasetop_protocol::{Bytes, Nanos};
 use serde::Serialize;
 
 use super::memory::MOST_RISES;
+use crate::json_number;
 use crate::model::{Allocations, Class, Model, Thresholds, WorkerNumber};
 
 /// Of a phase, a path or a function.
 #[derive(Default, Serialize)]
 pub struct Memory {
+    #[serde(with = "json_number")]
     alloc_bytes: Option<Bytes>,
     alloc_count: Option<u64>,
+    #[serde(with = "json_number")]
     rss_growth_bytes: Option<Bytes>,
+    #[serde(with = "json_number")]
     rss_peak_bytes: Option<Bytes>,
 }
 
@@ -34,13 +38,18 @@ pub struct Allocation<'a> {
     id: String,
     path: Vec<&'a str>,
     count: u64,
+    #[serde(with = "json_number")]
     bytes: Bytes,
+    #[serde(with = "json_number")]
     live_bytes: Bytes,
+    #[serde(with = "json_number")]
     peak_bytes: Bytes,
+    #[serde(with = "json_number")]
     mean_lifetime_ns: Option<Nanos>,
     /// The three before this are estimates.
     sampled: bool,
     class: Option<&'static str>,
+    #[serde(with = "json_number")]
     counted_bytes: Option<Bytes>,
 }
 
@@ -66,9 +75,13 @@ pub fn allocations<'a>(
 
 #[derive(Serialize)]
 pub struct Rise<'a> {
+    #[serde(with = "json_number")]
     from_ns: Nanos,
+    #[serde(with = "json_number")]
     until_ns: Nanos,
+    #[serde(with = "json_number")]
     before_bytes: Bytes,
+    #[serde(with = "json_number")]
     after_bytes: Bytes,
     running: Vec<Running<'a>>,
 }

@@ -88,12 +88,7 @@ pub fn timers(model: &Model, summary: Option<Summary>) -> String {
     }
     for timer in &timers {
         let name = text::name(model.names.leaf_name(timer.path));
-        let time = |time| {
-            at_least(
-                duration(time),
-                timer.times.accuracy != phasetop_protocol::totals::Accuracy::Short,
-            )
-        };
+        let time = |time| at_least(duration(time), timer.times.quality.is_exact());
         let has_spans = timer.times.cost.count > 0;
         table.row([
             time(timer.times.total),

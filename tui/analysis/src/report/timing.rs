@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 
-use phasetop_protocol::totals::Accuracy;
 use phasetop_protocol::{Nanos, PathId, name};
 
 use super::table::Table;
@@ -64,7 +63,7 @@ pub fn phases(model: &Model) -> String {
         name: model.names.leaf_name(timer.path).into(),
         time: timer.self_time(),
         count: timer.times.cost.count,
-        is_exact: timer.times.accuracy != Accuracy::Short,
+        is_exact: timer.times.quality.is_exact(),
     });
     let whole = model.busy();
     cumulative(model, SUBJECT, &model.timers(Summary::Complete), whole)

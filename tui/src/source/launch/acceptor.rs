@@ -1,34 +1,28 @@
 //! Takes each probe's connection as soon as it comes, on a thread that does nothing else.
 
 use std::io::ErrorKind;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
-use std::thread::{self, JoinHandle};
+use std::thread;
 use std::time::Duration;
 
 use phasetop_analysis::event::Sender;
 use phasetop_protocol::socket::prelude::*;
 use phasetop_protocol::socket::{self, Listener};
-use phasetop_protocol::{Message, Pid, StreamId};
+use phasetop_protocol::{Pid, StreamId};
 
+use super::probe_reader::{Notice, ProbeReader};
 use crate::source::attach::{Connections, peer};
 
 /// How long to wait after a failure, such as having no descriptor left for a connection.
 const RETRY: Duration = Duration::from_millis(10);
 
-/// What the command's supervisor hears of the probes.
-pub enum Notice {
-    /// A probe has connected, from this process if the system tells. The thread reads its stream.
-    Connected(JoinHandle<()>, Option<Pid>),
-    /// A probe has said `Hello`, from this process as we number them, if that can be known.
-    Greeted(StreamId, Option<Pid>),
-    /// The stream has reached its `End`.
-    Finished(StreamId),
-}
-
 pub struct Acceptor {
     /// Locked until a connection has been announced, so that none is ever between two hands.
     turn: Mutex<()>,
     listener: Listener,
+    /// Where `listener` listens.
+    address: PathBuf,
     connections: Arc<Connections>,
     sender: Sender,
     notices: mpsc::Sender<Notice>,
@@ -38,12 +32,19 @@ impl Acceptor {
     /// `listener` must not block. Accepting goes on until the result is dropped.
     pub fn start(
         listener: Listener,
+        address: PathBuf,
         connections: Arc<Connections>,
         sender: Sender,
     ) -> (Arc<Self>, mpsc::Receiver<Notice>) {
         let (notices, receiver) = mpsc::channel();
-        let acceptor =
-            Arc::new(Self { turn: Mutex::new(()), listener, connections, sender, notices });
+        let acceptor = Arc::new(Self {
+            turn: Mutex::new(()),
+            listener,
+            address,
+            connections,
+            sender,
+            notices,
+        });
         let shared = Arc::downgrade(&acceptor);
         thread::spawn(move || {
             while let Some(acceptor) = shared.upgrade() {
@@ -72,20 +73,35 @@ impl Acceptor {
         // On macOS and the BSDs it inherits the listener's mode. A failure shows at the first read.
         let _ = connection.set_nonblocking(false);
         let (stream, peer) = (self.connections.new_stream(), peer(&connection));
-        let notices = self.notices.clone();
-        // Only on Linux can the id that a process gives itself differ from the one that we see.
-        let has_namespaces = cfg!(target_os = "linux");
-        let inspect = move |message: &mut Message| match message {
-            Message::Hello(hello) => {
-                hello.pid = peer.or(hello.pid);
-                let pid = if has_namespaces { peer } else { hello.pid };
-                let _ = notices.send(Notice::Greeted(stream, pid));
-            }
-            Message::End(()) => _ = notices.send(Notice::Finished(stream)),
-            _ => {}
-        };
-        let reader = self.connections.add(stream, connection, self.sender.clone(), inspect);
-        let _ = self.notices.send(Notice::Connected(reader, peer));
+        let connection = self.connections.register(connection);
+        self.read_in_thread(stream, peer, move |reader| reader.read_connection(&connection));
+    }
+
+    /// Reads the final totals of the probes that never got through, because the queue of connections
+    /// was full for as long as they lived. Call it when no stream is being read. Says whether there
+    /// were any.
+    pub fn read_unclaimed_totals(&self) -> bool {
+        let files = self.address.parent().and_then(|folder| folder.read_dir().ok());
+        let paths = files.into_iter().flatten().flatten().map(|file| file.path());
+        let unclaimed: Vec<_> =
+            paths.filter_map(|path| Some((socket::pid_of_final_totals(&path)?, path))).collect();
+        let has_any = !unclaimed.is_empty();
+        for (pid, path) in unclaimed {
+            let stream = self.connections.new_stream();
+            self.read_in_thread(stream, Some(pid), move |reader| reader.read_file(&path));
+        }
+        has_any
+    }
+
+    fn read_in_thread(
+        &self,
+        stream: StreamId,
+        peer: Option<Pid>,
+        read: impl FnOnce(ProbeReader) + Send + 'static,
+    ) {
+        let (sender, notices) = (self.sender.clone(), self.notices.clone());
+        let reader = ProbeReader::new(stream, peer, self.address.clone(), sender, notices);
+        let _ = self.notices.send(Notice::Connected(thread::spawn(move || read(reader)), peer));
     }
 }
 

@@ -12,8 +12,9 @@ use phasetop_analysis::units::counted;
 use phasetop_protocol::{Message, Nanos, Pid, StreamId};
 use tempfile::TempDir;
 
-use super::acceptor::{Acceptor, Notice};
+use super::acceptor::Acceptor;
 use super::outside::{Ending, Outside};
+use super::probe_reader::Notice;
 use crate::source::child::{Change, Running, exit_of};
 use crate::source::processes::{Clock, HOW_TO_GET_PHASES, Usage};
 
@@ -56,6 +57,9 @@ impl Supervisor {
         self.readers.extend(running.output_reader.take());
         let Outcome { code, usage, last_seen, found_gone } = self.wait(&mut running, period);
         self.wait_for_readers();
+        if self.readers.is_empty() && self.acceptor.read_unclaimed_totals() {
+            self.wait_for_readers();
+        }
         let is_told_by_probe = self.own_streams.values().next_back() == Some(&true);
         if code.is_some() {
             // An `End` after a stream has closed says that its process was not killed. A forked

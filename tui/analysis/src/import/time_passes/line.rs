@@ -62,10 +62,11 @@ fn from_json(json: &str) -> Option<Pass> {
     struct Fields {
         pass: String,
         time: f64,
-        rss_start: Option<Bytes>,
-        rss_end: Option<Bytes>,
+        rss_start: Option<u64>,
+        rss_end: Option<u64>,
     }
     let Fields { pass, time, rss_start, rss_end } = serde_json::from_str(json).ok()?;
+    let (rss_start, rss_end) = (rss_start.map(Bytes), rss_end.map(Bytes));
     Some(Pass { duration: seconds(time)?, rss_start, rss_end, ..named(&pass) })
 }
 

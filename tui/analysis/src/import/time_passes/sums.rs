@@ -7,7 +7,7 @@ use phasetop_protocol::histogram::Histogram;
 use phasetop_protocol::limits::MESSAGE_ROWS;
 use phasetop_protocol::message::{PathChange, PathChanges, PathDetail, Sample, WorkerName};
 use phasetop_protocol::tally::Sink;
-use phasetop_protocol::totals::{Accuracy, Cost, PathTimes, RssSeen};
+use phasetop_protocol::totals::{Cost, PathTimes, RssSeen};
 use phasetop_protocol::{Bytes, Message, Nanos, PathId, PhaseId, WorkerId, name};
 
 use super::line::Pass;
@@ -67,7 +67,8 @@ impl Sums {
             total: pass.duration,
             recursive: if is_recursive { pass.duration } else { Nanos::ZERO },
             max: pass.duration,
-            accuracy: Accuracy::SelfUnknown,
+            quality: phasetop_protocol::Quality::Exact,
+            is_self_unknown: true,
         };
         let (durations, rss) = self.paths.entry(path).or_default();
         durations.record(pass.duration);

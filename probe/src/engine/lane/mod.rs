@@ -1,0 +1,138 @@
+//! A lane is one worker's ring, together with the tally that the ring is folded into.
+//!
+//! The collector folds every lane as it goes round. A thread that fills its ring first folds it
+//! itself, so no event is ever dropped for lack of room.
+
+mod names;
+mod reader;
+mod records;
+
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use phasetop_ledger::tally::{Tag, Tally};
+use phasetop_ledger::{Nanos, WorkerId};
+
+use super::clock;
+use super::hub;
+use super::locking::lock;
+use super::ring::{self, Buffer};
+use crate::stack::Stack;
+pub use reader::Naming;
+use reader::{Reader, Shared};
+
+/// The lanes of the threads that are alive. `None` once the run has ended.
+static LANES: Mutex<Option<Vec<Arc<Lane>>>> = Mutex::new(Some(Vec::new()));
+
+pub fn all() -> Vec<Arc<Lane>> {
+    lock(&LANES).clone().unwrap_or_default()
+}
+
+/// Frees every tally, once the run has ended. No lane can be opened or folded afterwards.
+pub fn release_all() {
+    let lanes = lock(&LANES).take();
+    for lane in lanes.into_iter().flatten() {
+        lock(&lane.reader).take();
+    }
+}
+
+pub fn new_worker_id() -> WorkerId {
+    static NEXT: AtomicU32 = AtomicU32::new(1);
+    WorkerId(NEXT.fetch_add(1, Relaxed))
+}
+
+pub struct Lane {
+    pub worker: WorkerId,
+    pub shared: Shared,
+    /// How far the ring had been written when the collector last looked.
+    surveyed: AtomicU64,
+    /// `None` once the thread has left, or the run has ended.
+    reader: Mutex<Option<Reader>>,
+}
+
+impl Lane {
+    /// A lane for the calling thread, and the buffer for it to write to.
+    pub fn open(worker: WorkerId, naming: Naming) -> Option<(Arc<Self>, Arc<Buffer>)> {
+        let buffer = Arc::new(Buffer::new(ring::FEWEST_WORDS)?);
+        let mut reader = Reader::new(worker, naming, Arc::clone(&buffer));
+        let others = lock(&LANES).as_ref()?.len();
+        reader.tally().keep_spans(hub::lock().spans_for_newcomer(others));
+        let lane = Arc::new(Self {
+            worker,
+            shared: Shared::new(),
+            surveyed: ring::FIRST_POSITION.into(),
+            reader: Mutex::new(Some(reader)),
+        });
+        lock(&LANES).as_mut()?.push(Arc::clone(&lane));
+        Some((lane, buffer))
+    }
+
+    pub fn rename(&self, name: &str) {
+        if let Some(reader) = &mut *lock(&self.reader) {
+            reader.rename(name);
+        }
+    }
+
+    /// Folds what has been published, and shows the tally to `look`.
+    pub fn fold<T>(&self, look: impl FnOnce(&mut Tally) -> T) -> Option<T> {
+        let mut reader = lock(&self.reader);
+        let reader = reader.as_mut()?;
+        reader.fold(&self.shared.ring).then(|| look(reader.tally()))
+    }
+
+    /// For the lane's own thread, which has filled the ring. Gives the buffer to go on with, which
+    /// is a larger one if there may be.
+    pub fn fold_and_grow(&self) -> Option<Arc<Buffer>> {
+        let mut reader = lock(&self.reader);
+        let reader = reader.as_mut()?;
+        reader.fold(&self.shared.ring).then(|| reader.grow_buffer())
+    }
+
+    /// For the collector between ticks. If the thread is folding for itself, waiting for it would
+    /// only carry the tally to and fro between two cores' caches.
+    pub fn fold_unless_busy(&self) {
+        if !self.shared.ring.unread().is_empty() {
+            if let Ok(Some(reader)) = self.reader.try_lock().as_deref_mut() {
+                reader.fold(&self.shared.ring);
+            }
+        }
+    }
+
+    /// Ends one of this lane's spans on behalf of another thread. Says whether it was open.
+    pub fn end_span(&self, stack: Stack, tag: Tag) -> bool {
+        let time = clock::now();
+        lock(&self.reader).as_mut().is_some_and(|reader| {
+            reader.fold(&self.shared.ring) && reader.end_span(stack, tag, time)
+        })
+    }
+
+    /// The words written since the last call, whoever has folded them.
+    pub fn new_words(&self) -> u64 {
+        let written = self.shared.ring.unread().end;
+        written.saturating_sub(self.surveyed.swap(written, Relaxed))
+    }
+
+    /// Sends the worker's changes up to `time`, and keeps so many spans until the next flush.
+    pub fn flush(&self, time: Nanos, spans: usize, is_last: bool) {
+        if let Some(reader) = &mut *lock(&self.reader) {
+            reader.follow_thread_name(time, is_last);
+            reader.flush(&self.shared, time, false);
+            reader.tally().keep_spans(spans);
+        }
+    }
+
+    /// The lane's thread is leaving.
+    pub fn close(self: Arc<Self>) {
+        // The lock is held throughout, so that the collector's last round waits for this.
+        let mut slot = lock(&self.reader);
+        if let Some(mut reader) = slot.take() {
+            let time = clock::now();
+            reader.follow_thread_name(time, true);
+            reader.flush(&self.shared, time, true);
+        }
+        drop(slot);
+        if let Some(lanes) = &mut *lock(&LANES) {
+            lanes.retain(|lane| !Arc::ptr_eq(lane, &self));
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! The reading end of a lane: it folds the ring, and tells the hub about the worker.
+
+use std::sync::Arc;
+
+use phasetop_ledger::message::{Message, WorkerName};
+use phasetop_ledger::tally::{Sink, Tag, Tally, ThreadState};
+use phasetop_ledger::{Nanos, WorkerId, name};
+
+use super::records::RecordDecoder;
+#[cfg(feature = "alloc")]
+use crate::engine::allocations::Allocated;
+use crate::engine::clock::Anchor;
+use crate::engine::hub::HubSink;
+use crate::engine::ring::{Buffer, Ring};
+use crate::engine::{headroom, sys};
+use crate::stack::Stack;
+
+/// The ring is folded and freed this many words at a time, so that its writer can go on meanwhile.
+const PIECE_WORDS: u64 = 2048;
+/// A worker that has written nothing for this long gives up its caches.
+const IDLE_TIME: Nanos = Nanos::from_secs(1);
+/// A thread's name is read ever less often as the thread ages, down to this period.
+const LONGEST_NAME_PERIOD: Nanos = Nanos::from_secs(10);
+
+/// What a lane's thread writes with no lock, for the reader to see.
+pub struct Shared {
+    pub ring: Ring,
+    #[cfg(feature = "alloc")]
+    pub allocated: Allocated,
+}
+
+impl Shared {
+    pub fn new() -> Self {
+        Self {
+            ring: Ring::new(),
+            #[cfg(feature = "alloc")]
+            allocated: Allocated::default(),
+        }
+    }
+}
+
+/// Where a new lane's worker gets its name from.
+pub enum Naming {
+    /// The program has called `name_worker`.
+    Given(String),
+    /// It is named after its thread, also when that is renamed later.
+    AfterThread,
+    /// It has had a lane before, and keeps the name that it had.
+    AsBefore,
+}
+
+pub struct Reader {
+    decoder: RecordDecoder,
+    buffer: Arc<Buffer>,
+    started: Nanos,
+    cpu: sys::ThreadCpu,
+    /// What the thread had used before it became a worker.
+    cpu_before: Nanos,
+    /// The thread's name, if the worker goes by it, and when to read it again.
+    thread_name: Option<(sys::ThreadName, Nanos)>,
+    /// The time of the latest fold that found a record, until the caches have been given up.
+    last_active: Option<Nanos>,
+}
+
+impl Reader {
+    /// A reader for the calling thread.
+    pub fn new(worker: WorkerId, naming: Naming, buffer: Arc<Buffer>) -> Self {
+        let (name, thread_name) = match naming {
+            Naming::Given(name) => (name, None),
+            Naming::AfterThread => {
+                let (watch, name) = sys::ThreadName::of_this_thread();
+                (name, Some((watch, Nanos::ZERO)))
+            }
+            Naming::AsBefore => (String::new(), None),
+        };
+        let (start, cpu) = (Anchor::now(), sys::ThreadCpu::of_this_thread());
+        let reader = Self {
+            decoder: RecordDecoder::new(worker, start),
+            buffer,
+            started: start.time,
+            cpu_before: cpu.read().unwrap_or_default(),
+            cpu,
+            thread_name,
+            last_active: None,
+        };
+        reader.announce(&name);
+        reader
+    }
+
+    pub fn tally(&mut self) -> &mut Tally {
+        &mut self.decoder.tally
+    }
+
+    pub fn rename(&mut self, name: &str) {
+        self.thread_name = None;
+        self.announce(name);
+    }
+
+    /// Renames the worker if its thread has been renamed. A thread is often named by its creator,
+    /// after its first span.
+    pub fn follow_thread_name(&mut self, time: Nanos, is_last_chance: bool) {
+        let Some((watch, due)) = &mut self.thread_name else { return };
+        if (time >= *due || is_last_chance) && headroom::check_again() {
+            *due = time + (time - self.started).min(LONGEST_NAME_PERIOD);
+            if let Some(name) = watch.new_name() {
+                self.announce(&name);
+            }
+        }
+    }
+
+    /// An empty name leaves the worker with the name that it has.
+    fn announce(&self, name: &str) {
+        let (id, started) = (self.decoder.tally.worker(), self.started);
+        let name = name::bounded(name).into_owned();
+        HubSink.send(Message::Worker(WorkerName { id, name, pid: None, started }));
+    }
+
+    /// Folds what has been published. Gives false if it had to stop for lack of memory.
+    pub fn fold(&mut self, ring: &Ring) -> bool {
+        let unread = ring.unread();
+        if unread.is_empty() {
+            return true;
+        }
+        let now = Anchor::now();
+        self.decoder.converter.anchor(now);
+        self.last_active = Some(now.time);
+        let mut at = unread.start;
+        while at < unread.end && headroom::check_again() {
+            at = self.decoder.fold_records(
+                self.buffer.slots(),
+                at,
+                unread.end.min(at + PIECE_WORDS),
+            );
+            ring.free_until(at);
+            self.decoder.tally.keep_within_caps(&mut HubSink);
+        }
+        at >= unread.end
+    }
+
+    /// The ring must be empty, and its writer must be the caller.
+    pub fn grow_buffer(&mut self) -> Arc<Buffer> {
+        if let Some(larger) = self.buffer.doubled() {
+            self.buffer = Arc::new(larger);
+        }
+        Arc::clone(&self.buffer)
+    }
+
+    /// Says whether the span was open. `time` must have been read before the latest fold.
+    pub fn end_span(&mut self, stack: Stack, tag: Tag, time: Nanos) -> bool {
+        let RecordDecoder { tally, converter, .. } = &mut self.decoder;
+        match stack {
+            Stack::Phases if tally.has_open_phase(tag) => {
+                tally.pop_phase(converter.reach(time), tag, &mut HubSink);
+            }
+            Stack::Functions if tally.has_open_function(tag) => {
+                tally.pop_function(converter.reach(time), tag);
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    /// `time` must have been read before this call, so that no event before it is still unread.
+    pub fn flush(&mut self, shared: &Shared, time: Nanos, ended: bool) {
+        #[cfg(feature = "alloc")]
+        let (written, sums) = (shared.ring.unread().end, shared.allocated.read());
+        if !self.fold(&shared.ring) || !headroom::check_again() {
+            return;
+        }
+        let decoder = &mut self.decoder;
+        // With no record since they were read, the sums are those of the spans that are open now.
+        #[cfg(feature = "alloc")]
+        if shared.ring.unread().end == written {
+            decoder.allocated.catch_up(sums, &mut decoder.tally);
+        }
+        let thread = ThreadState { cpu: self.cpu.read().map(|cpu| cpu - self.cpu_before), ended };
+        decoder.tally.flush(decoder.converter.reach(time), thread, &mut HubSink);
+        if self.last_active.take_if(|active| time - *active >= IDLE_TIME).is_some() {
+            decoder.shrink();
+        }
+    }
+}

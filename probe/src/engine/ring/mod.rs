@@ -1,0 +1,122 @@
+//! A queue of words, from one thread to whoever holds its lane's lock.
+//!
+//! Positions count up for ever, and a word's slot is its position modulo the buffer's size. The
+//! positions are kept apart from the buffer, so that an empty ring can be given a larger one.
+#![allow(unsafe_code)]
+
+#[cfg(all(test, phasetop_loom))]
+mod model;
+
+#[cfg(not(all(test, phasetop_loom)))]
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+#[cfg(all(test, phasetop_loom))]
+use loom::sync::atomic::AtomicU64;
+
+/// A thread's first buffer, of 4 KiB. It holds the longest record several times.
+pub const FEWEST_WORDS: usize = 1 << 9;
+/// A buffer doubles each time that its thread fills it, up to 256 KiB.
+pub const MOST_WORDS: usize = 1 << 15;
+/// No buffer grows once all of them together take 32 MiB. Its thread then folds it more often.
+const MOST_WORDS_IN_ALL: usize = 4 << 20;
+/// The numbers below this are free for a writer to give other meanings to.
+pub const FIRST_POSITION: u64 = 8;
+
+static WORDS_IN_ALL: AtomicUsize = AtomicUsize::new(0);
+
+/// Keeps the writer's and the reader's position on cache lines of their own.
+#[derive(Debug)]
+#[repr(align(128))]
+struct Position(AtomicU64);
+
+#[derive(Debug)]
+pub struct Ring {
+    written: Position,
+    read: Position,
+}
+
+/// A ring's words. Their number is a power of two.
+#[derive(Debug)]
+pub struct Buffer(Box<[AtomicU64]>);
+
+/// A buffer's address and size, to be kept in registers.
+#[derive(Clone, Copy)]
+pub struct Slots<'a>(&'a [AtomicU64]);
+
+impl Slots<'_> {
+    #[inline(always)]
+    fn slot(&self, position: u64) -> &AtomicU64 {
+        // SAFETY: a buffer is never empty, and masking with `len - 1` gives an index below `len`.
+        unsafe { self.0.get_unchecked(position as usize & (self.0.len() - 1)) }
+    }
+
+    #[inline(always)]
+    pub fn set(self, position: u64, word: u64) {
+        self.slot(position).store(word, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn get(self, position: u64) -> u64 {
+        self.slot(position).load(Relaxed)
+    }
+}
+
+impl Buffer {
+    /// A buffer of at least so many words. `None` if there is no memory for it.
+    pub fn new(words: usize) -> Option<Self> {
+        let (mut slots, words) = (Vec::new(), words.next_power_of_two());
+        slots.try_reserve_exact(words).ok()?;
+        slots.resize_with(words, AtomicU64::default);
+        WORDS_IN_ALL.fetch_add(words, Relaxed);
+        Some(Self(slots.into_boxed_slice()))
+    }
+
+    /// An empty buffer of twice the size, if the caps allow one.
+    pub fn doubled(&self) -> Option<Self> {
+        let may_grow = self.0.len() < MOST_WORDS && WORDS_IN_ALL.load(Relaxed) < MOST_WORDS_IN_ALL;
+        may_grow.then(|| Self::new(2 * self.0.len()))?
+    }
+
+    #[inline(always)]
+    pub fn slots(&self) -> Slots<'_> {
+        Slots(&self.0)
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        WORDS_IN_ALL.fetch_sub(self.0.len(), Relaxed);
+    }
+}
+
+impl Ring {
+    pub fn new() -> Self {
+        let start = || Position(AtomicU64::new(FIRST_POSITION));
+        Self { written: start(), read: start() }
+    }
+
+    /// The writer may fill every position below this.
+    pub fn room_until(&self, slots: Slots<'_>) -> u64 {
+        // Acquire: the reader is done with the slots that it has freed.
+        self.read.0.load(Acquire) + slots.0.len() as u64
+    }
+
+    #[inline(always)]
+    pub fn publish_until(&self, position: u64) {
+        // Release: a reader that sees this position sees the words before it.
+        self.written.0.store(position, Release);
+    }
+
+    /// The positions that are published and not yet freed. They hold whole records.
+    pub fn unread(&self) -> std::ops::Range<u64> {
+        // Relaxed: the lane's lock orders the readers. Acquire: see `publish_until`.
+        self.read.0.load(Relaxed)..self.written.0.load(Acquire)
+    }
+
+    pub fn free_until(&self, position: u64) {
+        // Release: see `room_until`.
+        self.read.0.store(position, Release);
+    }
+}

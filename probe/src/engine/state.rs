@@ -1,0 +1,147 @@
+//! Whether the run is on, and how the host's threads and the collector wait for each other.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
+use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::locking::lock;
+
+/// The longest that the host is kept from exiting.
+const EXIT_WAIT: Duration = Duration::from_millis(480);
+/// The longest that `init` waits for the collector to open its socket and files.
+const START_WAIT: Duration = Duration::from_secs(1);
+/// During a sleep of at least this long, a busy thread could fill its ring several times.
+const LONG_SLEEP: Duration = Duration::from_millis(1);
+
+static STATE: AtomicU8 = AtomicU8::new(UNSTARTED);
+const UNSTARTED: u8 = 0;
+const STARTING: u8 = 1;
+const RUNNING: u8 = 2;
+const ENDED: u8 = 3;
+/// This is a forked child. It has no collector, and must touch none of the probe's locks.
+const FORKED: u8 = 4;
+
+/// How far the collector has got, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Progress {
+    Starting,
+    /// Its socket and files are open.
+    Ready,
+    /// It has stopped, and left the recording's thread behind in a write that does not return.
+    StoppedButForWriter,
+    Stopped,
+}
+
+struct Shared {
+    progress: Progress,
+    /// Until when the host waits for the collector, once the host has ended the run.
+    deadline: Option<Instant>,
+}
+
+static SHARED: Mutex<Shared> = Mutex::new(Shared { progress: Progress::Starting, deadline: None });
+/// Signalled when the run ends, when the collector makes progress, and to wake the collector.
+static CHANGED: Condvar = Condvar::new();
+/// The collector is in a [`LONG_SLEEP`].
+static IS_IN_LONG_SLEEP: AtomicBool = AtomicBool::new(false);
+static LACKS_MEMORY: AtomicBool = AtomicBool::new(false);
+/// The pushes, pops and counts that signal handlers could not write, since the latest tick.
+static LOST_EVENTS: AtomicU64 = AtomicU64::new(0);
+
+#[inline(always)]
+pub fn is_running() -> bool {
+    // Acquire: the clock was picked before the run began.
+    STATE.load(Acquire) == RUNNING
+}
+
+pub fn has_ended() -> bool {
+    STATE.load(Relaxed) == ENDED
+}
+
+pub fn is_forked() -> bool {
+    STATE.load(Relaxed) == FORKED
+}
+
+/// Says whether the caller is the first to start a run.
+pub fn begin_starting() -> bool {
+    STATE.compare_exchange(UNSTARTED, STARTING, Relaxed, Relaxed).is_ok()
+}
+
+/// Waits until the collector is ready, and turns spans on unless it has failed meanwhile.
+pub fn finish_starting() {
+    let is_starting = |shared: &mut Shared| shared.progress == Progress::Starting;
+    drop(CHANGED.wait_timeout_while(lock(&SHARED), START_WAIT, is_starting));
+    let _ = STATE.compare_exchange(STARTING, RUNNING, Release, Relaxed);
+}
+
+/// It is async-signal-safe.
+pub fn note_fork() {
+    STATE.store(FORKED, Relaxed);
+}
+
+/// Ends the run without waiting for the collector, which notices when it next wakes.
+pub fn end() {
+    STATE.store(ENDED, Relaxed);
+    CHANGED.notify_all();
+}
+
+/// Ends the run early, because any further allocation could abort the host.
+pub fn end_for_lack_of_memory() {
+    LACKS_MEMORY.store(true, Relaxed);
+    end();
+}
+
+pub fn lacks_memory() -> bool {
+    LACKS_MEMORY.load(Relaxed)
+}
+
+/// Ends the run, waits a bounded time for the collector to stop, and says how far it got. Every
+/// caller waits until the same deadline, since any of them may be about to exit. `None` if this
+/// process has had no run.
+pub fn end_and_wait() -> Option<Progress> {
+    if !matches!(STATE.load(Relaxed), RUNNING | ENDED) {
+        return None;
+    }
+    // With the lock held the collector is either asleep, and is woken, or has yet to look.
+    let mut shared = lock(&SHARED);
+    end();
+    let deadline = *shared.deadline.get_or_insert_with(|| Instant::now() + EXIT_WAIT);
+    let patience = deadline.saturating_duration_since(Instant::now());
+    let is_working = |shared: &mut Shared| shared.progress <= Progress::Ready;
+    let waited = CHANGED.wait_timeout_while(shared, patience, is_working);
+    Some(waited.unwrap_or_else(PoisonError::into_inner).0.progress)
+}
+
+pub fn progress() -> Progress {
+    lock(&SHARED).progress
+}
+
+/// For the collector.
+pub fn report(progress: Progress) {
+    lock(&SHARED).progress = progress;
+    CHANGED.notify_all();
+}
+
+/// The collector's sleep, which the end of the run and [`wake_collector`] cut short.
+pub fn sleep(duration: Duration) {
+    let is_long = duration >= LONG_SLEEP;
+    IS_IN_LONG_SLEEP.store(is_long, Relaxed);
+    let is_asleep = |_: &mut Shared| !has_ended() && IS_IN_LONG_SLEEP.load(Relaxed) == is_long;
+    drop(CHANGED.wait_timeout_while(lock(&SHARED), duration, is_asleep));
+}
+
+/// A burst of spans has begun. If the collector misses this, threads fold their own rings meanwhile.
+pub fn wake_collector() {
+    if IS_IN_LONG_SLEEP.swap(false, Relaxed) {
+        CHANGED.notify_all();
+    }
+}
+
+/// It is async-signal-safe.
+pub fn note_lost_event() {
+    LOST_EVENTS.fetch_add(1, Relaxed);
+}
+
+pub fn take_lost_events() -> u64 {
+    LOST_EVENTS.swap(0, Relaxed)
+}

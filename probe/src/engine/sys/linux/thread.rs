@@ -1,0 +1,105 @@
+//! A thread's CPU clock and name.
+
+use std::ffi::CStr;
+use std::mem::MaybeUninit;
+
+use phasetop_ledger::Nanos;
+
+use crate::engine::sys::family::{has_own_descriptors, is_main_thread, read_clock};
+
+/// The kernel keeps this much of a thread's name.
+const NAME_BYTES: usize = 15;
+
+/// One thread's CPU clock, which any thread can read.
+pub struct ThreadCpu(Option<libc::clockid_t>);
+
+impl ThreadCpu {
+    pub fn of_this_thread() -> Self {
+        let mut clock = 0;
+        // SAFETY: the thread is the calling one, so it is alive, and `clock` is valid to write.
+        let error = unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock) };
+        Self((error == 0).then_some(clock))
+    }
+
+    pub fn read(&self) -> Option<Nanos> {
+        read_clock(self.0?)
+    }
+}
+
+/// Watches one thread's name, as `pthread_setname_np` sets it.
+pub struct ThreadName {
+    thread: libc::c_long,
+    last_seen: Vec<u8>,
+}
+
+impl ThreadName {
+    /// Also gives the name now, which is empty if the thread has none of its own.
+    pub fn of_this_thread() -> (Self, String) {
+        let own = own_name();
+        let name = if own != program_name() {
+            uncut_name(&own).unwrap_or_else(|| String::from_utf8_lossy(&own).into_owned())
+        } else if is_main_thread() {
+            "main".into()
+        } else {
+            String::new()
+        };
+        (Self { thread: kernel_thread_id(), last_seen: own }, name)
+    }
+
+    /// The thread's name, if it has changed since it was last seen.
+    pub fn new_name(&mut self) -> Option<String> {
+        let name = if self.thread == kernel_thread_id() {
+            own_name()
+        } else {
+            // Even a brief descriptor in the host's table could be closed by the host meanwhile.
+            let path =
+                has_own_descriptors().then(|| format!("/proc/self/task/{}/comm", self.thread))?;
+            std::fs::read(path).ok()?.strip_suffix(b"\n")?.to_vec()
+        };
+        (name != self.last_seen).then(|| {
+            self.last_seen = name;
+            String::from_utf8_lossy(&self.last_seen).into_owned()
+        })
+    }
+}
+
+fn kernel_thread_id() -> libc::c_long {
+    // SAFETY: it takes nothing and cannot fail.
+    unsafe { libc::syscall(libc::SYS_gettid) }
+}
+
+fn own_name() -> Vec<u8> {
+    let mut name = [0_u8; NAME_BYTES + 1];
+    // SAFETY: the buffer has the 16 bytes that the call may write.
+    unsafe { libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) };
+    name.into_iter().take_while(|&byte| byte != 0).collect()
+}
+
+/// The name that `exec` gave the main thread, and that a thread inherits until it is given another.
+fn program_name() -> &'static [u8] {
+    // SAFETY: this entry is 0, or points to a C string that lasts as long as the process.
+    let path = unsafe {
+        let path = libc::getauxval(libc::AT_EXECFN) as *const libc::c_char;
+        if path.is_null() { c"" } else { CStr::from_ptr(path) }
+    };
+    let file = path.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+    &file[..file.len().min(NAME_BYTES)]
+}
+
+/// The whole name of a Rust thread, if the kernel has kept only its start.
+///
+/// `thread::current` panics in a thread's last destructors, and cannot be asked first. But Rust gives
+/// each of its threads an alternate signal stack, and takes that away before any destructor runs.
+fn uncut_name(start: &[u8]) -> Option<String> {
+    let mut stack = MaybeUninit::<libc::stack_t>::uninit();
+    // SAFETY: `stack` is valid to write, and is read only if the call says that it wrote it.
+    let mut has_signal_stack = || unsafe {
+        libc::sigaltstack(std::ptr::null(), stack.as_mut_ptr()) == 0
+            && stack.assume_init().ss_flags & libc::SS_DISABLE == 0
+    };
+    if start.len() < NAME_BYTES || !has_signal_stack() {
+        return None;
+    }
+    let thread = std::panic::catch_unwind(std::thread::current).ok()?;
+    thread.name().filter(|name| name.as_bytes().starts_with(start)).map(str::to_owned)
+}

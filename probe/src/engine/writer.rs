@@ -1,0 +1,181 @@
+//! The hot path: writes one record to the calling thread's ring.
+//!
+//! A signal handler may open a span at any moment, even in the middle of another record, or of the
+//! host's `malloc`. So the thread's limit says when a record is being written, and the slow path
+//! takes no lock and allocates nothing in a handler. An event that cannot be written is counted as
+//! lost, which marks the run's totals as short.
+#![allow(unsafe_code)]
+
+use phasetop_ledger::tally::Tag;
+
+use super::event::{self, kind};
+use super::local::{Local, gate};
+use super::ring::{Ring, Slots};
+use super::{clock, state, sys};
+
+/// The last words of a ring are kept for signal handlers to end the spans that they have begun.
+const RESERVED_WORDS: u64 = 32;
+/// The length of a [`kind::CLOCK`] record.
+const CLOCK_WORDS: u64 = 2;
+
+/// Room in the ring for one record, which [`write`] then publishes.
+pub struct Record<'a> {
+    slots: Slots<'a>,
+    at: u64,
+}
+
+impl Record<'_> {
+    #[inline(always)]
+    pub fn put(&mut self, word: u64) {
+        self.slots.set(self.at, word);
+        self.at += 1;
+    }
+}
+
+/// What a record does to the thread's stacks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    Push,
+    Pop,
+    /// It happens at the moment of the record before, so the clock is not read.
+    Untimed,
+    /// A pop and a push at one moment.
+    Swap,
+}
+
+/// Writes a record of at most `words` words, and says whether it could. `fill` gets the ticks since
+/// the record before.
+#[inline(always)]
+pub fn write(
+    local: &Local,
+    effect: Effect,
+    words: u64,
+    fill: impl FnOnce(&mut Record<'_>, u64),
+) -> bool {
+    #[cfg(feature = "alloc")]
+    if local.heap.is_unreported() {
+        report_allocations(local);
+    }
+    write_record(local, effect, words, fill)
+}
+
+/// What was allocated since the last record belongs to the spans that were open then.
+#[cfg(feature = "alloc")]
+#[inline(never)]
+fn report_allocations(local: &Local) {
+    if let Some([bytes, count]) = (!local.is_inside()).then(|| local.heap.report()).flatten() {
+        write_record(local, Effect::Untimed, 3, move |record, delta| {
+            record.put(event::word(kind::ALLOCATED, Tag(0), delta));
+            record.put(bytes);
+            record.put(count);
+        });
+    }
+}
+
+#[inline(always)]
+fn write_record(
+    local: &Local,
+    effect: Effect,
+    words: u64,
+    fill: impl FnOnce(&mut Record<'_>, u64),
+) -> bool {
+    let limit = local.swap_limit(gate::WRITING);
+    if local.head.get() + words <= limit {
+        let last = local.last_ticks.get();
+        let now = if effect == Effect::Untimed { last } else { clock::ticks() };
+        let delta = now.0.wrapping_sub(last.0);
+        if delta <= event::MAX_DELTA {
+            local.last_ticks.set(now);
+            // SAFETY: the limit was a position, which it is only while the thread has a target.
+            let target = unsafe { local.target().unwrap_unchecked() };
+            append(local, target, |record| fill(record, delta));
+            local.set_limit(limit);
+            return true;
+        }
+    }
+    write_slowly(local, limit, effect, words, fill)
+}
+
+#[inline(always)]
+fn append(local: &Local, (ring, slots): (&Ring, Slots<'_>), fill: impl FnOnce(&mut Record<'_>)) {
+    let mut record = Record { slots, at: local.head.get() };
+    fill(&mut record);
+    local.head.set(record.at);
+    ring.publish_until(record.at);
+}
+
+/// `limit` is what the thread's limit was before this record.
+#[cold]
+#[inline(never)]
+fn write_slowly(
+    local: &Local,
+    limit: u64,
+    effect: Effect,
+    words: u64,
+    fill: impl FnOnce(&mut Record<'_>, u64),
+) -> bool {
+    if matches!(limit, gate::WRITING | gate::INSIDE) {
+        local.set_limit(limit);
+        note_reentry(local, limit);
+        return false;
+    }
+    // Making room is no part of the span that this record ends.
+    let end = (effect == Effect::Pop).then(clock::ticks);
+    local.swap_limit(gate::INSIDE);
+    let has_room = state::is_running() && find_room(local, effect, CLOCK_WORDS + words);
+    let Some(target) = local.target().filter(|_| has_room) else {
+        local.set_limit(gate::CLOSED);
+        return false;
+    };
+    let now = end.unwrap_or_else(clock::ticks);
+    local.last_ticks.set(now);
+    append(local, target, |record| {
+        record.put(event::word(kind::CLOCK, Tag(0), 0));
+        record.put(now.0);
+        fill(record, 0);
+    });
+    let room = target.0.room_until(target.1) - RESERVED_WORDS;
+    local.set_limit(if count_late_span(local, effect) { gate::CLOSED } else { room });
+    true
+}
+
+/// An event came while the thread was in the probe's code. One from the host's allocator is about
+/// the probe's own allocation, and is rightly ignored. One from a signal handler is lost.
+fn note_reentry(local: &Local, limit: u64) {
+    if limit == gate::WRITING || (!local.is_probe_thread.get() && sys::may_be_in_signal_handler()) {
+        state::note_lost_event();
+    }
+}
+
+/// Says whether the ring has room for `words`, after making some if that is safe.
+fn find_room(local: &Local, effect: Effect, words: u64) -> bool {
+    let room = local.target().map(|(ring, slots)| ring.room_until(slots) - local.head.get());
+    match room {
+        Some(room) if room >= words + RESERVED_WORDS => return true,
+        Some(_) => state::wake_collector(),
+        // The span that this would end was left open when the thread's lane was closed.
+        None if effect == Effect::Pop && local.late_spans.get().is_some() => return false,
+        None => {}
+    }
+    if !sys::is_in_signal_handler() {
+        return local.make_room();
+    }
+    let fits = effect == Effect::Pop && room.is_some_and(|room| room >= words);
+    if !fits {
+        state::note_lost_event();
+    }
+    fits
+}
+
+/// Says whether the thread is in its last destructors. Nothing may come after them to close its
+/// lane, so that is done as soon as the spans that they have opened have ended.
+fn count_late_span(local: &Local, effect: Effect) -> bool {
+    let Some(open) = local.late_spans.get() else { return false };
+    let open = open + u32::from(effect == Effect::Push);
+    let open = open.saturating_sub(u32::from(effect == Effect::Pop));
+    local.late_spans.set(Some(open));
+    if open == 0 {
+        local.close_lane();
+    }
+    true
+}

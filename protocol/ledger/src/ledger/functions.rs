@@ -1,0 +1,281 @@
+//! The table of functions. It is capped, keeps the heaviest, and knows which sums may be short.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use super::admission::{Admission, NameFilter};
+use super::rss::{Credit, RssInterval};
+use crate::limits::{FUNCTION_PATHS, FUNCTION_WORKERS, Retention};
+use crate::totals::{Cost, FunctionChange, FunctionTotal, RssSeen};
+use crate::{CounterId, Nanos, PathId};
+
+/// How often changes have gone missing, plus one.
+type Generation = u64;
+
+#[derive(Clone, Debug, Default)]
+pub struct FunctionRow {
+    pub total: FunctionTotal,
+    hash: u64,
+    /// The sums are whole as long as this is the table's generation.
+    exact_in: Generation,
+    credit: Credit,
+}
+
+impl FunctionRow {
+    fn self_time(&self) -> Nanos {
+        self.total.times.cost.self_time
+    }
+
+    fn bytes(&self) -> usize {
+        let times = &self.total.times;
+        self.total.name.len()
+            + times.paths.len() * size_of::<(PathId, Cost)>()
+            + times.counters.len() * size_of::<(CounterId, u64)>()
+    }
+}
+
+/// A row's position, and more of its name's hash than the index compares by itself. That spares
+/// the search for a new name a visit to rows that are not in the cache.
+#[derive(Clone, Copy, Debug)]
+struct Key {
+    index: u32,
+    check: u32,
+}
+
+#[inline]
+fn check_of(hash: u64) -> u32 {
+    (hash >> 24) as u32
+}
+
+#[derive(Clone, Debug)]
+pub struct FunctionTable {
+    /// Those past `len` are spare, so that a flood of names need not allocate.
+    rows: Vec<FunctionRow>,
+    len: usize,
+    by_name: HashTable<Key>,
+    hasher: RandomState,
+    bytes: usize,
+    cost: Cost,
+    most_rows: usize,
+    most_bytes: usize,
+    generation: Generation,
+    evicted: NameFilter,
+    admission: Admission,
+    pinned: Vec<String>,
+    /// The rows with time that waits for the next sample of RSS.
+    waiting: Vec<u32>,
+    /// A row's breakdown has passed its cap.
+    pub(super) merged_paths: bool,
+}
+
+impl FunctionTable {
+    pub(super) fn new(retention: &Retention) -> Self {
+        Self {
+            rows: Vec::new(),
+            len: 0,
+            by_name: HashTable::new(),
+            hasher: RandomState::default(),
+            bytes: 0,
+            cost: Cost::default(),
+            most_rows: retention.functions,
+            most_bytes: retention.function_bytes,
+            generation: 1,
+            evicted: NameFilter::default(),
+            admission: Admission::default(),
+            pinned: Vec::new(),
+            waiting: Vec::new(),
+            merged_paths: false,
+        }
+    }
+
+    /// In no order.
+    pub fn rows(&self) -> &[FunctionRow] {
+        &self.rows[..self.len]
+    }
+
+    pub fn get(&self, name: &str) -> Option<&FunctionRow> {
+        self.find(self.hasher.hash_one(name), name).map(|index| &self.rows[index])
+    }
+
+    /// Whether a row of this table holds all of its function's spans.
+    pub fn is_exact(&self, row: &FunctionRow) -> bool {
+        row.exact_in == self.generation
+    }
+
+    /// Whether some function's spans are missing from the rows.
+    pub fn is_lossy(&self) -> bool {
+        self.generation > 1 || !self.evicted.is_empty()
+    }
+
+    /// Names the functions that are never evicted.
+    pub fn pin(&mut self, names: Vec<String>) {
+        self.pinned = names;
+    }
+
+    #[inline]
+    pub fn is_pinned(&self, name: &str) -> bool {
+        self.pinned.iter().any(|pinned| pinned == name)
+    }
+
+    /// The sum over the rows.
+    pub(super) fn cost(&self) -> Cost {
+        self.cost
+    }
+
+    pub(super) fn mark_thinned(&mut self) {
+        self.generation += 1;
+    }
+
+    /// Whether the function has surely had no change yet.
+    pub fn is_new(&mut self, name: &str) -> bool {
+        let hash = self.hasher.hash_one(name);
+        self.find(hash, name).is_none() && self.was_never_lost(hash)
+    }
+
+    fn was_never_lost(&mut self, hash: u64) -> bool {
+        self.generation == 1 && !self.evicted.may_hold(hash)
+    }
+
+    #[inline]
+    pub(super) fn add(&mut self, change: &FunctionChange, interval: RssInterval) {
+        let (name, self_time) = (&*change.name, change.times.cost.self_time);
+        let hash = self.hasher.hash_one(name);
+        let index = match self.find(hash, name) {
+            Some(index) => index,
+            None if self.admission.admits(self_time) || self.is_pinned(name) => {
+                let is_exact = change.first || self.was_never_lost(hash);
+                self.insert(hash, name, is_exact)
+            }
+            None => return self.evicted.insert(hash),
+        };
+        self.merge(index, change, interval);
+    }
+
+    fn merge(&mut self, index: usize, change: &FunctionChange, interval: RssInterval) {
+        let row = &mut self.rows[index];
+        if row.credit.add(&mut row.total.rss, interval, change.times.total) {
+            self.waiting.push(index as u32);
+        }
+        self.edit(index, |row| {
+            let total = &mut row.total;
+            total.times.merge(&change.times);
+            if total.workers.len() < FUNCTION_WORKERS && !total.workers.contains(&change.worker) {
+                total.workers.push(change.worker);
+            }
+        });
+    }
+
+    /// See [`Credit::add_waiting`].
+    pub(super) fn credit_waiting(&mut self, interval: RssInterval) {
+        for index in self.waiting.drain(..) {
+            let row = &mut self.rows[index as usize];
+            row.credit.add_waiting(&mut row.total.rss, interval);
+        }
+    }
+
+    /// What the rows' names and breakdowns take.
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Takes someone else's sums for a function, unless those here are known to be more complete.
+    pub(super) fn replace(&mut self, total: FunctionTotal, is_exact: bool) {
+        let hash = self.hasher.hash_one(&*total.name);
+        let index =
+            self.find(hash, &total.name).unwrap_or_else(|| self.insert(hash, &total.name, false));
+        let row = &self.rows[index];
+        if is_exact || (!self.is_exact(row) && total.times.cost.self_time >= row.self_time()) {
+            let exact_in = if is_exact { self.generation } else { 0 };
+            self.edit(index, |row| (row.total, row.exact_in) = (total, exact_in));
+        }
+    }
+
+    /// Keeps what an earlier table of the same stream knew of functions that this one has lost.
+    pub(super) fn inherit(&mut self, earlier: Self) {
+        self.pinned = earlier.pinned;
+        if self.is_lossy() {
+            for row in earlier.rows.into_iter().take(earlier.len) {
+                self.replace(row.total, false);
+            }
+        }
+    }
+
+    #[inline]
+    fn find(&self, hash: u64, name: &str) -> Option<usize> {
+        let is_named = |key: &Key| {
+            key.check == check_of(hash) && self.rows[key.index as usize].total.name == name
+        };
+        self.by_name.find(hash, is_named).map(|key| key.index as usize)
+    }
+
+    fn insert(&mut self, hash: u64, name: &str, is_exact: bool) -> usize {
+        let index = self.len;
+        if index == self.rows.len() {
+            self.rows.push(FunctionRow::default());
+        }
+        let row = &mut self.rows[index];
+        name.clone_into(&mut row.total.name);
+        row.total.times.clear();
+        row.total.workers.clear();
+        (row.total.rss, row.credit) = (RssSeen::default(), Credit::default());
+        (row.hash, row.exact_in) = (hash, if is_exact { self.generation } else { 0 });
+        self.admit(index);
+        index
+    }
+
+    /// Makes the first spare row, at `index`, part of the table.
+    fn admit(&mut self, index: usize) {
+        let row = &self.rows[index];
+        self.len += 1;
+        self.bytes += row.bytes();
+        self.cost += row.total.times.cost;
+        if row.credit.is_waiting() {
+            self.waiting.push(index as u32);
+        }
+        let key = Key { index: index as u32, check: check_of(row.hash) };
+        self.by_name.insert_unique(row.hash, key, |key| self.rows[key.index as usize].hash);
+    }
+
+    #[inline]
+    fn edit(&mut self, index: usize, change: impl FnOnce(&mut FunctionRow)) {
+        let row = &mut self.rows[index];
+        let (bytes, cost) = (row.bytes(), row.total.times.cost);
+        change(row);
+        let paths = &row.total.times.paths;
+        self.merged_paths |= paths.len() >= FUNCTION_PATHS
+            && paths.binary_search_by_key(&PathId::OTHER, |&(path, _)| path).is_ok();
+        self.bytes = self.bytes + row.bytes() - bytes;
+        self.cost = self.cost - cost;
+        self.cost += row.total.times.cost;
+        if self.len > self.most_rows || self.bytes > self.most_bytes {
+            self.evict_lighter_half();
+        }
+    }
+
+    #[cold]
+    fn evict_lighter_half(&mut self) {
+        let mut weights: Vec<Nanos> = self.rows().iter().map(FunctionRow::self_time).collect();
+        let median = *weights.select_nth_unstable(self.len / 2).1;
+        self.admission.set_threshold(median);
+        self.by_name.clear();
+        self.waiting.clear();
+        (self.len, self.bytes, self.cost) = Default::default();
+        for index in 0..weights.len() {
+            let row = &self.rows[index];
+            if row.self_time() > median || self.is_pinned(&row.total.name) {
+                self.rows.swap(self.len, index);
+                self.admit(self.len);
+            } else {
+                self.evicted.insert(row.hash);
+                if row.bytes() > SPARE_BYTES {
+                    self.rows[index] = FunctionRow::default();
+                }
+            }
+        }
+    }
+}
+
+/// An evicted row with more than this gives its buffers back.
+const SPARE_BYTES: usize = 256;

@@ -1,0 +1,22 @@
+//! What one stream has said so far, in bounded memory.
+//!
+//! A probe keeps a ledger to greet late viewers with. A viewer keeps one for each process.
+
+mod admission;
+mod cpu;
+mod functions;
+mod inconsistent;
+mod rss;
+mod snapshot;
+mod state;
+mod timeline;
+mod verbose;
+mod workers;
+
+pub use cpu::CpuMeter;
+pub use functions::{FunctionRow, FunctionTable};
+pub use inconsistent::Inconsistent;
+pub use rss::RssHistory;
+pub use state::{Ledger, PathTotal};
+pub use verbose::VerboseLog;
+pub use workers::Worker;

@@ -1,0 +1,345 @@
+//! The ledger itself, and what each message does to it.
+
+use std::collections::BTreeMap;
+
+use super::cpu::CpuMeter;
+use super::functions::FunctionTable;
+use super::inconsistent::{Inconsistent, require};
+use super::rss::{RssHistory, RssMeter};
+use super::verbose::VerboseLog;
+use super::workers::{Worker, Workers};
+use crate::catalog::Catalog;
+use crate::histogram::Histogram;
+use crate::limits::{FUNCTION_PATHS, Retention, WARNINGS};
+use crate::message::{
+    Capabilities, HeapContext, Hello, MeasureChanges, Message, PathChanges, Sample, Subject,
+    Warning, Work,
+};
+use crate::totals::{Cost, FunctionChange, FunctionTimes, PathTimes, RssSeen};
+use crate::{Measures, Nanos, PathId, PhaseId, WorkerId};
+
+/// One path's sums over all workers.
+#[derive(Clone, Debug, Default)]
+pub struct PathTotal {
+    pub times: PathTimes,
+    pub durations: Histogram,
+    pub measures: Measures,
+    rss: RssMeter,
+}
+
+impl PathTotal {
+    pub fn rss(&self) -> RssSeen {
+        self.rss.seen
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Ledger {
+    retention: Retention,
+    pub hello: Option<Hello>,
+    pub capabilities: Capabilities,
+    /// Every id elsewhere in the ledger is in here.
+    pub names: Catalog,
+    /// The latest moment that the stream has reached.
+    pub now: Nanos,
+    /// How many ticks there have been. Nothing is known before the first.
+    pub ticks: u64,
+    pub is_finished: bool,
+    /// The probe had to leave out some events, so any total may be short.
+    pub has_lost_events: bool,
+    pub sample: Sample,
+    pub rss: RssHistory,
+    pub cpu: CpuMeter,
+    pub functions: FunctionTable,
+    /// What all functions cost, whether or not they have a row.
+    pub function_cost: Cost,
+    /// The measures of all functions, likewise.
+    pub function_measures: Measures,
+    pub heap: BTreeMap<PathId, HeapContext>,
+    pub verbose: VerboseLog,
+    /// Each text, and how often it happened.
+    pub warnings: BTreeMap<String, u64>,
+    paths: Vec<PathTotal>,
+    phase_rss: Vec<RssMeter>,
+    /// The paths with time that waits for the next sample of RSS.
+    waiting_paths: Vec<PathId>,
+    /// What the histograms of all paths take.
+    pub(super) histogram_bytes: usize,
+    workers: Workers,
+    /// A snapshot that is not whole yet.
+    staged: Option<Box<Ledger>>,
+}
+
+impl Ledger {
+    pub fn new(retention: Retention) -> Self {
+        Self {
+            retention,
+            hello: None,
+            capabilities: Capabilities::default(),
+            names: Catalog::default(),
+            now: Nanos::ZERO,
+            ticks: 0,
+            is_finished: false,
+            has_lost_events: false,
+            sample: Sample::default(),
+            rss: RssHistory::new(retention.rss_points),
+            cpu: CpuMeter::default(),
+            functions: FunctionTable::new(&retention),
+            function_cost: Cost::default(),
+            function_measures: Measures::default(),
+            heap: BTreeMap::new(),
+            verbose: VerboseLog::new(retention.verbose_bytes),
+            warnings: BTreeMap::new(),
+            paths: Vec::new(),
+            phase_rss: Vec::new(),
+            waiting_paths: Vec::new(),
+            histogram_bytes: 0,
+            workers: Workers::new(retention),
+            staged: None,
+        }
+    }
+
+    /// In order of id. Paths that were never used may be left out.
+    pub fn paths(&self) -> impl Iterator<Item = (PathId, &PathTotal)> {
+        self.names.paths().zip(&self.paths)
+    }
+
+    pub fn phase_rss(&self, phase: PhaseId) -> RssSeen {
+        self.phase_rss.get(phase.index()).map(|meter| meter.seen).unwrap_or_default()
+    }
+
+    pub fn workers(&self) -> &BTreeMap<WorkerId, Worker> {
+        self.workers.all()
+    }
+
+    /// Whether part of a snapshot has come, and is held back until the rest does.
+    pub fn is_mid_snapshot(&self) -> bool {
+        self.staged.is_some()
+    }
+
+    /// What the functions without a row cost.
+    pub fn other_functions(&self) -> Cost {
+        self.function_cost - self.functions.cost()
+    }
+
+    pub fn apply(&mut self, message: Message) -> Result<(), Inconsistent> {
+        // Names only ever grow, so they need not wait for a snapshot's end.
+        match &message {
+            Message::Phase(phase) => require(self.names.learn_phase(phase), "phase")?,
+            Message::Path(path) => require(self.names.learn_path(path), "path")?,
+            Message::Counter(counter) => require(self.names.learn_counter(counter), "counter")?,
+            _ => {}
+        }
+        if matches!(message, Message::Snapshot(())) {
+            let (hello, names) = (self.hello.clone(), self.names.clone());
+            self.staged = Some(Box::new(Self { hello, names, ..Self::new(self.retention) }));
+            return Ok(());
+        }
+        let Some(staged) = &mut self.staged else { return self.apply_change(message) };
+        let is_whole = matches!(message, Message::Tick(_));
+        staged.apply(message)?;
+        if let Some(staged) = self.staged.take_if(|_| is_whole) {
+            let old = std::mem::replace(self, *staged);
+            self.functions.inherit(old.functions);
+            self.ticks += old.ticks;
+        }
+        Ok(())
+    }
+
+    fn apply_change(&mut self, message: Message) -> Result<(), Inconsistent> {
+        match message {
+            Message::Hello(hello) => self.hello = Some(hello),
+            Message::Capabilities(capabilities) => self.capabilities = capabilities,
+            Message::Measures(changes) => self.add_measures(changes)?,
+            Message::Worker(name) => self.workers.introduce(name),
+            Message::Sample(sample) => {
+                self.rss.open_interval(&self.sample, &sample);
+                self.credit_waiting();
+                self.now = self.now.max(sample.time);
+                self.sample = sample;
+            }
+            Message::Paths(changes) => self.add_paths(changes)?,
+            Message::Counts(changes) => {
+                for (path, counter, value) in changes.rows {
+                    self.require_paths([path])?;
+                    require(self.names.has_counter(counter), "counter")?;
+                    self.workers.add_count(changes.worker, path, counter, value)?;
+                }
+            }
+            Message::Function(change) => {
+                self.require_ids(&change.times)?;
+                self.add_function(&change);
+            }
+            Message::Spans(spans) => {
+                self.require_paths(spans.spans.iter().filter_map(|span| match span.subject {
+                    Subject::Phase(path) => Some(path),
+                    Subject::Function(_) => None,
+                }))?;
+                self.workers.get(spans.worker)?.draft.note_spans(spans, &self.retention);
+            }
+            Message::Stacks(stacks) => {
+                self.require_paths(stacks.phases.iter().map(|&(path, _)| path))?;
+                let worker = self.workers.get(stacks.worker)?;
+                worker.stacks = stacks;
+            }
+            Message::Work(work) => self.add_work(work)?,
+            Message::Tick(time) => {
+                self.now = self.now.max(time);
+                self.ticks += 1;
+                self.rss.close_interval(self.capabilities.credits_early_changes);
+                self.warn_of_caps();
+                if self.cpu.advance(self.now, self.sample.cpu) {
+                    self.workers.advance_cpu(self.now);
+                }
+            }
+            Message::End(()) => self.is_finished = true,
+            Message::EventsLost(()) => self.has_lost_events = true,
+            Message::Warning(warning) => self.warn(warning),
+            Message::Verbose(line) => {
+                self.require_paths([line.path])?;
+                self.verbose.push(line);
+            }
+            Message::VerboseDropped(lines) => self.verbose.note_dropped(lines),
+            Message::FunctionsThinned(()) => self.functions.mark_thinned(),
+            Message::FunctionTotal((total, is_exact)) => {
+                self.require_ids(&total.times)?;
+                self.functions.replace(total, is_exact);
+            }
+            Message::PathDetail(detail) => {
+                self.require_paths([detail.path])?;
+                let total = grown_to(&mut self.paths, detail.path.index());
+                (total.durations, total.rss.seen) = (detail.durations, detail.rss);
+            }
+            Message::PhaseRss((phase, seen)) => {
+                require(self.names.has_phase(phase), "phase")?;
+                grown_to(&mut self.phase_rss, phase.index()).seen = seen;
+            }
+            Message::RssHistory(points) => {
+                for point in points {
+                    self.rss.push(point);
+                }
+            }
+            Message::Timeline(timeline) => {
+                self.require_paths(timeline.slices.iter().map(|slice| slice.path))?;
+                self.workers.add_slices(timeline.worker, timeline.slices)?;
+            }
+            Message::Heap(contexts) => {
+                self.require_paths(contexts.iter().map(|context| context.path))?;
+                self.heap.extend(contexts.into_iter().map(|context| (context.path, context)));
+            }
+            // Dealt with in `apply`, or meant for someone else.
+            Message::Phase(_) | Message::Path(_) | Message::Counter(_) | Message::Snapshot(()) => {}
+            Message::Stream(_) | Message::Focus(_) | Message::Lost(()) | Message::Run(_) => {}
+        }
+        Ok(())
+    }
+
+    /// Adds a change whose ids are known to be good.
+    #[inline]
+    pub fn add_function(&mut self, change: &FunctionChange) {
+        if let Ok(worker) = self.workers.get(change.worker) {
+            worker.draft.note_function(&change.name, &change.times);
+        }
+        self.functions.add(change, self.rss.interval());
+    }
+
+    fn add_paths(&mut self, changes: PathChanges) -> Result<(), Inconsistent> {
+        let interval = self.rss.interval();
+        for row in changes.rows {
+            self.require_paths([row.path])?;
+            self.workers.add_path(changes.worker, row.path, row.times)?;
+            let total = grown_to(&mut self.paths, row.path.index());
+            total.times += row.times;
+            let others = self.histogram_bytes.saturating_sub(total.durations.bytes());
+            total.durations.merge(&row.durations);
+            if others + total.durations.bytes() > self.retention.histogram_bytes {
+                total.durations = Histogram::partial();
+            }
+            self.histogram_bytes = others + total.durations.bytes();
+            if total.rss.credit(interval, row.times.total) {
+                self.waiting_paths.push(row.path);
+            }
+            if row.path != PathId::ROOT {
+                let phase = grown_to(&mut self.phase_rss, self.names.phase_of(row.path).index());
+                // Whenever a phase's time waits, so does that of one of its paths.
+                let _ = phase.credit(interval, row.times.phase_total());
+            }
+        }
+        Ok(())
+    }
+
+    fn add_measures(&mut self, changes: MeasureChanges) -> Result<(), Inconsistent> {
+        self.require_paths(changes.paths.iter().map(|(path, _)| *path))?;
+        if !changes.own.is_empty() {
+            self.workers.get(changes.worker)?.measures += &changes.own;
+        }
+        self.function_measures += &changes.functions;
+        for (path, measures) in &changes.paths {
+            grown_to(&mut self.paths, path.index()).measures += measures;
+        }
+        Ok(())
+    }
+
+    /// Shares out the latest rise of RSS to what was reported between the last tick and its sample.
+    fn credit_waiting(&mut self) {
+        let interval = self.rss.interval();
+        for path in self.waiting_paths.drain(..) {
+            self.paths[path.index()].rss.credit_waiting(interval);
+            if path != PathId::ROOT {
+                self.phase_rss[self.names.phase_of(path).index()].credit_waiting(interval);
+            }
+        }
+        self.functions.credit_waiting(interval);
+    }
+
+    fn add_work(&mut self, work: Work) -> Result<(), Inconsistent> {
+        self.function_cost += work.functions;
+        self.now = self.now.max(work.until);
+        if self.workers.close_interval(work)? {
+            let text = "a worker that had ended was merged into the worker (other)".into();
+            self.warn(Warning { text, count: 1 });
+        }
+        Ok(())
+    }
+
+    /// Once each, since the ledger that sent a snapshot may have warned of the same.
+    fn warn_of_caps(&mut self) {
+        let of_paths = std::mem::take(&mut self.functions.merged_paths).then(|| {
+            format!("a function ran in more than {FUNCTION_PATHS} paths: the rest are its (other)")
+        });
+        let of_cells = std::mem::take(&mut self.workers.lacked_cells).then(|| {
+            "too many totals were kept by worker: the rest are the worker (other)'s".into()
+        });
+        let of_counts = std::mem::take(&mut self.workers.merged_counts).then(|| {
+            "counters were added to in too many paths: the rest are in the path (other)".into()
+        });
+        for text in of_paths.into_iter().chain(of_cells).chain(of_counts) {
+            if !self.warnings.contains_key(&text) {
+                self.warn(Warning { text, count: 1 });
+            }
+        }
+    }
+
+    fn warn(&mut self, Warning { text, count }: Warning) {
+        let has_room = self.warnings.len() < WARNINGS || self.warnings.contains_key(&text);
+        let text = if has_room { text } else { "further warnings are not shown".into() };
+        let seen = self.warnings.entry(text).or_default();
+        *seen = seen.saturating_add(count);
+    }
+
+    fn require_paths(&self, paths: impl IntoIterator<Item = PathId>) -> Result<(), Inconsistent> {
+        require(paths.into_iter().all(|path| self.names.has_path(path)), "path")
+    }
+
+    fn require_ids(&self, times: &FunctionTimes) -> Result<(), Inconsistent> {
+        self.require_paths(times.paths.iter().map(|&(path, _)| path))?;
+        require(times.counters.iter().all(|&(id, _)| self.names.has_counter(id)), "counter")
+    }
+}
+
+fn grown_to<T: Default>(table: &mut Vec<T>, index: usize) -> &mut T {
+    if table.len() <= index {
+        table.resize_with(index + 1, T::default);
+    }
+    &mut table[index]
+}

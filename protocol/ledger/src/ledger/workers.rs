@@ -1,0 +1,189 @@
+//! Each worker's totals, stacks and timeline. Past the caps, totals go to the worker `(other)`.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::cpu::CpuMeter;
+use super::inconsistent::Inconsistent;
+use super::timeline::{self, SliceDraft};
+use crate::limits::Retention;
+use crate::message::{Slice, Stacks, Work, WorkerName};
+use crate::totals::PathTimes;
+use crate::{CounterId, Measures, Nanos, PathId, Pid, WorkerId, name};
+
+#[derive(Clone, Debug, Default)]
+pub struct Worker {
+    pub name: String,
+    pub pid: Option<Pid>,
+    pub started: Nanos,
+    pub ended: Option<Nanos>,
+    /// Time with any span open.
+    pub busy: Nanos,
+    pub cpu: Option<Nanos>,
+    pub cpu_meter: CpuMeter,
+    pub measures: Measures,
+    pub stacks: Stacks,
+    pub paths: BTreeMap<PathId, PathTimes>,
+    pub counts: BTreeMap<(PathId, CounterId), u64>,
+    /// In order, without overlaps.
+    pub timeline: Vec<Slice>,
+    pub(super) draft: SliceDraft,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Workers {
+    retention: Retention,
+    all: BTreeMap<WorkerId, Worker>,
+    /// In the order of their ending.
+    ended: VecDeque<WorkerId>,
+    /// Entries in all `paths` and `counts`, besides those of `(other)`.
+    cells: usize,
+    /// A sum has gone to `(other)` for want of a cell.
+    pub lacked_cells: bool,
+    /// A count has gone to the path `(other)`, because the worker `(other)` had no cell left either.
+    pub merged_counts: bool,
+}
+
+impl Workers {
+    pub fn new(retention: Retention) -> Self {
+        Self {
+            retention,
+            all: BTreeMap::new(),
+            ended: VecDeque::new(),
+            cells: 0,
+            lacked_cells: false,
+            merged_counts: false,
+        }
+    }
+
+    pub fn all(&self) -> &BTreeMap<WorkerId, Worker> {
+        &self.all
+    }
+
+    #[inline]
+    pub fn get(&mut self, id: WorkerId) -> Result<&mut Worker, Inconsistent> {
+        self.all.get_mut(&id).ok_or(Inconsistent("worker"))
+    }
+
+    fn other(&mut self) -> &mut Worker {
+        let new = || Worker { name: name::OTHER.into(), ..Worker::default() };
+        self.all.entry(WorkerId::OTHER).or_insert_with(new)
+    }
+
+    pub fn introduce(&mut self, WorkerName { id, name, pid, started }: WorkerName) {
+        let stacks = Stacks { worker: id, changed: started, ..Stacks::default() };
+        let worker = self.all.entry(id).or_insert(Worker { started, stacks, ..Worker::default() });
+        (worker.pid, worker.ended) = (pid, None);
+        if !name.is_empty() {
+            worker.name = name;
+        } else if worker.name.is_empty() {
+            worker.name = format!("thread-{id}");
+        }
+    }
+
+    /// The worker that is to hold a sum: its own, unless that takes a cell too many.
+    fn holder(&mut self, id: WorkerId, has_cell: bool) -> Result<&mut Worker, Inconsistent> {
+        if !has_cell && id != WorkerId::OTHER {
+            if self.cells >= self.retention.worker_cells {
+                self.lacked_cells = true;
+                return Ok(self.other());
+            }
+            self.cells += 1;
+        }
+        self.get(id)
+    }
+
+    pub fn add_path(
+        &mut self,
+        id: WorkerId,
+        path: PathId,
+        times: PathTimes,
+    ) -> Result<(), Inconsistent> {
+        let worker = self.get(id)?;
+        worker.draft.note_path(path, times.cost.self_time);
+        let has_cell = worker.paths.contains_key(&path);
+        *self.holder(id, has_cell)?.paths.entry(path).or_default() += times;
+        Ok(())
+    }
+
+    pub fn add_count(
+        &mut self,
+        id: WorkerId,
+        path: PathId,
+        counter: CounterId,
+        value: u64,
+    ) -> Result<(), Inconsistent> {
+        let has_cell = self.get(id)?.counts.contains_key(&(path, counter));
+        let most = self.retention.worker_cells;
+        self.merged_counts |= self.holder(id, has_cell)?.add_count((path, counter), value, most);
+        Ok(())
+    }
+
+    pub fn add_slices(&mut self, id: WorkerId, slices: Vec<Slice>) -> Result<(), Inconsistent> {
+        let most = self.retention.slices;
+        let capacity = (most / self.all.len().max(1)).clamp(32, (most / 8).min(4096));
+        let kept = &mut self.get(id)?.timeline;
+        for slice in slices {
+            timeline::push(kept, slice);
+        }
+        if kept.len() > capacity {
+            timeline::coarsen(kept, capacity);
+            kept.shrink_to(capacity);
+        }
+        Ok(())
+    }
+
+    /// Says whether a worker had to be merged to make room.
+    pub fn close_interval(&mut self, work: Work) -> Result<bool, Inconsistent> {
+        let worker = self.get(work.worker)?;
+        worker.busy += work.busy;
+        worker.cpu = work.cpu.or(worker.cpu);
+        if !worker.cpu_meter.is_started() {
+            worker.cpu_meter.read(work.until, worker.cpu);
+        }
+        worker.ended = work.ended.then_some(work.until);
+        let slices = std::mem::take(&mut worker.draft).into_slices(&work, &worker.stacks);
+        self.add_slices(work.worker, slices)?;
+        if work.ended && work.worker != WorkerId::OTHER && !self.ended.contains(&work.worker) {
+            self.ended.push_back(work.worker);
+        }
+        Ok(self.ended.len() > self.retention.ended_workers && self.merge_oldest())
+    }
+
+    fn merge_oldest(&mut self) -> bool {
+        let is_ended =
+            |id: &WorkerId| self.all.get(id).is_some_and(|worker| worker.ended.is_some());
+        let oldest = self.ended.pop_front().filter(is_ended);
+        let Some(worker) = oldest.and_then(|id| self.all.remove(&id)) else { return false };
+        self.cells -= worker.paths.len() + worker.counts.len();
+        let most = self.retention.worker_cells;
+        let other = self.other();
+        other.busy += worker.busy;
+        other.measures += &worker.measures;
+        other.ended = other.ended.max(worker.ended);
+        for (path, times) in worker.paths {
+            *other.paths.entry(path).or_default() += times;
+        }
+        let mut merged_counts = false;
+        for (key, value) in worker.counts {
+            merged_counts |= other.add_count(key, value, most);
+        }
+        self.merged_counts |= merged_counts;
+        true
+    }
+
+    pub fn advance_cpu(&mut self, now: Nanos) {
+        self.all.values_mut().for_each(|worker| worker.cpu_meter.read(now, worker.cpu));
+    }
+}
+
+impl Worker {
+    /// Past `most` cells the value goes to the path `(other)`, so that the counter's own total stays
+    /// exact. Says whether it did.
+    fn add_count(&mut self, key: (PathId, CounterId), value: u64, most: usize) -> bool {
+        let is_merged = self.counts.len() >= most && !self.counts.contains_key(&key);
+        let sum =
+            self.counts.entry(if is_merged { (PathId::OTHER, key.1) } else { key }).or_default();
+        *sum = sum.saturating_add(value);
+        is_merged
+    }
+}

@@ -1,0 +1,78 @@
+//! Every cap, in one place. `docs/probe.md` states them for users.
+
+/// The longest name, in bytes. See [`crate::name`] for what happens to longer ones.
+pub const NAME_BYTES: usize = 1024;
+/// The longest verbose line, in bytes.
+pub const LINE_BYTES: usize = 4096;
+/// Distinct phase names in a stream.
+pub const PHASES: usize = 16_384;
+/// Distinct paths in a stream, besides those under `(other)`.
+pub const PATHS: usize = 65_536;
+/// Phases in one path.
+pub const PATH_DEPTH: usize = 128;
+/// Distinct counter names in a stream.
+pub const COUNTERS: usize = 4096;
+/// Open spans on one stack of one worker.
+pub const STACK_DEPTH: usize = 1 << 18;
+/// What the distinct functions that are open on one worker may take, in bytes.
+pub const OPEN_FUNCTION_BYTES: usize = 4 << 20;
+/// Open spans of one stack that are named in a message: this many outermost, and as many innermost.
+pub const STACK_ENDS: usize = 64;
+/// Paths in one function's breakdown, besides `(other)`.
+pub const FUNCTION_PATHS: usize = 1024;
+/// Workers named for one function.
+pub const FUNCTION_WORKERS: usize = 16;
+/// Distinct warnings in a stream.
+pub const WARNINGS: usize = 64;
+/// Rows in one message, which keeps every frame far below the most that a frame may hold.
+pub const MESSAGE_ROWS: usize = 512;
+
+/// How much a [`crate::ledger::Ledger`] keeps.
+#[derive(Clone, Copy, Debug)]
+pub struct Retention {
+    /// Rows in the table of functions.
+    pub functions: usize,
+    /// What the names and breakdowns in that table may take.
+    pub function_bytes: usize,
+    /// Workers that have ended and still have totals of their own.
+    pub ended_workers: usize,
+    /// Totals kept by worker, over all workers' paths and counters.
+    pub worker_cells: usize,
+    /// What the histograms of all paths may take.
+    pub histogram_bytes: usize,
+    /// Slices of timeline, over all workers.
+    pub slices: usize,
+    /// Points of RSS history.
+    pub rss_points: usize,
+    /// The text of the latest verbose lines.
+    pub verbose_bytes: usize,
+    /// Whether to draw the timeline from single spans, where none were thinned.
+    pub fine_timeline: bool,
+}
+
+impl Retention {
+    /// Inside the host, where memory is not ours to spend.
+    pub const PROBE: Self = Self {
+        functions: 16_384,
+        function_bytes: 4 << 20,
+        ended_workers: 256,
+        worker_cells: 65_536,
+        histogram_bytes: 4 << 20,
+        slices: 8192,
+        rss_points: 2048,
+        verbose_bytes: 512 << 10,
+        fine_timeline: false,
+    };
+
+    pub const VIEWER: Self = Self {
+        functions: 2 << 20,
+        function_bytes: 512 << 20,
+        ended_workers: 4096,
+        worker_cells: 4 << 20,
+        histogram_bytes: 256 << 20,
+        slices: 262_144,
+        rss_points: 16_384,
+        verbose_bytes: 32 << 20,
+        fine_timeline: true,
+    };
+}

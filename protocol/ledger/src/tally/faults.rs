@@ -1,0 +1,55 @@
+//! Counts a program's misuse of the stacks, and words it as warnings.
+
+use super::sink::Sink;
+use crate::limits::{OPEN_FUNCTION_BYTES, STACK_DEPTH};
+use crate::message::{Message, Warning};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Fault {
+    OutOfOrder,
+    StrayPop,
+    TooDeep,
+    LeftOpen,
+    TooManyNames,
+}
+
+impl Fault {
+    const ALL: [Self; 5] =
+        [Self::OutOfOrder, Self::StrayPop, Self::TooDeep, Self::LeftOpen, Self::TooManyNames];
+
+    fn text(self) -> String {
+        match self {
+            Self::OutOfOrder => "a span ended while one inside it was still open: a guard was \
+                                 dropped out of order or forgotten, or a push has no pop"
+                .into(),
+            Self::StrayPop => "a pop found nothing to close, and was ignored".into(),
+            Self::LeftOpen => "too many spans ended out of order on a deep stack: some were left \
+                               open, so their times are too long"
+                .into(),
+            Self::TooManyNames => format!(
+                "the functions open on one worker took more than {} MiB: deeper ones were not timed",
+                OPEN_FUNCTION_BYTES >> 20
+            ),
+            Self::TooDeep => {
+                format!("more than {STACK_DEPTH} spans open at once: deeper ones were not timed")
+            }
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Faults([u64; Fault::ALL.len()]);
+
+impl Faults {
+    pub fn note(&mut self, fault: Fault) {
+        self.0[fault as usize] += 1;
+    }
+
+    pub fn flush(&mut self, sink: &mut impl Sink) {
+        for (fault, count) in Fault::ALL.into_iter().zip(std::mem::take(&mut self.0)) {
+            if count > 0 {
+                sink.send(Message::Warning(Warning { text: fault.text(), count }));
+            }
+        }
+    }
+}

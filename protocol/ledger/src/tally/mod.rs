@@ -1,0 +1,17 @@
+//! Folds one worker's pushes and pops into changes to the totals.
+//!
+//! Times must not decrease from call to call. Every span is timed exactly, however short; only the
+//! list of single spans is ever thinned.
+
+mod faults;
+mod functions;
+mod phases;
+mod push;
+mod search;
+mod sink;
+mod span_list;
+mod worker;
+
+pub use push::{Entry, Tag};
+pub use sink::{MessageSink, Sink};
+pub use worker::{Tally, ThreadState};

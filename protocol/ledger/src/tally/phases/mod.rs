@@ -1,0 +1,269 @@
+//! What each push and pop does to one worker's phases, also when they come out of order.
+
+mod stack;
+mod tree;
+
+use super::faults::Faults;
+use super::push::{Entry, Tag};
+use super::search::Search;
+use super::sink::Sink;
+use crate::histogram::Histogram;
+use crate::limits::{PATH_DEPTH, STACK_DEPTH};
+use crate::message::PathChange;
+use crate::totals::{Cost, PathTimes};
+use crate::{CounterId, Nanos, PathId, PhaseId, Quality};
+use stack::{Lifted, Open, PhaseStack};
+use tree::{Changes, add_time};
+
+/// A worker remembers this many paths, and holds this many sums of counters between two flushes.
+const CACHED_NODES: usize = 4096;
+const CACHED_CELLS: usize = 4096;
+
+/// Work that runs on this worker under the path of the code that handed it over.
+///
+/// What that path shares with the worker's own stays open. The rest of the worker's is set aside,
+/// so a stolen job is not charged to the phase that waits for it, and no path is open twice.
+#[derive(Debug)]
+struct Detour {
+    start: Nanos,
+    /// The tag of the spans that it opened, and their number.
+    tag: Tag,
+    opened: usize,
+    set_aside: Vec<Lifted>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Phases {
+    stack: PhaseStack,
+    /// Spans open past the cap on depth.
+    untimed: u64,
+    search: Search,
+    detours: Vec<Detour>,
+    /// The durations of spans that ended while a detour had set them aside.
+    ended_aside: Vec<PathChange>,
+}
+
+impl Phases {
+    #[inline]
+    pub fn depth(&self) -> usize {
+        self.stack.spans().len()
+    }
+
+    #[inline]
+    pub fn current_path(&self) -> PathId {
+        self.stack.tree.get(self.stack.current).path
+    }
+
+    /// The path and start of each open span, outermost first.
+    pub fn open(&self) -> impl ExactSizeIterator<Item = (PathId, Nanos)> {
+        self.stack.spans().iter().map(|open| (self.stack.node_of(open).path, open.start))
+    }
+
+    /// Outermost first.
+    pub fn open_phases(&self) -> impl DoubleEndedIterator<Item = PhaseId> {
+        self.stack.spans().iter().map(|open| self.stack.node_of(open).phase)
+    }
+
+    pub fn is_open(&self, tag: Tag) -> bool {
+        self.stack.spans().iter().any(|open| open.tag == tag)
+    }
+
+    /// The current path's cost since the innermost function last changed, to add to.
+    #[inline]
+    pub fn pending(&mut self) -> &mut Cost {
+        &mut self.stack.tree.touch(self.stack.current).pending
+    }
+
+    /// Adds to a counter in the current path.
+    #[inline]
+    pub fn count(&mut self, counter: CounterId, value: u64) {
+        self.stack.tree.count(self.stack.current, counter, value);
+    }
+
+    #[inline]
+    pub fn push(
+        &mut self,
+        time: Nanos,
+        phase: PhaseId,
+        tag: Tag,
+        entry: Entry,
+        sink: &mut impl Sink,
+    ) {
+        self.stack.enter(phase, Open::new(tag, time), sink);
+        self.pending().count += entry.count();
+    }
+
+    /// A whole span with none inside it. Gives its path.
+    #[inline]
+    pub fn leaf(&mut self, duration: Nanos, phase: PhaseId, sink: &mut impl Sink) -> PathId {
+        let tree = &mut self.stack.tree;
+        let child = tree.child(self.stack.current, phase, sink);
+        let is_recursive = *tree.open_spans(child) > 0;
+        let node = tree.touch(child);
+        node.pending.count += 1;
+        node.pending.self_time += duration;
+        add_time(&mut node.times, duration, duration, is_recursive);
+        node.durations.record(duration);
+        node.path
+    }
+
+    /// A span past the cap on depth is counted, and its time goes to the deepest one that is timed.
+    #[cold]
+    pub fn push_untimed(&mut self, phase: PhaseId, entry: Entry, sink: &mut impl Sink) {
+        self.untimed += 1;
+        let tree = &mut self.stack.tree;
+        let child = tree.child(self.stack.current, phase, sink);
+        tree.touch(child).pending.count += entry.count();
+        for (node, quality) in [(child, Quality::AtLeast), (self.stack.current, Quality::AtMost)] {
+            let times = &mut tree.touch(node).times;
+            times.quality = times.quality.combine(quality);
+        }
+    }
+
+    /// See [`crate::tally::Tally::lengthen_phase`].
+    pub fn lengthen(&mut self, time: Nanos, tag: Tag, earlier: Nanos) {
+        if let Some(&open) = self.stack.spans().last().filter(|open| open.tag == tag) {
+            let times = &mut self.stack.tree.touch(self.stack.current).times;
+            times.max = times.max.max(open.length(time) + earlier);
+        }
+    }
+
+    /// Closes the innermost span if it has this tag, and gives its path and start.
+    #[inline]
+    pub fn pop_innermost(&mut self, time: Nanos, tag: Tag) -> Option<(PathId, Nanos)> {
+        let open =
+            *self.stack.spans().last().filter(|open| open.tag == tag && self.untimed == 0)?;
+        let node = self.stack.leave(open, time);
+        node.durations.record(open.length(time));
+        Some((node.path, open.start))
+    }
+
+    /// Closes a span that is not the innermost. Those inside it stay open, under its parent.
+    #[cold]
+    pub fn pop_irregular(
+        &mut self,
+        time: Nanos,
+        tag: Tag,
+        faults: &mut Faults,
+        sink: &mut impl Sink,
+    ) -> Option<(PathId, Nanos)> {
+        if self.untimed > 0 {
+            self.untimed -= 1;
+            return None;
+        }
+        if let Some(closed) = self.pop_set_aside(tag) {
+            return Some(closed);
+        }
+        let tags = self.stack.spans().iter().rev().map(|open| open.tag);
+        let inner = self.search.find(tags, tag, faults)?;
+        let inner = self.stack.lift(self.depth() - inner, time);
+        let closed = self.pop_innermost(time, tag);
+        self.stack.put_back(inner, time, time, sink);
+        closed
+    }
+
+    /// Ends a span that a detour has set aside, so that it is not opened again afterwards. Gives its
+    /// path and start. Its time has been counted already, up to the detour's start.
+    fn pop_set_aside(&mut self, tag: Tag) -> Option<(PathId, Nanos)> {
+        // A literal phase has one tag for all of its spans, and one that is on the stack is newer.
+        let mut nearest = self.stack.spans().iter().rev().take(PATH_DEPTH);
+        if self.detours.is_empty() || nearest.any(|open| open.tag == tag) {
+            return None;
+        }
+        let (span, end) = self.detours.iter_mut().rev().find_map(|detour| {
+            let at = detour.set_aside.iter().rposition(|span| span.open.tag == tag)?;
+            Some((detour.set_aside.remove(at), detour.start))
+        })?;
+        let mut durations = Histogram::default();
+        durations.record(span.open.length(end));
+        self.ended_aside.push(PathChange {
+            path: span.path,
+            times: PathTimes::default(),
+            durations,
+        });
+        Some((span.path, span.open.start))
+    }
+
+    pub fn begin_detour(&mut self, time: Nanos, path: &[PhaseId], tag: Tag, sink: &mut impl Sink) {
+        let mut detour = Detour { start: time, tag, opened: 0, set_aside: Vec::new() };
+        // Past the cap on depth, pops are only counted, and could not undo this.
+        if self.depth() < STACK_DEPTH {
+            let shared = self.open_phases().zip(path).take_while(|(own, new)| own == *new).count();
+            detour.set_aside = self.stack.lift(shared, time);
+            detour.opened = path.len() - shared;
+            for &phase in &path[shared..] {
+                self.stack.enter(phase, Open::new(tag, time), sink);
+            }
+        }
+        self.detours.push(detour);
+    }
+
+    /// Shows `closed` the path and start of each span that the detour had opened.
+    pub fn end_detour(
+        &mut self,
+        time: Nanos,
+        faults: &mut Faults,
+        sink: &mut impl Sink,
+        mut closed: impl FnMut(PathId, Nanos),
+    ) {
+        let Some(Detour { start, tag, opened, set_aside }) = self.detours.pop() else { return };
+        for _ in 0..opened {
+            let span = match self.stack.spans().last().copied().filter(|open| open.tag == tag) {
+                // It is a piece of another worker's span, so its length is no span's duration.
+                Some(open) => Some((self.stack.leave(open, time).path, open.start)),
+                None => self.pop_irregular(time, tag, faults, sink),
+            };
+            if let Some((path, start)) = span {
+                closed(path, start);
+            }
+        }
+        self.stack.put_back(set_aside, start, time, sink);
+    }
+
+    #[inline]
+    pub fn has_pending(&self) -> bool {
+        self.stack.tree.has_pending()
+    }
+
+    /// Moves each path's pending cost into its sums, letting `amend` see and change it first.
+    #[inline]
+    pub fn commit_pending(&mut self, amend: impl FnMut(PathId, &mut Cost)) {
+        self.stack.tree.commit_pending(amend);
+    }
+
+    /// Adds self time to the current path that a function has been charged for, and gives that path.
+    #[inline]
+    pub fn add_committed(&mut self, self_time: Nanos) -> PathId {
+        let node = self.stack.tree.change(self.stack.current);
+        node.times.cost.self_time += self_time;
+        node.path
+    }
+
+    /// The changes to times and to counters, with open spans counted up to `time`.
+    pub fn take_changes(&mut self, time: Nanos) -> Changes {
+        // If a search gave up, any of the open spans may really have ended.
+        let quality = if self.search.has_given_up() { Quality::AtMost } else { Quality::Exact };
+        self.stack.charge_open_spans(time, quality);
+        let mut changes =
+            Changes { paths: std::mem::take(&mut self.ended_aside), ..Changes::default() };
+        self.stack.tree.take_changes(&mut changes);
+        changes
+    }
+
+    /// Renews the budget for searches, once for each flush.
+    pub fn renew_search(&mut self) {
+        self.search.flush();
+    }
+
+    /// Whether it holds so much that its changes should be sent early, and its nodes forgotten.
+    pub fn is_oversized(&self) -> bool {
+        let tree = &self.stack.tree;
+        tree.node_count() > CACHED_NODES + 2 * self.depth()
+            || tree.counter_cells() + self.ended_aside.len() > CACHED_CELLS
+    }
+
+    /// Forgets the nodes that no open span uses. Call it right after [`Self::take_changes`].
+    pub fn shrink(&mut self, sink: &mut impl Sink) {
+        self.stack.shrink(sink);
+    }
+}

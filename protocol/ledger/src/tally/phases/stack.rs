@@ -1,0 +1,138 @@
+//! One worker's stack of open phases, over the tree of its paths.
+
+use super::tree::{Node, NodeIndex, ROOT, Tree, add_time};
+use crate::tally::push::Tag;
+use crate::tally::sink::Sink;
+use crate::totals::PathTimes;
+use crate::{Nanos, PathId, PhaseId, Quality};
+
+/// An open span of a phase.
+#[derive(Clone, Copy, Debug)]
+pub struct Open {
+    node: NodeIndex,
+    pub tag: Tag,
+    pub start: Nanos,
+    /// For how long detours have set it aside since then. That is no part of its length.
+    pub paused: Nanos,
+    /// The node's total includes this span up to here.
+    pub charged: Nanos,
+    /// Another span of the same phase is open further out.
+    is_recursive: bool,
+}
+
+impl Open {
+    /// A span that begins at `time`. [`PhaseStack::enter`] gives it its place.
+    #[inline]
+    pub fn new(tag: Tag, time: Nanos) -> Self {
+        Self {
+            node: ROOT,
+            tag,
+            start: time,
+            paused: Nanos::ZERO,
+            charged: time,
+            is_recursive: false,
+        }
+    }
+
+    #[inline]
+    pub fn length(&self, time: Nanos) -> Nanos {
+        time - self.start - self.paused
+    }
+
+    #[inline]
+    fn charge(&self, times: &mut PathTimes, time: Nanos) {
+        add_time(times, time - self.charged, self.length(time), self.is_recursive);
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct PhaseStack {
+    pub tree: Tree,
+    /// The node of the innermost span.
+    pub current: NodeIndex,
+    spans: Vec<Open>,
+}
+
+impl PhaseStack {
+    /// Outermost first.
+    #[inline]
+    pub fn spans(&self) -> &[Open] {
+        &self.spans
+    }
+
+    pub fn node_of(&self, open: &Open) -> &Node {
+        self.tree.get(open.node)
+    }
+
+    /// Puts a span of `phase` on top of the stack, with the tag and the times of `open`.
+    #[inline]
+    pub fn enter(&mut self, phase: PhaseId, open: Open, sink: &mut impl Sink) {
+        let node = self.tree.child(self.current, phase, sink);
+        let open_spans = self.tree.open_spans(node);
+        self.spans.push(Open { node, is_recursive: *open_spans > 0, ..open });
+        *open_spans += 1;
+        self.current = node;
+    }
+
+    /// Takes `open`, the innermost span, off the stack, and counts its time up to `time`.
+    #[inline]
+    pub fn leave(&mut self, open: Open, time: Nanos) -> &mut Node {
+        self.spans.pop();
+        self.current = self.spans.last().map_or(ROOT, |outer| outer.node);
+        *self.tree.open_spans(open.node) -= 1;
+        let node = self.tree.touch(open.node);
+        open.charge(&mut node.times, time);
+        node
+    }
+
+    /// Takes every span but the outermost `depth` off the stack, and gives them outermost first.
+    pub fn lift(&mut self, depth: usize, time: Nanos) -> Vec<Lifted> {
+        let mut lifted = Vec::new();
+        while let Some(&open) = self.spans[depth..].last() {
+            let node = self.leave(open, time);
+            lifted.push(Lifted { path: node.path, phase: node.phase, open });
+        }
+        lifted.reverse();
+        lifted
+    }
+
+    /// Puts spans that were lifted at `since` back on top of the stack.
+    pub fn put_back(
+        &mut self,
+        lifted: Vec<Lifted>,
+        since: Nanos,
+        time: Nanos,
+        sink: &mut impl Sink,
+    ) {
+        for Lifted { phase, open, .. } in lifted {
+            let paused = open.paused + (time - since);
+            self.enter(phase, Open { paused, charged: time, ..open }, sink);
+        }
+    }
+
+    /// Counts the open spans up to `time`, with that quality.
+    pub fn charge_open_spans(&mut self, time: Nanos, quality: Quality) {
+        for open in &mut self.spans {
+            let times = &mut self.tree.change(open.node).times;
+            times.quality = times.quality.combine(quality);
+            open.charge(times, time);
+            open.charged = time;
+        }
+    }
+
+    /// Forgets the nodes that no open span uses. The tree must hold no changes.
+    pub fn shrink(&mut self, sink: &mut impl Sink) {
+        let old = std::mem::take(self);
+        for open in &old.spans {
+            self.enter(old.node_of(open).phase, *open, sink);
+        }
+    }
+}
+
+/// A span that is off the stack for a while. The tree may forget its node meanwhile.
+#[derive(Debug)]
+pub struct Lifted {
+    pub path: PathId,
+    phase: PhaseId,
+    pub open: Open,
+}

@@ -1,0 +1,243 @@
+//! The paths that one worker has used, and what each has gained since the last flush.
+
+use foldhash::HashMap;
+
+use crate::histogram::Histogram;
+use crate::message::PathChange;
+use crate::tally::sink::Sink;
+use crate::totals::{Cost, PathTimes, add_count};
+use crate::{CounterId, Nanos, PathId, PhaseId};
+
+/// A position in [`Tree::nodes`].
+pub type NodeIndex = u32;
+pub const ROOT: NodeIndex = 0;
+/// The cache of further parents starts afresh when it holds this many.
+const ADOPTIONS: usize = 4096;
+
+/// A path, as this worker has used it.
+#[derive(Debug, Default)]
+pub struct Node {
+    /// What has accrued since the innermost function last changed. It is not in `times` yet, and no
+    /// function has been charged for it.
+    pub pending: Cost,
+    pub times: PathTimes,
+    pub durations: Histogram,
+    counts: Vec<(CounterId, u64)>,
+    pub path: PathId,
+    pub phase: PhaseId,
+    /// A position in [`Tree::open_spans`].
+    phase_slot: u32,
+    /// The child entered last, and the sibling entered after this node. A loop enters its phases in
+    /// the same order each time, so these two usually spare it a look in the map.
+    last_child: NodeIndex,
+    next_sibling: NodeIndex,
+    is_pending: bool,
+    is_changed: bool,
+}
+
+#[derive(Debug)]
+pub struct Tree {
+    nodes: Vec<Node>,
+    /// How many spans are open, for each phase that this worker has used.
+    open_spans: Vec<u32>,
+    phase_slots: HashMap<PhaseId, u32>,
+    children: HashMap<(NodeIndex, PhaseId), NodeIndex>,
+    /// A node that stands for merged paths has many parents. Those after the first are cached
+    /// here, and take no part in the guesses.
+    adopted: HashMap<(NodeIndex, PhaseId), NodeIndex>,
+    by_path: HashMap<PathId, NodeIndex>,
+    /// The nodes whose flag of that name is set.
+    pending: Vec<NodeIndex>,
+    changed: Vec<NodeIndex>,
+    /// The entries in all nodes' `counts`.
+    counter_cells: usize,
+}
+
+impl Default for Tree {
+    fn default() -> Self {
+        Self {
+            nodes: vec![Node::default()],
+            open_spans: Vec::new(),
+            phase_slots: HashMap::default(),
+            children: HashMap::default(),
+            adopted: HashMap::default(),
+            by_path: HashMap::default(),
+            pending: Vec::new(),
+            changed: Vec::new(),
+            counter_cells: 0,
+        }
+    }
+}
+
+impl Tree {
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn counter_cells(&self) -> usize {
+        self.counter_cells
+    }
+
+    #[inline]
+    pub fn get(&self, index: NodeIndex) -> &Node {
+        &self.nodes[index as usize]
+    }
+
+    /// A node to add to.
+    #[inline]
+    pub fn touch(&mut self, index: NodeIndex) -> &mut Node {
+        let node = &mut self.nodes[index as usize];
+        if !node.is_pending {
+            node.is_pending = true;
+            self.pending.push(index);
+        }
+        node
+    }
+
+    /// A node whose `times` are to be added to, and not its `pending`.
+    #[inline]
+    pub fn change(&mut self, index: NodeIndex) -> &mut Node {
+        let node = &mut self.nodes[index as usize];
+        mark_changed(node, index, &mut self.changed);
+        node
+    }
+
+    /// How many spans of this node's phase are open, in any path.
+    #[inline]
+    pub fn open_spans(&mut self, index: NodeIndex) -> &mut u32 {
+        &mut self.open_spans[self.nodes[index as usize].phase_slot as usize]
+    }
+
+    #[inline]
+    pub fn count(&mut self, index: NodeIndex, counter: CounterId, value: u64) {
+        let counts = &mut self.change(index).counts;
+        let cells = counts.len();
+        add_count(counts, counter, value);
+        self.counter_cells += counts.len() - cells;
+    }
+
+    #[inline]
+    pub fn child(&mut self, parent: NodeIndex, phase: PhaseId, sink: &mut impl Sink) -> NodeIndex {
+        let last = self.get(parent).last_child;
+        let node = self.get(last);
+        if node.phase == phase && last != ROOT {
+            return last;
+        }
+        let next = node.next_sibling;
+        if next == ROOT || self.get(next).phase != phase {
+            return self.unguessed_child(parent, phase, sink);
+        }
+        self.nodes[parent as usize].last_child = next;
+        next
+    }
+
+    #[inline(never)]
+    fn unguessed_child(
+        &mut self,
+        parent: NodeIndex,
+        phase: PhaseId,
+        sink: &mut impl Sink,
+    ) -> NodeIndex {
+        let child = match self.children.get(&(parent, phase)) {
+            Some(&child) => child,
+            None => match self.new_child(parent, phase, sink) {
+                (child, true) => child,
+                (merged, false) => return merged,
+            },
+        };
+        let last = std::mem::replace(&mut self.nodes[parent as usize].last_child, child);
+        if last != ROOT {
+            self.nodes[last as usize].next_sibling = child;
+        }
+        child
+    }
+
+    /// Also says whether the node is new.
+    #[cold]
+    fn new_child(
+        &mut self,
+        parent: NodeIndex,
+        phase: PhaseId,
+        sink: &mut impl Sink,
+    ) -> (NodeIndex, bool) {
+        if let Some(&known) = self.adopted.get(&(parent, phase)) {
+            return (known, false);
+        }
+        let path = sink.path(self.get(parent).path, phase);
+        if let Some(&known) = self.by_path.get(&path) {
+            if self.adopted.len() >= ADOPTIONS {
+                self.adopted.clear();
+            }
+            self.adopted.insert((parent, phase), known);
+            return (known, false);
+        }
+        let phase_slot = *self.phase_slots.entry(phase).or_insert_with(|| {
+            self.open_spans.push(0);
+            self.open_spans.len() as u32 - 1
+        });
+        let child = self.nodes.len() as NodeIndex;
+        self.nodes.push(Node { path, phase, phase_slot, ..Node::default() });
+        self.by_path.insert(path, child);
+        self.children.insert((parent, phase), child);
+        (child, true)
+    }
+
+    #[inline]
+    pub fn has_pending(&self) -> bool {
+        !self.pending.is_empty()
+    }
+
+    /// Moves each path's pending cost into its sums, letting `amend` see and change it first.
+    #[inline]
+    pub fn commit_pending(&mut self, mut amend: impl FnMut(PathId, &mut Cost)) {
+        for index in self.pending.drain(..) {
+            let node = &mut self.nodes[index as usize];
+            let mut cost = std::mem::take(&mut node.pending);
+            amend(node.path, &mut cost);
+            node.times.cost += cost;
+            node.is_pending = false;
+            mark_changed(node, index, &mut self.changed);
+        }
+    }
+
+    /// Moves what has been committed into `changes`.
+    pub fn take_changes(&mut self, changes: &mut Changes) {
+        self.counter_cells = 0;
+        for index in self.changed.drain(..) {
+            let node = &mut self.nodes[index as usize];
+            node.is_changed = false;
+            let (path, times) = (node.path, std::mem::take(&mut node.times));
+            let durations = std::mem::take(&mut node.durations);
+            let counts = std::mem::take(&mut node.counts).into_iter();
+            changes.counts.extend(counts.map(|(counter, value)| (path, counter, value)));
+            if times != PathTimes::default() || durations != Histogram::default() {
+                changes.paths.push(PathChange { path, times, durations });
+            }
+        }
+    }
+}
+
+/// The changes to a worker's paths and counters.
+#[derive(Debug, Default)]
+pub struct Changes {
+    pub paths: Vec<PathChange>,
+    pub counts: Vec<(PathId, CounterId, u64)>,
+}
+
+#[inline]
+fn mark_changed(node: &mut Node, index: NodeIndex, changed: &mut Vec<NodeIndex>) {
+    if !node.is_changed {
+        node.is_changed = true;
+        changed.push(index);
+    }
+}
+
+/// Adds `more` of a span whose length is now `length`.
+#[inline]
+pub fn add_time(times: &mut PathTimes, more: Nanos, length: Nanos, is_recursive: bool) {
+    times.total += more;
+    if is_recursive {
+        times.recursive += more;
+    }
+    times.max = times.max.max(length);
+}

@@ -1,0 +1,20 @@
+//! What a push says besides its time and its name.
+
+/// Pairs a pop with its push: a pop closes the innermost open span that has its tag.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tag(pub u32);
+
+/// Whether a push counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Entry {
+    Begin,
+    /// More time for a span that was counted before, as in a future's later polls.
+    Resume,
+}
+
+impl Entry {
+    #[inline]
+    pub(super) fn count(self) -> u64 {
+        u64::from(self == Self::Begin)
+    }
+}

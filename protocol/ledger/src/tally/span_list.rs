@@ -1,0 +1,77 @@
+//! Keeps single spans until the next flush, giving up the shortest when there are too many.
+//!
+//! A span is at least as long as those inside it, so what is kept still nests.
+
+use super::sink::Sink;
+use crate::message::{Message, Span, Spans, Subject};
+use crate::pieces::in_pieces;
+use crate::{Nanos, WorkerId};
+
+#[derive(Debug)]
+pub(super) struct SpanList {
+    spans: Vec<Span>,
+    /// The sum of [`weight`] over `spans`, and its limit.
+    weight: usize,
+    capacity: usize,
+    /// Spans shorter than this are not kept.
+    shortest: Nanos,
+    thinned: u64,
+}
+
+impl Default for SpanList {
+    fn default() -> Self {
+        Self { spans: Vec::new(), weight: 0, capacity: 0, shortest: Nanos::MAX, thinned: 0 }
+    }
+}
+
+impl SpanList {
+    pub fn set_capacity(&mut self, capacity: usize) {
+        self.capacity = capacity;
+        if self.spans.is_empty() {
+            self.shortest = if capacity == 0 { Nanos::MAX } else { Nanos::ZERO };
+        }
+    }
+
+    #[inline]
+    pub fn offer(&mut self, start: Nanos, end: Nanos, subject: impl FnOnce() -> Subject) {
+        let duration = end - start;
+        if duration < self.shortest {
+            self.thinned += 1;
+        } else {
+            self.keep(Span { subject: subject(), start, duration });
+        }
+    }
+
+    fn keep(&mut self, span: Span) {
+        self.weight += weight(&span);
+        self.spans.push(span);
+        if self.weight > self.capacity {
+            let mut durations: Vec<Nanos> = self.spans.iter().map(|span| span.duration).collect();
+            let middle = durations.len() / 2;
+            self.shortest = *durations.select_nth_unstable(middle).1 + Nanos(1);
+            self.spans.retain(|span| span.duration >= self.shortest);
+            self.weight = self.spans.iter().map(weight).sum();
+            self.thinned += (durations.len() - self.spans.len()) as u64;
+        }
+    }
+
+    pub fn flush(&mut self, worker: WorkerId, sink: &mut impl Sink) {
+        let thinned = std::mem::take(&mut self.thinned);
+        if thinned > 0 {
+            sink.send(Message::Spans(Spans { worker, spans: Vec::new(), thinned }));
+        }
+        in_pieces(std::mem::take(&mut self.spans), |spans| {
+            sink.send(Message::Spans(Spans { worker, spans, thinned: 0 }));
+        });
+        self.weight = 0;
+        self.set_capacity(self.capacity);
+    }
+}
+
+/// A long name counts as several spans, so that the capacity bounds memory too.
+fn weight(span: &Span) -> usize {
+    match &span.subject {
+        Subject::Phase(_) => 1,
+        Subject::Function(name) => 1 + name.len() / size_of::<Span>(),
+    }
+}

@@ -1,0 +1,301 @@
+//! One worker's tally: its two stacks, and the time that passes between their pushes and pops.
+
+use super::faults::{Fault, Faults};
+use super::functions::Functions;
+use super::phases::Phases;
+use super::push::{Entry, Tag};
+use super::sink::Sink;
+use super::span_list::SpanList;
+use crate::limits::{STACK_DEPTH, STACK_ENDS};
+use crate::message::{CountChanges, Message, PathChanges, Stacks, Subject, Work};
+use crate::pieces::in_pieces;
+use crate::totals::{Cost, add_count};
+use crate::{Bytes, CounterId, Nanos, PathId, PhaseId, WorkerId};
+
+/// What the caller of [`Tally::flush`] knows of the worker's thread.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ThreadState {
+    pub cpu: Option<Nanos>,
+    pub ended: bool,
+}
+
+#[derive(Debug)]
+pub struct Tally {
+    worker: WorkerId,
+    phases: Phases,
+    functions: Functions,
+    spans: SpanList,
+    faults: Faults,
+    /// Self time is charged up to here.
+    charged: Nanos,
+    /// The latest push or pop, if it is since the latest flush.
+    changed: Option<Nanos>,
+    flushed: Nanos,
+    flushed_cpu: Option<Nanos>,
+    /// Since the latest flush.
+    busy: Nanos,
+}
+
+impl Tally {
+    pub fn new(worker: WorkerId, start: Nanos) -> Self {
+        Self {
+            worker,
+            phases: Phases::default(),
+            functions: Functions::new(worker),
+            spans: SpanList::default(),
+            faults: Faults::default(),
+            charged: start,
+            changed: None,
+            flushed: start,
+            flushed_cpu: None,
+            busy: Nanos::ZERO,
+        }
+    }
+
+    pub fn worker(&self) -> WorkerId {
+        self.worker
+    }
+
+    #[inline]
+    pub fn current_path(&self) -> PathId {
+        self.phases.current_path()
+    }
+
+    /// Outermost first.
+    pub fn open_phases(&self) -> impl DoubleEndedIterator<Item = PhaseId> {
+        self.phases.open_phases()
+    }
+
+    /// Innermost first.
+    pub fn open_functions(&self) -> impl Iterator<Item = &str> {
+        self.functions.open().rev().map(|(name, _)| name)
+    }
+
+    pub fn has_open_phase(&self, tag: Tag) -> bool {
+        self.phases.is_open(tag)
+    }
+
+    pub fn has_open_function(&self, tag: Tag) -> bool {
+        self.functions.is_open(tag)
+    }
+
+    /// Keeps at most so many single spans from one flush to the next: the longest ones.
+    pub fn keep_spans(&mut self, most: usize) {
+        self.spans.set_capacity(most);
+    }
+
+    #[inline]
+    pub fn push_phase(
+        &mut self,
+        time: Nanos,
+        phase: PhaseId,
+        tag: Tag,
+        entry: Entry,
+        sink: &mut impl Sink,
+    ) {
+        self.advance(time);
+        if self.phases.depth() < STACK_DEPTH {
+            self.phases.push(time, phase, tag, entry, sink);
+        } else {
+            self.phases.push_untimed(phase, entry, sink);
+            self.faults.note(Fault::TooDeep);
+        }
+    }
+
+    #[inline]
+    pub fn pop_phase(&mut self, time: Nanos, tag: Tag, sink: &mut impl Sink) {
+        self.advance(time);
+        let closed = match self.phases.pop_innermost(time, tag) {
+            Some(closed) => Some(closed),
+            None => self.phases.pop_irregular(time, tag, &mut self.faults, sink),
+        };
+        if let Some((path, start)) = closed {
+            self.spans.offer(start, time, || Subject::Phase(path));
+        }
+    }
+
+    /// A push and its pop with nothing between, which is what most spans are. Cheaper than the two.
+    #[inline]
+    pub fn leaf_phase(&mut self, start: Nanos, end: Nanos, phase: PhaseId, sink: &mut impl Sink) {
+        self.charge(start);
+        (self.charged, self.changed) = (end, Some(end));
+        let path = self.phases.leaf(end - start, phase, sink);
+        self.spans.offer(start, end, || Subject::Phase(path));
+    }
+
+    /// `name` must have been through [`crate::name::bounded`].
+    pub fn push_function(
+        &mut self,
+        time: Nanos,
+        name: &str,
+        tag: Tag,
+        entry: Entry,
+        sink: &mut impl Sink,
+    ) {
+        self.commit(time);
+        self.changed = Some(time);
+        self.functions.push(time, name, tag, entry, &mut self.faults, sink);
+    }
+
+    pub fn pop_function(&mut self, time: Nanos, tag: Tag) {
+        self.commit(time);
+        self.changed = Some(time);
+        if let Some((name, start)) = self.functions.pop(time, tag, &mut self.faults) {
+            self.spans.offer(start, time, || Subject::Function(name.into()));
+        }
+    }
+
+    /// As [`Self::leaf_phase`], for a function. The one around it stays the innermost, so what is
+    /// pending can stay so.
+    #[inline]
+    pub fn leaf_function(&mut self, start: Nanos, end: Nanos, name: &str, sink: &mut impl Sink) {
+        self.charge(start);
+        (self.charged, self.changed) = (end, Some(end));
+        let duration = end - start;
+        self.busy += duration;
+        self.functions.leaf(duration, name, self.phases.add_committed(duration), sink);
+        self.spans.offer(start, end, || Subject::Function(name.into()));
+    }
+
+    /// The innermost phase, if it has this tag, is a resumed span that ran for `earlier` before.
+    /// That goes into the longest span's length, and into no sum.
+    pub fn lengthen_phase(&mut self, time: Nanos, tag: Tag, earlier: Nanos) {
+        self.phases.lengthen(time, tag, earlier);
+    }
+
+    /// As [`Self::lengthen_phase`], for the innermost function.
+    pub fn lengthen_function(&mut self, time: Nanos, tag: Tag, earlier: Nanos) {
+        self.functions.lengthen(time, tag, earlier);
+    }
+
+    /// Makes `path` the current path until [`Self::end_detour`], for work that was handed over from
+    /// there. Nothing is counted. Open phases that are not on that path gain no time meanwhile.
+    pub fn begin_detour(&mut self, time: Nanos, path: &[PhaseId], tag: Tag, sink: &mut impl Sink) {
+        self.advance(time);
+        self.phases.begin_detour(time, path, tag, sink);
+    }
+
+    /// Ends the innermost detour.
+    pub fn end_detour(&mut self, time: Nanos, sink: &mut impl Sink) {
+        self.advance(time);
+        self.phases.end_detour(time, &mut self.faults, sink, |path, start| {
+            self.spans.offer(start, time, || Subject::Phase(path));
+        });
+    }
+
+    /// Adds to a counter, in the current path and function.
+    #[inline]
+    pub fn count(&mut self, counter: CounterId, value: u64) {
+        self.phases.count(counter, value);
+        if let Some(function) = self.functions.innermost() {
+            add_count(&mut function.counters, counter, value);
+        }
+    }
+
+    /// Charges allocations to the current path and function.
+    #[inline]
+    pub fn allocated(&mut self, alloc_bytes: Bytes, alloc_count: u64) {
+        *self.phases.pending() += Cost { alloc_bytes, alloc_count, ..Cost::default() };
+    }
+
+    #[inline]
+    fn advance(&mut self, time: Nanos) {
+        self.charge(time);
+        self.changed = Some(time);
+    }
+
+    #[inline]
+    fn charge(&mut self, time: Nanos) {
+        self.phases.pending().self_time += time - self.charged;
+        self.charged = time;
+    }
+
+    /// Adds what is pending to the paths' sums, and charges it to the innermost function, which is
+    /// about to change. Doing that only here keeps functions out of the cost of a phase span.
+    #[inline]
+    fn commit(&mut self, time: Nanos) {
+        if self.phases.has_pending() {
+            self.commit_paths();
+        }
+        let (path, latest) = (self.current_path(), time - self.charged);
+        self.charged = time;
+        if self.functions.charge_time(path, latest) || path != PathId::ROOT {
+            self.phases.add_committed(latest);
+            self.busy += latest;
+        }
+    }
+
+    fn commit_paths(&mut self) {
+        let (functions, busy) = (&mut self.functions, &mut self.busy);
+        self.phases.commit_pending(|path, cost| {
+            if path == PathId::ROOT && functions.innermost().is_none() {
+                cost.self_time = Nanos::ZERO; // Idle.
+            }
+            *busy += cost.self_time;
+            functions.charge(path, *cost);
+        });
+    }
+
+    /// Sends every change up to `time`, with open spans counted so far.
+    pub fn flush(&mut self, time: Nanos, thread: ThreadState, sink: &mut impl Sink) {
+        let worker = self.worker;
+        let is_quiet = !self.send_paths(time, sink) && self.changed.is_none();
+        self.phases.renew_search();
+        let functions = self.functions.flush(time, sink);
+        self.spans.flush(worker, sink);
+        if let Some(changed) = self.changed.take() {
+            sink.send(Message::Stacks(self.stacks(changed)));
+        }
+        self.faults.flush(sink);
+        if !is_quiet || thread.ended || thread.cpu != self.flushed_cpu {
+            let ThreadState { cpu, ended } = thread;
+            let (length, busy) = (time - self.flushed, std::mem::take(&mut self.busy));
+            let work = Work { worker, until: time, length, busy, functions, cpu, ended };
+            sink.send(Message::Work(work));
+        }
+        (self.flushed, self.flushed_cpu) = (time, thread.cpu);
+    }
+
+    /// Sends the changes to paths and counters up to `time`, and says whether there were any.
+    fn send_paths(&mut self, time: Nanos, sink: &mut impl Sink) -> bool {
+        let worker = self.worker;
+        self.commit(time);
+        let changes = self.phases.take_changes(time);
+        let has_changes = !changes.paths.is_empty() || !changes.counts.is_empty();
+        in_pieces(changes.paths, |rows| sink.send(Message::Paths(PathChanges { worker, rows })));
+        in_pieces(changes.counts, |rows| sink.send(Message::Counts(CountChanges { worker, rows })));
+        has_changes
+    }
+
+    /// Keeps the tally's memory bounded when a worker runs through very many paths or counters, by
+    /// sending their changes ahead of the next flush. Call it every few thousand events.
+    #[inline]
+    pub fn keep_within_caps(&mut self, sink: &mut impl Sink) {
+        if self.phases.is_oversized() {
+            self.send_paths(self.charged, sink);
+            self.phases.shrink(sink);
+            self.functions.send_changes(sink);
+        }
+    }
+
+    /// Frees what is only kept to make later spans cheaper. Call it right after [`Self::flush`].
+    pub fn shrink(&mut self, sink: &mut impl Sink) {
+        self.phases.shrink(sink);
+        self.functions.shrink();
+    }
+
+    fn stacks(&self, changed: Nanos) -> Stacks {
+        let phases: Vec<_> = ends(self.phases.open()).collect();
+        let functions: Vec<_> =
+            ends(self.functions.open()).map(|(name, start)| (name.to_owned(), start)).collect();
+        let open = self.phases.depth() + self.functions.open().len();
+        let hidden = (open - phases.len() - functions.len()) as u64;
+        Stacks { worker: self.worker, phases, functions, hidden, changed }
+    }
+}
+
+/// A stack without its middle, if it is very deep.
+fn ends<T>(stack: impl ExactSizeIterator<Item = T>) -> impl Iterator<Item = T> {
+    let middle = STACK_ENDS..stack.len().saturating_sub(STACK_ENDS);
+    stack.enumerate().filter(move |(at, _)| !middle.contains(at)).map(|(_, item)| item)
+}

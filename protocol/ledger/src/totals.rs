@@ -1,0 +1,187 @@
+//! The sums kept for a path and for a function. The same types carry a change and a whole.
+
+use std::ops::{AddAssign, Sub};
+
+use crate::limits::FUNCTION_PATHS;
+use crate::measure::Measures;
+use crate::quality::Quality;
+use crate::{Bytes, CounterId, Nanos, PathId, WorkerId};
+
+/// What accrues to the innermost span alone, and so adds up over any set of paths.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cost {
+    /// Spans begun.
+    pub count: u64,
+    pub self_time: Nanos,
+    pub alloc_bytes: Bytes,
+    pub alloc_count: u64,
+}
+
+impl AddAssign for Cost {
+    #[inline]
+    fn add_assign(&mut self, other: Self) {
+        self.count = self.count.saturating_add(other.count);
+        self.self_time += other.self_time;
+        self.alloc_bytes += other.alloc_bytes;
+        self.alloc_count = self.alloc_count.saturating_add(other.alloc_count);
+    }
+}
+
+impl Sub for Cost {
+    type Output = Self;
+    fn sub(self, other: Self) -> Self {
+        Self {
+            count: self.count.saturating_sub(other.count),
+            self_time: self.self_time - other.self_time,
+            alloc_bytes: self.alloc_bytes - other.alloc_bytes,
+            alloc_count: self.alloc_count.saturating_sub(other.alloc_count),
+        }
+    }
+}
+
+/// The sums for one path.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PathTimes {
+    pub cost: Cost,
+    /// Time with this path open.
+    pub total: Nanos,
+    /// The part of `total` spent inside another span of the same phase. A phase's own total is
+    /// the sum of `total - recursive` over the paths that end in it.
+    pub recursive: Nanos,
+    /// The longest span, open ones included.
+    pub max: Nanos,
+    /// The quality of the times. The count is exact whatever this says.
+    pub quality: Quality,
+    /// Durations are known but their nesting is not, so there is no self time.
+    pub is_self_unknown: bool,
+}
+
+impl PathTimes {
+    /// This path's part of its phase's total.
+    pub fn phase_total(&self) -> Nanos {
+        self.total - self.recursive
+    }
+}
+
+impl AddAssign for PathTimes {
+    fn add_assign(&mut self, other: Self) {
+        self.cost += other.cost;
+        self.total += other.total;
+        self.recursive += other.recursive;
+        self.max = self.max.max(other.max);
+        self.quality = self.quality.combine(other.quality);
+        self.is_self_unknown |= other.is_self_unknown;
+    }
+}
+
+/// The sums for one function.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FunctionTimes {
+    pub cost: Cost,
+    pub total: Nanos,
+    /// The longest single run, open ones included.
+    pub max: Nanos,
+    /// Where `cost` went, in order of path. Here `count` is that of the path's spans.
+    pub paths: Vec<(PathId, Cost)>,
+    /// In order of counter.
+    pub counters: Vec<(CounterId, u64)>,
+    pub measures: Measures,
+    /// The quality of the times that were measured. Whether some are missing is for the table of
+    /// functions to say.
+    pub quality: Quality,
+}
+
+impl FunctionTimes {
+    /// Adds to the breakdown only.
+    #[inline(always)]
+    pub fn add_path(&mut self, path: PathId, cost: Cost) {
+        if self.paths.len() < FUNCTION_PATHS && self.paths.last().is_none_or(|last| last.0 < path) {
+            self.paths.push((path, cost));
+        } else {
+            *self.cost_in(path) += cost;
+        }
+    }
+
+    fn cost_in(&mut self, path: PathId) -> &mut Cost {
+        let find = |path| self.paths.binary_search_by_key(&path, |&(path, _)| path);
+        let (path, place) = match find(path) {
+            Err(_) if self.paths.len() >= FUNCTION_PATHS => (PathId::OTHER, find(PathId::OTHER)),
+            place => (path, place),
+        };
+        let at = place.unwrap_or_else(|at| {
+            self.paths.insert(at, (path, Cost::default()));
+            at
+        });
+        &mut self.paths[at].1
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.cost += other.cost;
+        self.total += other.total;
+        self.max = self.max.max(other.max);
+        self.measures += &other.measures;
+        self.quality = self.quality.combine(other.quality);
+        if self.paths.is_empty() {
+            self.paths.reserve_exact(other.paths.len());
+        }
+        for &(path, cost) in &other.paths {
+            self.add_path(path, cost);
+        }
+        for &(counter, value) in &other.counters {
+            add_count(&mut self.counters, counter, value);
+        }
+    }
+
+    /// Zeroes the sums and keeps the buffers.
+    #[inline]
+    pub fn clear(&mut self) {
+        (self.cost, self.total, self.max, self.quality) = Default::default();
+        self.measures.clear();
+        self.paths.clear();
+        self.counters.clear();
+    }
+}
+
+/// Adds to a list of values kept in order of counter.
+#[inline]
+pub fn add_count(counts: &mut Vec<(CounterId, u64)>, counter: CounterId, value: u64) {
+    match counts.binary_search_by_key(&counter, |&(counter, _)| counter) {
+        Ok(at) => counts[at].1 = counts[at].1.saturating_add(value),
+        Err(at) => counts.insert(at, (counter, value)),
+    }
+}
+
+/// What the process's RSS did while something ran. It does not say what caused it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RssSeen {
+    /// The sum of the rises between samples, each in proportion to the time that it ran.
+    pub growth: Bytes,
+    pub peak: Bytes,
+}
+
+impl AddAssign for RssSeen {
+    fn add_assign(&mut self, other: Self) {
+        self.growth += other.growth;
+        self.peak = self.peak.max(other.peak);
+    }
+}
+
+/// What one worker added to one function.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FunctionChange {
+    pub worker: WorkerId,
+    pub name: String,
+    pub times: FunctionTimes,
+    /// The sender is sure that this is the function's first change.
+    pub first: bool,
+}
+
+/// Everything known of one function.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FunctionTotal {
+    pub name: String,
+    pub times: FunctionTimes,
+    /// The first workers that ran it.
+    pub workers: Vec<WorkerId>,
+    pub rss: RssSeen,
+}

@@ -1,0 +1,192 @@
+//! How numbers, text and lists are written. This is the only module that knows bincode.
+
+use std::fmt;
+
+use bincode::config::standard;
+use bincode::error::DecodeError;
+use serde::{Deserialize, Serialize};
+
+/// Why a payload gives no message.
+#[derive(Debug)]
+pub enum Unreadable {
+    /// It holds a choice that only a later version knows, and whose fields cannot be skipped.
+    UnknownVariant,
+    Malformed(Box<DecodeError>),
+}
+
+impl fmt::Display for Unreadable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::UnknownVariant => f.write_str("an unknown variant"),
+            Self::Malformed(error) => error.fmt(f),
+        }
+    }
+}
+
+pub type Read<T> = Result<T, Unreadable>;
+
+/// Something with a layout on the wire.
+pub trait Field: Sized {
+    fn write(&self, out: &mut Vec<u8>);
+
+    /// Reads it from the start of `bytes`, and moves `bytes` past it.
+    fn read(bytes: &mut &[u8]) -> Read<Self>;
+}
+
+#[inline]
+fn write_plain(value: &(impl Serialize + ?Sized), out: &mut Vec<u8>) {
+    // Writing a number or a text to a vector cannot fail.
+    let _ = bincode::serde::encode_into_std_write(value, out, standard());
+}
+
+/// Nothing is allocated for a length that the bytes only claim, since texts are borrowed.
+#[inline]
+fn read_plain<'a, T: Deserialize<'a>>(bytes: &mut &'a [u8]) -> Read<T> {
+    let (value, used) = bincode::serde::borrow_decode_from_slice(bytes, standard())
+        .map_err(|error| Unreadable::Malformed(Box::new(error)))?;
+    *bytes = &bytes[used..];
+    Ok(value)
+}
+
+macro_rules! plain_fields {
+    ($($type:ty),*) => {$(
+        impl Field for $type {
+            #[inline]
+            fn write(&self, out: &mut Vec<u8>) {
+                write_plain(self, out);
+            }
+
+            #[inline]
+            fn read(bytes: &mut &[u8]) -> Read<Self> {
+                read_plain(bytes)
+            }
+        }
+    )*};
+}
+plain_fields!((), bool, u16, u32, u64, i32, i64);
+
+impl Field for String {
+    fn write(&self, out: &mut Vec<u8>) {
+        write_plain(self.as_str(), out);
+    }
+
+    fn read(bytes: &mut &[u8]) -> Read<Self> {
+        read_plain::<&str>(bytes).map(str::to_owned)
+    }
+}
+
+impl<T: Field> Field for Option<T> {
+    fn write(&self, out: &mut Vec<u8>) {
+        self.is_some().write(out);
+        if let Some(value) = self {
+            value.write(out);
+        }
+    }
+
+    fn read(bytes: &mut &[u8]) -> Read<Self> {
+        bool::read(bytes)?.then(|| T::read(bytes)).transpose()
+    }
+}
+
+impl<T: Field> Field for Vec<T> {
+    fn write(&self, out: &mut Vec<u8>) {
+        (self.len() as u64).write(out);
+        for item in self {
+            item.write(out);
+        }
+    }
+
+    fn read(bytes: &mut &[u8]) -> Read<Self> {
+        /// A longer list grows as its items are read, so a false length allocates little.
+        const TRUSTED_LENGTH: u64 = 1024;
+        let length = u64::read(bytes)?;
+        let mut items = Vec::with_capacity(length.min(TRUSTED_LENGTH) as usize);
+        for _ in 0..length {
+            items.push(T::read(bytes)?);
+        }
+        Ok(items)
+    }
+}
+
+macro_rules! tuple_fields {
+    ($(($($type:ident $index:tt),*))*) => {$(
+        impl<$($type: Field),*> Field for ($($type,)*) {
+            fn write(&self, out: &mut Vec<u8>) {
+                $(self.$index.write(out);)*
+            }
+
+            fn read(bytes: &mut &[u8]) -> Read<Self> {
+                Ok(($($type::read(bytes)?,)*))
+            }
+        }
+    )*};
+}
+tuple_fields!((A 0, B 1) (A 0, B 1, C 2));
+
+/// Gives structs their layouts: the fields that are named, in that order.
+macro_rules! structs {
+    ($($type:ident { $($field:ident),* })*) => {$(
+        impl $crate::frame::field::Field for $type {
+            #[inline]
+            fn write(&self, out: &mut Vec<u8>) {
+                $(self.$field.write(out);)*
+            }
+
+            #[inline]
+            fn read(bytes: &mut &[u8]) -> $crate::frame::field::Read<Self> {
+                Ok(Self {
+                    $($field: $crate::frame::field::Field::read(bytes)?,)*
+                })
+            }
+        }
+    )*};
+}
+
+/// Gives enums their layouts: the variant's number, and then its field if it has one.
+macro_rules! enums {
+    ($($type:ident { $($number:literal $variant:ident $(($value:ident))?),* })*) => {$(
+        impl $crate::frame::field::Field for $type {
+            fn write(&self, out: &mut Vec<u8>) {
+                match self {
+                    $(Self::$variant $(($value))? => {
+                        u32::write(&$number, out);
+                        $($value.write(out);)?
+                    })*
+                }
+            }
+
+            fn read(bytes: &mut &[u8]) -> $crate::frame::field::Read<Self> {
+                match u32::read(bytes)? {
+                    $($number => {
+                        $(let $value = $crate::frame::field::Field::read(bytes)?;)?
+                        Ok(Self::$variant $(($value))?)
+                    })*
+                    _ => Err($crate::frame::field::Unreadable::UnknownVariant),
+                }
+            }
+        }
+    )*};
+}
+
+/// Gives ids and units the layout of the number inside them.
+macro_rules! numbers {
+    ($($type:ident),*) => {$(
+        impl $crate::frame::field::Field for $type {
+            #[inline]
+            fn write(&self, out: &mut Vec<u8>) {
+                self.0.write(out);
+            }
+
+            #[inline]
+            fn read(bytes: &mut &[u8]) -> $crate::frame::field::Read<Self> {
+                $crate::frame::field::Field::read(bytes).map(Self)
+            }
+        }
+    )*};
+}
+pub(super) use {enums, numbers, structs};
+
+/// A field that an earlier version did not write.
+pub fn read_later<T: Field + Default>(bytes: &mut &[u8]) -> Read<T> {
+    if bytes.is_empty() { Ok(T::default()) } else { T::read(bytes) }
+}

@@ -1,0 +1,85 @@
+//! The number of each kind of frame. A number is never changed or used again.
+
+use phasetop_ledger::Message;
+use phasetop_ledger::ledger::Ledger;
+use phasetop_ledger::totals::FunctionChange;
+
+use super::field::{Field, Unreadable};
+use super::raw;
+
+const FUNCTION: u8 = 11;
+pub const TICK: u8 = 15;
+/// It holds other frames, and is no message.
+pub const PACK: u8 = 30;
+
+macro_rules! kinds {
+    ($($kind:literal $name:ident,)*) => {
+        /// Every kind that this version knows.
+        pub const KINDS: &[u8] = &[$($kind,)* PACK];
+
+        /// Appends a message's frame.
+        pub fn encode(message: &Message, out: &mut Vec<u8>) {
+            match message {
+                $(Message::$name(payload) => raw::put(out, $kind, |out| payload.write(out)),)*
+            }
+        }
+
+        /// `None` for a frame that only a later version can read. Bytes after the payload are left
+        /// for later versions too.
+        pub fn decode(kind: u8, mut payload: &[u8]) -> Result<Option<Message>, Unreadable> {
+            let message = match kind {
+                $($kind => Field::read(&mut payload).map(Message::$name),)*
+                _ => return Ok(None),
+            };
+            match message {
+                Err(Unreadable::UnknownVariant) => Ok(None),
+                _ => message.map(Some),
+            }
+        }
+    };
+}
+
+kinds! {
+    1 Stream,
+    2 Hello,
+    3 Snapshot,
+    4 Phase,
+    5 Path,
+    6 Counter,
+    7 Worker,
+    8 Sample,
+    9 Paths,
+    10 Counts,
+    11 Function,
+    12 Spans,
+    13 Stacks,
+    14 Work,
+    15 Tick,
+    16 End,
+    17 Warning,
+    18 Verbose,
+    19 VerboseDropped,
+    20 FunctionsThinned,
+    21 FunctionTotal,
+    22 PathDetail,
+    23 PhaseRss,
+    24 RssHistory,
+    25 Timeline,
+    26 Focus,
+    27 Heap,
+    28 Lost,
+    29 Run,
+    31 EventsLost,
+    32 Measures,
+    33 Capabilities,
+}
+
+/// Appends the frame of a [`Message::Function`] without having to own the change.
+pub fn encode_function(change: &FunctionChange, out: &mut Vec<u8>) {
+    raw::put(out, FUNCTION, |out| change.write(out));
+}
+
+/// Appends the frames of [`Ledger::snapshot`].
+pub fn encode_snapshot(ledger: &Ledger, out: &mut Vec<u8>) {
+    ledger.snapshot(&mut |message| encode(&message, out));
+}

@@ -1,0 +1,231 @@
+//! The layout of each payload on the wire, which `docs/protocol.md` describes.
+//!
+//! A released layout never changes, except by fields at the end of a payload. The ledger's types are
+//! free to change: a field that is missing here is an error at compile time, not a new format.
+
+use phasetop_ledger::histogram::Histogram;
+use phasetop_ledger::message::*;
+use phasetop_ledger::totals::{
+    Cost, FunctionChange, FunctionTimes, FunctionTotal, PathTimes, RssSeen,
+};
+use phasetop_ledger::{
+    Bytes, CounterId, Measure, Measures, Nanos, PathId, PhaseId, Pid, Quality, StreamId, WorkerId,
+};
+
+use super::field::{Field, Read, enums, numbers, read_later, structs};
+
+numbers!(Bytes, CounterId, Nanos, PathId, PhaseId, Pid, StreamId, WorkerId);
+
+structs! {
+    Hello { label, pid, started, origin }
+    Site { line, column }
+    PhaseName { id, name, site }
+    PathName { id, parent, phase }
+    CounterName { id, name }
+    WorkerName { id, name, pid, started }
+    Sample { time, rss, rss_peak, cpu, limit, heap }
+    Cost { count, self_time, alloc_bytes, alloc_count }
+    PathChanges { worker, rows }
+    PathChange { path, times, durations }
+    MeasureChanges { worker, own, functions, paths }
+    CountChanges { worker, rows }
+    Spans { worker, spans, thinned }
+    Span { subject, start, duration }
+    Stacks { worker, phases, functions, hidden, changed }
+    Work { worker, until, length, busy, functions, cpu, ended }
+    Warning { text, count }
+    VerboseLine { worker, time, path, function, text }
+    RssSeen { growth, peak }
+    PathDetail { path, durations, rss }
+    RssPoint { time, rss, high, heap }
+    Timeline { worker, slices }
+    Slice { start, length, busy, path, in_path, function }
+    HeapContext { path, live, peak, mean_lifetime, counted, outside_workers }
+    CountedBlocks { blocks, density_sum, lifetime_sum_ms, live }
+    Focus { verbose, keep }
+}
+
+enums! {
+    Subject { 0 Phase(path), 1 Function(name) }
+    RunFact { 0 Command(title), 1 Exit(exit), 2 Warning(text), 3 Length(length) }
+    Exit { 0 Status(status), 1 Signal(signal) }
+}
+
+/// Writes a choice that has no fields, as its position in `choices`.
+fn write_choice<T: PartialEq>(choices: &[T], choice: &T, out: &mut Vec<u8>) {
+    (choices.iter().position(|own| own == choice).unwrap_or(u32::MAX as usize) as u32).write(out);
+}
+
+/// `None` for a choice that only a later version knows.
+fn read_choice<T: Copy>(choices: &[T], bytes: &mut &[u8]) -> Read<Option<T>> {
+    Ok(choices.get(u32::read(bytes)? as usize).copied())
+}
+
+const ORIGINS: [Origin; 4] = [Origin::Probe, Origin::Trace, Origin::Log, Origin::Unprobed];
+
+impl Field for Origin {
+    fn write(&self, out: &mut Vec<u8>) {
+        write_choice(&ORIGINS, self, out);
+    }
+
+    fn read(bytes: &mut &[u8]) -> Read<Self> {
+        Ok(read_choice(&ORIGINS, bytes)?.unwrap_or(Self::Unknown))
+    }
+}
+
+/// A quality, and whether the self time is unknown. The two share one choice on the wire.
+const QUALITIES: [(Quality, bool); 8] = [
+    (Quality::Exact, false),
+    (Quality::AtLeast, false),
+    (Quality::Exact, true),
+    (Quality::AtMost, false),
+    (Quality::Estimated, false),
+    (Quality::AtLeast, true),
+    (Quality::AtMost, true),
+    (Quality::Estimated, true),
+];
+
+fn read_quality(bytes: &mut &[u8]) -> Read<(Quality, bool)> {
+    Ok(read_choice(&QUALITIES, bytes)?.unwrap_or((Quality::Estimated, false)))
+}
+
+impl Field for Quality {
+    fn write(&self, out: &mut Vec<u8>) {
+        write_choice(&QUALITIES, &(*self, false), out);
+    }
+
+    fn read(bytes: &mut &[u8]) -> Read<Self> {
+        Ok(read_quality(bytes)?.0)
+    }
+}
+
+impl Field for PathTimes {
+    fn write(&self, out: &mut Vec<u8>) {
+        self.cost.write(out);
+        (self.total, self.recursive, self.max).write(out);
+        write_choice(&QUALITIES, &(self.quality, self.is_self_unknown), out);
+    }
+
+    fn read(bytes: &mut &[u8]) -> Read<Self> {
+        let (cost, (total, recursive, max)) = Field::read(bytes)?;
+        let (quality, is_self_unknown) = read_quality(bytes)?;
+        Ok(Self { cost, total, recursive, max, quality, is_self_unknown })
+    }
+}
+
+/// A bucket of this number says that the histogram is partial.
+const PARTIAL_BUCKET: u16 = u16::MAX;
+
+impl Field for Histogram {
+    fn write(&self, out: &mut Vec<u8>) {
+        let buckets = self.buckets().map(|(bucket, count)| (bucket as u16, count));
+        let buckets = buckets.chain(self.is_partial().then_some((PARTIAL_BUCKET, 0)));
+        (buckets.clone().count() as u64).write(out);
+        for bucket in buckets {
+            bucket.write(out);
+        }
+    }
+
+    fn read(bytes: &mut &[u8]) -> Read<Self> {
+        let mut histogram = Self::default();
+        for (bucket, count) in Vec::<(u16, u64)>::read(bytes)? {
+            if bucket == PARTIAL_BUCKET {
+                return Ok(Self::partial());
+            }
+            histogram.add_to_bucket(bucket.into(), count);
+        }
+        Ok(histogram)
+    }
+}
+
+/// Pairs of an id and a value. Those with an unknown id are skipped.
+impl Field for Measures {
+    fn write(&self, out: &mut Vec<u8>) {
+        (self.iter().len() as u64).write(out);
+        for (measure, value) in self.iter() {
+            (measure.id(), value).write(out);
+        }
+    }
+
+    fn read(bytes: &mut &[u8]) -> Read<Self> {
+        let pairs = Vec::<(u64, u64)>::read(bytes)?.into_iter();
+        Ok(pairs.filter_map(|(id, value)| Some((Measure::from_id(id)?, value))).collect())
+    }
+}
+
+impl Field for Capabilities {
+    fn write(&self, out: &mut Vec<u8>) {
+        let ids: Vec<u64> = self.measures.iter().map(|measure| measure.id()).collect();
+        (self.credits_early_changes, ids).write(out);
+    }
+
+    fn read(bytes: &mut &[u8]) -> Read<Self> {
+        let (credits_early_changes, ids): (bool, Vec<u64>) = Field::read(bytes)?;
+        let measures = ids.into_iter().filter_map(Measure::from_id).collect();
+        Ok(Self { credits_early_changes, measures })
+    }
+}
+
+/// A function's sums lie in the middle of two payloads, so what was added to them later comes at the
+/// end of each: see [`write_later_times`].
+impl Field for FunctionTimes {
+    #[inline]
+    fn write(&self, out: &mut Vec<u8>) {
+        (self.cost, self.total, self.max).write(out);
+        self.paths.write(out);
+        self.counters.write(out);
+    }
+
+    fn read(bytes: &mut &[u8]) -> Read<Self> {
+        let ((cost, total, max), paths, counters) = Field::read(bytes)?;
+        Ok(Self { cost, total, max, paths, counters, ..Self::default() })
+    }
+}
+
+#[inline]
+fn write_later_times(times: &FunctionTimes, out: &mut Vec<u8>) {
+    if !times.quality.is_exact() || !times.measures.is_empty() {
+        times.quality.write(out);
+        times.measures.write(out);
+    }
+}
+
+fn read_later_times(times: &mut FunctionTimes, bytes: &mut &[u8]) -> Read<()> {
+    (times.quality, times.measures) = (read_later(bytes)?, read_later(bytes)?);
+    Ok(())
+}
+
+impl Field for FunctionChange {
+    #[inline]
+    fn write(&self, out: &mut Vec<u8>) {
+        self.worker.write(out);
+        self.name.write(out);
+        self.times.write(out);
+        self.first.write(out);
+        write_later_times(&self.times, out);
+    }
+
+    fn read(bytes: &mut &[u8]) -> Read<Self> {
+        let ((worker, name, mut times), first) = Field::read(bytes)?;
+        read_later_times(&mut times, bytes)?;
+        Ok(Self { worker, name, times, first })
+    }
+}
+
+/// A function's whole sums, and whether they hold all of its spans.
+impl Field for (FunctionTotal, bool) {
+    fn write(&self, out: &mut Vec<u8>) {
+        let (total, is_whole) = self;
+        total.name.write(out);
+        total.times.write(out);
+        total.workers.write(out);
+        (total.rss, *is_whole).write(out);
+        write_later_times(&total.times, out);
+    }
+
+    fn read(bytes: &mut &[u8]) -> Read<Self> {
+        let ((name, mut times, workers), rss, is_whole) = Field::read(bytes)?;
+        read_later_times(&mut times, bytes)?;
+        Ok((FunctionTotal { name, times, workers, rss }, is_whole))
+    }
+}

@@ -1,0 +1,13 @@
+//! Messages to bytes and back. This is the one border between the ledger's types and the wire.
+
+mod decoder;
+mod field;
+mod kinds;
+mod layouts;
+mod pack;
+mod raw;
+
+pub use decoder::{Decoder, Error, Frame};
+pub use kinds::{KINDS, encode, encode_function, encode_snapshot};
+pub use pack::Packer;
+pub use raw::{HEADER_BYTES, MAGIC, MAX_FRAME_BYTES, VERSION, header};

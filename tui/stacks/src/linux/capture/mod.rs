@@ -1,0 +1,12 @@
+//! The ways to copy a thread's registers and stack.
+
+mod perf;
+mod ptrace;
+mod snapshot;
+mod stop;
+mod tracer;
+
+pub use perf::{PerfEvent, Record};
+pub use snapshot::{Registers, Snapshot};
+pub use stop::{PendingStop, StopRequest};
+pub use tracer::{BriefTracer, Tracer, unless_traced};

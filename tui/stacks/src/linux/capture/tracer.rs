@@ -1,0 +1,106 @@
+//! Who stops a thread for the sampler, where perf events are not allowed.
+
+use std::sync::mpsc::{self, Receiver, SendError, Sender};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+
+use super::ptrace::{self, Change};
+use super::stop::StopRequest;
+use crate::ProcessId;
+
+/// At most this many threads are being stopped at one moment. Further requests are dropped.
+const MOST_STOPS: usize = 256;
+
+/// Stops threads for the sampler.
+///
+/// A thread can have only one tracer. So whatever else traces the sampled processes implements
+/// this trait, and takes the place of the [`BriefTracer`].
+pub trait Tracer: Send {
+    /// Arranges for the thread to be interrupted, and for [`StopRequest::fulfil`] to be called at
+    /// its next ptrace stop. It must not wait for that. A thread has one request at a time.
+    fn request_stop(&mut self, request: StopRequest);
+}
+
+/// Traces a thread only for the few microseconds of each stop.
+///
+/// In between, signals and job control do not pass through us, and a debugger can attach. If we are
+/// killed during a stop, the kernel lets the thread go on. Each stop is waited for by a thread of
+/// ours that does nothing else, because a tracee may take any time to stop, and must then be let go
+/// at once.
+#[derive(Default)]
+pub struct BriefTracer {
+    /// The way to reach each of our threads that has no stop to wait for.
+    idle: Arc<Mutex<Vec<Sender<StopRequest>>>>,
+}
+
+/// The process of each thread that is being traced.
+static TRACED: Mutex<Vec<ProcessId>> = Mutex::new(Vec::new());
+
+/// Calls `wait`, unless a [`BriefTracer`] has one of the process's threads.
+///
+/// Any `wait` call for a child of ours that may be sampled must be made through this, and must not
+/// block. It would otherwise be told of our ptrace stops, and take them for job control.
+pub fn unless_traced<T>(process: ProcessId, wait: impl FnOnce() -> T) -> Option<T> {
+    let traced = lock(&TRACED);
+    (!traced.contains(&process)).then(wait)
+}
+
+impl Tracer for BriefTracer {
+    fn request_stop(&mut self, request: StopRequest) {
+        let idle = lock(&self.idle).pop();
+        let unsent = match idle {
+            Some(idle) => idle.send(request),
+            None => Err(SendError(request)),
+        };
+        let Err(SendError(request)) = unsent else { return };
+        if lock(&TRACED).len() < MOST_STOPS {
+            let idle = Arc::downgrade(&self.idle);
+            let become_idle = move || {
+                let (sender, receiver) = mpsc::channel();
+                lock(&*idle.upgrade()?).push(sender);
+                Some(receiver)
+            };
+            // If no thread can be started, the request is dropped, which the sampler hears of.
+            let _ =
+                thread::Builder::new().name("tracer".into()).spawn(|| serve(request, become_idle));
+        }
+    }
+}
+
+/// Serves requests until the tracer is dropped, or a tracee ends in our hands. Ending this thread
+/// is then what hands the tracee back to its parent, with its exit status unread.
+fn serve(mut request: StopRequest, become_idle: impl Fn() -> Option<Receiver<StopRequest>>) {
+    loop {
+        let process = request.process();
+        lock(&TRACED).push(process);
+        let is_let_go = stop_once(request);
+        let mut traced = lock(&TRACED);
+        if let Some(at) = traced.iter().position(|&other| other == process) {
+            traced.swap_remove(at);
+        }
+        drop(traced);
+        match is_let_go.then(&become_idle).flatten().and_then(|next| next.recv().ok()) {
+            Some(next) => request = next,
+            None => return,
+        }
+    }
+}
+
+/// Says whether the calling thread is left with no tracee.
+fn stop_once(request: StopRequest) -> bool {
+    if let Err(error) = ptrace::seize(request.thread()) {
+        request.refuse(error);
+        return true;
+    }
+    match ptrace::interrupt(request.thread()).and_then(|()| ptrace::wait_for_change()) {
+        Ok(Change::Stopped { thread, signal }) => {
+            request.fulfil();
+            ptrace::detach(thread, signal).is_ok()
+        }
+        Ok(Change::Ended) | Err(_) => false,
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

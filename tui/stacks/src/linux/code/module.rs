@@ -1,0 +1,136 @@
+//! A module is the file of a program or of a shared library. Addresses in it are those that the
+//! file itself gives, wherever a process has loaded it.
+
+use std::fmt;
+use std::fs::File;
+use std::os::fd::AsRawFd;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use memmap2::Mmap;
+use object::{Architecture, Object, ObjectSegment};
+
+use super::call_frames::{CallFrames, FrameFacts};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ModuleId(u64);
+
+/// The bytes of an ELF file.
+pub enum Image {
+    /// The file is kept open, so that it can still be read after a rebuild has replaced it.
+    File(File, Mmap),
+    /// The vDSO, which the kernel gives every process, has no file.
+    Memory(Vec<u8>),
+}
+
+impl Image {
+    #[allow(unsafe_code)]
+    pub fn map(file: File) -> Option<Self> {
+        // SAFETY: the bytes must not change while they are mapped. The kernel refuses writes to a
+        // running program, and linkers and installers replace a file rather than write over it.
+        let bytes = unsafe { Mmap::map(&file) }.ok()?;
+        Some(Self::File(file, bytes))
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::File(_, bytes) => bytes,
+            Self::Memory(bytes) => bytes,
+        }
+    }
+
+    pub fn parse(&self) -> Option<object::File<'_>> {
+        object::File::parse(self.bytes()).ok()
+    }
+
+    /// A path that leads to this very file, whatever has become of its name.
+    pub fn lasting_path(&self) -> Option<PathBuf> {
+        let Self::File(file, _) = self else { return None };
+        Some(format!("/proc/self/fd/{}", file.as_raw_fd()).into())
+    }
+}
+
+/// A part of the file that is loaded into memory.
+struct Segment {
+    address: u64,
+    offset: u64,
+    len: u64,
+}
+
+pub struct Module {
+    pub id: ModuleId,
+    /// As the process that loaded it sees it.
+    pub path: PathBuf,
+    /// `None` if the file could not be read.
+    pub image: Option<Image>,
+    segments: Vec<Segment>,
+    pub call_frames: Option<CallFrames>,
+}
+
+impl Module {
+    pub fn new(path: PathBuf, image: Option<Image>) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let file = image.as_ref().and_then(Image::parse);
+        let segments = file.iter().flat_map(|file| file.segments()).map(|segment| {
+            let (offset, len) = segment.file_range();
+            Segment { address: segment.address(), offset, len }
+        });
+        let segments = segments.collect();
+        let file = file.filter(|file| file.architecture() == Architecture::X86_64);
+        let call_frames = file.map(|file| CallFrames::read(&file));
+        Self { id: ModuleId(NEXT_ID.fetch_add(1, Relaxed)), path, image, segments, call_frames }
+    }
+
+    pub fn name(&self) -> String {
+        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// The address of a byte of the file. It is the offset itself if the file could not be read.
+    pub fn address_at(&self, offset: u64) -> u64 {
+        let address = self.segments.iter().find_map(|segment| {
+            let within = offset.checked_sub(segment.offset).filter(|&at| at < segment.len)?;
+            segment.address.checked_add(within)
+        });
+        address.unwrap_or(offset)
+    }
+
+    /// The machine code from one address up to another.
+    pub fn code(&self, start: u64, end: u64) -> Option<&[u8]> {
+        let offset = self.segments.iter().find_map(|segment| {
+            let within = start.checked_sub(segment.address).filter(|&at| at < segment.len)?;
+            segment.offset.checked_add(within)
+        })?;
+        let rest = self.image.as_ref()?.bytes().get(offset as usize..)?;
+        rest.get(..end.checked_sub(start)? as usize)
+    }
+
+    pub fn frame_facts(&self, address: u64) -> Option<FrameFacts> {
+        self.call_frames.as_ref()?.facts(address)
+    }
+}
+
+/// The place of an instruction, which means the same in every process that has loaded its module.
+#[derive(Clone)]
+pub struct CodeAddress {
+    /// `None` for code that is in no file, such as what a just-in-time compiler has made.
+    pub(super) module: Option<Arc<Module>>,
+    pub(super) address: u64,
+}
+
+/// Stands for a [`CodeAddress`] in a cache, without keeping its module open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct AddressKey(Option<(ModuleId, u64)>);
+
+impl CodeAddress {
+    pub fn key(&self) -> AddressKey {
+        AddressKey(self.module.as_ref().map(|module| (module.id, self.address)))
+    }
+}
+
+impl fmt::Debug for CodeAddress {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let module = self.module.as_ref().map(|module| module.name()).unwrap_or_default();
+        write!(formatter, "{module}+{:#x}", self.address)
+    }
+}

@@ -1,0 +1,149 @@
+//! Gives an address its function's name, its line, and the functions that were inlined there.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+
+use addr2line::Loader;
+use foldhash::{HashMap, HashSet};
+use object::Object;
+
+use super::debug_file;
+use super::module::{CodeAddress, Image, Module, ModuleId};
+use super::symbol_table::SymbolTable;
+use crate::Frame;
+
+/// The name of all code that is in no file. Its addresses mean nothing from one run to the next.
+const GENERATED_CODE: &str = "(generated code)";
+/// Damaged debug information could claim any number of inlined functions at one address.
+const MOST_INLINED: usize = 128;
+/// No more modules than this get a hint.
+const MOST_HINTS: usize = 3;
+
+/// Reads each module's names when the first of its addresses comes.
+#[derive(Default)]
+pub struct Symbolizer {
+    modules: HashMap<ModuleId, (Weak<Module>, Names)>,
+    hinted: HashSet<PathBuf>,
+    hints: Vec<String>,
+}
+
+#[derive(Default)]
+struct Names {
+    symbols: Option<SymbolTable>,
+    debug_info: Option<Loader>,
+    /// It has no symbols but those that it exports.
+    is_stripped: bool,
+}
+
+impl Symbolizer {
+    /// The frames at an address, innermost first. All but the last are inlined.
+    pub fn frames(&mut self, place: &CodeAddress) -> Vec<Frame> {
+        let Some(module) = &place.module else {
+            return vec![frame_without_line(GENERATED_CODE.into(), String::new())];
+        };
+        let names = self.names_of(module);
+        let from_debug_info = |loader| debug_frames(loader, place.address, &module.name());
+        let mut frames = names.debug_info.as_ref().map(from_debug_info).unwrap_or_default();
+        let mut outermost =
+            frames.pop().unwrap_or_else(|| frame_without_line(String::new(), module.name()));
+        outermost.is_inlined = false;
+        // The symbol has the function's whole path, which the debug information may lack.
+        if let Some(name) = names.symbols.as_ref().and_then(|table| table.name_at(place.address)) {
+            outermost.name = name.into();
+        } else if outermost.name.is_empty() {
+            let is_stripped = names.is_stripped;
+            let facts = module.frame_facts(place.address);
+            let start = facts.map_or(place.address, |facts| facts.function_start);
+            outermost.name = format!("{}+{start:#x}", module.name());
+            self.note_missing_name(module, is_stripped);
+        }
+        frames.retain(|frame| !frame.name.is_empty());
+        frames.push(outermost);
+        frames
+    }
+
+    /// Sentences for the user on how to get the names that have been missing. Each comes once.
+    pub fn take_hints(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.hints)
+    }
+
+    fn names_of(&mut self, module: &Arc<Module>) -> &Names {
+        if !self.modules.contains_key(&module.id) {
+            self.modules.retain(|_, (module, _)| module.strong_count() > 0);
+        }
+        let read = || (Arc::downgrade(module), read_names(module).unwrap_or_default());
+        &self.modules.entry(module.id).or_insert_with(read).1
+    }
+
+    fn note_missing_name(&mut self, module: &Module, is_stripped: bool) {
+        let why = match &module.image {
+            Some(Image::File(..)) if is_stripped => {
+                "is stripped, so its code is shown as offsets: for names, build it with symbols \
+                 (cargo: strip = false and debug = 1; C: -g and no -s) or install its debug package"
+            }
+            None => {
+                "has been replaced or cannot be read, so its code is shown as offsets: start the \
+                 program again, or run phasetop as root"
+            }
+            Some(_) => return,
+        };
+        if self.hinted.len() < MOST_HINTS && self.hinted.insert(module.path.clone()) {
+            self.hints.push(format!("{} {why}", module.name()));
+        }
+    }
+}
+
+fn read_names(module: &Module) -> Option<Names> {
+    let image = module.image.as_ref()?;
+    let file = image.parse()?;
+    let debug_image =
+        (!file.has_debug_symbols()).then(|| debug_file::find(&module.path, &file)).flatten();
+    let debug_file = debug_image.as_ref().and_then(Image::parse);
+    let files: Vec<_> = debug_file.iter().chain([&file]).collect();
+    let debug_info = files[0].has_debug_symbols().then(|| {
+        let path = debug_image.as_ref().unwrap_or(image).lasting_path()?;
+        // A package of split debug information is looked for beside the path that is given.
+        let path = if is_same_file(&path, &module.path) { &module.path } else { &path };
+        let supplement = debug_file::supplement(files[0]);
+        Loader::new_with_sup(path, supplement.as_ref().and_then(Image::lasting_path)).ok()
+    });
+    Some(Names {
+        symbols: Some(SymbolTable::read(&files)),
+        debug_info: debug_info.flatten(),
+        is_stripped: files.iter().all(|file| file.symbol_table().is_none()),
+    })
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    let identity = |path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
+    identity(one).is_some_and(|one| Some(one) == identity(other))
+}
+
+/// All are marked as inlined, and a name is empty where it is not known. There are none if the
+/// debug information is damaged, since the last would then pass for the function itself.
+fn debug_frames(loader: &Loader, address: u64, module: &str) -> Vec<Frame> {
+    let Ok(mut found) = loader.find_frames(address) else { return Vec::new() };
+    let mut frames = Vec::new();
+    while frames.len() <= MOST_INLINED {
+        let frame = match found.next() {
+            Ok(Some(frame)) => frame,
+            Ok(None) => return frames,
+            Err(_) => break,
+        };
+        let name = frame.function.as_ref().and_then(|function| function.raw_name().ok());
+        frames.push(Frame {
+            name: name.unwrap_or_default().into_owned(),
+            module: module.into(),
+            file: frame.location.as_ref().and_then(|location| location.file).map(String::from),
+            line: frame.location.and_then(|location| location.line),
+            is_inlined: true,
+        });
+    }
+    Vec::new()
+}
+
+fn frame_without_line(name: String, module: String) -> Frame {
+    Frame { name, module, file: None, line: None, is_inlined: false }
+}

@@ -1,0 +1,26 @@
+//! Sampling on Linux. A module imports only those that are declared above it here.
+
+mod clock;
+mod procfs;
+
+mod capture;
+
+mod code;
+
+mod notices;
+mod system_call;
+
+mod tools;
+
+mod thread;
+
+mod process;
+
+mod sampler;
+
+pub use capture::{BriefTracer, StopRequest, Tracer, unless_traced};
+pub use code::{AddressKey, CodeAddress, Symbolizer};
+pub use sampler::Sampler;
+
+/// Whether a [`Sampler`] can be made on this system.
+pub const IS_SUPPORTED: bool = true;

@@ -1,0 +1,119 @@
+//! Tells the user why a process cannot be sampled, and what to do about it.
+
+use std::fs;
+use std::io;
+
+use foldhash::HashSet;
+
+use super::procfs::Task;
+use crate::ProcessId;
+
+/// Why the system does not let us trace a thread.
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Refusal {
+    OtherTracer(ProcessId, String),
+    OtherUser,
+    /// Yama lets a process trace only its descendants.
+    YamaDescendantsOnly,
+    /// Yama is at this stricter level.
+    Yama(u32),
+    /// A seccomp filter or a security module, or the process is not dumpable.
+    Policy,
+}
+
+/// The sentences that are yet to be passed on. Each cause is told once, whichever process has it.
+#[derive(Default)]
+pub struct Notices {
+    causes: HashSet<std::mem::Discriminant<Refusal>>,
+    has_told_of_perf: bool,
+    waiting: Vec<String>,
+}
+
+impl Notices {
+    pub fn take(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.waiting)
+    }
+
+    /// `missing` names what cannot be had without tracing the thread.
+    pub fn tracing_refused(&mut self, task: Task, missing: &str) {
+        let refusal = Refusal::of(task);
+        if self.causes.insert(std::mem::discriminant(&refusal)) {
+            let process = task.process.0;
+            self.waiting.push(format!(
+                "{missing} of process {process} cannot be read, {}",
+                refusal.advice()
+            ));
+        }
+    }
+
+    /// For a user who has asked for perf events and nothing else.
+    pub fn perf_refused(&mut self, error: &io::Error) {
+        if !std::mem::replace(&mut self.has_told_of_perf, true) {
+            self.waiting.push(format!(
+                "running threads cannot be sampled, because a perf event was refused ({error}): \
+                 lower kernel.perf_event_paranoid to 2, or let phasetop use ptrace"
+            ));
+        }
+    }
+}
+
+impl Refusal {
+    /// The system says only EPERM, so this works out the likeliest cause.
+    fn of(task: Task) -> Self {
+        let ours = Task::main_thread_of(ProcessId(std::process::id()));
+        let tracer = task.status("TracerPid").first().copied().filter(|&id| id != 0).map(ProcessId);
+        let our_user = ours.status("Uid").get(1).copied();
+        let is_other_user = task.status("Uid").iter().any(|&user| Some(user) != our_user);
+        let yama = fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").ok();
+        let yama = yama.and_then(|level| level.trim().parse().ok()).unwrap_or(0);
+        let tracer = tracer.map(|id| (id, Task::main_thread_of(id).name().unwrap_or_default()));
+        Self::from_facts(tracer, is_other_user && our_user != Some(0), yama)
+    }
+
+    fn from_facts(tracer: Option<(ProcessId, String)>, is_other_user: bool, yama: u32) -> Self {
+        match (tracer, yama) {
+            (Some((id, name)), _) => Self::OtherTracer(id, name),
+            _ if is_other_user => Self::OtherUser,
+            (None, 0) => Self::Policy,
+            (None, 1) => Self::YamaDescendantsOnly,
+            (None, level) => Self::Yama(level),
+        }
+    }
+
+    fn advice(&self) -> String {
+        match self {
+            Self::OtherTracer(ProcessId(id), name) => {
+                format!("because {name} ({id}) is tracing it already: detach that first")
+            }
+            Self::OtherUser => {
+                "because it is another user's: run phasetop as that user, or as root".into()
+            }
+            Self::YamaDescendantsOnly => {
+                "because Yama lets a process trace only those that it has \
+                 started: use `phasetop run --stacks`, or start a probed program with \
+                 PHASETOP_ALLOW_TRACING=1, or run phasetop as root"
+                    .into()
+            }
+            Self::Yama(level) => format!(
+                "because kernel.yama.ptrace_scope is {level}: at 2 only root may trace, and at 3 \
+                 nobody may until the system is restarted with a lower level"
+            ),
+            Self::Policy => {
+                "because tracing it is not allowed: in a container, add the capability \
+                 SYS_PTRACE (docker run --cap-add SYS_PTRACE), and otherwise run phasetop as root"
+                    .into()
+            }
+        }
+    }
+}
+
+#[test]
+fn each_cause_has_its_own_advice() {
+    let advice =
+        |tracer, is_other_user, yama| Refusal::from_facts(tracer, is_other_user, yama).advice();
+    assert!(advice(Some((ProcessId(7), "gdb".into())), false, 1).contains("gdb (7) is tracing it"));
+    assert!(advice(None, true, 1).contains("another user's"));
+    assert!(advice(None, false, 1).contains("PHASETOP_ALLOW_TRACING=1"));
+    assert!(advice(None, false, 2).contains("ptrace_scope is 2"));
+    assert!(advice(None, false, 0).contains("--cap-add SYS_PTRACE"));
+}

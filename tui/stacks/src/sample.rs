@@ -1,0 +1,143 @@
+//! What the sampler is asked, and what it gives. These types are the same on every system.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// A process, as this process's pid namespace numbers it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ProcessId(pub u32);
+
+/// A thread, as the kernel numbers it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ThreadId(pub u32);
+
+/// A reading of `CLOCK_MONOTONIC`, which the sampled process can read too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Moment(pub Duration);
+
+/// How the stack of a running thread is taken. A blocked thread is only ever read through `/proc`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Method {
+    /// With perf events where they are allowed, and otherwise with ptrace.
+    #[default]
+    Automatic,
+    /// The kernel copies the stack in a timer interrupt, and the thread is never stopped.
+    Perf,
+    /// The thread is stopped for as long as it takes to copy its stack.
+    Ptrace,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// The time from one sample of a thread to the next.
+    pub period: Duration,
+    pub method: Method,
+}
+
+/// What is sampled of a process, besides its running threads.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Scope {
+    /// The running threads of the processes that it starts, and of those that they start.
+    pub descendants: bool,
+    pub blocked_threads: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Thread {
+    pub process: ProcessId,
+    pub id: ThreadId,
+    /// The id that the thread has for itself, which differs from `id` in a container.
+    pub own_id: ThreadId,
+    pub name: String,
+}
+
+/// Where a thread was at one moment.
+#[derive(Clone, Debug)]
+pub struct Sample {
+    pub thread: Arc<Thread>,
+    /// `None` if it is not known exactly, or if the process has a clock of its own.
+    pub moment: Option<Moment>,
+    pub is_blocked: bool,
+    /// How many periods it stands for. That is more than one when the sampler has had to slow down.
+    pub weight: u32,
+    pub stack: Arc<Stack>,
+}
+
+/// Where a thread is now, and what it is blocked in, if it is.
+#[derive(Clone, Debug)]
+pub struct ThreadDump {
+    pub sample: Sample,
+    pub activity: Activity,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Activity {
+    /// It is on a CPU, or is waiting for one.
+    Running,
+    /// A signal or a debugger has stopped it.
+    Stopped,
+    /// `call` is `None` outside a system call, as in a page fault, or if we may not look. `target`
+    /// is the file, socket or process that the call is about.
+    Blocked { call: Option<String>, target: Option<String> },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Stack {
+    /// Innermost first. Each but the first is the address of a call.
+    pub addresses: Vec<crate::CodeAddress>,
+    /// The thread was running the kernel's code, on behalf of the first address.
+    pub is_in_kernel: bool,
+    /// Why the outer frames are missing, if they are.
+    pub cut: Option<Cut>,
+}
+
+impl Stack {
+    /// The stack of a thread that could not be looked at.
+    pub fn unread() -> Self {
+        Self { cut: Some(Cut::Unread), ..Self::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cut {
+    /// The unwind data of the outermost address is missing or damaged.
+    NoUnwindData,
+    /// The stack goes on past the part that was copied, or has too many frames.
+    TooDeep,
+    /// No stack was taken at all.
+    Unread,
+}
+
+/// One function's part in a stack.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Frame {
+    /// As the linker knows it, so still mangled. Code with no name is `module+0xoffset`, where the
+    /// offset is that of the function's start, if the unwind data tells it.
+    pub name: String,
+    /// The name of the program's or library's file, without its folder.
+    pub module: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    /// The compiler has inlined it into the next frame.
+    pub is_inlined: bool,
+}
+
+/// What the sampler has found since it was last asked.
+#[derive(Debug, Default)]
+pub struct Round {
+    pub samples: Vec<Sample>,
+    /// Sentences for the user on what cannot be sampled, why, and what to do. Each comes once.
+    pub notices: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Unsupported;
+
+impl fmt::Display for Unsupported {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("native stacks are not supported here: they need Linux on x86-64")
+    }
+}
+
+impl std::error::Error for Unsupported {}

@@ -1,0 +1,58 @@
+//! The interface of `linux/`, where it is documented, for systems on which no sampler can be made.
+
+use crate::{Frame, Options, ProcessId, Round, Scope, ThreadDump, Unsupported};
+
+pub const IS_SUPPORTED: bool = false;
+
+pub enum Sampler {}
+
+impl Sampler {
+    pub fn new(_: Options) -> Result<Self, Unsupported> {
+        Err(Unsupported)
+    }
+
+    pub fn add_process(&mut self, _: ProcessId, _: Scope) {
+        match *self {}
+    }
+
+    pub fn round(&mut self) -> Round {
+        match *self {}
+    }
+
+    pub fn pause(&mut self) -> Round {
+        match *self {}
+    }
+
+    pub fn dump(&mut self) -> Vec<ThreadDump> {
+        match *self {}
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum CodeAddress {}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AddressKey {}
+
+impl CodeAddress {
+    pub fn key(&self) -> AddressKey {
+        match *self {}
+    }
+}
+
+#[derive(Default)]
+pub struct Symbolizer(());
+
+impl Symbolizer {
+    pub fn frames(&mut self, address: &CodeAddress) -> Vec<Frame> {
+        match *address {}
+    }
+
+    pub fn take_hints(&mut self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+pub fn unless_traced<T>(_: ProcessId, wait: impl FnOnce() -> T) -> Option<T> {
+    Some(wait())
+}

@@ -1,0 +1,7 @@
+/* The shared library of nested.cpp. */
+static volatile int calls;
+
+void call_back(void (*function)(void)) {
+    function();
+    calls++;
+}

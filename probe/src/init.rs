@@ -50,6 +50,15 @@ impl Builder {
         self
     }
 
+    /// Lets a viewer that did not start this process read its native stacks, on a Linux system whose
+    /// Yama setting would refuse that. `PHASETOP_ALLOW_TRACING=1` does the same.
+    ///
+    /// It is off by default, because any process of the same user may then trace this one.
+    pub fn allow_tracing(mut self, allow_tracing: bool) -> Self {
+        self.0.allows_tracing = allow_tracing;
+        self
+    }
+
     /// Starts the probe, as [`init`] does.
     #[inline]
     pub fn init(self) -> ProbeGuard {

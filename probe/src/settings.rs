@@ -8,4 +8,5 @@ pub(crate) struct Settings {
     pub label: Option<String>,
     pub recording: Option<PathBuf>,
     pub only_when_asked: bool,
+    pub allows_tracing: bool,
 }

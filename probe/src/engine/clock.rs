@@ -104,6 +104,11 @@ impl Converter {
         )
     }
 
+    /// The latest time given out.
+    pub fn latest_time(&self) -> Nanos {
+        self.time
+    }
+
     /// `time`, unless a later one has been given out.
     #[inline]
     pub fn reach(&mut self, time: Nanos) -> Nanos {

@@ -11,6 +11,7 @@ use phasetop_protocol::frame;
 #[cfg(feature = "alloc")]
 use super::heap;
 use super::outbox::Frames;
+use super::questions::{self, Questions};
 use super::recording::Destination;
 use super::state::{self, Progress};
 use super::viewers::Viewers;
@@ -109,6 +110,7 @@ impl Collector {
     pub fn run(mut self) -> Progress {
         let (mut pause, mut last_round) = (Nanos::from_millis(1), clock::now());
         let mut next_tick = last_round + TICK;
+        let mut questions = Questions::default();
         while !state::has_ended() && headroom::check() {
             let now = clock::now();
             let lanes = lane::all();
@@ -131,9 +133,10 @@ impl Collector {
                     hub::lock().drain_frames(|frames| self.viewers.push_changes(frames));
                 }
             }
+            let next_questions = questions.serve(&mut self.viewers, now).unwrap_or(next_tick);
             let is_writing = !state::lacks_memory() && self.viewers.write();
             let longest = if is_writing { WRITING_SLEEP } else { IDLE_TICK };
-            let wake = (now + pause).min(now + longest).min(next_tick);
+            let wake = (now + pause).min(now + longest).min(next_tick).min(next_questions);
             state::sleep(Duration::from_nanos((wake - clock::now()).max(SHORTEST_SLEEP).0));
         }
         self.finish()
@@ -197,6 +200,8 @@ impl Collector {
 
     fn finish(mut self) -> Progress {
         let deadline = clock::now() + FAREWELL;
+        self.viewers.read_requests();
+        questions::answer_all(&mut self.viewers);
         self.tick(true);
         if state::lacks_memory() {
             self.emergency.1 = None;

@@ -106,6 +106,11 @@ impl Hub {
         self.announce(interned)
     }
 
+    /// Outermost first.
+    pub fn path_names(&self, path: PathId) -> Vec<String> {
+        self.ledger.names.path_names(path).into_iter().map(String::from).collect()
+    }
+
     pub fn counter(&mut self, name: &str) -> CounterId {
         let interned = self.ledger.names.intern_counter(name);
         self.announce(interned)

@@ -49,6 +49,8 @@ mod recording;
 
 mod viewers;
 
+mod questions;
+
 mod collector;
 
 mod run;

@@ -30,6 +30,10 @@ pub fn start(settings: Settings) -> bool {
         sys::on_exit_and_fork(finish_at_exit, leave_in_child);
         local::watch_for_exit();
         clock::start();
+        if settings.allows_tracing || variable("PHASETOP_ALLOW_TRACING").is_some_and(|on| on == "1")
+        {
+            sys::allow_tracing();
+        }
         let setup = read_setup(settings);
         threads::spawn_collector(move || collect(setup)).is_ok()
     });
@@ -88,6 +92,7 @@ fn collect(setup: Setup) {
     state::end();
     // A host that unloads the probe's code would otherwise lose this memory, each time.
     lane::release_all();
+    lane::history::stop_keeping();
     hub::lock().release();
     state::report(outcome.unwrap_or(Progress::StoppedButForWriter));
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use phasetop_ledger::message::{Focus, Hello, Message};
+use phasetop_ledger::sampling::{SpanAnswer, SpanQuestion};
 use phasetop_protocol::frame::{self, Decoder};
 use phasetop_protocol::recording::with_suffix;
 use phasetop_protocol::socket::prelude::*;
@@ -32,6 +33,9 @@ struct Viewer {
     focus: Focus,
     /// It started the program, or has sent a stream's header as every viewer does.
     is_known: bool,
+    /// What it has asked about its samples of native stacks, and whether it will ask more.
+    questions: Vec<SpanQuestion>,
+    wants_history: bool,
 }
 
 impl Viewer {
@@ -51,6 +55,9 @@ impl Viewer {
                 focus.verbose.truncate(MOST_FOCUSED);
                 focus.keep.truncate(MOST_FOCUSED);
                 self.focus = focus;
+            } else if let Message::SpanQuestion(question) = request {
+                self.wants_history = question.keeps_history;
+                self.questions.push(question);
             }
         }
         self.is_known |= self.requests.offset() > 0;
@@ -140,6 +147,8 @@ impl Viewers {
             requests: Decoder::default(),
             focus: Focus::default(),
             is_known: false,
+            questions: Vec::new(),
+            wants_history: false,
         });
         &mut self.all[at]
     }
@@ -161,7 +170,7 @@ impl Viewers {
     /// Takes in new viewers and requests, and lets go of those that have left. Gives a warning about
     /// the recording, if there is a new one.
     pub fn attend(&mut self) -> Option<String> {
-        self.all.retain_mut(|viewer| viewer.listen().is_some());
+        self.read_requests();
         if self.listener.as_mut().is_some_and(|(listener, _)| listener.get().is_none()) {
             // The host has closed its descriptor. If this fails, there is nobody to tell.
             self.stop_listening();
@@ -171,6 +180,26 @@ impl Viewers {
         let (warning, has_failed) = self.recording.as_ref()?.news();
         self.recording.take_if(|_| has_failed).map(Recording::close);
         warning
+    }
+
+    /// Also lets go of the viewers that have left.
+    pub fn read_requests(&mut self) {
+        self.all.retain_mut(|viewer| viewer.listen().is_some());
+    }
+
+    pub fn any_wants_history(&self) -> bool {
+        self.all.iter().any(|viewer| viewer.wants_history)
+    }
+
+    /// A viewer that has fallen behind gets no answer, as it gets no changes.
+    pub fn answer_questions(&mut self, answer: impl Fn(SpanQuestion) -> SpanAnswer) {
+        for Viewer { questions, outbox, .. } in &mut self.all {
+            for question in std::mem::take(questions) {
+                let mut frames = Vec::new();
+                frame::encode(&Message::SpanAnswer(answer(question)), &mut frames);
+                outbox.push_changes(frames.len(), || Arc::new(frames));
+            }
+        }
     }
 
     fn accept(&mut self) {

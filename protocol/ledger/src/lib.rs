@@ -18,6 +18,7 @@ pub mod name;
 mod pieces;
 mod quality;
 mod random;
+pub mod sampling;
 pub mod tally;
 pub mod totals;
 mod units;

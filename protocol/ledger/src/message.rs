@@ -3,6 +3,7 @@
 
 use crate::histogram::Histogram;
 use crate::measure::{Measure, Measures};
+use crate::sampling::{ProfileChanges, SamplingState, SpanAnswer, SpanQuestion, ThreadStack};
 use crate::totals::{Cost, FunctionChange, FunctionTotal, PathTimes, RssSeen};
 use crate::{Bytes, CounterId, Nanos, PathId, PhaseId, Pid, StreamId, WorkerId};
 
@@ -41,7 +42,7 @@ pub enum Message {
     PhaseRss((PhaseId, RssSeen)),
     RssHistory(Vec<RssPoint>),
     Timeline(Timeline),
-    /// The only message to a probe.
+    /// A message to a probe.
     Focus(Focus),
     /// The latest state of some allocation contexts.
     Heap(Vec<HeapContext>),
@@ -53,6 +54,14 @@ pub enum Message {
     EventsLost(()),
     Measures(MeasureChanges),
     Capabilities(Capabilities),
+    /// A message to a probe.
+    SpanQuestion(SpanQuestion),
+    SpanAnswer(SpanAnswer),
+    /// This and the next two are about the whole run's native stacks, and belong to no stream.
+    Sampling(SamplingState),
+    Profile(ProfileChanges),
+    /// It replaces the one before.
+    ThreadStacks(Vec<ThreadStack>),
 }
 
 macro_rules! payloads {

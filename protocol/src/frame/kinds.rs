@@ -72,6 +72,11 @@ kinds! {
     31 EventsLost,
     32 Measures,
     33 Capabilities,
+    40 SpanQuestion,
+    41 SpanAnswer,
+    42 Sampling,
+    43 Profile,
+    44 ThreadStacks,
 }
 
 /// Appends the frame of a [`Message::Function`] without having to own the change.

@@ -6,6 +6,7 @@ mod kinds;
 mod layouts;
 mod pack;
 mod raw;
+mod sampling_layouts;
 
 pub use decoder::{Decoder, Error, Frame};
 pub use kinds::{KINDS, encode, encode_function, encode_snapshot};

@@ -3,6 +3,7 @@
 //! The collector folds every lane as it goes round. A thread that fills its ring first folds it
 //! itself, so no event is ever dropped for lack of room.
 
+pub mod history;
 mod names;
 mod reader;
 mod records;
@@ -10,13 +11,14 @@ mod records;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
+use phasetop_ledger::sampling::ThreadId;
 use phasetop_ledger::tally::{Tag, Tally};
 use phasetop_ledger::{Nanos, WorkerId};
 
-use super::clock;
 use super::hub;
 use super::locking::lock;
 use super::ring::{self, Buffer};
+use super::{clock, sys};
 use crate::stack::Stack;
 pub use reader::Naming;
 use reader::{Reader, Shared};
@@ -43,6 +45,7 @@ pub fn new_worker_id() -> WorkerId {
 
 pub struct Lane {
     pub worker: WorkerId,
+    pub thread: Option<ThreadId>,
     pub shared: Shared,
     /// How far the ring had been written when the collector last looked.
     surveyed: AtomicU64,
@@ -59,6 +62,7 @@ impl Lane {
         reader.tally().keep_spans(hub::lock().spans_for_newcomer(others));
         let lane = Arc::new(Self {
             worker,
+            thread: sys::system_thread_id(),
             shared: Shared::new(),
             surveyed: ring::FIRST_POSITION.into(),
             reader: Mutex::new(Some(reader)),
@@ -106,6 +110,12 @@ impl Lane {
         })
     }
 
+    /// What the worker had open at `time`, if that is known. `None` if the lane was not there yet,
+    /// or has been closed.
+    pub fn open_at(&self, time: Nanos) -> Option<Option<history::Open>> {
+        lock(&self.reader).as_mut()?.open_at(&self.shared.ring, time)
+    }
+
     /// The words written since the last call, whoever has folded them.
     pub fn new_words(&self) -> u64 {
         let written = self.shared.ring.unread().end;
@@ -129,6 +139,9 @@ impl Lane {
             let time = clock::now();
             reader.follow_thread_name(time, true);
             reader.flush(&self.shared, time, true);
+            if let Some(thread) = self.thread.filter(|_| history::is_wanted()) {
+                history::keep_ended(reader.into_ended(thread, time));
+            }
         }
         drop(slot);
         if let Some(lanes) = &mut *lock(&LANES) {

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use phasetop_ledger::message::{Message, WorkerName};
+use phasetop_ledger::sampling::ThreadId;
 use phasetop_ledger::tally::{Sink, Tag, Tally, ThreadState};
 use phasetop_ledger::{Nanos, WorkerId, name};
 
+use super::history::{self, EndedWorker, History};
 use super::records::RecordDecoder;
 #[cfg(feature = "alloc")]
 use crate::engine::allocations::Allocated;
@@ -60,6 +62,7 @@ pub struct Reader {
     thread_name: Option<(sys::ThreadName, Nanos)>,
     /// The time of the latest fold that found a record, until the caches have been given up.
     last_active: Option<Nanos>,
+    history: History,
 }
 
 impl Reader {
@@ -82,6 +85,7 @@ impl Reader {
             cpu,
             thread_name,
             last_active: None,
+            history: History::default(),
         };
         reader.announce(&name);
         reader
@@ -126,15 +130,42 @@ impl Reader {
         self.last_active = Some(now.time);
         let mut at = unread.start;
         while at < unread.end && headroom::check_again() {
-            at = self.decoder.fold_records(
-                self.buffer.slots(),
-                at,
-                unread.end.min(at + PIECE_WORDS),
-            );
+            at = self.fold_piece(at, unread.end.min(at + PIECE_WORDS));
             ring.free_until(at);
             self.decoder.tally.keep_within_caps(&mut HubSink);
         }
         at >= unread.end
+    }
+
+    /// Folds the records that start from `at` and before `end`, and gives the position after them.
+    fn fold_piece(&mut self, mut at: u64, end: u64) -> u64 {
+        if !history::is_wanted() {
+            self.history = History::default();
+            return self.decoder.fold_records(self.buffer.slots(), at, end);
+        }
+        self.note_open_spans();
+        while at < end {
+            at = self.decoder.fold_records(self.buffer.slots(), at, at + 1);
+            self.note_open_spans();
+        }
+        at
+    }
+
+    fn note_open_spans(&mut self) {
+        self.history.note(self.decoder.converter.latest_time(), &self.decoder.tally);
+    }
+
+    /// See [`super::Lane::open_at`].
+    pub fn open_at(&mut self, ring: &Ring, time: Nanos) -> Option<Option<history::Open>> {
+        self.note_open_spans();
+        let is_folded = self.fold(ring);
+        (time >= self.started).then(|| self.history.open_at(time).filter(|_| is_folded))
+    }
+
+    /// What is kept of a worker whose thread has left at `time`.
+    pub fn into_ended(self, thread: ThreadId, time: Nanos) -> EndedWorker {
+        let (worker, life) = (self.decoder.tally.worker(), self.started..time);
+        EndedWorker { thread, worker, life, history: self.history }
     }
 
     /// The ring must be empty, and its writer must be the caller.
@@ -157,6 +188,7 @@ impl Reader {
             }
             _ => return false,
         }
+        self.note_open_spans();
         true
     }
 
@@ -167,6 +199,8 @@ impl Reader {
         if !self.fold(&shared.ring) || !headroom::check_again() {
             return;
         }
+        self.note_open_spans();
+        self.history.forget_old_changes(time);
         let decoder = &mut self.decoder;
         // With no record since they were read, the sums are those of the spans that are open now.
         #[cfg(feature = "alloc")]

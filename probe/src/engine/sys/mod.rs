@@ -13,6 +13,7 @@ mod family;
 #[cfg_attr(windows, path = "windows/process.rs")]
 #[cfg_attr(not(any(target_os = "linux", target_os = "macos", windows)), path = "unknown.rs")]
 mod process;
+mod sampling;
 
 pub use family::{
     Guarded, Reservation, SignalMask, Thread, close_inherited, forget_thread_exits,
@@ -21,3 +22,4 @@ pub use family::{
     thread_id,
 };
 pub use process::{ProcessMeter, ThreadCpu, ThreadName, host_has_threads, process_start};
+pub use sampling::{allow_tracing, monotonic_clock, system_thread_id};

@@ -229,6 +229,8 @@ impl Ledger {
             }
             // Dealt with in `apply`, or meant for someone else.
             Message::Phase(_) | Message::Path(_) | Message::Counter(_) | Message::Snapshot(()) => {}
+            Message::SpanQuestion(_) | Message::SpanAnswer(_) => {}
+            Message::Sampling(_) | Message::Profile(_) | Message::ThreadStacks(_) => {}
             Message::Stream(_) | Message::Focus(_) | Message::Lost(()) | Message::Run(_) => {}
         }
         Ok(())

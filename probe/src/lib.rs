@@ -42,6 +42,7 @@ mod future;
 mod init;
 #[cfg(feature = "tracing")]
 mod layer;
+mod needs;
 mod phase;
 mod settings;
 mod stack;
@@ -60,6 +61,7 @@ pub use future::{FutureExt, InContext, InSpan};
 pub use init::{Builder, ProbeGuard, builder, init, is_enabled, name_worker};
 #[cfg(feature = "tracing")]
 pub use layer::TracingLayer;
+pub use needs::needs;
 pub use phase::{PhaseGuard, phase_named, phase_of, pop, push};
 #[cfg(feature = "macros")]
 pub use timed::timed;

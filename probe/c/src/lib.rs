@@ -77,6 +77,7 @@ with_text! {
     fn phasetop_begin_phase_n(name, length) -> Span { name.read_if_enabled(begin_phase) }
     fn phasetop_begin_function(name) -> Span { name.read_if_enabled(begin_function) }
     fn phasetop_begin_function_n(name, length) -> Span { name.read_if_enabled(begin_function) }
+    fn phasetop_needs(function) { function.read_if_enabled(probe::needs) }
     fn phasetop_push(name) { name.read_if_enabled(probe::push) }
     fn phasetop_counter_named(name) -> Counter { name.read(counter) }
     fn phasetop_verbose(line) { line.read_if_enabled(|line| probe::verbose!("{line}")) }

@@ -5,6 +5,7 @@
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
+use phasetop_ledger::build::Need;
 use phasetop_ledger::ledger::Ledger;
 use phasetop_ledger::limits::Retention;
 use phasetop_ledger::message::{Focus, Message, Site, VerboseLine};
@@ -71,6 +72,8 @@ pub struct Hub {
     function_bytes: Ration,
     verbose_bytes: Ration,
     dropped_lines: u64,
+    /// A dependency has been left out since the latest tick.
+    has_dropped_needs: bool,
     last_tick: Nanos,
     /// Viewers have been told that changes are left out, and have had no exact sums since.
     has_said_thinned: bool,
@@ -92,6 +95,7 @@ impl Default for Hub {
             function_bytes: Ration::new(32 << 20, 2 << 20),
             verbose_bytes: Ration::new(2 << 20, 512 << 10),
             dropped_lines: 0,
+            has_dropped_needs: false,
             last_tick: Nanos::ZERO,
             has_said_thinned: false,
             owes_functions: false,
@@ -165,6 +169,19 @@ impl Hub {
         }
     }
 
+    /// Viewers get even those that the ledger has no room for, unless they come in a flood.
+    pub fn need(&mut self, need: Need) {
+        let needs = &self.ledger.needs;
+        if needs.contains(&need) {
+            return;
+        }
+        if !needs.is_incomplete() || self.frames.len() < BACKLOG_BYTES {
+            self.publish(Message::Need(Some(need)));
+        } else if !std::mem::replace(&mut self.has_dropped_needs, true) {
+            self.publish(Message::Need(None));
+        }
+    }
+
     pub fn focus(&self) -> &Focus {
         &self.focus
     }
@@ -192,6 +209,7 @@ impl Hub {
 
     /// Closes an interval, and the run too if it `is_last`.
     pub fn tick(&mut self, time: Nanos, is_last: bool) {
+        self.has_dropped_needs = false;
         let dropped_lines = std::mem::take(&mut self.dropped_lines);
         if dropped_lines > 0 {
             self.publish(Message::VerboseDropped(dropped_lines));

@@ -39,6 +39,7 @@ mod context;
 mod handle;
 #[cfg(feature = "alloc")]
 pub mod heap;
+mod needs;
 mod resumable;
 mod verbose;
 
@@ -58,6 +59,7 @@ mod run;
 pub use context::Context;
 pub use handle::SpanHandle;
 pub use local::name_worker;
+pub use needs::needs;
 pub use phasetop_ledger::CounterId;
 pub use resumable::{Activation, Resumable};
 pub use run::{finish, start};

@@ -46,6 +46,14 @@ id! {
     /// The system's id of a process.
     Pid
 }
+id! {
+    /// A job of a build.
+    JobId
+}
+id! {
+    /// A process of a build. Unlike a [`Pid`], it is never reused.
+    ProcessId
+}
 
 impl PhaseId {
     /// Stands for every phase past the cap on names.

@@ -7,6 +7,7 @@
 //! pushes and pops ─ tally ─▶ messages ─ ledger ─▶ totals, and snapshots of them
 //! ```
 
+pub mod build;
 pub mod catalog;
 pub mod histogram;
 mod ids;
@@ -23,7 +24,7 @@ pub mod tally;
 pub mod totals;
 mod units;
 
-pub use ids::{CounterId, PathId, PhaseId, Pid, StreamId, WorkerId};
+pub use ids::{CounterId, JobId, PathId, PhaseId, Pid, ProcessId, StreamId, WorkerId};
 pub use measure::{Measure, Measures, Unit};
 pub use message::Message;
 pub use quality::Quality;

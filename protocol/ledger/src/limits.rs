@@ -46,6 +46,8 @@ pub struct Retention {
     pub rss_points: usize,
     /// The text of the latest verbose lines.
     pub verbose_bytes: usize,
+    /// The dependencies that a program has declared between its functions.
+    pub need_bytes: usize,
     /// Whether to draw the timeline from single spans, where none were thinned.
     pub fine_timeline: bool,
 }
@@ -61,6 +63,7 @@ impl Retention {
         slices: 8192,
         rss_points: 2048,
         verbose_bytes: 512 << 10,
+        need_bytes: 2 << 20,
         fine_timeline: false,
     };
 
@@ -73,6 +76,7 @@ impl Retention {
         slices: 262_144,
         rss_points: 16_384,
         verbose_bytes: 32 << 20,
+        need_bytes: 128 << 20,
         fine_timeline: true,
     };
 }

@@ -1,6 +1,8 @@
 //! What a stream says, as plain values. `phasetop-protocol` gives each of them its bytes, and
 //! `docs/protocol.md` their order.
 
+pub use crate::build::Exit;
+use crate::build::{BuildFact, Need};
 use crate::histogram::Histogram;
 use crate::measure::{Measure, Measures};
 use crate::sampling::{ProfileChanges, SamplingState, SpanAnswer, SpanQuestion, ThreadStack};
@@ -62,6 +64,10 @@ pub enum Message {
     Profile(ProfileChanges),
     /// It replaces the one before.
     ThreadStacks(Vec<ThreadStack>),
+    /// In a recording: a fact about the jobs of a build, which belongs to no stream.
+    Build(Box<BuildFact>),
+    /// A dependency between two functions. `None` says that some have been left out.
+    Need(Option<Need>),
 }
 
 macro_rules! payloads {
@@ -314,13 +320,6 @@ payloads! {
         Length(Nanos),
     }
 
-    /// How a command ended.
-    #[derive(Copy, Eq)]
-    pub enum Exit {
-        Status(i32),
-        Signal(i32),
-    }
-
     /// What one viewer asks of a probe. It replaces that viewer's last request.
     #[derive(Default, Eq)]
     pub struct Focus {
@@ -335,6 +334,12 @@ impl Message {
     /// A warning about something that happened once.
     pub fn warning(text: impl Into<String>) -> Self {
         Self::Warning(Warning { text: text.into(), count: 1 })
+    }
+}
+
+impl From<BuildFact> for Message {
+    fn from(fact: BuildFact) -> Self {
+        Self::Build(Box::new(fact))
     }
 }
 

@@ -77,6 +77,8 @@ kinds! {
     42 Sampling,
     43 Profile,
     44 ThreadStacks,
+    54 Build,
+    55 Need,
 }
 
 /// Appends the frame of a [`Message::Function`] without having to own the change.

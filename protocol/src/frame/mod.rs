@@ -1,5 +1,6 @@
 //! Messages to bytes and back. This is the one border between the ledger's types and the wire.
 
+mod build_layouts;
 mod decoder;
 mod field;
 mod kinds;

@@ -48,6 +48,12 @@ impl Ledger {
         in_pieces(self.heap.values().copied(), |contexts| send(Message::Heap(contexts)));
         self.verbose.lines().iter().cloned().map(Message::Verbose).for_each(&mut send);
         send(Message::VerboseDropped(self.verbose.dropped()));
+        for need in self.needs.iter() {
+            send(Message::Need(Some(need.clone())));
+        }
+        if self.needs.is_incomplete() {
+            send(Message::Need(None));
+        }
         for (text, &count) in &self.warnings {
             send(Message::Warning(Warning { text: text.clone(), count }));
         }
@@ -79,6 +85,11 @@ impl Ledger {
             + ROW_BYTES * (self.names.paths().len() + self.functions.rows().len())
             + self.functions.bytes()
             + self.histogram_bytes
+            + self
+                .needs
+                .iter()
+                .map(|need| need.function.len() + need.needed.len() + 8)
+                .sum::<usize>()
     }
 
     /// Sends the whole sums of the `most` slowest functions, and of the pinned ones.

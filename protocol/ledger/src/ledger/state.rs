@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::cpu::CpuMeter;
 use super::functions::FunctionTable;
 use super::inconsistent::{Inconsistent, require};
+use super::needs::Needs;
 use super::rss::{RssHistory, RssMeter};
 use super::verbose::VerboseLog;
 use super::workers::{Worker, Workers};
@@ -57,6 +58,7 @@ pub struct Ledger {
     pub function_measures: Measures,
     pub heap: BTreeMap<PathId, HeapContext>,
     pub verbose: VerboseLog,
+    pub needs: Needs,
     /// Each text, and how often it happened.
     pub warnings: BTreeMap<String, u64>,
     paths: Vec<PathTotal>,
@@ -89,6 +91,7 @@ impl Ledger {
             function_measures: Measures::default(),
             heap: BTreeMap::new(),
             verbose: VerboseLog::new(retention.verbose_bytes),
+            needs: Needs::new(retention.need_bytes),
             warnings: BTreeMap::new(),
             paths: Vec::new(),
             phase_rss: Vec::new(),
@@ -199,6 +202,8 @@ impl Ledger {
                 self.require_paths([line.path])?;
                 self.verbose.push(line);
             }
+            Message::Need(Some(need)) => self.needs.add(need),
+            Message::Need(None) => self.needs.mark_incomplete(),
             Message::VerboseDropped(lines) => self.verbose.note_dropped(lines),
             Message::FunctionsThinned(()) => self.functions.mark_thinned(),
             Message::FunctionTotal((total, is_exact)) => {
@@ -232,6 +237,7 @@ impl Ledger {
             Message::SpanQuestion(_) | Message::SpanAnswer(_) => {}
             Message::Sampling(_) | Message::Profile(_) | Message::ThreadStacks(_) => {}
             Message::Stream(_) | Message::Focus(_) | Message::Lost(()) | Message::Run(_) => {}
+            Message::Build(_) => {}
         }
         Ok(())
     }

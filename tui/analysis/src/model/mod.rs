@@ -121,6 +121,7 @@ impl Model {
             Message::Run(RunFact::Exit(exit)) => self.exit = Some(exit),
             Message::Run(RunFact::Warning(text)) => self.notes.add(&text),
             Message::Run(RunFact::Length(length)) => self.command_length = Some(length),
+            Message::Build(_) => {}
             message => self.apply_to_process(stream, message),
         }
     }

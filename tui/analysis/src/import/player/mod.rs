@@ -1,5 +1,6 @@
 //! Turns any importer's spans into the messages that a probe would have sent, tick by tick.
 
+mod jobs;
 mod playback;
 mod rss;
 
@@ -11,6 +12,7 @@ use phasetop_protocol::{Message, Nanos, WorkerId, name};
 
 use super::load::Load;
 use super::spans::{Moment, Names, Run, Worker};
+use jobs::JobPlayback;
 use playback::{Output, Playback};
 use rss::Rss;
 
@@ -37,6 +39,7 @@ pub fn play(run: Run, names: &Names, load: &Load) {
         run.epoch.and_then(|epoch| u64::try_from(epoch.checked_add(zero)?).ok()).map(Nanos);
     let mut output = Output::new(load.open_stream(Origin::Trace, started), run.notes, names);
 
+    let mut jobs = JobPlayback::new(run.jobs, zero, &mut output.outlet);
     let starts = lives.iter().map(|life| Nanos(life.map_or(0, |life| life.0.abs_diff(zero))));
     let mut waiting: Vec<(Nanos, Worker)> = starts.zip(run.workers).collect();
     waiting.sort_by_key(|&(start, _)| start);
@@ -57,6 +60,7 @@ pub fn play(run: Run, names: &Names, load: &Load) {
                 unfinished.push(playback);
             }
         }
+        jobs.advance(if tick == ticks { Nanos::MAX } else { time }, names, &mut output.outlet);
         if tick == ticks {
             output.notes.warnings().for_each(|warning| output.outlet.send(warning));
         }

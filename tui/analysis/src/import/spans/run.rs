@@ -2,6 +2,7 @@
 
 use phasetop_protocol::{Bytes, Pid};
 
+use super::jobs::Jobs;
 use super::names::Name;
 use super::notes::Notes;
 
@@ -51,6 +52,8 @@ pub struct Run {
     pub rss: Vec<RssReadings>,
     /// When its clock read zero, since the Unix epoch.
     pub epoch: Option<Moment>,
+    /// Empty unless the run is a build, or has dependencies between its spans.
+    pub jobs: Jobs,
     pub notes: Notes,
     pub is_cut_off: bool,
 }

@@ -195,7 +195,14 @@ impl Gatherer<'_> {
         notes
             .details
             .extend(cut_off.iter().map(|cut| format!("{cut}: the events before that are shown")));
-        Ok(Run { workers, rss, epoch, notes, is_cut_off: lacks_end || cut_off.is_some() })
+        Ok(Run {
+            workers,
+            rss,
+            epoch,
+            notes,
+            is_cut_off: lacks_end || cut_off.is_some(),
+            ..Run::default()
+        })
     }
 }
 

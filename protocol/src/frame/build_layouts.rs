@@ -1,0 +1,37 @@
+//! The layouts of what is said of a build, under the same rules as those in `layouts.rs`.
+
+use phasetop_ledger::build::*;
+use phasetop_ledger::{JobId, ProcessId};
+
+use super::field::{Field, Read, enums, numbers, structs};
+
+numbers!(JobId, ProcessId);
+
+structs! {
+    BuildSummary { started, graph, has_every_process, unaccounted_cpu, left_out }
+    Job { id, name, start, end, quality, process, cpu, rss, rss_peak }
+    Dependencies { job, needs }
+    Dependency { job, ready_after }
+    BuildProcess { id, pid, parent, job, tool, command, start, end, exit, cpu, rss_peak }
+    ProcessUsage { process, cpu, rss_peak }
+    Kill { time, victim, is_out_of_memory, running }
+    Need { function, needed }
+}
+
+enums! {
+    BuildFact {
+        0 Summary(summary), 1 Job(job), 2 Dependencies(needs), 3 Process(process), 4 Usage(usage),
+        5 Kill(kill)
+    }
+    GraphSource { 0 Timing, 1 Cargo, 2 Ninja, 3 Flows, 4 Needs, 5 ReportedPath }
+}
+
+impl Field for Box<BuildFact> {
+    fn write(&self, out: &mut Vec<u8>) {
+        BuildFact::write(self, out);
+    }
+
+    fn read(bytes: &mut &[u8]) -> Read<Self> {
+        BuildFact::read(bytes).map(Self::new)
+    }
+}

@@ -74,7 +74,9 @@ macro_rules! nothing {
 
 nothing! {
     fn start(crate::settings::Settings) -> bool = false;
+    fn start_in_child(crate::settings::Settings) -> bool = false;
     fn finish();
+    fn accepts_events() -> bool = false;
     fn is_running() -> bool = false;
     fn name_worker(&str);
     fn push_literal(&PhaseSite) -> Token = Token;

@@ -13,6 +13,19 @@ pub fn init() -> ProbeGuard {
     builder().init()
 }
 
+/// Starts a run of its own in a child that was forked during its parent's run. Call it first thing
+/// after the fork, and drop the guard before `_exit` or `exec`.
+///
+/// The child has its parent's label and viewer, and its counters' handles. It counts only the spans
+/// that it opens itself. Where the parent records to `FILE`, the child records to `FILE.PID`.
+///
+/// In any other process, this does nothing. It allocates and starts a thread, so the program's
+/// allocator must work after a fork, as the system's does.
+#[inline]
+pub fn init_in_child() -> ProbeGuard {
+    builder().init_in_child()
+}
+
 /// Like [`init`], with settings that a program's own flags can drive.
 ///
 /// ```
@@ -64,6 +77,12 @@ impl Builder {
     pub fn init(self) -> ProbeGuard {
         ProbeGuard { owns_run: engine::start(self.0) }
     }
+
+    /// Probes a forked child, as [`init_in_child`] does. What is not set here is as in the parent.
+    #[inline]
+    pub fn init_in_child(self) -> ProbeGuard {
+        ProbeGuard { owns_run: engine::start_in_child(self.0) }
+    }
 }
 
 /// Flushes and ends the run when dropped, as `process::exit` does too.
@@ -85,7 +104,7 @@ impl Drop for ProbeGuard {
 /// Whether spans are being timed: the feature `enabled` is on, and a run has begun and not ended.
 #[inline]
 pub fn is_enabled() -> bool {
-    engine::is_running()
+    engine::accepts_events()
 }
 
 /// Names this thread in the viewer. The default is the thread's name, or else a number.

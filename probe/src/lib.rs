@@ -58,7 +58,7 @@ pub use counted::Counted;
 pub use counter::{Counter, counter};
 pub use function::{FunctionGuard, function};
 pub use future::{FutureExt, InContext, InSpan};
-pub use init::{Builder, ProbeGuard, builder, init, is_enabled, name_worker};
+pub use init::{Builder, ProbeGuard, builder, init, init_in_child, is_enabled, name_worker};
 #[cfg(feature = "tracing")]
 pub use layer::TracingLayer;
 pub use needs::needs;

@@ -75,6 +75,15 @@ fn careless_c_is_harmless_with_the_shared_library() {
 }
 
 #[test]
+fn the_forked_workers_of_a_c_server_are_counted() {
+    let library = format!("{}/libphasetop_c.a", libraries());
+    let report = report(&build("prefork.c", &[&library, "-ldl", "-lm"]));
+    assert_eq!(named(&report["phases"], "Start")["count"], 1);
+    assert_eq!(named(&report["phases"], "Serve")["count"], 3);
+    assert_eq!(named(&report["counters"], "Requests")["value"], 15);
+}
+
+#[test]
 fn a_disabled_header_needs_no_library() {
     for (source, output) in [("threads.cpp", ""), ("careless.c", "enabled: 0\n")] {
         let sandbox = build(source, &["-DPHASETOP_DISABLED"]);

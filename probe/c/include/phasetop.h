@@ -35,6 +35,10 @@ typedef struct phasetop_counter { uint16_t opaque; } phasetop_counter;
 PHASETOP_API_(void, phasetop_init(const char *label), return)
 /* The same, but only under `phasetop run` or with PHASETOP=on. */
 PHASETOP_API_(void, phasetop_init_when_asked(const char *label), return)
+/* Starts a run of its own in a child that was forked during its parent's run. Call it first thing
+ * after the fork, and phasetop_finish before _exit() or exec. A null label stands for the parent's.
+ * Counters' handles stay good. Spans that were open at the fork count in the parent only. */
+PHASETOP_API_(void, phasetop_init_in_child(const char *label), return)
 /* Flushes and ends the run. exit() and a return from main do that too; _exit() does not. */
 PHASETOP_API_(void, phasetop_finish(void), return)
 PHASETOP_API_(bool, phasetop_is_enabled(void), return false)

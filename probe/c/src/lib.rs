@@ -11,6 +11,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use phasetop_probe as probe;
 use probe::__private::raw::{self, CounterId, SpanHandle};
+use probe::{Builder, ProbeGuard};
 
 /// The header's `phasetop_span`.
 #[derive(Default)]
@@ -70,8 +71,9 @@ macro_rules! with_text {
 }
 
 with_text! {
-    fn phasetop_init(label) { init(label, false) }
-    fn phasetop_init_when_asked(label) { init(label, true) }
+    fn phasetop_init(label) { init(label, Builder::init) }
+    fn phasetop_init_when_asked(label) { init(label, |builder| builder.only_when_asked(true).init()) }
+    fn phasetop_init_in_child(label) { init(label, Builder::init_in_child) }
     fn phasetop_name_worker(name) { name.read_if_enabled(probe::name_worker) }
     fn phasetop_begin_phase(name) -> Span { name.read_if_enabled(begin_phase) }
     fn phasetop_begin_phase_n(name, length) -> Span { name.read_if_enabled(begin_phase) }
@@ -83,13 +85,13 @@ with_text! {
     fn phasetop_verbose(line) { line.read_if_enabled(|line| probe::verbose!("{line}")) }
 }
 
-fn init(label: Text, only_when_asked: bool) {
+fn init(label: Text, start: fn(Builder) -> ProbeGuard) {
     let is_labelled = !label.start.is_null();
     label.read(|label| {
-        let builder = probe::builder().only_when_asked(only_when_asked);
+        let builder = probe::builder();
         let builder = if is_labelled { builder.label(label) } else { builder };
         // `phasetop_finish` or the process's exit ends the run.
-        std::mem::forget(builder.init());
+        std::mem::forget(start(builder));
     });
 }
 

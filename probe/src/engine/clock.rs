@@ -4,7 +4,7 @@
 //! read around them, so a counter that steps or drifts cannot give a negative or giant time.
 
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
 use phasetop_ledger::Nanos;
@@ -17,6 +17,8 @@ pub struct Ticks(pub u64);
 /// Set before the run starts, and never after.
 static USES_CYCLES: AtomicBool = AtomicBool::new(false);
 static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+/// How many nanoseconds after `START` the run began. It is 0 except in a forked child.
+static OFFSET: AtomicU64 = AtomicU64::new(0);
 
 /// Picks the clock, and makes this moment 0.
 pub fn start() {
@@ -25,13 +27,18 @@ pub fn start() {
     LazyLock::force(&START);
 }
 
+/// Makes this moment 0 in a forked child.
+pub fn start_afresh() {
+    OFFSET.store(Nanos::from(START.elapsed()).0, Relaxed);
+}
+
 #[inline(always)]
 pub fn ticks() -> Ticks {
     Ticks(if USES_CYCLES.load(Relaxed) { cycles::read() } else { now().0 })
 }
 
 pub fn now() -> Nanos {
-    START.elapsed().into()
+    Nanos::from(START.elapsed()) - Nanos(OFFSET.load(Relaxed))
 }
 
 /// One moment on both clocks.

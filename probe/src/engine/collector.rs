@@ -1,16 +1,16 @@
 //! The probe's main thread. It folds the rings, samples the process and serves the viewers.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use phasetop_ledger::Nanos;
 use phasetop_ledger::message::{Capabilities, Focus, Hello, Message, Warning};
-use phasetop_protocol::frame;
+use phasetop_ledger::{Nanos, Pid};
+use phasetop_protocol::{frame, socket};
 
 #[cfg(feature = "alloc")]
 use super::heap;
 use super::outbox::Frames;
+use super::plan::Plan;
 use super::questions::{self, Questions};
 use super::recording::Destination;
 use super::state::{self, Progress};
@@ -37,23 +37,13 @@ const LACKS_MEMORY: &str = "the probe stopped early, because the process was clo
                             memory: nothing after that moment was counted";
 const LOST_EVENTS: &str = "a span or count in a signal handler could not be recorded safely, and \
                            was left out: totals may be short";
-
-/// What the host's settings and environment ask for.
-pub struct Setup {
-    pub hello: Hello,
-    /// Where to listen, best first.
-    pub sockets: Vec<PathBuf>,
-    /// The socket of the viewer that started the program, and what that viewer asks for.
-    pub parent: Option<(PathBuf, Focus)>,
-    pub recording: Option<Destination>,
-    /// From `PHASETOP_VERBOSE_FOCUS`.
-    pub own_focus: Focus,
-    pub shares_descriptors: bool,
-}
+const UNSEEN_CHILD: &str = "a forked child went unseen, so its work is missing: have it call \
+                            init_in_child (in C, phasetop_init_in_child) right after the fork";
 
 pub struct Collector {
     viewers: Viewers,
     own_focus: Focus,
+    unseen_children: Option<sys::UnseenChildren>,
     meter: sys::ProcessMeter,
     /// The process's CPU time at the latest tick.
     cpu: Option<Nanos>,
@@ -66,15 +56,18 @@ pub struct Collector {
 impl Collector {
     /// Opens the socket and the files, and sends the first tick. The host waits for this, so that a
     /// program that calls `exec`, `chroot` or `setuid` right after `init` is still seen.
-    pub fn start(setup: Setup) -> Self {
-        if !setup.shares_descriptors {
+    pub fn start(hello: Hello, plan: Plan) -> Self {
+        if !plan.shares_descriptors {
             sys::leave_host_descriptors();
         }
         let mut last_frames = Vec::new();
         for message in [Message::warning(LACKS_MEMORY), Message::EventsLost(()), Message::End(())] {
             frame::encode(&message, &mut last_frames);
         }
-        let mut viewers = Viewers::new(setup.hello, setup.sockets);
+        let pid = Pid(std::process::id());
+        let socket_name = socket::file_name(pid, hello.started.unwrap_or_default());
+        let sockets = plan.socket_folders.iter().map(|folder| folder.join(&socket_name)).collect();
+        let mut viewers = Viewers::new(hello, sockets);
         let listening = viewers.listen();
         let mut hub = hub::lock();
         let capabilities = Capabilities { credits_early_changes: true, measures: Vec::new() };
@@ -82,17 +75,19 @@ impl Collector {
         if let Err(why) = listening {
             hub.publish(Message::warning(format!("other viewers cannot attach: {why}")));
         }
-        if let Some((socket, focus)) = setup.parent {
+        if let Some((socket, focus)) = plan.parent {
             viewers.add_parent(socket, focus, hub.first_snapshot());
         }
-        if let Some(destination) = setup.recording {
+        if let Some(pattern) = plan.recording {
+            let destination = Destination::new(&plan.folder, &pattern, pid, plan.recording_cap_mib);
             viewers.add_recording(destination, hub.first_snapshot());
         }
         hub.set_watched(viewers.any_is_live());
         drop(hub);
         let mut collector = Self {
             viewers,
-            own_focus: setup.own_focus,
+            own_focus: plan.own_focus,
+            unseen_children: sys::UnseenChildren::watch(),
             meter: sys::ProcessMeter::default(),
             cpu: None,
             emergency: (Arc::new(last_frames), sys::Reservation::new(RESERVE_BYTES)),
@@ -172,6 +167,10 @@ impl Collector {
         if let count @ 1.. = state::take_lost_events() {
             hub.publish(Message::Warning(Warning { text: LOST_EVENTS.into(), count }));
             hub.publish(Message::EventsLost(()));
+        }
+        if let Some(count @ 1..) = self.unseen_children.as_mut().map(sys::UnseenChildren::take_new)
+        {
+            hub.publish(Message::Warning(Warning { text: UNSEEN_CHILD.into(), count }));
         }
         hub.tick(sample.time, is_last);
         self.hand_over(&mut hub);

@@ -14,9 +14,12 @@ use phasetop_ledger::totals::FunctionChange;
 use phasetop_ledger::{CounterId, Nanos, PathId, PhaseId};
 use phasetop_protocol::frame;
 
-use super::{headroom, locking, state};
+use super::per_process::{Restart, per_process};
+use super::{headroom, inheritance, locking, state};
 
-static HUB: LazyLock<Mutex<Hub>> = LazyLock::new(Mutex::default);
+per_process! {
+    static HUB: LazyLock<Mutex<Hub>> = LazyLock::new(Mutex::default);
+}
 
 pub fn lock() -> MutexGuard<'static, Hub> {
     locking::lock(&HUB)
@@ -28,6 +31,11 @@ static FOCUS_GENERATION: AtomicU32 = AtomicU32::new(0);
 #[inline]
 pub fn focus_generation() -> u32 {
     FOCUS_GENERATION.load(Relaxed)
+}
+
+pub fn start_afresh(restart: &Restart) {
+    HUB.reset(restart);
+    FOCUS_GENERATION.store(0, Relaxed);
 }
 
 /// A change to a function that is at least this heavy is always sent. A worker can make only so many.
@@ -121,8 +129,19 @@ impl Hub {
     }
 
     fn announce<Id>(&mut self, (id, message): (Id, Option<Message>)) -> Id {
-        message.into_iter().for_each(|message| self.publish(message));
+        match message {
+            // The host keeps no path's id, so a forked child has no use for them.
+            Some(message @ (Message::Path(_) | Message::Warning(_))) => self.publish(message),
+            Some(name) => self.announce_name(name),
+            None => {}
+        }
         id
+    }
+
+    /// Publishes the name behind an id that the host may keep, and use in a forked child too.
+    pub fn announce_name(&mut self, name: Message) {
+        inheritance::add(name.clone());
+        self.publish(name);
     }
 
     pub fn publish(&mut self, message: Message) {

@@ -49,6 +49,8 @@ pub struct Local {
     pub worker: Cell<Option<WorkerId>>,
     /// Once the thread has begun to exit: how many spans opened since then are still open.
     pub late_spans: Cell<Option<u32>>,
+    /// The thread forked this process, and may still end spans that it began in the parent.
+    has_forked: Cell<bool>,
     /// From `name_worker`, until the thread has a lane.
     name: ManuallyDrop<Cell<Option<String>>>,
     #[cfg(feature = "alloc")]
@@ -70,6 +72,7 @@ thread_local! {
             buffer: ManuallyDrop::new(Cell::new(None)),
             worker: Cell::new(None),
             late_spans: Cell::new(None),
+            has_forked: Cell::new(false),
             name: ManuallyDrop::new(Cell::new(None)),
             #[cfg(feature = "alloc")]
             heap: ThreadHeap::new(),
@@ -182,8 +185,8 @@ impl Local {
         watch_for_exit();
         let naming = match (self.name.take(), self.worker.get()) {
             (Some(name), _) => Naming::Given(name),
-            (None, Some(_)) => Naming::AsBefore,
-            (None, None) => Naming::AfterThread,
+            (None, Some(_)) if !self.has_forked.get() => Naming::AsBefore,
+            (None, _) => Naming::AfterThread,
         };
         let worker = self.worker.get().unwrap_or_else(lane::new_worker_id);
         if self.worker.replace(Some(worker)).is_none() {
@@ -191,6 +194,9 @@ impl Local {
             self.serial.set(self.serial.get().wrapping_add(worker.0.wrapping_mul(0x9e37_79b9)));
         }
         let (lane, buffer) = Lane::open(worker, naming)?;
+        if self.has_forked.get() {
+            lane.fold(Tally::allow_stray_pops);
+        }
         #[cfg(feature = "alloc")]
         // SAFETY: `self.lane` keeps it until `close_lane`, which takes it back first.
         unsafe {
@@ -206,6 +212,21 @@ impl Local {
         // A thread is not a worker until it opens a span. Its exit frees the name.
         watch_for_exit();
         self.name.set(Some(name.into()));
+    }
+
+    /// In a forked child, leaves the lane to the parent. It is async-signal-safe. The thread keeps
+    /// its worker's id, which is in the handles of the spans that C code has open.
+    pub fn forget_lane(&self) {
+        self.set_limit(gate::CLOSED);
+        #[cfg(feature = "alloc")]
+        // SAFETY: nothing is shared.
+        unsafe {
+            self.heap.share(None)
+        };
+        self.target.set(None);
+        std::mem::forget((self.lane.take(), self.buffer.take()));
+        self.verbose.take();
+        self.has_forked.set(true);
     }
 
     /// Call it from [`inside`].

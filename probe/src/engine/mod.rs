@@ -8,7 +8,9 @@
 //! diagram: a lane's, and then the hub's. Nobody writes to a socket or a file while holding one.
 
 // The system, and the state of the run.
+mod inheritance;
 mod locking;
+mod per_process;
 
 mod sys;
 
@@ -45,6 +47,7 @@ mod verbose;
 
 // The probe's own threads.
 mod outbox;
+mod plan;
 
 mod recording;
 
@@ -53,6 +56,7 @@ mod viewers;
 mod questions;
 
 mod collector;
+mod fork;
 
 mod run;
 
@@ -62,7 +66,7 @@ pub use local::name_worker;
 pub use needs::needs;
 pub use phasetop_ledger::CounterId;
 pub use resumable::{Activation, Resumable};
-pub use run::{finish, start};
+pub use run::{finish, start, start_in_child};
 pub use spans::*;
-pub use state::is_running;
+pub use state::{accepts_events, is_running};
 pub use verbose::{is_verbose, verbose};

@@ -30,13 +30,12 @@ pub struct Destination {
 }
 
 impl Destination {
-    pub fn new(pattern: &Path, pid: Pid, cap_mib: u32) -> Self {
+    pub fn new(folder: &Path, pattern: &Path, pid: Pid, cap_mib: u32) -> Self {
         let path = pattern.to_str().map_or_else(
             || pattern.into(),
             |text| PathBuf::from(text.replace("%p", &pid.to_string())),
         );
-        // The host may change its directory before the file is opened.
-        Self { path: std::path::absolute(&path).unwrap_or(path), pid, cap_mib }
+        Self { path: folder.join(path), pid, cap_mib }
     }
 
     /// Opens `FILE`, or else `FILE.PID`, `FILE.PID.2` and so on. What this process recorded before

@@ -7,7 +7,7 @@ use phasetop_ledger::Nanos;
 
 use super::event::{self, kind};
 use super::spans::{self, Token};
-use super::state::is_running;
+use super::state::{accepts_events, is_running};
 use super::writer::{self, Effect};
 use super::{clock, local};
 use crate::stack::Stack;
@@ -33,7 +33,7 @@ pub struct Activation {
 impl Resumable {
     #[inline]
     pub(crate) fn new(stack: Stack, name: impl FnOnce() -> Cow<'static, str>) -> Self {
-        let name = is_running().then(name);
+        let name = accepts_events().then(name);
         Self { stack, name, is_counted: AtomicBool::new(false), ran: AtomicU64::new(0) }
     }
 

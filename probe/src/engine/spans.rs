@@ -9,7 +9,7 @@ use phasetop_ledger::tally::Tag;
 use phasetop_ledger::{CounterId, name};
 
 use super::event::{self, kind};
-use super::state::{self, is_running};
+use super::state::{self, accepts_events, is_running};
 use super::writer::{self, Effect};
 use super::{hub, local, sys, text};
 
@@ -108,7 +108,7 @@ fn write_long_named(kind: u32, tag: Option<Tag>, name: &str) -> Token {
 
 #[inline(always)]
 pub fn push_literal(site: &PhaseSite) -> Token {
-    if !is_running() {
+    if !accepts_events() {
         return Token::NONE;
     }
     let Some(tag) = site.tag() else { return push_unregistered(Token::NONE, site) };
@@ -142,7 +142,7 @@ fn push_unregistered(open: Token, site: &PhaseSite) -> Token {
 
 #[inline]
 pub fn push_named(name: &str) -> Token {
-    if is_running() { write_named(kind::PUSH_NAMED, None, name) } else { Token::NONE }
+    if accepts_events() { write_named(kind::PUSH_NAMED, None, name) } else { Token::NONE }
 }
 
 #[inline(always)]
@@ -154,7 +154,7 @@ pub fn pop_phase(token: Token) {
 
 #[inline]
 pub fn push_manual(name: &str) {
-    if is_running() && write_named(kind::PUSH_NAMED, Some(event::MANUAL), name) == Token::NONE {
+    if accepts_events() && write_named(kind::PUSH_NAMED, Some(event::MANUAL), name) == Token::NONE {
         local::with(|local| local.skipped_pushes.set(local.skipped_pushes.get() + 1));
     }
 }
@@ -171,7 +171,7 @@ pub fn pop_manual() {
 
 #[inline]
 pub fn push_function(name: &str) -> Token {
-    if !is_running() {
+    if !accepts_events() {
         return Token::NONE;
     }
     local::with(|local| local.verbose.take());
@@ -199,7 +199,7 @@ pub fn counter(name: &str) -> CounterId {
 
 #[inline]
 pub fn count(counter: CounterId, value: u64) {
-    if is_running() {
+    if accepts_events() {
         local::with(|local| {
             writer::write(local, Effect::Untimed, 2, move |record, delta| {
                 record.put(event::word(kind::COUNT, Tag(counter.0), delta));

@@ -6,6 +6,8 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::locking::lock;
+use super::per_process::{Restart, per_process};
+use super::sys;
 
 /// The longest that the host is kept from exiting.
 const EXIT_WAIT: Duration = Duration::from_millis(480);
@@ -19,8 +21,15 @@ const UNSTARTED: u8 = 0;
 const STARTING: u8 = 1;
 const RUNNING: u8 = 2;
 const ENDED: u8 = 3;
-/// This is a forked child. It has no collector, and must touch none of the probe's locks.
+/// This and all higher states are those of a forked child that has no run of its own. It has no
+/// collector, and must touch none of the probe's locks.
 const FORKED: u8 = 4;
+/// It has tried to record something, and its parent has been told.
+const FORKED_UNSEEN: u8 = 5;
+/// It can have no run, because the fork came outside a run or in the middle of the probe's code.
+const FORKED_FOR_GOOD: u8 = 6;
+/// One of its threads is starting the probe's state afresh.
+const RESTARTING: u8 = 7;
 
 /// How far the collector has got, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,9 +48,12 @@ struct Shared {
     deadline: Option<Instant>,
 }
 
-static SHARED: Mutex<Shared> = Mutex::new(Shared { progress: Progress::Starting, deadline: None });
-/// Signalled when the run ends, when the collector makes progress, and to wake the collector.
-static CHANGED: Condvar = Condvar::new();
+per_process! {
+    static SHARED: Mutex<Shared> =
+        Mutex::new(Shared { progress: Progress::Starting, deadline: None });
+    /// Signalled when the run ends, when the collector makes progress, and to wake the collector.
+    static CHANGED: Condvar = Condvar::new();
+}
 /// The collector is in a [`LONG_SLEEP`].
 static IS_IN_LONG_SLEEP: AtomicBool = AtomicBool::new(false);
 static LACKS_MEMORY: AtomicBool = AtomicBool::new(false);
@@ -54,12 +66,33 @@ pub fn is_running() -> bool {
     STATE.load(Acquire) == RUNNING
 }
 
+/// As [`is_running`], for a call that is about to record something. If this is a forked child, that
+/// goes unseen, and the parent is told.
+#[inline(always)]
+pub fn accepts_events() -> bool {
+    // Acquire: as in `is_running`.
+    let state = STATE.load(Acquire);
+    if state == FORKED {
+        note_unseen_event();
+    }
+    state == RUNNING
+}
+
+/// It is async-signal-safe.
+#[cold]
+fn note_unseen_event() {
+    if STATE.compare_exchange(FORKED, FORKED_UNSEEN, Relaxed, Relaxed).is_ok() {
+        sys::count_unseen_child(1);
+    }
+}
+
 pub fn has_ended() -> bool {
     STATE.load(Relaxed) == ENDED
 }
 
 pub fn is_forked() -> bool {
-    STATE.load(Relaxed) == FORKED
+    // Acquire: a child's state was started afresh before this became false.
+    STATE.load(Acquire) >= FORKED
 }
 
 /// Says whether the caller is the first to start a run.
@@ -75,8 +108,32 @@ pub fn finish_starting() {
 }
 
 /// It is async-signal-safe.
-pub fn note_fork() {
-    STATE.store(FORKED, Relaxed);
+pub fn note_fork(is_interrupted: bool) {
+    let is_in_run = matches!(STATE.load(Relaxed), RUNNING | FORKED | FORKED_UNSEEN);
+    STATE.store(if is_in_run && !is_interrupted { FORKED } else { FORKED_FOR_GOOD }, Relaxed);
+}
+
+/// As [`begin_starting`], for a forked child. [`finish_restarting`] must follow.
+#[allow(unsafe_code)]
+pub fn begin_restarting() -> Option<Restart> {
+    let restarting = |state| matches!(state, FORKED | FORKED_UNSEEN).then_some(RESTARTING);
+    if STATE.fetch_update(Relaxed, Relaxed, restarting).ok()? == FORKED_UNSEEN {
+        sys::count_unseen_child(-1);
+    }
+    // SAFETY: `is_forked` has been true since the fork, which interrupted none of the probe's code.
+    Some(unsafe { Restart::new() })
+}
+
+pub fn finish_restarting() {
+    // Release: see `is_forked`.
+    STATE.store(STARTING, Release);
+}
+
+pub fn start_afresh(restart: &Restart) {
+    SHARED.reset(restart);
+    CHANGED.reset(restart);
+    IS_IN_LONG_SLEEP.store(false, Relaxed);
+    LOST_EVENTS.store(0, Relaxed);
 }
 
 /// Ends the run without waiting for the collector, which notices when it next wakes.
@@ -99,7 +156,7 @@ pub fn lacks_memory() -> bool {
 /// caller waits until the same deadline, since any of them may be about to exit. `None` if this
 /// process has had no run.
 pub fn end_and_wait() -> Option<Progress> {
-    if !matches!(STATE.load(Relaxed), RUNNING | ENDED) {
+    if !matches!(STATE.load(Acquire), RUNNING | ENDED) {
         return None;
     }
     // With the lock held the collector is either asleep, and is woken, or has yet to look.

@@ -11,15 +11,24 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use super::locking::lock;
+use super::per_process::{Restart, per_process};
 use super::state::{self, Progress};
 use super::sys::{self, Thread};
 
-/// The collector, or the keeper that waits for it.
-static TO_JOIN: Mutex<Option<Thread>> = Mutex::new(None);
+per_process! {
+    /// The collector, or the keeper that waits for it.
+    static TO_JOIN: Mutex<Option<Thread>> = Mutex::new(None);
+}
 /// The thread that called `init`, as [`sys::thread_id`] gives it, or 0 once it has exited.
 static STARTER: AtomicUsize = AtomicUsize::new(0);
 static STARTER_WAS_MAIN: AtomicBool = AtomicBool::new(false);
 static HOST_IS_GONE: AtomicBool = AtomicBool::new(false);
+
+pub fn start_afresh(restart: &Restart) {
+    TO_JOIN.reset(restart);
+    STARTER.store(0, SeqCst);
+    HOST_IS_GONE.store(false, SeqCst);
+}
 
 /// The caller must see to it that [`note_thread_exit`] is called when its thread exits.
 pub fn spawn_collector(collect: impl FnOnce() + Send + 'static) -> io::Result<()> {

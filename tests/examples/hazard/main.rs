@@ -4,6 +4,7 @@
 //! set, root runs them as that user. With `HAZARD_STAY` set, any of them waits so at its end.
 
 mod endings;
+mod forks;
 mod limits;
 mod misuse;
 mod system;
@@ -33,6 +34,8 @@ fn main() {
         "after-the-end" => return endings::work_after_the_end(run),
         "steady" => endings::steady(),
         "fork" => system::fork_under_load(count()),
+        "probed-children" => forks::probed_children(count()),
+        "unseen-children" => forks::unseen_children(),
         "signals" => system::keep_signals(),
         "destructors" => threads::spans_in_destructors(),
         "key-destructors" => threads::spans_in_key_destructors(count()),

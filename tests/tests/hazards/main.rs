@@ -1,6 +1,7 @@
 //! What can go wrong in a probed program, with real processes and signals, and the right outcome.
 
 mod endings;
+mod forks;
 mod limits;
 mod misuse;
 mod sockets;

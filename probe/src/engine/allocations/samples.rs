@@ -7,13 +7,17 @@ use foldhash::HashMap;
 use phasetop_ledger::message::HeapContext;
 use phasetop_ledger::{Bytes, Nanos, PathId, Random};
 
+use crate::engine::per_process::{Restart, per_process};
+
 /// The mean distance between sampled bytes, while the table has room.
 const FINEST_INTERVAL: u64 = 16 << 10;
 /// What a table of 2^17 slots holds. Past it the interval doubles, so memory is bounded.
 const MOST_SAMPLES: usize = 114_000;
 
 static INTERVAL: AtomicU64 = AtomicU64::new(FINEST_INTERVAL);
-static SAMPLES: LazyLock<Mutex<Samples>> = LazyLock::new(Mutex::default);
+per_process! {
+    static SAMPLES: LazyLock<Mutex<Samples>> = LazyLock::new(Mutex::default);
+}
 
 /// How many samples there are near each address, so that most frees need no lock. It is written
 /// under the lock. A block reaches another thread only through something that orders the two.
@@ -42,6 +46,15 @@ impl Address {
 #[inline(always)]
 pub fn may_hold(address: Address) -> bool {
     address.nearby().load(Relaxed) != 0
+}
+
+pub fn start_afresh(restart: &Restart) {
+    SAMPLES.reset(restart);
+    INTERVAL.store(FINEST_INTERVAL, Relaxed);
+    // Writing to the pages that are still zero would make the system allocate them.
+    for count in NEARBY.iter().filter(|count| count.load(Relaxed) != 0) {
+        count.store(0, Relaxed);
+    }
 }
 
 pub fn interval() -> Bytes {

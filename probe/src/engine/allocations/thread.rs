@@ -47,6 +47,11 @@ impl Seen {
 static OUTSIDE_WORKERS: Allocated =
     Allocated { bytes: AtomicU64::new(0), count: AtomicU64::new(0) };
 
+pub fn start_afresh() {
+    OUTSIDE_WORKERS.bytes.store(0, Relaxed);
+    OUTSIDE_WORKERS.count.store(0, Relaxed);
+}
+
 /// What threads allocated while they were no workers, up to each one's latest sample.
 pub fn outside_workers() -> Option<Cost> {
     let [bytes, alloc_count] = OUTSIDE_WORKERS.read();

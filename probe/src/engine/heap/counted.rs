@@ -10,9 +10,16 @@ use phasetop_ledger::{Bytes, Nanos, PathId};
 use super::tracking::current_path;
 use crate::engine::allocations::samples::Address;
 use crate::engine::locking::lock;
+use crate::engine::per_process::{Restart, per_process};
 use crate::engine::{clock, local, state};
 
-static BLOCKS: LazyLock<Mutex<Blocks>> = LazyLock::new(Mutex::default);
+per_process! {
+    static BLOCKS: LazyLock<Mutex<Blocks>> = LazyLock::new(Mutex::default);
+}
+
+pub fn start_afresh(restart: &Restart) {
+    BLOCKS.reset(restart);
+}
 
 #[derive(Default)]
 struct Blocks {
@@ -71,8 +78,11 @@ impl Drop for Block {
         let Some(accesses) = self.0.take().filter(|_| state::is_running()) else { return };
         local::allocating(|| {
             let mut blocks = lock(&BLOCKS);
-            blocks.live.remove(&address(&accesses));
-            *blocks.freed.entry(accesses.path).or_default() += accesses.sums(clock::now(), false);
+            // A block from before a fork is the parent's, and so is its path's id.
+            if blocks.live.remove(&address(&accesses)).is_some() {
+                *blocks.freed.entry(accesses.path).or_default() +=
+                    accesses.sums(clock::now(), false);
+            }
         });
     }
 }

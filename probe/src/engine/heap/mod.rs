@@ -8,5 +8,5 @@ mod reporter;
 mod tracking;
 
 pub use counted::Block;
-pub use reporter::Reporter;
+pub use reporter::{Reporter, start_afresh};
 pub use tracking::{allocated, freed, freed_unless_null, live};

@@ -8,6 +8,14 @@ use phasetop_ledger::{Nanos, PathId};
 
 use super::counted;
 use crate::engine::allocations::{samples, thread};
+use crate::engine::per_process::Restart;
+
+/// A forked child reports only the blocks that it allocates itself.
+pub fn start_afresh(restart: &Restart) {
+    samples::start_afresh(restart);
+    thread::start_afresh();
+    counted::start_afresh(restart);
+}
 
 /// Tells viewers of the contexts that have changed.
 #[derive(Default)]

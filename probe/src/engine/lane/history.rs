@@ -12,6 +12,7 @@ use phasetop_ledger::tally::Tally;
 use phasetop_ledger::{Nanos, PathId, WorkerId};
 
 use crate::engine::locking::lock;
+use crate::engine::per_process::{Restart, per_process};
 
 /// A change is forgotten when the next one is this old.
 const OLDEST: Nanos = Nanos::from_secs(2);
@@ -23,7 +24,14 @@ const ENDED_BYTES: usize = 4 << 20;
 
 /// What each history may hold. It is 0 while none is wanted.
 static BUDGET: AtomicUsize = AtomicUsize::new(0);
-static ENDED: Mutex<Ended> = Mutex::new(Ended::NONE);
+per_process! {
+    static ENDED: Mutex<Ended> = Mutex::new(Ended::NONE);
+}
+
+pub fn start_afresh(restart: &Restart) {
+    BUDGET.store(0, Relaxed);
+    ENDED.reset(restart);
+}
 
 /// What a worker had open from one moment until its next change.
 #[derive(Clone, Debug, PartialEq)]

@@ -17,14 +17,21 @@ use phasetop_ledger::{Nanos, WorkerId};
 
 use super::hub;
 use super::locking::lock;
+use super::per_process::{Restart, per_process};
 use super::ring::{self, Buffer};
 use super::{clock, sys};
 use crate::stack::Stack;
 pub use reader::Naming;
 use reader::{Reader, Shared};
 
-/// The lanes of the threads that are alive. `None` once the run has ended.
-static LANES: Mutex<Option<Vec<Arc<Lane>>>> = Mutex::new(Some(Vec::new()));
+per_process! {
+    /// The lanes of the threads that are alive. `None` once the run has ended.
+    static LANES: Mutex<Option<Vec<Arc<Lane>>>> = Mutex::new(Some(Vec::new()));
+}
+
+pub fn start_afresh(restart: &Restart) {
+    LANES.reset(restart);
+}
 
 pub fn all() -> Vec<Arc<Lane>> {
     lock(&LANES).clone().unwrap_or_default()

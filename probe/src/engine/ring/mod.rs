@@ -26,6 +26,11 @@ pub const FIRST_POSITION: u64 = 8;
 
 static WORDS_IN_ALL: AtomicUsize = AtomicUsize::new(0);
 
+/// A forked child uses none of its parent's buffers.
+pub fn start_afresh() {
+    WORDS_IN_ALL.store(0, Relaxed);
+}
+
 /// Keeps the writer's and the reader's position on cache lines of their own.
 #[derive(Debug)]
 #[repr(align(128))]

@@ -38,15 +38,19 @@ impl Fault {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Faults([u64; Fault::ALL.len()]);
+pub(super) struct Faults {
+    counts: [u64; Fault::ALL.len()],
+    pub allows_stray_pops: bool,
+}
 
 impl Faults {
     pub fn note(&mut self, fault: Fault) {
-        self.0[fault as usize] += 1;
+        let is_allowed = self.allows_stray_pops && matches!(fault, Fault::StrayPop);
+        self.counts[fault as usize] += u64::from(!is_allowed);
     }
 
     pub fn flush(&mut self, sink: &mut impl Sink) {
-        for (fault, count) in Fault::ALL.into_iter().zip(std::mem::take(&mut self.0)) {
+        for (fault, count) in Fault::ALL.into_iter().zip(std::mem::take(&mut self.counts)) {
             if count > 0 {
                 sink.send(Message::Warning(Warning { text: fault.text(), count }));
             }

@@ -79,6 +79,12 @@ impl Tally {
         self.functions.is_open(tag)
     }
 
+    /// Gives no warning for a pop that finds nothing to close. The thread that forked a process may
+    /// rightly end spans that it began in the parent.
+    pub fn allow_stray_pops(&mut self) {
+        self.faults.allows_stray_pops = true;
+    }
+
     /// Keeps at most so many single spans from one flush to the next: the longest ones.
     pub fn keep_spans(&mut self, most: usize) {
         self.spans.set_capacity(most);

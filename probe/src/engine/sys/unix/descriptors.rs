@@ -197,6 +197,10 @@ pub fn close_inherited() {
     }
 }
 
+pub(super) fn start_afresh() {
+    HAS_OWN_TABLE.store(false, SeqCst);
+}
+
 /// Whether a client may be waiting. An `accept` that finds none costs many times as much.
 pub fn may_accept(listener: &Listener) -> bool {
     let mut waiting = libc::pollfd { fd: listener.number(), events: libc::POLLIN, revents: 0 };

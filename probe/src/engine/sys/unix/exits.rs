@@ -3,11 +3,12 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Mutex, OnceLock};
 
 use super::thread::is_main_thread;
 use crate::engine::locking::lock;
+use crate::engine::per_process::{Restart, per_process};
 
 /// The C library runs `at_exit`, and forgets both handlers, if it unloads the code that they are
 /// in. `in_child` must be async-signal-safe.
@@ -26,7 +27,11 @@ enum Key {
     Deleted,
 }
 
-static KEY: Mutex<Key> = Mutex::new(Key::NotYetMade);
+per_process! {
+    static KEY: Mutex<Key> = Mutex::new(Key::NotYetMade);
+}
+/// The key, where a forked child can read it. The child goes on using it, and deletes it in the end.
+static MADE_KEY: OnceLock<libc::pthread_key_t> = OnceLock::new();
 /// This is a forked child, where the key's lock may be held by a thread that does not exist.
 static IS_FORKED: AtomicBool = AtomicBool::new(false);
 
@@ -41,7 +46,7 @@ impl Drop for ExitHandler {
     fn drop(&mut self) {
         if let Some(at_exit) = self.0.take() {
             // The key's destructor would come later, when the code may have been unloaded.
-            if !IS_FORKED.load(Relaxed) {
+            if !IS_FORKED.load(SeqCst) {
                 set_key(std::ptr::null());
             }
             at_exit();
@@ -72,7 +77,7 @@ fn set_key(at_exit: *const c_void) {
     if matches!(*key, Key::NotYetMade)
         && unsafe { libc::pthread_key_create(&mut new, Some(call)) } == 0
     {
-        *key = Key::Made(new);
+        *key = Key::Made(*MADE_KEY.get_or_init(|| new));
     }
     if let Key::Made(key) = *key {
         // SAFETY: the lock keeps the key from being deleted meanwhile.
@@ -90,7 +95,13 @@ pub fn forget_thread_exits() {
 
 /// For a forked child only.
 pub(super) fn note_fork() {
-    IS_FORKED.store(true, Relaxed);
+    IS_FORKED.store(true, SeqCst);
+}
+
+pub(super) fn start_afresh(restart: &Restart) {
+    KEY.reset(restart);
+    *lock(&KEY) = MADE_KEY.get().map_or(Key::NotYetMade, |&key| Key::Made(key));
+    IS_FORKED.store(false, SeqCst);
 }
 
 /// Makes `dlclose` leave the probe's code where it is, for a thread that could not be ended.

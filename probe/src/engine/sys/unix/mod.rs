@@ -1,12 +1,15 @@
 //! What all Unix systems share.
 
+mod children;
 mod clocks;
 mod descriptors;
 mod exits;
 mod memory;
+mod restart;
 mod signals;
 mod thread;
 
+pub use children::{UnseenChildren, count_unseen_child};
 pub use clocks::process_cpu;
 #[cfg(target_os = "linux")]
 pub use clocks::read_clock;
@@ -15,6 +18,7 @@ pub use descriptors::has_own_descriptors;
 pub use descriptors::{Guarded, close_inherited, leave_host_descriptors, may_accept};
 pub use exits::{forget_thread_exits, keep_code_loaded, on_exit_and_fork, on_thread_exit};
 pub use memory::{Reservation, has_memory_limit};
+pub use restart::start_afresh;
 pub use signals::{SignalMask, is_in_signal_handler, may_be_in_signal_handler};
 #[cfg(target_os = "linux")]
 pub use thread::THREAD_NAME;

@@ -88,6 +88,10 @@ extern "C" fn run(work: *mut c_void) -> *mut c_void {
     null_mut()
 }
 
+pub(super) fn start_afresh() {
+    RUNNING.store(0, SeqCst);
+}
+
 /// How many of the process's threads are the probe's.
 #[cfg(target_os = "macos")]
 pub fn probe_threads() -> usize {

@@ -120,3 +120,19 @@ impl<T> Guarded<T> {
 }
 
 pub fn close_inherited() {}
+
+pub fn start_afresh(_restart: &crate::engine::per_process::Restart) {}
+
+pub fn count_unseen_child(_change: i64) {}
+
+pub struct UnseenChildren;
+
+impl UnseenChildren {
+    pub fn watch() -> Option<Self> {
+        None
+    }
+
+    pub fn take_new(&mut self) -> u64 {
+        0
+    }
+}

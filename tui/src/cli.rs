@@ -5,9 +5,11 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
-use phasetop_analysis::model::{Sort, Summary, Thresholds};
+use phasetop_analysis::columns::Sort;
+use phasetop_analysis::model::{Summary, Thresholds};
 use phasetop_analysis::report::{Contents, NameRule, Selection};
-use phasetop_protocol::{name, recording};
+use phasetop_ledger::name;
+use phasetop_protocol::recording;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -7,10 +7,11 @@ use anyhow::{Context, Result};
 use phasetop_analysis::encode::{Encoder, can_snapshot};
 use phasetop_analysis::event::Event;
 use phasetop_analysis::model::{Model, Status};
+use phasetop_ledger::Message;
+use phasetop_ledger::message::RunFact;
+use phasetop_protocol::frame;
 use phasetop_protocol::frame::Packer;
-use phasetop_protocol::message::RunFact;
 use phasetop_protocol::recording::RecordingFile;
-use phasetop_protocol::{Message, frame};
 
 /// Standard output may be redirected to a file, whose readers tell by the lock that it still grows.
 fn lock_standard_output() {
@@ -29,7 +30,7 @@ enum Target {
     StandardOutput(Packer),
 }
 
-/// After a failure it writes no more, and the run goes on without it.
+/// Writes a recording. After a failure it writes no more, and the run goes on without it.
 pub struct Recorder {
     name: String,
     encoder: Encoder,
@@ -100,13 +101,13 @@ impl Recorder {
 pub struct Tape {
     encoder: Encoder,
     bytes: Vec<u8>,
-    /// A place in `bytes`, and a stream's start that leads up to it.
+    /// Where the latest segment begins in `bytes`, and a snapshot that can replace all before that.
     mark: (usize, Vec<u8>),
 }
 
 impl Tape {
-    /// It holds one or two of these.
-    const STRETCH_BYTES: usize = 8 << 20;
+    /// The tape holds the frames of the latest one or two segments of this size, after a snapshot.
+    const SEGMENT_BYTES: usize = 8 << 20;
 
     pub fn new(model: &Model) -> Self {
         let bytes = Encoder::default().start(model);
@@ -115,9 +116,9 @@ impl Tape {
 
     /// Call it before the model has the event.
     pub fn record(&mut self, event: &Event, model: &Model) {
-        if self.bytes.len() - self.mark.0 >= Self::STRETCH_BYTES && can_snapshot(model) {
-            let (place, start) = std::mem::take(&mut self.mark);
-            self.bytes.splice(..place, start);
+        if self.bytes.len() - self.mark.0 >= Self::SEGMENT_BYTES && can_snapshot(model) {
+            let (offset, start) = std::mem::take(&mut self.mark);
+            self.bytes.splice(..offset, start);
             self.mark = (self.bytes.len(), self.encoder.start(model));
         }
         self.encoder.event(event, &mut self.bytes);

@@ -7,28 +7,40 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use phasetop_analysis::event::Event;
-use phasetop_analysis::model::Model;
+use phasetop_analysis::model::{Model, SpanStore};
+use phasetop_ledger::{Message, Nanos, StreamId};
 use phasetop_protocol::frame::Decoder;
-use phasetop_protocol::{Message, Nanos, StreamId, recording};
+use phasetop_protocol::recording;
 
 /// A seek decodes about this much at most, until there would be too many keyframes.
 const KEYFRAME_BYTES: u64 = 512 << 10;
 const MOST_KEYFRAMES: usize = 128;
-/// A function in a model takes about as much as this unpacks to, so keyframes grow with the file.
+/// Keyframes are at least this many bytes of the file apart for each function in the model. A function
+/// takes about as much memory as those bytes unpack to, so keyframes take memory in step with the file.
 const FUNCTION_BYTES: u64 = 100;
 /// A writer that takes no lock, as in `ssh … > FILE`, shows itself only by making the file grow.
 /// Nothing tells when it has left, so we guess that it has after this long without growth.
 const QUIET_TIME: Duration = Duration::from_secs(1);
 
-/// A place in the file, and what is known there.
+/// An offset in the file, and the model of everything before it.
 #[derive(Clone)]
-struct Place {
+struct Checkpoint {
     model: Model,
     offset: u64,
     stream: StreamId,
 }
 
-impl Place {
+impl Checkpoint {
+    /// A copy without the single spans.
+    fn keyframe(&mut self) -> Self {
+        let mut spans = SpanStore::disabled();
+        self.model.swap_span_store(&mut spans);
+        let mut copy = self.clone();
+        copy.model.progress = None;
+        self.model.swap_span_store(&mut spans);
+        copy
+    }
+
     /// Reads on, until `is_there` says so after a tick. Says whether it got to the file's end first.
     fn advance(
         &mut self,
@@ -58,28 +70,30 @@ impl Place {
     }
 }
 
+/// There is one store of single spans, for the whole file. The model that is shown has it, and the
+/// keyframes have none.
 pub struct Replay {
     path: PathBuf,
     file: File,
     /// In order. The first is the file's start.
-    keyframes: Vec<Place>,
+    keyframes: Vec<Checkpoint>,
     keyframe_bytes: u64,
     /// As far as the file has been read.
-    end: Place,
+    end: Checkpoint,
     /// The file's length when it was found to be complete.
     final_length: Option<u64>,
     /// When the file was last seen to grow without a lock on it.
     unlocked_growth: Option<Instant>,
     /// An earlier moment, if one is shown.
-    shown: Option<Place>,
+    shown: Option<Checkpoint>,
 }
 
 impl Replay {
     /// `empty` is a model that has had no event.
     pub fn open(path: &Path, empty: Model) -> Result<Self> {
         let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
-        let end = Place { model: empty, offset: 0, stream: StreamId(0) };
-        let (path, keyframes) = (path.into(), vec![end.clone()]);
+        let mut end = Checkpoint { model: empty, offset: 0, stream: StreamId(0) };
+        let (path, keyframes) = (path.into(), vec![end.keyframe()]);
         Ok(Self {
             path,
             file,
@@ -107,13 +121,26 @@ impl Replay {
     /// Reads what is new, for about `budget`. Says whether there was anything, or anything changed.
     pub fn load(&mut self, budget: Duration) -> bool {
         let before = (self.end.offset, self.final_length);
-        if let Err(error) = self.try_load(Instant::now() + budget) {
+        self.swap_span_stores();
+        let loaded = self.try_load(Instant::now() + budget);
+        self.swap_span_stores();
+        if let Err(error) = loaded {
             self.end
                 .model
                 .apply(Event::Failed(format!("cannot read {}: {error:#}", self.path.display())));
             self.close(self.file.metadata().map_or(0, |file| file.len()));
         }
         before != (self.end.offset, self.final_length)
+    }
+
+    /// Moves the single spans from the earlier moment that is shown to the end, or back again.
+    fn swap_span_stores(&mut self) {
+        if let Some(shown) = &mut self.shown {
+            let mut spans = SpanStore::disabled();
+            self.end.model.swap_span_store(&mut spans);
+            shown.model.swap_span_store(&mut spans);
+            self.end.model.swap_span_store(&mut spans);
+        }
     }
 
     fn try_load(&mut self, deadline: Instant) -> Result<()> {
@@ -127,7 +154,9 @@ impl Replay {
         {
             // It has been rewritten, as the cap on its size does, or was not complete after all.
             let has_grown = self.final_length.is_some_and(|length| length < file.len());
-            *self = Self::open(&self.path, self.keyframes[0].model.clone())?;
+            let mut empty = self.keyframes[0].model.clone();
+            empty.swap_span_store(&mut SpanStore::default());
+            *self = Self::open(&self.path, empty)?;
             self.unlocked_growth = (has_grown && !is_written).then(Instant::now);
         } else if self.final_length.is_some() {
             return Ok(());
@@ -142,10 +171,9 @@ impl Replay {
                 .map(|process| process.ledger.functions.rows().len());
             let step = self.keyframe_bytes.max(functions.sum::<usize>() as u64 * FUNCTION_BYTES);
             let due = self.keyframes.last().map_or(0, |last| last.offset) + step;
-            if self
-                .end
-                .advance(&self.file, |place| place.offset >= due || Instant::now() >= deadline)?
-            {
+            if self.end.advance(&self.file, |checkpoint| {
+                checkpoint.offset >= due || Instant::now() >= deadline
+            })? {
                 self.end.model.progress = None;
                 if let Some(when) =
                     self.unlocked_growth.as_mut().filter(|_| self.end.offset > offset)
@@ -168,9 +196,7 @@ impl Replay {
     }
 
     fn add_keyframe(&mut self) {
-        let mut keyframe = self.end.clone();
-        keyframe.model.progress = None;
-        self.keyframes.push(keyframe);
+        self.keyframes.push(self.end.keyframe());
         if self.keyframes.len() > MOST_KEYFRAMES {
             self.keyframes = std::mem::take(&mut self.keyframes).into_iter().step_by(2).collect();
             self.keyframe_bytes *= 2;
@@ -187,25 +213,31 @@ impl Replay {
 
     /// Shows the first tick at or after `moment`, or the end.
     pub fn seek(&mut self, moment: Nanos) {
+        self.swap_span_stores();
         let shown = self.shown.take();
         if moment >= self.end.model.now() {
             return;
         }
         // Samples that the run has since taken back lie before its moment 0.
         let has_withdrawn_tree = self.end.model.has_withdrawn_tree();
-        let has_begun = |place: &Place| place.model.has_withdrawn_tree() == has_withdrawn_tree;
-        let is_earlier = |place: &Place| !has_begun(place) || place.model.now() <= moment;
+        let has_begun =
+            |checkpoint: &Checkpoint| checkpoint.model.has_withdrawn_tree() == has_withdrawn_tree;
+        let is_earlier =
+            |checkpoint: &Checkpoint| !has_begun(checkpoint) || checkpoint.model.now() <= moment;
         let earlier = self.keyframes.partition_point(is_earlier);
         let keyframe = &self.keyframes[earlier.saturating_sub(1)];
-        let is_nearer = |shown: &Place| shown.offset >= keyframe.offset && is_earlier(shown);
-        let mut place = shown.filter(is_nearer).unwrap_or_else(|| keyframe.clone());
-        let is_there = |place: &Place| {
-            has_begun(place) && place.model.has_data() && place.model.now() >= moment
+        let is_nearer = |shown: &Checkpoint| shown.offset >= keyframe.offset && is_earlier(shown);
+        let mut checkpoint = shown.filter(is_nearer).unwrap_or_else(|| keyframe.clone());
+        let is_there = |checkpoint: &Checkpoint| {
+            has_begun(checkpoint) && checkpoint.model.has_data() && checkpoint.model.now() >= moment
         };
         // A fault lies at the end of what was loaded, and is shown there.
-        if is_there(&place) || place.advance(&self.file, is_there).is_ok_and(|is_at_end| !is_at_end)
+        if is_there(&checkpoint)
+            || checkpoint.advance(&self.file, is_there).is_ok_and(|is_at_end| !is_at_end)
         {
-            self.shown = Some(place).filter(|place| place.model.now() < self.end.model.now());
+            self.shown =
+                Some(checkpoint).filter(|checkpoint| checkpoint.model.now() < self.end.model.now());
+            self.swap_span_stores();
         }
     }
 }

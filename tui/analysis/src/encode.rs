@@ -1,7 +1,8 @@
 //! Turns events, or all that a model knows, back into the frames of a stream.
 
-use phasetop_protocol::message::RunFact;
-use phasetop_protocol::{Message, StreamId, frame};
+use phasetop_ledger::message::RunFact;
+use phasetop_ledger::{Message, StreamId};
+use phasetop_protocol::frame;
 
 use crate::event::Event;
 use crate::model::{Model, Process};
@@ -24,6 +25,10 @@ impl Encoder {
             Event::Messages(stream, messages) => {
                 self.switch(*stream, out);
                 messages.iter().for_each(|message| frame::encode(message, out));
+            }
+            Event::Received { stream, frames, .. } => {
+                self.switch(*stream, out);
+                out.extend_from_slice(frames);
             }
             Event::Closed(stream) => {
                 self.switch(*stream, out);

@@ -2,8 +2,8 @@
 
 use std::sync::mpsc::{self, Receiver, SyncSender};
 
-use phasetop_protocol::message::Exit;
-use phasetop_protocol::{Message, StreamId};
+use phasetop_ledger::message::Exit;
+use phasetop_ledger::{Message, StreamId};
 
 /// How many events may wait for the reader before their source has to wait too.
 const CHANNEL_EVENTS: usize = 256;
@@ -11,7 +11,11 @@ const CHANNEL_EVENTS: usize = 256;
 /// What a source tells the model.
 #[derive(Clone, Debug)]
 pub enum Event {
+    /// Messages that the viewer has made itself, as an importer does.
     Messages(StreamId, Vec<Message>),
+    /// Messages that were read as frames. A recording gets `frames`, the bytes as they came, which
+    /// may hold more than this version understands.
+    Received { stream: StreamId, messages: Vec<Message>, frames: Vec<u8> },
     /// The stream has no more to say, whether or not it finished.
     Closed(StreamId),
     /// Something that qualifies the whole run.
@@ -28,6 +32,18 @@ pub enum Event {
     Failed(String),
     /// There will be no more events.
     Done,
+}
+
+impl Event {
+    /// The messages that it carries, if any, and their stream.
+    pub fn messages(&self) -> Option<(StreamId, &[Message])> {
+        match self {
+            Self::Messages(stream, messages) | Self::Received { stream, messages, .. } => {
+                Some((*stream, messages))
+            }
+            _ => None,
+        }
+    }
 }
 
 /// A source's end of the channel. Sending waits while the reader is far behind.

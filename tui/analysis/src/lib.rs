@@ -4,9 +4,10 @@
 //! It knows nothing of command lines, terminals or child processes.
 //!
 //! ```text
-//! import ─ event ─▶ model ─▶ report, diff, export
+//! import ─ event ─▶ model ─ columns ─▶ report, diff, export
 //! ```
 
+pub mod columns;
 pub mod diff;
 pub mod encode;
 pub mod event;
@@ -17,3 +18,4 @@ pub mod model;
 pub mod report;
 pub mod text;
 pub mod units;
+pub mod value;

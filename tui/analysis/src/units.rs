@@ -1,6 +1,6 @@
 //! Numbers as people read them.
 
-use phasetop_protocol::{Bytes, Nanos};
+use phasetop_ledger::{Bytes, Nanos};
 
 /// Stands for a value that is not known.
 pub const UNKNOWN: &str = "–";
@@ -74,11 +74,6 @@ pub fn counted(number: u64, one: &str, many: &str) -> String {
 /// Never rounds something down to nothing.
 pub fn percent(share: f64) -> String {
     if share > 0.0 && share < 0.005 { "<1%".into() } else { format!("{:.0}%", share * 100.0) }
-}
-
-/// A value, marked as a lower bound unless it is exact.
-pub fn at_least(value: String, is_exact: bool) -> String {
-    if is_exact { value } else { format!("≥{value}") }
 }
 
 /// `SIGTERM` for 15, or the number if this system has no name for it.

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use phasetop_analysis::event::Event;
 use phasetop_analysis::model::Model;
-use phasetop_protocol::Nanos;
-use phasetop_protocol::message::Focus;
+use phasetop_ledger::Nanos;
+use phasetop_ledger::message::Focus;
 
 use super::session::{Intake, Session};
 use crate::record::{Recorder, Tape};
@@ -82,10 +82,11 @@ impl<'a> LiveSession<'a> {
     }
 }
 
-/// In messages, or what takes as much memory.
+/// The memory that an event takes, in messages of about 128 bytes.
 fn weight(event: &Event) -> usize {
     match event {
         Event::Messages(_, messages) => messages.len(),
+        Event::Received { messages, frames, .. } => messages.len() + frames.len() / 128,
         Event::Output(bytes) => 1 + bytes.len() / 128,
         _ => 1,
     }

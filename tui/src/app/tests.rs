@@ -1,16 +1,18 @@
 //! Drawn screens and timing tables, from a scripted run with a clock of its own.
 
+mod qualities;
 mod replay;
 
 use crossterm::event::{Event as Input, KeyCode, KeyEvent};
 use phasetop_analysis::event::Event;
 use phasetop_analysis::model::Model;
 use phasetop_analysis::report::{Contents, Selection};
-use phasetop_protocol::message::{
+use phasetop_ledger::message::{
     CountedBlocks, HeapContext, Hello, Origin, Sample, VerboseLine, WorkerName,
 };
-use phasetop_protocol::tally::{Entry, MessageSink, Sink, Tag, Tally, ThreadState};
-use phasetop_protocol::{Bytes, Message, Nanos, PathId, Pid, StreamId, WorkerId, frame};
+use phasetop_ledger::tally::{Entry, MessageSink, Sink, Tag, Tally, ThreadState};
+use phasetop_ledger::{Bytes, Message, Nanos, PathId, Pid, StreamId, WorkerId};
+use phasetop_protocol::frame;
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 

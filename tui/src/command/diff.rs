@@ -9,8 +9,8 @@ use anyhow::{Result, bail};
 use phasetop_analysis::diff::{self, Check, Diff};
 use phasetop_analysis::model::Model;
 use phasetop_analysis::report;
-use phasetop_protocol::Nanos;
-use phasetop_protocol::message::Focus;
+use phasetop_ledger::Nanos;
+use phasetop_ledger::message::Focus;
 
 use super::follow::{self, StateNow};
 use super::resolve;
@@ -28,7 +28,7 @@ pub fn diff(args: DiffArgs) -> Result<ExitCode> {
         _ => diff::plain(&diff),
     };
     let written = io::stdout().write_all(text.as_bytes()).map(|()| ExitCode::SUCCESS);
-    follow::settle(
+    follow::exit_status(
         written.map_err(Into::into),
         (diff.passed == Some(false)).then_some(ExitCode::FAILURE),
     )

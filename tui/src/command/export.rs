@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use phasetop_analysis::event::Event;
 use phasetop_analysis::export::{ChromeTrace, folded};
-use phasetop_protocol::message::Focus;
+use phasetop_ledger::message::Focus;
 
 use super::follow::{self, Observer, StateNow};
 use super::{destination, resolve};
@@ -31,7 +31,9 @@ pub fn export(args: ExportArgs) -> Result<ExitCode> {
     let (mut state_now, mut trace) =
         (StateNow::of(&source, Duration::ZERO), ChromeTrace::default());
     let (feed, mut model) = follow::open(source, Focus::default())?;
-    model.keeps_every_process = args.format == ExportFormat::Chrome;
+    if args.format == ExportFormat::Chrome {
+        model.keep_everything();
+    }
     let interruption = match args.format {
         ExportFormat::Chrome => follow::follow(&feed, &mut model, &mut trace)?,
         ExportFormat::Folded => follow::follow(&feed, &mut model, &mut state_now)?,
@@ -45,7 +47,7 @@ pub fn export(args: ExportArgs) -> Result<ExitCode> {
         warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
         Ok(ExitCode::SUCCESS)
     });
-    follow::settle(
+    follow::exit_status(
         written,
         follow::failure_status(&feed, &model, interruption.filter(|_| feed.child.is_some())),
     )

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use phasetop_analysis::event::Event;
 use phasetop_analysis::model::Model;
-use phasetop_protocol::message::{Exit, Focus};
+use phasetop_ledger::message::{Exit, Focus};
 
 use crate::interrupt::{self, Signal};
 use crate::record::Recorder;
@@ -119,8 +119,9 @@ pub fn failure_status(
     of_command.or(interruption.map(Signal::status)).map(ExitCode::from)
 }
 
-/// A command's failure decides the exit status. A fault of our own is then only mentioned.
-pub fn settle(own: Result<ExitCode>, failure: Option<ExitCode>) -> Result<ExitCode> {
+/// The status to exit with. If the watched command failed, that decides it, and an error of our own
+/// is only printed.
+pub fn exit_status(own: Result<ExitCode>, failure: Option<ExitCode>) -> Result<ExitCode> {
     let Some(failure) = failure else { return own };
     if let Some(error) = own.err().filter(|error| !crate::is_closed_pipe(error)) {
         crate::say(&format!("{error:#}"));

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use phasetop_analysis::event::Event;
 use phasetop_analysis::model::{Model, Status};
-use phasetop_protocol::message::Focus;
+use phasetop_ledger::message::Focus;
 
 use super::follow::{self, Observer};
 use super::{destination, resolve};
@@ -34,7 +34,7 @@ pub fn record(args: RecordArgs) -> Result<ExitCode> {
     // Ctrl-C is how the recording of a running process is meant to end.
     let failure =
         follow::failure_status(&feed, &model, interruption.filter(|_| feed.child.is_some()));
-    follow::settle(recorded.map(|()| ExitCode::SUCCESS), failure)
+    follow::exit_status(recorded.map(|()| ExitCode::SUCCESS), failure)
 }
 
 struct Recording {

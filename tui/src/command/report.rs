@@ -39,7 +39,7 @@ pub fn report_on(source: Source, contents: &Contents, out: &mut dyn Write) -> Re
     } else {
         follow::follow(&feed, &mut model, &mut state_now)?
     };
-    follow::settle(
+    follow::exit_status(
         print(&model, contents, out),
         follow::failure_status(&feed, &model, interruption),
     )

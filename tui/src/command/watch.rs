@@ -149,7 +149,7 @@ pub fn run(command: Source, view: ViewArgs, mut recorder: Option<Recorder>) -> R
         run_plainly(command, view.selection(), &mut recorder, &mut io::stderr())?
     };
     let recorded = recorder.map_or(Ok(()), Recorder::finish);
-    follow::settle(
+    follow::exit_status(
         recorded.map(|()| ExitCode::SUCCESS),
         Some(status).filter(|&status| status != ExitCode::SUCCESS),
     )
@@ -225,7 +225,7 @@ fn see_out(
     feed.child.iter().for_each(Child::reclaim_terminal);
     let interruption = interruption?;
     let verdict = super::report::print(model, &contents(selection), out);
-    follow::settle(verdict, follow::failure_status(feed, model, interruption))
+    follow::exit_status(verdict, follow::failure_status(feed, model, interruption))
 }
 
 /// Gives the terminal to a command that was started under the screen, once it asks for it.

@@ -4,11 +4,12 @@ use std::io::{self, ErrorKind, Read};
 
 use anyhow::Result;
 use phasetop_analysis::event::{Event, Sender};
-use phasetop_protocol::frame::Decoder;
-use phasetop_protocol::{Message, StreamId};
+use phasetop_ledger::{Message, StreamId};
+use phasetop_protocol::frame::{self, Decoder, Frame};
 
-/// In one event. A few packed bytes can stand for very many.
-const MOST_MESSAGES: usize = 4096;
+/// These cap one event, since a small compressed frame can expand to millions of messages.
+const MAX_MESSAGES: usize = 4096;
+const MAX_BYTES: usize = 1 << 20;
 
 /// What the end of the bytes means for the streams in them.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,8 +19,42 @@ pub enum Ending {
     LeaveOpen,
 }
 
+/// The frames of one stream that wait to be sent as one event.
+#[derive(Default)]
+struct Batch {
+    messages: Vec<Message>,
+    frames: Vec<u8>,
+}
+
+impl Batch {
+    fn add(&mut self, frame: Frame<'_>, inspect: &mut impl FnMut(&mut Message)) {
+        let Some(mut message) = frame.message else {
+            return self.frames.extend_from_slice(frame.bytes);
+        };
+        let hello = matches!(message, Message::Hello(_)).then(|| message.clone());
+        inspect(&mut message);
+        if hello.is_some_and(|hello| hello != message) {
+            frame::encode(&message, &mut self.frames);
+        } else {
+            self.frames.extend_from_slice(frame.bytes);
+        }
+        self.messages.push(message);
+    }
+
+    fn is_full(&self) -> bool {
+        self.messages.len() >= MAX_MESSAGES || self.frames.len() >= MAX_BYTES
+    }
+
+    /// Says whether anyone still reads.
+    fn send(&mut self, stream: StreamId, sender: &Sender) -> bool {
+        let Self { messages, frames } = std::mem::take(self);
+        frames.is_empty() || sender.send(Event::Received { stream, messages, frames })
+    }
+}
+
 /// Reads to the end, and sends what it reads as `stream`, or as the streams that it names itself.
-/// `inspect` sees each message first. Gives how many bytes were left over that made no whole frame.
+/// `inspect` sees each message first, and may correct a `Hello`. Every other frame is passed on as it
+/// came. Returns how many bytes were left over that made no whole frame.
 pub fn forward_until(
     mut reader: impl Read,
     mut stream: StreamId,
@@ -35,28 +70,24 @@ pub fn forward_until(
             Ok(len) => decoder.feed(&bytes[..len]),
             Err(error) => break Err(error.into()),
         }
-        let mut messages = Vec::new();
-        let send = |stream, messages: Vec<Message>| {
-            messages.is_empty() || sender.send(Event::Messages(stream, messages))
-        };
+        let mut batch = Batch::default();
         let fault = loop {
-            match decoder.next_message() {
-                Ok(Some(Message::Stream(next))) => {
-                    send(std::mem::replace(&mut stream, next), std::mem::take(&mut messages));
+            match decoder.next_frame() {
+                Ok(Some(Frame { message: Some(Message::Stream(next)), .. })) => {
+                    batch.send(std::mem::replace(&mut stream, next), sender);
                     streams.insert(next);
                 }
-                Ok(Some(mut message)) => {
-                    inspect(&mut message);
-                    messages.push(message);
-                    if messages.len() >= MOST_MESSAGES {
-                        send(stream, std::mem::take(&mut messages));
+                Ok(Some(frame)) => {
+                    batch.add(frame, &mut inspect);
+                    if batch.is_full() {
+                        batch.send(stream, sender);
                     }
                 }
                 Ok(None) => break None,
                 Err(fault) => break Some(fault),
             }
         };
-        match (send(stream, messages), fault) {
+        match (batch.send(stream, sender), fault) {
             (_, Some(fault)) => break Err(fault.into()),
             (false, None) => break Ok(0),
             (true, None) => {}

@@ -1,6 +1,7 @@
 //! Which functions are listed, and in which order.
 
-use phasetop_analysis::model::{FunctionQuery, Model, PhaseFilter, Sort};
+use phasetop_analysis::columns::Sort;
+use phasetop_analysis::model::{FunctionQuery, Model, PhaseFilter};
 use phasetop_analysis::report::Selection;
 
 use super::action::Direction;
@@ -38,7 +39,7 @@ impl FunctionList {
 
     /// Goes on to the next order for which the run has values.
     pub fn next_sort(&mut self, model: &Model) {
-        let has_values = |sort: &Sort| *sort != Sort::Alloc || model.tracks_heap();
+        let has_values = |sort: &Sort| *sort == self.sort || model.can_sort_by(*sort);
         let sorts: Vec<Sort> = Sort::all().filter(has_values).collect();
         self.sort = Direction::Forward.cycled(&sorts, self.sort);
     }

@@ -3,7 +3,8 @@
 use phasetop_analysis::model::{CounterRow, Model, Status, Summary};
 use phasetop_analysis::text;
 use phasetop_analysis::units::{count, or_unknown, short_count};
-use phasetop_protocol::Nanos;
+use phasetop_analysis::value::{marked, share_quality};
+use phasetop_ledger::Nanos;
 use ratatui::layout::Rect;
 
 use super::canvas::Canvas;
@@ -72,18 +73,22 @@ impl View for CountersView {
         }));
         columns.push(TableColumn::number(
             "value",
-            widest(rows.iter().map(|row| count(row.value))).max(6) + 1,
-            |row: &CounterRow| count(row.value),
+            widest(rows.iter().map(|row| marked(row.quality, count(row.value)))).max(6) + 1,
+            |row: &CounterRow| marked(row.quality, count(row.value)),
         ));
         columns.push(
             TableColumn::number("mean /s", 8, |row: &CounterRow| {
-                or_unknown(model.wall().and_then(|wall| rate(row.value, wall)), |rate| rate)
+                or_unknown(model.wall().and_then(|wall| rate(row.value, wall)), |rate| {
+                    marked(share_quality(row.quality), rate)
+                })
             })
             .optional(2),
         );
         columns.push(
             TableColumn::number("now /s", 8, |row| {
-                or_unknown(recent_rate(model, self.readings.first(), row), |rate| rate)
+                or_unknown(recent_rate(model, self.readings.first(), row), |rate| {
+                    marked(row.quality, rate)
+                })
             })
             .optional(1),
         );

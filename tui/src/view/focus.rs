@@ -1,16 +1,18 @@
 //! One function: its standing, its phase tree, its counters and its verbose lines.
 
+use phasetop_analysis::columns::{self, ALLOCATED, Column, Listing, RSS_PEAK, RSS_RISE, TOTAL};
 use phasetop_analysis::model::{Function, FunctionQuery, Summary, Timer, VerboseLine};
 use phasetop_analysis::text;
-use phasetop_analysis::units::{
-    at_least, bytes, count, duration, or_unknown, percent, short_count,
-};
+use phasetop_analysis::units::{bytes, count, or_unknown};
+use phasetop_analysis::value::{marked, share_text};
+use phasetop_ledger::Unit;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
 use super::canvas::{Canvas, as_many_as_fit, below};
-use super::look::{BOLD, DIM, GOOD, WARNING};
+use super::columns::Columns;
+use super::look::{BOLD, DIM, GOOD};
 use super::phases;
 use super::scene::Scene;
 use super::table::TableColumn;
@@ -24,10 +26,7 @@ pub fn draw(scene: Scene<'_>, name: &str, area: Rect, canvas: &mut Canvas<'_>) {
         ..FunctionQuery::default()
     });
     let function = ranking.rows.pop();
-    let tree = function
-        .as_ref()
-        .map(|function| model.breakdown_tree(&function.times.paths))
-        .unwrap_or_default();
+    let tree = function.as_ref().map(|function| model.breakdown_tree(function)).unwrap_or_default();
     let facts = function
         .as_ref()
         .map(|function| facts(scene, function, usize::from(area.width.saturating_sub(4))))
@@ -76,15 +75,13 @@ fn facts(scene: Scene<'_>, function: &Function, width: usize) -> Vec<Line<'stati
     let fact = |label: &str, value: String| {
         vec![Span::styled(format!("{label} "), DIM), Span::styled(value, BOLD)]
     };
-    let time = |time| at_least(duration(time), function.is_exact);
+    let totals = function.totals();
     let mut sums =
         Vec::from_iter(function.is_running.then(|| vec![Span::styled("● running", GOOD)]));
-    sums.extend([fact("self", time(times.cost.self_time)), fact("total", time(times.total))]);
-    sums.extend([
-        fact("longest", time(times.max)),
-        fact("count", at_least(count(times.cost.count), function.is_exact)),
-    ]);
-    sums.extend((!function.is_exact).then(|| vec![Span::styled("may be short", WARNING)]));
+    for column in columns::in_text(Listing::Functions) {
+        let value = column.value(&totals).filter(|_| column.has_something_in(&totals));
+        sums.extend(value.map(|value| fact(column.name, value.text(column.unit))));
+    }
 
     let ran_it =
         model.workers().into_iter().filter(|worker| function.workers.contains(&worker.number));
@@ -95,16 +92,18 @@ fn facts(scene: Scene<'_>, function: &Function, width: usize) -> Vec<Line<'stati
             .then(|| "others".into()),
     );
     let mut context = vec![fact("ran on", text::fit(&workers.join(", "), width / 2))];
-    if function.rss.peak.0 > 0 {
-        context.push(fact(
-            "RSS while running",
-            format!("+{}, peak {}", bytes(function.rss.growth), bytes(function.rss.peak)),
-        ));
+    if let (Some(rise), Some(peak)) = (RSS_RISE.value(&totals), RSS_PEAK.value(&totals)) {
+        let rise = marked(rise.quality, format!("+{}", bytes(function.rss.growth)));
+        context.push(fact("RSS while running", format!("{rise}, peak {}", peak.text(Unit::Bytes))));
     }
-    context.extend(model.tracks_heap().then(|| fact("allocated", bytes(times.cost.alloc_bytes))));
+    context
+        .extend(ALLOCATED.value(&totals).map(|value| fact("allocated", value.text(Unit::Bytes))));
 
     let counters = times.counters.iter().map(|&(counter, value)| {
-        fact(&text::name(model.names.counter_name(counter)), count(value))
+        fact(
+            &text::name(model.names.counter_name(counter)),
+            marked(function.count_quality, count(value)),
+        )
     });
     context.extend(counters);
     [sums, context].into_iter().flat_map(|facts| wrapped(facts, width)).collect()
@@ -135,18 +134,12 @@ fn columns<'a>(
         let cells = (share(timer) * width.saturating_sub(1) as f64).round() as usize;
         Line::from(vec![Span::raw(" "), scene.ink(timer.path).cells(cells.min(width))])
     };
-    let mut columns = vec![
-        phases::name_column(scene, tree, Summary::Complete),
-        TableColumn::number("total", 8, |timer: &Timer| duration(timer.times.total)),
-        TableColumn::number("share", 5, move |timer| percent(share(timer))),
-        TableColumn::number("self", 8, |timer: &Timer| duration(timer.times.cost.self_time))
-            .optional(1),
-        TableColumn::number("count", 6, |timer: &Timer| short_count(timer.times.cost.count))
-            .optional(3),
-    ];
-    let allocated =
-        TableColumn::number("allocated", 9, |timer: &Timer| bytes(timer.times.cost.alloc_bytes));
-    columns.extend(scene.model.tracks_heap().then(|| allocated.optional(4)));
+    let share_after_total = |column: &Column| {
+        let cell = move |timer: &Timer| share_text(timer.times.total, whole, timer.times.quality);
+        column.is(&TOTAL).then(|| TableColumn::number("share", 5, cell))
+    };
+    let mut columns = vec![phases::name_column(scene, tree, Summary::Complete)];
+    columns.extend(Columns::new(tree, Timer::totals).all(Listing::Breakdown, share_after_total));
     columns.push(TableColumn::new("", 10, bar).growing_to(60).optional(2));
     columns
 }

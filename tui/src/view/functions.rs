@@ -1,14 +1,17 @@
 //! The slowest functions, running ones included.
 
-use phasetop_analysis::model::{Function, FunctionQuery, Ranking, Sort};
+use phasetop_analysis::columns::{Listing, Sort};
+use phasetop_analysis::model::{Function, FunctionQuery, Ranking};
 use phasetop_analysis::text;
-use phasetop_analysis::units::{at_least, bytes, count, counted, duration, percent, short_count};
-use phasetop_protocol::{Nanos, name};
+use phasetop_analysis::units::{count, counted, duration};
+use phasetop_analysis::value::{marked, share_text};
+use phasetop_ledger::name;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::bar;
 use super::canvas::Canvas;
+use super::columns::Columns;
 use super::look::{DIM, GOOD};
 use super::scene::Scene;
 use super::table::{TableColumn, widest};
@@ -25,8 +28,8 @@ pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     let (ranking, phase) = (model.rank_functions(query), query.phase);
     let title = match phase {
         Some(phase) => format!("Slowest in {}", phase.label(&model.names)),
-        None if query.sort == Sort::SelfTime => "Slowest functions".into(),
-        None => format!("Functions by {}", query.sort.word()),
+        None if query.sort == Sort::default() => "Slowest functions".into(),
+        None => format!("Functions by {}", query.sort.title()),
     };
     let mut inner = canvas.panel(area, &title, &notes(query, &ranking));
     if let Some(other) = ranking.other.filter(|_| inner.height > 2) {
@@ -34,8 +37,8 @@ pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
         let merged = format!(
             "  {} {} in {}",
             name::OTHER,
-            duration(other.self_time),
-            counted(other.count, "span", "spans")
+            marked(other.quality, duration(other.cost.self_time)),
+            marked(other.count_quality, counted(other.cost.count, "span", "spans"))
         );
         canvas.line(Rect { y: inner.bottom(), height: 1, ..inner }, 0, Span::styled(merged, DIM));
     }
@@ -74,38 +77,20 @@ fn notes(query: FunctionQuery<'_>, ranking: &Ranking) -> [String; 2] {
 
 fn columns<'a>(scene: Scene<'a>, rows: &[Function]) -> Vec<TableColumn<'a, Function>> {
     let query = scene.ui.functions().query();
-    let sort = query.phase.is_none().then_some(query.sort);
-    let time = |heading, key, time: fn(&Function) -> Nanos| {
-        TableColumn::number(heading, 8, move |row: &Function| {
-            at_least(duration(time(row)), row.is_exact)
-        })
-        .sorted_by(sort == key)
-    };
+    let sorted_by = query.phase.is_none().then_some(query.sort.column());
     let longest_name = widest(rows.iter().take(1000).map(|row| text::name(&row.name))) + 2;
     let mut columns = vec![
         TableColumn::new("function", longest_name.clamp(10, 18), name_cell)
             .growing_to(longest_name.min(90)),
     ];
-    columns.extend(
-        sort.is_none().then(|| time("in it", None, |row| row.in_phase.unwrap_or_default())),
-    );
-    let runs = TableColumn::number("count", 6, |row: &Function| short_count(row.times.cost.count));
-    columns.extend([
-        time("self", Some(Sort::SelfTime), |row| row.times.cost.self_time).optional(2),
-        time("total", Some(Sort::Total), |row| row.times.total).optional(5),
-        time("longest", Some(Sort::Longest), |row| row.times.max).optional(4),
-        runs.optional(3).sorted_by(sort == Some(Sort::Count)),
-    ]);
-    if scene.model.rss().peak.is_some() {
-        let growth = TableColumn::number("RSS rise", 9, |row: &Function| bytes(row.rss.growth));
-        columns.push(growth.optional(6).sorted_by(sort == Some(Sort::Rss)));
+    if query.phase.is_some() {
+        let in_phase = |row: &Function| {
+            marked(row.breakdown_quality(), duration(row.in_phase.unwrap_or_default()))
+        };
+        columns.push(TableColumn::number("in it", 8, in_phase).sorted_by(true));
     }
-    if scene.model.tracks_heap() {
-        let allocated = TableColumn::number("allocated", 10, |row: &Function| {
-            bytes(row.times.cost.alloc_bytes)
-        });
-        columns.push(allocated.optional(7).sorted_by(sort == Some(Sort::Alloc)));
-    }
+    let shared = Columns { sorted_by, ..Columns::new(rows, Function::totals) };
+    columns.extend(shared.all(Listing::Functions, |_| None));
     let went =
         TableColumn::new(" time went to", 15, move |row, width| where_it_went(scene, row, width));
     columns.push(went.growing_to(56).optional(1));
@@ -130,9 +115,9 @@ fn where_it_went(scene: Scene<'_>, function: &Function, width: usize) -> Line<'s
     if let Some(&(path, cost)) = flat.first() {
         let (name, room) =
             (text::name(scene.model.names.leaf_name(path)), width.saturating_sub(cells + 2));
-        let share = format!(" {}", percent(cost.self_time.share_of(whole)));
+        let share = format!(" {}", share_text(cost.self_time, whole, function.breakdown_quality()));
         line.push_span(Span::raw(format!(" {}", text::fit(&name, room))));
-        if text::width(&name) + share.len() <= room {
+        if text::width(&name) + text::width(&share) <= room {
             line.push_span(Span::styled(share, DIM));
         }
     }

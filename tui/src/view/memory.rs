@@ -1,17 +1,20 @@
 //! The memory view: live heap beside RSS, and the contexts that hold the most.
 
+use phasetop_analysis::columns::{RSS_PEAK, RSS_RISE};
 use phasetop_analysis::model::{
     Allocations, Class, PhaseFilter, Process, Summary, Thresholds, Timer, cold_bytes,
 };
 use phasetop_analysis::text;
 use phasetop_analysis::units::{UNKNOWN, bytes, duration, or_unknown, short_count};
-use phasetop_protocol::PathId;
+use phasetop_analysis::value::marked;
+use phasetop_ledger::PathId;
 use ratatui::layout::Constraint::{Fill, Length, Percentage};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
 
 use super::canvas::{Canvas, below};
+use super::columns::Columns;
 use super::interface::{View, ViewKind};
 use super::look::{BAD, PLAIN};
 use super::scene::Scene;
@@ -94,7 +97,7 @@ fn draw_contexts(
     area: Rect,
     canvas: &mut Canvas<'_>,
 ) {
-    let model = scene.model;
+    let (model, completeness) = (scene.model, scene.model.completeness());
     let cold = cold_bytes(contexts, thresholds).map(|cold| format!("{} cold", bytes(cold)));
     let notes = [
         cold.as_ref().map(|cold| format!("{cold} · ≈ from samples")),
@@ -120,9 +123,16 @@ fn draw_contexts(
         TableColumn::number("≈live", 9, |context: &Allocations| bytes(context.live))
             .sorted_by(true),
         TableColumn::number("≈peak", 9, |context: &Allocations| bytes(context.peak)),
-        TableColumn::number("bytes", 9, |context: &Allocations| bytes(context.bytes)).optional(2),
-        TableColumn::number("count", 6, |context: &Allocations| short_count(context.count))
-            .optional(3),
+        TableColumn::number("bytes", 9, |context: &Allocations| {
+            marked(completeness, bytes(context.bytes))
+        })
+        .optional(2),
+        TableColumn::number(
+            "count",
+            6 + usize::from(!completeness.is_exact()),
+            |context: &Allocations| marked(completeness, short_count(context.count)),
+        )
+        .optional(3),
         TableColumn::number("≈lifetime", 9, |context: &Allocations| {
             or_unknown(context.mean_lifetime, duration)
         })
@@ -147,12 +157,9 @@ fn draw_phases(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     let mut timers = scene.model.timers(Summary::Name);
     timers.retain(|timer| timer.path != PathId::ROOT && timer.rss.peak.0 > 0);
     timers.sort_by_key(|timer| std::cmp::Reverse(timer.rss.growth));
-    let columns = vec![
-        phases::name_column(scene, &timers, Summary::Name),
-        TableColumn::number("RSS rise", 10, |timer: &Timer| bytes(timer.rss.growth))
-            .sorted_by(true),
-        TableColumn::number("RSS peak", 10, |timer: &Timer| bytes(timer.rss.peak)),
-    ];
+    let shared = Columns { sorted_by: Some(&RSS_RISE), ..Columns::new(&timers, Timer::totals) };
+    let name = phases::name_column(scene, &timers, Summary::Name);
+    let columns = vec![name, shared.one(&RSS_RISE), shared.one(&RSS_PEAK)];
     let key = |timer: &Timer| RowKey::Phase(timer.filter(&scene.model.names, Summary::Name), None);
     canvas.list(scene, (LIST, below(inner, 1)), columns, &timers, key);
 }

@@ -6,6 +6,7 @@
 mod bar;
 mod canvas;
 mod choices;
+mod columns;
 mod counters;
 mod focus;
 mod footer;

@@ -15,7 +15,7 @@ const WIDTH: u16 = 80;
 
 const SYMBOLS: [&str; 3] = [
     "● still running   · idle   ~ mixed: only its main phase is known   ? unknown",
-    "≥ may be short    ≈ estimated    % after a bar: the worker's CPU use",
+    "≥ at least   ≤ at most   ≈ estimated   % after a bar: the worker's CPU use",
     "The wheel scrolls. A click selects, a second click opens.",
 ];
 

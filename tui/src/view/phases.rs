@@ -1,14 +1,16 @@
 //! The phases view: the tree of paths, or one of the other summaries.
 
 use foldhash::HashMap;
+use phasetop_analysis::columns::{Column, Listing, SELF};
 use phasetop_analysis::model::{Model, Summary, Timer, WorkerNumber};
 use phasetop_analysis::text;
-use phasetop_analysis::units::{at_least, bytes, duration, or_unknown, percent, short_count};
-use phasetop_protocol::{Nanos, PathId};
+use phasetop_analysis::units::or_unknown;
+use phasetop_analysis::value::share_text;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::canvas::Canvas;
+use super::columns::Columns;
 use super::interface::{Context, View, ViewKind};
 use super::scene::Scene;
 use super::table::{TableColumn, widest};
@@ -73,55 +75,20 @@ fn columns<'a>(
     summary: Summary,
     is_narrow: bool,
 ) -> Vec<TableColumn<'a, Timer>> {
-    // Without the space before their units, all the times fit in 80 columns.
-    let duration = move |time| duration(time).replace(' ', if is_narrow { "" } else { " " });
-    let width = if is_narrow { 6 } else { 8 };
     let busy = scene.model.busy();
-    let sum = move |timer: &Timer, time| at_least(duration(time), timer.times.quality.is_exact());
-    // `(no phase)` has no spans.
-    let of_spans = |heading: &str, time: fn(&Timer) -> Option<Nanos>| {
-        let cell = move |timer: &Timer| {
-            if timer.path == PathId::ROOT {
-                String::new()
-            } else {
-                or_unknown(time(timer), duration)
-            }
-        };
-        TableColumn::number(heading, width, cell)
+    let share = move |timer: &Timer| {
+        or_unknown(timer.self_time(), |time| share_text(time, busy, timer.times.quality))
+    };
+    let share_after_self = |column: &Column| {
+        column.is(&SELF).then(|| TableColumn::number("self%", 5, share).optional(5))
     };
     let mut columns = Vec::from_iter(
         (summary == Summary::Thread).then(|| worker_column(scene, |timer: &Timer| timer.worker)),
     );
-    columns.extend([
-        name_column(scene, timers, summary),
-        TableColumn::number("total", width, move |timer| sum(timer, timer.times.total)),
-        TableColumn::number("self", width, move |timer: &Timer| {
-            or_unknown(timer.self_time(), |time| sum(timer, time))
-        }),
-        TableColumn::number("self%", 5, move |timer: &Timer| {
-            or_unknown(timer.self_time(), |time| percent(time.share_of(busy)))
-        })
-        .optional(5),
-        TableColumn::number("count", 6, |timer: &Timer| short_count(timer.times.cost.count))
-            .optional(1),
-        of_spans("mean", Timer::mean).optional(3),
-    ]);
-    if summary != Summary::Thread {
-        columns.extend([
-            of_spans("≈p50", |timer| timer.percentile(50)).optional(4),
-            of_spans("≈p95", |timer| timer.percentile(95)).optional(4),
-            of_spans("≈p99", |timer| timer.percentile(99)).optional(4),
-        ]);
-    }
-    columns.push(of_spans("max", |timer| Some(timer.times.max)).optional(2));
-    if summary != Summary::Thread && scene.model.rss().peak.is_some() {
-        columns.push(
-            TableColumn::number("RSS rise", 9, |timer: &Timer| bytes(timer.rss.growth)).optional(6),
-        );
-        columns.push(
-            TableColumn::number("RSS peak", 9, |timer: &Timer| bytes(timer.rss.peak)).optional(7),
-        );
-    }
+    columns.push(name_column(scene, timers, summary));
+    // Without the space before their units, all the times fit in 80 columns.
+    let shared = Columns { is_narrow, ..Columns::new(timers, Timer::totals) };
+    columns.extend(shared.all(Listing::Phases, share_after_self));
     columns
 }
 

@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 
 use phasetop_analysis::model::{Status, Worker, WorkerNumber};
 use phasetop_analysis::text;
-use phasetop_analysis::units::{count, duration, or_unknown, percent, precise_clock};
-use phasetop_protocol::totals::Cost;
-use phasetop_protocol::{Nanos, PathId};
+use phasetop_analysis::units::{count, duration, or_unknown, precise_clock};
+use phasetop_analysis::value::share_text;
+use phasetop_ledger::totals::Cost;
+use phasetop_ledger::{Nanos, PathId};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
@@ -234,9 +235,10 @@ fn legend(scene: Scene<'_>, has_mixed: bool, width: usize) -> Line<'static> {
     if !model.has_timeline() {
         return Span::styled("? unknown: a log does not say when its phases ran", DIM).into();
     }
+    let quality = model.quality_of_all_paths();
     let phases = model.self_by_phase().into_iter().map(|(path, cost)| {
         let name = text::fit(&text::name(model.names.leaf_name(path)), 24);
-        let share = Span::styled(percent(cost.self_time.share_of(busy)), DIM);
+        let share = Span::styled(share_text(cost.self_time, busy, quality), DIM);
         vec![scene.ink(path).cells(1), Span::raw(format!(" {name} ")), share]
     });
     let mixed = has_mixed.then(|| vec![Span::styled(format!("{} mixed", bar::MIXED), DIM)]);

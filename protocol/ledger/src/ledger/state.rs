@@ -107,6 +107,11 @@ impl Ledger {
         self.names.paths().zip(&self.paths)
     }
 
+    /// `None` if nothing has been added to the path.
+    pub fn path(&self, path: PathId) -> Option<&PathTotal> {
+        self.paths.get(path.index())
+    }
+
     pub fn phase_rss(&self, phase: PhaseId) -> RssSeen {
         self.phase_rss.get(phase.index()).map(|meter| meter.seen).unwrap_or_default()
     }

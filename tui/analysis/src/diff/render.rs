@@ -1,25 +1,19 @@
 //! A diff as plain text, or as Markdown.
 
-use phasetop_protocol::{Bytes, Nanos};
+use phasetop_ledger::{Quality, Unit};
 
-use super::{Diff, RSS_NOISE_FLOOR, Row, State, Unit};
+use super::compare::{Diff, RSS_NOISE_FLOOR};
+use super::row::{Row, State};
 use crate::report::Table;
 use crate::text;
-use crate::units::{bytes, count, counted, duration, or_unknown};
+use crate::units::{bytes, counted, duration, or_unknown};
+use crate::value::{amount_text, marked};
 
 const HEADINGS: [&str; 6] = [">old", ">new", ">change", ">percent", "note", "name"];
 
-fn amount(unit: Unit, amount: u64) -> String {
-    match unit {
-        Unit::Ns => duration(Nanos(amount)),
-        Unit::Bytes => bytes(Bytes(amount)),
-        Unit::Count => count(amount),
-    }
-}
-
 fn signed(unit: Unit, change: i128) -> String {
     let sign = ["-", "", "+"][(change.signum() + 1) as usize];
-    format!("{sign}{}", amount(unit, change.unsigned_abs() as u64))
+    format!("{sign}{}", amount_text(unit, change.unsigned_abs() as u64))
 }
 
 /// Under [`HEADINGS`].
@@ -31,11 +25,12 @@ fn cells(row: &Row) -> [String; 6] {
         State::Both if !row.exact => "not exact",
         State::Both => "",
     };
+    let mark = |quality: Option<Quality>, text: String| marked(quality.unwrap_or_default(), text);
     [
-        or_unknown(row.old, |old| amount(row.unit, old)),
-        or_unknown(row.new, |new| amount(row.unit, new)),
-        or_unknown(row.change, |change| signed(row.unit, change)),
-        or_unknown(row.percent, |percent| format!("{percent:+.1}%")),
+        or_unknown(row.old, |old| mark(row.old_quality, amount_text(row.unit, old))),
+        or_unknown(row.new, |new| mark(row.new_quality, amount_text(row.unit, new))),
+        or_unknown(row.change, |change| mark(row.quality, signed(row.unit, change))),
+        or_unknown(row.percent, |percent| mark(row.quality, format!("{percent:+.1}%"))),
         note.into(),
         text::name(&row.name).into(),
     ]
@@ -53,7 +48,14 @@ fn tables(diff: &Diff) -> impl Iterator<Item = (String, Vec<&Row>)> {
         ("Functions, by self time".into(), Vec::from_iter(&diff.functions)),
         ("Counters".into(), Vec::from_iter(&diff.counters)),
     ];
-    tables.into_iter().filter(|(_, rows)| !rows.is_empty())
+    let measures = diff.measures.iter().map(|table| {
+        let (initial, rest) = table.of.split_at(1);
+        (
+            format!("{}{rest}, by {}", initial.to_uppercase(), table.name),
+            Vec::from_iter(&table.rows),
+        )
+    });
+    tables.into_iter().chain(measures).filter(|(_, rows)| !rows.is_empty())
 }
 
 fn remarks(diff: &Diff) -> impl Iterator<Item = String> {

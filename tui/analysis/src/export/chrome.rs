@@ -7,13 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
 use anyhow::Result;
-use phasetop_protocol::message::{Span, Subject};
-use phasetop_protocol::{CounterId, Message, Nanos, StreamId, WorkerId};
+use phasetop_ledger::{CounterId, Message, Nanos, StreamId, WorkerId};
 use serde_json::{Value, json};
 
 use super::nesting::{self, Extent};
 use crate::event::Event;
-use crate::model::{Model, Process, Summary};
+use crate::model::{Model, Process, Span, SpanSubject, Summary};
 use crate::report::json_text;
 use crate::units::counted;
 
@@ -22,10 +21,11 @@ pub const FUNCTION_CATEGORY: &str = "phasetop.function";
 /// A worker's functions are on the thread whose id is this much higher than the worker's.
 pub const FUNCTION_THREADS: u64 = 1_000_000_000;
 
-/// The single spans and counter readings of one stream, of which the model keeps only totals.
+/// What the model does not keep of one stream: the history of its counters, and the names of the
+/// workers that have been merged away.
 #[derive(Default)]
 struct StreamEvents {
-    workers: BTreeMap<WorkerId, (String, Vec<Span>)>,
+    worker_names: BTreeMap<WorkerId, String>,
     counts: BTreeMap<CounterId, u64>,
     changed: BTreeSet<CounterId>,
     readings: Vec<(Nanos, CounterId, u64)>,
@@ -38,10 +38,7 @@ impl StreamEvents {
     fn note(&mut self, message: &Message) {
         match message {
             Message::Worker(worker) if !worker.name.is_empty() => {
-                self.workers.entry(worker.id).or_default().0.clone_from(&worker.name);
-            }
-            Message::Spans(spans) => {
-                self.workers.entry(spans.worker).or_default().1.extend_from_slice(&spans.spans)
+                self.worker_names.insert(worker.id, worker.name.clone());
             }
             Message::Snapshot(()) => self.counts.clear(),
             Message::Counts(changes) => {
@@ -65,14 +62,15 @@ impl StreamEvents {
 
 impl ChromeTrace {
     pub fn note(&mut self, event: &Event) {
-        if let Event::Messages(stream, messages) = event {
-            let events = self.0.entry(*stream).or_default();
+        if let Some((stream, messages)) = event.messages() {
+            let events = self.0.entry(stream).or_default();
             for message in messages {
                 events.note(message);
             }
         }
     }
 
+    /// `model` must have been told to [`Model::keep_everything`].
     pub fn write(mut self, model: &Model, out: &mut dyn Write) -> Result<Vec<String>> {
         out.write_all(b"{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n")?;
         let mut writer = Writer { model, out, events: 0, phase_spans: 0, overlapping_left_out: 0 };
@@ -116,6 +114,18 @@ struct Writer<'a> {
     overlapping_left_out: u64,
 }
 
+/// A worker's open spans as if they ended with it, the innermost first.
+fn open_spans(process: &Process, id: WorkerId) -> impl Iterator<Item = Span<'_>> {
+    process.ledger.workers().get(&id).into_iter().flat_map(|worker| {
+        let (until, stacks) = (worker.ended.unwrap_or(process.ledger.now), &worker.stacks);
+        let phases = stacks.phases.iter().map(|&(path, start)| (SpanSubject::Phase(path), start));
+        let functions =
+            stacks.functions.iter().map(|(name, start)| (SpanSubject::Function(name), *start));
+        let open = phases.chain(functions).rev();
+        open.map(move |(subject, start)| Span { subject, start, duration: until - start })
+    })
+}
+
 fn micros(time: Nanos) -> f64 {
     time.0 as f64 / 1000.0
 }
@@ -126,30 +136,18 @@ impl Writer<'_> {
         Ok(write!(self.out, "{}{}", if self.events > 1 { "," } else { "" }, json_text(&event)?)?)
     }
 
-    fn process(&mut self, process: &Process, pid: u32, mut events: StreamEvents) -> Result<()> {
+    fn process(&mut self, process: &Process, pid: u32, events: StreamEvents) -> Result<()> {
         let (ledger, offset) = (&process.ledger, self.model.offset(process));
         self.event(json!({"ph": "M", "name": "process_name", "pid": pid, "args": {"name": process.label()}}))?;
-        for (&id, worker) in ledger.workers() {
-            let (name, spans) = events.workers.entry(id).or_default();
-            name.clone_from(&worker.name);
-            let until = worker.ended.unwrap_or(ledger.now);
-            let phases =
-                worker.stacks.phases.iter().map(|&(path, start)| (Subject::Phase(path), start));
-            let functions = worker
-                .stacks
-                .functions
-                .iter()
-                .map(|(name, start)| (Subject::Function(name.clone()), *start));
-            spans.extend(phases.chain(functions).rev().map(|(subject, start)| Span {
-                subject,
-                start,
-                duration: until - start,
-            }));
+        let (store, mut names) = (self.model.span_store(), events.worker_names);
+        for id in store.workers(process.stream) {
+            names.entry(id).or_default();
         }
-        let used_ids: BTreeSet<WorkerId> = events.workers.keys().copied().collect();
-        let mut spare_ids = (1..).map(WorkerId).filter(|id| !used_ids.contains(id));
-        for (id, (name, spans)) in events.workers {
-            self.worker(process, (pid, id), &name, spans, &mut spare_ids)?;
+        names.extend(ledger.workers().iter().map(|(&id, worker)| (id, worker.name.clone())));
+        let mut spare_ids = (1..).map(WorkerId).filter(|id| !names.contains_key(id));
+        for (&id, name) in &names {
+            let spans = store.spans(process.stream, id).chain(open_spans(process, id)).collect();
+            self.worker(process, (pid, id), name, spans, &mut spare_ids)?;
         }
         let counter = |name: &str, time, args| json!({"ph": "C", "name": name, "pid": pid, "ts": micros(offset + time), "args": args});
         for point in ledger.rss.points() {
@@ -174,14 +172,14 @@ impl Writer<'_> {
         process: &Process,
         (pid, id): (u32, WorkerId),
         name: &str,
-        mut spans: Vec<Span>,
+        mut spans: Vec<Span<'_>>,
         spare_ids: &mut impl Iterator<Item = WorkerId>,
     ) -> Result<()> {
         // They came in the order in which they ended. Readers want each before those inside it.
         spans.reverse();
         spans.sort_by_key(|span| (span.start, Reverse(span.duration)));
-        let (phases, functions): (Vec<Span>, Vec<Span>) =
-            spans.into_iter().partition(|span| matches!(span.subject, Subject::Phase(_)));
+        let (phases, functions): (Vec<Span<'_>>, Vec<Span<'_>>) =
+            spans.into_iter().partition(|span| matches!(span.subject, SpanSubject::Phase(_)));
         for (spans, is_phase) in [(functions, false), (phases, true)] {
             let extents: Vec<Extent> =
                 spans.iter().map(|span| self.extent(process, span)).collect();
@@ -198,9 +196,9 @@ impl Writer<'_> {
                     (true, _) => format!("{name} (overlapping {number})"),
                     (false, _) => format!("{name} (overlapping functions {number})"),
                 };
-                let place = 2 * u64::from(id.0) + u64::from(is_phase);
+                let position = 2 * u64::from(id.0) + u64::from(is_phase);
                 self.event(json!({"ph": "M", "name": "thread_name", "pid": pid, "tid": tid, "args": {"name": thread_name}}))?;
-                self.event(json!({"ph": "M", "name": "thread_sort_index", "pid": pid, "tid": tid, "args": {"sort_index": place}}))?;
+                self.event(json!({"ph": "M", "name": "thread_sort_index", "pid": pid, "tid": tid, "args": {"sort_index": position}}))?;
                 let starts: Vec<Nanos> =
                     indices.iter().map(|&index| extents[index].start).collect();
                 for &index in indices {
@@ -212,11 +210,11 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn extent(&self, process: &Process, span: &Span) -> Extent {
+    fn extent(&self, process: &Process, span: &Span<'_>) -> Extent {
         let start = self.model.offset(process) + span.start;
         let path = match span.subject {
-            Subject::Phase(path) => Some(process.path(path)),
-            Subject::Function(_) => None,
+            SpanSubject::Phase(path) => Some(process.path(path)),
+            SpanSubject::Function(_) => None,
         };
         let paths = path.map(|path| (path, self.model.names.parent(path)));
         Extent { start, end: start + span.duration, paths }
@@ -226,12 +224,12 @@ impl Writer<'_> {
         &mut self,
         process: &Process,
         (pid, tid): (u32, u64),
-        subject: &Subject,
+        subject: &SpanSubject<'_>,
         (ts, dur): (f64, f64),
     ) -> Result<()> {
         let (name, category) = match subject {
-            Subject::Phase(path) => (self.model.names.leaf_name(process.path(*path)), "phase"),
-            Subject::Function(function) => (&**function, FUNCTION_CATEGORY),
+            SpanSubject::Phase(path) => (self.model.names.leaf_name(process.path(*path)), "phase"),
+            SpanSubject::Function(function) => (*function, FUNCTION_CATEGORY),
         };
         self.event(json!({"ph": "X", "name": name, "cat": category, "pid": pid, "tid": tid, "ts": ts, "dur": dur}))
     }

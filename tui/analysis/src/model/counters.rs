@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use phasetop_protocol::{CounterId, PhaseId};
+use phasetop_ledger::{CounterId, PhaseId, Quality};
 
-use super::{Model, Summary, WorkerNumber};
+use super::process::WorkerNumber;
+use super::state::Model;
+use super::summary::Summary;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CounterRow {
@@ -13,6 +15,7 @@ pub struct CounterRow {
     pub scope: Vec<PhaseId>,
     pub worker: Option<WorkerNumber>,
     pub value: u64,
+    pub quality: Quality,
 }
 
 impl Model {
@@ -36,8 +39,16 @@ impl Model {
             .into_iter()
             .filter(|_| !suppress_zero)
             .map(|counter| ((None, Vec::new(), counter), 0));
+        // The counts that one process lacks may have been of any counter.
+        let quality = self.completeness();
         let mut rows: Vec<CounterRow> = (sums.into_iter().chain(zero))
-            .map(|((worker, scope, counter), value)| CounterRow { counter, scope, worker, value })
+            .map(|((worker, scope, counter), value)| CounterRow {
+                counter,
+                scope,
+                worker,
+                value,
+                quality,
+            })
             .collect();
         rows.sort_by_cached_key(|row| {
             let is_without_scope = summary != Summary::Name && row.value == 0;

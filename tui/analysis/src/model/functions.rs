@@ -3,126 +3,15 @@
 use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
-use phasetop_protocol::catalog::Catalog;
-use phasetop_protocol::limits::FUNCTION_WORKERS;
-use phasetop_protocol::totals::{Cost, FunctionTimes, FunctionTotal, RssSeen};
-use phasetop_protocol::{Nanos, PathId, PhaseId};
+use phasetop_ledger::limits::FUNCTION_WORKERS;
+use phasetop_ledger::totals::{Cost, FunctionTimes, FunctionTotal, RssSeen};
+use phasetop_ledger::{Nanos, PathId, Quality};
 
-use super::{Model, Process, WorkerNumber};
-use crate::text;
+use super::phase_filter::PhaseFilter;
+use super::process::{Process, WorkerNumber};
+use super::state::Model;
+use crate::columns::{Sort, Totals};
 use crate::units::count;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Sort {
-    /// Time as the innermost function
-    #[default]
-    SelfTime,
-    /// Time with the function open
-    Total,
-    /// The longest single run
-    Longest,
-    /// How often it began
-    Count,
-    /// How much RSS rose while it ran
-    Rss,
-    /// The bytes that it allocated, where allocations are tracked
-    Alloc,
-}
-
-impl Sort {
-    pub fn all() -> impl Iterator<Item = Self> {
-        [Self::SelfTime, Self::Total, Self::Longest, Self::Count, Self::Rss, Self::Alloc]
-            .into_iter()
-    }
-
-    /// The value of `--sort` that asks for this order.
-    pub fn flag_value(self) -> &'static str {
-        match self {
-            Self::Rss => "rss",
-            Self::Alloc => "alloc",
-            _ => self.word(),
-        }
-    }
-
-    pub fn help(self) -> &'static str {
-        match self {
-            Self::SelfTime => "Time as the innermost function",
-            Self::Total => "Time with the function open",
-            Self::Longest => "The longest single run",
-            Self::Count => "How often it began",
-            Self::Rss => "How much RSS rose while it ran",
-            Self::Alloc => "The bytes that it allocated, where allocations are tracked",
-        }
-    }
-
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::SelfTime => "self",
-            Self::Total => "total",
-            Self::Longest => "longest",
-            Self::Count => "count",
-            Self::Rss => "RSS growth",
-            Self::Alloc => "bytes allocated",
-        }
-    }
-
-    fn key(self, total: &FunctionTotal) -> u64 {
-        match self {
-            Self::SelfTime => total.times.cost.self_time.0,
-            Self::Total => total.times.total.0,
-            Self::Longest => total.times.max.0,
-            Self::Count => total.times.cost.count,
-            Self::Rss => total.rss.growth.0,
-            Self::Alloc => total.times.cost.alloc_bytes.0,
-        }
-    }
-}
-
-/// Selects a part of each function's time. What is nested in it is included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PhaseFilter {
-    /// This phase, wherever it is opened.
-    Phase(PhaseId),
-    /// The second phase, where it is opened right inside the first, or else at the top.
-    Within(Option<PhaseId>, PhaseId),
-    Path(PathId),
-}
-
-impl PhaseFilter {
-    pub fn includes(self, names: &Catalog, path: PathId) -> bool {
-        let around = |path| names.ancestry(path).nth(1).map(|parent| names.phase_of(parent));
-        self == Self::Path(path)
-            || names.ancestry(path).any(|outer| match self {
-                Self::Phase(phase) => names.phase_of(outer) == phase,
-                Self::Within(parent, phase) => {
-                    names.phase_of(outer) == phase && around(outer) == parent
-                }
-                Self::Path(path) => outer == path,
-            })
-    }
-
-    /// A replay can go back to a moment at which the model has not learnt these ids yet.
-    fn is_known(self, names: &Catalog) -> bool {
-        match self {
-            Self::Phase(phase) => names.has_phase(phase),
-            Self::Within(parent, phase) => {
-                parent.into_iter().chain([phase]).all(|phase| names.has_phase(phase))
-            }
-            Self::Path(path) => names.has_path(path),
-        }
-    }
-
-    pub fn label(self, names: &Catalog) -> String {
-        match self {
-            _ if !self.is_known(names) => "a phase that has not begun yet".into(),
-            Self::Phase(phase) => text::path([names.phase_name(phase)]),
-            Self::Within(parent, phase) => {
-                text::path(parent.into_iter().chain([phase]).map(|phase| names.phase_name(phase)))
-            }
-            Self::Path(path) => text::path(names.path_names(path)),
-        }
-    }
-}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FunctionQuery<'a> {
@@ -150,7 +39,51 @@ pub struct Function {
     /// More workers may have run it than those listed.
     pub has_more_workers: bool,
     pub is_running: bool,
-    pub is_exact: bool,
+    /// At-least if some of its spans may be missing. `times.quality` includes this.
+    pub count_quality: Quality,
+    /// The paths in its breakdown whose times are not exact, whichever function they ran in.
+    inexact_paths: Vec<(PathId, Quality)>,
+    tracks_heap: bool,
+}
+
+impl Function {
+    pub fn totals(&self) -> Totals<'_> {
+        Totals {
+            count_quality: self.count_quality,
+            ..totals_of(&self.times, self.rss, self.tracks_heap)
+        }
+    }
+
+    /// One entry of its breakdown.
+    pub fn totals_in(&self, path: PathId, cost: Cost) -> Totals<'static> {
+        let own = self.inexact_paths.iter().filter(|(inexact, _)| *inexact == path);
+        Totals {
+            cost,
+            tracks_heap: self.tracks_heap,
+            quality: own.map(|&(_, quality)| quality).fold(self.times.quality, Quality::combine),
+            count_quality: self.count_quality,
+            ..Totals::default()
+        }
+    }
+
+    /// The quality of a sum over several paths of its breakdown.
+    pub fn breakdown_quality(&self) -> Quality {
+        let paths = self.inexact_paths.iter().map(|&(_, quality)| quality);
+        paths.fold(self.times.quality, Quality::combine)
+    }
+}
+
+fn totals_of(times: &FunctionTimes, rss: RssSeen, tracks_heap: bool) -> Totals<'_> {
+    Totals {
+        cost: times.cost,
+        tracks_heap,
+        total: Some(times.total),
+        longest: Some(times.max),
+        rss,
+        measures: Some(&times.measures),
+        quality: times.quality,
+        ..Totals::default()
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -159,7 +92,7 @@ pub struct Ranking {
     /// How many functions match the query.
     pub matching: usize,
     /// What the functions without a name of their own cost, if anything.
-    pub other: Option<Cost>,
+    pub other: Option<Totals<'static>>,
 }
 
 impl Ranking {
@@ -169,30 +102,35 @@ impl Ranking {
     }
 }
 
-/// Smaller ranks first.
-type Entry<'a> = (Reverse<u64>, &'a str);
+/// What a function ranks by, and its name. The smallest ranks first.
+type RankKey<'a> = (Reverse<u64>, &'a str);
 
 impl Model {
     pub fn rank_functions(&self, query: FunctionQuery<'_>) -> Ranking {
-        let mut entries = self.entries(query);
-        let matching = entries.len();
+        let mut rank_keys = self.rank_keys(query);
+        let matching = rank_keys.len();
         let top = query.top.unwrap_or(matching).min(matching);
         if top < matching {
-            entries.select_nth_unstable(top);
+            rank_keys.select_nth_unstable(top);
         }
-        let (first, rest) = entries.split_at_mut(top);
+        let (first, rest) = rank_keys.split_at_mut(top);
         first.sort_unstable();
-        let mut lower: Vec<(usize, Entry<'_>)> = (rest.iter())
+        let mut lower: Vec<(usize, RankKey<'_>)> = (rest.iter())
             .filter(|(_, name)| query.also.iter().any(|also| also == name))
-            .map(|entry| (top + 1 + rest.iter().filter(|other| *other < entry).count(), *entry))
+            .map(|key| (top + 1 + rest.iter().filter(|other| *other < key).count(), *key))
             .collect();
         lower.sort_unstable();
 
-        let running = self.running_functions();
+        let (running, tracks_heap) = (self.running_functions(), self.tracks_heap());
         let rows =
             (1..).zip(first.iter().copied()).chain(lower).map(|(rank, (Reverse(key), name))| {
                 let in_phase = query.phase.map(|_| Nanos(key));
-                Function { rank, in_phase, is_running: running.contains(name), ..self.gather(name) }
+                Function {
+                    rank,
+                    in_phase,
+                    is_running: running.contains(name),
+                    ..self.gather(name, tracks_heap)
+                }
             });
         Ranking { rows: rows.collect(), matching, other: self.other_functions() }
     }
@@ -202,6 +140,14 @@ impl Model {
         let query =
             FunctionQuery { top: Some(0), also: &[name.to_owned()], ..FunctionQuery::default() };
         self.rank_functions(query).rows.pop()
+    }
+
+    /// Whether any function has a value by which `sort` could rank it.
+    pub fn can_sort_by(&self, sort: Sort) -> bool {
+        let tracks_heap = self.tracks_heap();
+        self.function_rows().any(|(_, total)| {
+            sort.column().has_something_in(&totals_of(&total.times, total.rss, tracks_heap))
+        })
     }
 
     /// With repeats, if several processes have run a function.
@@ -216,15 +162,15 @@ impl Model {
         })
     }
 
-    fn entries(&self, query: FunctionQuery<'_>) -> Vec<Entry<'_>> {
+    fn rank_keys(&self, query: FunctionQuery<'_>) -> Vec<RankKey<'_>> {
         let included: Option<Vec<bool>> = (query.phase).map(|phase| {
             self.names.paths().map(|path| phase.includes(&self.names, path)).collect()
         });
         let matches = name_matcher(query.filter);
-        let entries = self.function_rows().filter(|(_, total)| matches(&total.name)).filter_map(
+        let rank_keys = self.function_rows().filter(|(_, total)| matches(&total.name)).filter_map(
             |(process, total)| {
                 let key = match &included {
-                    None => query.sort.key(total),
+                    None => query.sort.key(&totals_of(&total.times, total.rss, true)),
                     Some(included) => {
                         let paths = total
                             .times
@@ -244,33 +190,46 @@ impl Model {
             .count()
             < 2
         {
-            return entries.collect();
+            return rank_keys.collect();
         }
-        let is_longest = query.sort == Sort::Longest && query.phase.is_none();
+        let sort = if query.phase.is_some() { Sort::default() } else { query.sort };
         let mut merged: HashMap<&str, u64> = HashMap::default();
-        for (Reverse(key), name) in entries {
+        for (Reverse(key), name) in rank_keys {
             let sum = merged.entry(name).or_default();
-            *sum = if is_longest { key.max(*sum) } else { key.saturating_add(*sum) };
+            *sum = sort.merge_keys(*sum, key);
         }
         merged.into_iter().map(|(name, key)| (Reverse(key), name)).collect()
     }
 
-    fn gather(&self, name: &str) -> Function {
-        let mut function = Function { name: name.into(), is_exact: true, ..Function::default() };
+    /// Adds up one function over all processes.
+    fn gather(&self, name: &str, tracks_heap: bool) -> Function {
+        let mut function = Function { name: name.into(), tracks_heap, ..Function::default() };
+        let mut is_whole = true;
         for process in &self.processes {
             let table = &process.ledger.functions;
+            is_whole &= process.completeness().is_exact();
             let Some(row) = table.get(name) else {
-                function.is_exact &= !table.is_lossy() && !process.is_short();
+                is_whole &= !table.is_lossy();
                 continue;
             };
+            is_whole &= table.is_exact(row);
             process.add_function_times(&row.total.times, &mut function.times);
+            process.fill_in_zeros(&mut function.times.measures);
             function.rss += row.total.rss;
-            function
-                .workers
-                .extend(row.total.workers.iter().map(|&worker| process.worker_number(worker)));
+            let workers = row.total.workers.iter();
+            function.workers.extend(workers.map(|&worker| process.worker_number(worker)));
             function.has_more_workers |= row.total.workers.len() >= FUNCTION_WORKERS;
-            function.is_exact &= table.is_exact(row) && !process.is_short();
+            for &(path, _) in &row.total.times.paths {
+                let quality = process.ledger.path(path).map(|total| total.times.quality);
+                let inexact = quality.filter(|quality| !quality.is_exact());
+                function.inexact_paths.extend(inexact.map(|quality| (process.path(path), quality)));
+            }
         }
+        function.count_quality = if is_whole { Quality::Exact } else { Quality::AtLeast };
+        let times = &mut function.times;
+        times.quality = times.quality.combine(function.count_quality);
+        // A run that was resumed elsewhere can be longer than the part of it that was counted here.
+        times.max = times.max.min(times.total);
         function
     }
 
@@ -279,11 +238,16 @@ impl Model {
         workers.flat_map(|worker| worker.open_functions()).map(|(name, _)| name).collect()
     }
 
-    fn other_functions(&self) -> Option<Cost> {
-        let lossy = self.processes.iter().filter(|process| process.ledger.functions.is_lossy());
-        let mut other = Cost::default();
-        lossy.for_each(|process| other += process.ledger.other_functions());
-        (other != Cost::default()).then_some(other)
+    /// All functions less those that have a row. Whatever those rows lack is in here too, so this is
+    /// an upper bound.
+    fn other_functions(&self) -> Option<Totals<'static>> {
+        let mut cost = Cost::default();
+        for process in self.processes.iter().filter(|process| process.ledger.functions.is_lossy()) {
+            cost += process.ledger.other_functions();
+        }
+        let quality = Quality::AtMost.combine(self.completeness());
+        let totals = Totals { cost, quality, count_quality: quality, ..Totals::default() };
+        (cost != Cost::default()).then_some(totals)
     }
 }
 

@@ -4,17 +4,18 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::iter::repeat;
 
-use phasetop_protocol::message::CountedBlocks;
-use phasetop_protocol::totals::Cost;
-use phasetop_protocol::{Bytes, Nanos, PathId};
+use phasetop_ledger::message::CountedBlocks;
+use phasetop_ledger::totals::Cost;
+use phasetop_ledger::{Bytes, Nanos, PathId};
 
-use super::memprof::StackId;
-use super::{Class, Model, Status, Thresholds};
+use super::memprof::{Class, StackId, Thresholds};
+use super::state::Model;
+use super::status::Status;
 
 #[derive(Clone, Debug, Default)]
 pub struct Allocations {
     pub path: PathId,
-    /// Exact, as `count` is.
+    /// Counted and not sampled, as `count` is. Both have the quality of [`Model::completeness`].
     pub bytes: Bytes,
     pub count: u64,
     /// Estimated from samples, as `peak` and `mean_lifetime` are.

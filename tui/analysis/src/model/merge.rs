@@ -4,23 +4,23 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
-use phasetop_protocol::ledger::{Ledger, PathTotal};
-use phasetop_protocol::limits::Retention;
-use phasetop_protocol::message::{
-    CountChanges, Hello, Origin, PathChange, PathChanges, PathDetail, Sample, VerboseLine, Warning,
-    Work, WorkerName,
+use phasetop_ledger::ledger::{Ledger, PathTotal};
+use phasetop_ledger::limits::Retention;
+use phasetop_ledger::message::{
+    CountChanges, Hello, MeasureChanges, Origin, PathChange, PathChanges, PathDetail, Sample,
+    VerboseLine, Warning, Work, WorkerName,
 };
-use phasetop_protocol::totals::{FunctionChange, FunctionTimes, FunctionTotal, RssSeen};
-use phasetop_protocol::{Bytes, Message, Nanos, PathId, StreamId, WorkerId, name};
+use phasetop_ledger::totals::{FunctionChange, FunctionTimes, FunctionTotal, RssSeen};
+use phasetop_ledger::{Bytes, Message, Nanos, PathId, StreamId, WorkerId, name};
 
-use super::{Model, Process, Status};
+use super::process::{MERGED, Process};
+use super::state::Model;
+use super::status::Status;
 
 /// Once more processes than this have ended, the older half of them is merged.
 const MOST_ENDED: usize = 2048;
 /// The same happens once the processes that have ended have more workers than this.
 const MOST_ENDED_WORKERS: usize = 65_536;
-
-const MERGED: &str = "a process that had ended was merged into the process (other)";
 
 /// Processes are merged only with those that ended alike, so that no status is lost. Each kind
 /// has a stream of its own, by which it is known again in a recording.
@@ -29,11 +29,6 @@ const SHORT: StreamId = StreamId(u32::MAX - 1);
 const CUT_OFF: StreamId = StreamId(u32::MAX - 2);
 
 impl Process {
-    /// How many processes this one stands for.
-    pub(super) fn process_count(&self) -> u64 {
-        self.ledger.warnings.get(MERGED).copied().unwrap_or(1)
-    }
-
     fn merges_into(&self) -> StreamId {
         match self.status() {
             Status::CutOff => CUT_OFF,
@@ -74,6 +69,7 @@ impl Model {
         for process in self.processes.extract_if(.., |process| leaving.contains(&process.stream)) {
             batches.entry(process.merges_into()).or_default().push(process);
         }
+        self.spans.forget(|stream| leaving.contains(&stream));
         for (stream, batch) in batches {
             let earlier = self.processes.iter().position(|process| process.stream == stream);
             let earlier = earlier.map(|index| self.processes.remove(index));
@@ -113,10 +109,12 @@ impl Model {
             let offset = self.offset(process) - origin;
             let mut sums = Sums { ledger: &mut other.ledger, process, offset };
             sums.add_paths(&mut paths);
+            sums.add_measures();
             sums.add_functions();
             sums.add_heap();
             sums.add_texts();
             sums.add_workers_and_sample();
+            other.ledger.has_lost_events |= process.ledger.has_lost_events;
             other.has_gap |= process.has_gap;
             other.thinned_spans = other.thinned_spans.saturating_add(process.thinned_spans);
         }
@@ -170,6 +168,23 @@ impl Sums<'_> {
         for message in phases {
             self.send(message);
         }
+    }
+
+    fn add_measures(&mut self) {
+        let (process, own) = (self.process, &self.process.ledger);
+        let kept = &mut self.ledger.capabilities.measures;
+        kept.extend(&own.capabilities.measures);
+        kept.sort_unstable();
+        kept.dedup();
+        let measured = own.paths().filter(|(_, total)| !total.measures.is_empty());
+        self.send(Message::Measures(MeasureChanges {
+            worker: WorkerId::OTHER,
+            own: own.workers().values().flat_map(|worker| worker.measures.iter()).collect(),
+            functions: own.function_measures.clone(),
+            paths: measured
+                .map(|(path, total)| (process.path(path), total.measures.clone()))
+                .collect(),
+        }));
     }
 
     fn add_functions(&mut self) {

@@ -3,110 +3,16 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use phasetop_protocol::catalog::Catalog;
-use phasetop_protocol::histogram::Histogram;
-use phasetop_protocol::totals::{Cost, PathTimes, RssSeen};
-use phasetop_protocol::{Nanos, PathId, PhaseId};
+use phasetop_ledger::totals::{Cost, PathTimes, RssSeen};
+use phasetop_ledger::{Nanos, PathId, PhaseId, Quality};
 
-use super::{Model, PhaseFilter, Process, WorkerNumber};
+use super::functions::Function;
+use super::state::Model;
+use super::summary::Summary;
+use super::timer::Timer;
 
-/// What sets one row of counters or timers apart from another, besides its name.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Summary {
-    #[default]
-    Name,
-    Partial,
-    Complete,
-    Thread,
-}
-
-impl Summary {
-    pub const ALL: [Self; 4] = [Self::Name, Self::Partial, Self::Complete, Self::Thread];
-
-    pub fn help(self) -> &'static str {
-        match self {
-            Self::Name => "Nothing: one row for each name",
-            Self::Partial => "The innermost phase around it",
-            Self::Complete => "The whole path around it",
-            Self::Thread => "The worker and the whole path",
-        }
-    }
-
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Name => "name",
-            Self::Partial => "partial",
-            Self::Complete => "complete",
-            Self::Thread => "thread",
-        }
-    }
-
-    /// What is kept of a path, outermost first.
-    pub fn scope(self, names: &Catalog, path: PathId) -> Vec<PhaseId> {
-        let kept = match self {
-            Self::Name => 0,
-            Self::Partial => 1,
-            Self::Complete | Self::Thread => usize::MAX,
-        };
-        let mut scope: Vec<PhaseId> =
-            names.ancestry(path).take(kept).map(|path| names.phase_of(path)).collect();
-        scope.reverse();
-        scope
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Timer {
-    /// The row's path, or the first of those that it sums. The root stands for `(no phase)`.
-    pub path: PathId,
-    /// The phases around it, as far as the summary keeps them.
-    pub scope: Vec<PhaseId>,
-    pub worker: Option<WorkerNumber>,
-    /// Here `total` counts recursion once, in a row that sums several paths too.
-    pub times: PathTimes,
-    /// Not kept for each worker.
-    pub durations: Histogram,
-    pub rss: RssSeen,
-    /// It stands for phases or paths past a cap.
-    pub is_merged: bool,
-}
-
-impl Timer {
-    pub fn is_exact(&self) -> bool {
-        self.times.quality.is_exact() && !self.is_merged
-    }
-
-    pub fn self_time(&self) -> Option<Nanos> {
-        (!self.times.is_self_unknown).then_some(self.times.cost.self_time)
-    }
-
-    /// Of the spans that have ended, within about 3%. Unknown if there are more durations than
-    /// spans, for those are the stretches of resumed spans, such as a future's polls.
-    pub fn percentile(&self, percent: u8) -> Option<Nanos> {
-        if self.durations.count() > self.times.cost.count {
-            return None;
-        }
-        self.durations.percentile(percent).map(|duration| duration.min(self.times.max))
-    }
-
-    /// The total for each span begun.
-    pub fn mean(&self) -> Option<Nanos> {
-        self.times.total.0.checked_div(self.times.cost.count).map(Nanos)
-    }
-
-    /// What selects this row's time within a function.
-    pub fn filter(&self, names: &Catalog, summary: Summary) -> PhaseFilter {
-        let phase = names.phase_of(self.path);
-        match summary {
-            Summary::Name if self.path != PathId::ROOT => PhaseFilter::Phase(phase),
-            Summary::Partial if self.path != PathId::ROOT => {
-                PhaseFilter::Within(self.scope.first().copied(), phase)
-            }
-            _ => PhaseFilter::Path(self.path),
-        }
-    }
-}
+/// Paths past a cap share a row. They may lie inside each other, so the row's total is not sure.
+const MERGED_QUALITY: Quality = Quality::Estimated;
 
 /// A timer for each path that has been used.
 type ByPath = BTreeMap<PathId, Timer>;
@@ -121,42 +27,46 @@ impl Model {
         self.phase_names().next().is_some()
     }
 
-    /// Whether some process's last spans and counts are missing, so that any total may be short.
-    pub fn is_short(&self) -> bool {
-        self.processes.iter().any(Process::is_short)
-    }
-
     /// Trees are in depth-first order, and everything else largest first.
     pub fn timers(&self, summary: Summary) -> Vec<Timer> {
-        match summary {
+        let timers = match summary {
             Summary::Complete => self.tree(self.by_path()),
             Summary::Name => self.phases(self.by_path()),
             Summary::Partial => self.grouped(self.by_path(), summary),
-            Summary::Thread => {
-                let trees = self.workers().into_iter().flat_map(|worker| {
-                    let mut by_path = ByPath::new();
-                    for (&path, &times) in &worker.own.paths {
-                        by_path.entry(worker.process.path(path)).or_default().times +=
-                            worker.process.qualified(times);
-                    }
-                    let tree = self.tree(by_path).into_iter();
-                    tree.map(move |timer| Timer { worker: Some(worker.number), ..timer })
-                });
-                trees.collect()
+            Summary::Thread => return self.timers_by_worker(),
+        };
+        // The events that one process lacks may have been in any path.
+        finished(timers, self.completeness(), self.tracks_heap())
+    }
+
+    fn timers_by_worker(&self) -> Vec<Timer> {
+        let tracks_heap = self.tracks_heap();
+        let trees = self.workers().into_iter().flat_map(|worker| {
+            let mut by_path = ByPath::new();
+            for (&path, &times) in &worker.own.paths {
+                by_path.entry(worker.process.path(path)).or_default().times += times;
             }
-        }
+            let tree = finished(self.tree(by_path), worker.process.completeness(), tracks_heap);
+            tree.into_iter().map(move |timer| Timer { worker: Some(worker.number), ..timer })
+        });
+        trees.collect()
     }
 
     /// A function's breakdown as a tree, in which a path's total includes the paths under it.
-    pub fn breakdown_tree(&self, paths: &[(PathId, Cost)]) -> Vec<Timer> {
+    pub fn breakdown_tree(&self, function: &Function) -> Vec<Timer> {
         let mut by_path = ByPath::new();
-        for &(path, cost) in paths {
-            by_path.entry(path).or_default().times.cost += cost;
+        for &(path, cost) in &function.times.paths {
+            let quality = function.totals_in(path, cost).quality;
+            let timer = by_path.entry(path).or_default();
+            timer.times.cost += cost;
+            timer.qualify(quality);
             for outer in self.names.ancestry(path) {
-                by_path.entry(outer).or_default().times.total += cost.self_time;
+                let outer = by_path.entry(outer).or_default();
+                outer.times.total += cost.self_time;
+                outer.qualify(quality);
             }
         }
-        self.in_tree_order(by_path)
+        finished(self.in_tree_order(by_path), function.count_quality, self.tracks_heap())
     }
 
     /// A function's breakdown by phase name, most self time first.
@@ -181,6 +91,12 @@ impl Model {
         self.breakdown_flat(&paths.collect::<Vec<_>>())
     }
 
+    /// The quality of a sum over all paths, and so the worst that a share of it can have.
+    pub fn quality_of_all_paths(&self) -> Quality {
+        let paths = self.processes.iter().flat_map(|process| process.ledger.paths());
+        paths.map(|(_, total)| total.times.quality).fold(self.completeness(), Quality::combine)
+    }
+
     /// All workers' time with any span open.
     pub fn busy(&self) -> Nanos {
         let workers = self.processes.iter().flat_map(|process| process.ledger.workers().values());
@@ -190,19 +106,16 @@ impl Model {
     fn by_path(&self) -> ByPath {
         let mut by_path = ByPath::new();
         for process in &self.processes {
-            for (path, total) in
-                process.ledger.paths().filter(|(_, total)| total.times != PathTimes::default())
-            {
+            let used = process.ledger.paths().filter(|(_, total)| {
+                total.times != PathTimes::default() || !total.measures.is_empty()
+            });
+            for (path, total) in used {
                 let timer = by_path.entry(process.path(path)).or_default();
                 timer.times += total.times;
                 timer.durations.merge(&total.durations);
                 timer.rss += total.rss();
-            }
-        }
-        // What is missing from a short stream may have been in any path.
-        if let Some(short) = self.processes.iter().find(|process| process.is_short()) {
-            for timer in by_path.values_mut() {
-                timer.times = short.qualified(timer.times);
+                timer.measures += &total.measures;
+                process.fill_in_zeros(&mut timer.measures);
             }
         }
         by_path
@@ -233,11 +146,13 @@ impl Model {
         let no_phase =
             by_path.remove(&PathId::ROOT).filter(|timer| timer.times.cost != Cost::default());
         let mut children: BTreeMap<PathId, Vec<Timer>> = BTreeMap::new();
-        for (path, timer) in by_path {
+        for (path, mut timer) in by_path {
             let parent = self.names.parent(path);
             let scope = Summary::Complete.scope(&self.names, parent);
-            let is_merged = self.names.is_merged(path);
-            children.entry(parent).or_default().push(Timer { path, scope, is_merged, ..timer });
+            if self.names.is_merged(path) {
+                timer.qualify(MERGED_QUALITY);
+            }
+            children.entry(parent).or_default().push(Timer { path, scope, ..timer });
         }
         let mut take_children = |parent| {
             let mut timers = children.remove(&parent).unwrap_or_default();
@@ -272,29 +187,39 @@ impl Model {
         let key = |path| (summary.scope(names, names.parent(path)), names.phase_of(path));
         let no_phase = by_path.remove(&PathId::ROOT).map(without_phase);
         let mut groups = BTreeMap::new();
-        for (path, Timer { mut times, durations, rss, .. }) in by_path {
+        for (path, Timer { mut times, durations, rss, measures, .. }) in by_path {
             let (scope, phase) = key(path);
             if summary == Summary::Name || names.is_merged(path) {
                 times.total = times.phase_total();
             } else if names.ancestry(path).skip(1).any(|outer| key(outer) == key(path)) {
                 times.total = Nanos::ZERO;
             }
-            let is_merged = phase == PhaseId::OTHER || scope == [PhaseId::OTHER];
-            let group = groups.entry(key(path)).or_insert(Timer {
-                path,
-                scope,
-                is_merged,
-                ..Timer::default()
-            });
+            if phase == PhaseId::OTHER || scope == [PhaseId::OTHER] {
+                times.quality = times.quality.combine(MERGED_QUALITY);
+            }
+            let group =
+                groups.entry(key(path)).or_insert(Timer { path, scope, ..Timer::default() });
             group.times += times;
             group.durations.merge(&durations);
             group.rss += rss;
+            group.measures += &measures;
         }
         let mut timers: Vec<Timer> = groups.into_values().collect();
         timers.sort_by_key(|timer| Reverse(timer.times.total));
         timers.extend(no_phase);
         timers
     }
+}
+
+/// The last step for any table of timers, once nothing more is added to them.
+fn finished(mut timers: Vec<Timer>, completeness: Quality, tracks_heap: bool) -> Vec<Timer> {
+    for timer in &mut timers {
+        timer.qualify(completeness);
+        (timer.count_quality, timer.tracks_heap) = (completeness, tracks_heap);
+        // A span that moved between paths or workers can be longer than its part in this row.
+        timer.times.max = timer.times.max.min(timer.times.total);
+    }
+    timers
 }
 
 /// Nothing lies under `(no phase)`, so its total is its self time.

@@ -1,16 +1,18 @@
-//! One stream's ledger, and its ids as the model's.
+//! One stream's ledger, and the tables that turn its ids into the model's.
+
+use std::fmt;
 
 use foldhash::HashMap;
-use phasetop_protocol::catalog::Catalog;
-use phasetop_protocol::ledger::{Inconsistent, Ledger};
-use phasetop_protocol::limits::Retention;
-use phasetop_protocol::message::Origin;
-use phasetop_protocol::totals::{FunctionTimes, PathTimes, add_count};
-use phasetop_protocol::{
-    Bytes, CounterId, Message, Nanos, PathId, PhaseId, Pid, Quality, StreamId, WorkerId,
+use phasetop_ledger::catalog::Catalog;
+use phasetop_ledger::ledger::{Inconsistent, Ledger};
+use phasetop_ledger::limits::Retention;
+use phasetop_ledger::message::Origin;
+use phasetop_ledger::totals::{FunctionTimes, add_count};
+use phasetop_ledger::{
+    Bytes, CounterId, Measures, Message, Nanos, PathId, PhaseId, Pid, Quality, StreamId, WorkerId,
 };
 
-use super::{Status, WorkerNumber};
+use super::status::Status;
 
 /// A stream that stops without its end is taken to have called `exec` if another probe with its
 /// process id starts within this long. No stream can tell of an `exec`, so this is an inference:
@@ -18,6 +20,23 @@ use super::{Status, WorkerNumber};
 const EXEC_GAP: Nanos = Nanos::from_secs(2);
 /// A stream's time and its start are read from two clocks, which may disagree by this much.
 const CLOCK_SLACK: Nanos = Nanos::from_millis(20);
+
+/// The process `(other)` has this warning once for each process that it stands for.
+pub(super) const MERGED: &str = "a process that had ended was merged into the process (other)";
+
+/// Tells workers apart over all processes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+pub struct WorkerNumber(pub u32);
+
+impl WorkerNumber {
+    pub const OTHER: Self = Self(0);
+}
+
+impl fmt::Display for WorkerNumber {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Process {
@@ -137,6 +156,8 @@ impl Process {
         sums.cost += own.cost;
         sums.total += own.total;
         sums.max = sums.max.max(own.max);
+        sums.measures += &own.measures;
+        sums.quality = sums.quality.combine(own.quality);
         for &(path, cost) in &own.paths {
             sums.add_path(self.path(path), cost);
         }
@@ -145,14 +166,25 @@ impl Process {
         }
     }
 
-    /// One of this process's sums, marked as short if the end of its stream is missing.
-    pub(super) fn qualified(&self, times: PathTimes) -> PathTimes {
-        let least = if self.is_short() || self.ledger.has_lost_events {
+    /// The quality of anything that is added up in this process: at-least if it lacks events.
+    pub fn completeness(&self) -> Quality {
+        if self.is_short() || self.ledger.has_lost_events {
             Quality::AtLeast
         } else {
             Quality::Exact
-        };
-        PathTimes { quality: times.quality.combine(least), ..times }
+        }
+    }
+
+    /// Gives a value, 0 if it has none, to each measure that this process is known to keep.
+    pub(super) fn fill_in_zeros(&self, measures: &mut Measures) {
+        for &measure in &self.ledger.capabilities.measures {
+            measures.add(measure, 0);
+        }
+    }
+
+    /// How many processes this one stands for.
+    pub(super) fn process_count(&self) -> u64 {
+        self.ledger.warnings.get(MERGED).copied().unwrap_or(1)
     }
 
     pub fn status(&self) -> Status {

@@ -2,14 +2,17 @@
 
 use std::borrow::Cow;
 
-use phasetop_protocol::message::RssPoint;
-use phasetop_protocol::{Bytes, Nanos, PathId};
+use phasetop_ledger::message::RssPoint;
+use phasetop_ledger::{Bytes, Nanos, PathId};
 
-use super::{Model, Process, Status, Worker};
+use super::process::Process;
+use super::state::Model;
+use super::status::Status;
+use super::workers::Worker;
 
 #[derive(Clone, Debug, Default)]
 pub struct RssSeries<'a> {
-    /// In the run's time. Each covers the stretch since the one before.
+    /// In the run's time. Each covers the time since the one before.
     pub points: Cow<'a, [RssPoint]>,
     /// Of the processes that run, or else at the last sample.
     pub latest: Option<Bytes>,
@@ -18,7 +21,7 @@ pub struct RssSeries<'a> {
     pub peak: Option<Bytes>,
 }
 
-/// A stretch in which RSS climbed.
+/// A range of time in which RSS climbed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rise {
     pub from: Nanos,

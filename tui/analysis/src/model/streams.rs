@@ -1,10 +1,14 @@
-//! Which process each stream is, how one stream follows another, and how many are kept.
+//! Applies events to the model: which process each stream is,
+//! how one stream follows another, and how many are kept.
 
 use foldhash::HashMap;
-use phasetop_protocol::message::{Hello, Origin};
-use phasetop_protocol::{Message, Nanos, StreamId};
+use phasetop_ledger::message::{Hello, Origin, RunFact};
+use phasetop_ledger::{Message, StreamId};
 
-use super::{Model, Process, warnings};
+use super::process::Process;
+use super::state::Model;
+use super::warnings;
+use crate::event::Event;
 use crate::units::count;
 
 /// The most streams that may be open at once. A source with more is refused.
@@ -12,15 +16,46 @@ const MOST_OPEN_STREAMS: usize = 16_384;
 /// The most workers that the open streams may have together. A source with more is refused.
 const MOST_WORKERS: usize = 200_000;
 
-/// How many streams there are, and how many workers they have named.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Census {
-    pub streams: usize,
-    pub workers: usize,
-}
-
 impl Model {
-    pub(super) fn apply_to_process(&mut self, stream: StreamId, message: Message) {
+    pub fn apply(&mut self, event: Event) {
+        match event {
+            Event::Messages(stream, messages) | Event::Received { stream, messages, .. } => {
+                for message in messages {
+                    self.apply_message(stream, message);
+                }
+            }
+            Event::Closed(stream) => self.close(stream),
+            Event::Warning(text) => self.run_warnings.add(&text),
+            Event::Output(bytes) => self.output.push(&bytes),
+            Event::WantsTerminal(wants_terminal) => self.wants_terminal = wants_terminal,
+            Event::Exited(exit) => (self.exit, self.wants_terminal) = (Some(exit), false),
+            Event::Failed(why) => self.failure = self.failure.take().or(Some(why)),
+            Event::Progress(done) => self.progress = Some(done),
+            Event::Done => (self.is_done, self.progress) = (true, None),
+        }
+    }
+
+    pub fn apply_message(&mut self, stream: StreamId, message: Message) {
+        match message {
+            Message::Lost(()) => self.apply(Event::Closed(stream)),
+            Message::Run(RunFact::Command(title)) => self.command = Some(title),
+            Message::Run(RunFact::Exit(exit)) => self.exit = Some(exit),
+            Message::Run(RunFact::Warning(text)) => self.run_warnings.add(&text),
+            Message::Run(RunFact::Length(length)) => self.command_length = Some(length),
+            Message::Build(_) => {}
+            message => self.apply_to_process(stream, message),
+        }
+    }
+
+    /// Names the functions that are never merged into `(other)`.
+    pub fn pin(&mut self, functions: Vec<String>) {
+        self.processes
+            .iter_mut()
+            .for_each(|process| process.ledger.functions.pin(functions.clone()));
+        self.pinned = functions;
+    }
+
+    fn apply_to_process(&mut self, stream: StreamId, message: Message) {
         let Some(index) = self.find_or_add(stream, &message) else { return };
         let process = &mut self.processes[index];
         let is_end = matches!(message, Message::End(()));
@@ -31,6 +66,7 @@ impl Model {
         }
         self.has_cut_names |= warnings::has_cut_name(&message);
         let is_greeting = matches!(message, Message::Hello(_)) && process.ledger.hello.is_none();
+        self.spans.note(stream, &message, &process.ledger);
         self.open.workers -= process.named_workers();
         let applied = process.apply(message, &mut self.names, &mut self.workers_seen);
         self.open.workers += process.named_workers();
@@ -76,6 +112,7 @@ impl Model {
         ));
         self.open.workers -= self.processes[index].named_workers();
         self.processes[index] = Process::new(stream, Vec::new());
+        self.spans.forget(|own| own == stream);
         self.close(stream);
     }
 
@@ -104,7 +141,7 @@ impl Model {
         }
     }
 
-    pub(super) fn close(&mut self, stream: StreamId) {
+    fn close(&mut self, stream: StreamId) {
         let Some(&index) = self.by_stream.get(&stream) else { return };
         let process = &mut self.processes[index];
         if !std::mem::replace(&mut process.is_closed, true) {
@@ -130,42 +167,5 @@ impl Model {
             census.streams += 1;
             census.workers += workers;
         }
-    }
-
-    /// Whether this is the watched command's tree of processes, as sampled from outside.
-    fn is_tree(&self, process: &Process) -> bool {
-        self.command.is_some() && process.origin() == Origin::Unprobed
-    }
-
-    /// When the command's own process turns out to have a probe, its source takes back the
-    /// samples of the tree, by ending their stream with an empty snapshot.
-    fn is_withdrawn(&self, process: &Process) -> bool {
-        self.is_tree(process) && process.ledger.now == Nanos::ZERO
-    }
-
-    /// The tree of a command that has probes under it, such as a script or `make`. It adds the
-    /// RSS and CPU time of the processes without a probe, but is not listed as a process.
-    pub(super) fn tree_over_probes(&self) -> Option<&Process> {
-        self.processes.first().filter(|first| self.processes.len() > 1 && self.is_tree(first))
-    }
-
-    /// Whether the samples that were taken before the command's probe started have been dropped.
-    /// The run's time starts again from 0 when they are.
-    pub fn has_withdrawn_tree(&self) -> bool {
-        self.has_withdrawn_tree
-    }
-
-    /// In the order of their first message.
-    pub fn processes(&self) -> &[Process] {
-        &self.processes[usize::from(self.tree_over_probes().is_some())..]
-    }
-
-    /// [`Self::processes`], and the command's tree where that is not among them.
-    pub fn streams(&self) -> &[Process] {
-        &self.processes
-    }
-
-    pub fn process(&self, stream: StreamId) -> Option<&Process> {
-        self.by_stream.get(&stream).map(|&process| &self.processes[process])
     }
 }

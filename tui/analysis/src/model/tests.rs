@@ -1,8 +1,9 @@
 //! How streams that stop, follow one another or come by the thousand add up to a run.
 
-use phasetop_protocol::message::{Hello, Origin, RunFact, Sample, WorkerName};
-use phasetop_protocol::tally::{Entry, MessageSink, Sink, Tag, Tally, ThreadState};
-use phasetop_protocol::{Bytes, Message, Nanos, Pid, StreamId, WorkerId, frame};
+use phasetop_ledger::message::{Hello, Origin, RunFact, Sample, WorkerName};
+use phasetop_ledger::tally::{Entry, MessageSink, Sink, Tag, Tally, ThreadState};
+use phasetop_ledger::{Bytes, Message, Nanos, Pid, StreamId, WorkerId};
+use phasetop_protocol::frame;
 
 use super::{FunctionQuery, Model, Status, Summary};
 use crate::diff::{Check, Diff};
@@ -73,8 +74,8 @@ fn through_a_snapshot(model: &Model) -> Model {
 fn assert_short_but_finished(model: &Model, warning: &str) {
     for model in [model, &through_a_snapshot(model)] {
         assert_eq!(model.status(), Status::Finished);
-        assert!(!model.timers(Summary::Name)[0].is_exact());
-        assert!(!model.function("shared").unwrap().is_exact);
+        assert!(!model.timers(Summary::Name)[0].times.quality.is_exact());
+        assert!(!model.function("shared").unwrap().times.quality.is_exact());
         assert!(model.warnings().concat().contains(warning), "{:?}", model.warnings());
         let check = Check { percent: 0.0, noise_floor_ns: Nanos::ZERO };
         assert_eq!(Diff::between(model, model, Some(check), None).passed, Some(true));
@@ -136,10 +137,10 @@ fn ended_processes_are_merged_and_no_total_changes() {
         let parse = &model.timers(Summary::Name)[0];
         let whole = Nanos::from_millis(PROCESSES);
         assert_eq!((parse.times.cost.count, parse.times.total), (PROCESSES, whole));
-        assert!(parse.is_exact() && parse.durations.count() == PROCESSES);
+        assert!(parse.times.quality.is_exact() && parse.durations.count() == PROCESSES);
         let function = &model.rank_functions(FunctionQuery::default()).rows[0];
         assert_eq!((function.times.cost.count, function.times.total), (PROCESSES, whole));
-        assert!(function.is_exact && function.rss.peak == Bytes(10 << 20));
+        assert!(function.times.quality.is_exact() && function.rss.peak == Bytes(10 << 20));
         assert_eq!(model.counters(Summary::Name, true)[0].value, 5 * PROCESSES);
         assert_eq!((model.busy(), model.cpu()), (whole, Some(whole.scaled(10.0))));
         assert_eq!(model.rss().peak, Some(Bytes(10 << 20)));

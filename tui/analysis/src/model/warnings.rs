@@ -2,44 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use indexmap::IndexMap;
-use phasetop_protocol::limits::{NAME_BYTES, PATH_DEPTH, PATHS};
-use phasetop_protocol::{Message, PathId, name};
+use phasetop_ledger::limits::{NAME_BYTES, PATH_DEPTH, PATHS};
+use phasetop_ledger::{Message, PathId, name};
 
-use super::{Model, Process};
+use super::process::Process;
+use super::state::Model;
+use super::warning_list::WarningList;
 use crate::units::{count, counted};
-
-/// The most distinct warnings that are kept of the whole run, and that are shown of its processes.
-const MOST_WARNINGS: usize = 100;
-/// A longer warning is cut.
-const WARNING_BYTES: usize = 2048;
-
-/// Distinct warnings in the order in which they came, each with how often it did.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Notes(IndexMap<String, u64>);
-
-impl Notes {
-    pub fn add(&mut self, text: &str) {
-        self.add_times(text, 1);
-    }
-
-    fn add_times(&mut self, text: &str, times: u64) {
-        let head = name::head(text, WARNING_BYTES);
-        let mut text = if head.len() < text.len() { format!("{head}…") } else { text.into() };
-        if self.0.len() >= MOST_WARNINGS && !self.0.contains_key(&text) {
-            text = "further warnings are not shown".into();
-        }
-        let sum = self.0.entry(text).or_default();
-        *sum = sum.saturating_add(times);
-    }
-
-    pub fn sentences(&self) -> impl Iterator<Item = String> {
-        self.0.iter().map(|(text, &times)| match times {
-            1 => text.clone(),
-            _ => format!("{text} ({} times)", count(times)),
-        })
-    }
-}
 
 pub(super) fn has_cut_name(message: &Message) -> bool {
     name::was_cut(match message {
@@ -54,14 +23,14 @@ pub(super) fn has_cut_name(message: &Message) -> bool {
 impl Model {
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings: Vec<String> =
-            self.failure.iter().cloned().chain(self.notes.sentences()).collect();
+            self.failure.iter().cloned().chain(self.run_warnings.sentences()).collect();
         warnings.extend(self.missing_ends());
         let mut reported: BTreeMap<&str, u64> = BTreeMap::new();
         for (text, &times) in self.processes.iter().flat_map(|process| &process.ledger.warnings) {
             let sum = reported.entry(text).or_default();
             *sum = sum.saturating_add(times);
         }
-        let mut shown = Notes::default();
+        let mut shown = WarningList::default();
         for (text, times) in reported {
             shown.add_times(text, times);
         }

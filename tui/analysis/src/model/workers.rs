@@ -1,26 +1,13 @@
 //! Workers over all processes, and what each is in.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
-use phasetop_protocol::message::Slice;
-use phasetop_protocol::{Nanos, PathId, Pid, WorkerId, ledger};
+use phasetop_ledger::message::Slice;
+use phasetop_ledger::{Nanos, PathId, Pid, WorkerId, ledger};
 
-use super::{Model, Process, Status};
-
-/// Tells workers apart over all processes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
-pub struct WorkerNumber(pub u32);
-
-impl WorkerNumber {
-    pub const OTHER: Self = Self(0);
-}
-
-impl fmt::Display for WorkerNumber {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
+use super::process::{Process, WorkerNumber};
+use super::state::Model;
+use super::status::Status;
 
 #[derive(Clone, Copy)]
 pub struct Worker<'a> {
@@ -28,7 +15,8 @@ pub struct Worker<'a> {
     pub process: &'a Process,
     /// Its ids and moments are the process's own.
     pub own: &'a ledger::Worker,
-    model: &'a Model,
+    pub(super) id: WorkerId,
+    pub(super) model: &'a Model,
 }
 
 impl Model {
@@ -51,7 +39,7 @@ impl Model {
 
     pub fn worker<'a>(&'a self, process: &'a Process, id: WorkerId) -> Option<Worker<'a>> {
         let own = process.ledger.workers().get(&id)?;
-        Some(Worker { number: process.worker_number(id), process, own, model: self })
+        Some(Worker { number: process.worker_number(id), process, own, id, model: self })
     }
 }
 
@@ -130,7 +118,7 @@ impl<'a> Worker<'a> {
         Some(share.min(1.0))
     }
 
-    /// What it mostly did in a stretch of the run's time, unless it was idle throughout.
+    /// What it mostly did between two moments of the run, unless it was idle throughout.
     pub fn mostly(&self, from: Nanos, until: Nanos) -> Option<(Option<&'a str>, PathId)> {
         let mut busy = BTreeMap::new();
         for slice in self.slices(from, until) {
@@ -140,14 +128,14 @@ impl<'a> Worker<'a> {
         busy.into_iter().max_by_key(|&(_, busy)| busy).map(|(key, _)| key)
     }
 
-    /// The part of a slice's busy time that falls in a stretch of the run's, if spread evenly.
+    /// The part of a slice's busy time that falls between two moments of the run, if spread evenly.
     pub fn busy_within(&self, slice: &Slice, from: Nanos, until: Nanos) -> Nanos {
         let overlap =
             until.min(self.offset() + slice.end()) - from.max(self.offset() + slice.start);
         slice.busy.scaled(overlap.share_of(slice.length))
     }
 
-    /// The slices that overlap a stretch of the run's time. Their own times are the process's.
+    /// The slices that overlap a range of the run's time. Their own times are the process's.
     pub fn slices(&self, from: Nanos, until: Nanos) -> &'a [Slice] {
         let (all, offset) = (&self.own.timeline[..], self.offset());
         let all = &all[all.partition_point(|slice| offset + slice.end() <= from)..];

@@ -3,15 +3,15 @@
 use std::cmp::Reverse;
 
 use anyhow::Result;
-use phasetop_protocol::totals::Cost;
-use phasetop_protocol::{Bytes, Nanos, PathId, Pid, name};
+use phasetop_ledger::{Bytes, Nanos, PathId, Pid, name};
 use serde::Serialize;
 
-use super::json_memory::{self, Memory};
+use super::json_columns::Cells;
+use super::json_memory;
 use super::options::Selection;
-use crate::json_number;
+use crate::columns::{COUNT, Listing, SELF, TOTAL};
 use crate::model::{self, FunctionQuery, Model, Summary, Timer, WorkerNumber};
-use crate::text;
+use crate::{json_number, text};
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -61,37 +61,17 @@ struct Process<'a> {
 }
 
 #[derive(Serialize)]
-struct Times {
-    count: u64,
-    #[serde(with = "json_number")]
-    total_ns: Nanos,
-    #[serde(with = "json_number")]
-    self_ns: Option<Nanos>,
-    #[serde(with = "json_number")]
-    max_ns: Nanos,
-    #[serde(with = "json_number")]
-    p50_ns: Option<Nanos>,
-    #[serde(with = "json_number")]
-    p95_ns: Option<Nanos>,
-    #[serde(with = "json_number")]
-    p99_ns: Option<Nanos>,
-    exact: bool,
-    #[serde(flatten)]
-    memory: Memory,
-}
-
-#[derive(Serialize)]
 struct Phase<'a> {
     name: &'a str,
     #[serde(flatten)]
-    times: Times,
+    cells: Cells,
 }
 
 #[derive(Serialize)]
 struct Path<'a> {
     path: Vec<&'a str>,
     #[serde(flatten)]
-    times: Times,
+    cells: Cells,
 }
 
 #[derive(Serialize)]
@@ -99,48 +79,28 @@ struct SummedTimer<'a> {
     name: &'a str,
     scope: Vec<&'a str>,
     worker: Option<WorkerNumber>,
-    count: u64,
-    #[serde(with = "json_number")]
-    total_ns: Nanos,
-    #[serde(with = "json_number")]
-    self_ns: Option<Nanos>,
-    exact: bool,
-}
-
-#[derive(Default, Serialize)]
-struct Function<'a> {
-    name: String,
-    count: u64,
-    #[serde(with = "json_number")]
-    total_ns: Option<Nanos>,
-    #[serde(with = "json_number")]
-    self_ns: Nanos,
-    #[serde(with = "json_number")]
-    max_ns: Option<Nanos>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[serde(with = "json_number")]
-    phase_ns: Option<Nanos>,
-    running: bool,
-    exact: bool,
     #[serde(flatten)]
-    memory: Memory,
-    paths: Vec<FunctionPath<'a>>,
-    counters: Vec<FunctionCounter<'a>>,
-    workers: Vec<WorkerNumber>,
+    cells: Cells,
 }
 
 #[derive(Serialize)]
-struct FunctionPath<'a> {
-    path: Vec<&'a str>,
-    count: u64,
-    #[serde(with = "json_number")]
-    self_ns: Nanos,
+struct Function<'a> {
+    name: String,
+    #[serde(flatten)]
+    cells: Cells,
+    #[serde(skip_serializing_if = "Option::is_none", with = "json_number")]
+    phase_ns: Option<Nanos>,
+    running: bool,
+    paths: Vec<Path<'a>>,
+    counters: Vec<FunctionCounter<'a>>,
+    workers: Vec<WorkerNumber>,
 }
 
 #[derive(Serialize)]
 struct FunctionCounter<'a> {
     name: &'a str,
     value: u64,
+    quality: &'static str,
 }
 
 #[derive(Serialize)]
@@ -153,6 +113,7 @@ struct Worker<'a> {
     busy_ns: Option<Nanos>,
     #[serde(with = "json_number")]
     cpu_ns: Option<Nanos>,
+    quality: &'static str,
     function: Option<&'a str>,
     open: Vec<Open<'a>>,
     open_functions: Vec<Open<'a>>,
@@ -171,6 +132,7 @@ struct Counter<'a> {
     scope: Vec<&'a str>,
     worker: Option<WorkerNumber>,
     value: u64,
+    quality: &'static str,
 }
 
 #[derive(Serialize)]
@@ -203,10 +165,10 @@ pub fn render(
         rss_peak_bytes: rss.peak,
         processes: model.processes().iter().map(process).collect(),
         phases: (named(Summary::Name))
-            .map(|timer| Phase { name: names.leaf_name(timer.path), times: times(model, &timer) })
+            .map(|timer| Phase { name: names.leaf_name(timer.path), cells: phase_cells(&timer) })
             .collect(),
         paths: (model.timers(Summary::Complete).iter())
-            .map(|timer| Path { path: names.path_names(timer.path), times: times(model, timer) })
+            .map(|timer| Path { path: names.path_names(timer.path), cells: phase_cells(timer) })
             .collect(),
         function_count,
         functions,
@@ -251,18 +213,8 @@ fn process(process: &model::Process) -> Process<'_> {
     Process { pid: process.pid(), name: process.label(), status, rss_peak_bytes }
 }
 
-fn times(model: &Model, timer: &Timer) -> Times {
-    Times {
-        count: timer.times.cost.count,
-        total_ns: timer.times.total,
-        self_ns: timer.self_time(),
-        max_ns: timer.times.max,
-        p50_ns: timer.percentile(50),
-        p95_ns: timer.percentile(95),
-        p99_ns: timer.percentile(99),
-        exact: timer.is_exact(),
-        memory: Memory::new(model, timer.times.cost, timer.rss),
-    }
+fn phase_cells(timer: &Timer) -> Cells {
+    Cells::new(Listing::Phases, &timer.totals())
 }
 
 fn summed_timer<'a>(model: &'a Model, timer: &Timer) -> SummedTimer<'a> {
@@ -270,10 +222,7 @@ fn summed_timer<'a>(model: &'a Model, timer: &Timer) -> SummedTimer<'a> {
         name: model.names.leaf_name(timer.path),
         scope: model.scope_names(&timer.scope),
         worker: timer.worker,
-        count: timer.times.cost.count,
-        total_ns: timer.times.total,
-        self_ns: timer.self_time(),
-        exact: timer.is_exact(),
+        cells: Cells::of([&COUNT, &TOTAL, &SELF], &timer.totals()),
     }
 }
 
@@ -281,41 +230,37 @@ fn summed_timer<'a>(model: &'a Model, timer: &Timer) -> SummedTimer<'a> {
 fn functions<'a>(model: &'a Model, query: FunctionQuery<'_>) -> (Vec<Function<'a>>, usize) {
     let ranking = model.rank_functions(query);
     let has_room = query.phase.is_none() && query.top.is_none_or(|top| ranking.rows.len() < top);
-    let other = ranking.other.filter(|_| has_room).map(|Cost { count, self_time, .. }| Function {
+    let other = ranking.other.filter(|_| has_room).map(|other| Function {
         name: name::OTHER.into(),
-        count,
-        self_ns: self_time,
-        ..Function::default()
+        cells: Cells::new(Listing::Functions, &other),
+        phase_ns: None,
+        running: false,
+        paths: Vec::new(),
+        counters: Vec::new(),
+        workers: Vec::new(),
     });
-    (
-        ranking.rows.into_iter().map(|row| function(model, row)).chain(other).collect(),
-        ranking.matching,
-    )
+    let named = ranking.rows.into_iter().map(|row| function(model, row));
+    (named.chain(other).collect(), ranking.matching)
 }
 
-fn function(model: &Model, function: model::Function) -> Function<'_> {
-    let (names, mut times) = (&model.names, function.times);
-    times.paths.sort_by_key(|(_, cost)| Reverse(cost.self_time));
+fn function(model: &Model, mut function: model::Function) -> Function<'_> {
+    function.times.paths.sort_by_key(|(_, cost)| Reverse(cost.self_time));
+    let paths = function.times.paths.iter().map(|&(path, cost)| Path {
+        path: model.names.path_names(path),
+        cells: Cells::new(Listing::Breakdown, &function.totals_in(path, cost)),
+    });
+    let counters = function.times.counters.iter().map(|&(counter, value)| FunctionCounter {
+        name: model.names.counter_name(counter),
+        value,
+        quality: function.count_quality.word(),
+    });
     Function {
-        name: function.name,
-        count: times.cost.count,
-        total_ns: Some(times.total),
-        self_ns: times.cost.self_time,
-        max_ns: Some(times.max),
+        cells: Cells::new(Listing::Functions, &function.totals()),
         phase_ns: function.in_phase,
         running: function.is_running,
-        exact: function.is_exact,
-        memory: Memory::new(model, times.cost, function.rss),
-        paths: (times.paths.iter())
-            .map(|&(path, cost)| FunctionPath {
-                path: names.path_names(path),
-                count: cost.count,
-                self_ns: cost.self_time,
-            })
-            .collect(),
-        counters: (times.counters.iter())
-            .map(|&(counter, value)| FunctionCounter { name: names.counter_name(counter), value })
-            .collect(),
+        paths: paths.collect(),
+        counters: counters.collect(),
+        name: function.name,
         workers: function.workers,
     }
 }
@@ -328,6 +273,7 @@ fn worker<'a>(model: &'a Model, worker: model::Worker<'a>) -> Worker<'a> {
         name: &worker.own.name,
         busy_ns: model.has_timeline().then_some(worker.own.busy),
         cpu_ns: worker.own.cpu,
+        quality: worker.process.completeness().word(),
         function: worker.function(),
         open: worker
             .open_phases()
@@ -339,7 +285,7 @@ fn worker<'a>(model: &'a Model, worker: model::Worker<'a>) -> Worker<'a> {
 
 fn counter<'a>(model: &'a Model, row: &model::CounterRow) -> Counter<'a> {
     let (name, scope) = (model.names.counter_name(row.counter), model.scope_names(&row.scope));
-    Counter { name, scope, worker: row.worker, value: row.value }
+    Counter { name, scope, worker: row.worker, value: row.value, quality: row.quality.word() }
 }
 
 fn verbose<'a>(model: &'a Model, line: &model::VerboseLine<'a>) -> Verbose<'a> {

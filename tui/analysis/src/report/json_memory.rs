@@ -1,36 +1,11 @@
 //! The parts of `report --json` that are about memory.
 
-use phasetop_protocol::totals::{Cost, RssSeen};
-use phasetop_protocol::{Bytes, Nanos};
+use phasetop_ledger::{Bytes, Nanos};
 use serde::Serialize;
 
 use super::memory::MOST_RISES;
 use crate::json_number;
 use crate::model::{Allocations, Class, Model, Thresholds, WorkerNumber};
-
-/// Of a phase, a path or a function.
-#[derive(Default, Serialize)]
-pub struct Memory {
-    #[serde(with = "json_number")]
-    alloc_bytes: Option<Bytes>,
-    alloc_count: Option<u64>,
-    #[serde(with = "json_number")]
-    rss_growth_bytes: Option<Bytes>,
-    #[serde(with = "json_number")]
-    rss_peak_bytes: Option<Bytes>,
-}
-
-impl Memory {
-    pub fn new(model: &Model, cost: Cost, rss: RssSeen) -> Self {
-        let (is_tracked, is_sampled) = (model.tracks_heap(), rss.peak > Bytes::ZERO);
-        Self {
-            alloc_bytes: is_tracked.then_some(cost.alloc_bytes),
-            alloc_count: is_tracked.then_some(cost.alloc_count),
-            rss_growth_bytes: is_sampled.then_some(rss.growth),
-            rss_peak_bytes: is_sampled.then_some(rss.peak),
-        }
-    }
-}
 
 #[derive(Serialize)]
 pub struct Allocation<'a> {
@@ -40,6 +15,8 @@ pub struct Allocation<'a> {
     count: u64,
     #[serde(with = "json_number")]
     bytes: Bytes,
+    /// The quality of `count` and `bytes`.
+    quality: &'static str,
     #[serde(with = "json_number")]
     live_bytes: Bytes,
     #[serde(with = "json_number")]
@@ -58,11 +35,13 @@ pub fn allocations<'a>(
     contexts: &[Allocations],
     thresholds: &Thresholds,
 ) -> Vec<Allocation<'a>> {
+    let quality = model.completeness().word();
     let allocation = |context: &Allocations| Allocation {
         id: model.stack_id(context.path).0.to_string(),
         path: model.names.path_names(context.path),
         count: context.count,
         bytes: context.bytes,
+        quality,
         live_bytes: context.live,
         peak_bytes: context.peak,
         mean_lifetime_ns: context.mean_lifetime,

@@ -2,15 +2,15 @@
 
 use std::cmp::Reverse;
 
-use phasetop_protocol::PathId;
+use phasetop_ledger::PathId;
 
 use super::overview;
 use super::table::Table;
-use crate::model::{
-    Allocations, Class, FunctionQuery, Model, Sort, Summary, Thresholds, cold_bytes,
-};
+use crate::columns::{ALLOCATED, ALLOCATIONS, RSS_PEAK, RSS_RISE, Sort};
+use crate::model::{Allocations, Class, FunctionQuery, Model, Summary, Thresholds, cold_bytes};
 use crate::text;
-use crate::units::{UNKNOWN, at_least, bytes, count, duration, or_unknown};
+use crate::units::{UNKNOWN, bytes, count, duration, or_unknown};
+use crate::value::marked;
 
 pub(super) const MOST_RISES: usize = 5;
 const WORKERS_PER_RISE: usize = 8;
@@ -65,9 +65,9 @@ fn contexts(model: &Model, thresholds: &Thresholds) -> String {
         .map(|cold| format!("; {} is cold", bytes(cold)))
         .unwrap_or_default();
     let headings = [
-        ">~live",
-        ">~peak",
-        ">~lifetime",
+        ">≈live",
+        ">≈peak",
+        ">≈lifetime",
         ">bytes",
         ">count",
         "class",
@@ -75,14 +75,15 @@ fn contexts(model: &Model, thresholds: &Thresholds) -> String {
         "allocated in",
     ];
     let mut table =
-        Table::new(format!("Allocations (~ is estimated from samples){cold}"), &headings);
+        Table::new(format!("Allocations (≈ is estimated from samples){cold}"), &headings);
+    let completeness = model.completeness();
     for context @ &Allocations { path, live, peak, .. } in &contexts {
         table.row([
             bytes(live),
             bytes(peak),
             or_unknown(context.mean_lifetime, duration),
-            bytes(context.bytes),
-            count(context.count),
+            marked(completeness, bytes(context.bytes)),
+            marked(completeness, count(context.count)),
             context.class(thresholds).map_or(UNKNOWN, Class::word).into(),
             model.stack_id(path).0.to_string(),
             text::path(model.names.path_names(path)),
@@ -95,35 +96,27 @@ fn phases(model: &Model) -> String {
     let mut timers = model.timers(Summary::Name);
     timers.retain(|timer| timer.path != PathId::ROOT && timer.rss.peak.0 > 0);
     timers.sort_by_key(|timer| Reverse(timer.rss.growth));
-    let mut table = Table::new("RSS while each phase was running", &[">rise", ">peak", "phase"]);
+    let shown = [&RSS_RISE, &RSS_PEAK];
+    let mut table =
+        Table::with_columns("RSS while each phase was running", &[], &shown, &["phase"]);
     for timer in timers {
-        table.row([
-            bytes(timer.rss.growth),
-            bytes(timer.rss.peak),
-            text::name(model.names.leaf_name(timer.path)).into(),
-        ]);
+        let cells = shown.iter().map(|column| column.cell(&timer.totals()));
+        table.row(cells.chain([text::name(model.names.leaf_name(timer.path)).into()]));
     }
     table.render()
 }
 
 fn functions(model: &Model, query: FunctionQuery<'_>) -> String {
-    let by_default = if model.tracks_heap() { Sort::Alloc } else { Sort::Rss };
-    let sort = if query.sort == Sort::SelfTime { by_default } else { query.sort };
-    let headings = [">allocated", ">count", ">RSS rise while running", ">RSS peak", "function"];
-    let mut table = Table::new(format!("Functions by {}", sort.word()), &headings);
-    for function in model.rank_functions(FunctionQuery { sort, ..query }).rows {
-        let cost = function.times.cost;
-        let tracked = |value| {
-            if model.tracks_heap() { at_least(value, function.is_exact) } else { String::new() }
-        };
-        let seen = |size| or_unknown(Some(size).filter(|_| function.rss.peak.0 > 0), bytes);
-        let sizes = [
-            tracked(bytes(cost.alloc_bytes)),
-            tracked(count(cost.alloc_count)),
-            seen(function.rss.growth),
-            seen(function.rss.peak),
-        ];
-        table.row(sizes.into_iter().chain([text::name(&function.name).into()]));
+    let by_default = Sort::by(if model.tracks_heap() { &ALLOCATED } else { &RSS_RISE });
+    let sort = by_default.filter(|_| query.sort == Sort::default()).unwrap_or(query.sort);
+    let rows = model.rank_functions(FunctionQuery { sort, ..query }).rows;
+    let mut shown = vec![&ALLOCATED, &ALLOCATIONS, &RSS_RISE, &RSS_PEAK];
+    shown.retain(|column| rows.iter().any(|row| column.has_something_in(&row.totals())));
+    let title = format!("Functions by {}", sort.title());
+    let mut table = Table::with_columns(title, &[], &shown, &["function"]);
+    for function in &rows {
+        let cells = shown.iter().map(|column| column.cell(&function.totals()));
+        table.row(cells.chain([text::name(&function.name).into()]));
     }
     table.render()
 }

@@ -1,6 +1,7 @@
 //! A model as text or JSON. Nothing here does I/O.
 
 mod json;
+mod json_columns;
 mod json_memory;
 mod memory;
 mod names;
@@ -66,8 +67,8 @@ pub fn render(model: &Model, contents: &Contents) -> Result<Verdict> {
 }
 
 fn find_phase(model: &Model, name: &str) -> Result<PhaseFilter> {
-    if name == phasetop_protocol::name::NO_PHASE {
-        return Ok(PhaseFilter::Path(phasetop_protocol::PathId::ROOT));
+    if name == phasetop_ledger::name::NO_PHASE {
+        return Ok(PhaseFilter::Path(phasetop_ledger::PathId::ROOT));
     }
     let found = model.names.find_phase(name).map(PhaseFilter::Phase);
     found.ok_or_else(|| anyhow::anyhow!(text::no_such("phase", name, model.phase_names())))

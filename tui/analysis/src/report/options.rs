@@ -1,9 +1,10 @@
 //! What the user has asked a report, or the screen, to show.
 
-use phasetop_protocol::message::Focus;
+use phasetop_ledger::message::Focus;
 
 use super::names::NameRule;
-use crate::model::{Sort, Summary, Thresholds};
+use crate::columns::Sort;
+use crate::model::{Summary, Thresholds};
 
 /// The choices that the screen and the reports have in common.
 #[derive(Clone, Debug, Default)]

@@ -6,7 +6,8 @@ use super::memory;
 use super::table::Table;
 use crate::model::{Model, Status, Worker};
 use crate::text;
-use crate::units::{bytes, clock, count, counted, duration, or_unknown, percent};
+use crate::units::{bytes, clock, count, counted, duration, or_unknown};
+use crate::value::{marked, share_text};
 
 /// A report names so many workers or processes at most; the JSON has all.
 const MOST_ROWS: usize = 64;
@@ -81,7 +82,7 @@ fn open_spans(model: &Model, title: &str) -> String {
 }
 
 /// `Codegen 28.1 s › RegAlloc 27.3 s`, without the middle of a deep stack.
-fn stack<'a>(open: impl Iterator<Item = (&'a str, phasetop_protocol::Nanos)>) -> String {
+fn stack<'a>(open: impl Iterator<Item = (&'a str, phasetop_ledger::Nanos)>) -> String {
     const ENDS: usize = 6;
     let mut spans: Vec<String> =
         open.map(|(name, elapsed)| format!("{} {}", text::name(name), duration(elapsed))).collect();
@@ -120,11 +121,12 @@ pub fn workers(model: &Model) -> String {
     let wall = model.wall().unwrap_or_default();
     for worker in workers.iter().take(MOST_ROWS) {
         let busy = model.has_timeline().then_some(worker.own.busy);
+        let quality = worker.process.completeness();
         table.row([
             worker.number.to_string(),
-            or_unknown(busy, duration),
-            busy.map(|busy| percent(busy.share_of(wall))).unwrap_or_default(),
-            worker.own.cpu.map(duration).unwrap_or_default(),
+            or_unknown(busy, |busy| marked(quality, duration(busy))),
+            busy.map(|busy| share_text(busy, wall, quality)).unwrap_or_default(),
+            worker.own.cpu.map(|cpu| marked(quality, duration(cpu))).unwrap_or_default(),
             text::name(&worker.label()).into(),
         ]);
     }

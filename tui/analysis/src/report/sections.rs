@@ -1,12 +1,14 @@
 //! The usual sections of the text report.
 
 use foldhash::HashMap;
-use phasetop_protocol::{Nanos, PathId, PhaseId, name};
+use phasetop_ledger::{Nanos, PathId, PhaseId, name};
 
 use super::table::Table;
-use crate::model::{Function, FunctionQuery, Model, Sort, Summary, Timer, WorkerNumber};
+use crate::columns::{self, COUNT, Listing, SELF, Sort};
+use crate::model::{Function, FunctionQuery, Model, Summary, Timer, WorkerNumber};
 use crate::text;
-use crate::units::{at_least, bytes, count, duration, or_unknown, percent};
+use crate::units::{count, duration, or_unknown};
+use crate::value::{marked, share_text};
 
 /// A tree of phases with more rows than this loses its lightest.
 const LONG_TREE: usize = 40;
@@ -15,7 +17,7 @@ pub fn functions(model: &Model, query: FunctionQuery<'_>) -> String {
     let ranking = model.rank_functions(query);
     let order = match query.phase {
         Some(phase) => format!(" in {}", phase.label(&model.names)),
-        None if query.sort != Sort::SelfTime => format!(" by {}", query.sort.word()),
+        None if query.sort != Sort::default() => format!(" by {}", query.sort.title()),
         None => String::new(),
     };
     let title = format!(
@@ -23,51 +25,43 @@ pub fn functions(model: &Model, query: FunctionQuery<'_>) -> String {
         count(ranking.rows.len() as u64),
         ranking.of_how_many()
     );
-    let headings = [
-        ">in phase",
-        ">RSS rise",
-        ">allocated",
-        ">self",
-        ">total",
-        ">longest",
-        ">count",
-        "",
-        "function",
-        "where the time went",
-    ];
-    let mut table = Table::new(title, &headings);
+    // The column that the rows are sorted by is shown even if the text usually leaves it out.
+    let (mut shown, sorted) = (columns::in_text(Listing::Functions), query.sort.column());
+    shown.retain(|column| ranking.rows.iter().any(|row| column.has_something_in(&row.totals())));
+    if !shown.iter().any(|column| column.is(sorted)) {
+        shown.insert(0, sorted);
+    }
+    let after = ["", "function", "where the time went"];
+    let mut table = Table::with_columns(title, &[">in phase"], &shown, &after);
     for function in &ranking.rows {
-        let times = &function.times;
-        let time = |time| at_least(duration(time), function.is_exact);
-        table.row([
-            function.in_phase.map(time).unwrap_or_default(),
-            if query.sort == Sort::Rss { bytes(function.rss.growth) } else { String::new() },
-            if query.sort == Sort::Alloc { bytes(times.cost.alloc_bytes) } else { String::new() },
-            time(times.cost.self_time),
-            time(times.total),
-            time(times.max),
-            at_least(count(times.cost.count), function.is_exact),
+        let in_phase =
+            function.in_phase.map(|time| marked(function.breakdown_quality(), duration(time)));
+        let cells = shown.iter().map(|column| column.cell(&function.totals()));
+        table.row([in_phase.unwrap_or_default()].into_iter().chain(cells).chain([
             if function.is_running { "running" } else { "" }.into(),
             text::name(&function.name).into(),
             heaviest_phases(model, function),
-        ]);
+        ]));
     }
     if let Some(other) = ranking.other.filter(|_| query.phase.is_none()) {
-        let cells =
-            ["", "", "", &duration(other.self_time), "", "", &count(other.count), "", name::OTHER];
-        table.row(cells.map(str::to_owned));
+        let cells = shown.iter().map(|column| {
+            column.value(&other).map(|value| value.text(column.unit)).unwrap_or_default()
+        });
+        table.row(
+            [String::new()].into_iter().chain(cells).chain([String::new(), name::OTHER.into()]),
+        );
     }
     table.render()
 }
 
 fn heaviest_phases(model: &Model, function: &Function) -> String {
-    let flat = model.breakdown_flat(&function.times.paths);
-    let shares = flat
-        .iter()
-        .map(|&(path, cost)| (path, cost.self_time.share_of(function.times.cost.self_time)));
-    let named = (shares.take(3).filter(|&(_, share)| share >= 0.05)).map(|(path, share)| {
-        format!("{} {}", text::name(model.names.leaf_name(path)), percent(share))
-    });
+    let whole = function.times.cost.self_time;
+    let heaviest = model.breakdown_flat(&function.times.paths).into_iter().take(3);
+    let named =
+        heaviest.filter(|(_, cost)| cost.self_time.share_of(whole) >= 0.05).map(|(path, cost)| {
+            let share = share_text(cost.self_time, whole, function.breakdown_quality());
+            format!("{} {share}", text::name(model.names.leaf_name(path)))
+        });
     named.collect::<Vec<_>>().join(", ")
 }
 
@@ -75,33 +69,37 @@ fn heaviest_phases(model: &Model, function: &Function) -> String {
 pub fn timers(model: &Model, summary: Option<Summary>) -> String {
     let title = summary
         .map_or_else(|| "Phases".into(), |summary| format!("Phases, summary: {}", summary.word()));
-    let headings = [
-        ">total", ">self", ">self %", ">count", ">mean", ">~p95", ">max", "worker", "scope",
-        "phase",
-    ];
-    let (mut table, busy, workers) =
-        (Table::new(title, &headings), model.busy(), worker_labels(model));
+    let (busy, workers) = (model.busy(), worker_labels(model));
     let mut timers = model.timers(summary.unwrap_or(Summary::Complete));
     let all = timers.len();
     if summary.is_none() && all > LONG_TREE {
         prune(&mut timers, busy.scaled(0.001));
     }
+    let mut shown = columns::in_text(Listing::Phases);
+    shown.retain(|column| timers.iter().any(|timer| column.has_something_in(&timer.totals())));
+    let mut headings = Vec::new();
+    for column in &shown {
+        headings.push(format!(">{}", column.heading()));
+        headings.extend(column.is(&SELF).then(|| ">self %".into()));
+    }
+    let headings = headings.iter().map(String::as_str).chain(["worker", "scope", "phase"]);
+    let mut table = Table::new(title, &headings.collect::<Vec<_>>());
     for timer in &timers {
+        let (totals, mut cells) = (timer.totals(), Vec::new());
+        for column in &shown {
+            let is_blank = column.is(&COUNT) && timer.path == PathId::ROOT;
+            cells.push(if is_blank { String::new() } else { column.cell(&totals) });
+            if column.is(&SELF) {
+                let share = timer.self_time().map(|time| share_text(time, busy, totals.quality));
+                cells.push(share.unwrap_or_default());
+            }
+        }
         let name = text::name(model.names.leaf_name(timer.path));
-        let time = |time| at_least(duration(time), timer.times.quality.is_exact());
-        let has_spans = timer.times.cost.count > 0;
-        table.row([
-            time(timer.times.total),
-            or_unknown(timer.self_time(), time),
-            timer.self_time().map(|time| percent(time.share_of(busy))).unwrap_or_default(),
-            if timer.path == PathId::ROOT { String::new() } else { count(timer.times.cost.count) },
-            timer.mean().map(duration).unwrap_or_default(),
-            timer.percentile(95).map(duration).unwrap_or_default(),
-            if has_spans { duration(timer.times.max) } else { String::new() },
+        table.row(cells.into_iter().chain([
             worker_label(&workers, timer.worker),
             if summary.is_some() { dotted(model, &timer.scope) } else { String::new() },
             if summary.is_some() { name.into() } else { "  ".repeat(timer.scope.len()) + &name },
-        ]);
+        ]));
     }
     let left_out = (all > timers.len()).then(|| {
         let more = count((all - timers.len()) as u64);
@@ -136,7 +134,7 @@ pub fn counters(model: &Model, summary: Summary, suppress_zero: bool) -> String 
             worker_label(&workers, row.worker),
             if is_outside { name::NO_PHASE.into() } else { dotted(model, &row.scope) },
             text::name(model.names.counter_name(row.counter)).into(),
-            count(row.value),
+            marked(row.quality, count(row.value)),
         ]);
     }
     table.render()

@@ -1,5 +1,6 @@
 //! Plain-text tables with aligned columns.
 
+use crate::columns::Column;
 use crate::text;
 
 /// A wider cell is kept whole, and pushes only its own row out of line.
@@ -19,6 +20,19 @@ impl Table {
         let headings =
             headings.iter().map(|heading| heading.trim_start_matches('>').into()).collect();
         Self { title: title.into(), is_flush_right, rows: vec![headings] }
+    }
+
+    /// A table that has some of the shared columns, between `before` and `after`.
+    pub fn with_columns(
+        title: impl Into<String>,
+        before: &[&str],
+        columns: &[&Column],
+        after: &[&str],
+    ) -> Self {
+        let shared: Vec<String> =
+            columns.iter().map(|column| format!(">{}", column.heading())).collect();
+        let shared: Vec<&str> = shared.iter().map(String::as_str).collect();
+        Self::new(title, &[before, &shared, after].concat())
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = String>) {

@@ -1,7 +1,10 @@
 //! rustc's lines: `--time-passes`.
+//!
+//! It reads the events and not the model's store of spans: a line needs the RSS sample that came with
+//! its span, and must be printed even if the store thins the span out or merges its process away.
 
-use phasetop_protocol::message::Subject;
-use phasetop_protocol::{Bytes, Message, Nanos, PathId, StreamId, WorkerId};
+use phasetop_ledger::message::Subject;
+use phasetop_ledger::{Bytes, Message, Nanos, PathId, StreamId, WorkerId};
 
 use crate::event::Event;
 use crate::model::Model;
@@ -28,7 +31,7 @@ pub struct TimePasses {
 impl TimePasses {
     /// Says whether this is the first sign that spans are thinned.
     pub fn note(&mut self, event: &Event) -> bool {
-        let Event::Messages(stream, messages) = event else { return false };
+        let Some((stream, messages)) = event.messages() else { return false };
         let (had_seen_thinning, mut rss) = (self.has_seen_thinning, None);
         for message in messages {
             match message {
@@ -37,7 +40,7 @@ impl TimePasses {
                     self.has_seen_thinning |= spans.thinned > 0;
                     self.ended.extend(spans.spans.iter().filter_map(|span| {
                         let Subject::Phase(path) = span.subject else { return None };
-                        let (stream, worker) = (*stream, spans.worker);
+                        let worker = spans.worker;
                         Some(Ended {
                             stream,
                             worker,

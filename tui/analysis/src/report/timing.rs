@@ -2,31 +2,42 @@
 
 use std::cmp::Reverse;
 
-use phasetop_protocol::{Nanos, PathId, name};
+use phasetop_ledger::{Nanos, PathId, name};
 
 use super::table::Table;
+use crate::columns::{Column, SELF, TOTAL, Totals};
 use crate::model::{Function, FunctionQuery, Model, Summary, Timer};
 use crate::text;
-use crate::units::{UNKNOWN, at_least, or_unknown};
+use crate::units::or_unknown;
+use crate::value::{Value, marked, share_quality};
 
 struct Row {
     name: String,
-    time: Option<Nanos>,
-    count: u64,
-    is_exact: bool,
+    time: Option<Value>,
+    count: Value,
+}
+
+impl Row {
+    /// A row whose time is that of `column`.
+    fn new(name: impl Into<String>, column: &Column, totals: &Totals<'_>) -> Self {
+        let count = Value { amount: totals.cost.count, quality: totals.count_quality };
+        Self { name: name.into(), time: column.value(totals), count }
+    }
 }
 
 /// Rows as they come, with each one's part of `whole`.
 fn table(title: String, heading: &str, rows: Vec<Row>, whole: Nanos) -> String {
     let mut table = Table::new(title, &[">seconds", ">percent", ">count", heading]);
-    for Row { name, time, count, is_exact } in rows {
+    for Row { name, time, count } in rows {
         table.row([
-            or_unknown(time, |time| at_least(format!("{:.6}", time.as_secs_f64()), is_exact)),
-            match time.filter(|_| whole > Nanos::ZERO) {
-                Some(time) => format!("{:.1}%", 100.0 * time.share_of(whole)),
-                None => UNKNOWN.into(),
-            },
-            count.to_string(),
+            or_unknown(time, |time| {
+                marked(time.quality, format!("{:.6}", Nanos(time.amount).as_secs_f64()))
+            }),
+            or_unknown(time.filter(|_| whole > Nanos::ZERO), |time| {
+                let percent = 100.0 * Nanos(time.amount).share_of(whole);
+                marked(share_quality(time.quality), format!("{percent:.1}%"))
+            }),
+            marked(count.quality, count.amount.to_string()),
             text::name(&name).into(),
         ]);
     }
@@ -35,20 +46,17 @@ fn table(title: String, heading: &str, rows: Vec<Row>, whole: Nanos) -> String {
 
 fn largest_first(rows: impl Iterator<Item = Row>) -> Vec<Row> {
     let mut rows: Vec<Row> = rows.collect();
-    rows.sort_by_key(|row| Reverse(row.time));
+    rows.sort_by_key(|row| Reverse(row.time.map(|time| time.amount)));
     rows
 }
 
 fn cumulative(model: &Model, subject: &str, tree: &[Timer], whole: Nanos) -> String {
-    let rows = tree.iter().map(|timer| Row {
-        name: if timer.path == PathId::ROOT {
-            name::NO_PHASE.into()
-        } else {
-            model.names.path_names(timer.path).join(".")
-        },
-        time: Some(timer.times.total),
-        count: timer.times.cost.count,
-        is_exact: timer.is_exact(),
+    let rows = tree.iter().map(|timer| {
+        let name = match timer.path {
+            PathId::ROOT => name::NO_PHASE.into(),
+            path => model.names.path_names(path).join("."),
+        };
+        Row::new(name, &TOTAL, &timer.totals())
     });
     table(format!("Cumulative times for {subject}"), "path", largest_first(rows), whole)
 }
@@ -59,12 +67,8 @@ fn flat(subject: &str, rows: impl Iterator<Item = Row>, whole: Nanos) -> String 
 
 pub fn phases(model: &Model) -> String {
     const SUBJECT: &str = "the stack of phases";
-    let rows = model.timers(Summary::Name).into_iter().map(|timer| Row {
-        name: model.names.leaf_name(timer.path).into(),
-        time: timer.self_time(),
-        count: timer.times.cost.count,
-        is_exact: timer.times.quality.is_exact(),
-    });
+    let rows = (model.timers(Summary::Name).into_iter())
+        .map(|timer| Row::new(model.names.leaf_name(timer.path), &SELF, &timer.totals()));
     let whole = model.busy();
     cumulative(model, SUBJECT, &model.timers(Summary::Complete), whole)
         + "\n"
@@ -75,18 +79,14 @@ pub fn functions(model: &Model, query: FunctionQuery<'_>) -> String {
     let ranking = model.rank_functions(query);
     let whole =
         model.processes().iter().map(|process| process.ledger.function_cost.self_time).sum();
-    let named = ranking.rows.into_iter().map(|function| Row {
-        time: Some(function.in_phase.unwrap_or(function.times.cost.self_time)),
-        count: function.times.cost.count,
-        is_exact: function.is_exact,
-        name: function.name,
+    let named = ranking.rows.iter().map(|function| {
+        let row = Row::new(&function.name, &SELF, &function.totals());
+        let quality = function.breakdown_quality();
+        let in_phase = function.in_phase.map(|time| Value { amount: time.0, quality });
+        Row { time: in_phase.or(row.time), ..row }
     });
-    let other = (ranking.other.filter(|_| query.phase.is_none())).map(|other| Row {
-        name: name::OTHER.into(),
-        time: Some(other.self_time),
-        count: other.count,
-        is_exact: true,
-    });
+    let other = ranking.other.filter(|_| query.phase.is_none());
+    let other = other.map(|other| Row::new(name::OTHER, &SELF, &other));
     let within =
         query.phase.map(|phase| format!(", in {}", phase.label(&model.names))).unwrap_or_default();
     table(
@@ -109,15 +109,16 @@ pub fn focus(model: &Model, name: &str, query: FunctionQuery<'_>) -> String {
 
 fn one_function(model: &Model, function: &Function) -> String {
     let (paths, whole) = (&function.times.paths, function.times.cost.self_time);
-    let note = if function.is_exact { "" } else { " (may be short)" };
-    let subject = format!("function {}{note}", text::name(&function.name));
-    let rows = model.breakdown_flat(paths).into_iter().map(|(path, cost)| Row {
-        name: model.names.leaf_name(path).into(),
-        time: Some(cost.self_time),
-        count: cost.count,
-        is_exact: true,
+    let subject = format!("function {}", text::name(&function.name));
+    let rows = model.breakdown_flat(paths).into_iter().map(|(path, cost)| {
+        let quality = function.breakdown_quality();
+        Row::new(
+            model.names.leaf_name(path),
+            &SELF,
+            &Totals { quality, ..function.totals_in(path, cost) },
+        )
     });
-    cumulative(model, &subject, &model.breakdown_tree(paths), whole)
+    cumulative(model, &subject, &model.breakdown_tree(function), whole)
         + "\n"
         + &flat(&subject, rows, whole)
 }

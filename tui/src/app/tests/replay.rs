@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crossterm::event::{KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
-use phasetop_protocol::message::RunFact;
+use phasetop_ledger::message::RunFact;
 
 use super::*;
 use crate::app::{ReplaySession, Session};
@@ -113,4 +113,16 @@ fn a_replay_says_that_output_is_not_recorded() {
 #[test]
 fn a_recording_that_nobody_has_locked_is_complete_however_new_it_is() {
     assert!(late_names().session.model().is_done);
+}
+
+#[test]
+fn a_replay_has_the_single_spans_that_had_ended_at_the_moment_shown() {
+    let mut session = late_names().session;
+    let mut spans_at = |millis| {
+        session.control(Transport::Seek(Nanos::from_millis(millis)));
+        session.take_in(Duration::from_secs(60));
+        session.model().slowest_spans(100, |_| true).len()
+    };
+    // Each process runs six functions with two phases each. One function has ended at 400 ms.
+    assert_eq!([9000, 400, 0, 400, 9000].map(&mut spans_at), [36, 3, 0, 3, 36]);
 }

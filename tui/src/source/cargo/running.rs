@@ -5,16 +5,20 @@
 //! the last finished stage is shown under the stage that rustc runs next.
 
 use phasetop_analysis::import::time_passes::line::Pass;
-use phasetop_protocol::histogram::Histogram;
-use phasetop_protocol::limits::MESSAGE_ROWS;
-use phasetop_protocol::message::{PathChange, PathChanges, Span, Spans, Subject};
-use phasetop_protocol::tally::Sink;
-use phasetop_protocol::totals::{Cost, FunctionTimes, FunctionTotal, PathTimes};
-use phasetop_protocol::{Message, Nanos, PathId, Pid, WorkerId, name};
+use phasetop_ledger::histogram::Histogram;
+use phasetop_ledger::limits::MESSAGE_ROWS;
+use phasetop_ledger::message::{PathChange, PathChanges, Span, Spans, Subject};
+use phasetop_ledger::tally::Sink;
+use phasetop_ledger::totals::{Cost, FunctionTimes, FunctionTotal, PathTimes};
+use phasetop_ledger::{Message, Nanos, PathId, Pid, Quality, WorkerId, name};
 
 use super::passes::{Node, Passes};
 use super::stream::BuildStream;
 use crate::wrapper::journal::Job;
+
+/// rustc times its passes, but their nesting, and so their self times, are inferred from when it
+/// printed them.
+const INFERRED: Quality = Quality::Estimated;
 
 pub struct RunningJob {
     pub pid: Pid,
@@ -93,6 +97,7 @@ impl RunningJob {
                 cost: node.cost(),
                 total: node.duration,
                 max: node.duration,
+                quality: INFERRED,
                 ..PathTimes::default()
             };
             rows.push(PathChange { path, times, durations });
@@ -123,7 +128,7 @@ impl RunningJob {
             self_time: elapsed - self.sent.iter().map(Node::self_time_of_tree).sum(),
             ..Cost::default()
         };
-        let times = PathTimes { cost, ..PathTimes::default() };
+        let times = PathTimes { cost, quality: INFERRED, ..PathTimes::default() };
         let rows = vec![PathChange { path: PathId::ROOT, times, durations: Histogram::default() }];
         stream.outlet.send(Message::Paths(PathChanges { worker, rows }));
 
@@ -172,6 +177,9 @@ impl RunningJob {
         let cost = Cost { count: 1, self_time: elapsed, ..Cost::default() };
         let mut times =
             FunctionTimes { cost, total: elapsed, max: elapsed, ..FunctionTimes::default() };
+        if !self.is_exact {
+            times.quality = Quality::Estimated;
+        }
         let mut own = self.earlier.clone();
         let mut rest = elapsed;
         let mut ended = self.passes.so_far();

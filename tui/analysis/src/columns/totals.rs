@@ -1,0 +1,48 @@
+//! What a column's values are worked out from.
+
+use phasetop_ledger::histogram::Histogram;
+use phasetop_ledger::totals::{Cost, RssSeen};
+use phasetop_ledger::{Measures, Nanos, Quality};
+
+/// One row's sums, in the same form for a phase, a path and a function.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Totals<'a> {
+    pub cost: Cost,
+    /// The source gave durations but not their nesting, so `cost` has no self time.
+    pub is_self_unknown: bool,
+    /// Allocations are tracked, so zeros for them in `cost` are true.
+    pub tracks_heap: bool,
+    pub total: Option<Nanos>,
+    pub longest: Option<Nanos>,
+    /// The durations of the spans that have ended.
+    pub durations: Option<&'a Histogram>,
+    pub rss: RssSeen,
+    pub measures: Option<&'a Measures>,
+    /// The quality of the times.
+    pub quality: Quality,
+    /// The quality of what is counted and not timed: at-least if events are missing.
+    pub count_quality: Quality,
+}
+
+impl Totals<'_> {
+    /// Whether the row has spans of its own. `(no phase)` has time, but none.
+    pub fn has_spans(&self) -> bool {
+        self.cost.count > 0 || self.longest > Some(Nanos::ZERO)
+    }
+
+    pub(super) fn mean(&self) -> Option<u64> {
+        self.total?.0.checked_div(self.cost.count)
+    }
+
+    /// Within about 3%. It is unknown if there are more durations than spans, because they are then
+    /// the durations of the parts of resumed spans, such as a future's polls.
+    pub(super) fn percentile(&self, percent: u8) -> Option<u64> {
+        let durations = self.durations.filter(|durations| durations.count() <= self.cost.count)?;
+        Some(durations.percentile(percent)?.min(self.longest?).0)
+    }
+
+    /// `None` if no sample of RSS was taken while the row ran.
+    pub(super) fn sampled_rss(&self) -> Option<RssSeen> {
+        Some(self.rss).filter(|rss| rss.peak.0 > 0)
+    }
+}

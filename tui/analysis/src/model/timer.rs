@@ -1,0 +1,67 @@
+//! One row of a table of phases.
+
+use phasetop_ledger::catalog::Catalog;
+use phasetop_ledger::histogram::Histogram;
+use phasetop_ledger::totals::{PathTimes, RssSeen};
+use phasetop_ledger::{Measures, Nanos, PathId, PhaseId, Quality};
+
+use super::phase_filter::PhaseFilter;
+use super::process::WorkerNumber;
+use super::summary::Summary;
+use crate::columns::Totals;
+
+#[derive(Clone, Debug, Default)]
+pub struct Timer {
+    /// The row's path, or the first of those that it sums. The root stands for `(no phase)`.
+    pub path: PathId,
+    /// The phases around it, as far as the summary keeps them.
+    pub scope: Vec<PhaseId>,
+    pub worker: Option<WorkerNumber>,
+    /// Here `total` counts recursion once, in a row that sums several paths too.
+    pub times: PathTimes,
+    /// Not kept for each worker.
+    pub durations: Histogram,
+    pub rss: RssSeen,
+    /// Not kept for each worker.
+    pub measures: Measures,
+    /// At-least if some of its spans may be missing. `times.quality` includes this.
+    pub count_quality: Quality,
+    pub(super) tracks_heap: bool,
+}
+
+impl Timer {
+    pub fn totals(&self) -> Totals<'_> {
+        Totals {
+            cost: self.times.cost,
+            is_self_unknown: self.times.is_self_unknown,
+            tracks_heap: self.tracks_heap,
+            total: Some(self.times.total),
+            longest: Some(self.times.max),
+            durations: Some(&self.durations),
+            rss: self.rss,
+            measures: Some(&self.measures),
+            quality: self.times.quality,
+            count_quality: self.count_quality,
+        }
+    }
+
+    pub fn self_time(&self) -> Option<Nanos> {
+        (!self.times.is_self_unknown).then_some(self.times.cost.self_time)
+    }
+
+    pub(super) fn qualify(&mut self, quality: Quality) {
+        self.times.quality = self.times.quality.combine(quality);
+    }
+
+    /// What selects this row's time within a function.
+    pub fn filter(&self, names: &Catalog, summary: Summary) -> PhaseFilter {
+        let phase = names.phase_of(self.path);
+        match summary {
+            Summary::Name if self.path != PathId::ROOT => PhaseFilter::Phase(phase),
+            Summary::Partial if self.path != PathId::ROOT => {
+                PhaseFilter::Within(self.scope.first().copied(), phase)
+            }
+            _ => PhaseFilter::Path(self.path),
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The shared columns of phases and functions, as columns of a table on the screen.
+
+use phasetop_analysis::columns::{self, Column, Listing, Totals};
+use phasetop_analysis::text;
+use phasetop_analysis::units::{bytes, duration, short_count};
+use phasetop_ledger::{Bytes, Nanos, Unit};
+
+use super::table::TableColumn;
+
+/// Only so many rows are searched for what a column has to show, and for marks.
+const SEARCHED_ROWS: usize = 2000;
+
+/// Makes the columns for some rows.
+pub struct Columns<'r, T> {
+    pub rows: &'r [T],
+    pub totals: fn(&T) -> Totals<'_>,
+    /// The column that the rows are sorted by.
+    pub sorted_by: Option<&'static Column>,
+    /// Times lose the space before their unit.
+    pub is_narrow: bool,
+}
+
+impl<'a, 'r, T: 'a> Columns<'r, T> {
+    pub fn new(rows: &'r [T], totals: fn(&T) -> Totals<'_>) -> Self {
+        Self { rows, totals, sorted_by: None, is_narrow: false }
+    }
+
+    /// The columns of `listing` that have something to show. `after` may put another behind each.
+    pub fn all(
+        &self,
+        listing: Listing,
+        after: impl Fn(&Column) -> Option<TableColumn<'a, T>>,
+    ) -> Vec<TableColumn<'a, T>> {
+        let mut all = Vec::new();
+        for (column, drop_order) in columns::on_screen(listing) {
+            if self.is_sorted_by(column) || self.any(|row| column.has_something_in(row)) {
+                all.push(self.one(column).optional(drop_order));
+                all.extend(after(column));
+            }
+        }
+        all
+    }
+
+    pub fn one(&self, column: &'static Column) -> TableColumn<'a, T> {
+        let (totals, is_narrow, is_sorted_by) =
+            (self.totals, self.is_narrow, self.is_sorted_by(column));
+        let mark = || usize::from(self.any(|row| !column.mark(row).is_empty()));
+        let cells = match column.unit {
+            Unit::Nanos if is_narrow => 6 + mark(),
+            Unit::Nanos => 8,
+            Unit::Bytes => 9,
+            Unit::Count => 6 + mark(),
+        };
+        let write = move |amount| match column.unit {
+            Unit::Nanos if is_narrow => duration(Nanos(amount)).replace(' ', ""),
+            Unit::Nanos => duration(Nanos(amount)),
+            Unit::Bytes => bytes(Bytes(amount)),
+            Unit::Count => short_count(amount),
+        };
+        let heading = column.heading();
+        let width = cells.max(text::width(&heading) + usize::from(is_sorted_by));
+        TableColumn::number(&heading, width, move |row| column.cell_with(&totals(row), write))
+            .sorted_by(is_sorted_by)
+    }
+
+    fn is_sorted_by(&self, column: &Column) -> bool {
+        self.sorted_by.is_some_and(|sorted| sorted.is(column))
+    }
+
+    fn any(&self, holds: impl Fn(&Totals<'_>) -> bool) -> bool {
+        self.rows.iter().take(SEARCHED_ROWS).any(|row| holds(&(self.totals)(row)))
+    }
+}

@@ -9,7 +9,7 @@ use phasetop_ledger::build::Need;
 use phasetop_ledger::ledger::Ledger;
 use phasetop_ledger::limits::Retention;
 use phasetop_ledger::message::{Focus, Message, Site, VerboseLine};
-use phasetop_ledger::tally::Sink;
+use phasetop_ledger::tally::{Sink, SpanQuota};
 use phasetop_ledger::totals::FunctionChange;
 use phasetop_ledger::{CounterId, Nanos, PathId, PhaseId};
 use phasetop_protocol::frame;
@@ -45,6 +45,10 @@ const REFRESHED_FUNCTIONS: usize = 256;
 const REFRESH_PERIOD: Nanos = Nanos::from_secs(1);
 /// Light changes are left out while this much waits for the collector.
 const BACKLOG_BYTES: usize = 1 << 20;
+
+/// A worker may keep this many spans in an interval even when nobody watches, if they are long
+/// enough for the ledger's longest spans.
+const LONG_SPANS: usize = 64;
 
 /// An allowance that may be spent at once, and refills at a steady rate.
 struct Ration {
@@ -216,14 +220,23 @@ impl Hub {
     }
 
     /// The share of a worker that joins so many `others` between two ticks.
-    pub fn spans_for_newcomer(&self, others: usize) -> usize {
-        self.spans_per_worker.min(self.spans.left / (2 * (others + 1)))
+    pub fn spans_for_newcomer(&self, others: usize) -> SpanQuota {
+        self.span_quota(self.spans_per_worker.min(self.spans.left / (2 * (others + 1))))
     }
 
     /// Shares out the single spans that workers may keep until the next tick.
-    pub fn ration_spans(&mut self, will_be_watched: bool, workers: usize) -> usize {
+    pub fn ration_spans(&mut self, will_be_watched: bool, workers: usize) -> SpanQuota {
         self.spans_per_worker = if will_be_watched { self.spans.left / workers.max(2) } else { 0 };
-        self.spans_per_worker
+        self.span_quota(self.spans_per_worker)
+    }
+
+    /// A worker with next to no share keeps only what may be among the run's longest spans.
+    fn span_quota(&self, share: usize) -> SpanQuota {
+        if share >= LONG_SPANS {
+            share.into()
+        } else {
+            SpanQuota { most: LONG_SPANS, shortest: self.ledger.longest.floor() }
+        }
     }
 
     /// Closes an interval, and the run too if it `is_last`.

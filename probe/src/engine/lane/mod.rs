@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use phasetop_ledger::sampling::ThreadId;
-use phasetop_ledger::tally::{Tag, Tally};
+use phasetop_ledger::tally::{SpanQuota, Tag, Tally};
 use phasetop_ledger::{Nanos, WorkerId};
 
 use super::hub;
@@ -130,7 +130,7 @@ impl Lane {
     }
 
     /// Sends the worker's changes up to `time`, and keeps so many spans until the next flush.
-    pub fn flush(&self, time: Nanos, spans: usize, is_last: bool) {
+    pub fn flush(&self, time: Nanos, spans: SpanQuota, is_last: bool) {
         if let Some(reader) = &mut *lock(&self.reader) {
             reader.follow_thread_name(time, is_last);
             reader.flush(&self.shared, time, false);

@@ -25,6 +25,11 @@ impl Ledger {
         // Only the sum of the workers' function costs is kept, so the first carries all of it.
         let mut function_cost = self.function_cost;
         for (&id, worker) in self.workers() {
+            let (name, pid, started) = (worker.name.clone(), worker.pid, worker.started);
+            send(Message::Worker(WorkerName { id, name, pid, started }));
+        }
+        self.longest.describe(|worker| self.workers().contains_key(&worker), send);
+        for (&id, worker) in self.workers() {
             self.describe_worker(id, worker, std::mem::take(&mut function_cost), &mut send);
         }
         for (path, total) in self.paths() {
@@ -84,6 +89,7 @@ impl Ledger {
         of_workers.chain(of_names).sum::<usize>()
             + ROW_BYTES * (self.names.paths().len() + self.functions.rows().len())
             + self.functions.bytes()
+            + self.longest.bytes()
             + self.histogram_bytes
             + self
                 .needs
@@ -114,8 +120,6 @@ impl Ledger {
         functions: Cost,
         send: &mut dyn FnMut(Message),
     ) {
-        let (name, pid, started) = (worker.name.clone(), worker.pid, worker.started);
-        send(Message::Worker(WorkerName { id, name, pid, started }));
         let paths = (worker.paths.iter()).map(|(&path, &times)| PathChange {
             path,
             times,

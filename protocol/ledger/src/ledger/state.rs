@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::cpu::CpuMeter;
 use super::functions::FunctionTable;
 use super::inconsistent::{Inconsistent, require};
+use super::longest::LongestSpans;
 use super::needs::Needs;
 use super::rss::{RssHistory, RssMeter};
 use super::verbose::VerboseLog;
@@ -13,8 +14,8 @@ use crate::catalog::Catalog;
 use crate::histogram::Histogram;
 use crate::limits::{FUNCTION_PATHS, Retention, WARNINGS};
 use crate::message::{
-    Capabilities, HeapContext, Hello, MeasureChanges, Message, PathChanges, Sample, Subject,
-    Warning, Work,
+    Capabilities, HeapContext, Hello, MeasureChanges, Message, Origin, PathChanges, Sample,
+    Subject, Warning, Work,
 };
 use crate::totals::{Cost, FunctionChange, FunctionTimes, PathTimes, RssSeen};
 use crate::{Measures, Nanos, PathId, PhaseId, WorkerId};
@@ -57,6 +58,7 @@ pub struct Ledger {
     /// The measures of all functions, likewise.
     pub function_measures: Measures,
     pub heap: BTreeMap<PathId, HeapContext>,
+    pub longest: LongestSpans,
     pub verbose: VerboseLog,
     pub needs: Needs,
     /// Each text, and how often it happened.
@@ -90,6 +92,7 @@ impl Ledger {
             function_cost: Cost::default(),
             function_measures: Measures::default(),
             heap: BTreeMap::new(),
+            longest: LongestSpans::default(),
             verbose: VerboseLog::new(retention.verbose_bytes),
             needs: Needs::new(retention.need_bytes),
             warnings: BTreeMap::new(),
@@ -183,7 +186,12 @@ impl Ledger {
                     Subject::Phase(path) => Some(path),
                     Subject::Function(_) => None,
                 }))?;
-                self.workers.get(spans.worker)?.draft.note_spans(spans, &self.retention);
+                let worker = self.workers.get(spans.worker)?;
+                // An import is never joined late: its file can be read again.
+                if self.hello.as_ref().is_none_or(|hello| hello.origin == Origin::Probe) {
+                    self.longest.offer(&spans);
+                }
+                worker.draft.note_spans(spans, &self.retention);
             }
             Message::Stacks(stacks) => {
                 self.require_paths(stacks.phases.iter().map(|&(path, _)| path))?;

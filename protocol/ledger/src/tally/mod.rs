@@ -14,4 +14,5 @@ mod worker;
 
 pub use push::{Entry, Tag};
 pub use sink::{MessageSink, Sink};
+pub use span_list::SpanQuota;
 pub use worker::{Tally, ThreadState};

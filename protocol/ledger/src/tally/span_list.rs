@@ -7,12 +7,27 @@ use crate::message::{Message, Span, Spans, Subject};
 use crate::pieces::in_pieces;
 use crate::{Nanos, WorkerId};
 
+/// Which single spans a tally keeps from one flush to the next.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SpanQuota {
+    /// Past this many, the shortest are given up.
+    pub most: usize,
+    /// A shorter span is never kept.
+    pub shortest: Nanos,
+}
+
+impl From<usize> for SpanQuota {
+    fn from(most: usize) -> Self {
+        Self { most, shortest: Nanos::ZERO }
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct SpanList {
     spans: Vec<Span>,
-    /// The sum of [`weight`] over `spans`, and its limit.
+    /// The sum of [`weight`] over `spans`, which the quota limits.
     weight: usize,
-    capacity: usize,
+    quota: SpanQuota,
     /// Spans shorter than this are not kept.
     shortest: Nanos,
     thinned: u64,
@@ -20,15 +35,16 @@ pub(super) struct SpanList {
 
 impl Default for SpanList {
     fn default() -> Self {
-        Self { spans: Vec::new(), weight: 0, capacity: 0, shortest: Nanos::MAX, thinned: 0 }
+        let quota = SpanQuota::default();
+        Self { spans: Vec::new(), weight: 0, quota, shortest: Nanos::MAX, thinned: 0 }
     }
 }
 
 impl SpanList {
-    pub fn set_capacity(&mut self, capacity: usize) {
-        self.capacity = capacity;
+    pub fn set_quota(&mut self, quota: SpanQuota) {
+        self.quota = quota;
         if self.spans.is_empty() {
-            self.shortest = if capacity == 0 { Nanos::MAX } else { Nanos::ZERO };
+            self.shortest = if quota.most == 0 { Nanos::MAX } else { quota.shortest };
         }
     }
 
@@ -42,10 +58,11 @@ impl SpanList {
         }
     }
 
+    #[inline(never)]
     fn keep(&mut self, span: Span) {
         self.weight += weight(&span);
         self.spans.push(span);
-        if self.weight > self.capacity {
+        if self.weight > self.quota.most {
             let mut durations: Vec<Nanos> = self.spans.iter().map(|span| span.duration).collect();
             let middle = durations.len() / 2;
             self.shortest = *durations.select_nth_unstable(middle).1 + Nanos(1);
@@ -64,7 +81,7 @@ impl SpanList {
             sink.send(Message::Spans(Spans { worker, spans, thinned: 0 }));
         });
         self.weight = 0;
-        self.set_capacity(self.capacity);
+        self.set_quota(self.quota);
     }
 }
 

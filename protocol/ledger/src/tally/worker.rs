@@ -5,7 +5,7 @@ use super::functions::Functions;
 use super::phases::Phases;
 use super::push::{Entry, Tag};
 use super::sink::Sink;
-use super::span_list::SpanList;
+use super::span_list::{SpanList, SpanQuota};
 use crate::limits::{STACK_DEPTH, STACK_ENDS};
 use crate::message::{CountChanges, Message, PathChanges, Stacks, Subject, Work};
 use crate::pieces::in_pieces;
@@ -86,8 +86,8 @@ impl Tally {
     }
 
     /// Keeps at most so many single spans from one flush to the next: the longest ones.
-    pub fn keep_spans(&mut self, most: usize) {
-        self.spans.set_capacity(most);
+    pub fn keep_spans(&mut self, quota: impl Into<SpanQuota>) {
+        self.spans.set_quota(quota.into());
     }
 
     #[inline]

@@ -5,7 +5,7 @@ mod compile;
 mod patterns;
 
 use std::process::ExitCode;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -22,6 +22,8 @@ static ALLOC: probe::TrackingAllocator<std::alloc::System> =
     probe::TrackingAllocator::new(std::alloc::System);
 
 const WORKERS: usize = patterns::FIRST.len();
+/// How long past the end of the run a worker may take to finish its pattern.
+const GRACE: Duration = Duration::from_millis(400);
 
 /// This executable again, as the workload.
 pub fn launch(length: DemoLength) -> Result<Launch> {
@@ -34,24 +36,29 @@ pub fn launch(length: DemoLength) -> Result<Launch> {
 pub fn work(length: DemoLength) -> Result<ExitCode> {
     let _probe = probe::builder().label("regexc").init();
     let (start, length) = (Instant::now(), Duration::from_secs(length.seconds.into()));
-    let compiler = Compiler::new(patterns::haystack());
-    let patterns = Mutex::new(Patterns::new());
-    let next = || {
-        let progress = start.elapsed().div_duration_f64(length);
-        (progress < 1.0)
-            .then(|| patterns.lock().unwrap_or_else(PoisonError::into_inner).next(progress))
-    };
-    std::thread::scope(|scope| {
-        for worker in 0..WORKERS {
-            let (compiler, next) = (&compiler, &next);
-            scope.spawn(move || {
-                probe::name_worker(&format!("compile-{worker}"));
-                compiler.compile_and_search(patterns::FIRST[worker]);
-                while let Some(pattern) = next() {
-                    compiler.compile_and_search(&pattern);
-                }
-            });
-        }
-    });
+    let compiler = Arc::new(Compiler::new(patterns::haystack()));
+    let patterns = Arc::new(Mutex::new(Patterns::new(length)));
+    // Nothing is sent on either channel. Each closes when the last worker drops its sender.
+    let (in_first_pattern, first_patterns_done) = mpsc::channel::<()>();
+    let (at_work, all_done) = mpsc::channel::<()>();
+    for worker in 0..WORKERS {
+        let (compiler, patterns) = (Arc::clone(&compiler), Arc::clone(&patterns));
+        let (in_first_pattern, at_work) = (in_first_pattern.clone(), at_work.clone());
+        std::thread::spawn(move || {
+            let _at_work = at_work;
+            probe::name_worker(&format!("compile-{}", worker + 1));
+            compiler.compile_and_search(patterns::FIRST[worker]);
+            drop(in_first_pattern);
+            while start.elapsed() < length {
+                let pattern =
+                    patterns.lock().unwrap_or_else(PoisonError::into_inner).next(start.elapsed());
+                compiler.compile_and_search(&pattern);
+            }
+        });
+    }
+    drop((in_first_pattern, at_work));
+    let _ = first_patterns_done.recv();
+    // A DFA's construction cannot be interrupted, so one that overruns is left unfinished.
+    let _ = all_done.recv_timeout(length.saturating_sub(start.elapsed()) + GRACE);
     Ok(ExitCode::SUCCESS)
 }

@@ -1,15 +1,28 @@
 //! The demo's input: a seeded stream of patterns, and text to search.
 
+use std::time::Duration;
+
 use fastrand::Rng;
 
-/// A DFA has to remember every position where these could have begun, so its size is exponential.
-/// Each comes up once, at this part of the run.
-const BLOW_UPS: [(f64, &str); 4] = [
-    (0.05, r"(?-u)[a-z]*e[a-z]{19}[0-9]"),
-    (0.30, r"\p{Greek}*λ\pL{12}"),
-    (0.52, r"(?-u)(?:\w|-)*_\w{20}@"),
-    (0.75, r"(?-u)[01]*1[01]{20}"),
+/// A pattern whose DFA has to remember every position where a match could have begun, so that its
+/// size doubles with each repetition.
+struct BlowUp {
+    /// The part of the run at which it comes up, from 0 to 1.
+    due: f64,
+    before: &'static str,
+    /// For a run of [`FULL_LENGTH`].
+    repetitions: u32,
+    after: &'static str,
+}
+
+const BLOW_UPS: [BlowUp; 4] = [
+    BlowUp { due: 0.05, before: r"(?-u)[a-z]*e[a-z]", repetitions: 19, after: "[0-9]" },
+    BlowUp { due: 0.30, before: r"\p{Greek}*λ\pL", repetitions: 12, after: "" },
+    BlowUp { due: 0.52, before: r"(?-u)(?:\w|-)*_\w", repetitions: 20, after: "@" },
+    BlowUp { due: 0.75, before: r"(?-u)[01]*1[01]", repetitions: 20, after: "" },
 ];
+/// A shorter run gets smaller blow-ups, so that they take about the same share of it.
+const FULL_LENGTH: Duration = Duration::from_secs(60);
 
 /// One for each worker to begin with.
 pub const FIRST: [&str; 4] =
@@ -22,21 +35,22 @@ const WORDS: [&str; 16] = [
 
 pub struct Patterns {
     random: Rng,
+    length: Duration,
     blow_ups_given: usize,
 }
 
 impl Patterns {
-    pub fn new() -> Self {
-        Self { random: Rng::with_seed(1), blow_ups_given: 0 }
+    pub fn new(length: Duration) -> Self {
+        Self { random: Rng::with_seed(1), length, blow_ups_given: 0 }
     }
 
-    /// `progress` goes from 0 to 1 over the run.
-    pub fn next(&mut self, progress: f64) -> String {
-        if let Some(&(_, pattern)) =
-            BLOW_UPS.get(self.blow_ups_given).filter(|(due, _)| progress >= *due)
-        {
+    pub fn next(&mut self, elapsed: Duration) -> String {
+        let is_due = |blow_up: &&BlowUp| elapsed >= self.length.mul_f64(blow_up.due);
+        if let Some(blow_up) = BLOW_UPS.get(self.blow_ups_given).filter(is_due) {
             self.blow_ups_given += 1;
-            return pattern.into();
+            let halvings = FULL_LENGTH.div_duration_f64(self.length).log2().round() as u32;
+            let repetitions = blow_up.repetitions.saturating_sub(halvings);
+            return format!("{}{{{repetitions}}}{}", blow_up.before, blow_up.after);
         }
         let random = &mut self.random;
         let (first, second) = (word(random), word(random));

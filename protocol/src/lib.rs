@@ -7,5 +7,3 @@
 pub mod frame;
 pub mod recording;
 pub mod socket;
-
-pub use phasetop_ledger::*;

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
 
-use crate::wait_for;
+use crate::wait::wait_for;
 
 pub struct Host {
     child: Child,

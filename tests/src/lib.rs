@@ -3,29 +3,13 @@
 mod host;
 mod sandbox;
 mod terminal;
-
-use std::time::{Duration, Instant};
+mod wait;
 
 pub use host::{Host, signal};
 pub use sandbox::{Ran, Sandbox, example, phasetop_binary};
 use serde_json::Value;
 pub use terminal::Terminal;
-
-/// Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(60);
-
-/// Tries until `attempt` succeeds. If it never does, panics with what it last saw.
-#[track_caller]
-pub fn wait_for<T>(mut attempt: impl FnMut() -> Result<T, String>) -> T {
-    let start = Instant::now();
-    loop {
-        match attempt() {
-            Ok(found) => return found,
-            Err(seen) => assert!(start.elapsed() < PATIENCE, "gave up waiting; last seen:\n{seen}"),
-        }
-        std::thread::sleep(Duration::from_millis(20));
-    }
-}
+pub use wait::wait_for;
 
 /// The items of a JSON array.
 #[track_caller]

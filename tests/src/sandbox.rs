@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{Host, wait_for};
+use crate::host::Host;
+use crate::wait::wait_for;
 
 /// Cargo builds another package's binary for no test, so the first test to need one builds it.
 static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {

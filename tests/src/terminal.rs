@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 
-use crate::wait_for;
+use crate::wait::wait_for;
 
 pub struct Terminal {
     master: Box<dyn MasterPty + Send>,

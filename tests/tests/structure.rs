@@ -114,8 +114,8 @@ impl Visit<'_> for Scanner<'_> {
         self.inline.pop();
         if item.content.is_none() {
             for file in self.files_of(item) {
- scan(&file, module.clone(), self.mentions);
-}
+                scan(&file, module.clone(), self.mentions);
+            }
         }
     }
 }
@@ -166,7 +166,9 @@ fn circular_imports(root: &Path) -> Vec<String> {
 fn no_modules_import_each_other_in_a_circle() {
     let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
     let files = ["probe", "protocol", "tests", "tui"].into_iter().flat_map(|folder| {
-        WalkDir::new(workspace.join(folder)).into_iter().filter_entry(|file| file.file_name() != "target")
+        WalkDir::new(workspace.join(folder))
+            .into_iter()
+            .filter_entry(|file| file.file_name() != "target")
     });
     let roots: Vec<PathBuf> = (files.map(|file| file.unwrap().into_path()))
         .filter(|path| path.ends_with("src/lib.rs") || path.ends_with("src/main.rs"))

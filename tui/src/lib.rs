@@ -3,13 +3,15 @@
 //! **This crate's API is internal** and changes without notice. Programs use `phasetop-probe`.
 //!
 //! ```text
-//! source ─ events ─▶ model ─▶ view (driven by app), report
+//! cli ─▶ command ─┬─▶ source ─ events ─▶ the model, in phasetop-analysis
+//!                 └─▶ app ─▶ view ─▶ ui
 //! ```
 
 mod app;
 mod cli;
 mod command;
 mod demo;
+mod errors;
 mod interrupt;
 mod record;
 mod replay;
@@ -19,15 +21,10 @@ mod usage;
 mod view;
 mod wrapper;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
-use phasetop_analysis::text;
-
+use errors::{USAGE, is_closed_pipe, say};
 pub use wrapper::run_as_wrapper;
-
-/// The status for bad usage or unreadable input.
-const USAGE: u8 = 2;
 
 pub fn main() -> ExitCode {
     command::dispatch(usage::parse()).unwrap_or_else(|error| {
@@ -37,14 +34,4 @@ pub fn main() -> ExitCode {
         say(&format!("{error:#}"));
         ExitCode::from(USAGE)
     })
-}
-
-/// Whether our reader has seen enough, as `head` does.
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-}
-
-/// Prints one line on standard error. Unlike `eprintln!`, it survives a terminal that has gone.
-fn say(message: &str) {
-    let _ = io::stderr().write_all(format!("phasetop: {}\n", text::clean(message)).as_bytes());
 }

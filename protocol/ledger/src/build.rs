@@ -2,7 +2,9 @@
 //!
 //! These facts belong to the whole run. A ledger does not keep them, so they outlast any one stream.
 
-use crate::{Bytes, JobId, Nanos, Pid, ProcessId, Quality};
+use crate::ids::{JobId, Pid, ProcessId};
+use crate::quality::Quality;
+use crate::units::{Bytes, Nanos};
 
 /// A later fact about a job or a process replaces the earlier one with that id.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,6 +1,6 @@
 //! Counts durations in buckets a sixteenth of an octave wide, for percentiles within about 3%.
 
-use crate::Nanos;
+use crate::units::Nanos;
 
 const STEP_BITS: u32 = 4;
 const STEPS: usize = 1 << STEP_BITS;

@@ -4,10 +4,11 @@
 pub use crate::build::Exit;
 use crate::build::{BuildFact, Need};
 use crate::histogram::Histogram;
+use crate::ids::{CounterId, PathId, PhaseId, Pid, StreamId, WorkerId};
 use crate::measure::{Measure, Measures};
 use crate::sampling::{ProfileChanges, SamplingState, SpanAnswer, SpanQuestion, ThreadStack};
 use crate::totals::{Cost, FunctionChange, FunctionTotal, PathTimes, RssSeen};
-use crate::{Bytes, CounterId, Nanos, PathId, PhaseId, Pid, StreamId, WorkerId};
+use crate::units::{Bytes, Nanos};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Message {

@@ -3,7 +3,8 @@
 //! A viewer takes the samples, and asks the probe what each thread had open at that moment. The
 //! samples belong to the run and not to a stream, so they name functions and phases by their text.
 
-use crate::{Nanos, Pid, StreamId, WorkerId};
+use crate::ids::{Pid, StreamId, WorkerId};
+use crate::units::Nanos;
 
 /// A thread, as the kernel numbers it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -2,10 +2,11 @@
 
 use std::ops::{AddAssign, Sub};
 
+use crate::ids::{CounterId, PathId, WorkerId};
 use crate::limits::FUNCTION_PATHS;
 use crate::measure::Measures;
 use crate::quality::Quality;
-use crate::{Bytes, CounterId, Nanos, PathId, WorkerId};
+use crate::units::{Bytes, Nanos};
 
 /// What accrues to the innermost span alone, and so adds up over any set of paths.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -77,7 +77,7 @@ pub fn pad(text: &str, columns: usize) -> String {
 /// Names as a path: `Codegen › RegAlloc`.
 pub fn path<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     let names: Vec<Cow<'_, str>> = names.into_iter().map(name).collect();
-    if names.is_empty() { phasetop_protocol::name::NO_PHASE.into() } else { names.join(" › ") }
+    if names.is_empty() { phasetop_ledger::name::NO_PHASE.into() } else { names.join(" › ") }
 }
 
 /// A sentence that `wanted` names nothing, with the nearest of `names`.

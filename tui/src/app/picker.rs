@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use crossterm::event::{Event, MouseEventKind};
-use phasetop_protocol::Pid;
+use phasetop_ledger::Pid;
 use ratatui::layout::Position;
 
 use super::screen::{Input, Screen};

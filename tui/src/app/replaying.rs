@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use phasetop_analysis::model::Model;
-use phasetop_protocol::Nanos;
-use phasetop_protocol::message::Focus;
+use phasetop_ledger::Nanos;
+use phasetop_ledger::message::Focus;
 
 use super::session::{Intake, Session};
 use crate::replay::Replay;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use phasetop_analysis::model::Model;
-use phasetop_protocol::message::Focus;
+use phasetop_ledger::message::Focus;
 
 use crate::ui::{Playback, Transport};
 

@@ -1,7 +1,7 @@
 //! What actions and the mouse do in every view, unless the view handles them itself.
 
 use phasetop_analysis::model::Model;
-use phasetop_protocol::Nanos;
+use phasetop_ledger::Nanos;
 use ratatui::layout::Position;
 
 use crate::ui::{Action, Direction, Effect, Leaving, Overlay, Playback, RowKey, Transport, ViewId};

@@ -12,7 +12,7 @@ use phasetop_ledger::message::Focus;
 use super::follow::{self, Observer, StateNow};
 use super::{destination, resolve};
 use crate::cli::{ExportArgs, ExportFormat};
-use crate::say;
+use crate::errors::say;
 use crate::source::Source;
 
 impl Observer for ChromeTrace {

@@ -123,8 +123,8 @@ pub fn failure_status(
 /// is only printed.
 pub fn exit_status(own: Result<ExitCode>, failure: Option<ExitCode>) -> Result<ExitCode> {
     let Some(failure) = failure else { return own };
-    if let Some(error) = own.err().filter(|error| !crate::is_closed_pipe(error)) {
-        crate::say(&format!("{error:#}"));
+    if let Some(error) = own.err().filter(|error| !crate::errors::is_closed_pipe(error)) {
+        crate::errors::say(&format!("{error:#}"));
     }
     Ok(failure)
 }

@@ -9,7 +9,7 @@ use phasetop_analysis::text;
 use phasetop_analysis::units::{bytes, duration, or_unknown};
 
 use super::resolve;
-use crate::say;
+use crate::errors::say;
 use crate::source::{self, Probed};
 
 pub fn list() -> Result<ExitCode> {

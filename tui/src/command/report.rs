@@ -12,8 +12,8 @@ use phasetop_analysis::report::{self, Contents, TimePasses, Verdict};
 use super::follow::{self, Observer, StateNow};
 use super::{destination, resolve};
 use crate::cli::ReportArgs;
+use crate::errors::{USAGE, say};
 use crate::source::Source;
-use crate::{USAGE, say};
 
 /// How long a running process's verbose lines are gathered for.
 const VERBOSE_TIME: Duration = Duration::from_secs(1);

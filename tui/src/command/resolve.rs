@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
-use phasetop_protocol::Pid;
+use phasetop_ledger::Pid;
 
 use crate::cli::SourceArgs;
 use crate::source::{self, Launch, Probed, Source};

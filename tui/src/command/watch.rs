@@ -240,7 +240,9 @@ impl Observer for Prompts<'_> {
             && self.child.is_some_and(Child::lend_terminal)
             && !std::mem::replace(&mut self.has_lent, true)
         {
-            crate::say("the command has the terminal now; the screen may have hidden its prompt");
+            crate::errors::say(
+                "the command has the terminal now; the screen may have hidden its prompt",
+            );
         }
         Ok(true)
     }

@@ -7,13 +7,15 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use phasetop_analysis::event::{Event, Sender};
-use phasetop_protocol::message::Focus;
+use phasetop_ledger::message::Focus;
+use phasetop_ledger::{Message, Pid, StreamId};
+use phasetop_protocol::frame;
 use phasetop_protocol::socket::prelude::*;
 use phasetop_protocol::socket::{self, Stream};
-use phasetop_protocol::{Message, Pid, StreamId, frame};
 
+use super::discover::Probed;
+use super::processes;
 use super::stream::{self, Ending};
-use super::{Probed, processes};
 
 /// A stopped program does not read its requests, and must not hold up the viewer.
 const SEND_TIMEOUT: Duration = Duration::from_millis(20);
@@ -66,18 +68,6 @@ impl Connections {
         state.open.push(Arc::downgrade(&connection));
         connection
     }
-}
-
-/// The process at the other end. One in a pid namespace that we cannot see into has the id 0.
-#[cfg(unix)]
-pub fn peer(connection: &Stream) -> Option<Pid> {
-    let pid: u32 = connection.peer_creds().ok()?.pid()?.try_into().ok()?;
-    (pid != 0).then_some(Pid(pid))
-}
-
-#[cfg(not(unix))]
-pub fn peer(_connection: &Stream) -> Option<Pid> {
-    None
 }
 
 /// A probe that has gone needs no request, and its reader will notice.

@@ -11,8 +11,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use phasetop_analysis::event::{Event, Sender};
-use phasetop_protocol::Pid;
-use phasetop_protocol::message::Exit;
+use phasetop_ledger::Pid;
+use phasetop_ledger::message::Exit;
 
 use super::stream;
 use crate::interrupt::Signal;

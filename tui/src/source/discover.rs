@@ -4,14 +4,14 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use phasetop_ledger::message::Hello;
+use phasetop_ledger::{Bytes, Message, Nanos, Pid};
 use phasetop_protocol::frame::Decoder;
-use phasetop_protocol::message::Hello;
 use phasetop_protocol::socket::prelude::*;
 use phasetop_protocol::socket::{self, Stream};
-use phasetop_protocol::{Bytes, Message, Nanos, Pid};
 use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
-use super::attach::peer;
+use super::peer::peer;
 use super::stream::read_some;
 
 /// A probe greets a new connection at its next tick, unless its process is stopped or starved.

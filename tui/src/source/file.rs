@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use phasetop_analysis::event::{Event, Sender};
 use phasetop_analysis::import;
-use phasetop_protocol::{StreamId, frame, recording};
+use phasetop_ledger::StreamId;
+use phasetop_protocol::{frame, recording};
 
 use super::stream::{self, Ending};
 

@@ -6,6 +6,7 @@ mod child;
 mod discover;
 mod file;
 mod launch;
+mod peer;
 mod processes;
 mod stream;
 
@@ -17,7 +18,7 @@ use std::time::Duration;
 use anyhow::Result;
 use phasetop_analysis::event::{self, Event};
 use phasetop_analysis::model::Model;
-use phasetop_protocol::message::Focus;
+use phasetop_ledger::message::Focus;
 
 use attach::Connections;
 pub use child::{Child, Streams};

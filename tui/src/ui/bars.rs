@@ -1,7 +1,7 @@
 //! How the workers' bars are drawn, in every view that has them.
 
 use phasetop_analysis::model::{Model, Status};
-use phasetop_protocol::Nanos;
+use phasetop_ledger::Nanos;
 
 use super::action::Direction;
 use super::drawn::Scroll;

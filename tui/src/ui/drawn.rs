@@ -1,6 +1,6 @@
 //! What a picture has where, so that keys and clicks act on what the user saw.
 
-use phasetop_protocol::Nanos;
+use phasetop_ledger::Nanos;
 use ratatui::layout::{Position, Rect};
 
 use super::rows::{ListId, RowKey, ViewId};

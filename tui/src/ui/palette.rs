@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use phasetop_analysis::model::Model;
-use phasetop_protocol::{PathId, PhaseId};
+use phasetop_ledger::{PathId, PhaseId};
 
 /// Phases are numbered as they are first seen, the heaviest first.
 #[derive(Clone, Debug, Default)]

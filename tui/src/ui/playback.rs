@@ -1,6 +1,6 @@
 //! Whether the screen shows a live source or a recording, and where in time it stands.
 
-use phasetop_protocol::Nanos;
+use phasetop_ledger::Nanos;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Playback {

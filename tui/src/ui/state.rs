@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use phasetop_analysis::model::Model;
 use phasetop_analysis::report::Selection;
-use phasetop_protocol::Nanos;
+use phasetop_ledger::Nanos;
 
 use super::action::Direction;
 use super::bars::Bars;

@@ -1,8 +1,8 @@
 //! Rows of cells in the phases' colours: shares of a whole, and a worker's timeline.
 
 use phasetop_analysis::model::Worker;
-use phasetop_protocol::totals::Cost;
-use phasetop_protocol::{Nanos, PathId};
+use phasetop_ledger::totals::Cost;
+use phasetop_ledger::{Nanos, PathId};
 use ratatui::style::Modifier;
 use ratatui::text::{Line, Span};
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use phasetop_analysis::text;
 use phasetop_analysis::units::{bytes, duration, or_unknown};
-use phasetop_protocol::Pid;
+use phasetop_ledger::Pid;
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};

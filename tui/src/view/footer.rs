@@ -2,7 +2,7 @@
 
 use phasetop_analysis::text;
 use phasetop_analysis::units::clock;
-use phasetop_protocol::Nanos;
+use phasetop_ledger::Nanos;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 

@@ -2,8 +2,8 @@
 
 use phasetop_analysis::model::{RssSeries, Status};
 use phasetop_analysis::units::{bytes, clock, precise_clock};
-use phasetop_protocol::message::RssPoint;
-use phasetop_protocol::{Bytes, Nanos};
+use phasetop_ledger::message::RssPoint;
+use phasetop_ledger::{Bytes, Nanos};
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Style};
 use ratatui::text::Span;

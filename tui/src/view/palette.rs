@@ -1,6 +1,6 @@
 //! Gives each phase one colour everywhere, and a glyph too where colours run out.
 
-use phasetop_protocol::PathId;
+use phasetop_ledger::PathId;
 use ratatui::style::{Color, Style};
 use ratatui::text::Span;
 

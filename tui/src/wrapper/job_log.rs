@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use std::process::{Child, Command, ExitStatus};
 use std::time::Instant;
 
-use phasetop_protocol::{Nanos, Pid};
+use phasetop_ledger::{Nanos, Pid};
 
-use super::journal::{Entry, Job, JobEvent};
+use super::journal::{Job, JobEvent, JournalLine};
 
 pub struct JobLog<'a> {
     journal: &'a File,
@@ -29,7 +29,7 @@ impl<'a> JobLog<'a> {
     /// Ignores errors, because a full disk must not fail the build on our account.
     pub fn write(&self, event: JobEvent) {
         let (pid, elapsed) = (Pid(std::process::id()), self.start.elapsed().into());
-        if let Ok(line) = serde_json::to_string(&Entry { pid, elapsed, event }) {
+        if let Ok(line) = serde_json::to_string(&JournalLine { pid, elapsed, event }) {
             let mut journal = self.journal;
             let _ = journal.write_all((line + "\n").as_bytes());
         }

@@ -8,7 +8,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use phasetop_analysis::json_number;
-use phasetop_protocol::{Nanos, Pid};
+use phasetop_ledger::{Nanos, Pid};
 use serde::{Deserialize, Serialize};
 
 pub const JOURNAL_FILE: &str = "journal";
@@ -45,7 +45,7 @@ pub struct Settings {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Entry {
+pub struct JournalLine {
     /// The process of the wrapper that wrote the entry.
     #[serde(with = "json_number")]
     pub pid: Pid,

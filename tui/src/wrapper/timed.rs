@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, Sender};
 use std::{env, thread};
 
 use memchr::memmem;
-use phasetop_protocol::Nanos;
+use phasetop_ledger::Nanos;
 use serde::Deserialize;
 
 use super::differences::BootstrapCheck;

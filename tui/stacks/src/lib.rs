@@ -21,3 +21,8 @@ mod system;
 
 pub use sample::*;
 pub use system::*;
+
+pub type Round = sample::Round<CodeAddress>;
+pub type Sample = sample::Sample<CodeAddress>;
+pub type Stack = sample::Stack<CodeAddress>;
+pub type ThreadDump = sample::ThreadDump<CodeAddress>;

@@ -54,20 +54,20 @@ pub struct Thread {
 
 /// Where a thread was at one moment.
 #[derive(Clone, Debug)]
-pub struct Sample {
+pub struct Sample<Address> {
     pub thread: Arc<Thread>,
     /// `None` if it is not known exactly, or if the process has a clock of its own.
     pub moment: Option<Moment>,
     pub is_blocked: bool,
     /// How many periods it stands for. That is more than one when the sampler has had to slow down.
     pub weight: u32,
-    pub stack: Arc<Stack>,
+    pub stack: Arc<Stack<Address>>,
 }
 
 /// Where a thread is now, and what it is blocked in, if it is.
 #[derive(Clone, Debug)]
-pub struct ThreadDump {
-    pub sample: Sample,
+pub struct ThreadDump<Address> {
+    pub sample: Sample<Address>,
     pub activity: Activity,
 }
 
@@ -82,17 +82,24 @@ pub enum Activity {
     Blocked { call: Option<String>, target: Option<String> },
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Stack {
+/// `Address` is the system's `CodeAddress`, here and in the types that hold a stack.
+#[derive(Clone, Debug)]
+pub struct Stack<Address> {
     /// Innermost first. Each but the first is the address of a call.
-    pub addresses: Vec<crate::CodeAddress>,
+    pub addresses: Vec<Address>,
     /// The thread was running the kernel's code, on behalf of the first address.
     pub is_in_kernel: bool,
     /// Why the outer frames are missing, if they are.
     pub cut: Option<Cut>,
 }
 
-impl Stack {
+impl<Address> Default for Stack<Address> {
+    fn default() -> Self {
+        Self { addresses: Vec::new(), is_in_kernel: false, cut: None }
+    }
+}
+
+impl<Address> Stack<Address> {
     /// The stack of a thread that could not be looked at.
     pub fn unread() -> Self {
         Self { cut: Some(Cut::Unread), ..Self::default() }
@@ -124,11 +131,17 @@ pub struct Frame {
 }
 
 /// What the sampler has found since it was last asked.
-#[derive(Debug, Default)]
-pub struct Round {
-    pub samples: Vec<Sample>,
+#[derive(Debug)]
+pub struct Round<Address> {
+    pub samples: Vec<Sample<Address>>,
     /// Sentences for the user on what cannot be sampled, why, and what to do. Each comes once.
     pub notices: Vec<String>,
+}
+
+impl<Address> Default for Round<Address> {
+    fn default() -> Self {
+        Self { samples: Vec::new(), notices: Vec::new() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! The interface of `linux/`, where it is documented, for systems on which no sampler can be made.
 
-use crate::{Frame, Options, ProcessId, Round, Scope, ThreadDump, Unsupported};
+use crate::sample::{Frame, Options, ProcessId, Round, Scope, ThreadDump, Unsupported};
 
 pub const IS_SUPPORTED: bool = false;
 
@@ -15,15 +15,15 @@ impl Sampler {
         match *self {}
     }
 
-    pub fn round(&mut self) -> Round {
+    pub fn round(&mut self) -> Round<CodeAddress> {
         match *self {}
     }
 
-    pub fn pause(&mut self) -> Round {
+    pub fn pause(&mut self) -> Round<CodeAddress> {
         match *self {}
     }
 
-    pub fn dump(&mut self) -> Vec<ThreadDump> {
+    pub fn dump(&mut self) -> Vec<ThreadDump<CodeAddress>> {
         match *self {}
     }
 }

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use phasetop_protocol::{Nanos, PathId, name};
+use phasetop_ledger::{Nanos, PathId, name};
 
 use crate::model::{FunctionQuery, Model, Summary};
 use crate::text;

@@ -1,6 +1,6 @@
 //! Arranges spans so that trace viewers, which draw each thread as a stack, show them as they were.
 
-use phasetop_protocol::{Nanos, PathId};
+use phasetop_ledger::{Nanos, PathId};
 
 /// Bounds the search for a thread, which would be quadratic if very many spans overlapped.
 pub const MAX_THREADS: usize = 256;

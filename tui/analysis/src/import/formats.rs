@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use phasetop_protocol::name;
+use phasetop_ledger::name;
 
 use super::input::Input;
 use super::load::Load;

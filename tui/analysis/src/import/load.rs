@@ -5,9 +5,9 @@ use std::io::{self, BufReader, ErrorKind, Read};
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use phasetop_protocol::Nanos;
-use phasetop_protocol::StreamId;
-use phasetop_protocol::message::{Hello, Origin};
+use phasetop_ledger::Nanos;
+use phasetop_ledger::StreamId;
+use phasetop_ledger::message::{Hello, Origin};
 
 use super::outlet::{self, Outlet};
 use crate::event::{Event, Sender};

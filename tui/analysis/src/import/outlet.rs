@@ -1,8 +1,8 @@
 //! Where an importer sends its messages: one stream, in batches.
 
-use phasetop_protocol::message::Hello;
-use phasetop_protocol::tally::{MessageSink, Sink};
-use phasetop_protocol::{Message, StreamId};
+use phasetop_ledger::message::Hello;
+use phasetop_ledger::tally::{MessageSink, Sink};
+use phasetop_ledger::{Message, StreamId};
 
 use crate::event::{Event, Sender};
 

@@ -1,7 +1,7 @@
 //! LLVM MemProf's classes and stack ids, computed as LLVM computes them.
 
 use md5::{Digest, Md5};
-use phasetop_protocol::message::{CountedBlocks, Site};
+use phasetop_ledger::message::{CountedBlocks, Site};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -89,7 +89,7 @@ fn first_word(hash: &[u8]) -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use phasetop_protocol::{Bytes, Nanos};
+    use phasetop_ledger::{Bytes, Nanos};
 
     use super::*;
 

@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 
 use phasetop_ledger::PathId;
 
-use super::overview;
 use super::table::Table;
 use crate::columns::{ALLOCATED, ALLOCATIONS, RSS_PEAK, RSS_RISE, Sort};
 use crate::model::{Allocations, Class, FunctionQuery, Model, Summary, Thresholds, cold_bytes};
@@ -15,14 +14,8 @@ use crate::value::marked;
 pub(super) const MOST_RISES: usize = 5;
 const WORKERS_PER_RISE: usize = 8;
 
-pub fn sections(model: &Model, query: FunctionQuery<'_>, thresholds: &Thresholds) -> [String; 5] {
-    [
-        overview::headline(model),
-        contexts(model, thresholds),
-        rises(model),
-        phases(model),
-        functions(model, query),
-    ]
+pub fn sections(model: &Model, query: FunctionQuery<'_>, thresholds: &Thresholds) -> [String; 4] {
+    [contexts(model, thresholds), rises(model), phases(model), functions(model, query)]
 }
 
 pub fn rises(model: &Model) -> String {
@@ -110,7 +103,9 @@ fn functions(model: &Model, query: FunctionQuery<'_>) -> String {
     let by_default = Sort::by(if model.tracks_heap() { &ALLOCATED } else { &RSS_RISE });
     let sort = by_default.filter(|_| query.sort == Sort::default()).unwrap_or(query.sort);
     let rows = model.rank_functions(FunctionQuery { sort, ..query }).rows;
-    let mut shown = vec![&ALLOCATED, &ALLOCATIONS, &RSS_RISE, &RSS_PEAK];
+    let mut rise = RSS_RISE;
+    rise.name = "RSS rise while running";
+    let mut shown = vec![&ALLOCATED, &ALLOCATIONS, &rise, &RSS_PEAK];
     shown.retain(|column| rows.iter().any(|row| column.has_something_in(&row.totals())));
     let title = format!("Functions by {}", sort.title());
     let mut table = Table::with_columns(title, &[], &shown, &["function"]);

@@ -87,13 +87,10 @@ fn text_sections(
     asked.extend(contents.timing.then(|| timing::phases(model)));
     asked.extend(contents.timing_funcs.then(|| timing::functions(model, query)));
     asked.extend(selection.timing_focus.iter().map(|name| timing::focus(model, name, query)));
-    asked.extend(
-        contents
-            .memory
-            .then(|| memory::sections(model, query, &selection.memprof))
-            .into_iter()
-            .flatten(),
-    );
+    if contents.memory {
+        asked.push(overview::headline(model));
+        asked.extend(memory::sections(model, query, &selection.memprof));
+    }
     asked
         .extend(contents.check_names.iter().zip(bad_names).map(|(rule, names)| rule.report(names)));
     let counters =

@@ -19,12 +19,12 @@ use std::io::{BufRead, BufReader};
 use phasetop_analysis::event::Sender;
 use phasetop_analysis::import::outlet;
 use phasetop_analysis::import::time_passes::line::{self, Line};
-use phasetop_protocol::message::{Hello, Origin, Sample};
-use phasetop_protocol::tally::Sink;
-use phasetop_protocol::{Message, Nanos, Pid, StreamId, WorkerId};
+use phasetop_ledger::message::{Hello, Origin, Sample};
+use phasetop_ledger::tally::Sink;
+use phasetop_ledger::{Message, Nanos, Pid, StreamId, WorkerId};
 
 use super::processes::{Clock, Tree};
-use crate::wrapper::journal::{Entry, Job, JobEvent};
+use crate::wrapper::journal::{Job, JobEvent, JournalLine};
 use scripts::BuildScripts;
 pub use setup::{Journal, prepare};
 use slot::Slot;
@@ -98,7 +98,7 @@ impl Build {
         }
     }
 
-    fn next_entry(&mut self) -> Option<Entry> {
+    fn next_entry(&mut self) -> Option<JournalLine> {
         loop {
             self.journal.read_until(b'\n', &mut self.partial).ok()?;
             self.partial.ends_with(b"\n").then_some(())?;
@@ -111,7 +111,7 @@ impl Build {
         }
     }
 
-    fn apply(&mut self, Entry { pid, elapsed, event }: Entry) {
+    fn apply(&mut self, JournalLine { pid, elapsed, event }: JournalLine) {
         let slot = self.slots.iter_mut().find(|slot| slot.pid() == Some(pid));
         match (event, slot) {
             (JobEvent::Started(mut job), _) => {

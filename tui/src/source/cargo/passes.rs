@@ -4,8 +4,8 @@
 //! started its duration before its line arrived, and its parent is not known until a later line.
 
 use phasetop_analysis::import::time_passes::line::Pass;
-use phasetop_protocol::Nanos;
-use phasetop_protocol::totals::{Cost, RssSeen};
+use phasetop_ledger::Nanos;
+use phasetop_ledger::totals::{Cost, RssSeen};
 
 /// The stages: passes that no other pass contains, in the order in which rustc runs them. When a
 /// stage ends, the nesting of everything before it is final.

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
-use phasetop_protocol::Pid;
+use phasetop_ledger::Pid;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 use crate::source::processes::{Member, Tree};

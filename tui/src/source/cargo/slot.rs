@@ -1,10 +1,10 @@
 //! One of cargo's job slots as a worker: its timeline, its busy time and its current job.
 
 use phasetop_analysis::import::time_passes::line::Pass;
-use phasetop_protocol::message::{Slice, Stacks, Timeline, Work, WorkerName};
-use phasetop_protocol::tally::Sink;
-use phasetop_protocol::totals::Cost;
-use phasetop_protocol::{Message, Nanos, PathId, Pid, WorkerId};
+use phasetop_ledger::message::{Slice, Stacks, Timeline, Work, WorkerName};
+use phasetop_ledger::tally::Sink;
+use phasetop_ledger::totals::Cost;
+use phasetop_ledger::{Message, Nanos, PathId, Pid, WorkerId};
 
 use super::running::RunningJob;
 use super::stream::BuildStream;

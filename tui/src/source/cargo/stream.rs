@@ -2,10 +2,10 @@
 
 use foldhash::HashMap;
 use phasetop_analysis::import::outlet::Outlet;
-use phasetop_protocol::limits::FUNCTION_WORKERS;
-use phasetop_protocol::tally::Sink;
-use phasetop_protocol::totals::FunctionTotal;
-use phasetop_protocol::{Message, PathId, WorkerId};
+use phasetop_ledger::limits::FUNCTION_WORKERS;
+use phasetop_ledger::tally::Sink;
+use phasetop_ledger::totals::FunctionTotal;
+use phasetop_ledger::{Message, PathId, WorkerId};
 
 use super::passes::Node;
 use crate::wrapper::journal::Job;

@@ -7,7 +7,7 @@ use std::process::ExitStatus;
 
 use nix::libc;
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
-use phasetop_protocol::{Bytes, Nanos, Pid};
+use phasetop_ledger::{Bytes, Nanos, Pid};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr, tcsetpgrp};
 
 use crate::source::processes::Usage;

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use phasetop_analysis::text;
 use phasetop_analysis::units::bytes;
-use phasetop_protocol::Bytes;
+use phasetop_ledger::Bytes;
 
 use crate::interrupt;
 

@@ -7,12 +7,13 @@ use std::thread;
 use std::time::Duration;
 
 use phasetop_analysis::event::Sender;
+use phasetop_ledger::{Pid, StreamId};
 use phasetop_protocol::socket::prelude::*;
 use phasetop_protocol::socket::{self, Listener};
-use phasetop_protocol::{Pid, StreamId};
 
 use super::probe_reader::{Notice, ProbeReader};
-use crate::source::attach::{Connections, peer};
+use crate::source::attach::Connections;
+use crate::source::peer::peer;
 
 /// How long to wait after a failure, such as having no descriptor left for a connection.
 const RETRY: Duration = Duration::from_millis(10);

@@ -1,8 +1,8 @@
 //! The command as it is seen from outside: its tree of processes, and if it is cargo, its build.
 
 use phasetop_analysis::event::{Event, Sender};
-use phasetop_protocol::message::{RunFact, Sample};
-use phasetop_protocol::{Bytes, Message, Nanos, Pid, StreamId};
+use phasetop_ledger::message::{RunFact, Sample};
+use phasetop_ledger::{Bytes, Message, Nanos, Pid, StreamId};
 
 use crate::source::cargo::{Build, Journal};
 use crate::source::processes::{Clock, Samples, TICK, Tree, Usage};

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use phasetop_analysis::event::{Event, Sender};
 use phasetop_analysis::units::counted;
-use phasetop_protocol::{Message, Nanos, Pid, StreamId};
+use phasetop_ledger::{Message, Nanos, Pid, StreamId};
 use tempfile::TempDir;
 
 use super::acceptor::Acceptor;

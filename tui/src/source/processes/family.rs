@@ -4,7 +4,7 @@
 //! So an id names a parent only together with that process's start.
 
 use foldhash::{HashMap, HashSet};
-use phasetop_protocol::Pid;
+use phasetop_ledger::Pid;
 
 /// One process of the system.
 #[derive(Clone, Copy)]

@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 
 use phasetop_analysis::event::{Event, Sender};
 use phasetop_analysis::import::outlet::{self, Outlet};
-use phasetop_protocol::message::{Hello, Origin, Sample};
-use phasetop_protocol::tally::Sink;
-use phasetop_protocol::{Message, Nanos, Pid, StreamId};
+use phasetop_ledger::message::{Hello, Origin, Sample};
+use phasetop_ledger::tally::Sink;
+use phasetop_ledger::{Message, Nanos, Pid, StreamId};
 
 use super::discover::unreachable_socket;
 pub use system::Usage;

@@ -1,7 +1,7 @@
 //! What the system knows of processes and sysinfo does not tell.
 
 use foldhash::HashSet;
-use phasetop_protocol::{Bytes, Nanos, Pid};
+use phasetop_ledger::{Bytes, Nanos, Pid};
 
 /// The ids of all processes, on Linux, at a small part of the cost of reading each.
 pub fn all_pids() -> Option<HashSet<Pid>> {

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use foldhash::{HashMap, HashSet};
-use phasetop_protocol::message::Sample;
-use phasetop_protocol::{Bytes, Nanos, Pid};
+use phasetop_ledger::message::Sample;
+use phasetop_ledger::{Bytes, Nanos, Pid};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 use super::family::{self, Relative};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::Moment;
+use crate::sample::Moment;
 
 pub fn now() -> Moment {
     Moment(read(ClockId::Monotonic))

@@ -6,7 +6,7 @@ use std::io;
 use foldhash::HashSet;
 
 use super::procfs::Task;
-use crate::ProcessId;
+use crate::sample::ProcessId;
 
 /// Why the system does not let us trace a thread.
 #[derive(Clone, Debug, PartialEq, Eq)]

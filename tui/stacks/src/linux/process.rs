@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::clock;
+use super::code::CodeAddress;
 use super::procfs::{self, State, Task};
 use super::system_call::CallDescriber;
 use super::thread::ThreadSampler;
 use super::tools::{ProcessState, Tools};
-use crate::{Activity, Moment, ProcessId, Scope, Stack, ThreadDump, ThreadId};
+use crate::sample::{Activity, Moment, ProcessId, Scope, Stack, ThreadDump, ThreadId};
 
 pub struct ProcessSampler {
     id: ProcessId,
@@ -83,7 +84,7 @@ impl ProcessSampler {
         &mut self,
         since: Moment,
         is_last_call: bool,
-        dumps: &mut BTreeMap<ThreadId, ThreadDump>,
+        dumps: &mut BTreeMap<ThreadId, ThreadDump<CodeAddress>>,
         tools: &mut Tools,
     ) -> bool {
         let (calls, process, mut is_incomplete) =

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use super::capture::{BriefTracer, Tracer};
 use super::clock;
+use super::code::CodeAddress;
 use super::process::ProcessSampler;
 use super::tools::Tools;
-use crate::{Moment, Options, ProcessId, Round, Scope, ThreadDump, Unsupported};
+use crate::sample::{Moment, Options, ProcessId, Round, Scope, ThreadDump, Unsupported};
 
 /// Looking at every thread takes at most this share of one CPU. With hundreds of threads it is
 /// done less often than once a period, and each sample that it takes weighs more.
@@ -57,7 +58,7 @@ impl Sampler {
     }
 
     /// Starts sampling, or goes on with it, and gives what has been found since the last call.
-    pub fn round(&mut self) -> Round {
+    pub fn round(&mut self) -> Round<CodeAddress> {
         self.collect();
         if let Some((moment, weight)) = self.due_survey() {
             let cpu_before = clock::own_cpu_time();
@@ -76,7 +77,7 @@ impl Sampler {
     }
 
     /// Stops sampling until the next round, and gives what has been found since the last call.
-    pub fn pause(&mut self) -> Round {
+    pub fn pause(&mut self) -> Round<CodeAddress> {
         self.collect();
         for process in self.processes.values_mut() {
             process.stop_sampling();
@@ -86,7 +87,7 @@ impl Sampler {
     }
 
     /// Says where every thread is now. It works while sampling is paused too.
-    pub fn dump(&mut self) -> Vec<ThreadDump> {
+    pub fn dump(&mut self) -> Vec<ThreadDump<CodeAddress>> {
         self.find_threads();
         let (start, mut dumps) = (clock::now(), BTreeMap::new());
         let since = Moment(start.0.saturating_sub(self.tools.options.period));
@@ -108,7 +109,7 @@ impl Sampler {
         }
     }
 
-    fn take_round(&mut self) -> Round {
+    fn take_round(&mut self) -> Round<CodeAddress> {
         Round {
             samples: std::mem::take(&mut self.tools.samples),
             notices: self.tools.notices.take(),

@@ -6,7 +6,7 @@ use std::fs;
 use syscalls::Sysno;
 
 use super::procfs::{Sockets, SystemCall, Task};
-use crate::Activity;
+use crate::sample::Activity;
 
 /// Of the descriptors that one call waits for, so many are named.
 const MOST_NAMED: usize = 3;

@@ -6,10 +6,11 @@ use std::task::Poll;
 use std::time::Duration;
 
 use super::capture::{PendingStop, PerfEvent, Record, Snapshot, StopRequest};
+use super::code::CodeAddress;
 use super::procfs::{KernelEntry, RunCounts, State, Task};
 use super::tools::{ProcessState, Tools};
 use super::{clock, system_call};
-use crate::{Method, Moment, Sample, Stack, Thread};
+use crate::sample::{Method, Moment, Sample, Stack, Thread};
 
 /// The name of the probe's own threads, which are not the program's work.
 const PROBE_THREAD: &str = "phasetop-probe";
@@ -40,14 +41,14 @@ pub struct ThreadSampler {
     /// Where the thread was at the latest look, unless it was running or we may not see.
     pub entry: Option<KernelEntry>,
     /// Its stack there, once that has been read.
-    blocked_stack: Option<Arc<Stack>>,
+    blocked_stack: Option<Arc<Stack<CodeAddress>>>,
     periodic: Option<PerfEvent>,
     /// With the weight of its sample. One of weight 0 is only for a dump.
     request: Option<(Request, u32)>,
     cautious_since: Option<Moment>,
     /// How many stops in a row have been refused.
     refusals: u8,
-    latest: Option<(Moment, Sample)>,
+    latest: Option<(Moment, Sample<CodeAddress>)>,
 }
 
 impl ThreadSampler {
@@ -73,7 +74,7 @@ impl ThreadSampler {
     }
 
     /// Its latest sample while it ran, if that was taken after the moment.
-    pub fn sample_since(&self, moment: Moment) -> Option<Sample> {
+    pub fn sample_since(&self, moment: Moment) -> Option<Sample<CodeAddress>> {
         self.latest.as_ref().filter(|(taken, _)| *taken >= moment).map(|(_, sample)| sample.clone())
     }
 
@@ -259,7 +260,7 @@ impl ThreadSampler {
         weight: u32,
         process: &mut ProcessState,
         tools: &mut Tools,
-    ) -> Option<Sample> {
+    ) -> Option<Sample<CodeAddress>> {
         let moment = clock::now();
         let stack = match (&self.blocked_stack, self.entry) {
             (Some(stack), _) => Arc::clone(stack),
@@ -285,9 +286,9 @@ impl ThreadSampler {
         &self,
         moment: Option<Moment>,
         weight: u32,
-        stack: Arc<Stack>,
+        stack: Arc<Stack<CodeAddress>>,
         process: &ProcessState,
-    ) -> Sample {
+    ) -> Sample<CodeAddress> {
         let moment = moment.filter(|_| process.shares_our_clock);
         Sample { thread: Arc::clone(&self.thread), moment, is_blocked: false, weight, stack }
     }

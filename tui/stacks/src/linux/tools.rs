@@ -1,9 +1,9 @@
 //! What the samplers of single threads share.
 
 use super::capture::Tracer;
-use super::code::{AddressSpace, Unwinder};
+use super::code::{AddressSpace, CodeAddress, Unwinder};
 use super::notices::Notices;
-use crate::{Options, Sample};
+use crate::sample::{Options, Sample};
 
 /// What the samplers of all threads share.
 pub struct Tools {
@@ -14,7 +14,7 @@ pub struct Tools {
     /// The size of the buffer of the next periodic perf event.
     pub buffer_bytes: usize,
     /// The samples that are yet to be passed on.
-    pub samples: Vec<Sample>,
+    pub samples: Vec<Sample<CodeAddress>>,
 }
 
 /// What the samplers of one process's threads share.

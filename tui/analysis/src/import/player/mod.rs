@@ -6,9 +6,9 @@ mod rss;
 
 use std::ops::RangeInclusive;
 
-use phasetop_protocol::message::{Origin, WorkerName};
-use phasetop_protocol::tally::Sink;
-use phasetop_protocol::{Message, Nanos, WorkerId, name};
+use phasetop_ledger::message::{Origin, WorkerName};
+use phasetop_ledger::tally::Sink;
+use phasetop_ledger::{Message, Nanos, WorkerId, name};
 
 use super::load::Load;
 use super::spans::{Moment, Names, Run, Worker};

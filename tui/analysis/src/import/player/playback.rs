@@ -3,9 +3,9 @@
 use std::iter::Peekable;
 use std::vec::IntoIter;
 
-use phasetop_protocol::limits::STACK_DEPTH;
-use phasetop_protocol::tally::{Entry, Sink, Tag, Tally, ThreadState};
-use phasetop_protocol::{Message, Nanos, PathId, PhaseId, WorkerId, name};
+use phasetop_ledger::limits::STACK_DEPTH;
+use phasetop_ledger::tally::{Entry, Sink, Tag, Tally, ThreadState};
+use phasetop_ledger::{Message, Nanos, PathId, PhaseId, WorkerId, name};
 
 use crate::import::outlet::Outlet;
 use crate::import::spans::{Moment, Name, Names, Note, Notes, Span};

@@ -1,7 +1,7 @@
 //! Sums the RSS of the processes that are running at each moment.
 
-use phasetop_protocol::message::Sample;
-use phasetop_protocol::{Bytes, Nanos};
+use phasetop_ledger::message::Sample;
+use phasetop_ledger::{Bytes, Nanos};
 
 use crate::import::spans::{Moment, RssReadings};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use phasetop_protocol::Message;
+use phasetop_ledger::Message;
 
 use crate::units::counted;
 

@@ -1,6 +1,6 @@
 //! An imported run: its workers and their spans.
 
-use phasetop_protocol::{Bytes, Pid};
+use phasetop_ledger::{Bytes, Pid};
 
 use super::jobs::Jobs;
 use super::names::Name;

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use phasetop_protocol::{Bytes, Nanos};
+use phasetop_ledger::{Bytes, Nanos};
 use regex_automata::meta::Regex;
 use serde::Deserialize;
 

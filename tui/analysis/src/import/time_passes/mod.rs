@@ -10,8 +10,8 @@ use std::io::{BufRead, BufReader, Read};
 
 use anyhow::{Result, ensure};
 use foldhash::HashSet;
-use phasetop_protocol::message::Origin;
-use phasetop_protocol::{Nanos, limits};
+use phasetop_ledger::message::Origin;
+use phasetop_ledger::{Nanos, limits};
 
 use super::decoration;
 use super::input::Input;

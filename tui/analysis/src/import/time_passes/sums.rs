@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use phasetop_protocol::histogram::Histogram;
-use phasetop_protocol::limits::MESSAGE_ROWS;
-use phasetop_protocol::message::{PathChange, PathChanges, PathDetail, Sample, WorkerName};
-use phasetop_protocol::tally::Sink;
-use phasetop_protocol::totals::{Cost, PathTimes, RssSeen};
-use phasetop_protocol::{Bytes, Message, Nanos, PathId, PhaseId, WorkerId, name};
+use phasetop_ledger::histogram::Histogram;
+use phasetop_ledger::limits::MESSAGE_ROWS;
+use phasetop_ledger::message::{PathChange, PathChanges, PathDetail, Sample, WorkerName};
+use phasetop_ledger::tally::Sink;
+use phasetop_ledger::totals::{Cost, PathTimes, RssSeen};
+use phasetop_ledger::{Bytes, Message, Nanos, PathId, PhaseId, WorkerId, name};
 
 use super::line::Pass;
 use crate::import::outlet::Outlet;
@@ -67,7 +67,7 @@ impl Sums {
             total: pass.duration,
             recursive: if is_recursive { pass.duration } else { Nanos::ZERO },
             max: pass.duration,
-            quality: phasetop_protocol::Quality::Exact,
+            quality: phasetop_ledger::Quality::Exact,
             is_self_unknown: true,
         };
         let (durations, rss) = self.paths.entry(path).or_default();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
-use phasetop_protocol::Bytes;
+use phasetop_ledger::Bytes;
 use serde::Deserialize;
 use serde_json::Value;
 

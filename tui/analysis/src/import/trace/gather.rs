@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
-use phasetop_protocol::Pid;
+use phasetop_ledger::Pid;
 
 use super::counters::Counters;
 use super::document::{Document, NoTrace};

@@ -13,7 +13,7 @@ use memmap2::{MmapOptions, MmapRaw};
 use perf_event_open_sys::bindings::{self as perf, perf_event_attr, perf_event_mmap_page};
 
 use super::snapshot::{Registers, Snapshot};
-use crate::{Moment, ThreadId};
+use crate::sample::{Moment, ThreadId};
 
 /// A record's size must fit in 16 bits, and four records must fit in 256 KiB.
 const STACK_BYTES: u32 = 63 << 10;

@@ -7,7 +7,7 @@ use std::mem::{MaybeUninit, offset_of};
 
 use libc::{c_int, c_long, user_regs_struct};
 
-use crate::ThreadId;
+use crate::sample::ThreadId;
 
 /// What has become of a tracee.
 pub enum Change {

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::Moment;
+use crate::sample::Moment;
 use crate::system::clock;
 use crate::system::procfs::{KernelEntry, Maps, Task};
 

@@ -7,8 +7,8 @@ use std::task::Poll;
 
 use super::ptrace;
 use super::snapshot::{Registers, Snapshot};
+use crate::sample::{ProcessId, ThreadId};
 use crate::system::procfs::{Maps, Task};
-use crate::{ProcessId, ThreadId};
 
 /// How much of its stack a stopped thread waits for us to copy.
 const STACK_BYTES: u64 = 256 << 10;

@@ -6,7 +6,7 @@ use std::thread;
 
 use super::ptrace::{self, Change};
 use super::stop::StopRequest;
-use crate::ProcessId;
+use crate::sample::ProcessId;
 
 /// At most this many threads are being stopped at one moment. Further requests are dropped.
 const MOST_STOPS: usize = 256;

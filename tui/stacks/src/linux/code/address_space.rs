@@ -9,9 +9,9 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use super::module::{CodeAddress, Image, Module};
+use crate::sample::{Moment, ProcessId};
 use crate::system::clock;
 use crate::system::procfs::{Mapping, Maps, Task};
-use crate::{Moment, ProcessId};
 
 /// The mappings are read again when they are this old, in case a library has been unloaded and
 /// another has taken its place.

@@ -12,7 +12,7 @@ use object::Object;
 use super::debug_file;
 use super::module::{CodeAddress, Image, Module, ModuleId};
 use super::symbol_table::SymbolTable;
-use crate::Frame;
+use crate::sample::Frame;
 
 /// The name of all code that is in no file. Its addresses mean nothing from one run to the next.
 const GENERATED_CODE: &str = "(generated code)";

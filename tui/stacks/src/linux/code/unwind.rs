@@ -8,9 +8,9 @@ use super::address_space::{AddressSpace, Modules};
 use super::call_frames::{FrameFacts, FrameKind};
 use super::frame_pointer::{self, CALL_BYTES};
 use super::module::{AddressKey, CodeAddress};
+use crate::sample::{Cut, Stack};
 use crate::system::capture::{Registers, Snapshot};
 use crate::system::procfs::Task;
-use crate::{Cut, Stack};
 
 const MOST_FRAMES: usize = 512;
 /// The cache of facts is emptied when it has this many.
@@ -27,7 +27,12 @@ pub struct Unwinder {
 }
 
 impl Unwinder {
-    pub fn unwind(&mut self, task: Task, space: &mut AddressSpace, snapshot: &Snapshot) -> Stack {
+    pub fn unwind(
+        &mut self,
+        task: Task,
+        space: &mut AddressSpace,
+        snapshot: &Snapshot,
+    ) -> Stack<CodeAddress> {
         if !space.holds_at(snapshot.moment) {
             return Stack::unread();
         }

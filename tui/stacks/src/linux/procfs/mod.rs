@@ -8,7 +8,7 @@ use std::io::{self, Read};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 
-use crate::{ProcessId, ThreadId};
+use crate::sample::{ProcessId, ThreadId};
 pub use maps::{Mapping, Maps};
 pub use sockets::Sockets;
 

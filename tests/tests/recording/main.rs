@@ -1,5 +1,7 @@
 //! Recordings: making them, what they tell after a kill, and exporting and comparing them.
 
+mod later_versions;
+
 use std::fs;
 
 use phasetop_tests::{Host, Ran, Sandbox, example, named, number, rows, wait_for};

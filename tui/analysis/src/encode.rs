@@ -43,8 +43,8 @@ impl Encoder {
         }
     }
 
-    /// A stream's start that stands for all that the model knows, and that this encoder's next
-    /// frames can follow.
+    /// The beginning of a recording: a header, and snapshots of all that the model knows. The frames
+    /// that this encoder writes next can follow it.
     pub fn start(self, model: &Model) -> Vec<u8> {
         let (mut out, mut encoder) = (frame::header(), Self::default());
         model.facts().for_each(|fact| frame::encode(&Message::Run(fact), &mut out));

@@ -53,7 +53,7 @@ impl<'a> LiveSession<'a> {
         self
     }
 
-    /// It is over once it has loaded something that can be replayed.
+    /// Makes the session end as soon as it has loaded a source that can be replayed.
     pub fn for_loading(mut self) -> Self {
         self.is_for_loading = true;
         self
@@ -143,7 +143,7 @@ impl Session for LiveSession<'_> {
     }
 }
 
-/// Whoever goes on with the model needs what a pause held back.
+/// Applies the events that a pause held back, since the caller goes on to use the model.
 impl Drop for LiveSession<'_> {
     fn drop(&mut self) {
         self.held.drain(..).for_each(|event| self.model.apply(event));

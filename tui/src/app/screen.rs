@@ -29,7 +29,7 @@ pub enum Input {
 }
 
 pub struct Screen {
-    /// Its own drop prints if the terminal has gone, which would panic.
+    /// It is never dropped: if the terminal has gone, ratatui's drop prints an error, and that panics.
     terminal: ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
     events: Receiver<Event>,
     look: Look,
@@ -55,7 +55,7 @@ impl Screen {
         std::panic::set_hook(Box::new(move |panic| {
             give_back();
             print_panic(panic);
-            // Were it another thread's, the loop would go on drawing over the shell.
+            // After a panic on another thread, the loop would go on drawing over the shell.
             std::process::exit(101);
         }));
         let terminal =
@@ -74,9 +74,10 @@ impl Screen {
                 match event::poll(Duration::from_millis(100))
                     .and_then(|is_ready| is_ready.then(event::read).transpose())
                 {
-                    Ok(event) => {
-                        event.filter(is_meant).into_iter().for_each(|event| _ = sender.send(event))
-                    }
+                    Ok(event) => event
+                        .filter(is_deliberate)
+                        .into_iter()
+                        .for_each(|event| _ = sender.send(event)),
                     Err(_) => return,
                 }
             }
@@ -86,7 +87,7 @@ impl Screen {
 
     pub fn draw(&mut self, draw: impl FnOnce(&mut Frame<'_>, Look)) -> io::Result<()> {
         let drawn = self.terminal.draw(|frame| draw(frame, self.look)).map(drop);
-        // The next input says so, as a hang-up.
+        // If the terminal has gone, the next call of `input` reports that as a hang-up.
         if has_hung_up() { Ok(()) } else { drawn }
     }
 
@@ -126,7 +127,7 @@ impl Drop for Screen {
 }
 
 /// Windows reports the release of keys too, and every terminal each move of the mouse.
-fn is_meant(event: &Event) -> bool {
+fn is_deliberate(event: &Event) -> bool {
     match event {
         Event::Key(key) => key.kind != KeyEventKind::Release,
         Event::Mouse(mouse) => !matches!(mouse.kind, MouseEventKind::Moved | MouseEventKind::Up(_)),
@@ -159,6 +160,6 @@ mod tests {
     fn a_key_counts_when_it_is_pressed_or_held_but_not_when_it_is_released() {
         let kinds = [KeyEventKind::Press, KeyEventKind::Repeat, KeyEventKind::Release];
         let key = |kind| KeyEvent::new_with_kind(KeyCode::Tab, KeyModifiers::NONE, kind);
-        assert_eq!(kinds.map(|kind| is_meant(&Event::Key(key(kind)))), [true, true, false]);
+        assert_eq!(kinds.map(|kind| is_deliberate(&Event::Key(key(kind)))), [true, true, false]);
     }
 }

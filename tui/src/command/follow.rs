@@ -13,9 +13,9 @@ use crate::record::Recorder;
 use crate::source::{Feed, Source, Streams};
 
 const POLL: Duration = Duration::from_millis(50);
-/// A signal from the terminal has reached a command in our group too. Sent again at once, it
-/// might cut short the command's own clean-up.
-const OWN_CHANCE: Duration = Duration::from_millis(250);
+/// How long to wait before passing a signal on to a command in our own process group. A signal from
+/// the terminal has reached it already, and a second one at once might cut its clean-up short.
+const SIGNAL_DELAY: Duration = Duration::from_millis(250);
 /// How long a command that was told to stop is waited for.
 const GRACE: Duration = Duration::from_secs(3);
 
@@ -65,7 +65,7 @@ pub fn follow(
     let signal = until(feed, model, observer, None)?;
     if let (Some(signal), Some(child)) = (signal, &feed.child) {
         if !child.has_own_group() {
-            until(feed, model, observer, Some(OWN_CHANCE))?;
+            until(feed, model, observer, Some(SIGNAL_DELAY))?;
         }
         stop(feed, model, observer, signal)?;
     }

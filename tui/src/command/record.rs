@@ -39,7 +39,7 @@ pub fn record(args: RecordArgs) -> Result<ExitCode> {
 
 struct Recording {
     recorder: Recorder,
-    /// A command is seen to its end even if its recording fails.
+    /// A command is followed to its end even if its recording fails.
     has_command: bool,
 }
 

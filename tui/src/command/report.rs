@@ -64,7 +64,7 @@ struct Printer<'a> {
     lines: TimePasses,
     /// `None` once its reader has left.
     out: Option<&'a mut dyn Write>,
-    /// A command is seen to its end all the same.
+    /// Whether to go on once the reader has left, as we must for a command that we started.
     outlives_reader: bool,
 }
 

@@ -40,7 +40,7 @@ pub fn find_and_watch(source: SourceArgs, view: ViewArgs) -> Result<ExitCode> {
                 Ok(processes) => {
                     let opened = Source::Processes(processes)
                         .open(view.selection().focus(), Streams::Captured)?;
-                    look_on(screen, opened, &view.selection())
+                    watch_feed(screen, opened, &view.selection())
                 }
                 Err(leaving) => Ok(status_of(leaving)),
             }
@@ -66,7 +66,7 @@ pub fn watch(source: Source, view: ViewArgs) -> Result<ExitCode> {
             if is_piped {
                 feed.wait_for_first(&mut model);
             }
-            look_on(open_screen(&view)?, (feed, model), &view.selection())
+            watch_feed(open_screen(&view)?, (feed, model), &view.selection())
         }
     }
 }
@@ -99,7 +99,7 @@ fn replay_import(path: PathBuf, view: &ViewArgs) -> Result<ExitCode> {
 }
 
 /// Watches something that we did not start.
-fn look_on(
+fn watch_feed(
     mut screen: Screen,
     (feed, mut model): (Feed, Model),
     selection: &Selection,
@@ -124,7 +124,7 @@ fn status_of(leaving: Leaving) -> ExitCode {
     }
 }
 
-/// The demo's workload is nobody's work, so it is stopped without a question or a post-mortem.
+/// Nothing is lost by stopping the demo's workload, so quitting asks no question and prints no report.
 pub fn demo(workload: Source, view: ViewArgs) -> Result<ExitCode> {
     if !has_terminal() {
         return run_plainly(workload, view.selection(), &mut None, &mut io::stdout());
@@ -179,7 +179,7 @@ fn run_on_screen(
         Ok(Leaving::KeepCommand) => {
             // Nobody reading the output is no reason to abandon the command.
             let _ = child.release_output();
-            return see_out(&feed, &mut model, view.selection(), recorder, &mut io::stderr());
+            return follow_to_end(&feed, &mut model, view.selection(), recorder, &mut io::stderr());
         }
         Ok(Leaving::Signalled(signal)) => Some(signal),
         Ok(Leaving::Quit) | Err(_) => None,
@@ -207,11 +207,11 @@ fn run_plainly(
     interrupt::catch()?;
     let (feed, mut model) = command.open(selection.focus(), Streams::Inherited)?;
     recorder.iter_mut().for_each(|recorder| recorder.begin(&model));
-    see_out(&feed, &mut model, selection, recorder, out)
+    follow_to_end(&feed, &mut model, selection, recorder, out)
 }
 
 /// Follows a command to its end without a screen, and reports.
-fn see_out(
+fn follow_to_end(
     feed: &Feed,
     model: &mut Model,
     selection: Selection,

@@ -19,7 +19,7 @@ pub struct CounterRow {
 }
 
 impl Model {
-    /// By worker, scope and name. A counter that is still zero has one row, unless suppressed.
+    /// The rows are in order of worker, scope and name. A counter that is still zero has one row, unless suppressed.
     pub fn counters(&self, summary: Summary, suppress_zero: bool) -> Vec<CounterRow> {
         let mut sums = BTreeMap::new();
         let mut zero: BTreeSet<CounterId> = self.names.counters().skip(1).collect();

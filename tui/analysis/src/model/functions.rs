@@ -15,21 +15,21 @@ use crate::units::count;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FunctionQuery<'a> {
-    /// With a phase, the order is by time in it instead.
+    /// Ignored if there is a `phase`: functions then rank by their time in that phase.
     pub sort: Sort,
     pub phase: Option<PhaseFilter>,
     /// Part of the name, in any letter case.
     pub filter: &'a str,
     /// How many rows at most; `None` for all.
     pub top: Option<usize>,
-    /// Functions to add after those, if they match but rank lower.
+    /// Functions to list even if they rank below `top`, provided that they match.
     pub also: &'a [String],
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Function {
     pub name: String,
-    /// From 1, within the query that found it.
+    /// Its position in the query's order, counted from 1.
     pub rank: usize,
     pub times: FunctionTimes,
     /// Its time in the query's phase.
@@ -150,7 +150,7 @@ impl Model {
         })
     }
 
-    /// With repeats, if several processes have run a function.
+    /// A name comes once for each process that has run the function.
     pub fn function_names(&self) -> impl Iterator<Item = &str> {
         self.function_rows().map(|(_, total)| &*total.name)
     }

@@ -20,14 +20,14 @@ pub struct Allocations {
     pub count: u64,
     /// Estimated from samples, as `peak` and `mean_lifetime` are.
     pub live: Bytes,
-    /// Of several processes, the largest.
+    /// With several processes, this is the largest peak of any one of them.
     pub peak: Bytes,
     pub mean_lifetime: Option<Nanos>,
     pub counted: CountedBlocks,
 }
 
 impl Allocations {
-    /// An allocator cannot see accesses, so there is none unless the program has counted some.
+    /// An allocator cannot see accesses, so a context has no class unless the program has counted some.
     pub fn class(&self, thresholds: &Thresholds) -> Option<Class> {
         (self.counted.blocks > 0).then(|| thresholds.classify(&self.counted))
     }

@@ -220,7 +220,7 @@ impl Sums<'_> {
             sum.path = path;
             sum.live += own.live;
             sum.peak = sum.peak.max(own.peak);
-            // An estimate already, so the first process's stands for all.
+            // A lifetime is only an estimate, so that of the first process is kept for all of them.
             sum.mean_lifetime = sum.mean_lifetime.or(own.mean_lifetime);
             sum.counted += own.counted;
             sum.outside_workers += own.outside_workers;

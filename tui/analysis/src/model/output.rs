@@ -11,7 +11,7 @@ pub struct Output {
     lines: VecDeque<Vec<u8>>,
     is_mid_line: bool,
     earlier: u64,
-    /// The output is read at all. A recording does not hold it.
+    /// Whether the command's output is being read. It is not in a replay, since recordings lack it.
     pub is_captured: bool,
 }
 

@@ -18,7 +18,7 @@ const MERGED_QUALITY: Quality = Quality::Estimated;
 type ByPath = BTreeMap<PathId, Timer>;
 
 impl Model {
-    /// Without `(other)`.
+    /// The name of every phase but `(other)`.
     pub fn phase_names(&self) -> impl Iterator<Item = &str> {
         self.names.phases().skip(1).map(|phase| self.names.phase_name(phase))
     }
@@ -27,7 +27,7 @@ impl Model {
         self.phase_names().next().is_some()
     }
 
-    /// Trees are in depth-first order, and everything else largest first.
+    /// The rows of one summary. A tree is in depth-first order, and a flat list has its largest first.
     pub fn timers(&self, summary: Summary) -> Vec<Timer> {
         let timers = match summary {
             Summary::Complete => self.tree(self.by_path()),

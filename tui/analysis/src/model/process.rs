@@ -41,7 +41,7 @@ impl fmt::Display for WorkerNumber {
 #[derive(Clone, Debug)]
 pub struct Process {
     pub stream: StreamId,
-    /// Its ids are the stream's own.
+    /// The ids in it are the stream's own. [`Self::path`] and the like turn them into the model's.
     pub ledger: Ledger,
     pub(super) is_closed: bool,
     /// The process was seen to exit normally, after its stream had stopped.
@@ -221,7 +221,7 @@ impl Process {
         !self.is_closed && self.ledger.is_mid_snapshot()
     }
 
-    /// While it runs.
+    /// The latest RSS, or `None` once the process has ended.
     pub fn rss(&self) -> Option<Bytes> {
         self.ledger.sample.rss.filter(|_| self.status() == Status::Running)
     }
@@ -248,7 +248,7 @@ impl Process {
     }
 }
 
-/// Ids are named in order, and named again in each snapshot.
+/// Notes the model's id for the stream's next id. A snapshot names known ids again, which adds nothing.
 fn extend<Id>(merged_ids: &mut Vec<Id>, own: usize, merged: Id) {
     if own == merged_ids.len() {
         merged_ids.push(merged);

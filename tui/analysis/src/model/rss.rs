@@ -14,10 +14,10 @@ use super::workers::Worker;
 pub struct RssSeries<'a> {
     /// In the run's time. Each covers the time since the one before.
     pub points: Cow<'a, [RssPoint]>,
-    /// Of the processes that run, or else at the last sample.
+    /// The sum over the processes that run, or the last sample if none does.
     pub latest: Option<Bytes>,
-    /// One process's is the system's high-water mark. That of several is the largest sum of their
-    /// samples, or of one's own mark.
+    /// For one process, the system's high-water mark. For several, the largest sum of their samples,
+    /// or the high-water mark of one of them if that is higher.
     pub peak: Option<Bytes>,
 }
 
@@ -70,7 +70,7 @@ impl Model {
         doing.collect()
     }
 
-    /// By their RSS now, and then by their peak.
+    /// The processes, largest first: by their RSS now, and then by their peak.
     pub fn largest_processes(&self) -> Vec<&Process> {
         let mut processes: Vec<&Process> = self.processes().iter().collect();
         processes.sort_by_key(|process| {

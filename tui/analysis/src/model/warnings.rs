@@ -97,7 +97,8 @@ impl Model {
         replaced.into_iter().chain(exited)
     }
 
-    /// Those of a process whose stream has no end are no surprise, and are left out.
+    /// Counts the spans that were left open. A process that was cut off is expected to have some, so
+    /// its spans are not counted.
     fn unfinished_spans(&self) -> u64 {
         let workers = self.workers().into_iter();
         let over = workers

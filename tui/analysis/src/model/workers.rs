@@ -1,4 +1,4 @@
-//! Workers over all processes, and what each is in.
+//! The workers of all processes, and what each is doing.
 
 use std::collections::BTreeMap;
 
@@ -61,8 +61,8 @@ impl<'a> Worker<'a> {
         self.own.ended.is_none() && self.process.status() == Status::Running
     }
 
-    /// Whether its open spans are work in hand, or were when its process stopped. Otherwise the
-    /// thread has merely left them open.
+    /// Whether its open spans are real work, now or when its process stopped. They are not if the
+    /// thread has ended and left them open while the process goes on.
     pub fn is_at_work(&self) -> bool {
         self.own.ended.is_none() || self.process.status() != Status::Running
     }
@@ -71,12 +71,12 @@ impl<'a> Worker<'a> {
         self.own.stacks.phases.is_empty() && self.own.stacks.functions.is_empty()
     }
 
-    /// The last moment known of it, in its process's time.
+    /// The latest moment at which the worker's state is known, in its process's time.
     fn until(&self) -> Nanos {
         self.own.ended.unwrap_or(self.process.ledger.now)
     }
 
-    /// When it was there, in the run's time.
+    /// From the worker's start to its end or to now, in the run's time.
     pub fn life(&self) -> std::ops::Range<Nanos> {
         self.offset() + self.own.started..self.offset() + self.until()
     }
@@ -107,7 +107,7 @@ impl<'a> Worker<'a> {
         phase.into_iter().chain(function).min().unwrap_or(self.until() - self.own.stacks.changed)
     }
 
-    /// The share of a core that it has used lately, or over its life if that has run its course.
+    /// The share of a core that it has used lately, or over its whole life if it has ended.
     pub fn cpu_use(&self) -> Option<f64> {
         let share = if self.own.ended.is_none() && self.process.status() != Status::Finished {
             self.own.cpu_meter.cores(self.until(), self.own.cpu)?

@@ -12,7 +12,7 @@ use crate::value::{marked, share_text};
 /// A report names so many workers or processes at most; the JSON has all.
 const MOST_ROWS: usize = 64;
 
-/// The report's first lines: how the run stands, and what is or was in hand.
+/// The report's first lines: the run's status, and the spans that are open.
 pub fn opening(model: &Model) -> String {
     let title = match model.status() {
         Status::Running => "Running now",
@@ -22,7 +22,7 @@ pub fn opening(model: &Model) -> String {
     headline(model) + &paragraph(open_spans(model, title))
 }
 
-/// The answer to why a run that was cut off did not finish.
+/// What a run was doing when it was cut off, and how its RSS had risen.
 pub fn post_mortem(model: &Model) -> String {
     headline(model)
         + &paragraph(open_spans(model, "Open when it was cut off"))
@@ -54,7 +54,7 @@ pub(super) fn headline(model: &Model) -> String {
             .map(|rss| format!("RSS {}", bytes(rss))),
     );
     parts.extend(rss.peak.map(|peak| format!("peak RSS {}", bytes(peak))));
-    // A limit that was nowhere near is no part of the answer.
+    // A limit of over twice the peak cannot explain how the run ended, so it is not mentioned.
     let limit = model.memory_limit().filter(|limit| rss.peak >= Some(limit.scaled(0.5)));
     parts.extend(limit.map(|limit| format!("memory limit {}", bytes(limit))));
     format!("{}\n", text::clean(&parts.join(" · ")))
@@ -133,7 +133,7 @@ pub fn workers(model: &Model) -> String {
     table.render() + &and_more(workers.len())
 }
 
-/// Nothing, if there is only one. The largest come first.
+/// The table of processes, largest first. It is empty if there is only one.
 pub fn processes(model: &Model) -> String {
     let mut table =
         Table::new("Processes", &[">pid", ">time", ">RSS", ">peak RSS", "status", "name"]);

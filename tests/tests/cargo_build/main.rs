@@ -22,6 +22,7 @@ fn crates_are_functions_and_the_build_stays_fresh() {
     );
     assert_eq!((&report["status"], &report["warnings"]), (&json!("finished"), &json!([])));
     assert_eq!(named(&report["phases"], "type_check_crate")["count"], 2);
+    assert_eq!(named(&report["phases"], "type_check_crate")["quality"], "estimated");
     assert!(number(&report["rss_peak_bytes"]) > 30 << 20);
 
     let sum = |list: &Value| rows(list).iter().map(|row| number(&row["self_ns"])).sum::<u64>();

@@ -182,8 +182,12 @@ fn events_may_lie_across_the_reader_s_windows() {
     let event = |at| format!(r#"{{"ph":"X","name":"A","ts":{}.5,"x":-1.5e3,"dur":1}},"#, at * 2);
     let events: String = (0..20_000).map(|at| event(at) + "\n").collect();
     assert_eq!(times(&of_text(format!("[{events}"))["phases"], "A"), [20_000; 3]);
-    let error = run_on(format!("[{events} {{\"ph\":?")).expect_status(2).stderr;
-    assert!(error.contains("t.json: line 20001, column 8: expected value"), "{error}");
+    let report = of_text(format!("[{events} {{\"ph\":,\n{events}"));
+    assert_eq!(named(&report["phases"], "A")["count"], 40_000);
+    assert!(
+        warnings(&report)
+            .contains("1 broken event skipped: not valid JSON, at line 20001, column 2")
+    );
 }
 
 #[test]
@@ -194,7 +198,6 @@ fn anything_else_is_refused_with_its_cause() {
         (r#"{"name": "app"}"#, "has no trace events"),
         (r#"[{"ph":"i","ts":1}]"#, "none of its events is a span"),
         (r#"[{"ph":"X","ts":1e300,"dur":1}]"#, "1 event skipped"),
-        (r#"[{"ph":"B","ts":1} {"ph":"E"}]"#, "line 1, column 20: expected `,` or `]`"),
         (r#"[{"ph":"B","ts":1}][{"ph":"E"}]"#, "expected the end of the trace"),
         ("\nhello", "line 2 is `hello`"),
     ] {
@@ -212,7 +215,7 @@ fn a_folder_is_laid_out_by_start_times() {
     assert!(report(&sandbox, "./build").expect_status(2).stderr.contains("-ftime-trace"));
     fs::copy(fixture("optimizer.clang14.json"), build.join("src/z.cpp.json")).unwrap();
     fs::copy(fixture("add.clang23.g0.json"), build.join("a.cpp.json")).unwrap();
-    fs::write(build.join("damaged.json"), r#"{"traceEvents":[{"ph":"X"};"#).unwrap();
+    fs::write(build.join("damaged.json"), r#"{"traceEvents":[{"ph":"X";}"#).unwrap();
 
     let report = report(&sandbox, "./build").expect_status(0).json();
     assert_eq!(times(&report["phases"], "ExecuteCompiler")[..2], [2, 517_750 + 13_344]);
@@ -222,7 +225,7 @@ fn a_folder_is_laid_out_by_start_times() {
     // Their `beginningOfTime`s are 2.728 s apart.
     assert_eq!(number(&report["wall_ns"]) / 10_000_000, 274);
     assert!(warnings(&report).contains("1 JSON file skipped"));
-    assert!(warnings(&report).contains("damaged.json is skipped: line 1, column 27"));
+    assert!(warnings(&report).contains("damaged.json is skipped: 1 broken event"));
 }
 
 #[test]

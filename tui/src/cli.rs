@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use phasetop_analysis::columns::Sort;
+use phasetop_analysis::import;
 use phasetop_analysis::model::{Summary, Thresholds};
 use phasetop_analysis::report::{Contents, NameRule, Selection};
 use phasetop_ledger::name;
@@ -84,7 +85,7 @@ pub enum Command {
 
 /// What to watch. With none of these, it is the one probed process.
 #[derive(Debug, Default, Args)]
-#[group(multiple = false)]
+#[group(multiple = false, args = ["source", "pid", "name", "launch"])]
 pub struct SourceArgs {
     /// A process id, a process name, a file, or - for standard input
     pub source: Option<OsString>,
@@ -97,6 +98,25 @@ pub struct SourceArgs {
     /// A command to start
     #[arg(last = true, value_name = "COMMAND")]
     pub launch: Vec<OsString>,
+    #[command(flatten)]
+    pub import: ImportArgs,
+}
+
+/// How a file in the Trace Event Format is read.
+#[derive(Clone, Debug, Default, Args)]
+pub struct ImportArgs {
+    /// The field of a trace's events that names their function: name, cat or args.KEY
+    #[arg(long, value_name = "FIELD", help_heading = "Traces of other tools")]
+    pub function_from: Option<import::Field>,
+    /// The field that names their phase: name, cat or args.KEY
+    #[arg(long, value_name = "FIELD", help_heading = "Traces of other tools")]
+    pub phase_from: Option<import::Field>,
+}
+
+impl From<ImportArgs> for import::Options {
+    fn from(ImportArgs { function_from, phase_from }: ImportArgs) -> Self {
+        Self { function_from, phase_from }
+    }
 }
 
 /// What to show, on the screen or in a report.

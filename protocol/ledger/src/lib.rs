@@ -11,6 +11,7 @@ pub mod build;
 pub mod catalog;
 pub mod histogram;
 mod ids;
+pub mod import;
 pub mod ledger;
 pub mod limits;
 mod measure;

@@ -5,6 +5,7 @@ pub use crate::build::Exit;
 use crate::build::{BuildFact, Need};
 use crate::histogram::Histogram;
 use crate::ids::{CounterId, PathId, PhaseId, Pid, StreamId, WorkerId};
+use crate::import::ImportFact;
 use crate::measure::{Measure, Measures};
 use crate::sampling::{ProfileChanges, SamplingState, SpanAnswer, SpanQuestion, ThreadStack};
 use crate::totals::{Cost, FunctionChange, FunctionTotal, PathTimes, RssSeen};
@@ -69,6 +70,8 @@ pub enum Message {
     Build(Box<BuildFact>),
     /// A dependency between two functions. `None` says that some have been left out.
     Need(Option<Need>),
+    /// What an importer knows of its input besides the totals.
+    Import(Box<ImportFact>),
 }
 
 macro_rules! payloads {
@@ -335,6 +338,12 @@ impl Message {
     /// A warning about something that happened once.
     pub fn warning(text: impl Into<String>) -> Self {
         Self::Warning(Warning { text: text.into(), count: 1 })
+    }
+}
+
+impl From<ImportFact> for Message {
+    fn from(fact: ImportFact) -> Self {
+        Self::Import(Box::new(fact))
     }
 }
 

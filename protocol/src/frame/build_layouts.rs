@@ -3,7 +3,7 @@
 use phasetop_ledger::build::*;
 use phasetop_ledger::{JobId, ProcessId};
 
-use super::field::{Field, Read, enums, numbers, structs};
+use super::field::{enums, numbers, structs};
 
 numbers!(JobId, ProcessId);
 
@@ -24,14 +24,4 @@ enums! {
         5 Kill(kill)
     }
     GraphSource { 0 Timing, 1 Cargo, 2 Ninja, 3 Flows, 4 Needs, 5 ReportedPath }
-}
-
-impl Field for Box<BuildFact> {
-    fn write(&self, out: &mut Vec<u8>) {
-        BuildFact::write(self, out);
-    }
-
-    fn read(bytes: &mut &[u8]) -> Read<Self> {
-        BuildFact::read(bytes).map(Self::new)
-    }
 }

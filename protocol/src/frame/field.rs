@@ -75,6 +75,16 @@ impl Field for String {
     }
 }
 
+impl<T: Field> Field for Box<T> {
+    fn write(&self, out: &mut Vec<u8>) {
+        T::write(self, out);
+    }
+
+    fn read(bytes: &mut &[u8]) -> Read<Self> {
+        T::read(bytes).map(Self::new)
+    }
+}
+
 impl<T: Field> Field for Option<T> {
     fn write(&self, out: &mut Vec<u8>) {
         self.is_some().write(out);

@@ -79,6 +79,7 @@ kinds! {
     44 ThreadStacks,
     54 Build,
     55 Need,
+    64 Import,
 }
 
 /// Appends the frame of a [`Message::Function`] without having to own the change.

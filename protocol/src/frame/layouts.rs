@@ -4,6 +4,9 @@
 //! free to change: a field that is missing here is an error at compile time, not a new format.
 
 use phasetop_ledger::histogram::Histogram;
+use phasetop_ledger::import::{
+    FileTotal, GroupTotal, ImportFact, IncludeChain, Includers, Reading,
+};
 use phasetop_ledger::message::*;
 use phasetop_ledger::totals::{
     Cost, FunctionChange, FunctionTimes, FunctionTotal, PathTimes, RssSeen,
@@ -43,11 +46,17 @@ structs! {
     HeapContext { path, live, peak, mean_lifetime, counted, outside_workers }
     CountedBlocks { blocks, density_sum, lifetime_sum_ms, live }
     Focus { verbose, keep }
+    Reading { format, producer, phase_from, function_from }
+    FileTotal { name, times }
+    Includers { header, chains, other_count }
+    IncludeChain { count, via }
+    GroupTotal { grouping, name, total }
 }
 
 enums! {
     Subject { 0 Phase(path), 1 Function(name) }
     RunFact { 0 Command(title), 1 Exit(exit), 2 Warning(text), 3 Length(length) }
+    ImportFact { 0 Reading(reading), 1 File(file), 2 Includers(includers), 3 GroupTotal(group), 4 StackId(id) }
     Exit { 0 Status(status), 1 Signal(signal) }
 }
 

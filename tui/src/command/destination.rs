@@ -22,7 +22,7 @@ pub fn create(path: Option<&Path>, source: &Source) -> Result<Box<dyn Write>> {
 }
 
 pub fn refuse_own_source(path: &Path, source: &Source) -> Result<()> {
-    if let (Source::File(read), Ok(written)) = (source, path.canonicalize())
+    if let (Source::File(read, _), Ok(written)) = (source, path.canonicalize())
         && read.canonicalize().is_ok_and(|read| read == written)
     {
         bail!("{} is the source, and cannot be the output too", path.display());

@@ -3,7 +3,8 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
+use phasetop_analysis::import;
 use phasetop_ledger::Pid;
 
 use crate::cli::SourceArgs;
@@ -40,6 +41,17 @@ impl Resolved {
 }
 
 pub fn resolve(args: SourceArgs) -> Result<Resolved> {
+    let options = import::Options::from(args.import.clone());
+    let resolved = find(args, options.clone())?;
+    let is_file = matches!(resolved, Resolved::One(Source::File(..) | Source::StandardInput(_)));
+    ensure!(
+        is_file || options == import::Options::default(),
+        "--function-from and --phase-from apply only to a trace in a file, a folder or a pipe"
+    );
+    Ok(resolved)
+}
+
+fn find(args: SourceArgs, options: import::Options) -> Result<Resolved> {
     if !args.launch.is_empty() {
         return Ok(Resolved::One(command(args.launch)));
     } else if !args.pid.is_empty() {
@@ -53,14 +65,14 @@ pub fn resolve(args: SourceArgs) -> Result<Resolved> {
     };
     let (text, path) = (word.to_string_lossy(), PathBuf::from(&word));
     if text == "-" {
-        Ok(Resolved::One(Source::StandardInput))
+        Ok(Resolved::One(Source::StandardInput(options)))
     } else if !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit()) {
         by_pids(&[text.parse().map_err(|_| anyhow!("there is no process {text}"))?])
             .map(Resolved::One)
     } else if text.contains(std::path::is_separator) {
-        Ok(Resolved::One(Source::File(path)))
+        Ok(Resolved::One(Source::File(path, options)))
     } else {
-        let file = || path.exists().then(|| Resolved::One(Source::File(path.clone())));
+        let file = || path.exists().then(|| Resolved::One(Source::File(path.clone(), options)));
         by_name(&text).or_else(file).ok_or_else(|| {
             let what = format!("`{text}` is no probed process and no file");
             // With an extension, a file was meant, and advice on probes would mislead.

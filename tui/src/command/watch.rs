@@ -1,7 +1,7 @@
 //! `phasetop`, `phasetop SOURCE`, `run` and `demo`: the screen, or plain text where there is none.
 
 use std::io::{self, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -55,12 +55,16 @@ pub fn watch(source: Source, view: ViewArgs) -> Result<ExitCode> {
         _ if !has_terminal() => {
             super::report::report_on(source, &contents(view.selection()), &mut io::stdout())
         }
-        Source::File(path) if source::is_recording_file(&path) => {
+        Source::File(path, options)
+            if source::is_recording_file(&path) && options == Default::default() =>
+        {
             replay(open_screen(&view)?, &path, &view.selection())
         }
-        Source::File(path) if path.is_file() || path.is_dir() => replay_import(path, &view),
+        Source::File(path, options) if path.is_file() || path.is_dir() => {
+            replay_import(Source::File(path, options), &view)
+        }
         _ => {
-            let is_piped = matches!(source, Source::StandardInput);
+            let is_piped = matches!(source, Source::StandardInput(_));
             let (feed, mut model) = source.open(view.selection().focus(), Streams::Captured)?;
             // What writes the pipe may need the terminal first, as ssh does to ask for a password.
             if is_piped {
@@ -80,10 +84,10 @@ fn replay(mut screen: Screen, path: &Path, selection: &Selection) -> Result<Exit
 }
 
 /// Another tool's trace is made into a recording as it loads, and that is replayed.
-fn replay_import(path: PathBuf, view: &ViewArgs) -> Result<ExitCode> {
+fn replay_import(source: Source, view: &ViewArgs) -> Result<ExitCode> {
     let scratch = tempfile::NamedTempFile::new()?;
     let mut recorder = Some(Recorder::create(scratch.path(), u32::MAX)?);
-    let (feed, mut model) = Source::File(path).open(view.selection().focus(), Streams::Captured)?;
+    let (feed, mut model) = source.open(view.selection().focus(), Streams::Captured)?;
     recorder.iter_mut().for_each(|recorder| recorder.begin(&model));
     let mut screen = open_screen(view)?;
     let mut loading = LiveSession::new(&feed, &mut model, &mut recorder).for_loading();

@@ -4,27 +4,30 @@ use std::fs::File;
 use std::io::{self, Cursor, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use phasetop_analysis::event::{Event, Sender};
-use phasetop_analysis::import;
+use phasetop_analysis::import::{self, Options};
 use phasetop_ledger::StreamId;
 use phasetop_protocol::{frame, recording};
 
 use super::stream::{self, Ending};
 
-pub fn start(path: PathBuf, sender: Sender) -> Result<()> {
+const ALREADY_NAMED: &str =
+    "it is a recording, and --function-from and --phase-from apply only to other tools' traces";
+
+pub fn start(path: PathBuf, options: Options, sender: Sender) -> Result<()> {
     let name = path.display().to_string();
     path.metadata().with_context(|| format!("cannot open {name}"))?;
-    in_background(name, sender, move |name, sender| read_path(name, &path, sender));
+    in_background(name, sender, move |name, sender| read_path(name, &path, &options, sender));
     Ok(())
 }
 
-pub fn start_standard_input(sender: Sender) -> Result<()> {
+pub fn start_standard_input(options: Options, sender: Sender) -> Result<()> {
     if io::stdin().is_terminal() {
         bail!("standard input is a terminal: pipe a recording, a trace or a log into `-`");
     }
-    in_background("standard input".into(), sender, |name, sender| {
-        read_pipe(name, io::stdin(), sender)
+    in_background("standard input".into(), sender, move |name, sender| {
+        read_pipe(name, io::stdin(), &options, sender)
     });
     Ok(())
 }
@@ -42,25 +45,32 @@ fn in_background(
     });
 }
 
-fn read_path(name: &str, path: &Path, sender: &Sender) -> Result<()> {
+fn read_path(name: &str, path: &Path, options: &Options, sender: &Sender) -> Result<()> {
     if is_recording_file(path) {
+        ensure!(*options == Options::default(), ALREADY_NAMED);
         // Its program still runs, so this is its state now.
         let ending =
             if recording::is_being_written(path) { Ending::LeaveOpen } else { Ending::Close };
         read_recording(File::open(path)?, ending, sender)
     } else if path.is_dir() || path.is_file() {
-        import::read_path(path, sender)
+        import::read_path(path, options, sender)
     } else {
-        read_pipe(name, File::open(path)?, sender)
+        read_pipe(name, File::open(path)?, options, sender)
     }
 }
 
-fn read_pipe(name: &str, mut pipe: impl Read + Send + 'static, sender: &Sender) -> Result<()> {
+fn read_pipe(
+    name: &str,
+    mut pipe: impl Read + Send + 'static,
+    options: &Options,
+    sender: &Sender,
+) -> Result<()> {
     let start = first_byte(&mut pipe)?;
     if is_recording(&start) {
+        ensure!(*options == Options::default(), ALREADY_NAMED);
         read_recording(Cursor::new(start).chain(pipe), Ending::Close, sender)
     } else {
-        import::read_pipe(name, Cursor::new(start).chain(pipe), sender)
+        import::read_pipe(name, Cursor::new(start).chain(pipe), options, sender)
     }
 }
 

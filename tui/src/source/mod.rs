@@ -17,6 +17,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use phasetop_analysis::event::{self, Event};
+use phasetop_analysis::import;
 use phasetop_analysis::model::Model;
 use phasetop_ledger::message::Focus;
 
@@ -30,8 +31,8 @@ pub use launch::Launch;
 #[derive(Clone, Debug)]
 pub enum Source {
     Processes(Vec<Probed>),
-    File(PathBuf),
-    StandardInput,
+    File(PathBuf, import::Options),
+    StandardInput(import::Options),
     Command(Launch),
 }
 
@@ -53,8 +54,8 @@ impl Source {
         let mut child = None;
         match self {
             Self::Processes(processes) => attach::start(&processes, &connections, sender)?,
-            Self::File(path) => file::start(path, sender)?,
-            Self::StandardInput => file::start_standard_input(sender)?,
+            Self::File(path, options) => file::start(path, options, sender)?,
+            Self::StandardInput(options) => file::start_standard_input(options, sender)?,
             Self::Command(launch) => {
                 child = Some(launch::start(&launch, streams, Arc::clone(&connections), sender)?);
                 model.command = Some(launch.title);

@@ -52,6 +52,7 @@ impl Ledger {
         in_pieces(self.rss.points().iter().copied(), |points| send(Message::RssHistory(points)));
         in_pieces(self.heap.values().copied(), |contexts| send(Message::Heap(contexts)));
         self.verbose.lines().iter().cloned().map(Message::Verbose).for_each(&mut send);
+        self.imported.facts().map(Message::from).for_each(&mut send);
         send(Message::VerboseDropped(self.verbose.dropped()));
         for need in self.needs.iter() {
             send(Message::Need(Some(need.clone())));

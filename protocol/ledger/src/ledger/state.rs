@@ -12,6 +12,7 @@ use super::verbose::VerboseLog;
 use super::workers::{Worker, Workers};
 use crate::catalog::Catalog;
 use crate::histogram::Histogram;
+use crate::import::{ImportFact, ImportFacts};
 use crate::limits::{FUNCTION_PATHS, Retention, WARNINGS};
 use crate::message::{
     Capabilities, HeapContext, Hello, MeasureChanges, Message, Origin, PathChanges, Sample,
@@ -61,6 +62,7 @@ pub struct Ledger {
     pub longest: LongestSpans,
     pub verbose: VerboseLog,
     pub needs: Needs,
+    pub imported: ImportFacts,
     /// Each text, and how often it happened.
     pub warnings: BTreeMap<String, u64>,
     paths: Vec<PathTotal>,
@@ -95,6 +97,7 @@ impl Ledger {
             longest: LongestSpans::default(),
             verbose: VerboseLog::new(retention.verbose_bytes),
             needs: Needs::new(retention.need_bytes),
+            imported: ImportFacts::default(),
             warnings: BTreeMap::new(),
             paths: Vec::new(),
             phase_rss: Vec::new(),
@@ -217,6 +220,14 @@ impl Ledger {
             }
             Message::Need(Some(need)) => self.needs.add(need),
             Message::Need(None) => self.needs.mark_incomplete(),
+            Message::Import(fact) => {
+                match &*fact {
+                    ImportFact::File(file) => self.require_ids(&file.times)?,
+                    ImportFact::StackId((path, _)) => self.require_paths([*path])?,
+                    _ => {}
+                }
+                self.imported.add(*fact, self.retention.functions);
+            }
             Message::VerboseDropped(lines) => self.verbose.note_dropped(lines),
             Message::FunctionsThinned(()) => self.functions.mark_thinned(),
             Message::FunctionTotal((total, is_exact)) => {

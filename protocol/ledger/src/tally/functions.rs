@@ -276,7 +276,7 @@ impl Slot {
         let times = &mut self.change.times;
         times.total += time - self.charged;
         times.max = times.max.max(time - start);
-        self.charged = time;
+        self.charged = self.charged.max(time);
         self.is_changed = true;
     }
 }

@@ -28,6 +28,10 @@ impl<F: FnMut(Message)> MessageSink<F> {
         Self { catalog: Catalog::default(), out }
     }
 
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
     pub fn phase(&mut self, name: &str) -> PhaseId {
         let interned = self.catalog.intern_phase(name, Site::default());
         self.announce(interned)

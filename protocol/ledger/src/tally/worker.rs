@@ -120,6 +120,17 @@ impl Tally {
         }
     }
 
+    /// As [`Self::pop_phase`], for a span that truly ends at `end`, which is what its total goes by.
+    /// An importer uses it to keep overlapping spans nested. The span must be the innermost unless
+    /// `end` is `time`, and the latest flush must not be after `end`.
+    pub fn pop_phase_ending(&mut self, time: Nanos, end: Nanos, tag: Tag, sink: &mut impl Sink) {
+        self.advance(time);
+        match self.phases.pop_innermost(end, tag) {
+            Some((path, start)) => self.spans.offer(start, end, || Subject::Phase(path)),
+            None => self.pop_phase(time, tag, sink),
+        }
+    }
+
     /// A push and its pop with nothing between, which is what most spans are. Cheaper than the two.
     #[inline]
     pub fn leaf_phase(&mut self, start: Nanos, end: Nanos, phase: PhaseId, sink: &mut impl Sink) {
@@ -144,10 +155,16 @@ impl Tally {
     }
 
     pub fn pop_function(&mut self, time: Nanos, tag: Tag) {
+        self.pop_function_ending(time, time, tag);
+    }
+
+    /// As [`Self::pop_phase_ending`], for a function.
+    #[inline]
+    pub fn pop_function_ending(&mut self, time: Nanos, end: Nanos, tag: Tag) {
         self.commit(time);
         self.changed = Some(time);
-        if let Some((name, start)) = self.functions.pop(time, tag, &mut self.faults) {
-            self.spans.offer(start, time, || Subject::Function(name.into()));
+        if let Some((name, start)) = self.functions.pop(end, tag, &mut self.faults) {
+            self.spans.offer(start, end, || Subject::Function(name.into()));
         }
     }
 

@@ -21,7 +21,17 @@ pub fn without_timestamp(line: &str) -> &str {
         Regex::new(r"^\[?([0-9-]{10}[T ])?[0-9]{2}:[0-9]{2}:[0-9]{2}[0-9.,:+Z-]*\]? ?")
             .expect("the pattern is valid")
     });
+    // Most lines have none, and the test of one byte spares them the search.
+    if !line.starts_with(|c: char| c == '[' || c.is_ascii_digit()) {
+        return line;
+    }
     &line[TIMESTAMP.find(line).map_or(0, |found| found.end())..]
+}
+
+/// The line with no colour codes, no timestamp, and none of the no-break spaces with which web
+/// pages keep a log's columns.
+pub fn without_any(line: &str) -> String {
+    without_timestamp(&without_colours(line)).replace('\u{a0}', " ")
 }
 
 /// Reads a text with the colour codes and the timestamp taken off each line.

@@ -3,81 +3,123 @@
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use phasetop_ledger::name;
 
-use super::input::Input;
+use super::foreign::Foreign;
+use super::input::{Content, Input};
 use super::load::Load;
-use super::{time_passes, trace};
+use super::options::Options;
+use super::{folder, gcc_report, memprof, ninja_log, self_profile, time_passes, trace};
 use crate::event::Sender;
 
 struct Format {
     /// How the format is listed when a file is refused.
     name: &'static str,
-    recognise: Recognise,
-    /// Reads from the line that was recognised to the end.
-    read: fn(Input<'_>, &Load) -> Result<()>,
+    reader: Reader,
 }
 
-/// How a format is told from the others.
-enum Recognise {
+/// Reads from the line that was recognised to the end.
+type ReadText = fn(Input<'_>, &Load) -> Result<()>;
+
+/// How a format is told from the others, and how it is then read.
+enum Reader {
+    /// By the bytes that it starts with.
+    Signature(&'static [u8], fn(Content<'_>, &Load) -> Result<()>),
     /// By the first line that is not blank.
-    FirstLine(fn(&str) -> bool),
+    FirstLine(fn(&str) -> bool, ReadText),
     /// By any line, since in a build's log the first of its lines may come after any other text.
-    AnyLine(fn(&str) -> bool),
+    AnyLine(fn(&str) -> bool, ReadText),
 }
 
+#[rustfmt::skip]
 const FORMATS: &[Format] = &[
-    Format {
-        name: "Trace Event JSON",
-        recognise: Recognise::FirstLine(trace::recognise),
-        read: trace::read,
-    },
-    Format {
-        name: "the standard error of rustc -Ztime-passes",
-        recognise: Recognise::AnyLine(time_passes::recognise),
-        read: time_passes::read,
-    },
+    Format { name: trace::NAME, reader: Reader::FirstLine(trace::recognise, trace::read) },
+    Format { name: ninja_log::NAME, reader: Reader::AnyLine(ninja_log::recognise, ninja_log::read) },
+    Format { name: gcc_report::NAME, reader: Reader::AnyLine(gcc_report::recognise, gcc_report::read) },
+    Format { name: time_passes::NAME, reader: Reader::AnyLine(time_passes::recognise, time_passes::read) },
+    Format { name: self_profile::NAME, reader: Reader::Signature(self_profile::SIGNATURE, self_profile::read) },
+    Format { name: memprof::NAME, reader: Reader::AnyLine(memprof::recognise, memprof::read) },
 ];
 
 /// Reads a folder, or a regular file that is not a recording. It closes the streams that it opens.
-pub fn read_path(path: &Path, sender: &Sender) -> Result<()> {
-    let load = Load::of_path(path, sender);
+pub fn read_path(path: &Path, options: &Options, sender: &Sender) -> Result<()> {
+    let load = Load::of_path(path, options, sender);
     if path.is_dir() {
-        return trace::read_folder(path, &load);
+        return folder::read(path, &load).map_err(with_formats);
     }
     let meter = load.meter(path.metadata()?.len());
-    read(Input::of(meter.open(path)?)?, &load)
+    read(meter.open(path)?, &load)
 }
 
 /// Reads a pipe that does not carry a recording, as its bytes arrive.
-pub fn read_pipe(name: &str, pipe: impl Read, sender: &Sender) -> Result<()> {
-    read(Input::of(pipe)?, &Load::of_pipe(name, sender))
+pub fn read_pipe(name: &str, pipe: impl Read, options: &Options, sender: &Sender) -> Result<()> {
+    read(pipe, &Load::of_pipe(name, options, sender))
+}
+
+fn read(bytes: impl Read, load: &Load) -> Result<()> {
+    let content = Content::of(bytes)?;
+    let flaws = content.flaws.clone();
+    let format = read_content(content, load).map_err(with_formats)?;
+    if let Some(warning) = flaws.warning() {
+        load.warn(warning);
+    }
+    if format != trace::NAME {
+        load.warn_of_unused_options(format);
+    }
+    Ok(())
+}
+
+/// Returns the name of the format that it has read.
+fn read_content(content: Content<'_>, load: &Load) -> Result<&'static str> {
+    for format in FORMATS {
+        if let Reader::Signature(signature, read) = format.reader
+            && content.signature().starts_with(signature)
+        {
+            return read(content, load).map(|()| format.name);
+        }
+    }
+    match Foreign::by_signature(content.signature()) {
+        Some(foreign) => bail!(foreign),
+        None => read_text(content.into_input(), load),
+    }
 }
 
 /// Passes over lines until a format recognises one, and hands that format the rest.
-fn read(mut input: Input<'_>, load: &Load) -> Result<()> {
-    let mut first_line = None;
+fn read_text(mut input: Input<'_>, load: &Load) -> Result<&'static str> {
+    let Some(first_line) = input.peek_first_line()? else { bail!("it is empty") };
+    if first_line.contains('\0') {
+        bail!(Foreign::seems("binary data"));
+    }
+    let first_number = input.line_number();
+    let (mut is_first, mut foreign) = (true, None);
     while let Some(line) = input.peek_line()? {
-        let is_first = first_line.is_none();
-        let format = FORMATS.iter().find(|format| match format.recognise {
-            Recognise::FirstLine(recognise) => is_first && recognise(&line),
-            Recognise::AnyLine(recognise) => recognise(&line),
-        });
-        if let Some(format) = format {
-            return (format.read)(input, load);
+        for format in FORMATS {
+            match format.reader {
+                Reader::FirstLine(recognise, read) if is_first && recognise(&line) => {
+                    return read(input, load).map(|()| format.name);
+                }
+                Reader::AnyLine(recognise, read) if recognise(&line) => {
+                    return read(input, load).map(|()| format.name);
+                }
+                _ => {}
+            }
         }
-        if is_first && !line.trim().is_empty() {
-            first_line = Some((input.line_number(), name::head(line.trim(), 60).to_owned()));
-        }
+        (is_first, foreign) = (false, foreign.or_else(|| Foreign::by_line(&line)));
         load.pass_through(&line);
         input.skip_line();
     }
-    let Some((number, start)) = first_line else { bail!("it is empty") };
-    let names: Vec<&str> = FORMATS.iter().map(|format| format.name).collect();
+    let start = name::head(first_line.trim(), 60);
     bail!(
-        "it seems to be plain text (line {number} is `{start}`). phasetop reads its own \
-         recordings, {}",
-        names.join(", ")
+        foreign.unwrap_or(Foreign::seems(&format!("plain text: line {first_number} is `{start}`")))
     )
+}
+
+/// Adds the list of our formats to the refusal of a file that is in none of them.
+fn with_formats(error: anyhow::Error) -> anyhow::Error {
+    if !error.is::<Foreign>() {
+        return error;
+    }
+    let names: Vec<&str> = FORMATS.iter().map(|format| format.name).collect();
+    anyhow!("{error}. phasetop reads: its own recordings; {}", names.join("; "))
 }

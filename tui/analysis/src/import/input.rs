@@ -1,80 +1,146 @@
-//! Turns a file's bytes into UTF-8 text, whose next line can be looked at before it is read.
+//! A file's content, as bytes or as text, whose start can be looked at before it is read.
 
-use std::io::{self, BufRead, BufReader, Cursor, ErrorKind, Read};
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::rc::Rc;
 
-use anyhow::{Result, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
 
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+use super::gzip::{self, Gunzip};
+
+/// The length of the longest signature of a format.
+const SIGNATURE_BYTES: u64 = 8;
 /// Of a longer line only this much is looked at: a whole trace is often one line.
 const PEEK_BYTES: u64 = 4096;
+/// Of a longer line of a log, the rest is dropped.
+const LINE_BYTES: u64 = 1 << 20;
+/// How many of the lines before the one that was recognised are kept for the importer.
+const KEPT_LINES: usize = 256;
+
+/// A file's bytes, decompressed if they are gzip.
+pub struct Content<'a> {
+    signature: Vec<u8>,
+    rest: Box<dyn Read + 'a>,
+    pub flaws: Flaws,
+}
+
+/// What was wrong with the file around its content. It is known once all has been read.
+#[derive(Clone, Default)]
+pub struct Flaws {
+    has_stale_end: Rc<Cell<bool>>,
+}
+
+impl Flaws {
+    pub fn warning(&self) -> Option<String> {
+        let text = "stale bytes after the end of the compressed data are ignored";
+        self.has_stale_end.get().then(|| text.into())
+    }
+}
+
+impl<'a> Content<'a> {
+    pub fn of(bytes: impl Read + 'a) -> io::Result<Self> {
+        let outer = Self::plain(Box::new(bytes), Flaws::default())?;
+        if !outer.signature.starts_with(&gzip::MAGIC) {
+            return Ok(outer);
+        }
+        let flaws = outer.flaws.clone();
+        let compressed = BufReader::with_capacity(32 << 10, outer.into_bytes());
+        Self::plain(Box::new(Gunzip::new(compressed, Rc::clone(&flaws.has_stale_end))), flaws)
+    }
+
+    fn plain(mut rest: Box<dyn Read + 'a>, flaws: Flaws) -> io::Result<Self> {
+        let mut signature = Vec::new();
+        rest.by_ref().take(SIGNATURE_BYTES).read_to_end(&mut signature)?;
+        Ok(Self { signature, rest, flaws })
+    }
+
+    /// The first few bytes.
+    pub fn signature(&self) -> &[u8] {
+        &self.signature
+    }
+
+    pub fn into_bytes(self) -> impl Read + 'a {
+        Cursor::new(self.signature).chain(self.rest)
+    }
+
+    /// Decodes the text as its byte-order mark says, and otherwise as UTF-8.
+    pub fn into_input(self) -> Input<'a> {
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        decoder.encoding(Some(encoding_rs::UTF_8)).bom_override(true);
+        let text: Box<dyn Read + 'a> = Box::new(decoder.build(self.into_bytes()));
+        let (peeked, skipped) = Default::default();
+        Input { text: BufReader::new(text), peeked, lines_passed: 0, skipped }
+    }
+}
 
 /// UTF-8 text. It never waits for more than one line, so a pipe is shown as it is written.
 pub struct Input<'a> {
     text: BufReader<Box<dyn Read + 'a>>,
-    /// The line that has been looked at, and is still to be read.
-    peeked: Cursor<Vec<u8>>,
-    lines_skipped: u64,
+    /// The start of the next line, if it has been looked at.
+    peeked: Vec<u8>,
+    lines_passed: u64,
+    skipped: VecDeque<String>,
 }
 
 impl<'a> Input<'a> {
-    /// Decompresses gzip, and decodes the text as its byte-order mark says.
-    pub fn of(mut bytes: impl Read + 'a) -> Result<Self> {
-        let mut magic = Vec::new();
-        bytes.by_ref().take(2).read_to_end(&mut magic)?;
-        let is_gzip = magic == GZIP_MAGIC;
-        let bytes = Cursor::new(magic).chain(bytes);
-        let bytes: Box<dyn Read + 'a> =
-            if is_gzip { Box::new(UpToCut(MultiGzDecoder::new(bytes))) } else { Box::new(bytes) };
-        let mut decoder = DecodeReaderBytesBuilder::new();
-        decoder.encoding(Some(encoding_rs::UTF_8)).bom_override(true);
-        let text: Box<dyn Read + 'a> = Box::new(decoder.build(bytes));
-        let mut input =
-            Self { text: BufReader::new(text), peeked: Cursor::default(), lines_skipped: 0 };
-        ensure!(
-            !input.peek_line()?.is_some_and(|line| line.contains('\0')),
-            "it is binary data, and neither a phasetop recording nor a gzipped trace; \
-             to start a program, put `--` before it"
-        );
-        Ok(input)
-    }
-
     /// The start of the next line, without its ending. `None` at the end of the text.
     pub fn peek_line(&mut self) -> io::Result<Option<String>> {
-        let line = self.peeked.get_mut();
-        if line.is_empty() && self.text.by_ref().take(PEEK_BYTES).read_until(b'\n', line)? == 0 {
-            return Ok(None);
+        if self.peeked.is_empty() {
+            self.text.by_ref().take(PEEK_BYTES).read_until(b'\n', &mut self.peeked)?;
         }
-        Ok(Some(String::from_utf8_lossy(line).trim_end_matches(['\r', '\n']).into()))
+        Ok(as_line(&self.peeked))
     }
 
     /// Passes over what [`Self::peek_line`] gave.
     pub fn skip_line(&mut self) {
-        let line = self.peeked.get_mut();
-        self.lines_skipped += u64::from(line.ends_with(b"\n"));
-        line.clear();
+        if self.skipped.len() == KEPT_LINES {
+            self.skipped.pop_front();
+        }
+        self.skipped.extend(as_line(&self.peeked));
+        self.lines_passed += u64::from(self.peeked.ends_with(b"\n"));
+        self.peeked.clear();
     }
 
-    /// The number of the line at which reading starts, counted from 1.
+    /// Passes over blank lines, and returns the start of the next one.
+    pub fn peek_first_line(&mut self) -> io::Result<Option<String>> {
+        while self.peek_line()?.is_some_and(|line| line.trim().is_empty()) {
+            self.skip_line();
+        }
+        self.peek_line()
+    }
+
+    /// The latest lines that were skipped, the oldest first.
+    pub fn take_skipped_lines(&mut self) -> VecDeque<String> {
+        std::mem::take(&mut self.skipped)
+    }
+
+    /// Reads the next line, and returns its number and its text without the ending.
+    pub fn read_line(&mut self) -> io::Result<Option<(u64, String)>> {
+        if !self.peeked.ends_with(b"\n") {
+            let read = self.text.by_ref().take(LINE_BYTES).read_until(b'\n', &mut self.peeked)?;
+            if read as u64 == LINE_BYTES && !self.peeked.ends_with(b"\n") {
+                self.text.skip_until(b'\n')?;
+            }
+        }
+        let line = as_line(&self.peeked);
+        self.peeked.clear();
+        self.lines_passed += 1;
+        Ok(line.map(|line| (self.lines_passed, line)))
+    }
+
+    /// The number of the next line, counted from 1.
     pub fn line_number(&self) -> u64 {
-        self.lines_skipped + 1
+        self.lines_passed + 1
     }
 
-    /// All the text that has not been skipped.
+    /// All the text that has not been skipped or read.
     pub fn into_text(self) -> impl BufRead + 'a {
-        self.peeked.chain(self.text)
+        Cursor::new(self.peeked).chain(self.text)
     }
 }
 
-/// Ends the text of a compressed file that was cut off at the cut, instead of failing there.
-struct UpToCut<R>(R);
-
-impl<R: Read> Read for UpToCut<R> {
-    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        match self.0.read(bytes) {
-            Err(error) if error.kind() == ErrorKind::UnexpectedEof => Ok(0),
-            outcome => outcome,
-        }
-    }
+fn as_line(bytes: &[u8]) -> Option<String> {
+    (!bytes.is_empty())
+        .then(|| String::from_utf8_lossy(bytes).trim_end_matches(['\r', '\n']).into())
 }

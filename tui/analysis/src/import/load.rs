@@ -9,6 +9,7 @@ use phasetop_ledger::Nanos;
 use phasetop_ledger::StreamId;
 use phasetop_ledger::message::{Hello, Origin};
 
+use super::options::Options;
 use super::outlet::{self, Outlet};
 use crate::event::{Event, Sender};
 
@@ -21,19 +22,20 @@ const PROGRESS_STEP_BYTES: u64 = 1 << 20;
 pub struct Load {
     /// The name of the run on the screen.
     label: String,
+    pub options: Options,
     sender: Sender,
     /// Whether the input is a pipe, whose other lines the user would have seen on the terminal.
     is_pipe: bool,
 }
 
 impl Load {
-    pub fn of_path(path: &Path, sender: &Sender) -> Self {
+    pub fn of_path(path: &Path, options: &Options, sender: &Sender) -> Self {
         let label = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into();
-        Self { label, sender: sender.clone(), is_pipe: false }
+        Self { label, options: options.clone(), sender: sender.clone(), is_pipe: false }
     }
 
-    pub fn of_pipe(name: &str, sender: &Sender) -> Self {
-        Self { label: name.into(), sender: sender.clone(), is_pipe: true }
+    pub fn of_pipe(name: &str, options: &Options, sender: &Sender) -> Self {
+        Self { label: name.into(), options: options.clone(), sender: sender.clone(), is_pipe: true }
     }
 
     /// Opens the run's stream. `started` is its first moment since the Unix epoch, if known.
@@ -46,6 +48,17 @@ impl Load {
     pub fn pass_through(&self, line: &str) {
         if self.is_pipe {
             self.sender.send(Event::Output(format!("{line}\n").into()));
+        }
+    }
+
+    pub fn warn(&self, text: String) {
+        self.sender.send(Event::Warning(text));
+    }
+
+    /// Says so if the user has chosen fields of events for a format that has none.
+    pub fn warn_of_unused_options(&self, format: &str) {
+        if self.options != Options::default() {
+            self.warn(format!("--phase-from and --function-from do not apply to {format}"));
         }
     }
 
@@ -69,7 +82,7 @@ pub struct Meter<'a> {
 
 impl Meter<'_> {
     pub fn open(&self, path: &Path) -> io::Result<impl Read + use<'_>> {
-        Ok(BufReader::with_capacity(64 << 10, MeteredFile { file: File::open(path)?, meter: self }))
+        Ok(BufReader::with_capacity(32 << 10, MeteredFile { file: File::open(path)?, meter: self }))
     }
 }
 

@@ -8,13 +8,24 @@
 //! To add a format, write its importer and give it a row in `formats.rs`.
 
 mod decoration;
+mod demangle;
+mod folder;
+mod foreign;
 mod formats;
+mod gcc_report;
+mod gzip;
 mod input;
+mod job_kind;
 mod load;
+mod memprof;
+mod ninja_log;
+mod options;
 pub mod outlet;
 mod player;
+mod self_profile;
 mod spans;
 pub mod time_passes;
 mod trace;
 
 pub use formats::{read_path, read_pipe};
+pub use options::{Field, Options};

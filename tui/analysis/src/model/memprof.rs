@@ -67,7 +67,7 @@ impl StackId {
         Self::of_guids(frames.into_iter().map(|(name, site)| (guid(name), site)))
     }
 
-    fn of_guids(frames: impl Iterator<Item = (u64, Site)>) -> Self {
+    pub fn of_guids(frames: impl Iterator<Item = (u64, Site)>) -> Self {
         let mut hasher = blake3::Hasher::new();
         for (guid, Site { line, column }) in frames {
             hasher

@@ -35,7 +35,7 @@ mod workers;
 pub use counters::CounterRow;
 pub use functions::{Function, FunctionQuery, Ranking};
 pub use memory::{Allocations, cold_bytes};
-pub use memprof::{Class, Thresholds};
+pub use memprof::{Class, StackId, Thresholds};
 pub use output::Output;
 pub use phase_filter::PhaseFilter;
 pub use process::{Process, WorkerNumber};

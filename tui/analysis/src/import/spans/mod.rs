@@ -8,4 +8,4 @@ mod run;
 pub use jobs::{ImportedJob, Jobs};
 pub use names::{Name, Names};
 pub use notes::{Note, Notes};
-pub use run::{Moment, RssReadings, Run, Span, Worker};
+pub use run::{Flow, FlowPoint, Moment, RssReadings, Run, Span, Worker};

@@ -59,12 +59,18 @@ pub struct Notes {
 
 impl Notes {
     pub fn add(&mut self, note: Note) {
-        *self.counts.entry(note).or_default() += 1;
+        self.add_many(note, 1);
+    }
+
+    pub fn add_many(&mut self, note: Note, count: u64) {
+        if count > 0 {
+            *self.counts.entry(note).or_default() += count;
+        }
     }
 
     pub fn merge(&mut self, other: Self) {
         for (note, count) in other.counts {
-            *self.counts.entry(note).or_default() += count;
+            self.add_many(note, count);
         }
         self.details.extend(other.details);
     }

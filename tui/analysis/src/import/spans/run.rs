@@ -2,6 +2,8 @@
 
 use phasetop_ledger::{Bytes, Pid};
 
+use phasetop_ledger::import::Reading;
+
 use super::jobs::Jobs;
 use super::names::Name;
 use super::notes::Notes;
@@ -33,6 +35,8 @@ pub struct Worker {
     /// Whether nested spans name again the function that is already open, as each pass of a
     /// compiler does. If not, a span within one of the same function is a recursive call.
     pub repeats_functions: bool,
+    /// How finely its times are written. Spans that overlap by no more than this only seem to.
+    pub resolution: Moment,
     pub counters: Vec<(String, u64)>,
 }
 
@@ -45,6 +49,29 @@ impl Worker {
     }
 }
 
+/// One point of an arrow that leads from a span to another that had to wait for it.
+#[derive(Clone, Copy, Debug)]
+pub struct Flow {
+    /// The same for all points of one arrow. It may be used again once that arrow has ended.
+    pub id: u32,
+    pub point: FlowPoint,
+    /// A position in [`Run::workers`].
+    pub worker: usize,
+    pub time: Moment,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FlowPoint {
+    /// The arrow starts in the span that encloses this point.
+    Start,
+    /// It passes through the enclosing span.
+    Step,
+    /// It ends in the enclosing span.
+    EndInEnclosing,
+    /// It ends in the worker's next span to begin.
+    EndInNext,
+}
+
 /// The content of one file, or of all those in a folder.
 #[derive(Debug, Default)]
 pub struct Run {
@@ -52,8 +79,25 @@ pub struct Run {
     pub rss: Vec<RssReadings>,
     /// When its clock read zero, since the Unix epoch.
     pub epoch: Option<Moment>,
-    /// Empty unless the run is a build, or has dependencies between its spans.
-    pub jobs: Jobs,
     pub notes: Notes,
     pub is_cut_off: bool,
+    pub reading: Reading,
+    /// Whether each worker stands for one file of a build folder.
+    pub workers_are_files: bool,
+    /// Empty unless the run is a build, or has dependencies between its spans.
+    pub jobs: Jobs,
+    /// In the file's order.
+    pub flows: Vec<Flow>,
+}
+
+impl Run {
+    /// Moves the run from one table of names to another.
+    pub fn rename(&mut self, new_name: impl Fn(Name) -> Name) {
+        for job in &mut self.jobs.list {
+            job.name = new_name(job.name);
+        }
+        for span in self.workers.iter_mut().flat_map(|worker| &mut worker.spans) {
+            (span.phase, span.function) = (span.phase.map(&new_name), span.function.map(&new_name));
+        }
+    }
 }

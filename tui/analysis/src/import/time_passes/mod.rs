@@ -20,6 +20,7 @@ use crate::units::counted;
 use line::{Line, Pass};
 use sums::{Node, Sums};
 
+pub(super) const NAME: &str = "rustc's -Ztime-passes, which goes to standard error";
 /// A longer line is read in pieces.
 const LINE_BYTES: u64 = 64 << 10;
 /// Caps the indented lines that wait for their parent. Past it, they are taken to have none.

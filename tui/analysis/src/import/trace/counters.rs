@@ -1,13 +1,10 @@
 //! Counter events. Each gives a level and not an increase, so a counter is its last value.
 
-use std::collections::BTreeMap;
-
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use phasetop_ledger::Bytes;
-use serde::Deserialize;
-use serde_json::Value;
 
+use super::event::Event;
 use super::thread::Id;
 use crate::import::spans::{Moment, Note, Notes, RssReadings};
 
@@ -26,27 +23,26 @@ struct Level {
     highest: f64,
 }
 
-#[derive(Deserialize)]
-struct Series {
-    args: BTreeMap<String, Value>,
-}
-
 impl Counters {
-    /// `event` is the event's text. Each of its `args` that is a number is a counter.
-    pub fn add(&mut self, process: Id, name: &str, id: Option<&str>, time: Moment, event: &[u8]) {
-        let Ok(Series { args }) = serde_json::from_slice(event) else { return };
-        if let ("RSS", Some(bytes)) = (name, args.get("bytes").and_then(Value::as_u64)) {
+    /// Each of the event's `args` that is a number is a counter.
+    pub fn add(&mut self, process: Id, name: &str, time: Moment, event: &Event<'_>) {
+        let bytes = event.argument("bytes").and_then(|bytes| bytes.raw().parse().ok());
+        if let ("RSS", Some(bytes)) = (name, bytes) {
             return self.rss.entry(process).or_default().push((time, Bytes(bytes)));
         }
         // Node gives every counter the id zero.
-        let id = id.filter(|&id| id != "0x0").map(|id| format!("[{id}]")).unwrap_or_default();
-        for (series, number) in &args {
-            let value = number.as_f64().or_else(|| number.as_str()?.parse().ok());
+        let id = match event.id.raw() {
+            "" | "0x0" => String::new(),
+            id => format!("[{id}]"),
+        };
+        for (series, number) in &event.args {
+            let series = series.decode().unwrap_or(series.raw.into());
+            let value = number.raw().parse::<f64>().ok();
             let Some(value) = value.filter(|value| value.is_finite()) else { continue };
-            let is_plain = series == name || matches!(&**series, "value" | "data" | "");
+            let is_plain = series == name || matches!(&*series, "value" | "data" | "");
             let name =
                 if is_plain { format!("{name}{id}") } else { format!("{name}{id}.{series}") };
-            let new = || Level { time, value, whole: number.as_u64(), highest: value };
+            let new = || Level { time, value, whole: number.raw().parse().ok(), highest: value };
             let level = self.levels.entry((process, name)).or_insert_with(new);
             level.highest = level.highest.max(value);
             if time >= level.time {

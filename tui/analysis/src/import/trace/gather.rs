@@ -1,215 +1,189 @@
-//! Reads one file's events, and files each under its thread.
+//! Files each event of one trace under its thread.
 
-use std::io::Read;
-
-use anyhow::{Result, bail};
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
-use indexmap::IndexMap;
-use phasetop_ledger::Pid;
+use indexmap::{IndexMap, IndexSet};
 
 use super::counters::Counters;
-use super::document::{Document, NoTrace};
-use super::event::{Event, Field, Key};
-use super::json::CutOff;
-use super::llvm;
-use super::thread::{Id, Thread};
+use super::event::Event;
+use super::json::Value;
+use super::label::Labels;
+use super::producers::{HEADER_EVENT, WEBPACK_CATEGORY};
+use super::thread::{Id, Thread, UnnamedSpan};
 use crate::export::{FUNCTION_CATEGORY, FUNCTION_THREADS};
-use crate::import::spans::{Moment, Names, Note, Notes, Run, Span, Worker};
+use crate::import::spans::{Flow, FlowPoint, Moment, Note, Notes};
 
-pub fn gather(text: impl Read, line_number: u64, names: &mut Names) -> Result<Run> {
-    let mut gatherer = Gatherer { names, state: State::default() };
-    let document =
-        Document::read(text, line_number, |ph, event, text| gatherer.add(ph, event, text))?;
-    gatherer.finish(document)
-}
+/// A process, and a thread or an async operation in it.
+pub type ThreadKey = (Id, Id);
 
-struct Gatherer<'a> {
-    names: &'a mut Names,
-    state: State,
-}
-
+/// Everything that one file's events have said.
 #[derive(Default)]
-struct State {
-    threads: IndexMap<(Id, Id), Thread, RandomState>,
-    process_names: HashMap<Id, String>,
-    counters: Counters,
-    notes: Notes,
-    last: Option<Moment>,
-    /// Some event is named for a function, so that nested ones of one name are recursion.
-    has_calls: bool,
+pub struct Gathered {
+    pub threads: IndexMap<ThreadKey, Thread, RandomState>,
+    /// One for each async id. They are kept only for as long as no thread has a span.
+    async_operations: IndexMap<ThreadKey, Thread, RandomState>,
+    async_events: u64,
+    has_spans_on_threads: bool,
+    pub process_names: HashMap<Id, String>,
+    pub counters: Counters,
+    /// Each with its thread, since the workers are not known yet.
+    pub flows: Vec<(ThreadKey, Flow)>,
+    /// The category and the id of each arrow.
+    flow_ids: IndexSet<(Id, Id), RandomState>,
+    pub notes: Notes,
+    /// The latest moment of any event.
+    pub last: Option<Moment>,
+    /// The finest resolution of any span's times, in nanoseconds.
+    pub resolution: Option<Moment>,
 }
 
-impl Gatherer<'_> {
-    fn id(&mut self, field: &Field<'_>) -> Id {
-        if let Field::Integer(number) = field {
-            return Id::Number(*number);
-        }
-        let Some(text) = field.text() else { return Id::Absent };
-        text.parse().map_or_else(|_| Id::Text(self.names.intern(&text)), Id::Number)
-    }
-
-    fn add(&mut self, ph: &str, event: &Event<'_>, text: &[u8]) {
-        let mut thread = (self.id(&event.pid), self.id(&event.tid));
-        if let Id::Number(tid) = &mut thread.1
-            && event.cat.text().as_deref() == Some(FUNCTION_CATEGORY)
-        {
+impl Gathered {
+    /// Returns `None`, and keeps nothing, if a string that is needed has a bad escape.
+    #[inline]
+    pub fn add(&mut self, event: &Event<'_>, labels: &mut Labels) -> Option<()> {
+        let mut key = (id(event.pid, labels), id(event.tid, labels));
+        if let (Id::Number(tid), FUNCTION_CATEGORY) = (&mut key.1, event.cat.raw()) {
             *tid = tid.saturating_sub_unsigned(FUNCTION_THREADS);
         }
-        let name = event.name.text().unwrap_or_default();
-        let state = &mut self.state;
-        if ph == "M" {
-            let given = event.args.subject.as_deref().unwrap_or_default().to_owned();
-            match &*name {
-                "process_name" => _ = state.process_names.insert(thread.0, given),
-                "thread_name" => state.threads.entry(thread).or_default().name = given,
-                _ => {}
-            }
-            return;
-        } else if event.args.key == Key::Average && name.starts_with("Total ") {
-            return;
+        if event.ph == "M" {
+            return self.add_metadata(event, key);
+        } else if event.name.raw().starts_with("Total ") && event.argument("avg ms").is_some() {
+            // LLVM's own sums, which it writes as spans on threads that never ran.
+            return Some(());
         }
-        let Some(time) = event.ts.time() else { return state.notes.add(Note::Malformed) };
-        state.last = state.last.max(Some(time));
-        match (ph, &*name) {
-            ("X", _) => {
-                let duration = event.dur.time().or_else(|| event.tdur.time());
-                let Some(duration) = duration.filter(|&duration| duration >= 0) else {
-                    return state.notes.add(Note::NoDuration);
-                };
-                if event.dur.time().is_none() {
-                    state.notes.add(Note::ThreadDuration);
-                }
-                state.last = state.last.max(Some(time + duration));
-                let span = Span { end: time + duration, ..self.span(event, &name, time) };
-                self.thread(thread).whole(span);
+        let Some(time) = event.ts.time() else {
+            self.notes.add(Note::Malformed);
+            return Some(());
+        };
+        self.last = self.last.max(Some(time.nanos));
+        match event.ph {
+            "X" | "B" | "E" | "b" | "e" | "S" | "F" => {
+                self.note_resolution(time.resolution);
+                self.add_to_span(event, key, time.nanos, labels)?;
             }
-            ("B", _) => {
-                let span = self.span(event, &name, time);
-                self.thread(thread).begin(span);
-            }
-            ("E", _) => {
-                let name = (!name.is_empty()).then(|| self.names.intern(&name));
-                self.thread(thread).end(time, name);
-            }
-            ("b", llvm::HEADER) => {
-                let span = self.span(event, &name, time);
-                self.thread(thread).begin_header(span);
-            }
-            ("e", llvm::HEADER) => {
-                state.threads.entry(thread).or_default().end_header(time, &mut state.notes);
-            }
-            ("b" | "e" | "S" | "F", _) => state.notes.add(Note::Async),
-            ("C", _) => state.counters.add(thread.0, &name, event.id.text().as_deref(), time, text),
-            // Instants, flows, samples and the like last no time.
+            "C" => self.counters.add(key.0, &event.name.text()?, time.nanos, event),
+            "s" | "t" | "f" => self.add_flow(event, key, time.nanos, labels),
+            // Instants, samples and the like last no time.
             _ => {}
         }
+        Some(())
     }
 
-    fn thread(&mut self, key: (Id, Id)) -> &mut Thread {
-        self.state.threads.entry(key).or_default()
+    fn add_flow(&mut self, event: &Event<'_>, key: ThreadKey, time: Moment, labels: &mut Labels) {
+        let point = match (event.ph, event.bp.raw()) {
+            ("s", _) => FlowPoint::Start,
+            ("t", _) => FlowPoint::Step,
+            (_, "e") => FlowPoint::EndInEnclosing,
+            _ => FlowPoint::EndInNext,
+        };
+        let arrow = (id(event.cat, labels), id(event.id, labels));
+        let id = self.flow_ids.insert_full(arrow).0 as u32;
+        self.flows.push((key, Flow { id, point, worker: 0, time }));
     }
 
-    fn span(&mut self, event: &Event<'_>, name: &str, start: Moment) -> Span {
-        let name = Some(self.names.intern(if name.is_empty() { "(unnamed)" } else { name }));
-        let (phase, function) = match event.cat.text().as_deref() {
-            // viztracer's "function entry and exit".
-            Some("fee" | "FEE") => (name, name),
-            Some(FUNCTION_CATEGORY) => (None, name),
-            _ => {
-                let unit = event.args.subject.as_deref().filter(|_| event.args.key != Key::Name);
-                let unit = unit.filter(|unit| !unit.is_empty());
-                return Span {
-                    start,
-                    end: start,
-                    phase: name,
-                    function: unit.map(|unit| self.names.intern(unit)),
-                };
+    fn add_metadata(&mut self, event: &Event<'_>, key: ThreadKey) -> Option<()> {
+        let given = || Some(event.argument("name").unwrap_or_default().text()?.into_owned());
+        match event.name.raw() {
+            "process_name" => _ = self.process_names.insert(key.0, given()?),
+            "thread_name" => self.threads.entry(key).or_default().name = given()?,
+            _ => {}
+        }
+        Some(())
+    }
+
+    #[inline]
+    fn note_resolution(&mut self, resolution: Moment) {
+        self.resolution = Some(self.resolution.map_or(resolution, |own| own.min(resolution)));
+    }
+
+    /// Adds a whole span, or one end of one.
+    #[inline]
+    fn add_to_span(
+        &mut self,
+        event: &Event<'_>,
+        key: ThreadKey,
+        time: Moment,
+        labels: &mut Labels,
+    ) -> Option<()> {
+        let is_header = matches!(event.ph, "b" | "e") && event.name.raw() == HEADER_EVENT;
+        let is_async = !is_header && !matches!(event.ph, "X" | "B" | "E");
+        self.async_events += u64::from(is_async);
+        if is_async && self.has_spans_on_threads {
+            return Some(());
+        }
+        let name = event.name.text()?;
+        // clang's headers and webpack's plugins overlap other spans, so only an id can pair them.
+        let is_plugin =
+            !is_async && event.id != Value::Absent && event.cat.raw() == WEBPACK_CATEGORY;
+        let pair_id = (is_header || is_plugin).then(|| id(event.id, labels));
+        let key = if is_async { (key.0, id(event.id, labels)) } else { key };
+        if matches!(event.ph, "E" | "e" | "F") {
+            let thread = self.thread(key, is_async);
+            match pair_id {
+                Some(id) if thread.end_with_id(time, id) => {}
+                Some(_) => self.notes.add(Note::StrayEnd),
+                None => thread.end(time, (!name.is_empty()).then(|| labels.texts.intern(&name))),
             }
+            return Some(());
+        }
+        let Some(end) = (if event.ph == "X" { self.end_of(event, time) } else { Some(time) })
+        else {
+            self.notes.add(Note::NoDuration);
+            return Some(());
         };
-        self.state.has_calls = true;
-        Span { start, end: start, phase, function }
+        let (label, arguments) = labels.of_event(event, &name)?;
+        let span = UnnamedSpan { start: time, end, label, arguments };
+        self.has_spans_on_threads |= !is_async;
+        let thread = self.thread(key, is_async);
+        match pair_id {
+            _ if event.ph == "X" => thread.add_whole(span),
+            Some(id) => thread.begin_with_id(span, id),
+            None => thread.begin(span),
+        }
+        Some(())
     }
 
-    fn finish(self, document: Document) -> Result<Run> {
-        let Self { names, state } = self;
-        let State { mut threads, process_names, mut counters, mut notes, .. } = state;
-        let (epoch, cut_off, rss) = (document.epoch, document.cut_off, counters.take_rss());
-        notes.merge(document.notes);
-        threads.retain(|_, thread| !thread.is_empty());
-        let is_llvm =
-            epoch.is_some() || llvm::is_author(threads.values().flat_map(Thread::spans), names);
-        let has_many_processes = threads
-            .keys()
-            .any(|(pid, _)| Some(pid) != threads.keys().next().map(|(first, _)| first));
-        let text = |id: Id| match id {
-            Id::Absent => "0".to_owned(),
-            Id::Number(number) => number.to_string(),
-            Id::Text(name) => names.text(name).to_owned(),
-        };
-        let worker = |pid: Id, name: String, spans| {
-            let process = process_names.get(&pid).cloned().unwrap_or_default();
-            let name = match (has_many_processes, process.is_empty()) {
-                (false, _) => name,
-                (true, true) => format!("process {} {name}", text(pid)),
-                (true, false) => format!("{process}[{}] {name}", text(pid)),
-            };
-            let pid =
-                if let Id::Number(pid) = pid { u32::try_from(pid).ok().map(Pid) } else { None };
-            Worker {
-                name,
-                pid,
-                spans,
-                shift: 0,
-                repeats_functions: !state.has_calls,
-                counters: Vec::new(),
-            }
-        };
-        let (mut workers, mut first_of_process) = (Vec::new(), HashMap::default());
-        for ((pid, tid), mut thread) in threads {
-            let name = Some(std::mem::take(&mut thread.name)).filter(|name| !name.is_empty());
-            let name = name.unwrap_or_else(|| format!("thread-{}", text(tid)));
-            let spans = thread.into_spans(state.last.unwrap_or_default(), is_llvm, &mut notes);
-            first_of_process.entry(pid).or_insert(workers.len());
-            workers.push(worker(pid, name, spans));
+    /// The end of an `X` event, if it has a usable duration.
+    #[inline]
+    fn end_of(&mut self, event: &Event<'_>, start: Moment) -> Option<Moment> {
+        let wall_time = event.dur.time();
+        let duration = wall_time.or_else(|| event.tdur.time()).filter(|time| time.nanos >= 0)?;
+        if wall_time.is_none() {
+            self.notes.add(Note::ThreadDuration);
         }
-        for (pid, name, value) in counters.last_values(&mut notes) {
-            let holder = *first_of_process.entry(pid).or_insert_with(|| {
-                workers.push(worker(pid, "counters".into(), Vec::new()));
-                workers.len() - 1
-            });
-            workers[holder].counters.push((name, value));
+        self.note_resolution(duration.resolution);
+        self.last = self.last.max(Some(start + duration.nanos));
+        Some(start + duration.nanos)
+    }
+
+    #[inline]
+    fn thread(&mut self, key: ThreadKey, is_async: bool) -> &mut Thread {
+        let threads = if is_async { &mut self.async_operations } else { &mut self.threads };
+        let thread = threads.entry(key).or_default();
+        thread.is_async = is_async;
+        thread
+    }
+
+    /// Call it after the last event. Async spans are no thread's time, so they are shown only
+    /// where they are all that a file has.
+    pub fn choose_threads(&mut self) {
+        let async_operations = std::mem::take(&mut self.async_operations);
+        if self.has_spans_on_threads {
+            self.notes.add_many(Note::Async, self.async_events);
+        } else if !async_operations.is_empty() {
+            self.threads = async_operations;
         }
-        if workers.is_empty() && rss.is_empty() {
-            return refuse(cut_off, &notes);
-        } else if is_llvm {
-            llvm::name_work(&mut workers, names);
-        }
-        // LLVM writes its metadata last, right after the spans that enclose all others.
-        let lacks_end = is_llvm && document.is_list_open && process_names.is_empty();
-        if lacks_end {
-            notes.details.push(
-                "it is cut off between two events: the outermost spans may be missing".into(),
-            );
-        }
-        notes
-            .details
-            .extend(cut_off.iter().map(|cut| format!("{cut}: the events before that are shown")));
-        Ok(Run {
-            workers,
-            rss,
-            epoch,
-            notes,
-            is_cut_off: lacks_end || cut_off.is_some(),
-            ..Run::default()
-        })
+        self.threads.retain(|_, thread| !thread.is_empty());
     }
 }
 
-fn refuse(cut_off: Option<CutOff>, notes: &Notes) -> Result<Run> {
-    if let Some(cut_off) = cut_off {
-        bail!("{cut_off}, before its first span");
+#[inline]
+fn id(value: Value<'_>, labels: &mut Labels) -> Id {
+    match value.raw() {
+        "" => Id::Absent,
+        raw => raw.parse().map_or_else(
+            |_| Id::Text(labels.texts.intern(&value.text().unwrap_or(raw.into()))),
+            Id::Number,
+        ),
     }
-    let reasons: String = notes.sentences().map(|sentence| format!("; {sentence}")).collect();
-    bail!(NoTrace(format!("none of its events is a span (`X`, `B`) or a counter (`C`){reasons}")))
 }

@@ -1,21 +1,21 @@
 //! The Trace Event Format, from any producer.
 //!
 //! ```text
-//! json ─ document, event ─▶ gather ─ thread, llvm ─▶ Run
+//! json ─ document, event ─▶ gather ─ thread, label ─▶ naming ─ producers, spelling ─▶ Run
 //! ```
 //!
 //! Events come in any order, so all spans are held before any is added up.
 
 mod counters;
-mod demangle;
 mod document;
 mod event;
 mod file;
-mod folder;
 mod gather;
 mod json;
-mod llvm;
+mod label;
+mod naming;
+mod producers;
+mod spelling;
 mod thread;
 
-pub use file::{read, recognise};
-pub use folder::read_folder;
+pub use file::{NAME, Parser, read, recognise};

@@ -2,19 +2,31 @@
 
 use std::cmp::Reverse;
 
-use crate::import::spans::{Moment, Name, Note, Notes, Span};
+use foldhash::HashMap;
+
+use super::label::{LabelId, Labels};
+use crate::import::spans::{Moment, Name, Note, Notes};
 
 /// The end of a span that has none yet.
 const OPEN: Moment = Moment::MAX;
-/// How many events of one moment are searched for an end's begin.
+/// How many open spans, or events of one moment, are searched for the begin of an end.
 const SEARCH: usize = 64;
 
-/// A process or a thread, as the trace calls it.
+/// A process, a thread or an async operation, as the trace calls it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Id {
     Absent,
     Number(i64),
     Text(Name),
+}
+
+/// A span that has no phase and function yet.
+#[derive(Clone, Copy, Debug)]
+pub struct UnnamedSpan {
+    pub start: Moment,
+    pub end: Moment,
+    pub label: LabelId,
+    pub arguments: Option<Name>,
 }
 
 /// A position in [`Thread::spans`].
@@ -31,10 +43,12 @@ struct End {
 #[derive(Debug, Default)]
 pub struct Thread {
     pub name: String,
-    spans: Vec<Span>,
+    /// Whether it is an async operation, whose spans may end in any order.
+    pub is_async: bool,
+    spans: Vec<UnnamedSpan>,
     begins: Vec<SpanIndex>,
     ends: Vec<End>,
-    open_headers: Vec<SpanIndex>,
+    open_by_id: HashMap<Id, Vec<SpanIndex>>,
 }
 
 impl Thread {
@@ -42,20 +56,22 @@ impl Thread {
         self.spans.is_empty() && self.ends.is_empty()
     }
 
-    pub fn spans(&self) -> &[Span] {
+    pub fn spans(&self) -> &[UnnamedSpan] {
         &self.spans
     }
 
-    pub fn whole(&mut self, span: Span) {
+    #[inline]
+    pub fn add_whole(&mut self, span: UnnamedSpan) {
         self.spans.push(span);
     }
 
-    fn open(&mut self, span: Span) -> SpanIndex {
-        self.spans.push(Span { end: OPEN, ..span });
+    fn open(&mut self, span: UnnamedSpan) -> SpanIndex {
+        self.spans.push(UnnamedSpan { end: OPEN, ..span });
         self.spans.len() as SpanIndex - 1
     }
 
-    pub fn begin(&mut self, span: Span) {
+    /// Begins a span whose end is found by time and by name, once all events are read.
+    pub fn begin(&mut self, span: UnnamedSpan) {
         let index = self.open(span);
         self.begins.push(index);
     }
@@ -64,28 +80,31 @@ impl Thread {
         self.ends.push(End { time, name, after: self.spans.len() as SpanIndex });
     }
 
-    /// clang gives all headers one async id, so only the file's order pairs them.
-    pub fn begin_header(&mut self, span: Span) {
+    /// Begins a span that the next end in the file with the same id closes.
+    pub fn begin_with_id(&mut self, span: UnnamedSpan, id: Id) {
         let index = self.open(span);
-        self.open_headers.push(index);
+        self.open_by_id.entry(id).or_default().push(index);
     }
 
-    pub fn end_header(&mut self, time: Moment, notes: &mut Notes) {
-        match self.open_headers.pop().map(|index| &mut self.spans[index as usize]) {
-            Some(span) => span.end = time.max(span.start),
-            None => notes.add(Note::StrayEnd),
-        }
+    /// Says whether a span with that id was open.
+    pub fn end_with_id(&mut self, time: Moment, id: Id) -> bool {
+        let Some(index) = self.open_by_id.get_mut(&id).and_then(Vec::pop) else { return false };
+        let span = &mut self.spans[index as usize];
+        span.end = time.max(span.start);
+        true
     }
 
-    /// By start, parents first. Of two with one interval the earlier in the file is the parent,
-    /// unless the producer writes spans as they end.
+    /// The spans by start, parents first. Of two with the same start and end, the earlier in the
+    /// file is the parent, unless the producer writes spans as they end. Those that never ended
+    /// end at `last`.
     pub fn into_spans(
         mut self,
         last: Moment,
         is_in_end_order: bool,
+        labels: &Labels,
         notes: &mut Notes,
-    ) -> Vec<Span> {
-        self.pair(notes);
+    ) -> Vec<UnnamedSpan> {
+        self.pair(labels, notes);
         let mut spans = self.spans;
         for span in spans.iter_mut().filter(|span| span.end == OPEN) {
             span.end = last;
@@ -99,7 +118,7 @@ impl Thread {
         spans
     }
 
-    fn pair(&mut self, notes: &mut Notes) {
+    fn pair(&mut self, labels: &Labels, notes: &mut Notes) {
         let (mut begins, mut ends) =
             (std::mem::take(&mut self.begins), std::mem::take(&mut self.ends));
         let spans = &mut self.spans;
@@ -115,12 +134,13 @@ impl Thread {
                 begins = rest;
             }
             let is_named = |index: &SpanIndex| {
-                end.name.is_none_or(|name| span(index).phase.or(span(index).function) == Some(name))
+                end.name.is_none_or(|name| labels.name_of(span(index).label) == name)
             };
             // Events of one moment may be in any order, so there the name decides.
             let is_new = |index: &&SpanIndex| span(index).start == end.time;
             let new = stack.iter().rev().take(SEARCH).take_while(is_new).count();
-            let closed = if let Some(depth) = stack.iter().rev().take(new + 1).position(is_named) {
+            let searched = if self.is_async { SEARCH } else { new + 1 };
+            let closed = if let Some(depth) = stack.iter().rev().take(searched).position(is_named) {
                 stack.remove(stack.len() - 1 - depth)
             } else if let Some(&early) = (begins.iter().take(SEARCH).take_while(is_new))
                 .find(|index| span(index).end == OPEN && is_named(index))

@@ -11,6 +11,8 @@ use std::time::{Duration, Instant};
 use cpp_demangle::{DemangleOptions, Symbol};
 use msvc_demangler::DemangleFlags;
 
+use crate::symbol;
+
 /// The longest name that is demangled or tidied.
 const NAME_BYTES: usize = 64 << 10;
 /// MSVC and clang replace a longer symbol by its hash, so no real one is longer.
@@ -103,8 +105,38 @@ pub fn tidy(name: &str) -> String {
         return name.into();
     }
     let name = name.replace("[abi:cxx11]", "").replace("std::__cxx11::", "std::");
+    let name = with_plain_scopes(name.replace("std::__1::", "std::"));
     // Twice, since matches in `> > >` overlap.
     without_default_arguments(name.replace("> >", ">>").replace("> >", ">>"))
+}
+
+/// Spells the scopes around a lambda or a local class in one way: `f()::(lambda)::operator()`.
+///
+/// The front end does not number a function's lambdas, and leaves out the function's template
+/// arguments. A symbol has both, and spells the function's parameters in its own way.
+fn with_plain_scopes(name: String) -> String {
+    if !["(", "$_", "lambda"].iter().any(|mark| name.contains(mark)) {
+        return name;
+    }
+    let scopes: Vec<&str> = symbol::scopes(&name).collect();
+    let plain = scopes.iter().enumerate().map(|(at, &scope)| {
+        let starts = ["(lambda", "{lambda", "<lambda", "$_", "'lambda"];
+        // Before version 16, clang does not tell a lambda from other classes with no name.
+        let is_old_lambda = scope == "(anonymous class)"
+            && scopes.get(at + 1).is_some_and(|next| next.starts_with("operator"));
+        match symbol::first_bracket(scope, b'(') {
+            _ if is_old_lambda || starts.iter().any(|start| scope.starts_with(start)) => {
+                "(lambda)".into()
+            }
+            Some(open @ 1..) if at + 1 < scopes.len() => {
+                let end = symbol::first_bracket(&scope[..open], b'<').unwrap_or(open);
+                format!("{}()", &scope[..end])
+            }
+            // A symbol says whether a member of a local class is `const`, even without parameters.
+            _ => scope.trim_end_matches(" const").to_owned(),
+        }
+    });
+    plain.collect::<Vec<String>>().join("::")
 }
 
 /// A symbol spells out the `std::allocator<int>` in `std::vector<int>`, and the front end does not.

@@ -1,0 +1,43 @@
+//! The user's choices of how a trace is read.
+
+use std::fmt;
+use std::str::FromStr;
+
+/// `None` leaves a choice to the rule for the trace's producer.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    pub phase_from: Option<Field>,
+    pub function_from: Option<Field>,
+}
+
+/// A field of an event in the Trace Event Format.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Field {
+    Name,
+    Category,
+    /// A key of `args`, or several with dots between them for a nested object.
+    Argument(String),
+}
+
+impl FromStr for Field {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match (text, text.strip_prefix("args.")) {
+            ("name", _) => Ok(Self::Name),
+            ("cat", _) => Ok(Self::Category),
+            (_, Some(key)) if !key.is_empty() => Ok(Self::Argument(key.into())),
+            _ => Err("it must be `name`, `cat` or `args.KEY`"),
+        }
+    }
+}
+
+impl fmt::Display for Field {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Name => f.write_str("name"),
+            Self::Category => f.write_str("cat"),
+            Self::Argument(key) => write!(f, "args.{key}"),
+        }
+    }
+}

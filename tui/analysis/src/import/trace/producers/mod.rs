@@ -1,0 +1,12 @@
+//! Which part of an event names its phase, and which its unit of work, for each producer.
+
+mod bazel;
+mod general;
+mod llvm;
+mod rule;
+mod table;
+
+pub use general::GeneralRule;
+pub use llvm::HEADER_EVENT;
+pub use rule::{Rule, Source, Spelling};
+pub use table::{Producer, WEBPACK_CATEGORY};

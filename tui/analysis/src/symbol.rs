@@ -1,0 +1,127 @@
+//! Takes apart a demangled name of C++ or Rust, such as `std::vector<int>::push_back`.
+
+/// The name's scopes and its last part: what lies between the `::` that are in no brackets.
+pub fn scopes(name: &str) -> impl Iterator<Item = &str> {
+    let mut separators = outside_brackets(name).filter(|&at| name[at..].starts_with("::"));
+    let mut start = Some(0);
+    std::iter::from_fn(move || {
+        let from = start?;
+        let end = separators.find(|&at| at >= from);
+        start = end.map(|end| end + 2);
+        Some(&name[from..end.unwrap_or(name.len())])
+    })
+}
+
+/// Replaces what is in each outermost pair of angle brackets by `$`.
+pub fn without_template_arguments(name: &str) -> String {
+    let mut text = String::with_capacity(name.len().min(128));
+    let mut copied = 0;
+    let mut brackets = Brackets::new(name);
+    while let Some((open, bracket)) = brackets.next() {
+        // A name that starts with one is Rust's `<T as Trait>::method`.
+        if bracket != b'<' || open == 0 {
+            continue;
+        }
+        let Some(close) = brackets.closing() else { break };
+        text.push_str(&name[copied..=open]);
+        text.push('$');
+        copied = close;
+    }
+    text + &name[copied..]
+}
+
+/// The offset of the first `bracket` that is in no other, and is not part of an operator's name.
+pub fn first_bracket(name: &str, bracket: u8) -> Option<usize> {
+    let mut brackets = Brackets::new(name);
+    loop {
+        match brackets.next()? {
+            (at, own) if own == bracket => return Some(at),
+            (_, b'<' | b'(' | b'{' | b'[') => _ = brackets.closing()?,
+            _ => {}
+        }
+    }
+}
+
+/// The offsets of the colons that are in no brackets.
+fn outside_brackets(name: &str) -> impl Iterator<Item = usize> {
+    let mut brackets = Brackets::new(name);
+    std::iter::from_fn(move || {
+        loop {
+            match brackets.next()? {
+                (at, b':') => return Some(at),
+                (_, b'<' | b'(' | b'{' | b'[') => _ = brackets.closing()?,
+                _ => {}
+            }
+        }
+    })
+}
+
+/// Gives the brackets and colons of a name with their offsets, but not those of `operator<`,
+/// `operator()` or `->`.
+struct Brackets<'a> {
+    name: &'a [u8],
+    at: usize,
+}
+
+impl<'a> Brackets<'a> {
+    fn new(name: &'a str) -> Self {
+        Self { name: name.as_bytes(), at: 0 }
+    }
+
+    /// The offset of the bracket that closes the one that was given last.
+    fn closing(&mut self) -> Option<usize> {
+        let mut depth = 1_usize;
+        self.find_map(|(at, byte)| {
+            match byte {
+                b'<' | b'(' | b'{' | b'[' => depth += 1,
+                b'>' | b')' | b'}' | b']' => depth -= 1,
+                _ => {}
+            }
+            (depth == 0).then_some(at)
+        })
+    }
+}
+
+impl Iterator for Brackets<'_> {
+    type Item = (usize, u8);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        const OPERATORS: [&str; 11] =
+            ["<=>", "<<=", ">>=", "<<", ">>", "<=", ">=", "()", "[]", "<", ">"];
+        let is_mark = |byte: &u8| {
+            matches!(byte, b'<' | b'>' | b'(' | b')' | b'{' | b'}' | b'[' | b']' | b':')
+        };
+        loop {
+            let at = self.at + self.name[self.at..].iter().position(is_mark)?;
+            let (before, rest) = self.name.split_at(at);
+            self.at = at + 1;
+            if before.ends_with(b"operator")
+                && let Some(operator) =
+                    OPERATORS.iter().find(|own| rest.starts_with(own.as_bytes()))
+            {
+                // `operator<<int>` is `operator<` with an argument.
+                let has_argument =
+                    *operator == "<<" && rest.get(2).is_some_and(u8::is_ascii_alphabetic);
+                self.at = at + if has_argument { 1 } else { operator.len() };
+            } else if !(rest[0] == b'>' && before.ends_with(b"-")) {
+                return Some((at, rest[0]));
+            }
+        }
+    }
+}
+
+#[test]
+fn brackets_are_told_from_operators() {
+    let name = "a::b<c::d, e<(f::g)>>::operator<::(lambda at x:1)::operator()<int>";
+    let parts = ["a", "b<c::d, e<(f::g)>>", "operator<", "(lambda at x:1)", "operator()<int>"];
+    assert_eq!(scopes(name).collect::<Vec<_>>(), parts);
+    for (name, set) in [
+        ("std::operator<<<std::char_traits<char>>", "std::operator<<<$>"),
+        ("std::operator<<int>", "std::operator<<$>"),
+        ("p<int>::operator->", "p<$>::operator->"),
+        ("<Vec<u8> as Drop>::drop::<fn() -> u8>", "<Vec<$> as Drop>::drop::<$>"),
+        ("cut<short", "cut<short"),
+    ] {
+        assert_eq!(without_template_arguments(name), set);
+    }
+}

@@ -8,6 +8,7 @@ use clap::{Args, Parser, Subcommand};
 use phasetop_analysis::columns::Sort;
 use phasetop_analysis::import;
 use phasetop_analysis::model::{Summary, Thresholds};
+use phasetop_analysis::profile::{SamplingMethod, SamplingOptions};
 use phasetop_analysis::report::{Contents, NameRule, Selection};
 use phasetop_ledger::name;
 use phasetop_protocol::recording;
@@ -18,6 +19,7 @@ Examples:
   phasetop                           attach to the probed process, or wait for one
   phasetop 4182                      attach by process id; a name works too
   phasetop run -- mycc big.c         start a command and watch it from its first event
+  phasetop run --stacks -- any-tool  which code it is in, with or without a probe
   phasetop report --json mycc        the state of a running process, without a screen
   phasetop report -- mycc big.c      run a command to its end, then report
   phasetop cargo build --release     watch a Rust build, with no change to its code
@@ -36,6 +38,7 @@ Examples:
   phasetop report --json --top 0 -- mycc big.c   everything, at the command's end
   phasetop report --phase RegAlloc --pid 4182    the functions slowest in one phase
   phasetop report --timing-focus=main -- mycc    one function's phases
+  phasetop report --stacks 4182                  where each thread is, and its hottest code
   phasetop report --check-names -- mycc          fail if a phase is badly named";
 
 const RECORD_EXAMPLES: &str = "\
@@ -143,6 +146,8 @@ pub struct SelectionArgs {
     #[arg(long)]
     pub suppress_zero: bool,
     #[command(flatten)]
+    pub stacks: StackArgs,
+    #[command(flatten)]
     pub memprof: ThresholdArgs,
 }
 
@@ -161,6 +166,7 @@ impl From<SelectionArgs> for Selection {
             verbose_focus: args.verbose_focus,
             summary: args.summary,
             suppress_zero: args.suppress_zero,
+            sampling: args.stacks.into(),
             memprof: Thresholds { cold_density, cold_seconds, hot_density, use_hot_hints },
         }
     }
@@ -180,6 +186,32 @@ fn one_of<T: Copy + Send + Sync + 'static>(
         let found = values.iter().find(|&&value| describe(value).0.eq_ignore_ascii_case(&word));
         found.copied().ok_or("it is none of the possible values")
     })
+}
+
+#[derive(Clone, Copy, Debug, Args)]
+pub struct StackArgs {
+    /// Sample native stacks, to see which code each phase is in; it needs no probe (Linux)
+    #[arg(long)]
+    pub stacks: bool,
+    /// Samples a second, of each thread
+    #[arg(long, value_name = "HZ", default_value_t = SamplingOptions::default().rate)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=1000), hide_short_help = true)]
+    pub stack_rate: u32,
+    /// How the stack of a running thread is taken
+    #[arg(long, value_name = "METHOD", ignore_case = true, default_value = "auto")]
+    #[arg(value_parser = one_of(SamplingMethod::ALL, SamplingMethod::describe), hide_short_help = true)]
+    pub stack_method: SamplingMethod,
+}
+
+impl From<StackArgs> for SamplingOptions {
+    fn from(args: StackArgs) -> Self {
+        Self {
+            is_on: args.stacks,
+            rate: args.stack_rate,
+            method: args.stack_method,
+            duration: None,
+        }
+    }
 }
 
 /// The flags have LLVM's names and defaults.
@@ -292,12 +324,16 @@ pub struct RecordArgs {
     /// Record the program's verbose lines inside this function; * means all functions
     #[arg(long, value_name = "FUNCTION", value_parser = function_name)]
     pub verbose_focus: Vec<String>,
+    #[command(flatten)]
+    pub stacks: StackArgs,
 }
 
 #[derive(Debug, Args)]
 pub struct ExportArgs {
     #[command(flatten)]
     pub source: SourceArgs,
+    #[command(flatten)]
+    pub stacks: StackArgs,
     #[arg(long, ignore_case = true)]
     pub format: ExportFormat,
     /// Write to a file instead of standard output

@@ -173,6 +173,10 @@ impl Catalog {
         (0..self.counters.len() as u32).map(CounterId)
     }
 
+    pub fn find_path(&self, parent: PathId, phase: PhaseId) -> Option<PathId> {
+        self.path_ids.get(&(parent, phase)).copied()
+    }
+
     pub fn find_phase(&self, name: &str) -> Option<PhaseId> {
         self.phase_ids.get(name).copied()
     }

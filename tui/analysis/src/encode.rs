@@ -48,6 +48,9 @@ impl Encoder {
     pub fn start(self, model: &Model) -> Vec<u8> {
         let (mut out, mut encoder) = (frame::header(), Self::default());
         model.facts().for_each(|fact| frame::encode(&Message::Run(fact), &mut out));
+        for message in model.profile.messages() {
+            frame::encode(&message, &mut out);
+        }
         for process in model.streams() {
             encoder.switch(process.stream, &mut out);
             process

@@ -16,6 +16,7 @@ pub mod grouping;
 pub mod import;
 pub mod json_number;
 pub mod model;
+pub mod profile;
 pub mod report;
 mod symbol;
 pub mod text;

@@ -47,6 +47,11 @@ pub fn run(
             Effect::Suspend => screen.suspend()?,
             Effect::Repaint => screen.repaint()?,
             Effect::Transport(transport) => session.control(transport),
+            Effect::Sampler(request) => {
+                if let Some(notice) = session.ask_sampler(request) {
+                    viewer.ui_mut().notify(notice);
+                }
+            }
             Effect::Save => viewer.ui_mut().notify(session.save()),
         }
         session.set_focus(viewer.ui().focus().request());

@@ -11,7 +11,7 @@ use phasetop_ledger::message::Focus;
 use super::session::{Intake, Session};
 use crate::record::{Recorder, Tape};
 use crate::source::Feed;
-use crate::ui::{Playback, Transport};
+use crate::ui::{Playback, SamplerRequest, Transport};
 
 /// A pause ends by itself once so many messages have piled up behind it.
 const MOST_HELD: usize = 1 << 20;
@@ -129,6 +129,24 @@ impl Session for LiveSession<'_> {
             Ok(path) => format!("Saved the run so far as {}", path.display()),
             Err(error) => format!("Cannot save in the current folder: {error}"),
         }
+    }
+
+    fn ask_sampler(&mut self, request: SamplerRequest) -> Option<&'static str> {
+        let stacks = self.feed.stacks();
+        if !stacks.has_processes() {
+            return Some("Native stacks can be taken only of a process on this machine");
+        } else if self.has_all_events {
+            return Some("The program has ended, so no more native stacks can be taken");
+        }
+        match request {
+            SamplerRequest::Dump => stacks.dump(),
+            SamplerRequest::Toggle => stacks.toggle_sampling(),
+        }
+        let news = match self.model.is_sampling() {
+            true => "Sampling has stopped, and its samples are kept",
+            false => "Sampling native stacks: d shows the code, and p stops",
+        };
+        (request == SamplerRequest::Toggle && phasetop_stacks::IS_SUPPORTED).then_some(news)
     }
 
     fn is_over(&self) -> bool {

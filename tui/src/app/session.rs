@@ -5,7 +5,7 @@ use std::time::Duration;
 use phasetop_analysis::model::Model;
 use phasetop_ledger::message::Focus;
 
-use crate::ui::{Playback, Transport};
+use crate::ui::{Playback, SamplerRequest, Transport};
 
 /// What one turn of taking in data came to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +26,10 @@ pub trait Session {
     fn set_focus(&mut self, focus: Focus);
     /// Saves the run so far, and says how that went.
     fn save(&mut self) -> String;
+    /// Passes the request on, and says what there is to say about that.
+    fn ask_sampler(&mut self, _request: SamplerRequest) -> Option<&'static str> {
+        Some("A recording has only the native stacks that were taken at the time")
+    }
     /// Whether the screen is to be handed on to another session.
     fn is_over(&self) -> bool {
         false

@@ -2,6 +2,7 @@
 
 mod qualities;
 mod replay;
+mod stacks;
 
 use crossterm::event::{Event as Input, KeyCode, KeyEvent};
 use phasetop_analysis::event::Event;

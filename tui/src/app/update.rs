@@ -4,7 +4,10 @@ use phasetop_analysis::model::Model;
 use phasetop_ledger::Nanos;
 use ratatui::layout::Position;
 
-use crate::ui::{Action, Direction, Effect, Leaving, Overlay, Playback, RowKey, Transport, ViewId};
+use crate::ui::{
+    Action, Direction, Effect, Leaving, Overlay, Playback, RowKey, SamplerRequest, Transport,
+    ViewId,
+};
 use crate::view::{Context, Views};
 
 /// An arrow key seeks by this part of the recording.
@@ -59,6 +62,12 @@ pub fn act(action: Action, context: &mut Context<'_>) -> Effect {
         }
         Action::Rewind(Direction::Back) => return Effect::Transport(Transport::Seek(Nanos::ZERO)),
         Action::Save => return Effect::Save,
+        Action::ShowCode => show_code(context),
+        Action::ShowThreads => {
+            ui.show(ViewId::THREADS);
+            return Effect::Sampler(SamplerRequest::Dump);
+        }
+        Action::ToggleSampling => return Effect::Sampler(SamplerRequest::Toggle),
         Action::Warnings => ui.set_overlay(Some(Overlay::Warnings)),
         Action::Help => ui.set_overlay(Some(Overlay::Help)),
         Action::Quit | Action::Interrupt => return Effect::Leave(Leaving::Quit),
@@ -128,6 +137,16 @@ fn leap(direction: Direction, context: &mut Context<'_>) {
     } else if let Some(list) = &context.drawn.list {
         scroll(direction, list.shown.area.height.max(1).into(), context);
     }
+}
+
+/// Shows the code of what is in focus, or else of the selected row, which comes into focus.
+fn show_code(context: &mut Context<'_>) {
+    let Context { ui, drawn, .. } = context;
+    let is_in_focus = ui.view() == ViewId::OVERVIEW && !ui.code_scope().is_whole_run();
+    if let Some(row) = drawn.selected_row().filter(|_| !is_in_focus) {
+        ui.open(row);
+    }
+    ui.show(ViewId::CODE);
 }
 
 fn toggle_verbose(context: &mut Context<'_>) {

@@ -7,13 +7,12 @@ use std::time::Duration;
 use anyhow::Result;
 use phasetop_analysis::event::Event;
 use phasetop_analysis::export::{ChromeTrace, folded};
-use phasetop_ledger::message::Focus;
 
 use super::follow::{self, Observer, StateNow};
 use super::{destination, resolve};
 use crate::cli::{ExportArgs, ExportFormat};
 use crate::errors::say;
-use crate::source::Source;
+use crate::source::{Source, Wishes};
 
 impl Observer for ChromeTrace {
     fn before(&mut self, event: &Event) -> Result<()> {
@@ -30,7 +29,8 @@ pub fn export(args: ExportArgs) -> Result<ExitCode> {
     }
     let (mut state_now, mut trace) =
         (StateNow::of(&source, Duration::ZERO), ChromeTrace::default());
-    let (feed, mut model) = follow::open(source, Focus::default())?;
+    let wishes = Wishes { sampling: args.stacks.into(), ..Wishes::default() };
+    let (feed, mut model) = follow::open(source, state_now.limit_sampling(wishes))?;
     if args.format == ExportFormat::Chrome {
         model.keep_everything();
     }

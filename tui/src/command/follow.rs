@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use phasetop_analysis::event::Event;
 use phasetop_analysis::model::Model;
-use phasetop_ledger::message::{Exit, Focus};
+use phasetop_ledger::message::Exit;
 
 use crate::interrupt::{self, Signal};
 use crate::record::Recorder;
-use crate::source::{Feed, Source, Streams};
+use crate::source::{Feed, Source, Streams, Wishes};
 
 const POLL: Duration = Duration::from_millis(50);
 /// How long to wait before passing a signal on to a command in our own process group. A signal from
@@ -130,11 +130,11 @@ pub fn exit_status(own: Result<ExitCode>, failure: Option<ExitCode>) -> Result<E
 }
 
 /// Opens a source for a command without a screen. A live one can then be interrupted in good order.
-pub fn open(source: Source, focus: Focus) -> Result<(Feed, Model)> {
+pub fn open(source: Source, wishes: impl Into<Wishes>) -> Result<(Feed, Model)> {
     if matches!(source, Source::Processes(_) | Source::Command(_)) {
         interrupt::catch()?;
     }
-    source.open(focus, Streams::ToStandardError)
+    source.open(wishes, Streams::ToStandardError)
 }
 
 /// Refuses a model that has nothing to tell, or whose source could not be read.
@@ -159,7 +159,16 @@ impl StateNow {
     /// How long a running process may take to answer.
     const PATIENCE: Duration = Duration::from_secs(5);
 
-    /// A running process is followed for at least `least`.
+    /// How long a running process is sampled for.
+    const SAMPLING_TIME: Duration = Duration::from_secs(1);
+
+    /// Has the sampler stop by itself, if the source would otherwise never be done.
+    pub fn limit_sampling(&self, mut wishes: Wishes) -> Wishes {
+        wishes.sampling.duration = (self.processes > 0).then_some(Self::SAMPLING_TIME);
+        wishes
+    }
+
+    /// A running process is followed for at least `least`, and for as long as it is sampled.
     pub fn of(source: &Source, least: Duration) -> Self {
         let processes = if let Source::Processes(processes) = source { processes.len() } else { 0 };
         Self { processes, start: Instant::now(), least }
@@ -175,6 +184,6 @@ impl Observer for StateNow {
         if answered < self.processes && self.start.elapsed() > Self::PATIENCE {
             bail!("the process does not answer: it may be stopped");
         }
-        Ok(answered < self.processes || self.start.elapsed() < self.least)
+        Ok(answered < self.processes || self.start.elapsed() < self.least || model.is_sampling())
     }
 }

@@ -12,6 +12,7 @@ use super::follow::{self, Observer};
 use super::{destination, resolve};
 use crate::cli::RecordArgs;
 use crate::record::Recorder;
+use crate::source::Wishes;
 
 pub fn record(args: RecordArgs) -> Result<ExitCode> {
     if args.output.as_os_str() == "-" && io::stdout().is_terminal() {
@@ -20,8 +21,8 @@ pub fn record(args: RecordArgs) -> Result<ExitCode> {
     let source = resolve::resolve(args.source)?.without_asking()?;
     destination::refuse_own_source(&args.output, &source)?;
     let mut recorder = Recorder::create(&args.output, args.cap.max_size)?;
-    let (feed, mut model) =
-        follow::open(source, Focus { verbose: args.verbose_focus, keep: Vec::new() })?;
+    let focus = Focus { verbose: args.verbose_focus, keep: Vec::new() };
+    let (feed, mut model) = follow::open(source, Wishes { focus, sampling: args.stacks.into() })?;
     recorder.begin(&model);
     let mut recording = Recording { recorder, has_command: feed.child.is_some() };
     let interruption = follow::follow(&feed, &mut model, &mut recording)?;

@@ -13,7 +13,7 @@ use super::follow::{self, Observer, StateNow};
 use super::{destination, resolve};
 use crate::cli::ReportArgs;
 use crate::errors::{USAGE, say};
-use crate::source::Source;
+use crate::source::{Source, Wishes};
 
 /// How long a running process's verbose lines are gathered for.
 const VERBOSE_TIME: Duration = Duration::from_secs(1);
@@ -28,7 +28,9 @@ pub fn report_on(source: Source, contents: &Contents, out: &mut dyn Write) -> Re
     let least =
         if contents.selection.verbose_focus.is_empty() { Duration::ZERO } else { VERBOSE_TIME };
     let mut state_now = StateNow::of(&source, least);
-    let (feed, mut model) = follow::open(source, contents.selection.focus())?;
+    let wishes = Wishes::from(&contents.selection);
+    let wishes = if contents.time_passes { wishes } else { state_now.limit_sampling(wishes) };
+    let (feed, mut model) = follow::open(source, wishes)?;
     let interruption = if contents.time_passes {
         let mut printer = Printer {
             lines: TimePasses::default(),

@@ -38,8 +38,8 @@ pub fn find_and_watch(source: SourceArgs, view: ViewArgs) -> Result<ExitCode> {
             let mut screen = open_screen(&view)?;
             match app::pick(&mut screen, name, found)? {
                 Ok(processes) => {
-                    let opened = Source::Processes(processes)
-                        .open(view.selection().focus(), Streams::Captured)?;
+                    let opened =
+                        Source::Processes(processes).open(&view.selection(), Streams::Captured)?;
                     watch_feed(screen, opened, &view.selection())
                 }
                 Err(leaving) => Ok(status_of(leaving)),
@@ -65,7 +65,7 @@ pub fn watch(source: Source, view: ViewArgs) -> Result<ExitCode> {
         }
         _ => {
             let is_piped = matches!(source, Source::StandardInput(_));
-            let (feed, mut model) = source.open(view.selection().focus(), Streams::Captured)?;
+            let (feed, mut model) = source.open(&view.selection(), Streams::Captured)?;
             // What writes the pipe may need the terminal first, as ssh does to ask for a password.
             if is_piped {
                 feed.wait_for_first(&mut model);
@@ -87,7 +87,7 @@ fn replay(mut screen: Screen, path: &Path, selection: &Selection) -> Result<Exit
 fn replay_import(source: Source, view: &ViewArgs) -> Result<ExitCode> {
     let scratch = tempfile::NamedTempFile::new()?;
     let mut recorder = Some(Recorder::create(scratch.path(), u32::MAX)?);
-    let (feed, mut model) = source.open(view.selection().focus(), Streams::Captured)?;
+    let (feed, mut model) = source.open(&view.selection(), Streams::Captured)?;
     recorder.iter_mut().for_each(|recorder| recorder.begin(&model));
     let mut screen = open_screen(view)?;
     let mut loading = LiveSession::new(&feed, &mut model, &mut recorder).for_loading();
@@ -134,7 +134,7 @@ pub fn demo(workload: Source, view: ViewArgs) -> Result<ExitCode> {
         return run_plainly(workload, view.selection(), &mut None, &mut io::stdout());
     }
     let mut screen = open_screen(&view)?;
-    let (feed, mut model) = workload.open(view.selection().focus(), Streams::Captured)?;
+    let (feed, mut model) = workload.open(&view.selection(), Streams::Captured)?;
     let leaving = app::run(
         &mut screen,
         &mut LiveSession::new(&feed, &mut model, &mut None).without_asking(),
@@ -165,7 +165,7 @@ fn run_on_screen(
     recorder: &mut Option<Recorder>,
 ) -> Result<ExitCode> {
     let mut screen = open_screen(&view)?;
-    let (feed, mut model) = command.open(view.selection().focus(), Streams::Captured)?;
+    let (feed, mut model) = command.open(&view.selection(), Streams::Captured)?;
     recorder.iter_mut().for_each(|recorder| recorder.begin(&model));
     let leaving = app::run(
         &mut screen,
@@ -209,7 +209,7 @@ fn run_plainly(
     out: &mut dyn Write,
 ) -> Result<ExitCode> {
     interrupt::catch()?;
-    let (feed, mut model) = command.open(selection.focus(), Streams::Inherited)?;
+    let (feed, mut model) = command.open(&selection, Streams::Inherited)?;
     recorder.iter_mut().for_each(|recorder| recorder.begin(&model));
     follow_to_end(&feed, &mut model, selection, recorder, out)
 }

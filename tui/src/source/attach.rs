@@ -1,6 +1,5 @@
 //! Connections to probes, whichever side made them.
 
-use std::io::Write;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread;
 use std::time::Duration;
@@ -15,6 +14,8 @@ use phasetop_protocol::socket::{self, Stream};
 
 use super::discover::Probed;
 use super::processes;
+use super::request;
+use super::stacks::Stacks;
 use super::stream::{self, Ending};
 
 /// A stopped program does not read its requests, and must not hold up the viewer.
@@ -27,15 +28,26 @@ struct State {
     next_stream: StreamId,
 }
 
-pub struct Connections(Mutex<State>);
+pub struct Connections {
+    state: Mutex<State>,
+    stacks: Stacks,
+}
 
 impl Connections {
-    pub fn new(focus: Focus) -> Self {
-        Self(Mutex::new(State { focus, open: Vec::new(), next_stream: StreamId(0) }))
+    pub fn new(focus: Focus, stacks: Stacks) -> Self {
+        Self {
+            state: Mutex::new(State { focus, open: Vec::new(), next_stream: StreamId(0) }),
+            stacks,
+        }
+    }
+
+    /// The sampler of native stacks, which asks its questions over these connections.
+    pub fn stacks(&self) -> &Stacks {
+        &self.stacks
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn focus(&self) -> Focus {
@@ -46,7 +58,7 @@ impl Connections {
         let mut state = self.state();
         if state.focus != focus {
             let open = state.open.iter().filter_map(Weak::upgrade);
-            open.for_each(|connection| request(&connection, Vec::new(), &focus));
+            open.for_each(|connection| send_focus(&connection, Vec::new(), &focus));
             state.focus = focus;
         }
     }
@@ -63,22 +75,21 @@ impl Connections {
         // Where timeouts are not supported, the pipe's buffer has to do.
         let _ = connection.set_send_timeout(Some(SEND_TIMEOUT));
         let mut state = self.state();
-        request(&connection, frame::header(), &state.focus);
+        send_focus(&connection, frame::header(), &state.focus);
         state.open.retain(|open| open.strong_count() > 0);
         state.open.push(Arc::downgrade(&connection));
         connection
     }
 }
 
-/// A probe that has gone needs no request, and its reader will notice.
-fn request(mut connection: &Stream, mut bytes: Vec<u8>, focus: &Focus) {
-    frame::encode(&Message::Focus(focus.clone()), &mut bytes);
-    let _ = connection.write_all(&bytes);
+fn send_focus(connection: &Stream, bytes: Vec<u8>, focus: &Focus) {
+    request::send(connection, bytes, &Message::Focus(focus.clone()));
 }
 
 pub fn start(processes: &[Probed], connections: &Connections, sender: Sender) -> Result<()> {
     let mut readers = Vec::new();
     for process in processes {
+        connections.stacks.add_process(process.pid);
         let Some(socket) = &process.socket else {
             let (stream, process, sender) =
                 (connections.new_stream(), process.clone(), sender.clone());
@@ -93,12 +104,14 @@ pub fn start(processes: &[Probed], connections: &Connections, sender: Sender) ->
             connection.with_context(|| format!("cannot attach to process {}", process.pid))?;
         // In a pid namespace of its own, a process gives itself another id than we know it by.
         let pid = process.pid;
+        let (id, connection) = (connections.new_stream(), connections.register(connection));
+        let link = connections.stacks.add_probe(pid, id, &connection);
         let renumber = move |message: &mut Message| {
+            link.inspect(message);
             if let Message::Hello(hello) = message {
                 hello.pid = Some(pid);
             }
         };
-        let (id, connection) = (connections.new_stream(), connections.register(connection));
         let sender = sender.clone();
         readers.push(thread::spawn(move || {
             let read = stream::forward_until(&*connection, id, Ending::Close, &sender, renumber);
@@ -107,8 +120,10 @@ pub fn start(processes: &[Probed], connections: &Connections, sender: Sender) ->
             }
         }));
     }
+    let stacks = connections.stacks.clone();
     thread::spawn(move || {
         readers.into_iter().for_each(|reader| _ = reader.join());
+        stacks.finish();
         sender.send(Event::Done);
     });
     Ok(())

@@ -128,7 +128,10 @@ impl Running {
         use rustix::process::{self, Signal};
         // Held from here, so that the terminal is never lent to a command that has ended.
         let mut terminal = lock(&self.shared.terminal);
-        let Some((status, usage)) = job::poll(Pid(self.process.id()))? else { return Ok(None) };
+        let pid = self.process.id();
+        let polled =
+            phasetop_stacks::unless_traced(phasetop_stacks::ProcessId(pid), || job::poll(Pid(pid)));
+        let Some((status, usage)) = polled.transpose()?.flatten() else { return Ok(None) };
         if status.code().is_some() || status.signal().is_some() {
             self.shared.has_exited.store(true, SeqCst);
             *terminal = None;

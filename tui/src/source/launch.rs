@@ -72,6 +72,8 @@ pub fn start(
     let clock = Clock::start();
     let (child, running) = child::spawn(command, streams, &sender)
         .with_context(|| format!("cannot start `{}`", launch.program.to_string_lossy()))?;
+    let stacks = connections.stacks().clone();
+    stacks.add_process(child.pid());
     let stream = connections.new_stream();
     let outside = Outside::new(stream, &launch.title, child.pid(), clock, journal, &sender);
     let (acceptor, notices) =
@@ -83,6 +85,7 @@ pub fn start(
         address,
         sender,
         outside,
+        stacks,
         pid: child.pid(),
         clock,
         is_build: launch.is_build,

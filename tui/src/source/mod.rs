@@ -8,6 +8,8 @@ mod file;
 mod launch;
 mod peer;
 mod processes;
+mod request;
+mod stacks;
 mod stream;
 
 use std::path::PathBuf;
@@ -19,6 +21,8 @@ use anyhow::Result;
 use phasetop_analysis::event::{self, Event};
 use phasetop_analysis::import;
 use phasetop_analysis::model::Model;
+use phasetop_analysis::profile::SamplingOptions;
+use phasetop_analysis::report::Selection;
 use phasetop_ledger::message::Focus;
 
 use attach::Connections;
@@ -26,6 +30,7 @@ pub use child::{Child, Streams};
 pub use discover::{Probed, folder_problems, probed_among, probed_processes};
 pub use file::is_recording_file;
 pub use launch::Launch;
+pub use stacks::Stacks;
 
 /// What to watch.
 #[derive(Clone, Debug)]
@@ -34,6 +39,25 @@ pub enum Source {
     File(PathBuf, import::Options),
     StandardInput(import::Options),
     Command(Launch),
+}
+
+/// What is asked of a live source's processes.
+#[derive(Clone, Debug, Default)]
+pub struct Wishes {
+    pub focus: Focus,
+    pub sampling: SamplingOptions,
+}
+
+impl From<Focus> for Wishes {
+    fn from(focus: Focus) -> Self {
+        Self { focus, ..Self::default() }
+    }
+}
+
+impl From<&Selection> for Wishes {
+    fn from(selection: &Selection) -> Self {
+        Self { focus: selection.focus(), sampling: selection.sampling }
+    }
 }
 
 /// An open source. Its last event is [`Event::Done`].
@@ -46,11 +70,14 @@ pub struct Feed {
 
 impl Source {
     /// Starts reading, and gives the model that the events are for. `streams` is for a command.
-    pub fn open(self, focus: Focus, streams: Streams) -> Result<(Feed, Model)> {
+    pub fn open(self, wishes: impl Into<Wishes>, streams: Streams) -> Result<(Feed, Model)> {
+        let Wishes { focus, sampling } = wishes.into();
         let (sender, events) = event::channel();
         let mut model = Model::default();
         model.pin(focus.functions().cloned().collect());
-        let connections = Arc::new(Connections::new(focus));
+        let is_live = matches!(self, Self::Processes(_) | Self::Command(_));
+        let stacks = if is_live { Stacks::start(sampling, sender.clone()) } else { Stacks::none() };
+        let connections = Arc::new(Connections::new(focus, stacks));
         let mut child = None;
         match self {
             Self::Processes(processes) => attach::start(&processes, &connections, sender)?,
@@ -79,6 +106,10 @@ impl Feed {
     /// Waits for as long as it takes until there is something to show.
     pub fn wait_for_first(&self, model: &mut Model) {
         model.apply(self.events.recv().unwrap_or(Event::Done));
+    }
+
+    pub fn stacks(&self) -> &Stacks {
+        self.connections.stacks()
     }
 
     /// Tells every probe, present or still to come, what this viewer asks of it.

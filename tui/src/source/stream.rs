@@ -33,6 +33,10 @@ impl Batch {
         };
         let hello = matches!(message, Message::Hello(_)).then(|| message.clone());
         inspect(&mut message);
+        if matches!(message, Message::SpanAnswer(_)) {
+            // It is for the sampler alone, which `inspect` has given it to.
+            return;
+        }
         if hello.is_some_and(|hello| hello != message) {
             frame::encode(&message, &mut self.frames);
         } else {

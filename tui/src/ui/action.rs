@@ -69,6 +69,13 @@ pub enum Action {
     /// Seeks to the start or the end of a recording.
     Rewind(Direction),
     Save,
+    /// Shows the native code of the selected function or phase.
+    ShowCode,
+    /// Turns the call tree over.
+    TurnOver,
+    /// Shows where each thread is now.
+    ShowThreads,
+    ToggleSampling,
     /// Marks the selected process in the list of processes.
     Mark,
     MarkAll,
@@ -99,4 +106,12 @@ pub enum Effect {
     Repaint,
     Transport(Transport),
     Save,
+    Sampler(SamplerRequest),
+}
+
+/// What a key asks of the sampler of native stacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SamplerRequest {
+    Toggle,
+    Dump,
 }

@@ -4,6 +4,7 @@
 
 mod action;
 mod bars;
+mod code;
 mod drawn;
 mod focus;
 mod function_list;
@@ -12,7 +13,8 @@ mod playback;
 mod rows;
 mod state;
 
-pub use action::{Action, Direction, Effect, Leaving};
+pub use action::{Action, Direction, Effect, Leaving, SamplerRequest};
+pub use code::Freshness;
 pub use drawn::{Drawn, DrawnList, DrawnRows, Scroll, TimeAxis};
 pub use playback::{Playback, Transport};
 pub use rows::{ListId, RowKey, ViewId};

@@ -9,6 +9,9 @@ pub struct ViewId(pub &'static str);
 impl ViewId {
     /// The first view, which lists the functions and to which Esc leads back.
     pub const OVERVIEW: Self = Self("overview");
+    /// The views of native stacks, to which keys lead from any other.
+    pub const CODE: Self = Self("code");
+    pub const THREADS: Self = Self("threads");
 }
 
 /// Identifies a list, each of which remembers its own selected row. Any unique word will do.

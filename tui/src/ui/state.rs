@@ -1,12 +1,13 @@
 //! The state that views share. They read it while they draw, and keys change it through methods.
 
 use foldhash::HashMap;
-use phasetop_analysis::model::Model;
+use phasetop_analysis::model::{CodeScope, Model};
 use phasetop_analysis::report::Selection;
 use phasetop_ledger::Nanos;
 
 use super::action::Direction;
 use super::bars::Bars;
+use super::code::HotCode;
 use super::drawn::Scroll;
 use super::focus::FocusState;
 use super::function_list::FunctionList;
@@ -33,6 +34,7 @@ pub struct Ui {
     bars: Bars,
     functions: FunctionList,
     focus: FocusState,
+    hot_code: HotCode,
     cursor: Option<Nanos>,
     lines_back: usize,
     /// A list that is not in here has its top row selected, whichever row that comes to be.
@@ -50,6 +52,7 @@ impl Ui {
             bars: Bars::default(),
             functions: FunctionList::new(selection),
             focus: FocusState::new(selection),
+            hot_code: HotCode::default(),
             cursor: None,
             lines_back: 0,
             selected: HashMap::default(),
@@ -62,6 +65,33 @@ impl Ui {
         self.palette.learn(model);
         // A replay may have gone back to before the cursor.
         self.cursor = self.cursor.map(|cursor| cursor.min(model.now()));
+        self.observe_code(model);
+    }
+
+    /// Adds up the samples of what is in focus, if the view that is shown can need them.
+    pub fn observe_code(&mut self, model: &Model) {
+        let scope = self.code_scope();
+        if self.view == ViewId::CODE || (self.view == ViewId::OVERVIEW && !scope.is_whole_run()) {
+            self.hot_code.observe(model, &scope);
+        } else {
+            self.hot_code = HotCode::default();
+        }
+    }
+
+    /// The function in focus, with its phase once the user has selected one, or else the phase
+    /// whose functions are listed.
+    pub fn code_scope(&self) -> CodeScope {
+        let function = self.focus.function().map(String::from);
+        let phase = match (&function, self.selected(ListId::PHASES_IN_FOCUS)) {
+            (Some(_), Some(RowKey::Phase(phase, _))) => Some(*phase),
+            (Some(_), _) => None,
+            (None, _) => self.functions.query().phase,
+        };
+        CodeScope { function, phase }
+    }
+
+    pub fn hot_code(&self) -> &HotCode {
+        &self.hot_code
     }
 
     pub fn playback(&self) -> Playback {

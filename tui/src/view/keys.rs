@@ -91,6 +91,8 @@ const OVERVIEW: ViewId = ViewId::OVERVIEW;
 const PHASES: ViewId = phases::VIEW.id;
 const COUNTERS: ViewId = counters::VIEW.id;
 const MEMORY: ViewId = memory::VIEW.id;
+const CODE: ViewId = ViewId::CODE;
+const THREADS: ViewId = ViewId::THREADS;
 const OUTPUT: ViewId = output::VIEW.id;
 
 const STEP: &[(KeyCode, Action)] =
@@ -138,6 +140,15 @@ const BINDINGS: &[Binding] = &[
     bind("Space", "play or pause", &[(Char(' '), Pause)]).only(Replay).hints(&[(Seeking, 10, "play")]),
     bind("< >", "slower or faster", &[(Char('<'), Speed(Back)), (Char('>'), Speed(Forward))]).only(Replay),
     bind("[ ]", "to the start or the end", &[(Char('['), Rewind(Back)), (Char(']'), Rewind(Forward))]).only(Replay),
+    bind("d", "down into the native code", &[(Char('d'), ShowCode)]).hints(&[(InFocus, 35, "code")]),
+    bind("t", "where each thread is now", &[(Char('t'), ShowThreads)])
+        .hints(&[(In(CODE), 45, "threads"), (In(THREADS), 30, "look again")]),
+    bind("p", "start or stop sampling", &[(Char('p'), ToggleSampling)]).only(Live).hints(&[(In(CODE), 40, "sampling")]),
+    bind("m", "symbols or call tree", &[(Char('m'), Summary)]).only(In(CODE)).hints(&[(In(CODE), 30, "symbols or tree")]),
+    bind("i", "turn the call tree over", &[(Char('i'), TurnOver)]).only(In(CODE)).hints(&[(In(CODE), 30, "turn over")]),
+    bind("Enter", "open or close a call", &[(Enter, Open)]).only(In(CODE)).hints(&[(In(CODE), 35, "open")]),
+    bind("PgDn", "scroll the stack; PgUp too", &[(PageUp, Leap(Back)), (PageDown, Leap(Forward))]).only(In(THREADS))
+        .hints(&[(In(THREADS), 35, "stack")]),
     bind("S", "save the run so far", &[(Char('S'), Save)]).only(Live),
     bind("!", "warnings", &[(Char('!'), Warnings)]),
     bind("?", "this help", &[(Char('?'), Help), (Char('h'), Help)]).hints(&[(Always, 0, "help")]),

@@ -6,6 +6,7 @@
 mod bar;
 mod canvas;
 mod choices;
+mod code;
 mod columns;
 mod counters;
 mod focus;
@@ -24,7 +25,9 @@ mod overview;
 mod palette;
 mod phases;
 mod scene;
+mod symbols;
 mod table;
+mod threads;
 mod views;
 mod workers;
 

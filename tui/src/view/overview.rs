@@ -6,7 +6,7 @@ use ratatui::layout::{Layout, Rect};
 use super::canvas::Canvas;
 use super::interface::{View, ViewKind};
 use super::scene::Scene;
-use super::{focus, functions, graph, output, workers};
+use super::{focus, functions, graph, output, symbols, workers};
 use crate::ui::ViewId;
 
 pub const VIEW: ViewKind =
@@ -28,6 +28,7 @@ impl View for Overview {
         let [top, middle, bottom] = Layout::vertical(heights).areas(area);
         workers::draw(scene, top, canvas);
         output::draw_panel(scene, bottom, 0, canvas);
+        let middle = symbols::draw_panel(scene, middle, canvas);
         if let Some(function) = scene.ui.focus().function() {
             return focus::draw(scene, function, middle, canvas);
         }

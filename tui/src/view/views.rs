@@ -4,12 +4,19 @@ use phasetop_analysis::model::Model;
 use phasetop_analysis::report::Selection;
 
 use super::interface::{View, ViewKind};
-use super::{counters, memory, output, overview, phases};
+use super::{code, counters, memory, output, overview, phases, threads};
 use crate::ui::{Ui, ViewId};
 
 /// Every view, in the order of their tabs.
-const VIEWS: &[ViewKind] =
-    &[overview::VIEW, phases::VIEW, counters::VIEW, memory::VIEW, output::VIEW];
+const VIEWS: &[ViewKind] = &[
+    overview::VIEW,
+    phases::VIEW,
+    counters::VIEW,
+    memory::VIEW,
+    output::VIEW,
+    code::VIEW,
+    threads::VIEW,
+];
 
 /// The state of each view, in the order of [`VIEWS`].
 pub struct Views(Vec<Box<dyn View>>);

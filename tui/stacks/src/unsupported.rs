@@ -48,6 +48,10 @@ impl Symbolizer {
         match *address {}
     }
 
+    pub fn note_sample(&mut self, address: &CodeAddress) {
+        match *address {}
+    }
+
     pub fn take_hints(&mut self) -> Vec<String> {
         Vec::new()
     }

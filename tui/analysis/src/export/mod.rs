@@ -2,6 +2,8 @@
 
 mod chrome;
 mod folded;
+mod folded_name;
+mod folded_samples;
 mod nesting;
 
 pub use chrome::{ChromeTrace, FUNCTION_CATEGORY, FUNCTION_THREADS};

@@ -27,5 +27,6 @@ mod spans;
 pub mod time_passes;
 mod trace;
 
+pub use demangle::demangled;
 pub use formats::{read_path, read_pipe};
 pub use options::{Field, Options};

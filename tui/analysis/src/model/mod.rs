@@ -15,6 +15,7 @@ mod phases;
 mod process;
 mod rss;
 mod run;
+mod samples;
 mod span;
 mod span_store;
 #[cfg(test)]
@@ -40,6 +41,7 @@ pub use output::Output;
 pub use phase_filter::PhaseFilter;
 pub use process::{Process, WorkerNumber};
 pub use rss::RssSeries;
+pub use samples::CodeScope;
 pub use span::{Gap, Span, SpanSubject};
 pub use span_store::SpanStore;
 pub use state::Model;

@@ -25,7 +25,7 @@ const CLOCK_SLACK: Nanos = Nanos::from_millis(20);
 pub(super) const MERGED: &str = "a process that had ended was merged into the process (other)";
 
 /// Tells workers apart over all processes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 pub struct WorkerNumber(pub u32);
 
 impl WorkerNumber {

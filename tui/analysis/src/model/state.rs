@@ -9,6 +9,7 @@ use super::output::Output;
 use super::process::Process;
 use super::span_store::SpanStore;
 use super::warning_list::WarningList;
+use crate::profile::Profile;
 
 /// How many streams there are, and how many workers they have named.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,6 +32,8 @@ pub struct Model {
     /// Processes that have ended are not merged, because their single spans are wanted.
     pub(super) keeps_every_process: bool,
     pub(super) spans: SpanStore,
+    /// The samples of native stacks.
+    pub profile: Profile,
     /// The earliest start of any process, since the Unix epoch.
     pub(super) epoch: Option<Nanos>,
     pub(super) workers_seen: u32,

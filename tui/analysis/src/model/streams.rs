@@ -43,6 +43,9 @@ impl Model {
             Message::Run(RunFact::Warning(text)) => self.run_warnings.add(&text),
             Message::Run(RunFact::Length(length)) => self.command_length = Some(length),
             Message::Build(_) => {}
+            Message::Sampling(_) | Message::Profile(_) | Message::ThreadStacks(_) => {
+                self.apply_to_profile(message);
+            }
             message => self.apply_to_process(stream, message),
         }
     }

@@ -7,10 +7,10 @@ use phasetop_ledger::{Bytes, Nanos, PathId, Pid, name};
 use serde::Serialize;
 
 use super::json_columns::Cells;
-use super::json_memory;
 use super::options::Selection;
+use super::{json_memory, json_stacks};
 use crate::columns::{COUNT, Listing, SELF, TOTAL};
-use crate::model::{self, FunctionQuery, Model, Summary, Timer, WorkerNumber};
+use crate::model::{self, CodeScope, FunctionQuery, Model, Summary, Timer, WorkerNumber};
 use crate::{json_number, text};
 
 #[derive(Serialize)]
@@ -44,6 +44,9 @@ struct Report<'a> {
     cold_bytes: Option<Bytes>,
     rss_rises: Vec<json_memory::Rise<'a>>,
     allocations: Vec<json_memory::Allocation<'a>>,
+    sampling: Option<json_stacks::Sampling<'a>>,
+    symbols: Vec<json_stacks::Symbol<'a>>,
+    threads: Vec<json_stacks::Thread<'a>>,
     thinned_spans: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     bad_names: Option<&'a [&'a str]>,
@@ -94,6 +97,8 @@ struct Function<'a> {
     paths: Vec<Path<'a>>,
     counters: Vec<FunctionCounter<'a>>,
     workers: Vec<WorkerNumber>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    symbols: Vec<json_stacks::Symbol<'a>>,
 }
 
 #[derive(Serialize)]
@@ -103,7 +108,7 @@ struct FunctionCounter<'a> {
     quality: &'static str,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Worker<'a> {
     id: WorkerNumber,
     #[serde(with = "json_number")]
@@ -117,6 +122,8 @@ struct Worker<'a> {
     function: Option<&'a str>,
     open: Vec<Open<'a>>,
     open_functions: Vec<Open<'a>>,
+    #[serde(flatten)]
+    whereabouts: json_stacks::Whereabouts<'a>,
 }
 
 #[derive(Serialize)]
@@ -172,7 +179,7 @@ pub fn render(
             .collect(),
         function_count,
         functions,
-        workers: model.workers().into_iter().map(|one| worker(model, one)).collect(),
+        workers: workers(model),
         summary,
         timers: named(summary).map(|timer| summed_timer(model, &timer)).collect(),
         counters: model
@@ -187,6 +194,9 @@ pub fn render(
         cold_bytes: model::cold_bytes(&contexts, &selection.memprof),
         rss_rises: json_memory::rises(model),
         allocations: json_memory::allocations(model, &contexts, &selection.memprof),
+        sampling: json_stacks::sampling(model),
+        symbols: json_stacks::symbols(&model.samples(&CodeScope::default())),
+        threads: json_stacks::threads(model),
         thinned_spans: model.thinned_spans(),
         bad_names,
         warnings: model.warnings(),
@@ -238,8 +248,13 @@ fn functions<'a>(model: &'a Model, query: FunctionQuery<'_>) -> (Vec<Function<'a
         paths: Vec::new(),
         counters: Vec::new(),
         workers: Vec::new(),
+        symbols: Vec::new(),
     });
-    let named = ranking.rows.into_iter().map(|row| function(model, row));
+    let samples = json_stacks::by_function(model);
+    let named = ranking.rows.into_iter().map(|row| {
+        let symbols = samples.get(&Some(&*row.name)).map(json_stacks::symbols).unwrap_or_default();
+        Function { symbols, ..function(model, row) }
+    });
     (named.chain(other).collect(), ranking.matching)
 }
 
@@ -262,7 +277,27 @@ fn function(model: &Model, mut function: model::Function) -> Function<'_> {
         counters: counters.collect(),
         name: function.name,
         workers: function.workers,
+        symbols: Vec::new(),
     }
+}
+
+/// The threads of a program with no probe stand in for its workers.
+fn workers(model: &Model) -> Vec<Worker<'_>> {
+    let (all, mut whereabouts) = (model.workers(), json_stacks::by_worker(model));
+    let threads = if all.is_empty() && !model.is_probed() { model.profile.threads() } else { &[] };
+    let threads = threads.iter().map(|thread| Worker {
+        id: WorkerNumber(thread.thread.0),
+        pid: Some(thread.pid),
+        name: &thread.name,
+        quality: model.completeness().word(),
+        whereabouts: json_stacks::whereabouts(model, thread),
+        ..Worker::default()
+    });
+    let workers = all.into_iter().map(|one| Worker {
+        whereabouts: whereabouts.remove(&one.number).unwrap_or_default(),
+        ..worker(model, one)
+    });
+    workers.chain(threads).collect()
 }
 
 fn worker<'a>(model: &'a Model, worker: model::Worker<'a>) -> Worker<'a> {
@@ -280,6 +315,7 @@ fn worker<'a>(model: &'a Model, worker: model::Worker<'a>) -> Worker<'a> {
             .map(|(path, elapsed)| open((model.names.leaf_name(path), elapsed)))
             .collect(),
         open_functions: worker.open_functions().map(open).collect(),
+        whereabouts: Default::default(),
     }
 }
 

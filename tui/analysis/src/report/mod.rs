@@ -3,18 +3,20 @@
 mod json;
 mod json_columns;
 mod json_memory;
+mod json_stacks;
 mod memory;
 mod names;
 mod options;
 mod overview;
 mod sections;
+mod stacks;
 mod table;
 mod time_passes;
 mod timing;
 
 use anyhow::Result;
 
-use crate::model::{FunctionQuery, Model, PhaseFilter};
+use crate::model::{CodeScope, FunctionQuery, Model, PhaseFilter};
 use crate::text;
 pub use json::to_text as json_text;
 pub use names::NameRule;
@@ -86,7 +88,13 @@ fn text_sections(
     asked.extend(contents.time_passes.then(|| time_passes::thinning(model)));
     asked.extend(contents.timing.then(|| timing::phases(model)));
     asked.extend(contents.timing_funcs.then(|| timing::functions(model, query)));
-    asked.extend(selection.timing_focus.iter().map(|name| timing::focus(model, name, query)));
+    let code_in = |function: Option<&String>| {
+        let scope = CodeScope { function: function.cloned(), phase: query.phase };
+        stacks::hottest_code(model, &scope, selection.top_or(DEFAULT_TOP))
+    };
+    for name in &selection.timing_focus {
+        asked.extend([timing::focus(model, name, query), code_in(Some(name))]);
+    }
     if contents.memory {
         asked.push(overview::headline(model));
         asked.extend(memory::sections(model, query, &selection.memprof));
@@ -99,6 +107,7 @@ fn text_sections(
     let mut all = asked;
     if all.is_empty() {
         all = vec![overview::opening(model), sections::functions(model, query), timers, counters];
+        all.extend([code_in(None), stacks::code_by_phase(model), stacks::thread_stacks(model)]);
         all.extend([
             overview::processes(model),
             overview::workers(model),

@@ -5,6 +5,7 @@ use phasetop_ledger::message::Focus;
 use super::names::NameRule;
 use crate::columns::Sort;
 use crate::model::{Summary, Thresholds};
+use crate::profile::SamplingOptions;
 
 /// The choices that the screen and the reports have in common.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +21,7 @@ pub struct Selection {
     /// Whether to hide counters that are zero.
     pub suppress_zero: bool,
     pub memprof: Thresholds,
+    pub sampling: SamplingOptions,
 }
 
 impl Selection {

@@ -63,7 +63,8 @@ fn late_names() -> Replaying {
         let step = |n| format!("f:{stem}{n} p:P{n} 60 p:{stem}{n} c:C{n} {} /p /p /f ", 20 * n);
         format!("300 {}", (0..6).map(step).collect::<String>())
     };
-    Replaying::of(&[run(&[("a", &script("a"))], 1000, 100), run(&[("b", &script("b"))], 1500, 100)])
+    let sampled = stacks::with_samples(run(&[("a", &script("a"))], 1000, 100), "a");
+    Replaying::of(&[sampled, run(&[("b", &script("b"))], 1500, 100)])
 }
 
 #[test]
@@ -102,7 +103,7 @@ fn any_keys_and_clicks_leave_a_screen_while_time_goes_both_ways() {
             views.push(replay.viewer.ui().view());
         }
     }
-    assert_eq!(views.len(), 5);
+    assert_eq!(views.len(), 7);
 }
 
 #[test]

@@ -75,7 +75,8 @@ impl Acceptor {
         let _ = connection.set_nonblocking(false);
         let (stream, peer) = (self.connections.new_stream(), peer(&connection));
         let connection = self.connections.register(connection);
-        self.read_in_thread(stream, peer, move |reader| reader.read_connection(&connection));
+        let link = peer.map(|pid| self.connections.stacks().add_probe(pid, stream, &connection));
+        self.read_in_thread(stream, peer, move |reader| reader.read_connection(&connection, link));
     }
 
     /// Reads the final totals of the probes that never got through, because the queue of connections

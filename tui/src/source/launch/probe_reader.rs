@@ -13,6 +13,7 @@ use phasetop_analysis::event::{Event, Sender};
 use phasetop_ledger::{Message, Pid, StreamId};
 use phasetop_protocol::socket::{self, Stream};
 
+use crate::source::stacks::ProbeLink;
 use crate::source::stream::{self, Ending};
 
 /// What the command's supervisor hears of the probes.
@@ -49,8 +50,8 @@ impl ProbeReader {
         Self { stream, peer, address, sender, notices, has_greeted: false, final_totals: None }
     }
 
-    pub fn read_connection(mut self, connection: &Stream) {
-        self.forward(connection);
+    pub fn read_connection(mut self, connection: &Stream, link: Option<ProbeLink>) {
+        self.forward(connection, link);
         match self.final_totals.take() {
             Some(path) => self.read_file(&path),
             None => _ = self.sender.send(Event::Closed(self.stream)),
@@ -60,16 +61,21 @@ impl ProbeReader {
     /// Reads the final totals at `path`, if the probe has left any, and closes the stream.
     pub fn read_file(mut self, path: &Path) {
         if let Ok(file) = File::open(path) {
-            self.forward(file);
+            self.forward(file, None);
             // A file that is left would be taken for another probe's.
             let _ = fs::remove_file(path);
         }
         self.sender.send(Event::Closed(self.stream));
     }
 
-    fn forward(&mut self, bytes: impl Read) {
+    fn forward(&mut self, bytes: impl Read, link: Option<ProbeLink>) {
         let (stream, sender) = (self.stream, self.sender.clone());
-        let inspect = |message: &mut Message| self.inspect(message);
+        let inspect = |message: &mut Message| {
+            if let Some(link) = &link {
+                link.inspect(message);
+            }
+            self.inspect(message);
+        };
         if let Err(error) =
             stream::forward_until(bytes, stream, Ending::LeaveOpen, &sender, inspect)
         {

@@ -17,6 +17,7 @@ use super::outside::{Ending, Outside};
 use super::probe_reader::Notice;
 use crate::source::child::{Change, Running, exit_of};
 use crate::source::processes::{Clock, HOW_TO_GET_PHASES, Usage};
+use crate::source::stacks::Stacks;
 
 /// How long what the command left running is waited for.
 const LINGER: Duration = Duration::from_secs(2);
@@ -31,6 +32,7 @@ pub struct Supervisor {
     pub address: PathBuf,
     pub sender: Sender,
     pub outside: Outside,
+    pub stacks: Stacks,
     pub pid: Pid,
     pub clock: Clock,
     pub is_build: bool,
@@ -73,6 +75,7 @@ impl Supervisor {
         if was_away && !is_told_by_probe {
             self.warn("phasetop was stopped or held up when the command ended, so the wall time may be short");
         }
+        self.stacks.finish();
         self.explain_missing_probes();
         let length = if was_away { last_seen } else { found_gone };
         let Self { acceptor, folder, outside, sender, .. } = self;
@@ -165,9 +168,7 @@ impl Supervisor {
                 counted(silent, "probe", "probes")
             ));
         } else if !self.outside.has_probe() && !self.is_build {
-            self.warn(&format!(
-                "no probe connected, so only RSS and CPU are shown: {HOW_TO_GET_PHASES}"
-            ));
+            self.warn(&format!("no probe connected, so there are no phases: {HOW_TO_GET_PHASES}"));
         }
     }
 

@@ -20,7 +20,7 @@ pub use tree::{Member, Tree};
 /// From one sample to the next.
 pub const TICK: Duration = Duration::from_millis(100);
 
-pub const HOW_TO_GET_PHASES: &str = "for phases, the program must call `phasetop_probe::init()`, \
+pub const HOW_TO_GET_PHASES: &str = "for those, the program must call `phasetop_probe::init()`, \
                                      and be built with that crate's feature `enabled`";
 
 /// A stream's time.
@@ -72,8 +72,8 @@ pub fn watch(stream: StreamId, label: &str, pid: Pid, others: &[Pid], sender: &S
     let (clock, mut tree) = (Clock::start(), Tree::new(pid, others));
     let mut samples = Samples::open(stream, label, pid, clock, sender);
     let cause = match unreachable_socket(pid) {
-        Some(why) => format!("has a probe, but {why}, so only RSS and CPU are shown"),
-        None => format!("has no probe, so only RSS and CPU are shown: {HOW_TO_GET_PHASES}"),
+        Some(why) => format!("has a probe, but {why}, so its phases are not shown"),
+        None => format!("has no probe, so it has no phases: {HOW_TO_GET_PHASES}"),
     };
     let hint = format!("process {pid} {cause}");
     samples.0.send(Message::warning(hint));

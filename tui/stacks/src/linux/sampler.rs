@@ -50,8 +50,12 @@ impl Sampler {
         Self { tools, processes: BTreeMap::new(), surveyed: None }
     }
 
-    /// Samples a process until it ends. If it is sampled already, its scope is widened.
+    /// Samples a process until it ends. If it is sampled already, its scope is widened. The calling
+    /// process is never sampled.
     pub fn add_process(&mut self, id: ProcessId, scope: Scope) {
+        if id.0 == std::process::id() {
+            return;
+        }
         let process = self.processes.entry(id).or_insert_with(|| ProcessSampler::new(id, scope));
         process.scope.descendants |= scope.descendants;
         process.scope.blocked_threads |= scope.blocked_threads;

@@ -20,6 +20,10 @@ const GENERATED_CODE: &str = "(generated code)";
 const MOST_INLINED: usize = 128;
 /// No more modules than this get a hint.
 const MOST_HINTS: usize = 3;
+/// The system's libraries are stripped as a rule, and nearly every stack passes through one. They
+/// get a hint only when their unnamed code has had this many samples.
+const SAMPLES_FOR_HINT: u32 = 20;
+const SYSTEM_LIBRARIES: [&str; 4] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64"];
 
 /// Reads each module's names when the first of its addresses comes.
 #[derive(Default)]
@@ -35,6 +39,8 @@ struct Names {
     debug_info: Option<Loader>,
     /// It has no symbols but those that it exports.
     is_stripped: bool,
+    /// How many samples have been in code of it that has no name.
+    unnamed_samples: u32,
 }
 
 impl Symbolizer {
@@ -57,11 +63,26 @@ impl Symbolizer {
             let facts = module.frame_facts(place.address);
             let start = facts.map_or(place.address, |facts| facts.function_start);
             outermost.name = format!("{}+{start:#x}", module.name());
-            self.note_missing_name(module, is_stripped);
+            if !SYSTEM_LIBRARIES.iter().any(|folder| module.path.starts_with(folder)) {
+                self.note_missing_name(module, is_stripped);
+            }
         }
         frames.retain(|frame| !frame.name.is_empty());
         frames.push(outermost);
         frames
+    }
+
+    /// Notes the innermost address of a sample, whose frames have been asked for.
+    pub fn note_sample(&mut self, place: &CodeAddress) {
+        let Some(module) = &place.module else { return };
+        let Some((_, names)) = self.modules.get_mut(&module.id) else { return };
+        if names.symbols.as_ref().and_then(|table| table.name_at(place.address)).is_none() {
+            names.unnamed_samples = names.unnamed_samples.saturating_add(1);
+            if names.unnamed_samples == SAMPLES_FOR_HINT {
+                let is_stripped = names.is_stripped;
+                self.note_missing_name(module, is_stripped);
+            }
+        }
     }
 
     /// Sentences for the user on how to get the names that have been missing. Each comes once.
@@ -113,6 +134,7 @@ fn read_names(module: &Module) -> Option<Names> {
         symbols: Some(SymbolTable::read(&files)),
         debug_info: debug_info.flatten(),
         is_stripped: files.iter().all(|file| file.symbol_table().is_none()),
+        unnamed_samples: 0,
     })
 }
 
@@ -136,7 +158,7 @@ fn debug_frames(loader: &Loader, address: u64, module: &str) -> Vec<Frame> {
         frames.push(Frame {
             name: name.unwrap_or_default().into_owned(),
             module: module.into(),
-            file: frame.location.as_ref().and_then(|location| location.file).map(String::from),
+            file: frame.location.as_ref().and_then(|location| location.file).map(tidy_path),
             line: frame.location.and_then(|location| location.line),
             is_inlined: true,
         });
@@ -146,4 +168,22 @@ fn debug_frames(loader: &Loader, address: u64, module: &str) -> Vec<Frame> {
 
 fn frame_without_line(name: String, module: String) -> Frame {
     Frame { name, module, file: None, line: None, is_inlined: false }
+}
+
+/// Takes `.` and `folder/..` out of a path, of which build systems leave many.
+fn tidy_path(path: &str) -> String {
+    let mut parts: Vec<&str> = Vec::new();
+    for part in path.split('/').filter(|&part| part != ".") {
+        match parts.last() {
+            Some(&last) if part == ".." && !matches!(last, "" | "..") => _ = parts.pop(),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}
+
+#[test]
+fn paths_lose_their_detours() {
+    let tidied = ["./io/../linux/read.c", "/a/b/../../c.rs", "../../x.c"].map(tidy_path);
+    assert_eq!(tidied, ["linux/read.c", "/c.rs", "../../x.c"]);
 }

@@ -1,0 +1,105 @@
+//! Workloads whose native stacks are sampled. The first argument names one.
+
+use std::hint::black_box;
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use phasetop_ledger::message::{Hello, Origin};
+use phasetop_ledger::{Message, Nanos, Pid};
+use phasetop_probe as probe;
+use phasetop_protocol::{frame, socket};
+
+/// Each function has a constant of its own, so that the linker cannot merge them.
+macro_rules! spinning_function {
+    ($name:ident, $factor:literal) => {
+        #[inline(never)]
+        fn $name(time: Duration) {
+            let (start, mut state) = (Instant::now(), 1_u64);
+            while start.elapsed() < time {
+                let mut turns = 0;
+                while turns < 2000 {
+                    (state, turns) = (state % 1_000_003 * $factor + 1, turns + 1);
+                }
+                black_box(state);
+            }
+        }
+    };
+}
+spinning_function!(scan_tokens, 3);
+spinning_function!(write_code, 5);
+
+const PHASE_TIME: Duration = Duration::from_millis(3);
+
+/// Two phases in two functions, which take turns every few milliseconds.
+fn alternate() {
+    {
+        let (_function, _phase) = (probe::function("input.c"), probe::phase!("Lex"));
+        scan_tokens(PHASE_TIME);
+    }
+    let (_function, _phase) = (probe::function("output.o"), probe::phase!("Emit"));
+    write_code(PHASE_TIME);
+}
+
+fn repeat_for(time: Duration, work: impl Fn()) {
+    let start = Instant::now();
+    while start.elapsed() < time {
+        work();
+    }
+}
+
+#[inline(never)]
+fn wait_for_input() {
+    io::stdin().read_line(&mut String::new()).unwrap();
+}
+
+/// One thread works until another, which is blocked in a phase, has read a line.
+fn work_until_input() {
+    let has_input = AtomicBool::new(false);
+    thread::scope(|scope| {
+        let work = || {
+            while !has_input.load(Relaxed) {
+                alternate();
+            }
+        };
+        thread::Builder::new().name("compiler".into()).spawn_scoped(scope, work).unwrap();
+        let _phase = probe::phase!("Input");
+        println!("ready");
+        wait_for_input();
+        has_input.store(true, Relaxed);
+    });
+}
+
+/// Acts as a probe of the first release does: it sends a stream, and answers no question.
+fn with_silent_probe(work: impl FnOnce()) {
+    let address = std::env::var_os(socket::env::VIEWER).unwrap();
+    let mut viewer = socket::connect(address.as_ref()).unwrap();
+    let (pid, started) = (Some(Pid(std::process::id())), Nanos::since_epoch());
+    let hello = Hello { label: "old".into(), pid, started, origin: Origin::Probe };
+    let mut send = |mut bytes: Vec<u8>, messages: &[Message]| {
+        for message in messages {
+            frame::encode(message, &mut bytes);
+        }
+        viewer.write_all(&bytes).unwrap();
+    };
+    send(frame::header(), &[Message::Hello(hello), Message::Snapshot(()), Message::Tick(Nanos(1))]);
+    work();
+    send(Vec::new(), &[Message::End(())]);
+}
+
+fn main() {
+    let arguments: Vec<String> = std::env::args().collect();
+    let time = Duration::from_millis(arguments.get(2).map_or(0, |millis| millis.parse().unwrap()));
+    let scene = &*arguments[1];
+    let _probe = (scene != "silent-probe").then(probe::init);
+    match scene {
+        "alternate" => repeat_for(time, alternate),
+        "short-threads" => repeat_for(time, || {
+            thread::spawn(|| repeat_for(3 * PHASE_TIME, alternate)).join().unwrap();
+        }),
+        "until-input" => work_until_input(),
+        "silent-probe" => with_silent_probe(|| repeat_for(time, alternate)),
+        _ => panic!("no such workload"),
+    }
+}

@@ -1,0 +1,27 @@
+//! Samples of native stacks: how they are kept, and what they add up to.
+//!
+//! ```text
+//! named stacks ─ builder ─▶ messages ─▶ store ─ select ─▶ sample set ─▶ symbols, call tree
+//! ```
+//!
+//! A profile belongs to the whole run, and knows functions and phases only by their names.
+
+mod builder;
+mod frames;
+mod limits;
+mod options;
+mod runtime;
+mod sample_set;
+mod store;
+mod symbols;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+pub use builder::ProfileBuilder;
+pub use frames::{Mark, activity_text, context_text, location, short_location};
+pub use options::{SamplingMethod, SamplingOptions};
+pub use sample_set::SampleSet;
+pub use store::{Profile, Samples, SymbolId};
+pub use symbols::SymbolRow;
+pub use tree::{TreeDirection, TreeRow};

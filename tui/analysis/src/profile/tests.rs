@@ -1,0 +1,136 @@
+use phasetop_ledger::Message;
+use phasetop_ledger::sampling::{
+    Call, CallId, CodeFrame, FrameId, OpenSpans, ProfileChanges, SampleContext,
+};
+
+use super::builder::ProfileBuilder;
+use super::limits::Limits;
+use super::store::{Profile, Samples};
+use super::tree::TreeDirection;
+
+fn in_function(function: &str) -> SampleContext {
+    SampleContext::Spans(OpenSpans {
+        function: Some(function.into()),
+        phases: vec!["Parse".into()],
+    })
+}
+
+/// `stack` is outermost first. `name:7` has a line, `*name` is inlined, and `%name` is inlined
+/// from a standard library.
+fn add(builder: &mut ProfileBuilder, function: &str, stack: &str, running: u64) {
+    let frame = |word: &str| {
+        let (name, line) = word.split_once(':').unwrap_or((word, "1"));
+        CodeFrame {
+            name: name.trim_start_matches(['*', '%']).into(),
+            module: "program".into(),
+            file: Some(if name.starts_with('%') { "/rustc/1/ptr.rs" } else { "own.rs" }.into()),
+            line: line.parse().ok(),
+            is_inlined: name.starts_with(['*', '%']),
+        }
+    };
+    let own_frames = 1 + stack.rsplit(' ').take_while(|word| frame(word).is_inlined).count();
+    let frames: Vec<FrameId> = stack.rsplit(' ').map(|word| builder.frame(frame(word))).collect();
+    builder.add(in_function(function), &frames, own_frames, Samples { running, blocked: 0 });
+}
+
+fn read(messages: Vec<Message>) -> Profile {
+    let mut profile = Profile::default();
+    for message in messages {
+        let Message::Profile(changes) = message else { panic!("{message:?}") };
+        profile.add(changes).unwrap();
+    }
+    profile
+}
+
+fn example() -> Profile {
+    let mut builder = ProfileBuilder::default();
+    add(&mut builder, "a", "_start main walk walk walk:7", 5);
+    add(&mut builder, "a", "_start main walk:9", 2);
+    add(&mut builder, "a", "_start main walk hash:3 *mix:20 %read", 4);
+    add(&mut builder, "b", "_start main hash:4", 1);
+    read(builder.take_messages())
+}
+
+#[test]
+fn recursion_counts_once_and_inlined_code_belongs_to_the_function_that_holds_it() {
+    let profile = read(example().messages());
+    let rows = profile.select(|_| true).symbols();
+    let summary = rows.iter().map(|row| {
+        let frame = profile.frame(row.frame);
+        (&frame.name[..], frame.line.unwrap(), row.own.all(), row.total.all())
+    });
+    let expected = [
+        ("walk", 7, 7, 11),
+        ("hash", 3, 5, 5),
+        ("_start", 1, 0, 12),
+        ("main", 1, 0, 12),
+        ("mix", 20, 0, 4),
+        ("read", 1, 0, 4),
+    ];
+    assert_eq!(summary.collect::<Vec<_>>(), expected);
+    assert_eq!(rows[1].inlined, [(rows[4].frame, Samples { running: 4, blocked: 0 })]);
+    assert_eq!([rows[1].is_inlined, rows[4].is_inlined], [false, true]);
+    assert_eq!(profile.select(|context| *context == in_function("b")).total().all(), 1);
+}
+
+#[test]
+fn the_tree_can_be_turned_over_and_indents_only_at_forks() {
+    let profile = example();
+    let draw = |direction| -> Vec<String> {
+        let rows = profile.select(|_| true).tree(direction, |row| row.total.all() > 2);
+        let line = |row: &super::tree::TreeRow| {
+            format!(
+                "{}{} {}",
+                " ".repeat(row.level),
+                profile.frame(row.frame).name,
+                row.total.all()
+            )
+        };
+        rows.iter().map(line).collect()
+    };
+    let down = ["main 12", " walk 11", "  walk 5", "  walk 5", "  hash 4", "  mix 4", " hash 1"];
+    assert_eq!(draw(TreeDirection::Callees), down);
+    let up = [
+        "walk 7", " walk 5", " walk 5", " main 5", " main 2", "mix 4", "hash 4", "walk 4",
+        "main 4", "hash 1",
+    ];
+    assert_eq!(draw(TreeDirection::Callers), up);
+}
+
+#[test]
+fn past_the_caps_no_sample_is_lost_and_a_slow_function_that_comes_last_is_named() {
+    let limits = Limits { frames: 64, calls: 256, contexts: 32, counts: 512, ..Limits::DETAIL };
+    let mut builder = ProfileBuilder::within(limits);
+    for step in 0..5000 {
+        let stack = format!("main f{} g{} leaf{}", step % 7, step % 11, step % 5);
+        add(&mut builder, &format!("brief{step}"), &stack, 1);
+    }
+    for _ in 0..100 {
+        add(&mut builder, "slow", "main new_caller hot *inlined", 1);
+    }
+    for step in 0..5000 {
+        add(&mut builder, "slow", &format!("main unique{step}"), 1);
+    }
+    assert!(builder.has_lost_detail());
+    let profile = read(builder.take_messages());
+    let all = profile.select(|_| true);
+    assert_eq!(all.total().all(), 10_100);
+    assert!(all.counts.len() <= 2 * limits.counts && all.symbols().len() <= limits.frames + 2);
+    let own = |set: &super::sample_set::SampleSet<'_>, name: &str| {
+        set.symbols()
+            .iter()
+            .find(|row| profile.frame(row.frame).name == name)
+            .map(|row| row.own.all())
+    };
+    assert_eq!(own(&all, "leaf0"), Some(1000));
+    assert_eq!(own(&profile.select(|context| *context == in_function("slow")), "hot"), Some(93));
+}
+
+#[test]
+fn a_stack_that_refers_to_itself_or_to_nothing_is_refused() {
+    for (caller, frame) in [(Some(CallId(0)), FrameId(0)), (None, FrameId(1))] {
+        let (frames, calls) = (vec![CodeFrame::default()], vec![Call { caller, frame }]);
+        let changes = ProfileChanges { frames, calls, ..ProfileChanges::default() };
+        assert!(Profile::default().add(changes).is_err());
+    }
+}

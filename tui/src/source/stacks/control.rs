@@ -1,0 +1,92 @@
+//! The handle by which the rest of the viewer steers the sampler.
+
+use std::sync::{Arc, mpsc};
+use std::thread;
+
+use phasetop_analysis::event::Sender;
+use phasetop_analysis::profile::SamplingOptions;
+use phasetop_ledger::{Message, Pid, StreamId};
+use phasetop_protocol::socket::Stream;
+
+use super::sampling::{self, Command};
+
+/// Until sampling or a dump is asked for, the sampler only notes which processes there are.
+#[derive(Clone)]
+pub struct Stacks(Option<mpsc::Sender<Command>>);
+
+impl Stacks {
+    /// If sampling is on from the start, the event that says so has been sent when this returns.
+    pub fn start(options: SamplingOptions, events: Sender) -> Self {
+        let (commands, receiver) = mpsc::channel();
+        let work = sampling::prepare(options, events);
+        thread::spawn(move || work(receiver));
+        Self(Some(commands))
+    }
+
+    /// For a source that has no process to sample, such as a file.
+    pub fn none() -> Self {
+        Self(None)
+    }
+
+    pub fn has_processes(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// Has a process sampled, with all that it starts.
+    pub fn add_process(&self, pid: Pid) {
+        self.send(Command::AddProcess(pid));
+    }
+
+    /// Has the samples of a process charged to the spans that its probe tells of.
+    pub fn add_probe(&self, pid: Pid, stream: StreamId, connection: &Arc<Stream>) -> ProbeLink {
+        self.send(Command::AddProbe { pid, stream, connection: Arc::downgrade(connection) });
+        ProbeLink { stacks: self.clone(), stream }
+    }
+
+    pub fn toggle_sampling(&self) {
+        self.send(Command::Toggle);
+    }
+
+    /// Asks where every thread is now.
+    pub fn dump(&self) {
+        self.send(Command::Dump);
+    }
+
+    /// Ends the sampler, and waits until its last events have been sent. So it must not be called
+    /// by the thread that reads them.
+    pub fn finish(&self) {
+        let (done, wait) = mpsc::channel();
+        self.send(Command::Finish(done));
+        let _ = wait.recv();
+    }
+
+    /// After [`Self::finish`] there is nobody to hear it, and nothing left to do.
+    fn send(&self, command: Command) {
+        let _ = self.0.as_ref().map(|commands| commands.send(command));
+    }
+}
+
+/// Held by the reader of a probe's stream, for as long as the connection lasts.
+pub struct ProbeLink {
+    stacks: Stacks,
+    stream: StreamId,
+}
+
+impl ProbeLink {
+    /// Call it with each message of the stream.
+    pub fn inspect(&self, message: &mut Message) {
+        match message {
+            Message::SpanAnswer(answer) => {
+                self.stacks.send(Command::Answer(self.stream, std::mem::take(answer)));
+            }
+            Message::Snapshot(()) => self.stacks.send(Command::AnswersLost(self.stream)),
+            _ => {}
+        }
+    }
+}
+
+impl Drop for ProbeLink {
+    fn drop(&mut self) {
+        self.stacks.send(Command::ProbeGone(self.stream));
+    }
+}

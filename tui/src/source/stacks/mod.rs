@@ -1,0 +1,16 @@
+//! Samples the native stacks of the watched processes, on two threads of its own.
+//!
+//! ```text
+//! control ─▶ sampling ─▶ questions ⇄ probes
+//!                            └─▶ naming ─▶ events
+//! ```
+//!
+//! A probe remembers only the last moments, so it is asked about each sample at once. Names can
+//! take seconds to read, so they come afterwards, on the second thread.
+
+mod control;
+mod naming;
+mod questions;
+mod sampling;
+
+pub use control::{ProbeLink, Stacks};

@@ -1,0 +1,173 @@
+//! The thread that names the addresses of samples, and sends the samples on as events.
+
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+use phasetop_analysis::event::{Event, Sender};
+use phasetop_analysis::import::demangled;
+use phasetop_analysis::profile::{Mark, ProfileBuilder, Samples};
+use phasetop_ledger::sampling::{
+    BlockedIn, CodeFrame, FrameId, SampleContext, SamplingState, ThreadActivity, ThreadId,
+    ThreadStack,
+};
+use phasetop_ledger::{Message, Pid, StreamId, WorkerId};
+use phasetop_stacks::{
+    Activity, AddressKey, CodeAddress, Cut, Sample, Stack, Symbolizer, ThreadDump,
+};
+
+/// Samples are sent on in batches, this often.
+const BATCH_TIME: Duration = Duration::from_millis(100);
+/// The cache of addresses is emptied when it has this many.
+const MOST_ADDRESSES: usize = 1 << 18;
+/// A profile's messages belong to no stream, so any will do for their events.
+pub const NO_STREAM: StreamId = StreamId(0);
+
+const LOST_DETAIL: &str = "there are too many distinct native stacks to keep: some later samples \
+                           have lost their callers, or count for the function (other)";
+
+pub enum Job {
+    Samples(Vec<(Sample, SampleContext)>),
+    Dump(Vec<(ThreadDump, Option<(StreamId, WorkerId)>)>),
+    State(SamplingState),
+    Warning(String),
+}
+
+pub struct Namer {
+    events: Sender,
+    symbolizer: Symbolizer,
+    builder: ProfileBuilder,
+    addresses: HashMap<AddressKey, Vec<FrameId>>,
+    last_dump: Vec<ThreadStack>,
+    has_warned_of_detail: bool,
+}
+
+impl Namer {
+    /// Works until there are no more jobs.
+    pub fn run(jobs: Receiver<Job>, events: Sender) {
+        let mut namer = Self {
+            events,
+            symbolizer: Symbolizer::default(),
+            builder: ProfileBuilder::default(),
+            addresses: HashMap::default(),
+            last_dump: Vec::new(),
+            has_warned_of_detail: false,
+        };
+        while let Ok(first) = jobs.recv() {
+            let deadline = Instant::now() + BATCH_TIME;
+            let mut next: Result<Job, RecvTimeoutError> = Ok(first);
+            while let Ok(job) = next {
+                namer.take(job);
+                let Some(left) = deadline.checked_duration_since(Instant::now()) else { break };
+                next = jobs.recv_timeout(left);
+            }
+            namer.send(None);
+        }
+    }
+
+    fn take(&mut self, job: Job) {
+        match job {
+            Job::Samples(samples) => {
+                for (sample, context) in samples {
+                    self.count(&sample, context);
+                }
+            }
+            Job::Dump(dumps) => {
+                let threads: Vec<_> =
+                    dumps.into_iter().map(|(dump, worker)| self.thread(dump, worker)).collect();
+                // The last that was seen of a process stays when it has ended.
+                if !threads.is_empty() && threads != self.last_dump {
+                    self.last_dump.clone_from(&threads);
+                    self.send(Some(ProfileBuilder::thread_message(threads)));
+                }
+            }
+            Job::State(state) => self.send(Some(Message::Sampling(state))),
+            Job::Warning(text) => _ = self.events.send(Event::Warning(text)),
+        }
+    }
+
+    fn count(&mut self, sample: &Sample, context: SampleContext) {
+        let (frames, own_frames) = self.frames(&sample.stack);
+        let weight = u64::from(sample.weight);
+        let (running, blocked) = if sample.is_blocked { (0, weight) } else { (weight, 0) };
+        self.builder.add(context, &frames, own_frames, Samples { running, blocked });
+        if let Some(innermost) = sample.stack.addresses.first() {
+            self.symbolizer.note_sample(innermost);
+        }
+    }
+
+    fn thread(&mut self, dump: ThreadDump, worker: Option<(StreamId, WorkerId)>) -> ThreadStack {
+        let (thread, (frames, own_frames)) = (&dump.sample.thread, self.frames(&dump.sample.stack));
+        ThreadStack {
+            pid: Pid(thread.process.0),
+            thread: ThreadId(thread.id.0),
+            name: thread.name.clone(),
+            worker,
+            activity: match dump.activity {
+                Activity::Running => ThreadActivity::Running,
+                Activity::Stopped => ThreadActivity::Stopped,
+                Activity::Blocked { call, target } => {
+                    ThreadActivity::Blocked(BlockedIn { call, target })
+                }
+            },
+            stack: self.builder.stack(&frames, own_frames),
+        }
+    }
+
+    /// The frames with their marks, innermost first, and how many are of the symbol that ran.
+    fn frames(&mut self, stack: &Stack) -> (Vec<FrameId>, usize) {
+        let mut frames =
+            Vec::from_iter(stack.is_in_kernel.then(|| self.builder.mark(Mark::Kernel)));
+        let mut own_frames = frames.len();
+        for address in &stack.addresses {
+            frames.extend_from_slice(self.frames_at(address));
+            if own_frames == 0 {
+                own_frames = frames.len();
+            }
+        }
+        frames.extend(stack.cut.map(|cut| {
+            self.builder.mark(match cut {
+                Cut::NoUnwindData => Mark::NoUnwindData,
+                Cut::TooDeep => Mark::TooDeep,
+                Cut::Unread => Mark::NoStack,
+            })
+        }));
+        (frames, own_frames)
+    }
+
+    fn frames_at(&mut self, address: &CodeAddress) -> &[FrameId] {
+        if self.addresses.len() >= MOST_ADDRESSES {
+            self.addresses.clear();
+        }
+        self.addresses.entry(address.key()).or_insert_with(|| {
+            let frames = self.symbolizer.frames(address).into_iter().map(|frame| {
+                self.builder.frame(CodeFrame {
+                    name: demangled(&frame.name).unwrap_or(frame.name),
+                    module: frame.module,
+                    file: frame.file,
+                    line: frame.line,
+                    is_inlined: frame.is_inlined,
+                })
+            });
+            frames.collect()
+        })
+    }
+
+    /// Sends all that is new, and then `last`, which may use its ids.
+    fn send(&mut self, last: Option<Message>) {
+        let mut warnings = self.symbolizer.take_hints();
+        if self.builder.has_lost_detail()
+            && !std::mem::replace(&mut self.has_warned_of_detail, true)
+        {
+            warnings.push(LOST_DETAIL.into());
+        }
+        for warning in warnings {
+            self.events.send(Event::Warning(warning));
+        }
+        let mut messages = self.builder.take_messages();
+        messages.extend(last);
+        if !messages.is_empty() {
+            self.events.send(Event::Messages(NO_STREAM, messages));
+        }
+    }
+}

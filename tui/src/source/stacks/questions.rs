@@ -1,0 +1,198 @@
+//! Asks the probes what their threads had open, and holds each sample until its answer comes.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Weak;
+use std::time::{Duration, Instant};
+
+use phasetop_ledger::limits::MESSAGE_ROWS;
+use phasetop_ledger::sampling::{
+    OpenSpans, QuestionId, SampleContext, SpanAnswer, SpanQuestion, ThreadId,
+};
+use phasetop_ledger::{Message, Nanos, Pid, StreamId, WorkerId};
+use phasetop_protocol::socket::Stream;
+use phasetop_stacks::Sample;
+
+use crate::source::request;
+
+/// A sample whose answer takes longer than this is in an unknown phase.
+const PATIENCE: Duration = Duration::from_millis(500);
+/// A probe that is stopped reads no questions, and one of the first release answers none. So that
+/// its socket never fills, no more are sent while this many bytes of them are unanswered.
+const MOST_UNANSWERED_BYTES: usize = 96 << 10;
+/// What a question takes in a socket's buffer: for the kernel's own records, and for each moment.
+const QUESTION_BYTES: usize = 800;
+const MOMENT_BYTES: usize = 32;
+
+/// Why a sample is asked about.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Profile,
+    /// It is the thread at this position of a dump.
+    Dump(usize),
+}
+
+/// A sample, and all that will ever be known of its spans.
+pub struct Answered {
+    pub sample: Sample,
+    pub purpose: Purpose,
+    pub context: SampleContext,
+    pub worker: Option<(StreamId, WorkerId)>,
+}
+
+struct Question {
+    id: QuestionId,
+    asked: Instant,
+    bytes: usize,
+    samples: Vec<(Sample, Purpose)>,
+}
+
+struct Probe {
+    pid: Pid,
+    connection: Weak<Stream>,
+    /// Oldest first. One that has timed out stays, with no samples, since it may still be unread.
+    unanswered: VecDeque<Question>,
+    /// When its connection ended. The samples that come right after that are still its own.
+    gone_since: Option<Instant>,
+}
+
+#[derive(Default)]
+pub struct Questions {
+    probes: BTreeMap<StreamId, Probe>,
+    keeps_history: bool,
+    last_id: QuestionId,
+    answered: Vec<Answered>,
+}
+
+impl Questions {
+    pub fn add_probe(&mut self, pid: Pid, stream: StreamId, connection: Weak<Stream>) {
+        self.probes.insert(
+            stream,
+            Probe { pid, connection, unanswered: VecDeque::new(), gone_since: None },
+        );
+        if self.keeps_history {
+            self.ask_probe(stream, Vec::new());
+        }
+    }
+
+    /// The processes whose probes are connected.
+    pub fn pids(&self) -> impl Iterator<Item = Pid> {
+        self.probes.values().filter(|probe| probe.gone_since.is_none()).map(|probe| probe.pid)
+    }
+
+    /// Tells every probe, present or still to come, whether to remember its recent spans.
+    pub fn keep_history(&mut self, keeps_history: bool) {
+        self.keeps_history = keeps_history;
+        for stream in self.probes.keys().copied().collect::<Vec<_>>() {
+            self.ask_probe(stream, Vec::new());
+        }
+    }
+
+    pub fn ask(&mut self, samples: impl IntoIterator<Item = (Sample, Purpose)>) {
+        // After an `exec` a process has two probes, and the later one stands.
+        let streams: BTreeMap<Pid, StreamId> =
+            self.probes.iter().map(|(&stream, probe)| (probe.pid, stream)).collect();
+        let mut by_stream: BTreeMap<StreamId, Vec<_>> = BTreeMap::new();
+        for (sample, purpose) in samples {
+            if let Some(&stream) = streams.get(&Pid(sample.thread.process.0)) {
+                by_stream.entry(stream).or_default().push((sample, purpose));
+            } else {
+                let context = SampleContext::Thread(sample.thread.name.clone());
+                self.answered.push(Answered { sample, purpose, context, worker: None });
+            }
+        }
+        for (stream, samples) in by_stream {
+            for some in samples.chunks(MESSAGE_ROWS) {
+                self.ask_probe(stream, some.to_vec());
+            }
+        }
+    }
+
+    fn ask_probe(&mut self, stream: StreamId, samples: Vec<(Sample, Purpose)>) {
+        let Some(probe) = self.probes.get_mut(&stream) else { return };
+        let unanswered: usize = probe.unanswered.iter().map(|question| question.bytes).sum();
+        let Some(connection) =
+            probe.connection.upgrade().filter(|_| unanswered < MOST_UNANSWERED_BYTES)
+        else {
+            return self.answered.extend(unknown(samples));
+        };
+        // The moment 0 is before any probe's start, so its answer names the worker and no more.
+        let moment = |sample: &Sample| sample.moment.map_or(Nanos::ZERO, |moment| moment.0.into());
+        let moments =
+            samples.iter().map(|(sample, _)| (ThreadId(sample.thread.own_id.0), moment(sample)));
+        self.last_id.0 += 1;
+        let (id, keeps_history) = (self.last_id, self.keeps_history);
+        let question = SpanQuestion { id, keeps_history, moments: moments.collect() };
+        request::send(&connection, Vec::new(), &Message::SpanQuestion(question));
+        let bytes = QUESTION_BYTES + MOMENT_BYTES * samples.len();
+        probe.unanswered.push_back(Question { id, asked: Instant::now(), bytes, samples });
+    }
+
+    /// Questions are answered in order, so the answers to any earlier ones have been lost.
+    pub fn take_answer(&mut self, stream: StreamId, answer: SpanAnswer) {
+        let Some(probe) = self.probes.get_mut(&stream) else { return };
+        let mut moments = answer.moments.into_iter();
+        while let Some(question) =
+            probe.unanswered.pop_front_if(|question| question.id <= answer.id)
+        {
+            for (sample, purpose) in question.samples {
+                let known: Option<(_, Option<OpenSpans>)> =
+                    (question.id == answer.id).then(|| moments.next()).flatten();
+                let (worker, spans) = known.unwrap_or_default();
+                let context = spans.map_or(SampleContext::Unknown, SampleContext::Spans);
+                self.answered.push(Answered {
+                    sample,
+                    purpose,
+                    context,
+                    worker: worker.map(|worker| (stream, worker)),
+                });
+            }
+        }
+    }
+
+    /// The probe has sent a snapshot in place of what this viewer had not read, answers included.
+    /// Questions that are merely on their way keep their samples.
+    pub fn note_lost_answers(&mut self, stream: StreamId) {
+        if let Some(probe) = self.probes.get_mut(&stream) {
+            probe.unanswered.retain(|question| !question.samples.is_empty());
+        }
+    }
+
+    pub fn note_gone(&mut self, stream: StreamId) {
+        if let Some(probe) = self.probes.get_mut(&stream) {
+            probe.gone_since = Some(Instant::now());
+            self.answered
+                .extend(probe.unanswered.drain(..).flat_map(|question| unknown(question.samples)));
+        }
+    }
+
+    /// The samples that have had their answer, or have waited long enough for it.
+    pub fn take_answered(&mut self) -> Vec<Answered> {
+        self.probes
+            .retain(|_, probe| probe.gone_since.is_none_or(|since| since.elapsed() < PATIENCE));
+        for probe in self.probes.values_mut() {
+            for question in probe
+                .unanswered
+                .iter_mut()
+                .take_while(|question| question.asked.elapsed() > PATIENCE)
+            {
+                self.answered.extend(unknown(std::mem::take(&mut question.samples)));
+            }
+        }
+        std::mem::take(&mut self.answered)
+    }
+
+    pub fn holds_samples(&self) -> bool {
+        let mut questions = self.probes.values().flat_map(|probe| &probe.unanswered);
+        !self.answered.is_empty() || questions.any(|question| !question.samples.is_empty())
+    }
+}
+
+fn unknown(samples: Vec<(Sample, Purpose)>) -> impl Iterator<Item = Answered> {
+    let answered = |(sample, purpose)| Answered {
+        sample,
+        purpose,
+        context: SampleContext::Unknown,
+        worker: None,
+    };
+    samples.into_iter().map(answered)
+}

@@ -1,0 +1,285 @@
+//! The thread that takes the samples and the dumps, and keeps their schedule.
+
+use std::sync::Weak;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender, TrySendError};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use phasetop_analysis::event::{Event, Sender};
+use phasetop_analysis::profile::{SamplingMethod, SamplingOptions};
+use phasetop_ledger::sampling::{SampleContext, SamplingState, SpanAnswer};
+use phasetop_ledger::{Message, Pid, StreamId, WorkerId};
+use phasetop_protocol::socket::Stream;
+use phasetop_stacks::{Method, Options, ProcessId, Round, Sampler, Scope, ThreadDump, Unsupported};
+
+use super::naming::{Job, NO_STREAM, Namer};
+use super::questions::{Answered, Purpose, Questions};
+
+/// So many rounds of samples may wait for their names, as while a large program's are read.
+const MOST_WAITING_JOBS: usize = 4096;
+/// While sampling is on, the threads are dumped after the first pause, and then ever less often.
+const FIRST_DUMP_PAUSE: Duration = Duration::from_millis(60);
+const LONGEST_DUMP_PAUSE: Duration = Duration::from_secs(1);
+/// How often to look whether answers have timed out, while sampling is off.
+const POLL: Duration = Duration::from_millis(20);
+
+const FELL_BEHIND: &str =
+    "samples of native stacks came faster than they could be named, and some were left out";
+
+pub enum Command {
+    AddProcess(Pid),
+    AddProbe {
+        pid: Pid,
+        stream: StreamId,
+        connection: Weak<Stream>,
+    },
+    Answer(StreamId, SpanAnswer),
+    AnswersLost(StreamId),
+    ProbeGone(StreamId),
+    Toggle,
+    Dump,
+    /// The sender is dropped when the last event has been sent.
+    Finish(mpsc::Sender<()>),
+}
+
+/// When things are due, while sampling is on.
+struct Schedule {
+    started: Instant,
+    next_round: Instant,
+    next_dump: Instant,
+}
+
+/// A dump that waits to hear which of its threads are workers.
+struct PendingDump {
+    threads: Vec<(ThreadDump, Option<(StreamId, WorkerId)>)>,
+    unanswered: usize,
+}
+
+struct Sampling {
+    options: SamplingOptions,
+    sampler: Result<Sampler, Unsupported>,
+    questions: Questions,
+    jobs: SyncSender<Job>,
+    namer: JoinHandle<()>,
+    schedule: Option<Schedule>,
+    dump: Option<PendingDump>,
+    /// A dump has been asked for, and comes when the one before it is done.
+    wants_dump: bool,
+    /// Sampling has stopped, which is told once its last samples have had their answers.
+    is_stopping: bool,
+    has_fallen_behind: bool,
+}
+
+/// Gives the work of the sampling thread. It first says whether sampling is on, so that a report
+/// knows from its first event that it has samples to wait for.
+pub fn prepare(options: SamplingOptions, events: Sender) -> impl FnOnce(Receiver<Command>) + Send {
+    if options.is_on && phasetop_stacks::IS_SUPPORTED {
+        events.send(Event::Messages(NO_STREAM, vec![Message::Sampling(state(options, true))]));
+    } else if options.is_on {
+        events.send(Event::Warning(Unsupported.to_string()));
+    }
+    move |commands| Sampling::new(options, events).run(&commands)
+}
+
+fn period(options: SamplingOptions) -> Duration {
+    Duration::from_secs(1) / options.rate
+}
+
+fn state(options: SamplingOptions, is_on: bool) -> SamplingState {
+    SamplingState { is_on, period: period(options).into() }
+}
+
+impl Sampling {
+    fn new(options: SamplingOptions, events: Sender) -> Self {
+        let method = match options.method {
+            SamplingMethod::Automatic => Method::Automatic,
+            SamplingMethod::Perf => Method::Perf,
+            SamplingMethod::Ptrace => Method::Ptrace,
+        };
+        let (jobs, receiver) = mpsc::sync_channel(MOST_WAITING_JOBS);
+        Self {
+            options,
+            sampler: Sampler::new(Options { period: period(options), method }),
+            questions: Questions::default(),
+            jobs,
+            namer: thread::spawn(move || Namer::run(receiver, events)),
+            schedule: None,
+            dump: None,
+            wants_dump: false,
+            is_stopping: false,
+            has_fallen_behind: false,
+        }
+    }
+
+    fn run(mut self, commands: &Receiver<Command>) {
+        if self.options.is_on && self.sampler.is_ok() {
+            self.start();
+        }
+        let mut finishing = None;
+        while finishing.is_none() || self.questions.holds_samples() {
+            let patience = match &self.schedule {
+                Some(schedule) => schedule.next_round.saturating_duration_since(Instant::now()),
+                None if self.questions.holds_samples() || self.wants_dump => POLL,
+                None => Duration::MAX,
+            };
+            match commands.recv_timeout(patience) {
+                Ok(Command::Finish(done)) => {
+                    self.stop();
+                    finishing = Some(done);
+                }
+                Ok(command) => self.obey(command),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => break,
+            }
+            self.keep_schedule();
+            self.pass_on_answers();
+        }
+        drop(self.jobs);
+        // If it has panicked, that has been printed.
+        let _ = self.namer.join();
+    }
+
+    fn obey(&mut self, command: Command) {
+        match command {
+            Command::AddProcess(pid) => self.add_to_sampler(pid, false),
+            Command::AddProbe { pid, stream, connection } => {
+                self.questions.add_probe(pid, stream, connection);
+                if self.schedule.is_some() {
+                    self.add_to_sampler(pid, true);
+                }
+            }
+            Command::Answer(stream, answer) => self.questions.take_answer(stream, answer),
+            Command::AnswersLost(stream) => self.questions.note_lost_answers(stream),
+            Command::ProbeGone(stream) => self.questions.note_gone(stream),
+            Command::Toggle | Command::Dump if self.sampler.is_err() => {
+                self.send(Job::Warning(Unsupported.to_string()))
+            }
+            Command::Toggle if self.schedule.is_some() => self.stop(),
+            Command::Toggle => {
+                self.send(Job::State(state(self.options, true)));
+                self.start();
+            }
+            Command::Dump => self.wants_dump = true,
+            Command::Finish(_) => {}
+        }
+    }
+
+    /// Only in a probed process is a blocked thread worth a sample, since a span may be open on it.
+    fn add_to_sampler(&mut self, pid: Pid, has_probe: bool) {
+        if let Ok(sampler) = &mut self.sampler {
+            sampler.add_process(
+                ProcessId(pid.0),
+                Scope { descendants: true, blocked_threads: has_probe },
+            );
+        }
+    }
+
+    fn add_probed_processes(&mut self) {
+        for pid in self.questions.pids().collect::<Vec<_>>() {
+            self.add_to_sampler(pid, true);
+        }
+    }
+
+    fn start(&mut self) {
+        self.add_probed_processes();
+        self.questions.keep_history(true);
+        let now = Instant::now();
+        let next_round = now + period(self.options);
+        self.schedule =
+            Some(Schedule { started: now, next_round, next_dump: now + FIRST_DUMP_PAUSE });
+        self.is_stopping = false;
+    }
+
+    fn stop(&mut self) {
+        if let (Some(_), Ok(sampler)) = (self.schedule.take(), &mut self.sampler) {
+            let last = sampler.pause();
+            self.take_round(last);
+            self.is_stopping = true;
+        }
+    }
+
+    fn keep_schedule(&mut self) {
+        let now = Instant::now();
+        if let (Some(schedule), Ok(sampler)) = (&mut self.schedule, &mut self.sampler)
+            && now >= schedule.next_round
+        {
+            let (period, age) = (period(self.options), now - schedule.started);
+            schedule.next_round = (schedule.next_round + period).max(now + period / 2);
+            let is_over = self.options.duration.is_some_and(|duration| age >= duration);
+            if now >= schedule.next_dump || is_over {
+                (self.wants_dump, schedule.next_dump) = (true, now + age.min(LONGEST_DUMP_PAUSE));
+            }
+            let round = sampler.round();
+            self.take_round(round);
+            if is_over {
+                self.stop();
+            }
+        }
+        if self.wants_dump && self.dump.is_none() {
+            self.wants_dump = false;
+            self.take_dump();
+        }
+    }
+
+    fn take_round(&mut self, Round { samples, notices }: Round) {
+        for notice in notices {
+            self.send(Job::Warning(notice));
+        }
+        self.questions.ask(samples.into_iter().map(|sample| (sample, Purpose::Profile)));
+    }
+
+    fn take_dump(&mut self) {
+        self.add_probed_processes();
+        let Ok(sampler) = &mut self.sampler else { return };
+        let threads = sampler.dump();
+        if self.schedule.is_none() {
+            // No round will come to fetch its notices.
+            let round = sampler.pause();
+            self.take_round(round);
+        }
+        let samples = threads.iter().map(|thread| thread.sample.clone());
+        self.questions.ask(samples.zip((0..).map(Purpose::Dump)));
+        let unanswered = threads.len();
+        self.dump = Some(PendingDump {
+            threads: threads.into_iter().map(|thread| (thread, None)).collect(),
+            unanswered,
+        });
+    }
+
+    fn pass_on_answers(&mut self) {
+        let mut samples = Vec::new();
+        for Answered { sample, purpose, context, worker } in self.questions.take_answered() {
+            // A thread that is blocked outside any span is idle.
+            let is_in_span = matches!(&context, SampleContext::Spans(spans) if !spans.is_empty());
+            match (purpose, &mut self.dump) {
+                (Purpose::Profile, _) if is_in_span || !sample.is_blocked => {
+                    samples.push((sample, context))
+                }
+                (Purpose::Dump(position), Some(dump)) => {
+                    dump.threads[position].1 = worker;
+                    dump.unanswered -= 1;
+                }
+                _ => {}
+            }
+        }
+        if !samples.is_empty()
+            && let Err(TrySendError::Full(_)) = self.jobs.try_send(Job::Samples(samples))
+            && !std::mem::replace(&mut self.has_fallen_behind, true)
+        {
+            self.send(Job::Warning(FELL_BEHIND.into()));
+        }
+        if let Some(dump) = self.dump.take_if(|dump| dump.unanswered == 0) {
+            self.send(Job::Dump(dump.threads));
+        }
+        if self.is_stopping && !self.wants_dump && !self.questions.holds_samples() {
+            self.is_stopping = false;
+            self.questions.keep_history(false);
+            self.send(Job::State(state(self.options, false)));
+        }
+    }
+
+    fn send(&self, job: Job) {
+        // The naming thread ends only after this one, unless it has panicked.
+        let _ = self.jobs.send(job);
+    }
+}

@@ -1,0 +1,67 @@
+//! The hottest code of what is in focus. Adding up a large profile takes a while, so the result is
+//! kept from one picture to the next.
+
+use std::time::Instant;
+
+use phasetop_analysis::model::{CodeScope, Model};
+use phasetop_analysis::profile::{Samples, SymbolRow};
+
+/// As samples come in, at most this part of the time is spent on adding them up again.
+const TIME_SHARE: u32 = 10;
+
+/// Says when something that is worked out from the profile is out of date.
+#[derive(Clone, Debug, Default)]
+pub struct Freshness {
+    /// What it was worked out for, and from when on it may be again.
+    last: Option<(CodeScope, Samples, Instant)>,
+}
+
+impl Freshness {
+    /// Calls `work` if the scope has changed, or if the samples have and there is time.
+    pub fn renew(&mut self, model: &Model, scope: &CodeScope, work: impl FnOnce()) {
+        let (total, start) = (model.profile.total(), Instant::now());
+        let is_fresh = self.last.as_ref().is_some_and(|(last_scope, last_total, due)| {
+            // A replay that has gone back no longer has all the frames that the result names, and
+            // no later picture may come to make up for a wait once sampling has ended.
+            let may_wait = last_total.all() < total.all() && start < *due && model.is_sampling();
+            last_scope == scope && (*last_total == total || may_wait)
+        });
+        if !is_fresh {
+            work();
+            self.last = Some((scope.clone(), total, start + start.elapsed() * TIME_SHARE));
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct HotCode {
+    freshness: Freshness,
+    /// The symbols that have samples of their own, the hottest first.
+    rows: Vec<SymbolRow>,
+    total: Samples,
+    summary: String,
+}
+
+impl HotCode {
+    pub(super) fn observe(&mut self, model: &Model, scope: &CodeScope) {
+        self.freshness.renew(model, scope, || {
+            let set = model.samples(scope);
+            self.rows = set.symbols();
+            self.rows.retain(|row| row.own.all() > 0);
+            (self.total, self.summary) = (set.total(), set.summary());
+        });
+    }
+
+    pub fn rows(&self) -> &[SymbolRow] {
+        &self.rows
+    }
+
+    pub fn total(&self) -> Samples {
+        self.total
+    }
+
+    /// How many samples there are, and of which kinds.
+    pub fn summary(&self) -> &str {
+        &self.summary
+    }
+}

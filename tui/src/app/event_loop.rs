@@ -44,7 +44,7 @@ pub fn run(
         match effect {
             Effect::None => {}
             Effect::Leave(leaving) => return Ok(leaving),
-            Effect::Suspend => screen.suspend()?,
+            Effect::Suspend => phasetop_stacks::between_stops(|| screen.suspend())?,
             Effect::Repaint => screen.repaint()?,
             Effect::Transport(transport) => session.control(transport),
             Effect::Sampler(request) => {

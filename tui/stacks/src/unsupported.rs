@@ -60,3 +60,7 @@ impl Symbolizer {
 pub fn unless_traced<T>(_: ProcessId, wait: impl FnOnce() -> T) -> Option<T> {
     Some(wait())
 }
+
+pub fn between_stops<T>(suspend: impl FnOnce() -> T) -> T {
+    suspend()
+}

@@ -18,7 +18,7 @@ mod process;
 
 mod sampler;
 
-pub use capture::{BriefTracer, StopRequest, Tracer, unless_traced};
+pub use capture::{BriefTracer, StopRequest, Tracer, between_stops, unless_traced};
 pub use code::{AddressKey, CodeAddress, Symbolizer};
 pub use sampler::Sampler;
 

@@ -219,9 +219,9 @@ impl ThreadSampler {
                     self.latest = Some((snapshot.moment, sample.clone()));
                     sample
                 }
-                Record::InKernel(count) => {
+                Record::InKernel(moment, count) => {
                     let stack = Stack { is_in_kernel: true, ..Stack::unread() };
-                    self.sample(None, count, stack.into(), process)
+                    self.sample(moment, count, stack.into(), process)
                 }
                 Record::Lost(count) => {
                     self.sample(None, count * weight, Stack::unread().into(), process)

@@ -12,6 +12,7 @@ use std::time::Duration;
 use memmap2::{MmapOptions, MmapRaw};
 use perf_event_open_sys::bindings::{self as perf, perf_event_attr, perf_event_mmap_page};
 
+use super::kernel_gaps::KernelGaps;
 use super::snapshot::{Registers, Snapshot};
 use crate::sample::{Moment, ThreadId};
 
@@ -27,7 +28,7 @@ const HEADER_BYTES: usize = 8;
 pub enum Record {
     Sample(Snapshot),
     /// So many periods ended while the thread was in the kernel, where we may not sample.
-    InKernel(u32),
+    InKernel(Option<Moment>, u32),
     /// So many samples found the buffer full, or had no registers.
     Lost(u32),
 }
@@ -36,17 +37,15 @@ pub struct PerfEvent {
     /// A page of positions, and then the ring buffer.
     memory: MmapRaw,
     file: File,
-    /// The period, if it is a periodic event that is not allowed to sample the kernel.
-    user_only_period: Option<Duration>,
-    /// The thread's CPU time, since the event was opened, that the records so far stand for.
-    accounted: Duration,
+    /// For a periodic event that is not allowed to sample the kernel.
+    kernel_gaps: Option<KernelGaps>,
 }
 
 impl PerfEvent {
     /// Samples the thread after each `period` of its CPU time. `buffer_bytes` is a power of two.
     pub fn periodic(thread: ThreadId, period: Duration, buffer_bytes: usize) -> io::Result<Self> {
         let (mut event, sees_kernel) = Self::open(thread, period, buffer_bytes)?;
-        event.user_only_period = (!sees_kernel).then_some(period);
+        event.kernel_gaps = (!sees_kernel).then(|| KernelGaps::new(period));
         // SAFETY: the descriptor is an open perf event, and the call takes no pointer.
         check(unsafe { perf_event_open_sys::ioctls::ENABLE(event.file.as_raw_fd(), 0) })?;
         Ok(event)
@@ -71,7 +70,7 @@ impl PerfEvent {
         let memory = MmapOptions::new().len(page_bytes() + buffer_bytes).map_raw(&file);
         // The kernel says EPERM when the user's allowance of locked memory is used up.
         let memory = memory.map_err(|error| io::Error::new(io::ErrorKind::OutOfMemory, error))?;
-        Ok((Self { memory, file, user_only_period: None, accounted: Duration::ZERO }, sees_kernel))
+        Ok((Self { memory, file, kernel_gaps: None }, sees_kernel))
     }
 
     /// Takes the records that the kernel has written.
@@ -90,7 +89,9 @@ impl PerfEvent {
                 perf::PERF_RECORD_SAMPLE => self.read_sample(body, flags, &mut records),
                 perf::PERF_RECORD_LOST => {
                     let count = self.word(body, 1).try_into().unwrap_or(u32::MAX);
-                    self.accounted += self.user_only_period.unwrap_or_default() * count;
+                    if let Some(gaps) = &mut self.kernel_gaps {
+                        gaps.note_lost(count);
+                    }
                     records.push(Record::Lost(count));
                 }
                 _ => {}
@@ -106,13 +107,11 @@ impl PerfEvent {
     /// of the room for the stack. After that room comes how much of it was filled.
     fn read_sample(&mut self, body: u64, flags: u32, records: &mut Vec<Record>) {
         let [time, cpu_time, abi] = [0, 1, 2].map(|index| self.word(body, index));
-        if let Some(period) = self.user_only_period {
-            let cpu_time = Duration::from_nanos(cpu_time);
-            let unaccounted =
-                cpu_time.saturating_sub(std::mem::replace(&mut self.accounted, cpu_time));
-            if let periods @ 2.. = unaccounted.div_duration_f64(period).round() as u32 {
-                records.push(Record::InKernel(periods - 1));
-            }
+        let moment = Moment(Duration::from_nanos(time));
+        if let Some(gaps) = &mut self.kernel_gaps {
+            let missed = gaps.before_sample(moment, Duration::from_nanos(cpu_time));
+            records
+                .extend(missed.into_iter().map(|(moment, count)| Record::InKernel(moment, count)));
         }
         if abi == u64::from(perf::PERF_SAMPLE_REGS_ABI_NONE) {
             return records.push(Record::Lost(1));
@@ -122,7 +121,7 @@ impl PerfEvent {
         let stack = body + 7 * 8;
         let filled = if room == 0 { 0 } else { self.word(stack + room, 0).min(room) };
         records.push(Record::Sample(Snapshot {
-            moment: Moment(Duration::from_nanos(time)),
+            moment,
             registers: Registers {
                 instruction_pointer,
                 stack_pointer,

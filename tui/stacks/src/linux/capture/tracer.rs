@@ -3,6 +3,7 @@
 use std::sync::mpsc::{self, Receiver, SendError, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
+use std::time::{Duration, Instant};
 
 use super::ptrace::{self, Change};
 use super::stop::StopRequest;
@@ -43,6 +44,22 @@ static TRACED: Mutex<Vec<ProcessId>> = Mutex::new(Vec::new());
 pub fn unless_traced<T>(process: ProcessId, wait: impl FnOnce() -> T) -> Option<T> {
     let traced = lock(&TRACED);
     (!traced.contains(&process)).then(wait)
+}
+
+/// Calls `suspend`, which stops our own process, at a moment when no [`BriefTracer`] has a thread.
+/// That thread would otherwise stay stopped for as long as we do.
+pub fn between_stops<T>(suspend: impl FnOnce() -> T) -> T {
+    /// A thread that is stuck in the kernel may never come to its stop.
+    const PATIENCE: Duration = Duration::from_secs(1);
+    let start = Instant::now();
+    loop {
+        let traced = lock(&TRACED);
+        if traced.is_empty() || start.elapsed() > PATIENCE {
+            return suspend();
+        }
+        drop(traced);
+        thread::sleep(Duration::from_micros(200));
+    }
 }
 
 impl Tracer for BriefTracer {

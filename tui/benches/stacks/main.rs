@@ -1,0 +1,30 @@
+//! What sampling native stacks costs, and how true it is. It needs Linux and a C++ compiler.
+//!
+//! With no argument it runs `slowdown`, `first-stack` and `memory`. `perf COMMAND…` compares the
+//! hottest symbols of that command with those that `perf record` finds.
+
+mod against_perf;
+mod first_stack;
+mod memory;
+mod slowdown;
+
+fn main() {
+    let arguments: Vec<String> =
+        std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    match arguments.first().map(String::as_str) {
+        Some("workload") => slowdown::workload(arguments[1].parse().unwrap()),
+        Some("perf") => against_perf::compare(&arguments[1..]),
+        chosen => {
+            let parts: [(&str, fn()); 3] = [
+                ("slowdown", slowdown::measure),
+                ("first-stack", first_stack::measure),
+                ("memory", memory::measure),
+            ];
+            for (_, measure) in
+                parts.iter().filter(|(name, _)| chosen.is_none_or(|chosen| chosen == *name))
+            {
+                measure();
+            }
+        }
+    }
+}

@@ -165,9 +165,12 @@ fn row_key(row: &TreeRow) -> RowKey {
 fn why_empty(scene: Scene<'_>) -> &'static str {
     match (scene.model.is_sampling(), scene.ui.code_scope().is_whole_run()) {
         (true, true) => {
-            "No sample yet. A thread is sampled while it runs, and while it is blocked in a span."
+            "No sample yet. A thread is sampled while it runs, and while it is blocked in a span. \
+             The first samples wait until the names of the code have been read."
         }
-        (true, false) => "No sample has been taken here yet. Esc goes back.",
+        (true, false) => {
+            "No sample here yet. The first ones wait until the names of the code have been read."
+        }
         (false, _) if scene.ui.playback().is_replay() => {
             "No sample was taken here. `record --stacks` takes them."
         }

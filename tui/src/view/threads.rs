@@ -41,7 +41,7 @@ impl View for ThreadsView {
         let rows: Vec<Row<'_>> = scene.model.thread_stacks().collect();
         if rows.is_empty() {
             let inner = canvas.panel(area, "Threads", &[]);
-            return canvas.explain(inner, "No thread has been looked at yet.");
+            return canvas.explain(inner, "No stack of a thread has been read yet.");
         }
         let list_height = height(scene.model).min(area.height * 2 / 5);
         let [top, bottom] = Layout::vertical([Length(list_height), Fill(1)]).areas(area);

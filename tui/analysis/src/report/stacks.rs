@@ -17,8 +17,9 @@ const NAME_WIDTH: usize = 72;
 /// The phases or threads that are listed, and the symbols under each.
 const MOST_CONTEXTS: usize = 12;
 const SYMBOLS_OF_CONTEXT: usize = 3;
-/// The distinct stacks that are printed, and the frames of each.
+/// The distinct stacks that are printed, and the threads and frames of each.
 const MOST_STACKS: usize = 32;
+const THREADS_OF_STACK: usize = 16;
 const MOST_FRAMES: usize = 48;
 
 /// Nothing, if there are no samples in the scope. `top` is `None` for all symbols.
@@ -86,8 +87,8 @@ pub fn thread_stacks(model: &Model) -> String {
         groups.entry(thread.stack).or_default().push(heading(thread, worker));
     }
     for (&stack, headings) in groups.iter().take(MOST_STACKS) {
-        text.extend(headings.iter().take(MOST_STACKS).map(|heading| format!("  {heading}\n")));
-        text += &and_more(headings.len(), MOST_STACKS, "  ", " with this stack");
+        text.extend(headings.iter().take(THREADS_OF_STACK).map(|heading| format!("  {heading}\n")));
+        text += &and_more(headings.len(), THREADS_OF_STACK, "  ", " with this stack");
         let frames = model.profile.essential_frames(stack);
         for frame in frames.iter().take(MOST_FRAMES).map(|&id| model.profile.frame(id)) {
             let inlined = if frame.is_inlined { " (inlined)" } else { "" };

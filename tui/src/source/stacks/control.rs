@@ -8,7 +8,8 @@ use phasetop_analysis::profile::SamplingOptions;
 use phasetop_ledger::{Message, Pid, StreamId};
 use phasetop_protocol::socket::Stream;
 
-use super::sampling::{self, Command};
+use super::command::Command;
+use super::sampling;
 
 /// Until sampling or a dump is asked for, the sampler only notes which processes there are.
 #[derive(Clone)]

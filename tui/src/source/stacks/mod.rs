@@ -8,6 +8,7 @@
 //! A probe remembers only the last moments, so it is asked about each sample at once. Names can
 //! take seconds to read, so they come afterwards, on the second thread.
 
+mod command;
 mod control;
 mod naming;
 mod questions;

@@ -53,6 +53,13 @@ struct Probe {
     unanswered: VecDeque<Question>,
     /// When its connection ended. The samples that come right after that are still its own.
     gone_since: Option<Instant>,
+    has_answered: bool,
+}
+
+impl Probe {
+    fn has_room(&self) -> bool {
+        self.unanswered.iter().map(|question| question.bytes).sum::<usize>() < MOST_UNANSWERED_BYTES
+    }
 }
 
 #[derive(Default)]
@@ -67,7 +74,13 @@ impl Questions {
     pub fn add_probe(&mut self, pid: Pid, stream: StreamId, connection: Weak<Stream>) {
         self.probes.insert(
             stream,
-            Probe { pid, connection, unanswered: VecDeque::new(), gone_since: None },
+            Probe {
+                pid,
+                connection,
+                unanswered: VecDeque::new(),
+                gone_since: None,
+                has_answered: false,
+            },
         );
         if self.keeps_history {
             self.ask_probe(stream, Vec::new());
@@ -109,10 +122,7 @@ impl Questions {
 
     fn ask_probe(&mut self, stream: StreamId, samples: Vec<(Sample, Purpose)>) {
         let Some(probe) = self.probes.get_mut(&stream) else { return };
-        let unanswered: usize = probe.unanswered.iter().map(|question| question.bytes).sum();
-        let Some(connection) =
-            probe.connection.upgrade().filter(|_| unanswered < MOST_UNANSWERED_BYTES)
-        else {
+        let Some(connection) = probe.connection.upgrade().filter(|_| probe.has_room()) else {
             return self.answered.extend(unknown(samples));
         };
         // The moment 0 is before any probe's start, so its answer names the worker and no more.
@@ -130,6 +140,7 @@ impl Questions {
     /// Questions are answered in order, so the answers to any earlier ones have been lost.
     pub fn take_answer(&mut self, stream: StreamId, answer: SpanAnswer) {
         let Some(probe) = self.probes.get_mut(&stream) else { return };
+        probe.has_answered = true;
         let mut moments = answer.moments.into_iter();
         while let Some(question) =
             probe.unanswered.pop_front_if(|question| question.id <= answer.id)
@@ -179,6 +190,11 @@ impl Questions {
             }
         }
         std::mem::take(&mut self.answered)
+    }
+
+    /// Whether a probe has had all the questions that it is going to get, and has answered none.
+    pub fn has_silent_probe(&self) -> bool {
+        self.probes.values().any(|probe| !probe.has_answered && !probe.has_room())
     }
 
     pub fn holds_samples(&self) -> bool {

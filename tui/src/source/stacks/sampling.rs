@@ -1,17 +1,16 @@
 //! The thread that takes the samples and the dumps, and keeps their schedule.
 
-use std::sync::Weak;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender, TrySendError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use phasetop_analysis::event::{Event, Sender};
 use phasetop_analysis::profile::{SamplingMethod, SamplingOptions};
-use phasetop_ledger::sampling::{SampleContext, SamplingState, SpanAnswer};
+use phasetop_ledger::sampling::{SampleContext, SamplingState};
 use phasetop_ledger::{Message, Pid, StreamId, WorkerId};
-use phasetop_protocol::socket::Stream;
 use phasetop_stacks::{Method, Options, ProcessId, Round, Sampler, Scope, ThreadDump, Unsupported};
 
+use super::command::Command;
 use super::naming::{Job, NO_STREAM, Namer};
 use super::questions::{Answered, Purpose, Questions};
 
@@ -20,27 +19,16 @@ const MOST_WAITING_JOBS: usize = 4096;
 /// While sampling is on, the threads are dumped after the first pause, and then ever less often.
 const FIRST_DUMP_PAUSE: Duration = Duration::from_millis(60);
 const LONGEST_DUMP_PAUSE: Duration = Duration::from_secs(1);
+/// With thousands of threads a dump is slow, and the next waits for this many times as long.
+const DUMP_COST_FACTOR: u32 = 20;
 /// How often to look whether answers have timed out, while sampling is off.
 const POLL: Duration = Duration::from_millis(20);
 
 const FELL_BEHIND: &str =
     "samples of native stacks came faster than they could be named, and some were left out";
 
-pub enum Command {
-    AddProcess(Pid),
-    AddProbe {
-        pid: Pid,
-        stream: StreamId,
-        connection: Weak<Stream>,
-    },
-    Answer(StreamId, SpanAnswer),
-    AnswersLost(StreamId),
-    ProbeGone(StreamId),
-    Toggle,
-    Dump,
-    /// The sender is dropped when the last event has been sent.
-    Finish(mpsc::Sender<()>),
-}
+const SILENT_PROBE: &str = "a probe does not tell which phases its samples are in: unless its \
+                            process is stopped, build it with a later phasetop-probe";
 
 /// When things are due, while sampling is on.
 struct Schedule {
@@ -67,7 +55,8 @@ struct Sampling {
     wants_dump: bool,
     /// Sampling has stopped, which is told once its last samples have had their answers.
     is_stopping: bool,
-    has_fallen_behind: bool,
+    /// The warnings that come only once, and have come.
+    warned: Vec<&'static str>,
 }
 
 /// Gives the work of the sampling thread. It first says whether sampling is on, so that a report
@@ -107,7 +96,7 @@ impl Sampling {
             dump: None,
             wants_dump: false,
             is_stopping: false,
-            has_fallen_behind: false,
+            warned: Vec::new(),
         }
     }
 
@@ -231,8 +220,11 @@ impl Sampling {
     fn take_dump(&mut self) {
         self.add_probed_processes();
         let Ok(sampler) = &mut self.sampler else { return };
+        let start = Instant::now();
         let threads = sampler.dump();
-        if self.schedule.is_none() {
+        if let Some(schedule) = &mut self.schedule {
+            schedule.next_dump = schedule.next_dump.max(start + start.elapsed() * DUMP_COST_FACTOR);
+        } else {
             // No round will come to fetch its notices.
             let round = sampler.pause();
             self.take_round(round);
@@ -264,9 +256,11 @@ impl Sampling {
         }
         if !samples.is_empty()
             && let Err(TrySendError::Full(_)) = self.jobs.try_send(Job::Samples(samples))
-            && !std::mem::replace(&mut self.has_fallen_behind, true)
         {
-            self.send(Job::Warning(FELL_BEHIND.into()));
+            self.warn_once(FELL_BEHIND);
+        }
+        if self.questions.has_silent_probe() {
+            self.warn_once(SILENT_PROBE);
         }
         if let Some(dump) = self.dump.take_if(|dump| dump.unanswered == 0) {
             self.send(Job::Dump(dump.threads));
@@ -275,6 +269,13 @@ impl Sampling {
             self.is_stopping = false;
             self.questions.keep_history(false);
             self.send(Job::State(state(self.options, false)));
+        }
+    }
+
+    fn warn_once(&mut self, warning: &'static str) {
+        if !self.warned.contains(&warning) {
+            self.warned.push(warning);
+            self.send(Job::Warning(warning.into()));
         }
     }
 

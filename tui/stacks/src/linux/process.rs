@@ -49,10 +49,6 @@ impl ProcessSampler {
         threads.flat_map(|thread| thread.task.children())
     }
 
-    pub fn thread_count(&self) -> usize {
-        self.threads.len()
-    }
-
     /// Looks at every thread. A sample that is taken for that stands for `weight` periods.
     pub fn survey(&mut self, weight: u32, tools: &mut Tools) {
         for thread in self.threads.values_mut() {

@@ -15,11 +15,6 @@ use crate::sample::{Moment, Options, ProcessId, Round, Scope, ThreadDump, Unsupp
 const SURVEY_SHARE: f64 = 0.05;
 /// If the sampler has been held up for more periods than this, nothing is said of the rest.
 const MOST_LATE_PERIODS: u32 = 10;
-/// While there are this few threads, a perf event gets a buffer for sixteen samples, and otherwise
-/// for four. Most users may lock only 8 MiB.
-const FEW_THREADS: usize = 6;
-const LARGE_BUFFER_BYTES: usize = 1 << 20;
-const SMALL_BUFFER_BYTES: usize = 256 << 10;
 /// A dump waits this long for a running thread to get a CPU, and looks this often.
 const DUMP_PATIENCE: Duration = Duration::from_millis(250);
 const DUMP_POLL: Duration = Duration::from_millis(2);
@@ -44,7 +39,6 @@ impl Sampler {
             tracer,
             unwinder: Default::default(),
             notices: Default::default(),
-            buffer_bytes: LARGE_BUFFER_BYTES,
             samples: Vec::new(),
         };
         Self { tools, processes: BTreeMap::new(), surveyed: None }
@@ -67,9 +61,6 @@ impl Sampler {
         if let Some((moment, weight)) = self.due_survey() {
             let cpu_before = clock::own_cpu_time();
             self.find_threads();
-            let threads: usize = self.processes.values().map(ProcessSampler::thread_count).sum();
-            self.tools.buffer_bytes =
-                if threads <= FEW_THREADS { LARGE_BUFFER_BYTES } else { SMALL_BUFFER_BYTES };
             for process in self.processes.values_mut() {
                 process.survey(weight, &mut self.tools);
             }

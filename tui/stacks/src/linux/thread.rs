@@ -140,10 +140,8 @@ impl ThreadSampler {
             if is_running {
                 self.request_sample(weight, process, tools);
             }
-            let (thread, period, bytes) =
-                (self.task.thread, tools.options.period, tools.buffer_bytes);
-            self.periodic =
-                self.open_perf(process, tools, || PerfEvent::periodic(thread, period, bytes));
+            let (thread, period) = (self.task.thread, tools.options.period);
+            self.periodic = self.open_perf(process, tools, || PerfEvent::periodic(thread, period));
         }
     }
 

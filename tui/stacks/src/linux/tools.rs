@@ -11,8 +11,6 @@ pub struct Tools {
     pub tracer: Box<dyn Tracer>,
     pub unwinder: Unwinder,
     pub notices: Notices,
-    /// The size of the buffer of the next periodic perf event.
-    pub buffer_bytes: usize,
     /// The samples that are yet to be passed on.
     pub samples: Vec<Sample<CodeAddress>>,
 }

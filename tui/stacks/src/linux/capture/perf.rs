@@ -6,7 +6,7 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use memmap2::{MmapOptions, MmapRaw};
@@ -23,7 +23,15 @@ const REGISTERS: u64 = 1 << 6 | 1 << 7 | 1 << 8;
 /// How much CPU time a thread uses before a single sample is taken of it.
 const SINGLE_SAMPLE_DELAY: Duration = Duration::from_micros(50);
 const SINGLE_SAMPLE_BUFFER_BYTES: usize = 64 << 10;
+/// The first few periodic events get a buffer for sixteen samples, and later ones for four, since
+/// most users may lock only 8 MiB.
+const LARGE_BUFFER_BYTES: usize = 1 << 20;
+const SMALL_BUFFER_BYTES: usize = 256 << 10;
+const BYTES_FOR_LARGE_BUFFERS: usize = 4 << 20;
 const HEADER_BYTES: usize = 8;
+
+/// What the buffers of all open events take.
+static LOCKED_BYTES: AtomicUsize = AtomicUsize::new(0);
 
 pub enum Record {
     Sample(Snapshot),
@@ -42,8 +50,10 @@ pub struct PerfEvent {
 }
 
 impl PerfEvent {
-    /// Samples the thread after each `period` of its CPU time. `buffer_bytes` is a power of two.
-    pub fn periodic(thread: ThreadId, period: Duration, buffer_bytes: usize) -> io::Result<Self> {
+    /// Samples the thread after each `period` of its CPU time.
+    pub fn periodic(thread: ThreadId, period: Duration) -> io::Result<Self> {
+        let is_among_first = LOCKED_BYTES.load(Ordering::Relaxed) < BYTES_FOR_LARGE_BUFFERS;
+        let buffer_bytes = if is_among_first { LARGE_BUFFER_BYTES } else { SMALL_BUFFER_BYTES };
         let (mut event, sees_kernel) = Self::open(thread, period, buffer_bytes)?;
         event.kernel_gaps = (!sees_kernel).then(|| KernelGaps::new(period));
         // SAFETY: the descriptor is an open perf event, and the call takes no pointer.
@@ -70,6 +80,7 @@ impl PerfEvent {
         let memory = MmapOptions::new().len(page_bytes() + buffer_bytes).map_raw(&file);
         // The kernel says EPERM when the user's allowance of locked memory is used up.
         let memory = memory.map_err(|error| io::Error::new(io::ErrorKind::OutOfMemory, error))?;
+        LOCKED_BYTES.fetch_add(memory.len(), Ordering::Relaxed);
         Ok((Self { memory, file, kernel_gaps: None }, sees_kernel))
     }
 
@@ -164,6 +175,12 @@ impl PerfEvent {
             let first = std::slice::from_raw_parts(buffer.add(start), before_end);
             [first, std::slice::from_raw_parts(buffer, len - before_end)].concat()
         }
+    }
+}
+
+impl Drop for PerfEvent {
+    fn drop(&mut self) {
+        LOCKED_BYTES.fetch_sub(self.memory.len(), Ordering::Relaxed);
     }
 }
 

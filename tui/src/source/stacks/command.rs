@@ -1,0 +1,24 @@
+//! What the sampling thread is told by the rest of the viewer.
+
+use std::sync::{Weak, mpsc};
+
+use phasetop_ledger::sampling::SpanAnswer;
+use phasetop_ledger::{Pid, StreamId};
+use phasetop_protocol::socket::Stream;
+
+pub enum Command {
+    AddProcess(Pid),
+    AddProbe {
+        pid: Pid,
+        stream: StreamId,
+        connection: Weak<Stream>,
+    },
+    Answer(StreamId, SpanAnswer),
+    /// The probe has sent a snapshot, which may stand in the place of some answers.
+    AnswersLost(StreamId),
+    ProbeGone(StreamId),
+    Toggle,
+    Dump,
+    /// The sender is dropped when the last event has been sent.
+    Finish(mpsc::Sender<()>),
+}

@@ -261,7 +261,7 @@ fn a_long_tree_leaves_out_its_lightest_rows_and_says_so() {
     events.extend((0..50).map(|at| span(&format!("Light{at}"), 1 + 2 * at, 1)));
     std::fs::write(sandbox.path().join("trace"), json!(events).to_string()).unwrap();
     let text = sandbox.phasetop(&["report", "./trace"]).stdout;
-    let tree = text.split_once("Phases\n").unwrap().1;
+    let tree = text.split_once("Phases\n").unwrap().1.split("\n\n").next().unwrap();
     assert!(tree.contains("Heavy") && !tree.contains("Light") && tree.contains("and 50 more"));
     let whole = sandbox.phasetop(&["report", "--summary", "complete", "./trace"]).stdout;
     assert!(whole.contains("Light49"), "{whole}");

@@ -53,7 +53,7 @@ fn a_stuck_function_is_the_top_row_and_enter_shows_its_phases() {
     terminal.press("/QUICK_49\r");
     terminal.wait_for(&["11 of 11"]);
     terminal.resize(140, 40);
-    terminal.wait_for(&["longest", "RSS rise"]);
+    terminal.wait_for(&["longest", "total"]);
 
     host.finish();
     terminal.wait_for(&["The program has finished"]);
@@ -284,7 +284,7 @@ fn the_cursor_says_what_was_running_as_rss_climbed() {
     let mut terminal = Terminal::open(&viewer(&sandbox, &[]), 120, 40);
     terminal.wait_for(&["huge_switch › RegAlloc"]);
     terminal.press("c");
-    terminal.wait_for(&["huge_switch › Inline", "MiB at "]);
+    terminal.wait_for(&["huge_switch › Inline", "at ", "MiB"]);
 }
 
 #[test]
@@ -298,7 +298,7 @@ fn a_saved_run_replays_at_any_moment() {
     assert_eq!(named(&saved["phases"], "RegAlloc")["count"], 1);
 
     let mut replay = open(&sandbox, &["phasetop-1.ptop"]);
-    replay.wait_for(&["finished", "huge_switch", "ended"]);
+    replay.wait_for(&["finished", "huge_switch", "busy"]);
     replay.press(&LEFT.repeat(2));
     replay.wait_for(&["replay", "huge_switch › Inline"]);
     replay.press("[");

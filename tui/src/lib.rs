@@ -21,12 +21,17 @@ mod usage;
 mod view;
 mod wrapper;
 
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use errors::{USAGE, is_closed_pipe, say};
+use phasetop_analysis::report;
 pub use wrapper::run_as_wrapper;
 
 pub fn main() -> ExitCode {
+    if let Some(columns) = output_width() {
+        report::set_width(columns);
+    }
     command::dispatch(usage::parse()).unwrap_or_else(|error| {
         if is_closed_pipe(&error) {
             return ExitCode::SUCCESS;
@@ -34,4 +39,11 @@ pub fn main() -> ExitCode {
         say(&format!("{error:#}"));
         ExitCode::from(USAGE)
     })
+}
+
+/// The width that `COLUMNS` gives, or else that of the terminal, if standard output is one.
+fn output_width() -> Option<usize> {
+    let given = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+    let of_terminal = || io::stdout().is_terminal().then(crossterm::terminal::size)?.ok();
+    given.or_else(|| Some(of_terminal()?.0.into())).filter(|&columns| columns > 0)
 }

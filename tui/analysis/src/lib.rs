@@ -12,13 +12,18 @@ pub mod diff;
 pub mod encode;
 pub mod event;
 pub mod export;
+pub mod findings;
 pub mod grouping;
 pub mod import;
 pub mod json_number;
 pub mod model;
 pub mod profile;
 pub mod report;
+#[cfg(test)]
+mod scripted;
+pub mod shorten;
 mod symbol;
 pub mod text;
+pub mod timeline;
 pub mod units;
 pub mod value;

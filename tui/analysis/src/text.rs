@@ -45,6 +45,9 @@ pub fn output_line(line: &[u8]) -> String {
 }
 
 pub fn width(text: &str) -> usize {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text.len();
+    }
     text.graphemes(true).map(UnicodeWidthStr::width).sum()
 }
 
@@ -61,10 +64,18 @@ pub fn fit(text: &str, columns: usize) -> String {
         return text.into();
     }
     let Some(room) = columns.checked_sub(1) else { return String::new() };
-    let head = take_columns(text.graphemes(true), room.div_ceil(2)).concat();
-    let mut tail = take_columns(text.graphemes(true).rev(), room - width(&head));
-    tail.reverse();
-    format!("{head}…{}", tail.concat())
+    let head = head(text, room.div_ceil(2));
+    format!("{head}…{}", tail(text, room - width(&head)))
+}
+
+/// As much of the start of a text as fits in `columns`.
+pub(crate) fn head(text: &str, columns: usize) -> String {
+    take_columns(text.graphemes(true), columns).concat()
+}
+
+/// As much of the end of a text as fits in `columns`.
+pub(crate) fn tail(text: &str, columns: usize) -> String {
+    take_columns(text.graphemes(true).rev(), columns).into_iter().rev().collect()
 }
 
 /// Clean text in exactly so many columns, flush left.

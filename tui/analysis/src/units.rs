@@ -26,22 +26,29 @@ pub fn duration(time: Nanos) -> String {
     }
 }
 
-/// A moment in the run: `0:41`, `1:02:03`, or a duration in its first seconds.
-pub fn clock(time: Nanos) -> String {
+/// A moment in the run, in the units of [`duration`], with enough digits to tell it from one that
+/// is `step` later: `41.25 s` for a step of 50 ms.
+pub fn moment(time: Nanos, step: Nanos) -> String {
+    // What is left after whole units of 10^`power` ns, as the digits behind a decimal point.
+    let fraction = |power: u32| {
+        let digits = power.saturating_sub(step.0.max(1).ilog10());
+        let value = time.0 % 10_u64.pow(power) / 10_u64.pow(power - digits);
+        if digits == 0 {
+            String::new()
+        } else {
+            format!(".{value:0width$}", width = digits as usize)
+        }
+    };
     match time.0 / 1_000_000_000 {
-        0..10 => duration(time),
-        secs @ 10..3600 => format!("{}:{:02}", secs / 60, secs % 60),
-        secs => format!("{}:{:02}:{:02}", secs / 3600, secs / 60 % 60, secs % 60),
-    }
-}
-
-/// A moment in the run to the millisecond, or finer in its first second: `0:41.250`.
-pub fn precise_clock(time: Nanos) -> String {
-    let millis = time.0 / 1_000_000 % 1000;
-    match time.0 / 1_000_000_000 {
-        0 => duration(time),
-        secs @ 1..10 => format!("{secs}.{millis:03} s"),
-        _ => format!("{}.{millis:03}", clock(time)),
+        0 if time == Nanos::ZERO => "0".into(),
+        0..100 => {
+            let unit = (time.0.ilog10() / 3).min(3);
+            let name = ["ns", "µs", "ms", "s"][unit as usize];
+            format!("{}{} {name}", time.0 / 1000_u64.pow(unit), fraction(3 * unit))
+        }
+        secs @ 100..3600 => format!("{}m{:02}{}s", secs / 60, secs % 60, fraction(9)),
+        _ if step >= Nanos::from_secs(60) => duration(time),
+        secs => format!("{}h{:02}m{:02}{}s", secs / 3600, secs / 60 % 60, secs % 60, fraction(9)),
     }
 }
 
@@ -89,6 +96,15 @@ pub fn or_unknown<T>(value: Option<T>, show: impl FnOnce(T) -> String) -> String
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_moment_has_as_many_digits_as_its_step_needs() {
+        let moments = [(41_250, 50), (41_250, 1000), (250, 50), (125_500, 500), (3_725_000, 5000)];
+        let shown =
+            moments.map(|(time, step)| moment(Nanos::from_millis(time), Nanos::from_millis(step)));
+        assert_eq!(shown, ["41.25 s", "41 s", "250 ms", "2m05.5s", "1h02m05s"]);
+        assert_eq!(moment(Nanos(12_000_345_000), Nanos(5000)), "12.000345 s");
+    }
 
     #[test]
     fn values_round_into_the_next_unit() {

@@ -207,9 +207,9 @@ fn a_dead_program_keeps_its_last_state() {
 #[test]
 fn the_cursor_tells_its_own_moment_s_rss_apart_from_its_column_s() {
     let model = compiler();
-    let mut viewer = TestScreen::new(&model, (80, 36));
+    let mut viewer = TestScreen::new(&model, (160, 36));
     viewer.state.ui_mut().set_cursor(Some(Nanos::from_millis(500)));
-    let screen = viewer.screen();
+    let screen = viewer.press("4");
     assert!(screen.contains("39.1 MiB at 500 ms · up to 58.1 MiB"), "{screen}");
 }
 
@@ -217,9 +217,9 @@ fn the_cursor_tells_its_own_moment_s_rss_apart_from_its_column_s() {
 fn the_cursor_steps_by_a_cell_of_the_zoomed_bars_and_tells_fractions_of_a_second() {
     let model = compiler();
     let mut viewer = TestScreen::new(&model, (100, 24));
-    assert!(viewer.press("+++").contains("last 1 s"));
+    assert!(viewer.press("++++").contains("last 1 s"));
     viewer.state.ui_mut().set_cursor(Some(Nanos::from_millis(20_250)));
-    assert!(viewer.screen().contains("at 0:20.250"));
+    assert!(viewer.screen().contains("at 20.250 s"));
     viewer.press_code(KeyCode::Right);
     let step = viewer.state.ui().cursor().unwrap() - Nanos::from_millis(20_250);
     assert!((Nanos::from_millis(10)..Nanos::from_millis(50)).contains(&step), "{step:?}");
@@ -305,8 +305,8 @@ fn the_stuck_one_of_256_workers_is_a_key_away() {
         500,
     ));
     let mut viewer = TestScreen::new(&model, (80, 24));
-    assert!(viewer.press("ww").contains("17–24 of 256"));
-    assert!(viewer.press("o").lines().nth(2).unwrap().starts_with("│ w200"));
+    assert!(viewer.press("ww").contains("21–30 of 256"));
+    assert!(viewer.press("o").lines().nth(3).unwrap().starts_with("│ w200"));
 }
 
 #[test]

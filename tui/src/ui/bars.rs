@@ -16,7 +16,7 @@ const WINDOWS_MS: [u64; 14] = [
 /// How much of the run the bars cover.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Window {
-    /// The last 30 s of a run that goes on, and all of one that is over.
+    /// The last minute of a run that goes on, and all of one that is over.
     #[default]
     Automatic,
     Last(Nanos),
@@ -51,10 +51,11 @@ impl Bars {
     pub fn window(self, model: &Model, playback: Playback) -> Nanos {
         let is_moving = model.status() == Status::Running
             || matches!(playback, Playback::Replay { is_at_end: false, .. });
+        let whole = model.now() - model.extent().start;
         match self.window {
             Window::Last(length) => length,
-            Window::Automatic if is_moving => model.now().min(Nanos::from_secs(30)),
-            Window::Automatic | Window::Whole => model.now(),
+            Window::Automatic if is_moving => whole.min(Nanos::from_secs(60)),
+            Window::Automatic | Window::Whole => whole,
         }
     }
 
@@ -74,7 +75,7 @@ impl Bars {
     }
 
     pub fn zoom(&mut self, direction: Direction, model: &Model, playback: Playback) {
-        let (now, steps) = (model.now(), WINDOWS_MS.map(Nanos::from_millis));
+        let (now, steps) = (model.now() - model.extent().start, WINDOWS_MS.map(Nanos::from_millis));
         let shortest = (direction == Direction::Back).then_some(steps[0]);
         let window =
             direction.next_step(&steps, self.window(model, playback).min(now)).or(shortest);

@@ -60,16 +60,19 @@ pub struct Scroll {
     pub all: usize,
 }
 
-/// Columns of equal time, the first of which begins at moment 0.
+/// Columns of equal time.
 #[derive(Clone, Copy, Debug)]
 pub struct TimeAxis {
     pub area: Rect,
+    pub start: Nanos,
     pub column: Nanos,
 }
 
 impl TimeAxis {
     /// The moment in the middle of the column at `at`.
     pub fn moment_at(&self, at: Position) -> Option<Nanos> {
-        self.area.contains(at).then(|| self.column.scaled(f64::from(at.x - self.area.x) + 0.5))
+        self.area
+            .contains(at)
+            .then(|| self.start + self.column.scaled(f64::from(at.x - self.area.x) + 0.5))
     }
 }

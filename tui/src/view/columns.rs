@@ -1,6 +1,6 @@
 //! The shared columns of phases and functions, as columns of a table on the screen.
 
-use phasetop_analysis::columns::{self, Column, Listing, Totals};
+use phasetop_analysis::columns::{self, Column, Listing, RSS_RISE, Totals};
 use phasetop_analysis::text;
 use phasetop_analysis::units::{bytes, duration, short_count};
 use phasetop_ledger::{Bytes, Nanos, Unit};
@@ -33,7 +33,9 @@ impl<'a, 'r, T: 'a> Columns<'r, T> {
     ) -> Vec<TableColumn<'a, T>> {
         let mut all = Vec::new();
         for (column, drop_order) in columns::on_screen(listing) {
-            if self.is_sorted_by(column) || self.any(|row| column.has_something_in(row)) {
+            // A sum of rises can pass the peak of RSS, which puzzles anyone who has not asked for it.
+            let is_offered = !column.is(&RSS_RISE) && self.any(|row| column.has_something_in(row));
+            if is_offered || self.is_sorted_by(column) {
                 all.push(self.one(column).optional(drop_order));
                 all.extend(after(column));
             }

@@ -46,8 +46,7 @@ impl View for CountersView {
         let model = scene.model;
         let rows = model.counters(self.summary, self.hides_zeros);
         let zeros = if self.hides_zeros { " · zeros hidden" } else { "" };
-        let inner =
-            canvas.panel(area, "Counters", &[format!("summary: {}{zeros}", self.summary.word())]);
+        let inner = canvas.panel(area, "Counters", &[format!("{}{zeros}", self.summary.label())]);
         if rows.is_empty() {
             return canvas.explain(
                 inner,

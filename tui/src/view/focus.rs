@@ -3,9 +3,9 @@
 use phasetop_analysis::columns::{self, ALLOCATED, Column, Listing, RSS_PEAK, RSS_RISE, TOTAL};
 use phasetop_analysis::model::{Function, FunctionQuery, Summary, Timer, VerboseLine};
 use phasetop_analysis::text;
-use phasetop_analysis::units::{bytes, count, or_unknown};
+use phasetop_analysis::units::{bytes, count, moment, or_unknown};
 use phasetop_analysis::value::{marked, share_text};
-use phasetop_ledger::Unit;
+use phasetop_ledger::{Nanos, Unit};
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
@@ -173,7 +173,7 @@ fn draw_verbose(
     for (row, line) in lines[first..first + shown].iter().enumerate() {
         let worker = or_unknown(line.worker, |worker| text::name(&worker.label()).into());
         let spans = vec![
-            Span::styled(format!("{:.3} {worker} ", line.time.as_secs_f64()), DIM),
+            Span::styled(format!("{} {worker} ", moment(line.time, Nanos::from_millis(1))), DIM),
             Span::styled(
                 format!("{} ", text::name(scene.model.names.leaf_name(line.path))),
                 scene.ink(line.path).style,

@@ -1,7 +1,7 @@
 //! The lines below every view: the tabs, a recording's seek bar, and hints on keys.
 
 use phasetop_analysis::text;
-use phasetop_analysis::units::clock;
+use phasetop_analysis::units::duration;
 use phasetop_ledger::Nanos;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -17,8 +17,20 @@ use crate::ui::{Overlay, Playback, TimeAxis, Ui};
 pub fn draw_tabs(scene: Scene<'_>, body: Rect, canvas: &mut Canvas<'_>) {
     let Some(border) = body.rows().next_back().filter(|_| body.height > 2) else { return };
     let mut right = border.right().saturating_sub(1);
-    for (at, &view) in Views::offered(scene.model).iter().enumerate().rev() {
-        let label = format!(" {} {} ", at + 1, view.0);
+    let views = Views::offered(scene.model);
+    // Where the words do not fit, the other views' words lose their ends.
+    let label = |at: usize, letters: usize| {
+        let word = views[at].0;
+        let letters = if views[at] == scene.ui.view() { word.len() } else { letters };
+        format!(" {} {word:.letters$}", at + 1).trim_end().to_owned() + " "
+    };
+    let fits = |&letters: &usize| {
+        (0..views.len()).map(|at| label(at, letters).len()).sum::<usize>() + 2
+            <= border.width.into()
+    };
+    let letters = [20, 5, 4, 3].into_iter().find(fits).unwrap_or(0);
+    for (at, &view) in views.iter().enumerate().rev() {
+        let label = label(at, letters);
         let Some(x) = right.checked_sub(label.len() as u16).filter(|&x| x > border.x) else {
             return;
         };
@@ -35,12 +47,15 @@ pub fn draw_tabs(scene: Scene<'_>, body: Rect, canvas: &mut Canvas<'_>) {
 pub fn draw_seek_bar(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     let Playback::Replay { length, speed, is_playing, .. } = scene.ui.playback() else { return };
     let label = format!("{} ×{speed:<6}", if is_playing { "playing" } else { "paused " });
-    let times = format!(" {:>7} of {}", clock(scene.model.now()), clock(length));
+    let times = format!(" {:>7} of {}", duration(scene.model.now()), duration(length));
     let cells = usize::from(area.width).saturating_sub(text::width(&label) + text::width(&times));
     let done = ((scene.model.now().share_of(length) * cells as f64).round() as usize).min(cells);
     let bar = Rect { x: area.x + text::width(&label) as u16, width: cells as u16, ..area };
-    canvas.drawn.seek_bar =
-        Some(TimeAxis { area: bar, column: Nanos(length.0 / cells.max(1) as u64) });
+    canvas.drawn.seek_bar = Some(TimeAxis {
+        area: bar,
+        start: Nanos::ZERO,
+        column: Nanos(length.0 / cells.max(1) as u64),
+    });
     let track =
         [Span::styled("━".repeat(done), ACCENT), Span::styled("─".repeat(cells - done), DIM)];
     canvas.line(area, 0, [[Span::raw(label)].as_slice(), &track, &[Span::raw(times)]].concat());

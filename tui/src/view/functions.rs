@@ -14,7 +14,7 @@ use super::canvas::Canvas;
 use super::columns::Columns;
 use super::look::{DIM, GOOD};
 use super::scene::Scene;
-use super::table::{TableColumn, widest};
+use super::table::{NameColumn, TableColumn, widest};
 use crate::ui::{ListId, RowKey};
 
 pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
@@ -57,7 +57,7 @@ pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     canvas.list(
         scene,
         (ListId::FUNCTIONS, inner),
-        columns(scene, &ranking.rows),
+        columns(scene, &ranking.rows, inner.width.into()),
         &ranking.rows,
         key,
     );
@@ -75,12 +75,17 @@ fn notes(query: FunctionQuery<'_>, ranking: &Ranking) -> [String; 2] {
     }
 }
 
-fn columns<'a>(scene: Scene<'a>, rows: &[Function]) -> Vec<TableColumn<'a, Function>> {
+fn columns<'a>(
+    scene: Scene<'a>,
+    rows: &[Function],
+    width: usize,
+) -> Vec<TableColumn<'a, Function>> {
     let query = scene.ui.functions().query();
     let sorted_by = query.phase.is_none().then_some(query.sort.column());
     let longest_name = widest(rows.iter().take(1000).map(|row| text::name(&row.name))) + 2;
     let mut columns = vec![
-        TableColumn::new("function", longest_name.clamp(10, 18), name_cell)
+        // Names come before the lesser columns.
+        TableColumn::new("function", longest_name.min(width * 9 / 20).max(10), name_cell(rows))
             .growing_to(longest_name.min(90)),
     ];
     if query.phase.is_some() {
@@ -97,12 +102,14 @@ fn columns<'a>(scene: Scene<'a>, rows: &[Function]) -> Vec<TableColumn<'a, Funct
     columns
 }
 
-fn name_cell(function: &Function, width: usize) -> Line<'static> {
-    let name = text::pad(&text::name(&function.name), width.saturating_sub(2));
-    Line::from(vec![
-        Span::raw(name),
-        Span::styled(if function.is_running { " ●" } else { "" }, GOOD),
-    ])
+fn name_cell(rows: &[Function]) -> impl Fn(&Function, usize) -> Line<'static> + use<> {
+    let names = NameColumn::new(rows.iter().map(|row| &*row.name));
+    move |function, width| {
+        let room = width.saturating_sub(2);
+        let name = text::pad(&names.fit(&function.name, room), room);
+        let mark = Span::styled(if function.is_running { " ●" } else { "" }, GOOD);
+        Line::from(vec![Span::raw(name), mark])
+    }
 }
 
 /// A bar of the function's phases, and the name of the heaviest.

@@ -1,20 +1,20 @@
 //! Memory over the whole run. Each column shows the most that was seen in it, so no peak is lost.
 
-use phasetop_analysis::model::{RssSeries, Status};
-use phasetop_analysis::units::{bytes, clock, precise_clock};
+use phasetop_analysis::model::RssSeries;
+use phasetop_analysis::timeline::TimeGrid;
+use phasetop_analysis::units::{self, bytes};
 use phasetop_ledger::message::RssPoint;
 use phasetop_ledger::{Bytes, Nanos};
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Style};
 use ratatui::text::Span;
 
-use super::bar::steady_column;
+use super::axis;
 use super::canvas::Canvas;
-use super::look::{BAD, BOLD, DIM};
+use super::look::{BAD, DIM};
 use super::scene::Scene;
 use crate::ui::TimeAxis;
 
-const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 const AXIS_WIDTH: u16 = 6;
 
 /// One of the two things that a point measures.
@@ -58,14 +58,11 @@ fn draw(
     area: Rect,
     canvas: &mut Canvas<'_>,
 ) -> Option<TimeAxis> {
-    let (now, plot_width) = (scene.model.now(), area.width.saturating_sub(4 + AXIS_WIDTH));
-    let column = match scene.model.status() {
-        Status::Running => steady_column(now, plot_width.into()),
-        _ => Nanos(now.0.div_ceil(plot_width.max(1).into()).max(1)),
-    };
-    let values = columns(&series.points, curve, column, plot_width.into());
-    let column_of = |moment: Nanos| ((moment - Nanos(1)).0 / column.0) as usize;
-    let cursor = scene.ui.cursor().map(|cursor| (cursor, column_of(cursor)));
+    let plot_width = area.width.saturating_sub(4 + AXIS_WIDTH);
+    let grid = TimeGrid::of_run(scene.model, plot_width.into());
+    let values = columns(&series.points, curve, grid);
+    let cursor =
+        scene.ui.cursor().and_then(|cursor| Some((cursor, grid.column_at(cursor - Nanos(1))?)));
     let size = |size: Bytes| format!("{}{}", curve.prefix, bytes(size));
     let value_at = |moment: Nanos| {
         let covering = series.points.partition_point(|point| point.time < moment);
@@ -76,7 +73,8 @@ fn draw(
         latest.zip(peak),
     ) {
         (Some((moment, value, highest)), _) => {
-            let exact = format!("{} at {}", size(value), precise_clock(moment));
+            let exact =
+                format!("{} at {}", size(value), units::moment(moment, Nanos::from_millis(1)));
             let drawn = (size(highest) != size(value))
                 .then(|| format!("{exact} · up to {} in this column", size(highest)));
             drawn.into_iter().chain([exact, size(value)]).collect()
@@ -111,50 +109,31 @@ fn draw(
     // A limit far above the peak would flatten the graph, and is only named.
     let limit = scene.model.memory_limit();
     let top = highest.max(limit.filter(|&limit| limit <= highest.scaled(4.0)).unwrap_or_default());
-    draw_axes(top, column.scaled(plot_width.into()), inner, canvas);
+    draw_scale(top, inner, canvas);
+    axis::draw_axis(grid, Rect { y: plot.bottom(), height: 1, ..plot }, canvas);
     if let Some(limit) = limit {
         let (line, arrow) = if limit <= top { ("╌", "") } else { (" ", " ↑") };
         let label = format!("limit {}{arrow} {}", bytes(limit), line.repeat(plot_width.into()));
         let row = ((1.0 - limit.share_of(top)).max(0.0) * f64::from(plot.height)) as usize;
         canvas.line(plot, row, Span::styled(label, if limit <= top { BAD } else { DIM }));
     }
-    for (at, (value, x)) in values.into_iter().zip(plot.x..).enumerate() {
-        let eighths = value.map_or(0, |value| {
-            (value.share_of(top) * f64::from(plot.height) * 8.0).ceil() as usize
-        });
-        let is_cursor = cursor.is_some_and(|(_, cursor)| cursor == at);
-        for (level, y) in (plot.y..plot.bottom()).rev().enumerate() {
-            match (eighths.saturating_sub(level * 8).min(8), is_cursor) {
-                (0, false) => continue,
-                (0, true) => {
-                    canvas.buffer[(x, y)].set_symbol("│").set_style(Style::reset().patch(BOLD))
-                }
-                (filled, true) => {
-                    canvas.buffer[(x, y)].set_symbol(EIGHTHS[filled]).set_style(Style::reset())
-                }
-                (filled, false) => canvas.buffer[(x, y)]
-                    .set_symbol(EIGHTHS[filled])
-                    .set_style(curve.style.not_dim()),
-            };
-        }
-    }
-    Some(TimeAxis { area: plot, column })
+    let shares = values.into_iter().map(|value| value.map(|value| value.share_of(top)));
+    axis::draw_columns(shares, curve.style, cursor.map(|(_, column)| column), plot, canvas);
+    Some(TimeAxis { area: plot, start: grid.start, column: grid.cell })
 }
 
-fn columns(points: &[RssPoint], curve: &Curve, column: Nanos, count: usize) -> Vec<Option<Bytes>> {
-    let mut values = vec![None; count];
-    let mut since = Nanos::ZERO;
+fn columns(points: &[RssPoint], curve: &Curve, grid: TimeGrid) -> Vec<Option<Bytes>> {
+    let (mut values, mut since) = (vec![None; grid.cells], grid.start);
     for point in points {
-        let last = ((point.time - Nanos(1)).0 / column.0) as usize;
-        let first = ((since.0 / column.0) as usize).min(last);
-        let covered = values.iter_mut().take(last.saturating_add(1)).skip(first);
-        covered.for_each(|value| *value = (curve.value)(point).max(*value));
+        for value in &mut values[grid.columns_touched(since..point.time)] {
+            *value = (curve.value)(point).max(*value);
+        }
         since = point.time;
     }
     values
 }
 
-fn draw_axes(top: Bytes, length: Nanos, inner: Rect, canvas: &mut Canvas<'_>) {
+fn draw_scale(top: Bytes, inner: Rect, canvas: &mut Canvas<'_>) {
     let rows = usize::from(inner.height - 1);
     let label = |size: Bytes| format!("{:>5}", bytes(size).replace("iB", "").replace(' ', ""));
     canvas.line(inner, rows - 1, Span::styled("    0", DIM));
@@ -164,11 +143,4 @@ fn draw_axes(top: Bytes, length: Nanos, inner: Rect, canvas: &mut Canvas<'_>) {
         canvas.line(inner, rows / 2, Span::styled(label(height), DIM));
     }
     canvas.line(inner, 0, Span::styled(label(top), DIM));
-    let (indent, width) =
-        (usize::from(AXIS_WIDTH), usize::from(inner.width.saturating_sub(AXIS_WIDTH + 1)));
-    canvas.line(
-        inner,
-        rows,
-        Span::styled(format!("{:indent$}0{:>width$}", "", clock(length)), DIM),
-    );
 }

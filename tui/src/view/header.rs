@@ -2,7 +2,7 @@
 
 use phasetop_analysis::model::Status;
 use phasetop_analysis::text;
-use phasetop_analysis::units::{bytes, clock, counted, duration, percent};
+use phasetop_analysis::units::{bytes, counted, duration, percent};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -54,7 +54,7 @@ fn state(scene: Scene<'_>) -> (String, Style) {
         (_, _, Status::CutOff) => ("cut off", BAD),
     };
     (
-        model.wall().map_or_else(|| word.into(), |wall| format!("{word} {}", clock(wall))),
+        model.wall().map_or_else(|| word.into(), |wall| format!("{word} {}", duration(wall))),
         style.patch(BOLD),
     )
 }

@@ -123,8 +123,8 @@ const BINDINGS: &[Binding] = &[
     bind("n N", "more or fewer functions", &[(Char('n'), Top(Forward)), (Char('N'), Top(Back))]),
     bind("v", "verbose lines on or off", &[(Char('v'), Verbose)]).only(Live)
         .hints(&[(AllFunctions, 40, "verbose"), (InFocus, 40, "verbose")]),
-    bind("m", "summary mode", &[(Char('m'), Summary)])
-        .hints(&[(In(PHASES), 40, "summary"), (In(COUNTERS), 40, "summary")]),
+    bind("m", "group rows another way", &[(Char('m'), Summary)])
+        .hints(&[(In(PHASES), 40, "group"), (In(COUNTERS), 40, "group")]),
     bind("z", "hide or show zero counters", &[(Char('z'), Zeros)]).hints(&[(In(COUNTERS), 40, "zeros")]),
     bind("b", "bars: timeline or shares", &[(Char('b'), Shares)]).hints(&[(In(OVERVIEW), 60, "bars")]),
     bind("+ -", "zoom in or out", &[(Char('+'), Zoom(Back)), (Char('='), Zoom(Back)), (Char('-'), Zoom(Forward))])

@@ -19,7 +19,8 @@ use super::interface::{View, ViewKind};
 use super::look::{BAD, PLAIN};
 use super::scene::Scene;
 use super::table::{TableColumn, widest};
-use super::{graph, phases, workers};
+use super::workers::WorkersPanel;
+use super::{graph, phases};
 use crate::ui::{ListId, RowKey, ViewId};
 
 pub const VIEW: ViewKind = ViewKind {
@@ -30,6 +31,8 @@ pub const VIEW: ViewKind = ViewKind {
 
 const LIST: ListId = ListId("allocations");
 
+const SUM_OF_RISES: &str = "rises add up, so they can pass the peak";
+
 struct MemoryView {
     thresholds: Thresholds,
 }
@@ -37,11 +40,9 @@ struct MemoryView {
 impl View for MemoryView {
     fn draw(&self, scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
         // The workers come in to say what they were in at the cursor.
-        let for_workers = if scene.ui.cursor().is_some() {
-            workers::height(scene).min(area.height / 3)
-        } else {
-            0
-        };
+        let workers =
+            scene.ui.cursor().map(|_| WorkersPanel::new(scene, area.height / 5 * 2, false));
+        let for_workers = workers.as_ref().map_or(0, WorkersPanel::height);
         let processes =
             Some(scene.model.largest_processes()).filter(|all| all.len() > 1 && for_workers == 0);
         let for_processes = processes
@@ -50,9 +51,10 @@ impl View for MemoryView {
         let [graphs, between, table] =
             Layout::vertical([Percentage(40), Length(for_workers + for_processes), Fill(1)])
                 .areas(area);
-        match processes {
-            Some(processes) => draw_processes(&processes, between, canvas),
-            None => workers::draw(scene, between, canvas),
+        if let Some(processes) = processes {
+            draw_processes(&processes, between, canvas);
+        } else if let Some(workers) = workers {
+            workers.draw(between, canvas);
         }
         let contexts = scene.model.allocations();
         if scene.model.tracks_heap() {
@@ -149,7 +151,7 @@ fn draw_contexts(
 
 /// Without the allocator, all that is known is what RSS did meanwhile.
 fn draw_phases(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
-    let inner = canvas.panel(area, "RSS while each phase ran", &[]);
+    let inner = canvas.panel(area, "RSS while each phase ran", &[SUM_OF_RISES.into()]);
     canvas.explain(
         Rect { height: inner.height.min(1), ..inner },
         "For what each phase holds, use probe::TrackingAllocator (feature `alloc`).",

@@ -3,6 +3,7 @@
 //! A view is what one tab shows. It is a file that implements [`interface::View`], and a row in the
 //! table in `views.rs`. The other files are the panels and parts that views are made of.
 
+mod axis;
 mod bar;
 mod canvas;
 mod choices;
@@ -29,6 +30,8 @@ mod symbols;
 mod table;
 mod threads;
 mod views;
+mod worker_bar;
+mod worker_status;
 mod workers;
 
 pub use choices::{Choices, draw_choices};

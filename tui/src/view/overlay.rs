@@ -14,7 +14,7 @@ use crate::ui::Overlay;
 const WIDTH: u16 = 80;
 
 const SYMBOLS: [&str; 3] = [
-    "● still running   · idle   ~ mixed: only its main phase is known   ? unknown",
+    "● still running   · no span   ~ mixed: only the main phase is known  ? unknown",
     "≥ at least   ≤ at most   ≈ estimated   % after a bar: the worker's CPU use",
     "The wheel scrolls. A click selects, a second click opens.",
 ];

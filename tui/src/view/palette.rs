@@ -29,6 +29,16 @@ impl Ink {
     pub fn cells(self, count: usize) -> Span<'static> {
         Span::styled(self.glyph.to_string().repeat(count), self.style)
     }
+
+    /// Without the gap that parts one bar from the next.
+    pub fn full_height(self) -> Self {
+        Self { glyph: if self.glyph == SOLID { '█' } else { self.glyph }, ..self }
+    }
+
+    /// For a name that is written in cells of this ink.
+    pub fn label_style(self) -> Style {
+        self.style.reversed()
+    }
 }
 
 impl Scene<'_> {

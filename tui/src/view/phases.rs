@@ -36,7 +36,7 @@ impl View for PhasesView {
     fn draw(&self, scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
         let (model, summary) = (scene.model, self.summary);
         let timers = model.timers(summary);
-        let inner = canvas.panel(area, "Phases", &[format!("summary: {}", summary.word())]);
+        let inner = canvas.panel(area, "Phases", &[summary.label().into()]);
         if timers.is_empty() {
             return canvas.explain(inner, "No phase has been opened.");
         }

@@ -1,5 +1,8 @@
 //! Tables that leave out their lesser columns to fit, and draw only the rows that are on the screen.
 
+use std::cell::OnceCell;
+
+use phasetop_analysis::shorten::fit_apart;
 use phasetop_analysis::text;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -67,6 +70,32 @@ impl<'a, T> TableColumn<'a, T> {
     /// The column that the rows are sorted by is marked, and never left out.
     pub fn sorted_by(self, is_sorted_by: bool) -> Self {
         Self { is_sorted_by, ..self }
+    }
+}
+
+/// Shortens the names in one column so that they can be told apart.
+pub struct NameColumn {
+    names: Vec<String>,
+    /// Made at the first cell, when the column's width is known.
+    fitted: OnceCell<Vec<String>>,
+}
+
+impl NameColumn {
+    /// Names further down a list than this are shortened without regard to the others.
+    const MOST_NAMES: usize = 200;
+
+    pub fn new<'a>(names: impl Iterator<Item = &'a str>) -> Self {
+        let names = names.take(Self::MOST_NAMES).map(|name| text::name(name).into()).collect();
+        Self { names, fitted: OnceCell::new() }
+    }
+
+    /// `width` must be the same in each call.
+    pub fn fit(&self, name: &str, width: usize) -> String {
+        let name = text::name(name);
+        match self.names.iter().position(|own| *own == name) {
+            Some(at) => self.fitted.get_or_init(|| fit_apart(&self.names, width))[at].clone(),
+            None => text::fit(&name, width),
+        }
     }
 }
 

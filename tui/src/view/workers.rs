@@ -1,85 +1,239 @@
-//! The workers' panel: a bar for each, and what it is in.
+//! The workers' panel: a bar for each over a time axis, with RSS and gauges on the same axis.
 
 use std::cmp::Reverse;
 
 use phasetop_analysis::model::{Status, Worker, WorkerNumber};
+use phasetop_analysis::shorten::fit_apart;
 use phasetop_analysis::text;
-use phasetop_analysis::units::{count, duration, or_unknown, precise_clock};
+use phasetop_analysis::timeline::{Curve, TimeGrid};
+use phasetop_analysis::units::{bytes, count, duration, moment};
 use phasetop_analysis::value::share_text;
 use phasetop_ledger::totals::Cost;
 use phasetop_ledger::{Nanos, PathId};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::bar::{self, TimeGrid};
-use super::canvas::{Canvas, as_many_as_fit};
-use super::look::{BAD, BOLD, DIM, PLAIN, WARNING};
+use super::axis::{self, columns_of};
+use super::canvas::{Canvas, as_many_as_fit, below};
+use super::look::{BAD, DIM, PLAIN};
 use super::scene::Scene;
 use super::table::widest;
-use crate::ui::Scroll;
+use super::worker_bar::{MIXED, WorkerBar};
+use super::{bar, worker_status};
+use crate::ui::{Scroll, TimeAxis};
 
-/// A span that has been open this long is worth a look.
-const LONG: Nanos = Nanos::from_secs(5);
-/// A worker in a span that uses less of a core than this is waiting for something.
-const BLOCKED: f64 = 0.1;
+/// The frame, the axis and the legend.
+const FIXED_ROWS: u16 = 4;
+/// What it takes to say why there are no workers.
+const EXPLANATION_ROWS: u16 = 2;
 
-const CPU_WIDTH: usize = 4;
-const TIME_WIDTH: usize = 7;
-
-/// The height that shows every worker.
-pub fn height(scene: Scene<'_>) -> u16 {
-    let workers: usize =
-        scene.model.processes().iter().map(|process| process.ledger.workers().len()).sum();
-    if workers == 0 { 5 } else { workers.min(1000) as u16 + 3 }
+/// The panel, with its rows shared out.
+pub struct WorkersPanel<'a> {
+    scene: Scene<'a>,
+    workers: Vec<Worker<'a>>,
+    shown: usize,
+    /// With 2, the names of functions have a line of their own above each bar.
+    lines: u16,
+    curves: Vec<(Curve, u16)>,
 }
 
-pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
-    let (model, bars) = (scene.model, scene.ui.bars());
-    let mut workers = model.workers();
+/// The three columns of the panel.
+struct Columns {
+    names: Rect,
+    plot: Rect,
+    status: Rect,
+}
+
+impl<'a> WorkersPanel<'a> {
+    /// The workers get their rows first, and the curves what is left, but at least one each.
+    pub fn new(scene: Scene<'a>, most_rows: u16, has_curves: bool) -> Self {
+        let (model, workers) = (scene.model, ordered_workers(scene));
+        let is_over_time = model.has_timeline() && !scene.ui.bars().are_shares();
+        let curves = if has_curves && is_over_time { Curve::all(model) } else { Vec::new() };
+        // The width is not known yet, but any grid begins at about the same moment.
+        let start = grid(scene, 100).start.scaled(0.9);
+        let curves: Vec<Curve> = curves.into_iter().map(|curve| curve.since(start)).collect();
+        let room = most_rows.saturating_sub(FIXED_ROWS);
+        let for_workers = usize::from(room - (room / 3).min(curves.len().min(4) as u16));
+        let has_both = model.has_phases() && model.function_names().next().is_some();
+        let lines =
+            if is_over_time && has_both && 2 * workers.len() <= for_workers { 2 } else { 1 };
+        let shown = workers.len().min(for_workers.max(1));
+        let for_curves = match shown {
+            0 => room.saturating_sub(EXPLANATION_ROWS),
+            _ => room
+                .saturating_sub(shown as u16 * lines)
+                .min((most_rows / 6).max(2) + curves.len() as u16),
+        };
+        Self { scene, workers, shown, lines, curves: axis::fit_curves(curves, for_curves) }
+    }
+
+    fn worker_rows(&self) -> u16 {
+        if self.workers.is_empty() { EXPLANATION_ROWS - 1 } else { self.shown as u16 * self.lines }
+    }
+
+    pub fn height(&self) -> u16 {
+        FIXED_ROWS + self.worker_rows() + self.curves.iter().map(|(_, rows)| rows).sum::<u16>()
+    }
+
+    pub fn draw(&self, area: Rect, canvas: &mut Canvas<'_>) {
+        let (scene, all) = (self.scene, self.workers.len());
+        let first = scene.ui.bars().first_shown().min(all - self.shown);
+        let inner = canvas.panel(area, "Workers", &notes(scene, first, self.shown, all));
+        let workers = &self.workers[first..first + self.shown];
+        let labels: Vec<String> =
+            workers.iter().map(|worker| text::name(&worker.label()).into()).collect();
+        let columns = self.columns(&labels, inner);
+        let grid = grid(scene, columns.plot.width.into());
+        let is_zoomed = !scene.ui.bars().are_shares() && grid.start > scene.model.extent().start;
+        canvas.drawn.zoomed_cell = is_zoomed.then_some(grid.cell);
+        canvas.drawn.workers = Some(Scroll { area, shown: self.shown, all });
+        if workers.is_empty() {
+            canvas.explain(
+                Rect { height: inner.height.min(EXPLANATION_ROWS), ..inner },
+                why_no_workers(scene),
+            );
+            self.draw_curves(grid, &columns, EXPLANATION_ROWS, canvas);
+            if !self.curves.is_empty() {
+                axis::draw_axis(grid, below(columns.plot, inner.height.saturating_sub(1)), canvas);
+            }
+            return;
+        }
+        let mut has_mixed = false;
+        for (at, (&worker, name)) in
+            workers.iter().zip(fit_apart(&labels, columns.names.width.into())).enumerate()
+        {
+            let top = 1 + at * usize::from(self.lines);
+            let is_gone = !worker.is_alive() && scene.model.status() == Status::Running;
+            canvas.line(columns.names, top, Span::styled(name, if is_gone { DIM } else { PLAIN }));
+            for (row, line) in (top..).zip(self.bar(worker, grid, &mut has_mixed)) {
+                canvas.line(columns.plot, row, line);
+            }
+            let status =
+                worker_status::lines(scene, worker, self.lines, columns.status.width.into());
+            for (row, line) in (top..).zip(status) {
+                canvas.line(columns.status, row, line);
+            }
+        }
+        if scene.model.has_timeline() && !scene.ui.bars().are_shares() {
+            axis::draw_axis(grid, columns.plot, canvas);
+        }
+        self.draw_curves(grid, &columns, 1 + self.worker_rows(), canvas);
+        let last_row = usize::from(self.height()) - 3;
+        canvas.line(inner, last_row, legend(scene, has_mixed, inner.width.into()));
+    }
+
+    fn columns(&self, labels: &[String], inner: Rect) -> Columns {
+        let width = usize::from(inner.width);
+        let names = labels.iter().chain(self.curves.iter().map(|(curve, _)| &curve.name));
+        let names = widest(names).min((width / 6).max(12)).min(width / 4);
+        let status = width - worker_status::width(self.scene, &self.workers, self.lines, width);
+        Columns {
+            names: columns_of(inner, 0..names),
+            plot: columns_of(inner, names + 1..status.saturating_sub(1)),
+            status: columns_of(inner, status..width),
+        }
+    }
+
+    fn bar(&self, worker: Worker<'_>, grid: TimeGrid, has_mixed: &mut bool) -> Vec<Line<'static>> {
+        let (scene, model) = (self.scene, self.scene.model);
+        // The worker (other) has no timeline: it stands for many.
+        let is_merged = worker.number == WorkerNumber::OTHER;
+        if !model.has_timeline() || (is_merged && !scene.ui.bars().are_shares()) {
+            return vec![bar::UNKNOWN.cells(grid.cells).into()];
+        } else if !scene.ui.bars().are_shares() {
+            let bar = WorkerBar::new(scene, worker, grid);
+            *has_mixed |= bar.has_mixed();
+            return if self.lines == 1 {
+                vec![bar.phases(true)]
+            } else {
+                vec![bar.functions(), bar.phases(false)]
+            };
+        }
+        let costs =
+            worker.own.paths.iter().map(|(&path, times)| (worker.process.path(path), times.cost));
+        let mut parts = model.breakdown_flat(&costs.collect::<Vec<(PathId, Cost)>>());
+        // In one order for all workers, so that their bars can be compared.
+        parts.sort_by_key(|&(path, _)| model.names.phase_of(path));
+        let whole = (model.now() - model.extent().start).max(worker.own.busy);
+        vec![bar::named_shares(scene, &parts, whole, grid.cells)]
+    }
+
+    fn draw_curves(
+        &self,
+        grid: TimeGrid,
+        columns: &Columns,
+        mut top: u16,
+        canvas: &mut Canvas<'_>,
+    ) {
+        let cursor = self.scene.ui.cursor().map(|cursor| cursor - Nanos(1));
+        for (curve, height) in &self.curves {
+            let rows =
+                |column: Rect| Rect { height: *height, ..below(column, top) }.intersection(column);
+            let name = text::fit(&curve.name, columns.names.width.into());
+            canvas.line(rows(columns.names), 0, Span::styled(name, axis::style_of(curve)));
+            let plot = rows(columns.plot);
+            axis::draw_curve(
+                curve,
+                grid,
+                cursor.and_then(|cursor| grid.column_at(cursor)),
+                plot,
+                canvas,
+            );
+            let figures = curve_figures(self.scene, curve, cursor);
+            if *height == 1 {
+                let figures = figures.into_iter().map(|figure| vec![figure]);
+                canvas.line(
+                    rows(columns.status),
+                    0,
+                    as_many_as_fit(figures, " · ", columns.status.width.into()),
+                );
+            } else {
+                for (row, figure) in figures.into_iter().enumerate() {
+                    canvas.line(rows(columns.status), row, figure);
+                }
+            }
+            if curve.is_bytes {
+                canvas.drawn.graph =
+                    Some(TimeAxis { area: plot, start: grid.start, column: grid.cell });
+            }
+            top += height;
+        }
+    }
+}
+
+/// A curve's level now or at the cursor, its peak, and the memory limit if that is within reach.
+fn curve_figures(scene: Scene<'_>, curve: &Curve, cursor: Option<Nanos>) -> Vec<Span<'static>> {
+    let level = match cursor {
+        Some(cursor) => {
+            curve.points.iter().find(|point| cursor < point.until).map(|point| point.high)
+        }
+        None => (scene.model.status() != Status::Finished).then_some(curve.latest),
+    };
+    let limit = scene
+        .model
+        .memory_limit()
+        .filter(|limit| curve.is_bytes && curve.peak * 4.0 >= limit.0 as f64);
+    let figures = [
+        level.map(|level| Span::raw(curve.text(level))),
+        Some(Span::styled(format!("peak {}", curve.text(curve.peak)), DIM)),
+        limit.map(|limit| Span::styled(format!("limit {}", bytes(limit)), BAD)),
+    ];
+    figures.into_iter().flatten().collect()
+}
+
+fn ordered_workers(scene: Scene<'_>) -> Vec<Worker<'_>> {
+    let mut workers = scene.model.workers();
     // Those that have left make room, unless everyone has.
     if workers.iter().any(Worker::is_alive) {
         workers.sort_by_key(|worker| !worker.is_alive());
     }
-    if bars.are_stuck_first() {
+    if scene.ui.bars().are_stuck_first() {
         workers.sort_by_key(|worker| {
             Reverse((!worker.is_idle() && worker.is_at_work(), worker.elapsed()))
         });
     }
-    let shown = usize::from(area.height.saturating_sub(3)).min(workers.len());
-    let first = bars.first_shown().min(workers.len() - shown);
-    let inner = canvas.panel(area, "Workers", &notes(scene, first, shown, workers.len()));
-    canvas.drawn.workers = Some(Scroll { area, shown, all: workers.len() });
-    if workers.is_empty() {
-        return canvas.explain(inner, why_no_workers(scene));
-    }
-
-    let (workers, width) = (&workers[first..first + shown], usize::from(inner.width));
-    let name_width = widest(workers.iter().map(|worker| text::name(&worker.label()).into_owned()))
-        .min(width / 4);
-    let rest = width.saturating_sub(name_width + CPU_WIDTH + TIME_WIDTH + 6);
-    let doing_width = (rest * 45 / 100).min(60);
-    let (grid, mut has_mixed) = (grid(scene, rest - doing_width), false);
-    let is_zoomed = !bars.are_shares() && bars.window(model, scene.ui.playback()) < model.now();
-    canvas.drawn.zoomed_cell = is_zoomed.then_some(grid.cell);
-    for (row, worker) in workers.iter().enumerate() {
-        let name_style =
-            if worker.is_alive() || model.status() != Status::Running { PLAIN } else { DIM };
-        let mut line = Line::from(Span::styled(
-            text::pad(&text::name(&worker.label()), name_width) + "  ",
-            name_style,
-        ));
-        let (bar, is_mixed) = worker_bar(scene, worker, grid);
-        has_mixed |= is_mixed;
-        line.spans.extend(bar.spans);
-        line.spans.extend(match scene.ui.cursor() {
-            Some(cursor) => {
-                at_cursor(scene, worker, cursor, doing_width + CPU_WIDTH + TIME_WIDTH + 2)
-            }
-            None => at_present(scene, *worker, doing_width),
-        });
-        canvas.line(inner, row, line);
-    }
-    canvas.line(inner, shown, legend(scene, has_mixed, width));
+    workers
 }
 
 fn why_no_workers(scene: Scene<'_>) -> &'static str {
@@ -104,10 +258,12 @@ fn notes(scene: Scene<'_>, first: usize, shown: usize, all: usize) -> Vec<String
             .then(|| format!("{}–{} of {} (w W)", first + 1, first + shown, count(all as u64))),
     );
     parts.extend(bars.are_stuck_first().then(|| "stuck first".to_owned()));
-    parts.extend(scene.ui.cursor().map(|cursor| format!("at {}", precise_clock(cursor))));
+    parts.extend(
+        scene.ui.cursor().map(|cursor| format!("at {}", moment(cursor, Nanos::from_millis(1)))),
+    );
     parts.push(match window {
         _ if bars.are_shares() || !scene.model.has_timeline() => "shares of the whole run".into(),
-        window if window >= scene.model.now() => "whole run".into(),
+        window if window >= scene.model.now() - scene.model.extent().start => "whole run".into(),
         window if scene.ui.cursor().is_some() => format!("{} wide", round(window)),
         window => format!("last {}", round(window)),
     });
@@ -122,111 +278,15 @@ fn round(window: Nanos) -> String {
 
 /// The bars end now, or as much earlier as keeps the cursor in sight.
 fn grid(scene: Scene<'_>, cells: usize) -> TimeGrid {
-    let (now, window) =
-        (scene.model.now(), scene.ui.bars().window(scene.model, scene.ui.playback()));
-    let is_growing = window >= now && scene.model.status() == Status::Running;
-    let cell = if is_growing {
-        bar::steady_column(window, cells)
-    } else {
-        Nanos(window.0.div_ceil(cells.max(1) as u64).max(1))
-    };
-    let end = scene.ui.cursor().map_or(now, |cursor| now.min(cursor + window.scaled(0.5)));
-    TimeGrid {
-        start: Nanos(end.0.div_ceil(cell.0).saturating_sub(cells as u64) * cell.0),
-        cell,
-        cells,
+    let (extent, window) =
+        (scene.model.extent(), scene.ui.bars().window(scene.model, scene.ui.playback()));
+    if window >= extent.end - extent.start {
+        return TimeGrid::of_run(scene.model, cells);
     }
-}
-
-fn worker_bar(scene: Scene<'_>, worker: &Worker<'_>, grid: TimeGrid) -> (Line<'static>, bool) {
-    // The worker (other) has no timeline: it stands for many.
-    let is_merged = worker.number == WorkerNumber::OTHER;
-    if !scene.model.has_timeline() || (is_merged && !scene.ui.bars().are_shares()) {
-        return (bar::UNKNOWN.cells(grid.cells).into(), false);
-    } else if !scene.ui.bars().are_shares() {
-        return bar::timeline(scene, worker, grid);
-    }
-    let costs =
-        worker.own.paths.iter().map(|(&path, times)| (worker.process.path(path), times.cost));
-    let mut parts = scene.model.breakdown_flat(&costs.collect::<Vec<(PathId, Cost)>>());
-    // In one order for all workers, so that their bars can be compared.
-    parts.sort_by_key(|&(path, _)| scene.model.names.phase_of(path));
-    let whole = scene.model.now().max(worker.own.busy);
-    (bar::shares(scene, &parts, whole, grid.cells, Some(bar::IDLE)), false)
-}
-
-fn at_present(scene: Scene<'_>, worker: Worker<'_>, width: usize) -> Vec<Span<'static>> {
-    if !scene.model.has_timeline() {
-        return Vec::new();
-    }
-    let is_in_span = !worker.is_idle() && worker.is_at_work();
-    let cpu = worker.cpu_use();
-    let is_blocked = is_in_span && worker.is_alive() && cpu.is_some_and(|cpu| cpu < BLOCKED);
-    let cpu = or_unknown(cpu, |cpu| format!("{:.0}%", cpu * 100.0));
-    let mut spans = vec![Span::styled(
-        format!(" {cpu:>CPU_WIDTH$}  "),
-        if is_blocked { WARNING.patch(BOLD) } else { DIM },
-    )];
-    if is_in_span {
-        let path = worker.open_phases().next_back().map_or(PathId::ROOT, |(path, _)| path);
-        spans.extend(doing(scene, worker.function(), path, width));
-    } else {
-        spans.push(Span::styled(
-            text::pad(if worker.is_alive() { "idle" } else { "ended" }, width),
-            DIM,
-        ));
-    }
-    if is_in_span || worker.is_alive() {
-        let style = match is_in_span {
-            true if worker.elapsed() >= LONG => BAD.patch(BOLD),
-            true => PLAIN,
-            false => DIM,
-        };
-        spans.push(Span::styled(format!(" {:>TIME_WIDTH$}", duration(worker.elapsed())), style));
-    }
-    spans
-}
-
-fn at_cursor(
-    scene: Scene<'_>,
-    worker: &Worker<'_>,
-    cursor: Nanos,
-    width: usize,
-) -> Vec<Span<'static>> {
-    // A sample's moment is the end of the time that it stands for.
-    let moment = cursor - Nanos(1);
-    let mut spans = vec![Span::raw("  ")];
-    match worker.mostly(moment, moment + Nanos(1)) {
-        Some((function, path)) => spans.extend(doing(scene, function, path, width)),
-        None if worker.life().contains(&moment) => spans.push(Span::styled("idle", DIM)),
-        None => {}
-    }
-    spans
-}
-
-/// `function › Phase`, in exactly `width` columns. The function gives way first.
-fn doing(
-    scene: Scene<'_>,
-    function: Option<&str>,
-    path: PathId,
-    width: usize,
-) -> [Span<'static>; 3] {
-    let phase = if path == PathId::ROOT && function.is_some() {
-        "".into()
-    } else {
-        text::name(scene.model.names.leaf_name(path))
-    };
-    let joint = if phase.is_empty() || function.is_none() { "" } else { " › " };
-    let function = function.map(text::name).unwrap_or_default();
-    let room = width.saturating_sub(text::width(joint));
-    let for_function = room.saturating_sub(text::width(&phase)).max(room / 2);
-    let function = text::fit(&function, for_function);
-    let phase = text::pad(&phase, room - text::width(&function));
-    [
-        Span::raw(function),
-        Span::styled(joint, DIM),
-        Span::styled(phase, scene.ink(path).style.not_dim()),
-    ]
+    let end =
+        scene.ui.cursor().map_or(extent.end, |cursor| extent.end.min(cursor + window.scaled(0.5)));
+    let end = end.max(extent.start + window);
+    TimeGrid::steady(&(end - window..end), cells)
 }
 
 /// Each phase's share of all busy time, the heaviest first.
@@ -241,6 +301,6 @@ fn legend(scene: Scene<'_>, has_mixed: bool, width: usize) -> Line<'static> {
         let share = Span::styled(share_text(cost.self_time, busy, quality), DIM);
         vec![scene.ink(path).cells(1), Span::raw(format!(" {name} ")), share]
     });
-    let mixed = has_mixed.then(|| vec![Span::styled(format!("{} mixed", bar::MIXED), DIM)]);
+    let mixed = has_mixed.then(|| vec![Span::styled(format!("{} mixed", MIXED), DIM)]);
     as_many_as_fit(mixed.into_iter().chain(phases), "  ", width)
 }

@@ -106,7 +106,7 @@ pub const RSS_RISE: Column = Column {
     in_json: BOTH,
     ..Column::new(
         "rss_growth_bytes",
-        "RSS rise",
+        "sum of RSS rises",
         Bytes,
         Computed(|row| Some(row.sampled_rss()?.growth.0)),
     )

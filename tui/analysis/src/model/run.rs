@@ -33,6 +33,11 @@ impl Model {
         self.processes.iter().map(|process| self.reached(process)).max().unwrap_or_default()
     }
 
+    /// The time that the numbers cover.
+    pub fn extent(&self) -> std::ops::Range<Nanos> {
+        Nanos::ZERO..self.now()
+    }
+
     /// The run's length so far, where it is known.
     pub fn wall(&self) -> Option<Nanos> {
         Some(self.now().max(self.command_length.unwrap_or_default()))

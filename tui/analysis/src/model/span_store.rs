@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexSet;
 use phasetop_ledger::ledger::Ledger;
-use phasetop_ledger::message::{Message, Spans, Subject, Work};
+use phasetop_ledger::message::{Message, Span as LedgerSpan, Spans, Subject, Work};
 use phasetop_ledger::{Nanos, PathId, StreamId, WorkerId};
 
 use super::span::{Gap, Span, SpanSubject};
@@ -105,7 +105,11 @@ impl SpanStore {
     }
 
     /// A worker's spans, with its stream's ids and times. Each comes after those inside it.
-    pub fn spans(&self, stream: StreamId, worker: WorkerId) -> impl Iterator<Item = Span<'_>> {
+    pub fn spans(
+        &self,
+        stream: StreamId,
+        worker: WorkerId,
+    ) -> impl DoubleEndedIterator<Item = Span<'_>> {
         let stored = self.tracks.get(&(stream, worker)).map_or(&[][..], |track| &track.spans);
         stored.iter().map(|&StoredSpan { start, duration, subject }| {
             let subject = match subject {
@@ -127,6 +131,12 @@ impl SpanStore {
     pub(super) fn note(&mut self, stream: StreamId, message: &Message, ledger: &Ledger) {
         let Some(limits) = self.limits else { return };
         match message {
+            // A snapshot has the longest spans of the whole run, of which some may have come before.
+            Message::Spans(spans) if ledger.is_mid_snapshot() => {
+                let is_new = |span: &&_| LedgerSpan::end(span) > ledger.now;
+                let new = spans.spans.iter().filter(is_new).cloned().collect();
+                self.add(stream, &Spans { spans: new, ..*spans });
+            }
             Message::Spans(spans) => self.add(stream, spans),
             Message::Work(work) => self.note_gap(stream, work, ledger),
             _ => return,
@@ -170,7 +180,7 @@ impl SpanStore {
         let is_thinned =
             self.tracks.get_mut(&key).is_some_and(|track| std::mem::take(&mut track.awaits_gap));
         let from = if ledger.is_mid_snapshot() && work.busy > Nanos::ZERO {
-            // A snapshot has the totals, but not the spans, of the time since the last tick before it.
+            // A snapshot has the totals, but few of the spans, of the time since the last tick before it.
             ledger.now
         } else if is_thinned {
             work.until - work.length

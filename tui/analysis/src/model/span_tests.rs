@@ -63,8 +63,6 @@ fn the_longest_and_the_latest_are_kept_and_every_other_span_is_in_a_gap() {
             assert!(gaps.iter().any(covers));
         }
     }
-    let slowest = model.slowest_spans(3, |span| span.duration < Nanos(50));
-    assert_eq!(Vec::from_iter(slowest.iter().map(|(_, span)| span.duration.0)), [49; 3]);
 }
 
 #[test]

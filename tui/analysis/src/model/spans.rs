@@ -1,49 +1,20 @@
 //! Questions about single spans, answered with the model's ids and in the run's time.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
 use phasetop_ledger::{Nanos, WorkerId};
 
-use super::process::{Process, WorkerNumber};
+use super::process::Process;
 use super::span::{Gap, Span, SpanSubject};
 use super::state::Model;
 use super::workers::Worker;
 
 impl Model {
-    /// The `count` longest of the stored spans that `is_wanted` picks, longest first.
-    pub fn slowest_spans(
-        &self,
-        count: usize,
-        is_wanted: impl Fn(&Span<'_>) -> bool,
-    ) -> Vec<(WorkerNumber, Span<'_>)> {
-        let (mut slowest, mut shortest) = (Vec::new(), Nanos::ZERO);
-        let cut = |slowest: &mut Vec<(WorkerNumber, Span<'_>)>| {
-            slowest.sort_by_key(|(_, span)| Reverse(span.duration));
-            slowest.truncate(count);
-            slowest.last().map_or(Nanos::MAX, |(_, span)| span.duration + Nanos(1))
-        };
-        for process in &self.processes {
-            for worker in self.spans.workers(process.stream) {
-                for span in self.spans_of(process, worker) {
-                    if span.duration >= shortest && is_wanted(&span) {
-                        slowest.push((process.worker_number(worker), span));
-                        if slowest.len() > count.saturating_mul(2) {
-                            shortest = cut(&mut slowest);
-                        }
-                    }
-                }
-            }
-        }
-        cut(&mut slowest);
-        slowest
-    }
-
     fn spans_of<'a>(
         &'a self,
         process: &'a Process,
         worker: WorkerId,
-    ) -> impl Iterator<Item = Span<'a>> {
+    ) -> impl DoubleEndedIterator<Item = Span<'a>> {
         let (offset, now) = (self.offset(process), process.ledger.now);
         // In a replay, the store also has the spans that end after the moment that is shown.
         let ended = self.spans.spans(process.stream, worker).filter(move |span| span.end() <= now);
@@ -61,7 +32,7 @@ impl Model {
 impl<'a> Worker<'a> {
     /// Its stored spans that overlap `range`. Each comes after those inside it. Spans that are still
     /// open are in [`Self::open_phases`] and [`Self::open_functions`].
-    pub fn spans(self, range: Range<Nanos>) -> impl Iterator<Item = Span<'a>> {
+    pub fn spans(self, range: Range<Nanos>) -> impl DoubleEndedIterator<Item = Span<'a>> {
         let spans = self.model.spans_of(self.process, self.id);
         spans.filter(move |span| span.start < range.end && span.end() >= range.start)
     }

@@ -35,6 +35,16 @@ impl Summary {
         }
     }
 
+    /// How the rows are grouped, for a title.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Name => "by name",
+            Self::Partial => "by enclosing phase",
+            Self::Complete => "by path",
+            Self::Thread => "by worker and path",
+        }
+    }
+
     /// What is kept of a path, outermost first.
     pub fn scope(self, names: &Catalog, path: PathId) -> Vec<PhaseId> {
         let kept = match self {

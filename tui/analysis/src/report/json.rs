@@ -8,8 +8,9 @@ use serde::Serialize;
 
 use super::json_columns::Cells;
 use super::options::Selection;
-use super::{json_memory, json_stacks};
+use super::{json_memory, json_stacks, spans};
 use crate::columns::{COUNT, Listing, SELF, TOTAL};
+use crate::findings::findings;
 use crate::model::{self, CodeScope, FunctionQuery, Model, Summary, Timer, WorkerNumber};
 use crate::{json_number, text};
 
@@ -25,11 +26,13 @@ struct Report<'a> {
     rss_bytes: Option<Bytes>,
     #[serde(with = "json_number")]
     rss_peak_bytes: Option<Bytes>,
+    findings: Vec<String>,
     processes: Vec<Process<'a>>,
     phases: Vec<Phase<'a>>,
     paths: Vec<Path<'a>>,
     function_count: usize,
     functions: Vec<Function<'a>>,
+    slowest_spans: Vec<spans::Span<'a>>,
     workers: Vec<Worker<'a>>,
     summary: Summary,
     timers: Vec<SummedTimer<'a>>,
@@ -170,6 +173,7 @@ pub fn render(
         cpu_ns: model.cpu(),
         rss_bytes: rss.latest,
         rss_peak_bytes: rss.peak,
+        findings: findings(model).into_iter().map(|finding| finding.text).collect(),
         processes: model.processes().iter().map(process).collect(),
         phases: (named(Summary::Name))
             .map(|timer| Phase { name: names.leaf_name(timer.path), cells: phase_cells(&timer) })
@@ -179,6 +183,7 @@ pub fn render(
             .collect(),
         function_count,
         functions,
+        slowest_spans: spans::json(model, query),
         workers: workers(model),
         summary,
         timers: named(summary).map(|timer| summed_timer(model, &timer)).collect(),

@@ -9,6 +9,7 @@ mod names;
 mod options;
 mod overview;
 mod sections;
+mod spans;
 mod stacks;
 mod table;
 mod time_passes;
@@ -22,7 +23,7 @@ pub use json::to_text as json_text;
 pub use names::NameRule;
 pub use options::{Contents, Selection};
 pub use overview::{post_mortem, progress};
-pub use table::Table;
+pub use table::{Table, set_width};
 pub use time_passes::TimePasses;
 
 const DEFAULT_TOP: usize = 20;
@@ -109,6 +110,7 @@ fn text_sections(
         all = vec![overview::opening(model), sections::functions(model, query), timers, counters];
         all.extend([code_in(None), stacks::code_by_phase(model), stacks::thread_stacks(model)]);
         all.extend([
+            spans::section(model, query),
             overview::processes(model),
             overview::workers(model),
             sections::verbose(model),

@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 
 use super::memory;
-use super::table::Table;
+use super::table::{self, Table};
+use crate::findings::findings;
 use crate::model::{Model, Status, Worker};
 use crate::text;
-use crate::units::{bytes, clock, count, counted, duration, or_unknown};
+use crate::units::{bytes, count, counted, duration, or_unknown};
 use crate::value::{marked, share_text};
 
 /// A report names so many workers or processes at most; the JSON has all.
@@ -17,9 +18,10 @@ pub fn opening(model: &Model) -> String {
     let title = match model.status() {
         Status::Running => "Running now",
         Status::Finished => "Unfinished at the end",
-        Status::CutOff => return post_mortem(model),
+        // What was open when the run stopped is the answer there, so it comes first.
+        Status::CutOff => return post_mortem(model) + &paragraph(findings_section(model)),
     };
-    headline(model) + &paragraph(open_spans(model, title))
+    headline(model) + &paragraph(findings_section(model)) + &paragraph(open_spans(model, title))
 }
 
 /// What a run was doing when it was cut off, and how its RSS had risen.
@@ -27,6 +29,12 @@ pub fn post_mortem(model: &Model) -> String {
     headline(model)
         + &paragraph(open_spans(model, "Open when it was cut off"))
         + &paragraph(memory::rises(model))
+}
+
+fn findings_section(model: &Model) -> String {
+    let items = findings(model).into_iter().map(|finding| table::wrapped("  - ", &finding.text));
+    let items: String = items.collect();
+    if items.is_empty() { items } else { format!("Findings\n{items}") }
 }
 
 fn paragraph(section: String) -> String {
@@ -69,7 +77,7 @@ fn workers_in_spans(model: &Model) -> Vec<Worker<'_>> {
 }
 
 fn open_spans(model: &Model, title: &str) -> String {
-    let mut table = Table::new(title, &["worker", "function", "phases"]);
+    let mut table = Table::new(title, &["worker", "function", "=phases"]);
     let workers = workers_in_spans(model);
     for &worker in workers.iter().take(MOST_ROWS) {
         let functions = stack(worker.open_functions());
@@ -106,7 +114,7 @@ pub fn progress(model: &Model) -> String {
     let busy = workers_in_spans(model).len();
     let title = format!(
         "phasetop: {}{rss} · {busy} of {} busy",
-        clock(model.now()),
+        duration(model.now()),
         counted(alive, "worker", "workers")
     );
     if busy == 0 { title + "\n" } else { open_spans(model, &title) }
@@ -117,17 +125,16 @@ pub fn workers(model: &Model) -> String {
     if workers.len() > MOST_ROWS {
         workers.sort_by_key(|worker| Reverse(worker.own.busy));
     }
-    let mut table = Table::new("Workers", &[">id", ">busy", ">of run", ">CPU time", "name"]);
+    let mut table = Table::new("Workers", &["worker", ">busy", ">of run", ">CPU time"]);
     let wall = model.wall().unwrap_or_default();
     for worker in workers.iter().take(MOST_ROWS) {
         let busy = model.has_timeline().then_some(worker.own.busy);
         let quality = worker.process.completeness();
         table.row([
-            worker.number.to_string(),
+            text::name(&worker.label()).into(),
             or_unknown(busy, |busy| marked(quality, duration(busy))),
             busy.map(|busy| share_text(busy, wall, quality)).unwrap_or_default(),
             worker.own.cpu.map(|cpu| marked(quality, duration(cpu))).unwrap_or_default(),
-            text::name(&worker.label()).into(),
         ]);
     }
     table.render() + &and_more(workers.len())

@@ -7,7 +7,7 @@ use super::table::Table;
 use crate::columns::{self, COUNT, Listing, SELF, Sort};
 use crate::model::{Function, FunctionQuery, Model, Summary, Timer, WorkerNumber};
 use crate::text;
-use crate::units::{count, duration, or_unknown};
+use crate::units::{count, duration, moment, or_unknown};
 use crate::value::{marked, share_text};
 
 /// A tree of phases with more rows than this loses its lightest.
@@ -31,7 +31,7 @@ pub fn functions(model: &Model, query: FunctionQuery<'_>) -> String {
     if !shown.iter().any(|column| column.is(sorted)) {
         shown.insert(0, sorted);
     }
-    let after = ["", "function", "where the time went"];
+    let after = ["", "function", "~where the time went"];
     let mut table = Table::with_columns(title, &[">in phase"], &shown, &after);
     for function in &ranking.rows {
         let in_phase =
@@ -67,8 +67,8 @@ fn heaviest_phases(model: &Model, function: &Function) -> String {
 
 /// Without a summary, the tree of paths.
 pub fn timers(model: &Model, summary: Option<Summary>) -> String {
-    let title = summary
-        .map_or_else(|| "Phases".into(), |summary| format!("Phases, summary: {}", summary.word()));
+    let title =
+        summary.map_or_else(|| "Phases".into(), |summary| format!("Phases {}", summary.label()));
     let (busy, workers) = (model.busy(), worker_labels(model));
     let mut timers = model.timers(summary.unwrap_or(Summary::Complete));
     let all = timers.len();
@@ -124,7 +124,7 @@ fn prune(tree: &mut Vec<Timer>, least: Nanos) {
 
 pub fn counters(model: &Model, summary: Summary, suppress_zero: bool) -> String {
     let mut table = Table::new(
-        format!("Counters, summary: {}", summary.word()),
+        format!("Counters {}", summary.label()),
         &["worker", "scope", "counter", ">value"],
     );
     let workers = worker_labels(model);
@@ -157,10 +157,10 @@ fn worker_label(labels: &HashMap<WorkerNumber, String>, worker: Option<WorkerNum
 }
 
 pub fn verbose(model: &Model) -> String {
-    let mut table = Table::new("Verbose lines", &[">time", "worker", "function", "phase", "text"]);
+    let mut table = Table::new("Verbose lines", &[">time", "worker", "function", "phase", "=text"]);
     for line in model.verbose_lines() {
         table.row([
-            format!("{:.3}", line.time.as_secs_f64()),
+            moment(line.time, Nanos::from_millis(1)),
             or_unknown(line.worker, |worker| text::name(&worker.label()).into()),
             text::name(line.function).into(),
             text::name(model.names.leaf_name(line.path)).into(),

@@ -3,6 +3,8 @@
 //! It reads the events and not the model's store of spans: a line needs the RSS sample that came with
 //! its span, and must be printed even if the store thins the span out or merges its process away.
 
+use std::collections::BTreeSet;
+
 use phasetop_ledger::message::Subject;
 use phasetop_ledger::{Bytes, Message, Nanos, PathId, StreamId, WorkerId};
 
@@ -26,6 +28,8 @@ struct Ended {
 pub struct TimePasses {
     ended: Vec<Ended>,
     has_seen_thinning: bool,
+    /// The streams that are in a snapshot, whose spans ended before we came.
+    in_snapshot: BTreeSet<StreamId>,
 }
 
 impl TimePasses {
@@ -36,7 +40,9 @@ impl TimePasses {
         for message in messages {
             match message {
                 Message::Sample(sample) => rss = sample.rss,
-                Message::Spans(spans) => {
+                Message::Snapshot(()) => drop(self.in_snapshot.insert(stream)),
+                Message::Tick(_) => drop(self.in_snapshot.remove(&stream)),
+                Message::Spans(spans) if !self.in_snapshot.contains(&stream) => {
                     self.has_seen_thinning |= spans.thinned > 0;
                     self.ended.extend(spans.spans.iter().filter_map(|span| {
                         let Subject::Phase(path) = span.subject else { return None };

@@ -122,7 +122,8 @@ fn a_replay_has_the_single_spans_that_had_ended_at_the_moment_shown() {
     let mut spans_at = |millis| {
         session.control(Transport::Seek(Nanos::from_millis(millis)));
         session.take_in(Duration::from_secs(60));
-        session.model().slowest_spans(100, |_| true).len()
+        let workers = session.model().workers();
+        workers.iter().flat_map(|worker| worker.spans(Nanos::ZERO..Nanos::MAX)).count()
     };
     // Each process runs six functions with two phases each. One function has ended at 400 ms.
     assert_eq!([9000, 400, 0, 400, 9000].map(&mut spans_at), [36, 3, 0, 3, 36]);

@@ -1,0 +1,28 @@
+//! The table of rules. A new kind of finding is a function and a row here.
+
+use super::finding::Finding;
+use super::{memory, time, workers};
+use crate::model::Model;
+
+const MOST_FINDINGS: usize = 5;
+
+/// A rule gives `None` unless its figure is striking: no finding is better than a weak one.
+type Rule = fn(&Model) -> Option<Finding>;
+
+const RULES: &[Rule] = &[
+    time::dominant_function,
+    time::dominant_phase,
+    time::outlying_span,
+    workers::idle_at_the_end,
+    workers::work_outside_spans,
+    memory::near_the_limit,
+    memory::largest_rise,
+];
+
+/// The heaviest first.
+pub fn findings(model: &Model) -> Vec<Finding> {
+    let mut findings: Vec<Finding> = RULES.iter().filter_map(|rule| rule(model)).collect();
+    findings.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    findings.truncate(MOST_FINDINGS);
+    findings
+}

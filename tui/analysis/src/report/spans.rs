@@ -1,0 +1,62 @@
+//! The slowest single spans, as text and as JSON.
+
+use phasetop_ledger::{Nanos, PathId};
+use serde::Serialize;
+
+use super::table::Table;
+use crate::model::{FunctionQuery, Model, WorkerNumber};
+use crate::timeline::{SlowSpan, SpanFilter, slowest_spans};
+use crate::units::{duration, moment};
+use crate::{json_number, text};
+
+const TEXT_ROWS: usize = 5;
+/// The JSON has as many spans as functions, within these bounds.
+const JSON_ROWS: std::ops::RangeInclusive<usize> = 20..=1000;
+
+#[derive(Serialize)]
+pub(super) struct Span<'a> {
+    function: Option<&'a str>,
+    path: Vec<&'a str>,
+    worker: WorkerNumber,
+    #[serde(with = "json_number")]
+    start_ns: Nanos,
+    #[serde(with = "json_number")]
+    duration_ns: Nanos,
+}
+
+/// `--phase` picks spans as it picks functions, and so does one `--timing-focus`.
+fn filter(query: FunctionQuery<'_>) -> SpanFilter<'_> {
+    let function = match query.also {
+        [function] if function != "*" => Some(function.as_str()),
+        _ => None,
+    };
+    SpanFilter { function, phase: query.phase }
+}
+
+pub(super) fn json<'a>(model: &'a Model, query: FunctionQuery<'_>) -> Vec<Span<'a>> {
+    let count = query.top.unwrap_or(usize::MAX).clamp(*JSON_ROWS.start(), *JSON_ROWS.end());
+    let row = |SlowSpan { span, .. }: SlowSpan<'a>| Span {
+        function: span.function,
+        path: model.names.path_names(span.path),
+        worker: span.worker,
+        start_ns: span.start,
+        duration_ns: span.duration,
+    };
+    slowest_spans(model, filter(query), count).into_iter().map(row).collect()
+}
+
+pub(super) fn section(model: &Model, query: FunctionQuery<'_>) -> String {
+    let title = format!("Slowest single spans{}", filter(query).label(&model.names));
+    let mut table = Table::new(title, &[">length", ">start", "worker", "function", "phase"]);
+    for SlowSpan { worker, span } in slowest_spans(model, filter(query), TEXT_ROWS) {
+        let phase = (span.path != PathId::ROOT).then(|| model.names.leaf_name(span.path));
+        table.row([
+            duration(span.duration),
+            moment(span.start, model.now().scaled(0.001).min(span.duration)),
+            text::name(&worker.label()).into(),
+            span.function.map(text::name).unwrap_or_default().into(),
+            phase.map(text::name).unwrap_or_default().into(),
+        ]);
+    }
+    table.render()
+}

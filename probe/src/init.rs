@@ -112,3 +112,13 @@ pub fn is_enabled() -> bool {
 pub fn name_worker(name: &str) {
     engine::name_worker(name);
 }
+
+/// Probes a child of a probed process, whether it was forked or is a new program. `builder` has the
+/// parent's settings, which a forked child has already.
+#[doc(hidden)]
+#[cfg(feature = "enabled")]
+pub fn init_as_child(builder: Builder) -> ProbeGuard {
+    let owns_run = engine::start_in_child(Settings::default())
+        || engine::start(Settings { is_child: true, ..builder.0 });
+    ProbeGuard { owns_run }
+}

@@ -76,9 +76,13 @@ pub mod __private {
     #[cfg(feature = "macros")]
     pub use crate::timed::{enclosing_path, function_future, phase_future};
 
-    /// Spans and counters as plain numbers, for the C library.
+    /// What the C library and the Python package need besides the API.
     #[cfg(feature = "enabled")]
     pub mod raw {
-        pub use crate::engine::{CounterId, SpanHandle, count, counter, finish};
+        pub use crate::engine::{
+            Activation, CounterId, Resumable, SpanHandle, count, counter, finish, is_run_wanted,
+        };
+        pub use crate::init::init_as_child;
+        pub use crate::stack::Stack;
     }
 }

@@ -9,4 +9,6 @@ pub(crate) struct Settings {
     pub recording: Option<PathBuf>,
     pub only_when_asked: bool,
     pub allows_tracing: bool,
+    /// A probed process started this one with its own settings, and keeps its recording to itself.
+    pub is_child: bool,
 }

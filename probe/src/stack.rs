@@ -2,7 +2,8 @@
 
 /// Which of a worker's stacks a span goes on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Stack {
+#[allow(missing_docs, reason = "only `__private` exports it")]
+pub enum Stack {
     Phases,
     Functions,
 }

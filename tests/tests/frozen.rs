@@ -57,8 +57,8 @@ fn the_frozen_recordings_have_every_kind_of_frame() {
             rest = &frame[u32::from_le_bytes(*length) as usize..];
         }
     }
-    // 20 takes a flood and has no payload, and 26 goes only to a probe.
-    kinds.extend([20, 26]);
+    // 20 takes a flood and has no payload, and 26 and 75 go only to a probe.
+    kinds.extend([20, 26, 75]);
     // The question and the answer about a sample's spans go into no recording.
     kinds.extend([40, 41]);
     assert_eq!(kinds, KINDS.iter().copied().collect());

@@ -14,6 +14,7 @@ use super::plan::Plan;
 use super::questions::{self, Questions};
 use super::recording::Destination;
 use super::state::{self, Progress};
+use super::termination::Notices;
 use super::viewers::Viewers;
 use super::{clock, headroom, hub, lane, ring, sys, threads};
 
@@ -43,6 +44,7 @@ const UNSEEN_CHILD: &str = "a forked child went unseen, so its work is missing: 
 pub struct Collector {
     viewers: Viewers,
     own_focus: Focus,
+    notices: Notices,
     unseen_children: Option<sys::UnseenChildren>,
     meter: sys::ProcessMeter,
     /// The process's CPU time at the latest tick.
@@ -87,6 +89,7 @@ impl Collector {
         let mut collector = Self {
             viewers,
             own_focus: plan.own_focus,
+            notices: Notices::default(),
             unseen_children: sys::UnseenChildren::watch(),
             meter: sys::ProcessMeter::default(),
             cpu: None,
@@ -145,6 +148,7 @@ impl Collector {
         if let Some(failure) = self.viewers.attend() {
             hub::lock().publish(Message::warning(failure));
         }
+        self.notices.serve(&mut self.viewers);
         let sample = self.meter.sample(clock::now());
         self.cpu = sample.cpu;
         #[cfg(feature = "alloc")]

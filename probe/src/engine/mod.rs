@@ -54,6 +54,7 @@ mod recording;
 mod viewers;
 
 mod questions;
+mod termination;
 
 mod collector;
 mod fork;
@@ -65,6 +66,7 @@ pub use handle::SpanHandle;
 pub use local::name_worker;
 pub use needs::needs;
 pub use phasetop_ledger::CounterId;
+pub use plan::is_run_wanted;
 pub use resumable::{Activation, Resumable};
 pub use run::{finish, start, start_in_child};
 pub use spans::*;

@@ -30,11 +30,11 @@ pub struct Plan {
     pub allows_tracing: bool,
 }
 
-pub fn is_run_wanted(settings: &Settings) -> bool {
+pub fn is_run_wanted(only_when_asked: bool) -> bool {
     match &*env::var("PHASETOP").unwrap_or_default().to_ascii_lowercase() {
         "off" | "0" | "false" => false,
         "on" | "1" | "true" => true,
-        _ => variable(socket::env::VIEWER).is_some() || !settings.only_when_asked,
+        _ => variable(socket::env::VIEWER).is_some() || !only_when_asked,
     }
 }
 
@@ -48,7 +48,7 @@ impl Plan {
         };
         let cap_mib = env::var("PHASETOP_RECORD_MAX_MIB").ok().and_then(|cap| cap.parse().ok());
         let verbose = function_names("PHASETOP_VERBOSE_FOCUS");
-        Self {
+        let plan = Self {
             label: settings.label.or_else(executable).unwrap_or_default(),
             socket_folders: socket::folders(),
             parent: variable(socket::env::VIEWER).map(|path| (path.into(), parent_focus)),
@@ -60,7 +60,8 @@ impl Plan {
                 .is_some_and(|mode| mode == "shared"),
             allows_tracing: settings.allows_tracing
                 || variable("PHASETOP_ALLOW_TRACING").is_some_and(|on| on == "1"),
-        }
+        };
+        if settings.is_child { plan.for_child(Settings::default()) } else { plan }
     }
 
     /// The plan of a forked child, which is its parent's except where `settings` say otherwise.

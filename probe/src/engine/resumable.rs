@@ -32,7 +32,7 @@ pub struct Activation {
 
 impl Resumable {
     #[inline]
-    pub(crate) fn new(stack: Stack, name: impl FnOnce() -> Cow<'static, str>) -> Self {
+    pub fn new(stack: Stack, name: impl FnOnce() -> Cow<'static, str>) -> Self {
         let name = accepts_events().then(name);
         Self { stack, name, is_counted: AtomicBool::new(false), ran: AtomicU64::new(0) }
     }

@@ -13,7 +13,7 @@ use crate::settings::Settings;
 
 /// Says whether this call began the run.
 pub fn start(settings: Settings) -> bool {
-    let may_start = plan::is_run_wanted(&settings) && headroom::has_room_to_start();
+    let may_start = plan::is_run_wanted(settings.only_when_asked) && headroom::has_room_to_start();
     if !may_start || !state::begin_starting() {
         return false;
     }

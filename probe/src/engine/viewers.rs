@@ -36,6 +36,8 @@ struct Viewer {
     /// What it has asked about its samples of native stacks, and whether it will ask more.
     questions: Vec<SpanQuestion>,
     wants_history: bool,
+    /// It is about to end this process, and is no viewer.
+    has_given_notice: bool,
 }
 
 impl Viewer {
@@ -58,6 +60,8 @@ impl Viewer {
             } else if let Message::SpanQuestion(question) = request {
                 self.wants_history = question.keeps_history;
                 self.questions.push(question);
+            } else if let Message::Terminating(()) = request {
+                self.has_given_notice = true;
             }
         }
         self.is_known |= self.requests.offset() > 0;
@@ -149,6 +153,7 @@ impl Viewers {
             is_known: false,
             questions: Vec::new(),
             wants_history: false,
+            has_given_notice: false,
         });
         &mut self.all[at]
     }
@@ -185,6 +190,14 @@ impl Viewers {
     /// Also lets go of the viewers that have left.
     pub fn read_requests(&mut self) {
         self.all.retain_mut(|viewer| viewer.listen().is_some());
+    }
+
+    /// Gives up the connections that have said `Terminating`, which get no stream.
+    pub fn take_senders_of_notices(&mut self) -> Vec<Guarded<Stream>> {
+        let senders = self.all.iter_mut().filter(|viewer| viewer.has_given_notice);
+        let streams = senders.filter_map(|sender| sender.stream.take()).collect();
+        self.all.retain(|viewer| !viewer.has_given_notice);
+        streams
     }
 
     pub fn any_wants_history(&self) -> bool {

@@ -48,6 +48,8 @@ pub enum Message {
     Timeline(Timeline),
     /// A message to a probe.
     Focus(Focus),
+    /// To a probe: the sender is about to end its process with `SIGTERM`.
+    Terminating(()),
     /// The latest state of some allocation contexts.
     Heap(Vec<HeapContext>),
     /// In a recording of several streams: this one stopped here without finishing.

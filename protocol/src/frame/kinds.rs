@@ -80,6 +80,7 @@ kinds! {
     54 Build,
     55 Need,
     64 Import,
+    75 Terminating,
 }
 
 /// Appends the frame of a [`Message::Function`] without having to own the change.

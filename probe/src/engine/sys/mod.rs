@@ -17,9 +17,9 @@ mod sampling;
 
 pub use family::{
     Guarded, Reservation, SignalMask, Thread, UnseenChildren, close_inherited, count_unseen_child,
-    forget_thread_exits, has_memory_limit, is_in_signal_handler, is_main_thread, keep_code_loaded,
-    leave_host_descriptors, may_accept, may_be_in_signal_handler, on_exit_and_fork, on_thread_exit,
-    start_afresh, thread_id,
+    forget_thread_exits, has_memory_limit, is_in_signal_handler, is_main_thread,
+    is_termination_fatal, keep_code_loaded, leave_host_descriptors, may_accept,
+    may_be_in_signal_handler, on_exit_and_fork, on_thread_exit, start_afresh, thread_id,
 };
 pub use process::{ProcessMeter, ThreadCpu, ThreadName, host_has_threads, process_start};
 pub use sampling::{allow_tracing, monotonic_clock, system_thread_id};

@@ -260,6 +260,7 @@ impl Ledger {
             Message::Phase(_) | Message::Path(_) | Message::Counter(_) | Message::Snapshot(()) => {}
             Message::SpanQuestion(_) | Message::SpanAnswer(_) => {}
             Message::Sampling(_) | Message::Profile(_) | Message::ThreadStacks(_) => {}
+            Message::Terminating(()) => {}
             Message::Stream(_) | Message::Focus(_) | Message::Lost(()) | Message::Run(_) => {}
             Message::Build(_) => {}
         }

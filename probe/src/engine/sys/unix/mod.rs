@@ -19,7 +19,9 @@ pub use descriptors::{Guarded, close_inherited, leave_host_descriptors, may_acce
 pub use exits::{forget_thread_exits, keep_code_loaded, on_exit_and_fork, on_thread_exit};
 pub use memory::{Reservation, has_memory_limit};
 pub use restart::start_afresh;
-pub use signals::{SignalMask, is_in_signal_handler, may_be_in_signal_handler};
+pub use signals::{
+    SignalMask, is_in_signal_handler, is_termination_fatal, may_be_in_signal_handler,
+};
 #[cfg(target_os = "linux")]
 pub use thread::THREAD_NAME;
 #[cfg(target_os = "macos")]

@@ -37,6 +37,16 @@ impl SignalMask {
     }
 }
 
+/// Whether `SIGTERM` has its default action, which ends the process at once.
+pub fn is_termination_fatal() -> bool {
+    let mut action = MaybeUninit::<libc::sigaction>::zeroed();
+    // SAFETY: with no new action the call only writes `action`, for which zeros are valid too.
+    unsafe {
+        libc::sigaction(libc::SIGTERM, null(), action.as_mut_ptr()) == 0
+            && action.assume_init().sa_sigaction == libc::SIG_DFL
+    }
+}
+
 /// Whether the calling thread is known to be in a signal handler. A handler's own signal is blocked
 /// while it runs, unless it has `SA_NODEFER`, so most threads need no look at their stack.
 pub fn is_in_signal_handler() -> bool {

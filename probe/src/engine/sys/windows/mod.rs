@@ -83,6 +83,11 @@ pub fn may_be_in_signal_handler() -> bool {
     false
 }
 
+/// A process cannot catch `TerminateProcess`.
+pub fn is_termination_fatal() -> bool {
+    true
+}
+
 pub fn has_memory_limit() -> bool {
     false
 }

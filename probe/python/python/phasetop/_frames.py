@@ -1,0 +1,81 @@
+"""Suspends the spans of a `with` block whose generator or coroutine yields inside it.
+
+Where nothing in `_steps` drives such a frame, it is watched: see `_frame_events`.
+"""
+
+import inspect
+from types import CodeType, FrameType
+
+from ._frame_events import ask_for_events, watched
+from ._native import Activity, Span
+from ._steps import DRIVERS
+
+_SUSPENDABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+# The methods that open and close a span for the `with` block of their caller.
+_CONTEXT_METHODS = frozenset(
+    ["__enter__", "__exit__", "__aenter__", "__aexit__", "enter_context", "enter_async_context"]
+)
+
+
+def may_suspend(code: CodeType) -> bool:
+    return bool(code.co_flags & _SUSPENDABLE) or code.co_name in _CONTEXT_METHODS
+
+
+def watch(caller: FrameType) -> bool:
+    frame = _frame_of_block(caller)
+    if frame is None or not frame.f_code.co_flags & _SUSPENDABLE or _is_driven(frame):
+        return False
+    if frame not in watched:
+        activity = watched[frame] = Activity()
+        if not ask_for_events(frame):
+            del watched[frame]
+            return False
+        activity.resume()
+    return True
+
+
+def unwatch(caller: FrameType, lost: Span | None) -> None:
+    frame = _frame_of_block(caller)
+    if frame is None or (activity := watched.get(frame)) is None:
+        return
+    if lost is not None:
+        activity.discard(lost)
+    if not activity.has_spans():
+        activity.suspend()
+        del watched[frame]
+
+
+def forget_all() -> None:
+    """For a forked child, in which the parent's spans are not open."""
+    watched.clear()
+
+
+def _frame_of_block(frame: FrameType | None) -> FrameType | None:
+    """The frame whose `with` block a span belongs to, when it is opened in this one.
+
+    A generator under `contextlib.contextmanager` yields to run its caller's block, and its spans
+    are meant to stay open meanwhile.
+    """
+    while frame is not None:
+        caller = frame.f_back
+        is_context_generator = (
+            frame.f_code.co_flags & _SUSPENDABLE
+            and caller is not None
+            and caller.f_code.co_name in _CONTEXT_METHODS
+            and caller.f_globals.get("__name__") == "contextlib"
+        )
+        if frame.f_code.co_name not in _CONTEXT_METHODS and not is_context_generator:
+            break
+        frame = caller
+    return frame
+
+
+def _is_driven(frame: FrameType) -> bool:
+    """Whether each of the frame's suspensions goes all the way up to a driver, as `await` does."""
+    while (caller := frame.f_back) is not None:
+        if caller.f_code in DRIVERS:
+            return True
+        if not frame.f_code.co_flags & caller.f_code.co_flags & inspect.CO_COROUTINE:
+            break
+        frame = caller
+    return False

@@ -1,0 +1,31 @@
+//! `phasetop._native`: the part of the Python package that calls the probe. `_native.pyi` documents
+//! what Python sees of it.
+
+mod activity;
+mod cache;
+mod frames;
+mod hooks;
+mod measures;
+mod name;
+mod run;
+mod span;
+mod termination;
+mod thread;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::activity::Activity;
+    #[pymodule_export]
+    use super::hooks::set_hooks;
+    #[pymodule_export]
+    use super::measures::{Counter, counter, is_verbose, verbose};
+    #[pymodule_export]
+    use super::run::{
+        after_fork, finish, is_enabled, is_wanted, name_worker, start, start_when_used,
+    };
+    #[pymodule_export]
+    use super::span::{Span, function, phase};
+    #[pymodule_export]
+    use super::termination::give_notice;
+}

@@ -1,0 +1,144 @@
+"""The API, in one process."""
+
+from pathlib import Path
+
+from watching import MS, report, run, watch, write
+
+
+def test_blocks_nest_and_an_exception_closes_them(tmp_path: Path) -> None:
+    watched = watch(
+        tmp_path,
+        """
+        files = phasetop.counter("Files")
+        with phasetop.phase("Early"):
+            phasetop.init()
+            phasetop.init("again")
+        for name in ["a.py", "b.py", "a.py"]:
+            with contextlib.suppress(KeyError), phasetop.function(name), phasetop.phase("Parse"):
+                with phasetop.phase("Lex"):
+                    time.sleep(0.01)
+                    files.add()
+                    raise KeyError
+        with phasetop.phase("Link"):
+            files.add(10)
+        """,
+    )
+    assert watched.paths() == {"Parse": 3, "Parse/Lex": 3, "Link": 1}
+    assert watched.counts("functions") == {"a.py": 2, "b.py": 1}
+    assert watched.row("phases", "Lex")["self_ns"] >= 29 * MS
+    assert watched.row("counters", "Files")["value"] == 13
+    assert (watched.names("processes"), watched.names("workers")) == (["program.py"], ["main"])
+
+
+def test_decorators_keep_what_they_wrap(tmp_path: Path) -> None:
+    watched = watch(
+        tmp_path,
+        """
+        import inspect
+
+        @phasetop.phase("Walk")
+        def walk(depth: int, *, leaf: str = "") -> str:
+            "Walks."
+            return walk(depth - 1, leaf=leaf) if depth else leaf
+
+        class Pass:
+            @phasetop.function
+            def run(self): return self
+
+            @phasetop.phase("Make")
+            @classmethod
+            def make(cls): return cls()
+
+        phasetop.init()
+        assert walk(2, leaf="x") == "x" and isinstance(Pass.make().run(), Pass)
+        assert (walk.__name__, walk.__doc__) == ("walk", "Walks.")
+        assert list(inspect.signature(walk).parameters) == ["depth", "leaf"]
+        """,
+    )
+    assert watched.paths() == {"Walk": 1, "Walk/Walk": 1, "Walk/Walk/Walk": 1, "Make": 1}
+    assert watched.counts("functions") == {"Pass.run": 1}
+
+
+def test_threads_are_workers_and_can_share_a_span(tmp_path: Path) -> None:
+    watched = watch(
+        tmp_path,
+        """
+        phasetop.init()
+        job, together = phasetop.phase("Job"), threading.Barrier(3)
+
+        def work(name):
+            if name:
+                phasetop.name_worker(name)
+            for _ in range(1000):
+                with job:
+                    pass
+            with job:
+                together.wait()
+
+        threads = [
+            threading.Thread(target=work, name=f"a long name for thread {number}", args=[name])
+            for number, name in enumerate(["", "", "own"])
+        ]
+        for thread in threads:
+            thread.start()
+        """,
+    )
+    assert watched.paths() == {"Job": 3003}
+    assert watched.names("workers") == [
+        "a long name for thread 0",
+        "a long name for thread 1",
+        "own",
+    ]
+
+
+def test_paths_bytes_and_numbers_are_names_and_stay_distinct(tmp_path: Path) -> None:
+    watched = watch(
+        tmp_path,
+        r"""
+        import pathlib
+        phasetop.init()
+        for name in [pathlib.Path("src/é.py"), b"caf\xe9", "caf\udce8", 7, ""]:
+            with phasetop.function(name):
+                pass
+        """,
+    )
+    assert watched.names("functions") == ["", "7", r"caf\udce8", r"caf\udce9", "src/é.py"]
+
+
+def test_verbose_lines_are_formatted_only_under_focus(tmp_path: Path) -> None:
+    watched = watch(
+        tmp_path,
+        """
+        phasetop.init()
+        with phasetop.function("other"):
+            assert not phasetop.is_verbose()
+            phasetop.verbose("%d", "no number")
+        with phasetop.function("chosen"):
+            phasetop.verbose("%d spills", 2)
+            phasetop.verbose("100%")
+        """,
+        PHASETOP_VERBOSE_FOCUS="chosen",
+    )
+    assert [line["text"] for line in watched.json["verbose"]] == ["2 spills", "100%"]
+
+
+def test_a_dormant_probe_leaves_the_standard_library_alone(tmp_path: Path) -> None:
+    program = write(
+        tmp_path,
+        """
+        plain_exit = os._exit
+        phasetop.init(only_when_asked=True)
+        with phasetop.phase("Work"):
+            print(phasetop.is_enabled(), os._exit is plain_exit)
+        """,
+    )
+    assert run(tmp_path, program) == "False True\n"
+    assert run(tmp_path, program, PHASETOP="on") == "True False\n"
+
+
+def test_the_last_spans_survive_ctrl_c_and_a_hard_exit(tmp_path: Path) -> None:
+    for ending, status in [("raise KeyboardInterrupt", -2), ("os._exit(3)", 3)]:
+        source = f"phasetop.init(record='run.ptop')\nwith phasetop.phase('Last'): pass\n{ending}"
+        run(tmp_path, write(tmp_path, source), status)
+        recorded = report(tmp_path, "run.ptop")
+        assert (recorded.json["status"], recorded.paths()) == ("finished", {"Last": 1})

@@ -23,6 +23,7 @@ pub mod report;
 mod scripted;
 pub mod shorten;
 mod symbol;
+pub mod statistics;
 pub mod text;
 pub mod timeline;
 pub mod units;

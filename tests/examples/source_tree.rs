@@ -4,11 +4,13 @@
 //! ```sh
 //! cargo run --release --example source_tree -- FOLDER
 //! ```
+//!
+//! With `--slower` after the folder, it has a regression for `phasetop diff` to find.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 
 use phasetop_probe as probe;
 use quote::ToTokens;
@@ -16,6 +18,10 @@ use syn::visit::{self, Visit};
 
 /// The parser recurses as deeply as the code nests.
 const STACK_BYTES: usize = 64 << 20;
+
+/// Every other distance is searched twice, which makes `FindRepeats` take half as long again.
+static IS_SLOWER: LazyLock<bool> =
+    LazyLock::new(|| std::env::args_os().any(|word| word == "--slower"));
 
 /// How many tokens repeat, and in which function.
 type Repeat = (usize, String);
@@ -147,5 +153,6 @@ fn longest_repeat(tokens: &[usize]) -> usize {
         });
         runs.max().unwrap_or(0).min(distance)
     };
-    (1..tokens.len()).map(longest_at).max().unwrap_or(0)
+    let again = (1..tokens.len()).step_by(2).filter(|_| *IS_SLOWER);
+    (1..tokens.len()).chain(again).map(longest_at).max().unwrap_or(0)
 }

@@ -1,17 +1,22 @@
 //! The command line's grammar and help.
 
+mod diff;
+mod import;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use phasetop_analysis::columns::Sort;
-use phasetop_analysis::import;
 use phasetop_analysis::model::{Summary, Thresholds};
 use phasetop_analysis::profile::{SamplingMethod, SamplingOptions};
 use phasetop_analysis::report::{Contents, NameRule, Selection};
 use phasetop_ledger::name;
 use phasetop_protocol::recording;
+
+pub use diff::{DiffArgs, RunsArgs};
+pub use import::ImportArgs;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -77,7 +82,7 @@ pub enum Command {
     Record(RecordArgs),
     /// Convert a run for Perfetto, speedscope or flame graphs
     Export(ExportArgs),
-    /// Show what changed between two runs
+    /// Show what changed between two programs or runs, and whether it is more than noise
     Diff(DiffArgs),
     /// Print a script that completes phasetop's arguments in a shell
     Completions { shell: clap_complete::Shell },
@@ -103,23 +108,6 @@ pub struct SourceArgs {
     pub launch: Vec<OsString>,
     #[command(flatten)]
     pub import: ImportArgs,
-}
-
-/// How a file in the Trace Event Format is read.
-#[derive(Clone, Debug, Default, Args)]
-pub struct ImportArgs {
-    /// The field of a trace's events that names their function: name, cat or args.KEY
-    #[arg(long, value_name = "FIELD", help_heading = "Traces of other tools")]
-    pub function_from: Option<import::Field>,
-    /// The field that names their phase: name, cat or args.KEY
-    #[arg(long, value_name = "FIELD", help_heading = "Traces of other tools")]
-    pub phase_from: Option<import::Field>,
-}
-
-impl From<ImportArgs> for import::Options {
-    fn from(ImportArgs { function_from, phase_from }: ImportArgs) -> Self {
-        Self { function_from, phase_from }
-    }
 }
 
 /// What to show, on the screen or in a report.
@@ -347,36 +335,6 @@ pub enum ExportFormat {
     Chrome,
     /// Folded stacks in nanoseconds, for flame graphs
     Folded,
-}
-
-#[derive(Debug, Args)]
-pub struct DiffArgs {
-    /// A recording, a trace, a log or a running process
-    pub old: OsString,
-    /// The same for the run to compare with it
-    pub new: OsString,
-    /// Exit 1 if wall time, peak RSS or a phase's total grew by more than this
-    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
-    pub fail_over: Option<f64>,
-    /// A time that grew by less than this never fails the check
-    #[arg(long, value_name = "MS", default_value_t = 10)]
-    pub noise_floor: u64,
-    /// How many rows of each table to list; 0 means all
-    #[arg(long, value_name = "N", default_value_t = 20)]
-    pub top: usize,
-    /// Print one JSON object
-    #[arg(long)]
-    pub json: bool,
-    /// Print Markdown, for a pull request
-    #[arg(long, conflicts_with = "json")]
-    pub markdown: bool,
-}
-
-fn percentage(text: &str) -> Result<f64, &'static str> {
-    let value = text.strip_suffix('%').unwrap_or(text).parse().ok();
-    value
-        .filter(|value: &f64| value.is_finite() && *value >= 0.0)
-        .ok_or("it must be a number, and not negative")
 }
 
 /// What a report holds.

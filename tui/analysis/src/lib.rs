@@ -22,8 +22,8 @@ pub mod report;
 #[cfg(test)]
 mod scripted;
 pub mod shorten;
-mod symbol;
 pub mod statistics;
+mod symbol;
 pub mod text;
 pub mod timeline;
 pub mod units;

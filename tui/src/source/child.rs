@@ -28,6 +28,8 @@ pub enum Streams {
     ToStandardError,
     /// What would reach the terminal goes to the viewer's pane, and is kept for when we leave.
     Captured,
+    /// All of it goes to the model and nowhere else, and the command has no input.
+    Hidden,
 }
 
 /// What the viewer, the supervisor and the reader of the output all know of a command.
@@ -71,12 +73,13 @@ pub(super) fn spawn(
     match streams {
         Streams::Inherited => {}
         Streams::ToStandardError => _ = command.stdout(io::stderr()),
-        Streams::Captured => {
+        Streams::Captured | Streams::Hidden => {
+            let is_hidden = streams == Streams::Hidden;
             let (reader, writer) = io::pipe()?;
-            if io::stderr().is_terminal() {
+            if is_hidden || io::stderr().is_terminal() {
                 command.stderr(writer.try_clone()?);
             }
-            if io::stdin().is_terminal() {
+            if is_hidden || io::stdin().is_terminal() {
                 command.stdin(Stdio::null());
             }
             command.stdout(writer);
@@ -91,7 +94,7 @@ pub(super) fn spawn(
         let (shared, sender) = (Arc::clone(&shared), sender.clone());
         thread::spawn(move || read_output(output, &shared, &sender))
     });
-    let has_own_group = streams == Streams::Captured;
+    let has_own_group = matches!(streams, Streams::Captured | Streams::Hidden);
     let child = Child { pid: Pid(process.id()), has_own_group, shared: Arc::clone(&shared) };
     Ok((child, Running { process, shared, output_reader }))
 }

@@ -41,6 +41,10 @@ pub struct Column {
     pub(super) source: Source,
     /// The best quality that its values can have. The heading shows this, so that each cell need not.
     pub(super) best: Quality,
+    /// The share by which an estimate can be wrong in the same way in every run, or infinity if
+    /// there is no such limit. A comparison allows for it. The error of sampling is not part of it,
+    /// since that differs from run to run.
+    pub bias: f64,
     /// What a row's own quality does to the value.
     pub(super) row_quality: fn(&Totals<'_>) -> Quality,
     /// It describes single spans, so it is blank in a row that has none.
@@ -53,7 +57,6 @@ pub struct Column {
     pub(super) on_screen: &'static [(Listing, u8)],
     pub(super) in_text: &'static [Listing],
     pub(super) in_json: &'static [Listing],
-    pub(super) in_diff: &'static [Listing],
 }
 
 impl Column {
@@ -70,6 +73,7 @@ impl Column {
             unit,
             source,
             best: Quality::Exact,
+            bias: 0.0,
             row_quality: match unit {
                 Unit::Nanos => |row| row.quality,
                 Unit::Bytes | Unit::Count => |row| row.count_quality,
@@ -80,7 +84,6 @@ impl Column {
             on_screen: &[],
             in_text: &[],
             in_json: &[],
-            in_diff: &[],
         }
     }
 
@@ -99,8 +102,17 @@ impl Column {
         }
     }
 
+    pub fn best_quality(&self) -> Quality {
+        self.best
+    }
+
+    /// The quality that a value has from its row alone, whatever the column's own is.
+    pub fn row_quality(&self, row: &Totals<'_>) -> Quality {
+        (self.row_quality)(row)
+    }
+
     pub fn quality(&self, row: &Totals<'_>) -> Quality {
-        self.best.combine((self.row_quality)(row))
+        self.best.combine(self.row_quality(row))
     }
 
     /// `None` if it is not known for this row.

@@ -27,7 +27,6 @@ pub const TOTAL: Column = Column {
     on_screen: &[(Functions, 5), (Phases, 0), (Breakdown, 0)],
     in_text: BOTH,
     in_json: BOTH,
-    in_diff: &[Phases],
     ..Column::new("total_ns", "total", Nanos, Computed(|row| Some(row.total?.0)))
 };
 
@@ -36,7 +35,6 @@ pub const SELF: Column = Column {
     on_screen: &[(Functions, 2), (Phases, 0), (Breakdown, 1)],
     in_text: BOTH,
     in_json: &[Functions, Phases, Breakdown],
-    in_diff: &[Functions],
     ..Column::new(
         "self_ns",
         "self",
@@ -73,6 +71,7 @@ const MEAN: Column = Column {
 const fn percentile(key: &'static str, name: &'static str, source: Source) -> Column {
     Column {
         best: Quality::Estimated,
+        bias: 0.035,
         is_of_spans: true,
         on_screen: &[(Phases, 4)],
         in_json: &[Phases],
@@ -101,6 +100,7 @@ const MAX: Column = Column {
 /// An estimate, because a rise between two samples is shared out by how long each row ran.
 pub const RSS_RISE: Column = Column {
     best: Quality::Estimated,
+    bias: f64::INFINITY,
     sorting: sorting("rss", "RSS growth", "How much RSS rose while it ran"),
     on_screen: &[(Functions, 7), (Phases, 7)],
     in_json: BOTH,
@@ -160,7 +160,6 @@ pub fn of_measure(measure: Measure) -> Column {
         on_screen: &[(Functions, 6), (Phases, 6)],
         in_text: BOTH,
         in_json: BOTH,
-        in_diff: BOTH,
         ..Column::new(key, name, measure.unit(), Source::Measure(measure))
     }
 }
@@ -195,6 +194,7 @@ pub fn in_json(listing: Listing) -> impl Iterator<Item = &'static Column> {
     ALL.iter().filter(move |column| column.in_json.contains(&listing))
 }
 
-pub fn in_diff(listing: Listing) -> Vec<&'static Column> {
-    ordered(listing, |column| column.in_diff.contains(&listing))
+/// Every column can be compared. [`MAX`] is left out as a second name for [`LONGEST`].
+pub fn in_diff() -> impl Iterator<Item = &'static Column> {
+    ALL.iter().filter(|column| column.name != MAX.name)
 }

@@ -1,110 +1,118 @@
-//! A diff as plain text, or as Markdown.
+//! A comparison as plain text, or as Markdown. Both lead with the verdict.
 
-use phasetop_ledger::{Quality, Unit};
-
-use super::compare::{Diff, RSS_NOISE_FLOOR};
+use super::comparison::Diff;
+use super::figures;
+use super::judge::Standing;
 use super::row::{Row, State};
+use super::summary::Summary;
 use crate::report::Table;
 use crate::text;
-use crate::units::{bytes, counted, duration, or_unknown};
-use crate::value::{amount_text, marked};
+use crate::units::counted;
 
-const HEADINGS: [&str; 6] = [">old", ">new", ">change", ">percent", "note", "name"];
+/// A heading that starts with `>` is that of a column of numbers.
+const HEADINGS: [&str; 8] =
+    [">old", ">new", ">change", ">percent", ">interval", "verdict", "note", "name"];
 
-fn signed(unit: Unit, change: i128) -> String {
-    let sign = ["-", "", "+"][(change.signum() + 1) as usize];
-    format!("{sign}{}", amount_text(unit, change.unsigned_abs() as u64))
+/// The cells under [`HEADINGS`]. One pair gives no interval and no verdict.
+fn cells(diff: &Diff, row: &Row) -> [String; 8] {
+    let [old, new] = figures::values(row);
+    let verdict = if diff.is_one_pair() { "" } else { row.verdict.word() };
+    let (change, percent) = (figures::change(row), figures::percent(row));
+    let name = text::name(&row.name).into();
+    [old, new, change, percent, figures::interval(row), verdict.into(), note(diff, row), name]
 }
 
-/// Under [`HEADINGS`].
-fn cells(row: &Row) -> [String; 6] {
-    let note = match row.state {
-        State::New => "new",
-        State::Vanished => "vanished",
-        State::Unknown => "not known in both",
-        State::Both if !row.exact => "not exact",
-        State::Both => "",
+fn note(diff: &Diff, row: &Row) -> String {
+    let state = match row.state {
+        State::New => Some("new".into()),
+        State::Vanished => Some("vanished".into()),
+        State::Unknown => Some("not known in both".into()),
+        State::Both => row.is_bound.then(|| "not exact".into()),
     };
-    let mark = |quality: Option<Quality>, text: String| marked(quality.unwrap_or_default(), text);
-    [
-        or_unknown(row.old, |old| mark(row.old_quality, amount_text(row.unit, old))),
-        or_unknown(row.new, |new| mark(row.new_quality, amount_text(row.unit, new))),
-        or_unknown(row.change, |change| mark(row.quality, signed(row.unit, change))),
-        or_unknown(row.percent, |percent| mark(row.quality, format!("{percent:+.1}%"))),
-        note.into(),
-        text::name(&row.name).into(),
-    ]
+    let standing = match (row.standing, diff.check) {
+        _ if !row.checked => None,
+        (Standing::Over, Some(check)) => Some(format!("over {}%", check.percent)),
+        _ => row.runs_needed.map(|runs| format!("needs ~{runs} runs")),
+    };
+    state.into_iter().chain(standing).collect::<Vec<String>>().join(", ")
 }
 
-fn tables(diff: &Diff) -> impl Iterator<Item = (String, Vec<&Row>)> {
-    let verdict = diff
-        .check
-        .map(|check| format!("Failed: grew by more than {}%", check.percent))
-        .unwrap_or_default();
-    let tables = [
-        (verdict, Vec::from_iter(&diff.failures)),
-        ("Run".into(), vec![&diff.wall, &diff.rss_peak]),
-        ("Phases, by total time".into(), Vec::from_iter(&diff.phases)),
-        ("Functions, by self time".into(), Vec::from_iter(&diff.functions)),
-        ("Counters".into(), Vec::from_iter(&diff.counters)),
-    ];
-    let measures = diff.measures.iter().map(|table| {
-        let (initial, rest) = table.of.split_at(1);
-        (
-            format!("{}{rest}, by {}", initial.to_uppercase(), table.name),
-            Vec::from_iter(&table.rows),
-        )
+/// Each table's title and cells. Neighbours with one title, as the run's rows are, make one table.
+fn tables(diff: &Diff) -> Vec<(String, Vec<[String; 8]>)> {
+    let groups = diff.tables.chunk_by(|first, next| first.head.title() == next.head.title());
+    let tables = groups.map(|group| {
+        let rows = group.iter().flat_map(|table| &table.rows).map(|row| cells(diff, row));
+        (group[0].head.title(), rows.collect::<Vec<_>>())
     });
-    tables.into_iter().chain(measures).filter(|(_, rows)| !rows.is_empty())
+    tables.filter(|(_, rows)| !rows.is_empty()).collect()
 }
 
-fn remarks(diff: &Diff) -> impl Iterator<Item = String> {
-    let left_out = (diff.rows_left_out > 0).then(|| {
-        format!(
-            "{} left out; --top 0 lists all.",
-            counted(diff.rows_left_out as u64, "smaller change is", "smaller changes are")
-        )
-    });
-    let check = diff.check.map(|check| {
-        let outcome = match (diff.passed, diff.unfit) {
-            (Some(true), _) => "passed".into(),
-            (_, Some(why)) => format!("failed: {why}"),
-            _ => "failed".into(),
-        };
-        let (time, rss) = (duration(check.noise_floor_ns), bytes(RSS_NOISE_FLOOR));
-        format!("The check for growth over {}% {outcome}. Its noise floor is a growth of {time}, or {rss} of RSS.", check.percent)
-    });
-    let warnings = diff.warnings.iter().map(|warning| format!("warning: {}", text::clean(warning)));
-    left_out.into_iter().chain(check).chain(warnings)
+fn left_out(diff: &Diff) -> Option<String> {
+    let rows = counted(diff.rows_left_out as u64, "smaller change is", "smaller changes are");
+    (diff.rows_left_out > 0).then(|| format!("{rows} left out; --top 0 lists all."))
+}
+
+fn warnings(diff: &Diff) -> impl Iterator<Item = String> {
+    diff.warnings.iter().map(|warning| format!("warning: {}", text::clean(warning)))
+}
+
+fn lines(lines: impl IntoIterator<Item = String>) -> String {
+    lines.into_iter().map(|line| line + "\n").collect()
+}
+
+/// Joins blocks of whole lines, with an empty line between them.
+fn blocks(blocks: impl IntoIterator<Item = String>) -> String {
+    blocks.into_iter().filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
 pub fn plain(diff: &Diff) -> String {
-    let tables = tables(diff).map(|(title, rows)| {
+    let summary = Summary::new(diff, |name| text::name(name).into());
+    let findings = summary.findings.into_iter().flat_map(|(finding, functions)| {
+        [format!("  {finding}")].into_iter().chain(functions.map(|line| format!("    {line}")))
+    });
+    let lead = lines([summary.headline].into_iter().chain(findings).chain(summary.advice));
+    let tables = tables(diff).into_iter().map(|(title, rows)| {
         let mut table = Table::new(title, &HEADINGS);
-        rows.into_iter().for_each(|row| table.row(cells(row)));
+        for row in rows {
+            table.row(row);
+        }
         table.render()
     });
-    let remarks = Some(remarks(diff).map(|remark| remark + "\n").collect::<String>())
-        .filter(|all| !all.is_empty());
-    tables.chain(remarks).collect::<Vec<_>>().join("\n")
+    let remarks = lines(left_out(diff).into_iter().chain(summary.method).chain(warnings(diff)));
+    blocks([lead].into_iter().chain(tables).chain([remarks]))
 }
 
 pub fn markdown(diff: &Diff) -> String {
-    let tables = tables(diff).map(|(title, rows)| {
-        let lines = rows.into_iter().map(|row| {
-            let [old, new, change, percent, note, name] = cells(row);
-            format!(
-                "| {} | {old} | {new} | {change} | {percent} | {note} |\n",
-                code(&name).replace('|', "\\|")
-            )
-        });
-        let head = "| name | old | new | change | percent | note |\n|---|--:|--:|--:|--:|---|";
-        format!("### {title}\n\n{head}\n{}", lines.collect::<String>())
+    let summary = Summary::new(diff, |name| code(&text::name(name)));
+    let findings = summary.findings.into_iter().flat_map(|(finding, functions)| {
+        [format!("- {finding}")].into_iter().chain(functions.map(|line| format!("  - {line}")))
     });
+    let lead = [format!("**{}**\n", summary.headline), lines(findings), lines(summary.advice)];
+    let tables = tables(diff).into_iter().map(|(title, rows)| markdown_table(&title, rows));
     // A warning may quote a name or a path.
-    let remarks = remarks(diff)
-        .map(|remark| if remark.starts_with("warning") { code(&remark) } else { remark } + "\n");
-    tables.chain(remarks).collect::<Vec<_>>().join("\n")
+    let warnings = warnings(diff).map(|warning| code(&warning));
+    let remarks = left_out(diff).into_iter().chain(summary.method).chain(warnings);
+    blocks(lead.into_iter().chain(tables).chain(remarks.map(|remark| remark + "\n")))
+}
+
+/// The name comes first here, and columns with nothing in them are left out.
+fn markdown_table(title: &str, mut rows: Vec<[String; 8]>) -> String {
+    const NAME: usize = HEADINGS.len() - 1;
+    for row in &mut rows {
+        row[NAME] = code(&row[NAME]).replace('|', "\\|");
+    }
+    let is_used = |&column: &usize| rows.iter().any(|row| !row[column].is_empty());
+    let columns: Vec<usize> = [NAME].into_iter().chain((0..NAME).filter(is_used)).collect();
+    let line = |cells: [&str; 8]| {
+        format!(
+            "| {} |",
+            columns.iter().map(|&column| cells[column]).collect::<Vec<_>>().join(" | ")
+        )
+    };
+    let head = line(HEADINGS.map(|heading| heading.trim_start_matches('>')));
+    let rule = line(HEADINGS.map(|heading| if heading.starts_with('>') { "--:" } else { "---" }));
+    let body = rows.iter().map(|row| line(row.each_ref().map(String::as_str)));
+    format!("### {title}\n\n{}", lines([head, rule].into_iter().chain(body)))
 }
 
 /// A code span, in which nothing is markup, a link or a mention.

@@ -1,12 +1,12 @@
-//! One value in two runs.
-
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+//! One line of a comparison. Its JSON keys are a promise, as those of the report are.
 
 use phasetop_ledger::{Quality, Unit};
 use serde::{Serialize, Serializer};
 
-use crate::value::Value;
+use super::judge::{Interval, Judgement, Standing, Verdict};
+use super::kinds::{Kind, TableHead};
+use super::quantity::Quantity;
+use super::series::Series;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -14,31 +14,115 @@ pub enum State {
     Both,
     New,
     Vanished,
-    /// One run does not tell.
+    /// Some run does not tell.
     Unknown,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Row {
     pub name: String,
+    pub kind: &'static Kind,
+    pub measure: Quantity,
     #[serde(serialize_with = "unit_word")]
     pub unit: Unit,
     pub old: Option<u64>,
     pub new: Option<u64>,
     pub change: Option<i128>,
     pub percent: Option<f64>,
+    #[serde(serialize_with = "as_pair")]
+    pub interval: Option<Interval>,
+    pub verdict: Verdict,
+    pub runs_needed: Option<usize>,
     pub state: State,
     pub exact: bool,
     /// The quality of the change, and then of the two values.
     #[serde(serialize_with = "quality_word")]
-    pub quality: Option<Quality>,
+    pub quality: Quality,
     #[serde(serialize_with = "quality_word")]
-    pub old_quality: Option<Quality>,
+    pub old_quality: Quality,
     #[serde(serialize_with = "quality_word")]
-    pub new_quality: Option<Quality>,
+    pub new_quality: Quality,
+    /// The verdict of the whole comparison, and the check, rest on this row.
+    pub checked: bool,
+    /// What is measured, such as `total time`. It is empty if the name says so.
+    #[serde(skip)]
+    pub label: &'static str,
+    #[serde(skip)]
+    pub standing: Standing,
+    #[serde(skip)]
+    pub is_above_floor: bool,
+    /// Its values may be wrong in a way that more runs would not show.
+    #[serde(skip)]
+    pub is_bound: bool,
 }
 
-fn unit_word<S: Serializer>(unit: &Unit, serializer: S) -> Result<S::Ok, S::Error> {
+impl Row {
+    pub fn new(
+        head: &TableHead,
+        name: &str,
+        series: &Series,
+        judgement: Judgement,
+        checked: bool,
+    ) -> Self {
+        let [old, new] = judgement.means.map(|mean| mean.map(|mean| mean.round() as u64));
+        let change = old.zip(new).map(|(old, new)| i128::from(new) - i128::from(old));
+        let [is_new, has_vanished] = series.is_absent();
+        let state = match (change, is_new, has_vanished) {
+            (None, ..) => State::Unknown,
+            (_, true, _) => State::New,
+            (_, _, true) => State::Vanished,
+            _ => State::Both,
+        };
+        let percent = match judgement.means {
+            [Some(old), Some(new)] if old > 0.0 => Some(100.0 * (new - old) / old),
+            _ => None,
+        };
+        let quality = series.quality_of_change().combine(head.best_quality);
+        let [old_quality, new_quality] =
+            series.qualities().map(|one| one.combine(head.best_quality));
+        Self {
+            name: name.into(),
+            kind: head.kind,
+            measure: head.quantity,
+            unit: head.unit,
+            old: old.filter(|_| !is_new),
+            new: new.filter(|_| !has_vanished),
+            change,
+            percent,
+            // A change from nothing has no percentage, and so no interval of percentages.
+            interval: judgement.interval.filter(|_| percent.is_some()),
+            verdict: judgement.verdict,
+            runs_needed: judgement.runs_needed,
+            state,
+            exact: change.is_some() && quality.is_exact(),
+            quality,
+            checked,
+            old_quality,
+            new_quality,
+            label: head.label,
+            standing: judgement.standing,
+            is_above_floor: judgement.is_above_floor,
+            is_bound: !series.quality_of_change().is_exact() || head.bias.is_infinite(),
+        }
+    }
+
+    /// Whether it surely changed, and by enough to matter.
+    pub fn has_changed(&self) -> bool {
+        matches!(self.verdict, Verdict::Slower | Verdict::Faster) && self.is_above_floor
+    }
+
+    /// The size of the change. Where one side is unknown, the other is the most that it can be.
+    pub fn size(&self) -> u128 {
+        self.change.map_or(self.old.max(self.new).unwrap_or(0).into(), i128::unsigned_abs)
+    }
+}
+
+/// `[low, high]`, in which serde_json writes an infinite bound as `null`.
+fn as_pair<S: Serializer>(interval: &Option<Interval>, serializer: S) -> Result<S::Ok, S::Error> {
+    interval.map(|interval| [interval.low, interval.high]).serialize(serializer)
+}
+
+pub fn unit_word<S: Serializer>(unit: &Unit, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(match unit {
         Unit::Nanos => "ns",
         Unit::Bytes => "bytes",
@@ -46,83 +130,6 @@ fn unit_word<S: Serializer>(unit: &Unit, serializer: S) -> Result<S::Ok, S::Erro
     })
 }
 
-fn quality_word<S: Serializer>(
-    quality: &Option<Quality>,
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    quality.map(Quality::word).serialize(serializer)
-}
-
-/// One run's values of one kind.
-pub struct Values {
-    pub by_name: BTreeMap<String, Value>,
-    /// A name that is missing really has nothing.
-    pub is_complete: bool,
-}
-
-impl Row {
-    /// `None` is a value that is not known. `Some(None)` is a row that the run does not have.
-    fn new(
-        name: String,
-        unit: Unit,
-        old: Option<Option<Value>>,
-        new: Option<Option<Value>>,
-    ) -> Self {
-        let amount = |side: Option<Value>| side.map_or(0, |value| i128::from(value.amount));
-        let change = old.zip(new).map(|(old, new)| amount(new) - amount(old));
-        let state = match (old, new) {
-            (Some(Some(_)), Some(Some(_))) => State::Both,
-            (Some(None), Some(_)) => State::New,
-            (Some(_), Some(None)) => State::Vanished,
-            _ => State::Unknown,
-        };
-        let (old, new) = (old.flatten(), new.flatten());
-        let base = old.filter(|old| old.amount > 0);
-        let [old_quality, new_quality] = [old, new].map(|side| side.map(|value| value.quality));
-        let subtracted = old_quality.unwrap_or_default().negated();
-        let quality = change.map(|_| new_quality.unwrap_or_default().combine(subtracted));
-        Self {
-            name,
-            unit,
-            old: old.map(|old| old.amount),
-            new: new.map(|new| new.amount),
-            change,
-            percent: change
-                .zip(base)
-                .map(|(change, base)| 100.0 * change as f64 / base.amount as f64),
-            state,
-            exact: quality == Some(Quality::Exact),
-            quality,
-            old_quality,
-            new_quality,
-        }
-    }
-
-    pub fn of_run(name: &str, unit: Unit, [old, new]: [Option<u64>; 2]) -> Self {
-        let known = |amount| Some(Value { amount, quality: Quality::Exact });
-        Self::new(name.into(), unit, old.map(known), new.map(known))
-    }
-}
-
-/// Pairs the values of two runs by name. The largest change comes first.
-pub fn rows(unit: Unit, [old, mut new]: [Values; 2]) -> Vec<Row> {
-    let side =
-        |value: Option<Value>, is_complete: bool| (value.is_some() || is_complete).then_some(value);
-    let mut rows: Vec<Row> = (old.by_name.into_iter())
-        .map(|(name, value)| {
-            let newer = side(new.by_name.remove(&name), new.is_complete);
-            Row::new(name, unit, Some(Some(value)), newer)
-        })
-        .collect();
-    let added = new.by_name.into_iter();
-    rows.extend(
-        added.map(|(name, value)| {
-            Row::new(name, unit, side(None, old.is_complete), Some(Some(value)))
-        }),
-    );
-    // Where one side is unknown, the other is the most that can have changed.
-    rows.sort_by_key(|row| {
-        Reverse(row.change.map_or(row.old.max(row.new).unwrap_or(0).into(), i128::unsigned_abs))
-    });
-    rows
+fn quality_word<S: Serializer>(quality: &Quality, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(quality.word())
 }

@@ -44,6 +44,11 @@ impl Model {
             .filter(|&now| self.has_data() && (self.has_timeline() || now > Nanos::ZERO))
     }
 
+    /// When the run began, since the Unix epoch, if its source tells.
+    pub fn started(&self) -> Option<Nanos> {
+        self.epoch
+    }
+
     pub fn status(&self) -> Status {
         let any = |status| self.processes.iter().any(|process| process.status() == status);
         let awaits_more = !self.is_done && (self.command.is_some() || self.processes.is_empty());

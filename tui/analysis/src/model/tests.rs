@@ -6,7 +6,7 @@ use phasetop_ledger::{Bytes, Message, Nanos, Pid, StreamId, WorkerId};
 use phasetop_protocol::frame;
 
 use super::{FunctionQuery, Model, Status, Summary};
-use crate::diff::{Check, Diff};
+use crate::diff::{Diff, Options};
 use crate::encode::Encoder;
 use crate::event::Event;
 
@@ -77,8 +77,9 @@ fn assert_short_but_finished(model: &Model, warning: &str) {
         assert!(!model.timers(Summary::Name)[0].times.quality.is_exact());
         assert!(!model.function("shared").unwrap().times.quality.is_exact());
         assert!(model.warnings().concat().contains(warning), "{:?}", model.warnings());
-        let check = Check { percent: 0.0, noise_floor_ns: Nanos::ZERO };
-        assert_eq!(Diff::between(model, model, Some(check), None).passed, Some(true));
+        let check =
+            Options { fail_over: Some(0.0), noise_floor: Some(Nanos::ZERO), ..Options::default() };
+        assert_eq!(Diff::of_pair(model, model, &check).unwrap().passed, Some(true));
     }
 }
 

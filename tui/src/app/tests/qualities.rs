@@ -1,7 +1,7 @@
 //! A value's quality, and a measure's column, reach every screen, report and diff.
 
 use phasetop_analysis::columns::Sort;
-use phasetop_analysis::diff::{self, Diff};
+use phasetop_analysis::diff::{self, Choice, Diff, Options, Quantity};
 use phasetop_analysis::report;
 use phasetop_ledger::message::MeasureChanges;
 use phasetop_ledger::{Measure, Measures, Quality};
@@ -69,8 +69,8 @@ fn each_quality_of_a_time_has_its_mark_everywhere() {
         }
         assert_eq!(report["counters"][0]["quality"], "exact");
 
-        let diff = Diff::between(&model, &exact, None, None);
-        assert_eq!(diff.phases[0].quality, Some(opposite));
+        let diff = Diff::of_pair(&model, &exact, &Options::default()).unwrap();
+        assert_eq!(serde_json::to_value(&diff).unwrap()["phases"][0]["quality"], opposite.word());
         assert_has(diff::plain(&diff), &format!("{mark}40.0 ms"));
     }
 }
@@ -92,10 +92,8 @@ fn lost_events_make_times_counts_and_counters_lower_bounds() {
     for table in ["phases", "functions", "counters", "workers", "allocations"] {
         assert_eq!(report[table][0]["quality"], "at-least", "{table}");
     }
-    assert_eq!(
-        Diff::between(&model, &model, None, None).counters[0].quality,
-        Some(Quality::Estimated)
-    );
+    let diff = Diff::of_pair(&model, &model, &Options::default()).unwrap();
+    assert_eq!(serde_json::to_value(diff).unwrap()["counters"][0]["quality"], "estimated");
 }
 
 #[test]
@@ -125,7 +123,12 @@ fn a_measure_takes_room_only_once_it_has_values_and_then_shows_everywhere() {
     let selection = Selection { sort, top: Some(1), ..Selection::default() };
     assert_has(text(&model, Contents { selection, ..Contents::default() }), "77.0 ms  quick");
     assert_eq!(json(&model)["phases"][0]["blame_ns"], 88_000_000);
-    assert_has(diff::plain(&Diff::between(&plain, &model, None, None)), "Functions, by blame");
+    let blame = Vec::from_iter(Quantity::all().filter(|one| one.word() == "blame"));
+    let options = Options { choice: Choice::new(&blame, &[], &[]), ..Options::default() };
+    assert_has(
+        diff::plain(&Diff::of_pair(&model, &model, &options).unwrap()),
+        "Functions, by blame",
+    );
 }
 
 #[test]

@@ -1,0 +1,75 @@
+//! `diff --runs` and `--baseline`, with real commands. The statistics are tested on seeded data,
+//! beside their code, so the checks here rest on counters, which noise cannot touch.
+
+use phasetop_tests::{Ran, Sandbox, example, named, rows};
+use serde_json::json;
+
+fn diff(sandbox: &Sandbox, [old, new]: [&str; 2], flags: &[&str]) -> Ran {
+    sandbox.phasetop(&[&["diff", "--old", old, "--new", new], flags].concat())
+}
+
+#[test]
+fn pairs_alternate_after_a_warm_up_and_each_run_is_prepared() {
+    let sandbox = Sandbox::default();
+    let commands = ["printf o >> log; echo hidden", "printf n >> log"];
+    let ran = diff(&sandbox, commands, &["--runs", "3", "--prepare", "printf . >> log"]);
+    let ran = ran.expect_status(0);
+    assert_eq!(std::fs::read_to_string(sandbox.path().join("log")).unwrap(), ".o.n.o.n.n.o.o.n");
+    assert!(ran.stdout.starts_with("Verdict: ") && ran.stdout.contains("3 pairs"), "{ran:#?}");
+    assert!(!ran.stderr.contains("hidden") && !ran.stdout.contains("hidden"), "{ran:#?}");
+}
+
+#[test]
+fn saved_runs_give_the_same_result_again() {
+    let sandbox = Sandbox::default();
+    let old = format!("'{}' 0.1", example("dozen_phases"));
+    let commands = [&*old, &format!("{old} Parse 50")];
+    let check = ["--json", "--fail-over", "10", "--measure", "counters"];
+    let save = [&check[..], &["--runs", "2", "--warmup", "0", "--save", "runs"]].concat();
+    let first = diff(&sandbox, commands, &save).expect_status(1).json();
+    assert_eq!((&first["verdict"], rows(&first["failures"]).len()), (&json!("slower"), 1));
+    assert_eq!(named(&first["failures"], "Retries")["state"], "new");
+    assert_eq!(rows(&named(&first["phases"], "Parse")["interval"]).len(), 2);
+
+    let files = "--old runs/old/02.ptop runs/old/01.ptop --new runs/new/01.ptop runs/new/02.ptop";
+    for sources in ["runs", "runs/old runs/new", files] {
+        let again = [&["diff"], &check[..], &Vec::from_iter(sources.split(' '))].concat();
+        assert_eq!(sandbox.phasetop(&again).expect_status(1).json(), first, "{sources}");
+    }
+    assert!(diff(&sandbox, commands, &save).expect_status(2).stderr.contains("is not empty"));
+    let typo = sandbox.phasetop(&["diff", "runs", "--only", "Prase"]).expect_status(2);
+    assert!(typo.stderr.contains("`Parse`") && typo.stdout.is_empty(), "{typo:#?}");
+    let one_pair = sandbox.phasetop(&["diff", "runs/old/01.ptop", "runs/new/01.ptop"]);
+    assert!(one_pair.expect_status(0).stdout.contains("cannot tell noise from change"));
+}
+
+#[test]
+fn a_run_that_fails_stops_the_comparison_with_its_output_and_the_reason() {
+    let sandbox = Sandbox::default();
+    for (ending, status, reason) in [
+        ("exit 3", 3, "failed with exit status 3"),
+        ("exit 1", 2, "failed with exit status 1"),
+        ("kill -9 $$", 137, "was killed by SIGKILL"),
+    ] {
+        let new = format!("echo out; echo err >&2; {ending}");
+        let ran = diff(&sandbox, ["true", &new], &["--runs", "2", "--json"]).expect_status(status);
+        assert!(ran.stdout.is_empty() && ran.stderr.starts_with("out\nerr\n"), "{ran:#?}");
+        assert!(ran.stderr.contains("the new command") && ran.stderr.contains(reason), "{ran:#?}");
+    }
+    let unprepared = diff(&sandbox, ["true"; 2], &["--runs", "2", "--prepare", "exit 4"]);
+    assert!(unprepared.expect_status(4).stderr.contains("which prepares the old run"));
+}
+
+#[test]
+fn mistakes_in_the_flags_are_explained() {
+    let sandbox = Sandbox::default();
+    for (line, advice) in [
+        ("--old true --new true", "add --runs"),
+        ("--old true --new true --runs 1", "2 or more"),
+        ("--old sleep 1 --new true --runs 2", "put it in quotes"),
+        (".", "a NEW is needed"),
+    ] {
+        let ran = sandbox.phasetop(&[&["diff"], &Vec::from_iter(line.split(' '))[..]].concat());
+        assert!(ran.expect_status(2).stderr.contains(advice), "{line}");
+    }
+}

@@ -1,0 +1,198 @@
+//! Compares the runs: every row's verdict, and from them that of the whole and of the check.
+
+use anyhow::Result;
+use indexmap::IndexMap;
+use phasetop_ledger::Nanos;
+use serde::{Serialize, Serializer};
+
+use super::causes::{self, Rise};
+use super::choice::Choice;
+use super::fitness;
+use super::judge::{Judge, Standing, Verdict};
+use super::kinds::{KINDS, RUN};
+use super::quantity::Quantity;
+use super::row::Row;
+use super::runs::{Runs, Side};
+use super::tables::{Judged, Table};
+use crate::model::Model;
+use crate::statistics::{Confidence, Design};
+
+/// With one pair, the floor is the only guard against noise.
+const ONE_PAIR_NOISE_FLOOR: Nanos = Nanos::from_millis(10);
+/// With several runs, it only keeps changes that are sure but trifling from failing the check.
+const NOISE_FLOOR: Nanos = Nanos::from_millis(1);
+/// The most rises that are traced to their functions, which takes a pass over all functions each.
+const MOST_EXPLAINED: usize = 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub choice: Choice,
+    /// The threshold of the check, in percent.
+    pub fail_over: Option<f64>,
+    /// The least growth of a time that can fail the check. `None` for the default.
+    pub noise_floor: Option<Nanos>,
+    /// How many rows of each table to keep. The check sees every row, whatever this is.
+    pub top: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Check {
+    pub percent: f64,
+    #[serde(with = "crate::json_number")]
+    pub noise_floor_ns: Nanos,
+}
+
+/// What the verdicts rest on.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Evidence {
+    pub old: usize,
+    pub new: usize,
+    pub paired: bool,
+    /// The chance that the intervals of all checked rows hold their true changes.
+    pub confidence: f64,
+    pub rows_checked: usize,
+}
+
+/// Its keys are a promise, as those of the report are.
+#[derive(Debug, Serialize)]
+pub struct Diff {
+    pub verdict: Verdict,
+    /// `None` without a check.
+    pub passed: Option<bool>,
+    /// The checked rows that are surely over the threshold, less those that others account for.
+    pub failures: Vec<Rise>,
+    /// The same for any sure rise, where nothing has failed.
+    pub rises: Vec<Rise>,
+    /// The checked rows that surely fell.
+    pub falls: Vec<Row>,
+    /// The checked rows that noise leaves open.
+    pub unsettled: Vec<Row>,
+    /// About how many runs a side would settle those of them that some number would.
+    pub runs_needed: Option<usize>,
+    /// Why the new side can pass no check, whatever its figures.
+    pub unfit: Option<&'static str>,
+    schema: u32,
+    pub runs: Evidence,
+    pub check: Option<Check>,
+    /// These two are always there, whichever rows are chosen.
+    wall: Option<Row>,
+    rss_peak: Option<Row>,
+    #[serde(flatten, serialize_with = "by_kind")]
+    pub tables: Vec<Table>,
+    /// Rows of the tables that `--top` left out.
+    pub rows_left_out: usize,
+    pub warnings: Vec<String>,
+}
+
+impl Diff {
+    /// Each side must have a run.
+    pub fn between(runs: &Runs, options: &Options) -> Result<Self> {
+        fitness::refuse_failed_runs(runs)?;
+        options.choice.validate(runs)?;
+        let default_floor = if runs.is_one_pair() { ONE_PAIR_NOISE_FLOOR } else { NOISE_FLOOR };
+        let time_floor = options.noise_floor.unwrap_or(default_floor);
+        let judged = Judged::new(runs, &options.choice, options.fail_over, time_floor);
+        let checked: Vec<&Row> =
+            judged.tables.iter().flat_map(|table| &table.rows).filter(|row| row.checked).collect();
+        let those = |is_wanted: &dyn Fn(&Row) -> bool| -> Vec<&Row> {
+            checked.iter().copied().filter(|row| is_wanted(row)).collect()
+        };
+        let trace = |mut risen: Vec<&Row>, fail_over| -> Vec<Rise> {
+            // One pair cannot show that a parent's own part is unchanged, so it keeps them all.
+            if !runs.is_one_pair() {
+                let judge = Judge::new(runs.design(), judged.family, fail_over);
+                risen = causes::innermost(runs, &risen, &judge, time_floor.0.max(1));
+            }
+            let explain = |(rank, row): (usize, &Row)| match rank < MOST_EXPLAINED {
+                true => Rise::explained(runs, row),
+                false => Rise::unexplained(row),
+            };
+            risen.into_iter().enumerate().map(explain).collect()
+        };
+        let is_over = |row: &Row| options.fail_over.is_some() && row.standing == Standing::Over;
+        let failures = trace(those(&is_over), options.fail_over);
+        let has_risen = |row: &Row| row.has_changed() && row.verdict == Verdict::Slower;
+        let rises = if failures.is_empty() { trace(those(&has_risen), None) } else { Vec::new() };
+        let falls = those(&|row| row.has_changed() && row.verdict == Verdict::Faster);
+        let unsettled = those(&|row| !runs.is_one_pair() && row.standing == Standing::Open);
+        let runs_needed = unsettled.iter().filter_map(|row| row.runs_needed).max();
+        let unfit = fitness::unfit(runs).filter(|_| options.fail_over.is_some());
+        let mut diff = Self {
+            verdict: Verdict::Inconclusive,
+            passed: options.fail_over.map(|_| failures.is_empty() && unfit.is_none()),
+            failures,
+            rises,
+            falls: falls.into_iter().cloned().collect(),
+            unsettled: unsettled.into_iter().cloned().collect(),
+            runs_needed,
+            unfit,
+            schema: 1,
+            runs: Evidence {
+                old: runs.sides()[0].len(),
+                new: runs.sides()[1].len(),
+                paired: runs.design() == Design::Paired,
+                confidence: Confidence::LEVEL,
+                rows_checked: checked.len(),
+            },
+            check: options.fail_over.map(|percent| Check { percent, noise_floor_ns: time_floor }),
+            wall: judged.run_row(Quantity::Time),
+            rss_peak: judged.run_row(Quantity::Rss),
+            tables: judged.tables,
+            rows_left_out: 0,
+            warnings: fitness::warnings(runs),
+        };
+        if !diff.is_one_pair() && fitness::unfit(runs).is_none() {
+            diff.verdict = diff.verdict_of_rows();
+        }
+        diff.keep_top(options.top.unwrap_or(usize::MAX));
+        Ok(diff)
+    }
+
+    /// Compares one run with another.
+    pub fn of_pair(old: &Model, new: &Model, options: &Options) -> Result<Self> {
+        let mut runs = Runs::paired(options.choice.quantities());
+        runs.add(Side::Old, "old", old);
+        runs.add(Side::New, "new", new);
+        Self::between(&runs, options)
+    }
+
+    pub fn is_one_pair(&self) -> bool {
+        (self.runs.old, self.runs.new) == (1, 1)
+    }
+
+    /// With a check, what matters first is whether it is settled. Without one, a sure change is
+    /// news even while other rows are open.
+    fn verdict_of_rows(&self) -> Verdict {
+        let is_open = !self.unsettled.is_empty();
+        if !self.failures.is_empty() {
+            Verdict::Slower
+        } else if is_open && self.check.is_some() {
+            Verdict::Inconclusive
+        } else if !self.rises.is_empty() {
+            Verdict::Slower
+        } else if !self.falls.is_empty() {
+            Verdict::Faster
+        } else if is_open {
+            Verdict::Inconclusive
+        } else {
+            Verdict::Same
+        }
+    }
+
+    fn keep_top(&mut self, top: usize) {
+        for table in self.tables.iter_mut().filter(|table| table.head.kind != &RUN) {
+            self.rows_left_out += table.rows.len().saturating_sub(top);
+            table.rows.truncate(top);
+        }
+    }
+}
+
+/// One list for each kind of row, such as `phases`, even if it is empty.
+fn by_kind<S: Serializer>(tables: &[Table], serializer: S) -> Result<S::Ok, S::Error> {
+    let mut lists: IndexMap<&str, Vec<&Row>> =
+        KINDS.iter().map(|kind| (kind.json_key, Vec::new())).collect();
+    for table in tables {
+        lists.entry(table.head.kind.json_key).or_default().extend(&table.rows);
+    }
+    serializer.collect_map(lists)
+}

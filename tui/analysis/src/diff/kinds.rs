@@ -1,0 +1,223 @@
+//! The kinds of rows, and how each is read from a model.
+//!
+//! A new kind is a [`Kind`] in [`KINDS`]. Statistics, patterns and every output format follow.
+
+use phasetop_ledger::{PathId, Quality, Unit};
+use serde::{Serialize, Serializer};
+
+use super::quantity::Quantity;
+use super::series::Reading;
+use crate::columns::{Column, Listing, SELF, TOTAL, Totals};
+use crate::model::{FunctionQuery, Model, Ranking, Summary, Timer};
+
+pub static KINDS: &[&Kind] = &[&RUN, &PHASE, &FUNCTION, &COUNTER];
+
+#[derive(Debug)]
+pub struct Kind {
+    /// The `kind` of its rows in JSON, and the prefix that picks them in a pattern.
+    pub word: &'static str,
+    /// The key of its list of rows in JSON.
+    pub json_key: &'static str,
+    title: &'static str,
+    /// Its rows of a chosen quantity are checked even if `--only` does not name them.
+    pub is_checked: bool,
+    /// Its tables, given the quantities that are to be checked.
+    tables: fn(&[Quantity]) -> Vec<TableHead>,
+    read: fn(&TableHead, &Source<'_>) -> Readings,
+}
+
+/// What a table holds: the rows of one kind, by one quantity.
+#[derive(Clone, Copy, Debug)]
+pub struct TableHead {
+    pub kind: &'static Kind,
+    pub quantity: Quantity,
+    pub unit: Unit,
+    /// What is measured, such as `total time`. It is empty if the rows' names say so.
+    pub label: &'static str,
+    /// The best quality that its values can have.
+    pub best_quality: Quality,
+    /// See [`Column::bias`].
+    pub bias: f64,
+}
+
+/// One run's part of a table.
+pub struct Readings {
+    pub rows: Vec<(String, Reading)>,
+    /// What a name that is not among the rows stands for.
+    pub missing: Reading,
+}
+
+/// A model, with the lists that several tables read.
+pub struct Source<'a> {
+    pub model: &'a Model,
+    pub phases: Vec<Timer>,
+    pub functions: Ranking,
+}
+
+pub static RUN: Kind = Kind {
+    word: "run",
+    json_key: "run",
+    title: "Run",
+    is_checked: true,
+    tables: |_| {
+        let quantities = Quantity::all().filter_map(|one| Some((one, of_whole_run(one)?)));
+        quantities.map(|(quantity, (_, unit, _))| TableHead::exact(&RUN, quantity, unit)).collect()
+    },
+    read: |head, source| {
+        let row =
+            of_whole_run(head.quantity).map(|(name, _, read)| (name.into(), read(source.model)));
+        Readings { rows: Vec::from_iter(row), missing: Reading::Unknown }
+    },
+};
+
+pub static PHASE: Kind = Kind {
+    word: "phase",
+    json_key: "phases",
+    title: "Phases",
+    is_checked: true,
+    tables: |quantities| column_tables(&PHASE, Listing::Phases, quantities),
+    read: |head, source| {
+        let timers = source.phases.iter().filter(|timer| timer.path != PathId::ROOT);
+        let rows = timers.map(|timer| (source.model.names.leaf_name(timer.path), timer.totals()));
+        read_column(head.quantity.column(Listing::Phases), rows, Reading::Absent)
+    },
+};
+
+pub static FUNCTION: Kind = Kind {
+    word: "function",
+    json_key: "functions",
+    title: "Functions",
+    is_checked: false,
+    tables: |quantities| column_tables(&FUNCTION, Listing::Functions, quantities),
+    read: |head, Source { functions, .. }| {
+        let rows = functions.rows.iter().map(|function| (&*function.name, function.totals()));
+        let missing = if functions.other.is_some() { Reading::Unknown } else { Reading::Absent };
+        read_column(head.quantity.column(Listing::Functions), rows, missing)
+    },
+};
+
+static COUNTER: Kind = Kind {
+    word: "counter",
+    json_key: "counters",
+    title: "Counters",
+    is_checked: true,
+    tables: |_| vec![TableHead::exact(&COUNTER, Quantity::Counters, Unit::Count)],
+    read: |_, Source { model, .. }| {
+        let rows = model.counters(Summary::Name, false).into_iter().map(|row| {
+            (model.names.counter_name(row.counter).into(), Reading::Known(row.value, row.quality))
+        });
+        Readings { rows: rows.collect(), missing: Reading::Absent }
+    },
+};
+
+type ReadRun = fn(&Model) -> Reading;
+
+/// The name of the whole run's row for a quantity, if it has one.
+fn of_whole_run(quantity: Quantity) -> Option<(&'static str, Unit, ReadRun)> {
+    Some(match quantity.word() {
+        "time" => {
+            ("wall time", Unit::Nanos, |model| Reading::exact(model.wall().map(|wall| wall.0)))
+        }
+        "rss" => {
+            ("peak RSS", Unit::Bytes, |model| Reading::exact(model.rss().peak.map(|peak| peak.0)))
+        }
+        "cpu" => ("CPU time", Unit::Nanos, |model| Reading::exact(model.cpu().map(|cpu| cpu.0))),
+        "alloc" => ("bytes allocated", Unit::Bytes, bytes_allocated),
+        _ => return None,
+    })
+}
+
+fn bytes_allocated(model: &Model) -> Reading {
+    if !model.tracks_heap() {
+        return Reading::Unknown;
+    }
+    let bytes = model.allocations().into_iter().map(|context| context.bytes.0);
+    Reading::Known(bytes.fold(0, u64::saturating_add), model.completeness())
+}
+
+/// A table for each quantity that has a column. If none has, time is still worth listing.
+fn column_tables(kind: &'static Kind, listing: Listing, quantities: &[Quantity]) -> Vec<TableHead> {
+    let head = |&quantity: &Quantity| {
+        let column = quantity.column(listing)?;
+        let (best_quality, bias) = (column.best_quality(), column.bias);
+        Some(TableHead {
+            kind,
+            quantity,
+            unit: column.unit,
+            label: label(column),
+            best_quality,
+            bias,
+        })
+    };
+    let heads: Vec<TableHead> = quantities.iter().filter_map(head).collect();
+    if heads.is_empty() { Vec::from_iter(head(&Quantity::Time)) } else { heads }
+}
+
+/// A column's heading leans on the table around it, which a title or a sentence does not have.
+fn label(column: &'static Column) -> &'static str {
+    match column.key {
+        _ if column.is(&TOTAL) => "total time",
+        _ if column.is(&SELF) => "self time",
+        "cpu_ns" => "CPU time",
+        "alloc_bytes" => "bytes allocated",
+        "alloc_count" => "allocations",
+        _ => column.name,
+    }
+}
+
+fn read_column<'a>(
+    column: Option<&Column>,
+    rows: impl Iterator<Item = (&'a str, Totals<'a>)>,
+    missing: Reading,
+) -> Readings {
+    let reading = |totals: &Totals<'_>| {
+        column.and_then(|one| Some(Reading::Known(one.amount(totals)?, one.row_quality(totals))))
+    };
+    let rows: Vec<(String, Reading)> = rows
+        .map(|(name, totals)| (name.into(), reading(&totals).unwrap_or(Reading::Unknown)))
+        .collect();
+    // A run that does not measure this says nothing of the rows that it lacks, either.
+    let is_measured = rows.is_empty() || rows.iter().any(|(_, one)| *one != Reading::Unknown);
+    Readings { rows, missing: if is_measured { missing } else { Reading::Unknown } }
+}
+
+/// Every table that is read, in the order in which they are shown.
+pub fn tables(quantities: &[Quantity]) -> Vec<TableHead> {
+    KINDS.iter().flat_map(|kind| (kind.tables)(quantities)).collect()
+}
+
+impl<'a> Source<'a> {
+    pub fn new(model: &'a Model) -> Self {
+        let functions = model.rank_functions(FunctionQuery::default());
+        Self { model, phases: model.timers(Summary::Name), functions }
+    }
+}
+
+impl TableHead {
+    fn exact(kind: &'static Kind, quantity: Quantity, unit: Unit) -> Self {
+        Self { kind, quantity, unit, label: "", best_quality: Quality::Exact, bias: 0.0 }
+    }
+
+    pub fn title(&self) -> String {
+        match self.label {
+            "" => self.kind.title.into(),
+            label => format!("{}, by {label}", self.kind.title),
+        }
+    }
+
+    pub fn read(&self, source: &Source<'_>) -> Readings {
+        (self.kind.read)(self, source)
+    }
+}
+
+impl PartialEq for Kind {
+    fn eq(&self, other: &Self) -> bool {
+        self.word == other.word
+    }
+}
+
+impl Serialize for Kind {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.word)
+    }
+}

@@ -1,0 +1,197 @@
+//! The runs of both sides, each reduced to the figures that are compared.
+//!
+//! A model can be large, so it is read once and let go. Names are stored once for all runs.
+
+use foldhash::HashMap;
+use indexmap::IndexSet;
+use phasetop_ledger::message::Exit;
+use phasetop_ledger::totals::Cost;
+use phasetop_ledger::{Nanos, PathId};
+
+use super::kinds::{self, Source, TableHead};
+use super::quantity::Quantity;
+use super::series::{Reading, Series};
+use crate::model::{Model, Status, Summary};
+use crate::statistics::Design;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Old,
+    New,
+}
+
+impl Side {
+    pub const BOTH: [Self; 2] = [Self::Old, Self::New];
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Old => "old",
+            Self::New => "new",
+        }
+    }
+}
+
+/// The name of a row, or of a phase or function, in any of the runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NameId(u32);
+
+/// One run's part of a table.
+struct Table {
+    readings: HashMap<NameId, Reading>,
+    /// What a name that is not among the readings stands for.
+    missing: Reading,
+}
+
+/// A path of phases in one run.
+pub struct PhasePath {
+    /// Innermost first. It is empty for the time outside any phase.
+    pub phases: Vec<NameId>,
+    pub total: Nanos,
+    pub self_time: Nanos,
+    /// What each function spent in this very path.
+    pub functions: Vec<(NameId, Cost)>,
+}
+
+pub struct Run {
+    /// How messages name it: its file, or its pair.
+    pub name: String,
+    pub status: Status,
+    pub exit: Option<Exit>,
+    pub has_phases: bool,
+    pub warnings: Vec<String>,
+    /// Since the Unix epoch.
+    pub started: Option<Nanos>,
+    pub paths: Vec<PhasePath>,
+    /// In the order of [`Runs::heads`].
+    tables: Vec<Table>,
+}
+
+pub struct Runs {
+    heads: Vec<TableHead>,
+    names: IndexSet<Box<str>>,
+    sides: [Vec<Run>; 2],
+    /// The caller has run them in pairs. Otherwise their starts have to show it.
+    is_paired: bool,
+}
+
+impl Runs {
+    /// For runs of which the nth old one is made next to the nth new one.
+    pub fn paired(quantities: &[Quantity]) -> Self {
+        Self { is_paired: true, ..Self::recorded(quantities) }
+    }
+
+    /// For runs that were made earlier, in any order.
+    pub fn recorded(quantities: &[Quantity]) -> Self {
+        let heads = kinds::tables(quantities);
+        Self { heads, names: IndexSet::new(), sides: Default::default(), is_paired: false }
+    }
+
+    pub fn add(&mut self, side: Side, name: &str, model: &Model) {
+        let source = Source::new(model);
+        let readings = Vec::from_iter(self.heads.iter().map(|head| head.read(&source)));
+        let tables = readings.into_iter().map(|table| Table {
+            readings: (table.rows.into_iter())
+                .map(|(name, reading)| (self.intern(&name), reading))
+                .collect(),
+            missing: table.missing,
+        });
+        let run = Run {
+            tables: tables.collect(),
+            name: name.into(),
+            status: model.status(),
+            exit: model.exit,
+            has_phases: model.has_phases(),
+            warnings: model.warnings(),
+            started: model.started(),
+            paths: self.read_paths(source),
+        };
+        let runs = &mut self.sides[side as usize];
+        runs.push(run);
+        if !self.is_paired {
+            runs.sort_by_key(|run| run.started);
+        }
+    }
+
+    fn intern(&mut self, name: &str) -> NameId {
+        let index = self.names.get_index_of(name);
+        NameId(index.unwrap_or_else(|| self.names.insert_full(name.into()).0) as u32)
+    }
+
+    fn read_paths(
+        &mut self,
+        Source { model, functions: ranking, .. }: Source<'_>,
+    ) -> Vec<PhasePath> {
+        let mut functions: HashMap<PathId, Vec<(NameId, Cost)>> = HashMap::default();
+        for function in ranking.rows {
+            let name = self.intern(&function.name);
+            for (path, cost) in function.times.paths {
+                functions.entry(path).or_default().push((name, cost));
+            }
+        }
+        let paths = model.timers(Summary::Complete).into_iter().map(|timer| PhasePath {
+            phases: (model.names.ancestry(timer.path))
+                .map(|path| self.intern(model.names.leaf_name(path)))
+                .collect(),
+            total: timer.times.total,
+            self_time: timer.self_time().unwrap_or_default(),
+            functions: functions.remove(&timer.path).unwrap_or_default(),
+        });
+        paths.collect()
+    }
+
+    pub(super) fn sides(&self) -> &[Vec<Run>; 2] {
+        &self.sides
+    }
+
+    pub(super) fn heads(&self) -> &[TableHead] {
+        &self.heads
+    }
+
+    pub(super) fn name(&self, id: NameId) -> &str {
+        &self.names[id.0 as usize]
+    }
+
+    pub(super) fn id(&self, name: &str) -> Option<NameId> {
+        self.names.get_index_of(name).map(|index| NameId(index as u32))
+    }
+
+    pub(super) fn is_one_pair(&self) -> bool {
+        self.sides.iter().all(|side| side.len() == 1)
+    }
+
+    /// Recordings count as pairs if each pair had begun before any run of the next did.
+    pub(super) fn design(&self) -> Design {
+        let [old, new] = &self.sides;
+        let starts: Option<Vec<(Nanos, Nanos)>> =
+            old.iter().zip(new).map(|(old, new)| old.started.zip(new.started)).collect();
+        let are_in_turn = |starts: Vec<(Nanos, Nanos)>| {
+            starts.is_sorted_by(|first, next| first.0.max(first.1) < next.0.min(next.1))
+        };
+        if old.len() == new.len() && (self.is_paired || starts.is_some_and(are_in_turn)) {
+            Design::Paired
+        } else {
+            Design::Independent
+        }
+    }
+
+    /// The names that any run has in the table at this index of [`Self::heads`], in order.
+    pub(super) fn names_in(&self, table: usize) -> Vec<NameId> {
+        let runs = self.sides.iter().flatten();
+        let ids: foldhash::HashSet<NameId> =
+            runs.flat_map(|run| run.tables[table].readings.keys().copied()).collect();
+        let mut ids = Vec::from_iter(ids);
+        ids.sort_unstable_by_key(|&id| self.name(id));
+        ids
+    }
+
+    pub(super) fn series(&self, table: usize, name: NameId) -> Series {
+        self.series_of(|run| {
+            let table = &run.tables[table];
+            table.readings.get(&name).copied().unwrap_or(table.missing)
+        })
+    }
+
+    pub(super) fn series_of(&self, read: impl Fn(&Run) -> Reading) -> Series {
+        Series(self.sides.each_ref().map(|side| side.iter().map(&read).collect()))
+    }
+}

@@ -1,0 +1,75 @@
+//! One row's value in every run of both sides.
+
+use phasetop_ledger::Quality;
+
+/// What one run says of one row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reading {
+    /// An amount, and how the true value may differ from it in a way that more runs would not show.
+    Known(u64, Quality),
+    /// The run has no such row, so the amount is zero.
+    Absent,
+    /// The run does not tell.
+    Unknown,
+}
+
+impl Reading {
+    pub fn exact(amount: Option<u64>) -> Self {
+        amount.map_or(Self::Unknown, |amount| Self::Known(amount, Quality::Exact))
+    }
+
+    pub fn amount(self) -> Option<u64> {
+        match self {
+            Self::Known(amount, _) => Some(amount),
+            Self::Absent => Some(0),
+            Self::Unknown => None,
+        }
+    }
+
+    pub fn quality(self) -> Quality {
+        if let Self::Known(_, quality) = self { quality } else { Quality::Exact }
+    }
+}
+
+/// The readings of the old runs, and those of the new.
+#[derive(Clone, Debug)]
+pub struct Series(pub [Vec<Reading>; 2]);
+
+impl Series {
+    /// Each side's amounts, unless one of its runs does not tell. Leaving that run out instead
+    /// would bias the side, since it is mostly the small values that go missing.
+    pub fn amounts(&self) -> [Option<Vec<u64>>; 2] {
+        self.0.each_ref().map(|side| side.iter().map(|reading| reading.amount()).collect())
+    }
+
+    /// The quality of each side's mean.
+    pub fn qualities(&self) -> [Quality; 2] {
+        let of_side = |side: &Vec<Reading>| {
+            side.iter().map(|reading| reading.quality()).fold(Quality::Exact, Quality::combine)
+        };
+        self.0.each_ref().map(of_side)
+    }
+
+    /// The quality of new minus old, which is also that of their ratio.
+    pub fn quality_of_change(&self) -> Quality {
+        let [old, new] = self.qualities();
+        new.combine(old.negated())
+    }
+
+    /// For each side, whether none of its runs has the row.
+    pub fn is_absent(&self) -> [bool; 2] {
+        self.0.each_ref().map(|side| side.iter().all(|&reading| reading == Reading::Absent))
+    }
+
+    pub fn is_wholly_unknown(&self) -> bool {
+        self.0.iter().flatten().all(|&reading| reading == Reading::Unknown)
+    }
+
+    /// Whether every true value is below `floor`, so that no change can reach it.
+    pub fn is_below(&self, floor: u64) -> bool {
+        self.0.iter().flatten().all(|reading| {
+            matches!(reading.quality(), Quality::Exact | Quality::AtMost)
+                && reading.amount().is_some_and(|amount| amount < floor)
+        })
+    }
+}

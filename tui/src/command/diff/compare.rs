@@ -1,0 +1,82 @@
+//! Reads the flags of `phasetop diff`, and prints its result.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use phasetop_analysis::diff::{self, Choice, Diff, Options, Runs};
+use phasetop_analysis::report;
+use phasetop_ledger::Nanos;
+
+use super::pairs::Plan;
+use super::single_run::FailedRun;
+use super::{recordings, saved};
+use crate::cli::DiffArgs;
+use crate::command::follow;
+
+pub fn diff(args: DiffArgs) -> Result<ExitCode> {
+    let check = &args.check;
+    let options = Options {
+        choice: Choice::new(&check.measure, &check.only, &check.ignore),
+        fail_over: check.fail_over,
+        noise_floor: check.noise_floor.map(Nanos::from_millis),
+        top: Some(args.top).filter(|&top| top > 0),
+    };
+    let runs = match gather(&args, &options.choice) {
+        Ok(runs) => runs,
+        Err(error) => return error.downcast::<FailedRun>().map(|failed| failed.report()),
+    };
+    let diff = Diff::between(&runs, &options)?;
+    let text = match (args.json, args.markdown) {
+        (true, _) => report::json_text(&diff)?,
+        (_, true) => diff::markdown(&diff),
+        _ => diff::plain(&diff),
+    };
+    let written = io::stdout().write_all(text.as_bytes()).map(|()| ExitCode::SUCCESS);
+    follow::exit_status(
+        written.map_err(Into::into),
+        (diff.passed == Some(false)).then_some(ExitCode::FAILURE),
+    )
+}
+
+fn gather(args: &DiffArgs, choice: &Choice) -> Result<Runs> {
+    if let Some(pairs) = args.running.runs {
+        let commands = [one_command("--old", &args.old)?, one_command("--new", &args.new)?];
+        return Plan::new(commands, pairs, &args.running)?.run(choice);
+    }
+    let sides = match (&args.old_source, &args.new_source) {
+        (Some(old), Some(new)) => [vec![old.clone()], vec![new.clone()]],
+        (Some(folder), None) => saved::sides(Path::new(folder))?.map(|side| vec![side.into()]),
+        (None, _) => {
+            refuse_commands(args.old.iter().chain(&args.new))?;
+            [args.old.clone(), args.new.clone()]
+        }
+    };
+    recordings::read(sides, choice, &args.import)
+}
+
+fn one_command<'a>(flag: &str, words: &'a [OsString]) -> Result<&'a str> {
+    match words {
+        [command] => match command.to_str() {
+            Some(text) if text.trim().is_empty() => bail!("the command of {flag} is empty"),
+            Some(text) => Ok(text),
+            None => bail!("the command of {flag} is not valid UTF-8"),
+        },
+        _ => bail!("with --runs, {flag} takes one command: put it in quotes, with its arguments"),
+    }
+}
+
+/// Catches a forgotten `--runs`, which would otherwise give an error about an unreadable file.
+fn refuse_commands<'a>(words: impl Iterator<Item = &'a OsString>) -> Result<()> {
+    for word in words.filter(|word| !Path::new(word).exists()) {
+        if word != "-" {
+            bail!(
+                "there is no file `{}`: to run it as a command, add --runs 10",
+                word.to_string_lossy()
+            );
+        }
+    }
+    Ok(())
+}

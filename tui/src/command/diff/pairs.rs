@@ -1,0 +1,112 @@
+//! Runs the two commands in pairs.
+//!
+//! The runs of a pair are neighbours in time, so a machine that slows down slows both. The side
+//! that goes first alternates, so that neither always finds the caches as the other left them.
+
+use anyhow::{Result, bail};
+use phasetop_analysis::diff::{Choice, Runs, Side};
+use phasetop_analysis::model::Model;
+use phasetop_analysis::units::counted;
+
+use super::command_line;
+use super::progress::Progress;
+use super::saved::SavedRuns;
+use super::single_run::{self, FailedRun};
+use crate::cli::RunsArgs;
+use crate::record::Recorder;
+use crate::source::Source;
+
+/// What to run. Its arrays are indexed by [`Side`].
+pub struct Plan<'a> {
+    commands: [&'a str; 2],
+    sources: [Source; 2],
+    preparations: Option<[&'a str; 2]>,
+    warmup_pairs: u32,
+    pairs: u32,
+    saved: Option<SavedRuns>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(commands: [&'a str; 2], pairs: u32, args: &'a RunsArgs) -> Result<Self> {
+        let preparations = match &args.prepare[..] {
+            [] => None,
+            [both] => Some([both.as_str(); 2]),
+            [old, new] => Some([old.as_str(), new.as_str()]),
+            _ => bail!("--prepare is given once for both sides, or once for each, and no more"),
+        };
+        Ok(Self {
+            commands,
+            sources: command_line::for_both_sides(commands),
+            preparations,
+            warmup_pairs: args.warmup,
+            pairs,
+            saved: args.save.as_deref().map(|path| SavedRuns::create(path, pairs)).transpose()?,
+        })
+    }
+
+    /// A run that fails ends it all, with a [`FailedRun`] as the error.
+    pub fn run(self, choice: &Choice) -> Result<Runs> {
+        let mut progress =
+            Progress::new(2 * (u64::from(self.warmup_pairs) + u64::from(self.pairs)));
+        for pair in 1..=self.warmup_pairs {
+            let name = format!("warm-up {pair} of {}", self.warmup_pairs);
+            for side in order(pair) {
+                self.run_side(side, &name, None, &mut progress)?;
+            }
+        }
+        let mut runs = Runs::paired(choice.quantities());
+        for pair in 1..=self.pairs {
+            self.measure_pair(pair, &mut runs, &mut progress)
+                .map_err(|error| self.mention_saved(error, pair - 1))?;
+            // A row may yet appear in a later run, but a typo should not cost the whole wait.
+            if let (1, Err(error)) = (pair, choice.validate(&runs)) {
+                progress.say(&format!("after the first pair, {error}"));
+            }
+        }
+        Ok(runs)
+    }
+
+    fn measure_pair(&self, pair: u32, runs: &mut Runs, progress: &mut Progress) -> Result<()> {
+        let name = format!("pair {pair} of {}", self.pairs);
+        for side in order(pair) {
+            let recorder = self.saved.as_ref().map(|saved| saved.begin(side)).transpose()?;
+            runs.add(side, &name, &self.run_side(side, &name, recorder, progress)?);
+        }
+        self.saved.as_ref().map_or(Ok(()), |saved| saved.keep_pair(pair))
+    }
+
+    fn run_side(
+        &self,
+        side: Side,
+        pair_name: &str,
+        recorder: Option<Recorder>,
+        progress: &mut Progress,
+    ) -> Result<Model> {
+        let word = side.word();
+        progress.begin_run(format!("{pair_name}, {word}"));
+        if let Some(command) = self.preparations.map(|commands| commands[side as usize]) {
+            let what = format!("`{command}`, which prepares the {word} run of {pair_name},");
+            single_run::run(command_line::in_shell(command), &what, None, progress)?;
+        }
+        let what =
+            format!("the {word} command of {pair_name}, `{}`,", self.commands[side as usize]);
+        let model =
+            single_run::run(self.sources[side as usize].clone(), &what, recorder, progress)?;
+        progress.end_run();
+        Ok(model)
+    }
+
+    fn mention_saved(&self, mut error: anyhow::Error, whole_pairs: u32) -> anyhow::Error {
+        if let (Some(failed), Some(saved), 1..) =
+            (error.downcast_mut::<FailedRun>(), &self.saved, whole_pairs)
+        {
+            let pairs = counted(whole_pairs.into(), "whole pair is", "whole pairs are");
+            failed.reason += &format!("; {pairs} saved in {}", saved.folder().display());
+        }
+        error
+    }
+}
+
+fn order(pair: u32) -> [Side; 2] {
+    if pair % 2 == 1 { [Side::Old, Side::New] } else { [Side::New, Side::Old] }
+}

@@ -1,0 +1,72 @@
+//! Reads runs that were made earlier.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use phasetop_analysis::diff::{Choice, Runs, Side};
+use phasetop_analysis::model::Model;
+use phasetop_ledger::message::Focus;
+
+use crate::cli::{ImportArgs, SourceArgs};
+use crate::command::follow::{self, StateNow};
+use crate::command::resolve;
+
+/// Each word is a source, or a folder of recordings. Only one model is held at a time.
+pub fn read(sides: [Vec<OsString>; 2], choice: &Choice, import: &ImportArgs) -> Result<Runs> {
+    let mut runs = Runs::recorded(choice.quantities());
+    for (side, words) in Side::BOTH.into_iter().zip(sides) {
+        let mut sources = Vec::new();
+        for word in words {
+            match &recordings_in(Path::new(&word))?[..] {
+                [] => sources.push(word),
+                recordings => sources.extend(recordings.iter().map(OsString::from)),
+            }
+        }
+        refuse_repeats(&sources)?;
+        for source in sources {
+            let name = source.to_string_lossy().into_owned();
+            runs.add(side, &name, &load(source, import)?);
+        }
+    }
+    Ok(runs)
+}
+
+/// The whole of a file, or the present state of a running process.
+fn load(word: OsString, import: &ImportArgs) -> Result<Model> {
+    let args = SourceArgs { source: Some(word), import: import.clone(), ..SourceArgs::default() };
+    let source = resolve::resolve(args)?.without_asking()?;
+    let mut state_now = StateNow::of(&source, Duration::ZERO);
+    let (feed, mut model) = follow::open(source, Focus::default())?;
+    if let Some(signal) = follow::follow(&feed, &mut model, &mut state_now)? {
+        bail!("interrupted by {}", signal.name());
+    }
+    follow::require_totals(&model).map(|()| model)
+}
+
+/// The `.ptop` files right inside a folder, in order of name. Any other folder is one run, such
+/// as a build's traces.
+fn recordings_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    if !folder.is_dir() {
+        return Ok(Vec::new());
+    }
+    let mut paths: Vec<PathBuf> = folder
+        .read_dir()
+        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
+        .with_context(|| format!("cannot read {}", folder.display()))?;
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "ptop"));
+    paths.sort();
+    Ok(paths)
+}
+
+/// A run that counted twice would make the side seem steadier than it is.
+fn refuse_repeats(sources: &[OsString]) -> Result<()> {
+    let mut seen = foldhash::HashSet::default();
+    for path in sources.iter().map(Path::new) {
+        if path.canonicalize().is_ok_and(|path| !seen.insert(path)) {
+            bail!("{} is given twice on one side, which would hide the noise", path.display());
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,128 @@
+//! Runs one command to its end with its output hidden, and explains a failure.
+
+use std::fmt;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use phasetop_analysis::model::{Model, Status};
+use phasetop_analysis::units::counted;
+use phasetop_analysis::{report, text};
+use phasetop_ledger::message::{Exit, Focus};
+
+use super::progress::Progress;
+use crate::command::follow::{self, Observer};
+use crate::errors;
+use crate::interrupt::{self, Signal};
+use crate::record::Recorder;
+use crate::source::{Child, Source, Streams};
+
+/// How many of the last lines of a failed run's output are printed.
+const OUTPUT_LINES: usize = 200;
+
+/// A run that failed, was killed or was interrupted, which stops the comparison.
+#[derive(Debug)]
+pub struct FailedRun {
+    pub reason: String,
+    /// The end of its output, and what it was doing if it was cut off.
+    evidence: String,
+    status: ExitCode,
+}
+
+impl FailedRun {
+    /// Prints it on standard error, and gives the status to exit with.
+    pub fn report(&self) -> ExitCode {
+        // The status still tells, if nobody reads this.
+        let _ = io::stderr().write_all(self.evidence.as_bytes());
+        errors::say(&self.reason);
+        self.status
+    }
+}
+
+impl fmt::Display for FailedRun {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.reason)
+    }
+}
+
+impl std::error::Error for FailedRun {}
+
+/// `what` names the run in messages.
+pub fn run(
+    command: Source,
+    what: &str,
+    mut recorder: Option<Recorder>,
+    progress: &mut Progress,
+) -> Result<Model> {
+    interrupt::catch()?;
+    let (feed, mut model) = command.open(Focus::default(), Streams::Hidden)?;
+    if let Some(recorder) = &mut recorder {
+        recorder.begin(&model);
+    }
+    let mut watch = Watch { progress, has_prompted: false };
+    let interruption = follow::follow(&feed, &mut model, &mut (&mut watch, &mut recorder))?;
+    if feed.child.as_ref().is_some_and(Child::is_running) {
+        follow::stop(&feed, &mut model, &mut recorder, Signal::KILL)?;
+    }
+    let (how, evidence) = if let Some(signal) = interruption {
+        (format!("was interrupted by {}", signal.name()), String::new())
+    } else if watch.has_prompted {
+        ("asked for the terminal, which a timed run cannot have".into(), last_output(&model))
+    } else if let Some(how) = how_it_failed(&model) {
+        let is_cut_off = model.status() == Status::CutOff && model.has_phases();
+        let post_mortem = if is_cut_off { report::post_mortem(&model) } else { String::new() };
+        (how, last_output(&model) + &post_mortem)
+    } else {
+        follow::require_totals(&model)?;
+        return recorder.map_or(Ok(()), Recorder::finish).map(|()| model);
+    };
+    // Status 1 is kept for a failed check, so that a script can tell the two apart.
+    let status = match interruption {
+        Some(signal) => Some(ExitCode::from(signal.status())),
+        None => follow::failure_status(&feed, &model, None),
+    };
+    let status = status.filter(|&status| status != ExitCode::FAILURE && !watch.has_prompted);
+    let status = status.unwrap_or(errors::USAGE.into());
+    Err(FailedRun { reason: format!("no verdict: {what} {how}"), evidence, status }.into())
+}
+
+fn how_it_failed(model: &Model) -> Option<String> {
+    match model.exit? {
+        Exit::Status(0) if model.status() == Status::CutOff => {
+            let casualties = model.casualties().unwrap_or("a process was cut off".into());
+            Some(format!("did not finish: {casualties}"))
+        }
+        Exit::Status(0) => None,
+        Exit::Status(status) => Some(format!("failed with exit status {status}")),
+        Exit::Signal(signal) => Some(format!("was killed by {}", Signal(signal).name())),
+    }
+}
+
+fn last_output(model: &Model) -> String {
+    let lines = model.output.lines();
+    let shown = lines.range(lines.len().saturating_sub(OUTPUT_LINES)..);
+    let mut output = match model.output.count() - shown.len() as u64 {
+        0 => String::new(),
+        earlier => {
+            let lines =
+                counted(earlier, "earlier line of output is", "earlier lines of output are");
+            format!("phasetop: {lines} left out\n")
+        }
+    };
+    output.extend(shown.map(|line| text::output_line(line) + "\n"));
+    output
+}
+
+/// Keeps the progress bar moving, and gives up on a command that is stopped at a prompt.
+struct Watch<'a> {
+    progress: &'a mut Progress,
+    has_prompted: bool,
+}
+
+impl Observer for Watch<'_> {
+    fn after(&mut self, model: &Model) -> Result<bool> {
+        self.progress.refresh();
+        self.has_prompted |= model.wants_terminal;
+        Ok(!self.has_prompted)
+    }
+}

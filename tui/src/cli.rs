@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use phasetop_analysis::columns::Sort;
+use phasetop_analysis::grouping::{Grouping, RowKind};
 use phasetop_analysis::model::{Summary, Thresholds};
 use phasetop_analysis::profile::{SamplingMethod, SamplingOptions};
 use phasetop_analysis::report::{Contents, NameRule, Selection};
@@ -120,6 +121,14 @@ pub struct SelectionArgs {
     #[arg(long, value_name = "KEY", ignore_case = true, default_value = "self")]
     #[arg(value_parser = one_of(Sort::all(), |sort| (sort.flag_value(), sort.help())))]
     pub sort: Sort,
+    /// List only this kind of row among the functions
+    #[arg(long, ignore_case = true)]
+    #[arg(value_parser = one_of(RowKind::ALL, |kind| (kind.word(), kind.help())))]
+    pub kind: Option<RowKind>,
+    /// Add up the functions that belong together
+    #[arg(long, value_name = "BY", ignore_case = true)]
+    #[arg(value_parser = one_of(Grouping::ALL, |grouping| (grouping.word(), grouping.help())))]
+    pub group: Option<Grouping>,
     /// Focus on this function's phases, and never merge it into (other); * means each function
     #[arg(long, value_name = "FUNCTION", value_parser = function_name)]
     pub timing_focus: Vec<String>,
@@ -150,6 +159,8 @@ impl From<SelectionArgs> for Selection {
         Self {
             top: args.top,
             sort: args.sort,
+            kind: args.kind,
+            group: args.group,
             timing_focus: args.timing_focus,
             verbose_focus: args.verbose_focus,
             summary: args.summary,

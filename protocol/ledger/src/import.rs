@@ -15,6 +15,8 @@ pub enum ImportFact {
     GroupTotal(GroupTotal),
     /// The id that a memory profiler gave to the allocation context with this path.
     StackId((PathId, u64)),
+    /// Every group that needs a [`GroupTotal`] has had one.
+    GroupTotalsEnd,
 }
 
 /// How a file was read, in words for the user.
@@ -68,7 +70,9 @@ pub struct ImportFacts {
     pub files: Vec<Arc<FileTotal>>,
     pub includers: BTreeMap<String, Arc<Includers>>,
     /// By grouping and name.
-    pub group_totals: BTreeMap<(String, String), Nanos>,
+    pub group_totals: BTreeMap<String, BTreeMap<String, Nanos>>,
+    pub has_group_totals: bool,
+    group_rows: usize,
     pub stack_ids: BTreeMap<PathId, u64>,
 }
 
@@ -81,9 +85,14 @@ impl ImportFacts {
             ImportFact::Includers(includers) if self.includers.len() < most_rows => {
                 self.includers.insert(includers.header.clone(), includers.into());
             }
-            ImportFact::GroupTotal(group) if self.group_totals.len() < most_rows => {
-                self.group_totals.insert((group.grouping, group.name), group.total);
+            ImportFact::GroupTotal(group) if self.group_rows < most_rows => {
+                self.group_totals
+                    .entry(group.grouping)
+                    .or_default()
+                    .insert(group.name, group.total);
+                self.group_rows += 1;
             }
+            ImportFact::GroupTotalsEnd => self.has_group_totals = self.group_rows < most_rows,
             ImportFact::StackId((path, id)) => _ = self.stack_ids.insert(path, id),
             ImportFact::File(_) | ImportFact::Includers(_) | ImportFact::GroupTotal(_) => {}
         }
@@ -93,13 +102,17 @@ impl ImportFacts {
     pub(crate) fn facts(&self) -> impl Iterator<Item = ImportFact> {
         let files = self.files.iter().map(|file| ImportFact::File((**file).clone()));
         let includers = self.includers.values().map(|row| ImportFact::Includers((**row).clone()));
-        let group_totals = self.group_totals.iter().map(|((grouping, name), &total)| {
-            ImportFact::GroupTotal(GroupTotal {
-                grouping: grouping.clone(),
-                name: name.clone(),
-                total,
+        let group_totals = self.group_totals.iter().flat_map(|(grouping, totals)| {
+            totals.iter().map(move |(name, &total)| {
+                ImportFact::GroupTotal(GroupTotal {
+                    grouping: grouping.clone(),
+                    name: name.clone(),
+                    total,
+                })
             })
         });
+        let group_totals =
+            group_totals.chain(self.has_group_totals.then_some(ImportFact::GroupTotalsEnd));
         let stack_ids = self.stack_ids.iter().map(|(&path, &id)| ImportFact::StackId((path, id)));
         let reading = self.reading.clone().map(ImportFact::Reading);
         reading.into_iter().chain(files).chain(includers).chain(group_totals).chain(stack_ids)

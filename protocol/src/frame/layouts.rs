@@ -56,7 +56,7 @@ structs! {
 enums! {
     Subject { 0 Phase(path), 1 Function(name) }
     RunFact { 0 Command(title), 1 Exit(exit), 2 Warning(text), 3 Length(length) }
-    ImportFact { 0 Reading(reading), 1 File(file), 2 Includers(includers), 3 GroupTotal(group), 4 StackId(id) }
+    ImportFact { 0 Reading(reading), 1 File(file), 2 Includers(includers), 3 GroupTotal(group), 4 StackId(id), 5 GroupTotalsEnd }
     Exit { 0 Status(status), 1 Signal(signal) }
 }
 

@@ -37,6 +37,10 @@ pub fn act(action: Action, context: &mut Context<'_>) -> Effect {
             ui.notify("Within a phase, functions rank by their time in it; Esc leaves");
         }
         Action::Sort => ui.functions_mut().next_sort(model),
+        Action::Kind if ui.functions_mut().next_kind(model) => ui.show_functions(),
+        Action::Kind => ui.notify("This run has no headers, classes, templates or files."),
+        Action::Group if ui.functions_mut().next_grouping(model) => ui.show_functions(),
+        Action::Group => ui.notify("These names have no template, module, folder or crate."),
         Action::Top(direction) => ui.functions_mut().change_length(direction),
         Action::Verbose => toggle_verbose(context),
         Action::Summary => ui.notify("The summary mode is for the phases and counters views"),

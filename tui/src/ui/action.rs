@@ -51,6 +51,10 @@ pub enum Action {
     ShowView(usize),
     Filter,
     Sort,
+    /// Lists the next kind of row among the functions.
+    Kind,
+    /// Adds up the functions in the next way.
+    Group,
     /// Lists more functions, or fewer.
     Top(Direction),
     Verbose,

@@ -1,6 +1,7 @@
 //! Which functions are listed, and in which order.
 
 use phasetop_analysis::columns::Sort;
+use phasetop_analysis::grouping::{Grouping, RowKind};
 use phasetop_analysis::model::{FunctionQuery, Model, PhaseFilter};
 use phasetop_analysis::report::Selection;
 
@@ -16,6 +17,10 @@ const TOPS: [usize; 9] = [1, 5, 10, 20, 50, 100, 500, 1000, MAX_TOP];
 pub struct FunctionList {
     sort: Sort,
     top: usize,
+    kind: Option<RowKind>,
+    group: Option<Grouping>,
+    /// Whether the run has headers or files among its rows, so that the footer names the keys for them.
+    has_kinds: bool,
     filter: String,
     /// The phase in which functions rank by their time, and the view in which it was chosen.
     within: Option<(PhaseFilter, ViewId)>,
@@ -24,7 +29,8 @@ pub struct FunctionList {
 impl FunctionList {
     pub(super) fn new(selection: &Selection) -> Self {
         let top = selection.top_or(DEFAULT_TOP).map_or(MAX_TOP, |top| top.min(MAX_TOP));
-        Self { sort: selection.sort, top, filter: String::new(), within: None }
+        let Selection { sort, kind, group, .. } = *selection;
+        Self { sort, top, kind, group, has_kinds: false, filter: String::new(), within: None }
     }
 
     pub fn query(&self) -> FunctionQuery<'_> {
@@ -33,6 +39,8 @@ impl FunctionList {
             phase: self.within.map(|(phase, _)| phase),
             filter: &self.filter,
             top: Some(self.top),
+            kind: self.kind,
+            group: self.group,
             ..FunctionQuery::default()
         }
     }
@@ -42,6 +50,40 @@ impl FunctionList {
         let has_values = |sort: &Sort| *sort == self.sort || model.can_sort_by(*sort);
         let sorts: Vec<Sort> = Sort::all().filter(has_values).collect();
         self.sort = Direction::Forward.cycled(&sorts, self.sort);
+    }
+
+    pub(super) fn observe(&mut self, model: &Model) {
+        self.has_kinds = model.has_kinds_of_row();
+        self.sort = Selection { sort: self.sort, ..Selection::default() }.sort_for(model);
+    }
+
+    pub fn has_kinds(&self) -> bool {
+        self.has_kinds
+    }
+
+    /// Goes on to the next kind that the run has, and after the last to all rows. Says whether
+    /// there was any other to go to.
+    pub fn next_kind(&mut self, model: &Model) -> bool {
+        let mut kinds: Vec<_> =
+            RowKind::ALL.into_iter().filter(|&kind| model.has_rows_of(kind)).map(Some).collect();
+        // Where every row is a function, that kind would show the same as all rows.
+        if !model.has_rows_of(RowKind::Header) && !model.has_rows_of(RowKind::Class) {
+            kinds.retain(|&kind| kind != Some(RowKind::Function));
+        }
+        advance(&mut self.kind, kinds)
+    }
+
+    /// As [`Self::next_kind`], among the groupings that would change the list.
+    pub fn next_grouping(&mut self, model: &Model) -> bool {
+        let useful =
+            Grouping::ALL.into_iter().filter(|&grouping| model.can_group_by(grouping, self.kind));
+        let useful = useful.map(Some).collect();
+        advance(&mut self.group, useful)
+    }
+
+    /// Lists all functions singly again.
+    pub(super) fn clear_kind_and_grouping(&mut self) {
+        (self.kind, self.group) = (None, None);
     }
 
     pub fn change_length(&mut self, direction: Direction) {
@@ -68,4 +110,12 @@ impl FunctionList {
     pub(super) fn leave_phase(&mut self) -> Option<ViewId> {
         self.within.take().map(|(_, from)| from)
     }
+}
+
+/// Moves `choice` to the next of `choices`, or after the last to `None`. Says whether it changed.
+fn advance<T: Copy + PartialEq>(choice: &mut Option<T>, mut choices: Vec<Option<T>>) -> bool {
+    let position = choices.iter().position(|own| own == choice);
+    choices.push(None);
+    let next = if choice.is_none() { choices[0] } else { position.and_then(|at| choices[at + 1]) };
+    std::mem::replace(choice, next) != next
 }

@@ -63,6 +63,7 @@ impl Ui {
     pub fn observe(&mut self, model: &Model, playback: Playback) {
         self.playback = playback;
         self.palette.learn(model);
+        self.functions.observe(model);
         // A replay may have gone back to before the cursor.
         self.cursor = self.cursor.map(|cursor| cursor.min(model.now()));
         self.observe_code(model);
@@ -192,6 +193,13 @@ impl Ui {
         (self.view, self.overlay) = (ViewId::OVERVIEW, Some(Overlay::Filter));
     }
 
+    /// Shows the list of functions from its top, after a change to what its rows are.
+    pub fn show_functions(&mut self) {
+        self.focus.set_function(None);
+        self.select(ListId::FUNCTIONS, None);
+        self.show(ViewId::OVERVIEW);
+    }
+
     /// Goes to what a row of any view stands for.
     pub fn open(&mut self, row: &RowKey) {
         match row {
@@ -220,7 +228,10 @@ impl Ui {
         } else if !self.functions.query().filter.is_empty() {
             self.functions.clear_filter();
         } else {
-            self.view = self.functions.leave_phase().unwrap_or(self.view);
+            match self.functions.leave_phase() {
+                Some(view) => self.view = view,
+                None => self.functions.clear_kind_and_grouping(),
+            }
             self.select(ListId::FUNCTIONS, None);
         }
     }

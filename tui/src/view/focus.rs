@@ -1,7 +1,8 @@
 //! One function: its standing, its phase tree, its counters and its verbose lines.
 
 use phasetop_analysis::columns::{self, ALLOCATED, Column, Listing, RSS_PEAK, RSS_RISE, TOTAL};
-use phasetop_analysis::model::{Function, FunctionQuery, Summary, Timer, VerboseLine};
+use phasetop_analysis::model::{Function, Summary, Timer, VerboseLine};
+use phasetop_analysis::report::chain_text;
 use phasetop_analysis::text;
 use phasetop_analysis::units::{bytes, count, moment, or_unknown};
 use phasetop_analysis::value::{marked, share_text};
@@ -18,13 +19,12 @@ use super::scene::Scene;
 use super::table::TableColumn;
 use crate::ui::{ListId, RowKey, Scroll};
 
+/// How many of a group's functions, or of the ways to a header, are listed.
+const MOST_LISTED: usize = 4;
+
 pub fn draw(scene: Scene<'_>, name: &str, area: Rect, canvas: &mut Canvas<'_>) {
     let model = scene.model;
-    let mut ranking = model.rank_functions(FunctionQuery {
-        top: Some(0),
-        also: &[name.into()],
-        ..FunctionQuery::default()
-    });
+    let mut ranking = model.rank_one(name, scene.ui.functions().query());
     let function = ranking.rows.pop();
     let tree = function.as_ref().map(|function| model.breakdown_tree(function)).unwrap_or_default();
     let facts = function
@@ -91,7 +91,9 @@ fn facts(scene: Scene<'_>, function: &Function, width: usize) -> Vec<Line<'stati
         (function.has_more_workers || workers.len() < function.workers.len())
             .then(|| "others".into()),
     );
-    let mut context = vec![fact("ran on", text::fit(&workers.join(", "), width / 2))];
+    let ran_on =
+        (!workers.is_empty()).then(|| fact("ran on", text::fit(&workers.join(", "), width / 2)));
+    let mut context = Vec::from_iter(ran_on);
     if let (Some(rise), Some(peak)) = (RSS_RISE.value(&totals), RSS_PEAK.value(&totals)) {
         let rise = marked(rise.quality, format!("+{}", bytes(function.rss.growth)));
         context.push(fact("RSS while running", format!("{rise}, peak {}", peak.text(Unit::Bytes))));
@@ -106,7 +108,19 @@ fn facts(scene: Scene<'_>, function: &Function, width: usize) -> Vec<Line<'stati
         )
     });
     context.extend(counters);
-    [sums, context].into_iter().flat_map(|facts| wrapped(facts, width)).collect()
+    let mut lines: Vec<_> =
+        [sums, context].into_iter().flat_map(|facts| wrapped(facts, width)).collect();
+    let members = function.members.iter().filter(|member| **member != function.name);
+    let members = members.map(|member| ("has".into(), text::name(member).into_owned()));
+    let chains =
+        model.includers(&function.name).into_iter().flat_map(|includers| &includers.chains);
+    let chains =
+        chains.map(|chain| (format!("{}× included by", count(chain.count)), chain_text(chain)));
+    for (label, value) in members.chain(chains).take(MOST_LISTED) {
+        let room = width.saturating_sub(text::width(&label) + 1);
+        lines.push(Line::from(fact(&label, text::fit(&value, room))));
+    }
+    lines
 }
 
 /// On as many lines as they need, up to four.

@@ -2,9 +2,9 @@
 
 use phasetop_analysis::columns::{Listing, Sort};
 use phasetop_analysis::model::{Function, FunctionQuery, Ranking};
-use phasetop_analysis::text;
 use phasetop_analysis::units::{count, counted, duration};
 use phasetop_analysis::value::{marked, share_text};
+use phasetop_analysis::{report, text};
 use phasetop_ledger::name;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -26,10 +26,15 @@ pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     };
     let query = FunctionQuery { also, ..ui.functions().query() };
     let (ranking, phase) = (model.rank_functions(query), query.phase);
+    let subject = query.subject();
+    let is_plain = query.kind.is_none() && query.group.is_none();
     let title = match phase {
-        Some(phase) => format!("Slowest in {}", phase.label(&model.names)),
-        None if query.sort == Sort::default() => "Slowest functions".into(),
-        None => format!("Functions by {}", query.sort.title()),
+        Some(phase) if is_plain => format!("Slowest in {}", phase.label(&model.names)),
+        Some(phase) => format!("Slowest {subject} in {}", phase.label(&model.names)),
+        None if query.sort == Sort::default() => format!("Slowest {subject}"),
+        None => {
+            format!("{}{} by {}", subject[..1].to_uppercase(), &subject[1..], query.sort.title())
+        }
     };
     let mut inner = canvas.panel(area, &title, &notes(query, &ranking));
     if let Some(other) = ranking.other.filter(|_| inner.height > 2) {
@@ -43,15 +48,14 @@ pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
         canvas.line(Rect { y: inner.bottom(), height: 1, ..inner }, 0, Span::styled(merged, DIM));
     }
     if ranking.rows.is_empty() {
-        let is_narrowed = phase.is_some() || !query.filter.is_empty();
-        return canvas.explain(
-            inner,
-            if is_narrowed {
-                "None matches. Esc shows all."
-            } else {
-                "No function has been opened."
-            },
-        );
+        let reason = match model.reading() {
+            _ if phase.is_some() || !is_plain || !query.filter.is_empty() => {
+                "None matches. Esc shows all.".into()
+            }
+            Some(_) => report::reading_text(model),
+            None => "No function has been opened.".into(),
+        };
+        return canvas.explain(inner, &reason);
     }
     let key = |function: &Function| RowKey::Function(function.name.clone());
     canvas.list(
@@ -82,7 +86,7 @@ fn columns<'a>(
 ) -> Vec<TableColumn<'a, Function>> {
     let query = scene.ui.functions().query();
     let sorted_by = query.phase.is_none().then_some(query.sort.column());
-    let longest_name = widest(rows.iter().take(1000).map(|row| text::name(&row.name))) + 2;
+    let longest_name = widest(rows.iter().take(1000).map(Function::label)) + 2;
     let mut columns = vec![
         // Names come before the lesser columns.
         TableColumn::new("function", longest_name.min(width * 9 / 20).max(10), name_cell(rows))
@@ -106,7 +110,9 @@ fn name_cell(rows: &[Function]) -> impl Fn(&Function, usize) -> Line<'static> + 
     let names = NameColumn::new(rows.iter().map(|row| &*row.name));
     move |function, width| {
         let room = width.saturating_sub(2);
-        let name = text::pad(&names.fit(&function.name, room), room);
+        let members = function.members_mark();
+        let name = names.fit(&function.name, room.saturating_sub(text::width(&members)));
+        let name = text::pad(&format!("{name}{members}"), room);
         let mark = Span::styled(if function.is_running { " ●" } else { "" }, GOOD);
         Line::from(vec![Span::raw(name), mark])
     }

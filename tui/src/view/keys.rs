@@ -27,6 +27,8 @@ enum When {
     FunctionsInPhase,
     /// The overview, with one function in focus.
     InFocus,
+    /// The overview, with a list of functions that has headers or files too.
+    WithKinds,
 }
 
 impl When {
@@ -43,6 +45,7 @@ impl When {
             AllFunctions => is_overview && !is_focused && !is_in_phase,
             FunctionsInPhase => is_overview && !is_focused && is_in_phase,
             InFocus => is_overview && is_focused,
+            WithKinds => is_overview && !is_focused && ui.functions().has_kinds(),
         }
     }
 }
@@ -120,6 +123,8 @@ const BINDINGS: &[Binding] = &[
     bind("/", "filter functions", &[(Char('/'), Filter)])
         .hints(&[(AllFunctions, 40, "filter"), (FunctionsInPhase, 40, "filter")]),
     bind("s", "sort functions", &[(Char('s'), Sort)]).hints(&[(AllFunctions, 40, "sort")]),
+    bind("K", "kind: headers, files, ...", &[(Char('K'), Kind)]).hints(&[(WithKinds, 35, "kind")]),
+    bind("u", "group: template, folder, ...", &[(Char('u'), Group)]).hints(&[(WithKinds, 35, "group")]),
     bind("n N", "more or fewer functions", &[(Char('n'), Top(Forward)), (Char('N'), Top(Back))]),
     bind("v", "verbose lines on or off", &[(Char('v'), Verbose)]).only(Live)
         .hints(&[(AllFunctions, 40, "verbose"), (InFocus, 40, "verbose")]),

@@ -2,7 +2,7 @@
 
 use phasetop_analysis::columns::{RSS_PEAK, RSS_RISE};
 use phasetop_analysis::model::{
-    Allocations, Class, PhaseFilter, Process, Summary, Thresholds, Timer, cold_bytes,
+    Allocations, Class, Model, PhaseFilter, Process, Summary, Thresholds, Timer, cold_bytes,
 };
 use phasetop_analysis::text;
 use phasetop_analysis::units::{UNKNOWN, bytes, duration, or_unknown, short_count};
@@ -21,12 +21,14 @@ use super::scene::Scene;
 use super::table::{TableColumn, widest};
 use super::workers::WorkersPanel;
 use super::{graph, phases};
-use crate::ui::{ListId, RowKey, ViewId};
+use crate::ui::{ListId, RowKey, Ui, ViewId};
 
 pub const VIEW: ViewKind = ViewKind {
     id: ViewId("memory"),
     is_offered: |_| true,
-    create: |selection| Box::new(MemoryView { thresholds: selection.memprof }),
+    create: |selection| {
+        Box::new(MemoryView { thresholds: selection.memprof, has_come_forward: false })
+    },
 };
 
 const LIST: ListId = ListId("allocations");
@@ -35,10 +37,27 @@ const SUM_OF_RISES: &str = "rises add up, so they can pass the peak";
 
 struct MemoryView {
     thresholds: Thresholds,
+    has_come_forward: bool,
 }
 
 impl View for MemoryView {
+    /// A memory profile opens in this view, since it has no times for the others.
+    fn observe(&mut self, model: &Model, ui: &mut Ui) {
+        if model.is_memory_profile() && !std::mem::replace(&mut self.has_come_forward, true) {
+            ui.show(VIEW.id);
+        }
+    }
+
     fn draw(&self, scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
+        if scene.model.is_memory_profile() {
+            return draw_contexts(
+                scene,
+                &scene.model.allocations(),
+                &self.thresholds,
+                area,
+                canvas,
+            );
+        }
         // The workers come in to say what they were in at the cursor.
         let workers =
             scene.ui.cursor().map(|_| WorkersPanel::new(scene, area.height / 5 * 2, false));
@@ -100,11 +119,12 @@ fn draw_contexts(
     canvas: &mut Canvas<'_>,
 ) {
     let (model, completeness) = (scene.model, scene.model.completeness());
+    let is_sampled = !model.is_memory_profile();
     let cold = cold_bytes(contexts, thresholds).map(|cold| format!("{} cold", bytes(cold)));
     let notes = [
-        cold.as_ref().map(|cold| format!("{cold} · ≈ from samples")),
+        cold.as_ref().filter(|_| is_sampled).map(|cold| format!("{cold} · ≈ from samples")),
         cold,
-        Some("≈ from samples".into()),
+        is_sampled.then(|| "≈ from samples".into()),
     ];
     let inner = canvas.panel(area, "Allocations", &notes.into_iter().flatten().collect::<Vec<_>>());
     let path = |context: &Allocations| text::path(model.names.path_names(context.path));
@@ -119,25 +139,25 @@ fn draw_contexts(
         Some(class @ Class::Hot) => Span::styled(class.word(), BAD).into(),
         class => Span::styled(class.map_or(UNKNOWN, Class::word), PLAIN).into(),
     };
-    let columns = vec![
+    let mut columns = vec![
         TableColumn::new("allocated in", 18, name)
             .growing_to(widest(contexts.iter().take(2000).map(path)) + 2),
-        TableColumn::number("≈live", 9, |context: &Allocations| bytes(context.live))
-            .sorted_by(true),
-        TableColumn::number("≈peak", 9, |context: &Allocations| bytes(context.peak)),
         TableColumn::number("bytes", 9, |context: &Allocations| {
             marked(completeness, bytes(context.bytes))
         })
-        .optional(2),
+        .sorted_by(!is_sampled)
+        .optional(if is_sampled { 2 } else { 0 }),
         TableColumn::number(
             "count",
             6 + usize::from(!completeness.is_exact()),
             |context: &Allocations| marked(completeness, short_count(context.count)),
         )
         .optional(3),
-        TableColumn::number("≈lifetime", 9, |context: &Allocations| {
-            or_unknown(context.mean_lifetime, duration)
-        })
+        TableColumn::number(
+            if is_sampled { "≈lifetime" } else { "lifetime" },
+            9,
+            |context: &Allocations| or_unknown(context.mean_lifetime, duration),
+        )
         .optional(4),
         TableColumn::new("class", 7, class).optional(1),
         TableColumn::number("stack id", 20, |context: &Allocations| {
@@ -145,6 +165,11 @@ fn draw_contexts(
         })
         .optional(5),
     ];
+    if is_sampled {
+        let live = TableColumn::number("≈live", 9, |context: &Allocations| bytes(context.live));
+        let peak = TableColumn::number("≈peak", 9, |context: &Allocations| bytes(context.peak));
+        columns.splice(1..1, [live.sorted_by(true), peak]);
+    }
     let key = |context: &Allocations| RowKey::Phase(PhaseFilter::Path(context.path), None);
     canvas.list(scene, (LIST, inner), columns, contexts, key);
 }

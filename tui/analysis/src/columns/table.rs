@@ -24,6 +24,7 @@ const fn sorting(
 
 pub const TOTAL: Column = Column {
     sorting: sorting("total", "total", "Time with the function open"),
+    row_quality: |row| row.quality.combine(row.total_quality),
     on_screen: &[(Functions, 5), (Phases, 0), (Breakdown, 0)],
     in_text: BOTH,
     in_json: BOTH,

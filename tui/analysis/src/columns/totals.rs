@@ -20,6 +20,8 @@ pub struct Totals<'a> {
     pub measures: Option<&'a Measures>,
     /// The quality of the times.
     pub quality: Quality,
+    /// What further qualifies the total alone.
+    pub total_quality: Quality,
     /// The quality of what is counted and not timed: at-least if events are missing.
     pub count_quality: Quality,
 }

@@ -1,16 +1,19 @@
 //! Ranks functions, and gathers one function's sums from every process.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
 use phasetop_ledger::limits::FUNCTION_WORKERS;
 use phasetop_ledger::totals::{Cost, FunctionTimes, FunctionTotal, RssSeen};
-use phasetop_ledger::{Nanos, PathId, Quality};
+use phasetop_ledger::{Nanos, Quality};
 
+use super::function::{Function, totals_of};
 use super::phase_filter::PhaseFilter;
-use super::process::{Process, WorkerNumber};
+use super::process::Process;
 use super::state::Model;
-use crate::columns::{Sort, Totals};
+use crate::columns::{Sort, TOTAL, Totals};
+use crate::grouping::{Grouping, RowKind};
 use crate::units::count;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,65 +27,22 @@ pub struct FunctionQuery<'a> {
     pub top: Option<usize>,
     /// Functions to list even if they rank below `top`, provided that they match.
     pub also: &'a [String],
+    /// Lists only rows of this kind.
+    pub kind: Option<RowKind>,
+    /// Lists groups of functions in their place. The filter then applies to the groups' names.
+    pub group: Option<Grouping>,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Function {
-    pub name: String,
-    /// Its position in the query's order, counted from 1.
-    pub rank: usize,
-    pub times: FunctionTimes,
-    /// Its time in the query's phase.
-    pub in_phase: Option<Nanos>,
-    pub rss: RssSeen,
-    pub workers: Vec<WorkerNumber>,
-    /// More workers may have run it than those listed.
-    pub has_more_workers: bool,
-    pub is_running: bool,
-    /// At-least if some of its spans may be missing. `times.quality` includes this.
-    pub count_quality: Quality,
-    /// The paths in its breakdown whose times are not exact, whichever function they ran in.
-    inexact_paths: Vec<(PathId, Quality)>,
-    tracks_heap: bool,
-}
-
-impl Function {
-    pub fn totals(&self) -> Totals<'_> {
-        Totals {
-            count_quality: self.count_quality,
-            ..totals_of(&self.times, self.rss, self.tracks_heap)
-        }
+impl FunctionQuery<'_> {
+    /// What the rows are, for a title: `functions`, `headers` or `functions per template`.
+    pub fn subject(&self) -> String {
+        let rows = self.kind.map_or("functions", RowKind::plural);
+        self.group.map_or(rows.into(), |grouping| format!("{rows} per {}", grouping.word()))
     }
 
-    /// One entry of its breakdown.
-    pub fn totals_in(&self, path: PathId, cost: Cost) -> Totals<'static> {
-        let own = self.inexact_paths.iter().filter(|(inexact, _)| *inexact == path);
-        Totals {
-            cost,
-            tracks_heap: self.tracks_heap,
-            quality: own.map(|&(_, quality)| quality).fold(self.times.quality, Quality::combine),
-            count_quality: self.count_quality,
-            ..Totals::default()
-        }
-    }
-
-    /// The quality of a sum over several paths of its breakdown.
-    pub fn breakdown_quality(&self) -> Quality {
-        let paths = self.inexact_paths.iter().map(|&(_, quality)| quality);
-        paths.fold(self.times.quality, Quality::combine)
-    }
-}
-
-fn totals_of(times: &FunctionTimes, rss: RssSeen, tracks_heap: bool) -> Totals<'_> {
-    Totals {
-        cost: times.cost,
-        tracks_heap,
-        total: Some(times.total),
-        longest: Some(times.max),
-        rss,
-        measures: Some(&times.measures),
-        quality: times.quality,
-        ..Totals::default()
+    /// How two rank keys add up.
+    fn order(&self) -> Sort {
+        if self.phase.is_some() { Sort::default() } else { self.sort }
     }
 }
 
@@ -103,11 +63,25 @@ impl Ranking {
 }
 
 /// What a function ranks by, and its name. The smallest ranks first.
-type RankKey<'a> = (Reverse<u64>, &'a str);
+type RankKey<'a> = (Reverse<u64>, Cow<'a, str>);
+/// The functions of each group, by the group's name.
+type Members<'a> = HashMap<Cow<'a, str>, Vec<RankKey<'a>>>;
 
 impl Model {
     pub fn rank_functions(&self, query: FunctionQuery<'_>) -> Ranking {
-        let mut rank_keys = self.rank_keys(query);
+        let (running, tracks_heap) = (self.running_functions(), self.tracks_heap());
+        let files = self.files_by_name(query.kind);
+        let row = |name: &str| match files.get(name) {
+            Some(files) => self.gather_files(name, files),
+            None => {
+                Function { is_running: running.contains(name), ..self.gather(name, tracks_heap) }
+            }
+        };
+        let mut members = Members::default();
+        let mut rank_keys = match query.group {
+            Some(grouping) => self.group_rank_keys(query, grouping, &mut members),
+            None => self.rank_keys(query),
+        };
         let matching = rank_keys.len();
         let top = query.top.unwrap_or(matching).min(matching);
         if top < matching {
@@ -115,31 +89,52 @@ impl Model {
         }
         let (first, rest) = rank_keys.split_at_mut(top);
         first.sort_unstable();
-        let mut lower: Vec<(usize, RankKey<'_>)> = (rest.iter())
+        let mut lower: Vec<(usize, &RankKey<'_>)> = (rest.iter())
             .filter(|(_, name)| query.also.iter().any(|also| also == name))
-            .map(|key| (top + 1 + rest.iter().filter(|other| *other < key).count(), *key))
+            .map(|key| (top + 1 + rest.iter().filter(|other| *other < key).count(), key))
             .collect();
         lower.sort_unstable();
 
-        let (running, tracks_heap) = (self.running_functions(), self.tracks_heap());
-        let rows =
-            (1..).zip(first.iter().copied()).chain(lower).map(|(rank, (Reverse(key), name))| {
-                let in_phase = query.phase.map(|_| Nanos(key));
-                Function {
-                    rank,
-                    in_phase,
-                    is_running: running.contains(name),
-                    ..self.gather(name, tracks_heap)
+        let rows = (1..).zip(&*first).chain(lower).map(|(rank, (Reverse(key), name))| {
+            let row = match query.group.zip(members.get_mut(name)) {
+                Some((grouping, members)) => {
+                    members.sort_unstable();
+                    let members = members.iter().map(|(_, member)| row(member));
+                    self.add_up_group(name, members, grouping, query.kind)
                 }
-            });
-        Ranking { rows: rows.collect(), matching, other: self.other_functions() }
+                None => row(name),
+            };
+            Function { rank, in_phase: query.phase.map(|_| Nanos(*key)), ..row }
+        });
+        // What was merged has no name, and so no kind.
+        let other = self.other_functions().filter(|_| query.kind.is_none());
+        Ranking { rows: rows.collect(), matching, other }
+    }
+
+    /// The row with this name, ranked by self time among those of `query`'s kind and grouping, or
+    /// else among all functions. The ranking is empty if there is none.
+    pub fn rank_one(&self, name: &str, query: FunctionQuery<'_>) -> Ranking {
+        let also = &[name.to_owned()];
+        let plain = FunctionQuery { top: Some(0), also, ..FunctionQuery::default() };
+        let ranking =
+            self.rank_functions(FunctionQuery { kind: query.kind, group: query.group, ..plain });
+        let is_narrowed = query.kind.is_some() || query.group.is_some();
+        if ranking.rows.is_empty() && is_narrowed { self.rank_functions(plain) } else { ranking }
+    }
+
+    /// Whether the run has any row of this kind.
+    pub fn has_rows_of(&self, kind: RowKind) -> bool {
+        self.rows_of(Some(kind)).next().is_some()
+    }
+
+    /// Whether any function of this kind has a group other than itself.
+    pub fn can_group_by(&self, grouping: Grouping, kind: Option<RowKind>) -> bool {
+        self.rows_of(kind).any(|(_, name, ..)| grouping.group_of(name) != name)
     }
 
     /// One function, ranked among all by self time.
     pub fn function(&self, name: &str) -> Option<Function> {
-        let query =
-            FunctionQuery { top: Some(0), also: &[name.to_owned()], ..FunctionQuery::default() };
-        self.rank_functions(query).rows.pop()
+        self.rank_one(name, FunctionQuery::default()).rows.pop()
     }
 
     /// Whether any function has a value by which `sort` could rank it.
@@ -162,48 +157,105 @@ impl Model {
         })
     }
 
+    /// Each process's rows of one kind, or all of its functions.
+    fn rows_of(
+        &self,
+        kind: Option<RowKind>,
+    ) -> impl Iterator<Item = (&Process, &str, &FunctionTimes, RssSeen)> {
+        let functions = (self.function_rows())
+            .filter(move |(_, total)| kind.is_none_or(|kind| kind.includes(&total.name)))
+            .map(|(process, total)| (process, &*total.name, &total.times, total.rss));
+        let with_files = self.processes.iter().filter(move |_| kind == Some(RowKind::File));
+        functions.chain(with_files.flat_map(|process| {
+            let files = process.ledger.imported.files.iter();
+            files.map(move |file| (process, &*file.name, &file.times, RssSeen::default()))
+        }))
+    }
+
     fn rank_keys(&self, query: FunctionQuery<'_>) -> Vec<RankKey<'_>> {
         let included: Option<Vec<bool>> = (query.phase).map(|phase| {
             self.names.paths().map(|path| phase.includes(&self.names, path)).collect()
         });
         let matches = name_matcher(query.filter);
-        let rank_keys = self.function_rows().filter(|(_, total)| matches(&total.name)).filter_map(
-            |(process, total)| {
-                let key = match &included {
-                    None => query.sort.key(&totals_of(&total.times, total.rss, true)),
-                    Some(included) => {
-                        let paths = total
-                            .times
-                            .paths
-                            .iter()
-                            .filter(|(path, _)| included[process.path(*path).index()]);
-                        paths.map(|(_, cost)| cost.self_time).reduce(|a, b| a + b)?.0
-                    }
-                };
-                Some((Reverse(key), &*total.name))
-            },
-        );
-        if self
-            .processes
-            .iter()
-            .filter(|process| !process.ledger.functions.rows().is_empty())
-            .count()
-            < 2
-        {
+        let rows = self.rows_of(query.kind).filter(|(_, name, ..)| matches(name));
+        let rank_keys = rows.filter_map(|(process, name, times, rss)| {
+            let key = match &included {
+                None => query.sort.key(&totals_of(times, rss, true)),
+                Some(included) => {
+                    let paths = times
+                        .paths
+                        .iter()
+                        .filter(|(path, _)| included[process.path(*path).index()]);
+                    paths.map(|(_, cost)| cost.self_time).reduce(|a, b| a + b)?.0
+                }
+            };
+            Some((Reverse(key), Cow::from(name)))
+        });
+        let with_functions =
+            self.processes.iter().filter(|process| !process.ledger.functions.rows().is_empty());
+        if with_functions.count() < 2 && query.kind != Some(RowKind::File) {
             return rank_keys.collect();
         }
-        let sort = if query.phase.is_some() { Sort::default() } else { query.sort };
-        let mut merged: HashMap<&str, u64> = HashMap::default();
+        let mut merged: HashMap<Cow<'_, str>, u64> = HashMap::default();
         for (Reverse(key), name) in rank_keys {
             let sum = merged.entry(name).or_default();
-            *sum = sort.merge_keys(*sum, key);
+            *sum = query.order().merge_keys(*sum, key);
         }
         merged.into_iter().map(|(name, key)| (Reverse(key), name)).collect()
     }
 
+    /// As [`Self::rank_keys`], for the groups. It also lists each group's functions in `members`.
+    fn group_rank_keys<'a>(
+        &'a self,
+        query: FunctionQuery<'_>,
+        grouping: Grouping,
+        members: &mut Members<'a>,
+    ) -> Vec<RankKey<'a>> {
+        for (key, name) in self.rank_keys(FunctionQuery { filter: "", ..query }) {
+            let group = match &name {
+                Cow::Borrowed(name) => grouping.group_of(name),
+                Cow::Owned(name) => grouping.group_of(name).into_owned().into(),
+            };
+            members.entry(group).or_default().push((key, name));
+        }
+        let matches = name_matcher(query.filter);
+        let is_by_total = query.order().column().is(&TOTAL);
+        let rank_keys = members.iter().filter(|(name, _)| matches(name)).map(|(name, members)| {
+            let keys = members.iter().map(|(Reverse(key), _)| *key);
+            let key = keys.fold(0, |sum, key| query.order().merge_keys(sum, key));
+            let nested_total = is_by_total.then(|| self.nested_total(grouping, name)).flatten();
+            (Reverse(nested_total.map_or(key, |total| total.0.min(key))), name.clone())
+        });
+        rank_keys.collect()
+    }
+
+    /// Empty unless the rows are files.
+    fn files_by_name(
+        &self,
+        kind: Option<RowKind>,
+    ) -> HashMap<&str, Vec<(&Process, &FunctionTimes)>> {
+        let mut files: HashMap<&str, Vec<_>> = HashMap::default();
+        if kind == Some(RowKind::File) {
+            for (process, name, times, _) in self.rows_of(kind) {
+                files.entry(name).or_default().push((process, times));
+            }
+        }
+        files
+    }
+
+    fn gather_files(&self, name: &str, files: &[(&Process, &FunctionTimes)]) -> Function {
+        let mut row = Function { name: name.into(), ..Function::default() };
+        for (process, times) in files {
+            process.add_function_times(times, &mut row.times);
+        }
+        row
+    }
+
     /// Adds up one function over all processes.
     fn gather(&self, name: &str, tracks_heap: bool) -> Function {
-        let mut function = Function { name: name.into(), tracks_heap, ..Function::default() };
+        let is_untimed = self.is_memory_profile();
+        let mut function =
+            Function { name: name.into(), tracks_heap, is_untimed, ..Function::default() };
         let mut is_whole = true;
         for process in &self.processes {
             let table = &process.ledger.functions;

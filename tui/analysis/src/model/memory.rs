@@ -34,9 +34,10 @@ impl Allocations {
 }
 
 impl Model {
-    /// Whether some process has the tracking allocator.
+    /// Whether some process has the tracking allocator, or the run is a memory profile.
     pub fn tracks_heap(&self) -> bool {
         self.processes.iter().any(|process| process.ledger.sample.heap.is_some())
+            || self.is_memory_profile()
     }
 
     /// Those that hold the most come first, and then those that have held the most.
@@ -79,6 +80,13 @@ impl Model {
     }
 
     pub fn stack_id(&self, path: PathId) -> StackId {
+        // A profile's frames are functions and not phases, so its importer has worked out the ids.
+        if let [process] = &self.processes[..]
+            && process.path(path) == path
+            && let Some(&id) = process.ledger.imported.stack_ids.get(&path)
+        {
+            return StackId(id);
+        }
         let phases = self.names.ancestry(path).map(|path| self.names.phase_of(path));
         StackId::of(phases.map(|phase| (self.names.phase_name(phase), self.names.site(phase))))
     }

@@ -5,7 +5,10 @@
 //! `streams.rs` applies events to it, and most other files add the questions on one subject.
 
 mod counters;
+mod function;
 mod functions;
+mod groups;
+mod imported;
 mod memory;
 mod memprof;
 mod merge;
@@ -34,7 +37,8 @@ mod warnings;
 mod workers;
 
 pub use counters::CounterRow;
-pub use functions::{Function, FunctionQuery, Ranking};
+pub use function::Function;
+pub use functions::{FunctionQuery, Ranking};
 pub use memory::{Allocations, cold_bytes};
 pub use memprof::{Class, StackId, Thresholds};
 pub use output::Output;

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use phasetop_ledger::totals::{Cost, PathTimes, RssSeen};
 use phasetop_ledger::{Nanos, PathId, PhaseId, Quality};
 
-use super::functions::Function;
+use super::function::Function;
 use super::state::Model;
 use super::summary::Summary;
 use super::timer::Timer;

@@ -32,6 +32,7 @@ pub struct Timer {
 impl Timer {
     pub fn totals(&self) -> Totals<'_> {
         Totals {
+            total_quality: Quality::Exact,
             cost: self.times.cost,
             is_self_unknown: self.times.is_self_unknown,
             tracks_heap: self.tracks_heap,

@@ -6,6 +6,7 @@ use anyhow::Result;
 use phasetop_ledger::{Bytes, Nanos, PathId, Pid, name};
 use serde::Serialize;
 
+use super::imported::{self, JsonChain, JsonReading};
 use super::json_columns::Cells;
 use super::options::Selection;
 use super::{json_memory, json_stacks, spans};
@@ -51,6 +52,7 @@ struct Report<'a> {
     symbols: Vec<json_stacks::Symbol<'a>>,
     threads: Vec<json_stacks::Thread<'a>>,
     thinned_spans: u64,
+    import: Option<JsonReading<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     bad_names: Option<&'a [&'a str]>,
     warnings: Vec<String>,
@@ -99,6 +101,12 @@ struct Function<'a> {
     running: bool,
     paths: Vec<Path<'a>>,
     counters: Vec<FunctionCounter<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    member_count: Option<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    members: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    included_by: Option<Vec<JsonChain<'a>>>,
     workers: Vec<WorkerNumber>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     symbols: Vec<json_stacks::Symbol<'a>>,
@@ -203,6 +211,7 @@ pub fn render(
         symbols: json_stacks::symbols(&model.samples(&CodeScope::default())),
         threads: json_stacks::threads(model),
         thinned_spans: model.thinned_spans(),
+        import: imported::json_reading(model),
         bad_names,
         warnings: model.warnings(),
     };
@@ -252,6 +261,9 @@ fn functions<'a>(model: &'a Model, query: FunctionQuery<'_>) -> (Vec<Function<'a
         running: false,
         paths: Vec::new(),
         counters: Vec::new(),
+        member_count: None,
+        members: Vec::new(),
+        included_by: None,
         workers: Vec::new(),
         symbols: Vec::new(),
     });
@@ -280,6 +292,9 @@ fn function(model: &Model, mut function: model::Function) -> Function<'_> {
         running: function.is_running,
         paths: paths.collect(),
         counters: counters.collect(),
+        included_by: imported::json_includers(model, &function.name),
+        member_count: Some(function.member_count).filter(|&count| count > 0),
+        members: function.members,
         name: function.name,
         workers: function.workers,
         symbols: Vec::new(),

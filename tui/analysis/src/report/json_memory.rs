@@ -18,9 +18,9 @@ pub struct Allocation<'a> {
     /// The quality of `count` and `bytes`.
     quality: &'static str,
     #[serde(with = "json_number")]
-    live_bytes: Bytes,
+    live_bytes: Option<Bytes>,
     #[serde(with = "json_number")]
-    peak_bytes: Bytes,
+    peak_bytes: Option<Bytes>,
     #[serde(with = "json_number")]
     mean_lifetime_ns: Option<Nanos>,
     /// The three before this are estimates.
@@ -36,16 +36,17 @@ pub fn allocations<'a>(
     thresholds: &Thresholds,
 ) -> Vec<Allocation<'a>> {
     let quality = model.completeness().word();
+    let sampled = !model.is_memory_profile();
     let allocation = |context: &Allocations| Allocation {
         id: model.stack_id(context.path).0.to_string(),
         path: model.names.path_names(context.path),
         count: context.count,
         bytes: context.bytes,
         quality,
-        live_bytes: context.live,
-        peak_bytes: context.peak,
+        live_bytes: sampled.then_some(context.live),
+        peak_bytes: sampled.then_some(context.peak),
         mean_lifetime_ns: context.mean_lifetime,
-        sampled: true,
+        sampled,
         class: context.class(thresholds).map(Class::word),
         counted_bytes: (context.counted.blocks > 0).then_some(context.counted.live),
     };

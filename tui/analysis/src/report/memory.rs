@@ -57,23 +57,22 @@ fn contexts(model: &Model, thresholds: &Thresholds) -> String {
     let cold = cold_bytes(&contexts, thresholds)
         .map(|cold| format!("; {} is cold", bytes(cold)))
         .unwrap_or_default();
-    let headings = [
-        ">≈live",
-        ">≈peak",
-        ">≈lifetime",
-        ">bytes",
-        ">count",
-        "class",
-        ">stack id",
-        "allocated in",
-    ];
-    let mut table =
-        Table::new(format!("Allocations (≈ is estimated from samples){cold}"), &headings);
+    // A table leaves out a column that has no cell, as those of live bytes have none in a profile.
+    let is_sampled = !model.is_memory_profile();
+    let sampled = |size| if is_sampled { bytes(size) } else { String::new() };
+    let (lifetime, legend) = if is_sampled {
+        (">≈lifetime", " (≈ is estimated from samples)")
+    } else {
+        (">lifetime", "")
+    };
+    let headings =
+        [">≈live", ">≈peak", lifetime, ">bytes", ">count", "class", ">stack id", "allocated in"];
+    let mut table = Table::new(format!("Allocations{legend}{cold}"), &headings);
     let completeness = model.completeness();
     for context @ &Allocations { path, live, peak, .. } in &contexts {
         table.row([
-            bytes(live),
-            bytes(peak),
+            sampled(live),
+            sampled(peak),
             or_unknown(context.mean_lifetime, duration),
             marked(completeness, bytes(context.bytes)),
             marked(completeness, count(context.count)),

@@ -1,5 +1,6 @@
 //! A model as text or JSON. Nothing here does I/O.
 
+mod imported;
 mod json;
 mod json_columns;
 mod json_memory;
@@ -17,8 +18,10 @@ mod timing;
 
 use anyhow::Result;
 
+use crate::grouping::RowKind;
 use crate::model::{CodeScope, FunctionQuery, Model, PhaseFilter};
 use crate::text;
+pub use imported::{chain_text, reading_text};
 pub use json::to_text as json_text;
 pub use names::NameRule;
 pub use options::{Contents, Selection};
@@ -39,8 +42,10 @@ pub fn render(model: &Model, contents: &Contents) -> Result<Verdict> {
     let selection = &contents.selection;
     let mut unknown_names = Vec::new();
     let phase = contents.phase.as_ref().map(|name| find_phase(model, name)).transpose()?;
+    let narrowed =
+        FunctionQuery { kind: selection.kind, group: selection.group, ..FunctionQuery::default() };
     for name in selection.timing_focus.iter().filter(|name| *name != "*") {
-        if !model.function_names().any(|function| function == name) {
+        if model.rank_one(name, narrowed).rows.is_empty() {
             unknown_names.push(text::no_such("function", name, model.function_names()));
         }
     }
@@ -50,11 +55,11 @@ pub fn render(model: &Model, contents: &Contents) -> Result<Verdict> {
     }
     let is_for_all = contents.timing_funcs || selection.timing_focus.iter().any(|name| name == "*");
     let query = FunctionQuery {
-        sort: selection.sort,
+        sort: selection.sort_for(model),
         phase,
         top: selection.top_or(if is_for_all { 0 } else { DEFAULT_TOP }),
         also: &selection.timing_focus,
-        ..FunctionQuery::default()
+        ..narrowed
     };
     let text = if contents.json {
         json::render(model, selection, query, bad_names.as_deref())?
@@ -96,7 +101,7 @@ fn text_sections(
     for name in &selection.timing_focus {
         asked.extend([timing::focus(model, name, query), code_in(Some(name))]);
     }
-    if contents.memory {
+    if contents.memory || (asked.is_empty() && model.is_memory_profile()) {
         asked.push(overview::headline(model));
         asked.extend(memory::sections(model, query, &selection.memprof));
     }
@@ -107,7 +112,11 @@ fn text_sections(
     let timers = sections::timers(model, selection.summary);
     let mut all = asked;
     if all.is_empty() {
-        all = vec![overview::opening(model), sections::functions(model, query), timers, counters];
+        all = vec![overview::opening(model), sections::functions(model, query)];
+        all.extend(
+            (query.kind == Some(RowKind::Header)).then(|| imported::includers(model, query)),
+        );
+        all.extend([timers, counters]);
         all.extend([code_in(None), stacks::code_by_phase(model), stacks::thread_stacks(model)]);
         all.extend([
             spans::section(model, query),

@@ -3,8 +3,9 @@
 use phasetop_ledger::message::Focus;
 
 use super::names::NameRule;
-use crate::columns::Sort;
-use crate::model::{Summary, Thresholds};
+use crate::columns::{ALLOCATED, Sort};
+use crate::grouping::{Grouping, RowKind};
+use crate::model::{Model, Summary, Thresholds};
 use crate::profile::SamplingOptions;
 
 /// The choices that the screen and the reports have in common.
@@ -13,6 +14,8 @@ pub struct Selection {
     /// How many functions to list, where 0 means all. `None` leaves it to the view.
     pub top: Option<usize>,
     pub sort: Sort,
+    pub kind: Option<RowKind>,
+    pub group: Option<Grouping>,
     /// The functions whose phases are listed. `*` means each function.
     pub timing_focus: Vec<String>,
     /// The functions in which the program's verbose lines are on. `*` means all.
@@ -28,6 +31,13 @@ impl Selection {
     /// What to ask of the probes.
     pub fn focus(&self) -> Focus {
         Focus { verbose: self.verbose_focus.clone(), keep: self.timing_focus.clone() }
+    }
+
+    /// The order that was asked for. A memory profile has no times to rank by, so there the default
+    /// is by bytes.
+    pub fn sort_for(&self, model: &Model) -> Sort {
+        let is_by_bytes = self.sort == Sort::default() && model.is_memory_profile();
+        Sort::by(&ALLOCATED).filter(|_| is_by_bytes).unwrap_or(self.sort)
     }
 
     /// How many functions to list; `None` for all.

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::memory;
+use super::{imported, memory};
 use super::table::{self, Table};
 use crate::findings::findings;
 use crate::model::{Model, Status, Worker};
@@ -65,7 +65,9 @@ pub(super) fn headline(model: &Model) -> String {
     // A limit of over twice the peak cannot explain how the run ended, so it is not mentioned.
     let limit = model.memory_limit().filter(|limit| rss.peak >= Some(limit.scaled(0.5)));
     parts.extend(limit.map(|limit| format!("memory limit {}", bytes(limit))));
-    format!("{}\n", text::clean(&parts.join(" · ")))
+    let reading = Some(imported::reading_text(model)).filter(|reading| !reading.is_empty());
+    let reading = reading.map(|reading| reading + "\n").unwrap_or_default();
+    format!("{}\n{reading}", text::clean(&parts.join(" · ")))
 }
 
 /// Those that have been in their current span the longest come first.

@@ -15,13 +15,17 @@ const LONG_TREE: usize = 40;
 
 pub fn functions(model: &Model, query: FunctionQuery<'_>) -> String {
     let ranking = model.rank_functions(query);
+    if let Some(kind) = query.kind.filter(|&kind| !model.has_rows_of(kind)) {
+        return format!("The run has no {}.\n", kind.plural());
+    }
     let order = match query.phase {
         Some(phase) => format!(" in {}", phase.label(&model.names)),
         None if query.sort != Sort::default() => format!(" by {}", query.sort.title()),
         None => String::new(),
     };
     let title = format!(
-        "Slowest functions{order} ({} of {})",
+        "Slowest {}{order} ({} of {})",
+        query.subject(),
         count(ranking.rows.len() as u64),
         ranking.of_how_many()
     );
@@ -39,7 +43,7 @@ pub fn functions(model: &Model, query: FunctionQuery<'_>) -> String {
         let cells = shown.iter().map(|column| column.cell(&function.totals()));
         table.row([in_phase.unwrap_or_default()].into_iter().chain(cells).chain([
             if function.is_running { "running" } else { "" }.into(),
-            text::name(&function.name).into(),
+            function.label(),
             heaviest_phases(model, function),
         ]));
     }

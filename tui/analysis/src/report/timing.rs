@@ -102,7 +102,7 @@ pub fn focus(model: &Model, name: &str, query: FunctionQuery<'_>) -> String {
     let functions = if name == "*" {
         model.rank_functions(query).rows
     } else {
-        model.function(name).into_iter().collect()
+        model.rank_one(name, query).rows
     };
     functions.iter().map(|function| one_function(model, function)).collect::<Vec<_>>().join("\n")
 }

@@ -44,6 +44,7 @@ pub fn play(run: Run, names: &Names, load: &Load) {
     for grouping in Grouping::ALL {
         summaries.extend(summaries::group_totals(&run.workers, names, grouping));
     }
+    summaries.push(ImportFact::GroupTotalsEnd);
 
     let mut jobs = JobPlayback::new(run.jobs, zero, &mut output.outlet);
     let starts = lifetimes.iter().map(|life| Nanos(life.map_or(0, |life| life.0.abs_diff(zero))));

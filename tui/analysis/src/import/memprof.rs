@@ -27,7 +27,7 @@ use super::outlet::Outlet;
 use crate::model::StackId;
 use crate::units::counted;
 
-pub const NAME: &str = "the output of llvm-profdata show --memory";
+pub const NAME: &str = "MemProf's profile from llvm-profdata show --memory";
 const WORKER: WorkerId = WorkerId(1);
 
 #[derive(Default)]

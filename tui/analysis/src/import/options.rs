@@ -10,6 +10,13 @@ pub struct Options {
     pub function_from: Option<Field>,
 }
 
+impl Options {
+    /// The fields that the user has chosen.
+    pub(super) fn fields(&self) -> impl Iterator<Item = &Field> {
+        self.phase_from.iter().chain(&self.function_from)
+    }
+}
+
 /// A field of an event in the Trace Event Format.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Field {

@@ -122,7 +122,17 @@ fn name_event(
         _ => "",
     };
     let key = parts.next().filter(|&key| key != "()");
-    (names.intern(&format!("{label}{suffix}")), key.map(|key| names.intern(key)))
+    (
+        names.intern(&format!("{label}{suffix}")),
+        key.map(|key| names.intern(&item_path(key).unwrap_or(key.into()))),
+    )
+}
+
+/// Most keys name an item as `app::parse`, but some as `DefId(0:3 ~ app[7378]::parse)`.
+fn item_path(key: &str) -> Option<String> {
+    let (_, path) = key.strip_prefix("DefId(")?.strip_suffix(')')?.split_once(" ~ ")?;
+    let (crate_name, rest) = path.split_once('[')?;
+    Some(format!("{crate_name}{}", rest.split_once(']')?.1))
 }
 
 /// The file's three streams, whose pages are interleaved. Each starts with a header of its own.

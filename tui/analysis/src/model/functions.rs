@@ -37,7 +37,16 @@ impl FunctionQuery<'_> {
     /// What the rows are, for a title: `functions`, `headers` or `functions per template`.
     pub fn subject(&self) -> String {
         let rows = self.kind.map_or("functions", RowKind::plural);
-        self.group.map_or(rows.into(), |grouping| format!("{rows} per {}", grouping.word()))
+        match (self.kind, self.group) {
+            (_, None) => rows.into(),
+            (Some(RowKind::Template), Some(Grouping::Template)) => "sets of templates".into(),
+            (_, Some(grouping)) => format!("{rows} per {}", grouping.word()),
+        }
+    }
+
+    /// The heading of the rows' names.
+    pub fn heading(&self) -> &'static str {
+        self.group.map(Grouping::word).or(self.kind.map(RowKind::word)).unwrap_or("function")
     }
 
     /// How two rank keys add up.

@@ -35,7 +35,7 @@ pub fn functions(model: &Model, query: FunctionQuery<'_>) -> String {
     if !shown.iter().any(|column| column.is(sorted)) {
         shown.insert(0, sorted);
     }
-    let after = ["", "function", "~where the time went"];
+    let after = ["", query.heading(), "~where the time went"];
     let mut table = Table::with_columns(title, &[">in phase"], &shown, &after);
     for function in &ranking.rows {
         let in_phase =

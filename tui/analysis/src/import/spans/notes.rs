@@ -21,6 +21,7 @@ pub enum Note {
     RoundedCounter,
     OtherFile,
     UndatedFile,
+    NoChosenField,
 }
 
 impl Note {
@@ -45,6 +46,9 @@ impl Note {
             Self::Gauge => ("counter", "fell as well as rose: the last value is shown"),
             Self::RoundedCounter => ("counter", "rounded to a whole number of at least 0"),
             Self::OtherFile => ("JSON file", "skipped: no spans or counters of a trace"),
+            Self::NoChosenField => {
+                ("file", "with no span that has the field of --phase-from or --function-from")
+            }
             Self::UndatedFile => ("file", "with no start time: placed by the time of modification"),
         }
     }

@@ -19,7 +19,7 @@ use crate::import::input::Input;
 use crate::import::load::Load;
 use crate::import::options::Options;
 use crate::import::player;
-use crate::import::spans::{Flow, ImportedJob, Jobs, Names, Run, Worker};
+use crate::import::spans::{Flow, ImportedJob, Jobs, Names, Note, Run, Worker};
 
 pub const NAME: &str = "Trace Event JSON";
 
@@ -94,6 +94,10 @@ impl<'a> Parser<'a> {
         notes.merge(document.notes);
         let labels = &self.labels;
         let spans = threads.values().flat_map(Thread::spans);
+        let argument_lists = spans.clone().filter_map(|span| span.arguments);
+        if !self.options.fields().all(|field| labels.any_has(field, argument_lists.clone())) {
+            notes.add(Note::NoChosenField);
+        }
         let mut namer = Namer::new(spans, labels, self.options, &mut self.cache, names);
         let is_like_llvm =
             document.epoch.is_some() || namer.producer.is_some_and(|known| known.is_like_llvm);

@@ -66,8 +66,7 @@ pub struct Labels {
 
 impl Labels {
     pub fn new(options: &Options) -> Self {
-        let fields = [&options.phase_from, &options.function_from].into_iter().flatten();
-        let chosen_keys = fields.filter_map(|field| match field {
+        let chosen_keys = options.fields().filter_map(|field| match field {
             Field::Argument(key) => Some(key.clone()),
             Field::Name | Field::Category => None,
         });
@@ -121,6 +120,17 @@ impl Labels {
             }
         }
         Some(best.map(|(rank, _)| rank as u8))
+    }
+
+    /// Whether any span of the file has a value in `field`. `argument_lists` are those of its spans.
+    pub fn any_has(&self, field: &Field, mut argument_lists: impl Iterator<Item = Name>) -> bool {
+        match field {
+            Field::Name => true,
+            Field::Category => self.all.iter().any(|label| label.cat.is_some()),
+            Field::Argument(key) => {
+                argument_lists.any(|list| self.arguments(list).any(|(own, _)| own == key))
+            }
+        }
     }
 
     pub fn name_of(&self, label: LabelId) -> Name {

@@ -11,10 +11,8 @@ use std::time::{Duration, Instant};
 use cpp_demangle::{DemangleOptions, Symbol};
 use msvc_demangler::DemangleFlags;
 
-use crate::symbol;
+use super::tidy::{NAME_BYTES, tidy_demangled};
 
-/// The longest name that is demangled or tidied.
-const NAME_BYTES: usize = 64 << 10;
 /// MSVC and clang replace a longer symbol by its hash, so no real one is longer.
 const MICROSOFT_SYMBOL_BYTES: usize = 4096;
 
@@ -36,7 +34,7 @@ pub fn demangled(symbol: &str) -> Option<String> {
         let options = DemangleOptions::new().no_params().no_return_type();
         Symbol::new(whole).ok()?.structured_demangle(&mut name, &options).ok()?;
     }
-    Some(tidy(&name.0))
+    Some(tidy_demangled(&name.0))
 }
 
 /// Stops a demangler, with an error, when its output passes [`NAME_BYTES`].
@@ -98,70 +96,6 @@ fn expands_too_far(symbol: &str) -> bool {
     ends.any(|end| (0..3).all(|_| is_slow(&symbol[..end])))
 }
 
-/// Removes the differences in how demanglers and versions of clang spell one name.
-pub fn tidy(name: &str) -> String {
-    // The search for default arguments is quadratic at worst.
-    if name.len() > NAME_BYTES {
-        return name.into();
-    }
-    let name = name.replace("[abi:cxx11]", "").replace("std::__cxx11::", "std::");
-    let name = with_plain_scopes(name.replace("std::__1::", "std::"));
-    // Twice, since matches in `> > >` overlap.
-    without_default_arguments(name.replace("> >", ">>").replace("> >", ">>"))
-}
-
-/// Spells the scopes around a lambda or a local class in one way: `f()::(lambda)::operator()`.
-///
-/// The front end does not number a function's lambdas, and leaves out the function's template
-/// arguments. A symbol has both, and spells the function's parameters in its own way.
-fn with_plain_scopes(name: String) -> String {
-    if !["(", "$_", "lambda"].iter().any(|mark| name.contains(mark)) {
-        return name;
-    }
-    let scopes: Vec<&str> = symbol::scopes(&name).collect();
-    let plain = scopes.iter().enumerate().map(|(at, &scope)| {
-        let starts = ["(lambda", "{lambda", "<lambda", "$_", "'lambda"];
-        // Before version 16, clang does not tell a lambda from other classes with no name.
-        let is_old_lambda = scope == "(anonymous class)"
-            && scopes.get(at + 1).is_some_and(|next| next.starts_with("operator"));
-        match symbol::first_bracket(scope, b'(') {
-            _ if is_old_lambda || starts.iter().any(|start| scope.starts_with(start)) => {
-                "(lambda)".into()
-            }
-            Some(open @ 1..) if at + 1 < scopes.len() => {
-                let end = symbol::first_bracket(&scope[..open], b'<').unwrap_or(open);
-                format!("{}()", &scope[..end])
-            }
-            // A symbol says whether a member of a local class is `const`, even without parameters.
-            _ => scope.trim_end_matches(" const").to_owned(),
-        }
-    });
-    plain.collect::<Vec<String>>().join("::")
-}
-
-/// A symbol spells out the `std::allocator<int>` in `std::vector<int>`, and the front end does not.
-fn without_default_arguments(mut name: String) -> String {
-    const START: &str = ", std::";
-    let defaults = ["allocator<", "char_traits<", "less<", "hash<", "equal_to<", "default_delete<"];
-    let mut searched = name.len();
-    while let Some(start) = name[..searched].rfind(START) {
-        searched = start;
-        let argument = &name[start + START.len()..];
-        if !defaults.iter().any(|default| argument.starts_with(default)) {
-            continue;
-        }
-        let mut depth = 0;
-        let close = argument.bytes().position(|byte| {
-            depth += i32::from(byte == b'<') - i32::from(byte == b'>');
-            byte == b'>' && depth == 0
-        });
-        if let Some(close) = close.filter(|close| argument[close + 1..].starts_with('>')) {
-            name.drain(start..=start + START.len() + close);
-        }
-    }
-    name
-}
-
 #[test]
 fn each_scheme_gives_a_name_without_parameters() {
     for (symbol, name) in [
@@ -169,6 +103,8 @@ fn each_scheme_gives_a_name_without_parameters() {
         ("_Z4nameB5cxx11v", "name"),
         ("_Z3maxIiET_S0_S0_", "max<int>"),
         ("_ZNSt6vectorIiSaIiEE9push_backERKi", "std::vector<int>::push_back"),
+        ("_ZN1BIPKcLi4ELm64EE1fEv", "B<const char *, 4, 64>::f"),
+        ("_ZN1BIRKN2ns1SELin1ELm2EE1fEv", "B<const ns::S &, -1, 2>::f"),
         ("?giant@hot@@YAHH@Z", "hot::giant"),
         ("?clear@?$table@H@@QEAAXXZ", "table<int>::clear"),
         ("_ZN3hot5giant17h0123456789abcdefE", "hot::giant"),
@@ -196,4 +132,20 @@ fn a_symbol_that_expands_without_bound_is_left_as_it_is() {
     assert_eq!(demangled(small).as_deref(), Some("f<A<A<int, int>, A<int, int>>>"));
     let deepest = format!("??$f@{}H@@YAXXZ", "PA".repeat(2040));
     assert!(demangled(&deepest).is_some_and(|name| name.starts_with("f<int")));
+}
+
+#[test]
+fn a_lambda_has_one_name_in_the_front_end_and_the_optimiser() {
+    for (front_end, symbol) in [
+        ("one()::(lambda)::operator()", "_ZZ3onevENK3$_0clEi"),
+        ("one()::(anonymous class)::operator()", "_ZZ3onevENKUliE_clEi"),
+        ("one()::(lambda)::operator()", "??R<lambda_0>@?0??one@@YAHXZ@QEBA?A?<auto>@@H@Z"),
+        ("one()::(lambda at a.cpp:1:9)::operator()", "??R<lambda_1>@?0??one@@YAHXZ@QEBAHH@Z"),
+        ("(lambda)::operator()", "_ZNK3$_3clEi"),
+        ("tpl(int, const char *)::(lambda)::operator()", "_ZZ3tplIiET_S0_PKcENKUliE_clEi"),
+        ("ns::S::m(int)::(lambda)::operator()<int>", "_ZZNK2ns1S1mEiENK3$_1clIiEEDaT_"),
+        ("ns::S::operator()(int)::L::f", "_ZZN2ns1SclEiEN1L1fEv"),
+    ] {
+        assert_eq!(demangled(symbol), Some(super::tidy::tidy(front_end)), "{symbol}");
+    }
 }

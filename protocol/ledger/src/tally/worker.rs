@@ -110,24 +110,20 @@ impl Tally {
 
     #[inline]
     pub fn pop_phase(&mut self, time: Nanos, tag: Tag, sink: &mut impl Sink) {
-        self.advance(time);
-        let closed = match self.phases.pop_innermost(time, tag) {
-            Some(closed) => Some(closed),
-            None => self.phases.pop_irregular(time, tag, &mut self.faults, sink),
-        };
-        if let Some((path, start)) = closed {
-            self.spans.offer(start, time, || Subject::Phase(path));
-        }
+        self.pop_phase_ending(time, time, tag, sink);
     }
 
     /// As [`Self::pop_phase`], for a span that truly ends at `end`, which is what its total goes by.
-    /// An importer uses it to keep overlapping spans nested. The span must be the innermost unless
-    /// `end` is `time`, and the latest flush must not be after `end`.
+    /// An importer uses it to keep overlapping spans nested. The latest flush must not be after `end`.
+    #[inline]
     pub fn pop_phase_ending(&mut self, time: Nanos, end: Nanos, tag: Tag, sink: &mut impl Sink) {
         self.advance(time);
-        match self.phases.pop_innermost(end, tag) {
-            Some((path, start)) => self.spans.offer(start, end, || Subject::Phase(path)),
-            None => self.pop_phase(time, tag, sink),
+        let closed = match self.phases.pop_innermost(end, tag) {
+            Some(closed) => Some(closed),
+            None => self.phases.pop_irregular((time, end), tag, &mut self.faults, sink),
+        };
+        if let Some((path, start)) = closed {
+            self.spans.offer(start, end, || Subject::Phase(path));
         }
     }
 

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use phasetop_ledger::histogram::Histogram;
 use phasetop_ledger::import::{ImportFact, Reading};
 use phasetop_ledger::limits::MESSAGE_ROWS;
-use phasetop_ledger::message::{Origin, PathChange, PathChanges, WorkerName};
+use phasetop_ledger::message::{Origin, PathChange, PathChanges, Work, WorkerName};
 use phasetop_ledger::tally::Sink;
 use phasetop_ledger::totals::{Cost, FunctionChange, FunctionTimes, PathTimes};
 use phasetop_ledger::{Message, Nanos, PathId, WorkerId, name};
@@ -25,8 +25,13 @@ const SOURCE_EXTENSIONS: [&str; 11] =
 
 /// The heading since GCC 8, or the one before that.
 pub fn recognise(line: &str) -> bool {
-    (line.contains("Time variable") && line.contains("wall"))
-        || line.trim_end().ends_with("Execution times (seconds)")
+    let has = |text| line.contains(text);
+    let is_heading = |line: String| {
+        let line = line.trim();
+        (line.contains("Time variable") && has("wall"))
+            || line.ends_with("Execution times (seconds)")
+    };
+    (has("variable") || has("Execution")) && is_heading(decoration::without_any(line))
 }
 
 pub fn read(mut input: Input<'_>, load: &Load) -> Result<()> {
@@ -191,13 +196,24 @@ impl Log {
                 PathTimes { cost, total: time, max: time, is_self_unknown, ..PathTimes::default() };
             changes.push(PathChange { path, times, durations });
         }
+        // The rows fall a little short of the total: some time is in no timer, or in a row too small
+        // to be printed.
+        let total = total.unwrap_or(times.total);
+        let rest = Cost { self_time: total - times.total, ..Cost::default() };
+        if rest.self_time > Nanos::ZERO {
+            times.add_path(PathId::ROOT, rest);
+            let times = PathTimes { cost: rest, ..PathTimes::default() };
+            changes.push(PathChange { path: PathId::ROOT, times, durations: Histogram::default() });
+        }
         for rows in changes.chunks(MESSAGE_ROWS) {
             self.outlet.send(Message::Paths(PathChanges { worker: WORKER, rows: rows.into() }));
         }
-        // GCC rounds each row and leaves out the smallest, so the rows fall a little short of it.
-        let total = total.unwrap_or(times.total);
         (times.cost, times.total, times.max) =
             (Cost { count: 1, self_time: total, ..Cost::default() }, total, total);
+        let (until, length, functions) = (Nanos::ZERO, Nanos::ZERO, times.cost);
+        let work =
+            Work { worker: WORKER, until, length, busy: total, functions, cpu: None, ended: false };
+        self.outlet.send(Message::Work(work));
         let name = name::bounded(&function).into_owned();
         let change = FunctionChange { worker: WORKER, name, times, first: false };
         self.outlet.send(Message::Function(change));

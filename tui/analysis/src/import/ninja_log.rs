@@ -35,8 +35,18 @@ struct Job {
     command_hash: String,
 }
 
+impl Job {
+    /// Its build began no sooner than this, on the file system's clock.
+    fn earliest_build_start(&self) -> Option<Moment> {
+        let modified = self.modified?;
+        // A file's time is coarse: to a kernel's tick, or to a second if it has no fraction.
+        let slack = if modified % SECOND == 0 { SECOND } else { 20 * MILLISECOND };
+        Some(modified - self.end - slack)
+    }
+}
+
 pub fn recognise(line: &str) -> bool {
-    line.contains(HEADER) && decoration::without_any(line).trim_start().starts_with(HEADER)
+    line.contains("ninja") && decoration::without_any(line).trim_start().starts_with(HEADER)
 }
 
 pub fn read(mut input: Input<'_>, load: &Load) -> Result<()> {
@@ -124,9 +134,9 @@ fn latest_build(mut jobs: Vec<Job>, notes: &mut Vec<String>) -> Vec<Job> {
     for (index, job) in jobs.iter().enumerate() {
         // Within a build, lines are appended as commands end, and each output is made once.
         let has_clock_restarted = !is_rewritten && index > 0 && job.end < jobs[index - 1].end;
-        // A build began no sooner than this, and cannot have begun after it wrote a file.
-        let earliest_begin = job.modified.map(|modified| modified - job.end - slack(modified));
-        let began_later = earliest_begin.zip(latest_modified).is_some_and(|(a, b)| a > b);
+        // A build cannot have begun after it wrote a file.
+        let began_later =
+            job.earliest_build_start().zip(latest_modified).is_some_and(|(a, b)| a > b);
         if has_clock_restarted || began_later || outputs.contains(&job.output) {
             (builds, first, outputs, latest_modified) =
                 (builds + 1, index, HashSet::default(), None);
@@ -145,21 +155,28 @@ fn latest_build(mut jobs: Vec<Job>, notes: &mut Vec<String>) -> Vec<Job> {
     jobs.split_off(first)
 }
 
-/// How far a file's time may lag the clock: a kernel's tick, or a whole second if it has no fraction.
-fn slack(modified: Moment) -> Moment {
-    if modified % SECOND == 0 { SECOND } else { 20 * MILLISECOND }
-}
-
 /// Whether ninja has written the log anew since the latest build, as `-t restat` and `-t recompact`
-/// do, and so CMake does. Each output then has one line, and the lines are in no order.
+/// do, and so CMake does. Each output then has one line, which may be anywhere.
 fn is_rewritten(jobs: &[Job]) -> bool {
+    let mut outputs = HashSet::default();
+    if jobs.len() < 2 || !jobs.iter().all(|job| outputs.insert(&job.output)) {
+        return false;
+    }
+    // In no order, about every second line goes back. In order, only a few odd ones do.
     let goes_back =
         |pair: &&[Job]| pair[1].end < pair[0].end && pair[1].modified < pair[0].modified;
-    let mut outputs = HashSet::default();
-    // In no order, about every second line goes back. In order, only a few odd ones do.
-    jobs.len() > 1
-        && 6 * jobs.windows(2).filter(goes_back).count() >= jobs.len() - 1
-        && jobs.iter().all(|job| outputs.insert(&job.output))
+    let is_shuffled = 6 * jobs.windows(2).filter(goes_back).count() >= jobs.len() - 1;
+    // Newer releases keep the order, so a later build's lines stand among an earlier one's.
+    let mut builds_seen = 0..0;
+    let returns_to_earlier_build = jobs.iter().any(|job| {
+        let (Some(modified), Some(began)) = (job.modified, job.earliest_build_start()) else {
+            return false;
+        };
+        let first = if builds_seen.start == 0 { modified } else { builds_seen.start };
+        builds_seen = first..builds_seen.end.max(began);
+        builds_seen.contains(&modified)
+    });
+    is_shuffled || returns_to_earlier_build
 }
 
 /// The log does not say which jobs shared a slot, so each takes the first that is free.

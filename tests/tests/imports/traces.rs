@@ -2,50 +2,10 @@
 
 use std::fs;
 
-use phasetop_tests::{Ran, Sandbox, example, named, number, rows};
+use phasetop_tests::{Sandbox, example, named, number, rows};
 use serde_json::{Value, json};
 
-fn fixture(name: &str) -> String {
-    format!("{}/fixtures/traces/{name}", env!("CARGO_MANIFEST_DIR"))
-}
-
-fn report(sandbox: &Sandbox, path: &str) -> Ran {
-    sandbox.phasetop(&["report", "--json", "--top", "0", path])
-}
-
-fn of_fixture(name: &str) -> Value {
-    report(&Sandbox::default(), &fixture(name)).expect_status(0).json()
-}
-
-fn run_on(bytes: impl AsRef<[u8]>) -> Ran {
-    let sandbox = Sandbox::default();
-    fs::write(sandbox.path().join("t.json"), bytes).unwrap();
-    report(&sandbox, "./t.json")
-}
-
-fn of_text(bytes: impl AsRef<[u8]>) -> Value {
-    run_on(bytes).expect_status(0).json()
-}
-
-/// From `X name 0 10` (a start and a duration), `B name 0` and `E name 10`, set apart by commas.
-fn of_events(events: &str) -> Value {
-    let events = events.split(", ").map(|event| {
-        let words: Vec<&str> = event.split(' ').collect();
-        let time = |at: usize| words.get(at).map(|word| word.parse::<f64>().unwrap());
-        json!({"ph": words[0], "name": words[1], "ts": time(2), "dur": time(3)})
-    });
-    of_text(Value::from_iter(events).to_string())
-}
-
-/// Count, total and self, in microseconds.
-fn times(list: &Value, name: &str) -> [u64; 3] {
-    let row = named(list, name);
-    [number(&row["count"]), number(&row["total_ns"]) / 1000, number(&row["self_ns"]) / 1000]
-}
-
-fn warnings(report: &Value) -> String {
-    report["warnings"].to_string()
-}
+use crate::reports::{fixture, of_events, of_fixture, of_text, report, run_on, times, warnings};
 
 #[test]
 fn a_function_has_the_time_of_the_front_end_the_optimiser_and_code_generation() {

@@ -16,6 +16,7 @@ pub mod findings;
 pub mod grouping;
 pub mod import;
 pub mod json_number;
+mod memprof;
 pub mod model;
 pub mod profile;
 pub mod report;

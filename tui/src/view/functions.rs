@@ -89,8 +89,12 @@ fn columns<'a>(
     let longest_name = widest(rows.iter().take(1000).map(Function::label)) + 2;
     let mut columns = vec![
         // Names come before the lesser columns.
-        TableColumn::new(query.heading(), longest_name.min(width * 9 / 20).max(10), name_cell(rows))
-            .growing_to(longest_name.min(90)),
+        TableColumn::new(
+            query.heading(),
+            longest_name.min(width * 9 / 20).max(10),
+            name_cell(rows),
+        )
+        .growing_to(longest_name.min(90)),
     ];
     if query.phase.is_some() {
         let in_phase = |row: &Function| {

@@ -24,7 +24,7 @@ use super::demangle::demangled;
 use super::input::Input;
 use super::load::Load;
 use super::outlet::Outlet;
-use crate::model::StackId;
+use crate::memprof::StackId;
 use crate::units::counted;
 
 pub const NAME: &str = "MemProf's profile from llvm-profdata show --memory";

@@ -8,9 +8,9 @@ use phasetop_ledger::message::CountedBlocks;
 use phasetop_ledger::totals::Cost;
 use phasetop_ledger::{Bytes, Nanos, PathId};
 
-use super::memprof::{Class, StackId, Thresholds};
 use super::state::Model;
 use super::status::Status;
+use crate::memprof::{Class, StackId, Thresholds};
 
 #[derive(Clone, Debug, Default)]
 pub struct Allocations {

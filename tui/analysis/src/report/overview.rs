@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::{imported, memory};
 use super::table::{self, Table};
+use super::{imported, memory};
 use crate::findings::findings;
 use crate::model::{Model, Status, Worker};
 use crate::text;

@@ -123,8 +123,8 @@ const BINDINGS: &[Binding] = &[
     bind("/", "filter functions", &[(Char('/'), Filter)])
         .hints(&[(AllFunctions, 40, "filter"), (FunctionsInPhase, 40, "filter")]),
     bind("s", "sort functions", &[(Char('s'), Sort)]).hints(&[(AllFunctions, 40, "sort")]),
-    bind("K", "kind: headers, files, ...", &[(Char('K'), Kind)]).hints(&[(WithKinds, 35, "kind")]),
-    bind("u", "group: template, folder, ...", &[(Char('u'), Group)]).hints(&[(WithKinds, 35, "group")]),
+    bind("K", "headers, templates, files", &[(Char('K'), Kind)]).only(Replay).hints(&[(WithKinds, 35, "kind")]),
+    bind("u", "add up similar functions", &[(Char('u'), Group)]).only(Replay).hints(&[(WithKinds, 35, "group")]),
     bind("n N", "more or fewer functions", &[(Char('n'), Top(Forward)), (Char('N'), Top(Back))]),
     bind("v", "verbose lines on or off", &[(Char('v'), Verbose)]).only(Live)
         .hints(&[(AllFunctions, 40, "verbose"), (InFocus, 40, "verbose")]),

@@ -56,6 +56,10 @@ fn microsoft(symbol: &str) -> Option<String> {
     /// It recurses at most once for each byte. A symbol of this length fits on any thread's stack.
     const SHALLOW_BYTES: usize = 128;
     const STACK_BYTES: usize = MICROSOFT_SYMBOL_BYTES * (16 << 10);
+    // The demangler does not know the mark of a deduced return type, which every lambda of clang's
+    // has. A class of that name takes its place, and is left out as any return type is.
+    let symbol =
+        &symbol.replace("?<auto>@", "V<auto>@").replace("?<decltype-auto>@", "V<decltype-auto>@");
     let flags = DemangleFlags::NAME_ONLY
         | DemangleFlags::NO_ACCESS_SPECIFIERS
         | DemangleFlags::NO_FUNCTION_RETURNS

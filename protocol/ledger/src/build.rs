@@ -23,11 +23,13 @@ pub struct BuildSummary {
     /// from the start of the run.
     pub started: Option<Nanos>,
     pub graph: GraphSource,
+    /// How many jobs the build tool was told to run at once.
+    pub slots: Option<u32>,
     /// Each fork and exec was traced, so no process is missing.
     pub has_every_process: bool,
     /// The CPU time of the whole tree that no process which was seen accounts for.
     pub unaccounted_cpu: Option<Nanos>,
-    /// How many jobs and processes have been left out to keep within a limit.
+    /// How many jobs, processes and dependencies have been left out to keep within a limit.
     pub left_out: u64,
 }
 

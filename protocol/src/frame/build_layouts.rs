@@ -8,7 +8,7 @@ use super::field::{enums, numbers, structs};
 numbers!(JobId, ProcessId);
 
 structs! {
-    BuildSummary { started, graph, has_every_process, unaccounted_cpu, left_out }
+    BuildSummary { started, graph, slots, has_every_process, unaccounted_cpu, left_out }
     Job { id, name, start, end, quality, process, cpu, rss, rss_peak }
     Dependencies { job, needs }
     Dependency { job, ready_after }

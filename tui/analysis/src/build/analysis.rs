@@ -1,0 +1,215 @@
+//! Everything that is worked out from a build's jobs at one moment.
+
+use std::fmt;
+use std::num::NonZeroU32;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use phasetop_ledger::build::{GraphSource, Job};
+use phasetop_ledger::{JobId, Nanos, Quality};
+
+use super::critical_path::{self, Chain};
+use super::forecast::{self, Forecast};
+use super::graph::{Graph, GraphBuilder, Period};
+use super::log::BuildLog;
+use super::occupancy::{IdleStretch, Occupancy};
+
+/// A graph counts as real if the jobs whose dependencies are known have this share of all jobs'
+/// time. That lets a script do a little before and after the build tool.
+const REAL_SHARE: f64 = 0.95;
+
+/// One job on the critical path.
+#[derive(Clone, Copy, Debug)]
+pub struct CriticalStep<'a> {
+    pub job: &'a Job,
+    /// The job's part of the path, which ends early if the next job needed only its first output.
+    pub duration: Nanos,
+    /// The most by which the path would shorten if this job took no time.
+    pub potential: Nanos,
+}
+
+/// Why a run cannot be forecast.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NoForecast {
+    NoJobs,
+    NoGraph,
+    PartialGraph,
+    OnlyPath,
+}
+
+impl fmt::Display for NoForecast {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let cause = match self {
+            Self::NoJobs => "this run has no jobs",
+            Self::NoGraph => "this build's dependencies are only guessed from timing",
+            Self::PartialGraph => "the dependencies of many of this build's jobs are not known",
+            Self::OnlyPath => "this build has reported only its critical path",
+        };
+        write!(
+            f,
+            "cannot forecast: {cause}. A forecast needs the real graph of dependencies, which \
+             cargo, ninja, flows in a trace and `probe::needs` give"
+        )
+    }
+}
+
+#[derive(Debug)]
+pub struct BuildAnalysis {
+    jobs: Vec<Arc<Job>>,
+    periods: Vec<Period>,
+    source: GraphSource,
+    graph: Graph,
+    chain: Chain,
+    occupancy: Occupancy,
+    weighted_by_name: HashMap<String, Nanos>,
+    has_real_graph: bool,
+    /// Nothing was left out of the log.
+    is_whole: bool,
+    length: Nanos,
+}
+
+impl BuildAnalysis {
+    /// `now` is how long the build has run. Jobs that have not ended count up to then.
+    pub fn of(log: &BuildLog, now: Nanos) -> Self {
+        let (summary, jobs) = (log.summary(), log.jobs().cloned().collect::<Vec<_>>());
+        let period = |job: &Arc<Job>| Period {
+            start: job.start,
+            end: job.end.unwrap_or(now).max(job.start),
+        };
+        let periods: Vec<Period> = jobs.iter().map(period).collect();
+        let (graph, known_share) = graph_of(log, &periods);
+        let occupancy = Occupancy::of(&periods, summary.slots.unwrap_or_default());
+        let mut weighted_by_name = HashMap::<String, Nanos>::default();
+        for (job, &weighted) in jobs.iter().zip(&occupancy.weighted) {
+            *weighted_by_name.entry(job.name.clone()).or_default() += weighted;
+        }
+        Self {
+            jobs,
+            periods,
+            source: summary.graph,
+            chain: critical_path::longest_chain(&graph),
+            graph,
+            occupancy,
+            weighted_by_name,
+            has_real_graph: summary.graph != GraphSource::Timing && known_share >= REAL_SHARE,
+            is_whole: summary.left_out == 0,
+            length: now,
+        }
+    }
+
+    /// Each job with its duration and its weighted time.
+    pub fn jobs(&self) -> impl ExactSizeIterator<Item = (&Job, Nanos, Nanos)> {
+        let times = self.periods.iter().zip(&self.occupancy.weighted);
+        (self.jobs.iter().zip(times))
+            .map(|(job, (period, &weighted))| (&**job, period.duration(), weighted))
+    }
+
+    /// Summed over the jobs of this name. `None` if there is none.
+    pub fn weighted_time(&self, name: &str) -> Option<Nanos> {
+        self.weighted_by_name.get(name).copied()
+    }
+
+    pub fn slots(&self) -> u32 {
+        self.occupancy.slots
+    }
+
+    /// The stretches with the most idle time, in order, each with the job that it waited for.
+    pub fn idle_stretches(&self) -> impl Iterator<Item = (IdleStretch, Option<&Job>)> {
+        (self.occupancy.idle_stretches.iter())
+            .map(|&stretch| (stretch, stretch.waited_for.map(|job| &*self.jobs[job])))
+    }
+
+    /// From first to last.
+    pub fn critical_path(&self) -> impl ExactSizeIterator<Item = CriticalStep<'_>> {
+        self.chain.links.iter().map(|link| CriticalStep {
+            job: &self.jobs[link.job],
+            duration: link.duration,
+            potential: link.potential,
+        })
+    }
+
+    pub fn critical_length(&self) -> Nanos {
+        self.chain.links.iter().map(|link| link.duration).sum()
+    }
+
+    /// Where the dependencies on the critical path come from.
+    pub fn path_source(&self) -> GraphSource {
+        let is_real = self.has_real_graph || self.source == GraphSource::ReportedPath;
+        if is_real { self.source } else { GraphSource::Timing }
+    }
+
+    pub fn path_quality(&self) -> Quality {
+        let is_sure = self.path_source() != GraphSource::Timing
+            && !self.chain.has_guessed_edge
+            && self.is_whole
+            && self.graph.broken_edges == 0;
+        let of_edges = if is_sure { Quality::Exact } else { Quality::Estimated };
+        self.critical_path().map(|step| step.job.quality).fold(of_edges, Quality::combine)
+    }
+
+    /// Without the other chains, nothing is known of when one of them would take over.
+    pub fn potential_quality(&self) -> Quality {
+        let is_alone = self.source == GraphSource::ReportedPath;
+        self.path_quality().combine(if is_alone { Quality::AtMost } else { Quality::Exact })
+    }
+
+    /// How many dependencies were ignored because they closed a cycle.
+    pub fn broken_dependencies(&self) -> usize {
+        self.graph.broken_edges
+    }
+
+    pub fn forecast(&self, slots: NonZeroU32) -> Result<Forecast, NoForecast> {
+        match self.source {
+            _ if self.jobs.is_empty() => return Err(NoForecast::NoJobs),
+            GraphSource::Timing => return Err(NoForecast::NoGraph),
+            GraphSource::ReportedPath => return Err(NoForecast::OnlyPath),
+            _ if !self.has_real_graph => return Err(NoForecast::PartialGraph),
+            _ => {}
+        }
+        let rss_peak_of = |job: usize| self.jobs[job].rss_peak;
+        let replayed = forecast::replay(&self.graph, &self.periods, rss_peak_of, slots);
+        // While no job ran, the build tool was at work, and more slots would not hasten that.
+        Ok(Forecast { wall: replayed.wall + (self.length - self.occupancy.busy), ..replayed })
+    }
+}
+
+/// Gives the graph, and the share of the jobs' time that is in jobs whose dependencies are known.
+fn graph_of(log: &BuildLog, periods: &[Period]) -> (Graph, f64) {
+    let mut is_known = vec![false; periods.len()];
+    let mut nodes: HashMap<JobId, usize> = log.jobs().map(|job| job.id).zip(0..).collect();
+    for (job, _) in log.dependencies() {
+        if let Some(&node) = nodes.get(&job) {
+            is_known[node] = true;
+        }
+    }
+    let (known, unknown): (Vec<usize>, _) = (0..periods.len()).partition(|&job| is_known[job]);
+    let is_reported = log.summary().graph == GraphSource::ReportedPath;
+    // A job that is off the reported path must not take that path's place, however long it is.
+    let timed: Vec<Period> =
+        (periods.iter().zip(&is_known))
+            .map(|(&period, &is_known)| {
+                if is_reported && !is_known {
+                    Period { end: period.start, ..period }
+                } else {
+                    period
+                }
+            })
+            .collect();
+    let mut builder = GraphBuilder::new(&timed);
+    for (job, needs) in log.dependencies() {
+        let to = *nodes.entry(job).or_insert_with(|| builder.add_joint());
+        for need in needs {
+            let from = *nodes.entry(need.job).or_insert_with(|| builder.add_joint());
+            builder.add_edge(from, to, need.ready_after);
+        }
+    }
+    if !is_reported && !unknown.is_empty() {
+        builder.guess_edges(&(0..periods.len()).collect::<Vec<_>>(), &unknown);
+        if !known.is_empty() {
+            builder.guess_edges(&unknown, &known);
+        }
+    }
+    let time_of = |jobs: &[usize]| jobs.iter().map(|&job| periods[job].duration()).sum::<Nanos>();
+    let unknown_share = time_of(&unknown).share_of(time_of(&known) + time_of(&unknown));
+    (builder.finish(), 1.0 - unknown_share)
+}

@@ -1,0 +1,92 @@
+//! Finds the longest chain of a graph, and how much each of its jobs could shorten it.
+//!
+//! If a job took no time, the longest chain would be either the longest that still passes through
+//! it, or the longest that avoids it. A chain that avoids a node ends before it in the graph's
+//! order, starts after it, or has an edge that leaps over it. So one sweep over that order finds
+//! the second for every node, where trying each node in turn would take a pass for each.
+
+use std::collections::BinaryHeap;
+
+use phasetop_ledger::Nanos;
+
+use super::graph::Graph;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Link {
+    pub job: usize,
+    /// Less than the job's duration if the next job needs only an early part of its work.
+    pub duration: Nanos,
+    pub potential: Nanos,
+}
+
+#[derive(Debug, Default)]
+pub struct Chain {
+    pub links: Vec<Link>,
+    pub has_guessed_edge: bool,
+}
+
+pub fn longest_chain(graph: &Graph) -> Chain {
+    let (before, onwards) = (longest_before(graph), longest_onwards(graph));
+    // Of equal chains the first is taken, which starts at a node that needs no other.
+    let first = graph.order.iter().copied().min_by_key(|&node| std::cmp::Reverse(onwards[node]));
+    let length = first.map_or(Nanos::ZERO, |node| onwards[node]);
+    let avoiding = longest_avoiding(graph, &before, &onwards);
+    let (mut chain, mut next, mut follows_guess) = (Chain::default(), first, false);
+    while let Some(node) = next {
+        let edges = graph.edges_from(node).iter();
+        let edge = edges.clone().find(|edge| edge.ready_after + onwards[edge.to] == onwards[node]);
+        if graph.is_job(node) {
+            let after = edges.map(|edge| onwards[edge.to]).max().unwrap_or_default();
+            let potential = length - avoiding[node].max(before[node] + after);
+            let duration = edge.map_or(graph.durations[node], |edge| edge.ready_after);
+            chain.links.push(Link { job: node, duration, potential });
+            chain.has_guessed_edge |= follows_guess;
+        }
+        follows_guess |= edge.is_some_and(|edge| edge.is_guessed);
+        next = edge.map(|edge| edge.to);
+    }
+    chain
+}
+
+/// For each node, the length of the longest chain up to its start.
+fn longest_before(graph: &Graph) -> Vec<Nanos> {
+    let mut before = vec![Nanos::ZERO; graph.order.len()];
+    for edge in graph.order.iter().flat_map(|&node| graph.edges_from(node)) {
+        before[edge.to] = before[edge.to].max(before[edge.from] + edge.ready_after);
+    }
+    before
+}
+
+/// For each node, the length of the longest chain from its start.
+fn longest_onwards(graph: &Graph) -> Vec<Nanos> {
+    let mut onwards = graph.durations.clone();
+    for edge in graph.order.iter().rev().flat_map(|&node| graph.edges_from(node)) {
+        onwards[edge.from] = onwards[edge.from].max(edge.ready_after + onwards[edge.to]);
+    }
+    onwards
+}
+
+/// For each node, the length of the longest chain that does not pass through it.
+fn longest_avoiding(graph: &Graph, before: &[Nanos], onwards: &[Nanos]) -> Vec<Nanos> {
+    let mut avoiding = vec![Nanos::ZERO; graph.order.len()];
+    let mut starting_later = Nanos::ZERO;
+    for &node in graph.order.iter().rev() {
+        avoiding[node] = starting_later;
+        starting_later = starting_later.max(onwards[node]);
+    }
+    let (positions, mut ending_earlier) = (graph.positions(), Nanos::ZERO);
+    // The longest chain through each edge from an earlier node, and the position that it leads to.
+    let mut leaps: BinaryHeap<(Nanos, usize)> = BinaryHeap::new();
+    for (position, &node) in graph.order.iter().enumerate() {
+        while leaps.peek().is_some_and(|&(_, landing)| landing <= position) {
+            leaps.pop();
+        }
+        let leaping = leaps.peek().map_or(Nanos::ZERO, |&(length, _)| length);
+        avoiding[node] = avoiding[node].max(ending_earlier).max(leaping);
+        ending_earlier = ending_earlier.max(before[node] + graph.durations[node]);
+        for edge in graph.edges_from(node) {
+            leaps.push((before[node] + edge.ready_after + onwards[edge.to], positions[edge.to]));
+        }
+    }
+    avoiding
+}

@@ -1,0 +1,181 @@
+//! The graph of a build's jobs, with no cycles and in an order in which they could run.
+
+use std::collections::VecDeque;
+
+use phasetop_ledger::Nanos;
+
+/// When a job ran. One that still runs ends at the present moment.
+#[derive(Clone, Copy, Debug)]
+pub struct Period {
+    pub start: Nanos,
+    pub end: Nanos,
+}
+
+impl Period {
+    pub fn duration(self) -> Nanos {
+        self.end - self.start
+    }
+}
+
+/// Says that node `to` cannot start until node `from` has run for `ready_after`.
+#[derive(Clone, Copy, Debug)]
+pub struct Edge {
+    pub from: usize,
+    pub to: usize,
+    pub ready_after: Nanos,
+    pub is_guessed: bool,
+}
+
+/// The first nodes are the jobs. The rest are joints, which take no time and no slot. They let many
+/// jobs depend on many others without an edge for each pair.
+pub struct GraphBuilder<'a> {
+    jobs: &'a [Period],
+    nodes: usize,
+    edges: Vec<Edge>,
+}
+
+impl<'a> GraphBuilder<'a> {
+    pub fn new(jobs: &'a [Period]) -> Self {
+        Self { jobs, nodes: jobs.len(), edges: Vec::new() }
+    }
+
+    pub fn add_joint(&mut self) -> usize {
+        self.nodes += 1;
+        self.nodes - 1
+    }
+
+    /// With no `ready_after`, `to` waits for the end of `from`.
+    pub fn add_edge(&mut self, from: usize, to: usize, ready_after: Option<Nanos>) {
+        let duration = self.duration(from);
+        let ready_after = ready_after.unwrap_or(duration).min(duration);
+        self.edges.push(Edge { from, to, ready_after, is_guessed: false });
+    }
+
+    /// Makes each job in `dependents` wait for every job in `needed` that ended before it started.
+    pub fn guess_edges(&mut self, needed: &[usize], dependents: &[usize]) {
+        let jobs = self.jobs;
+        // The index parts jobs that took no time, so that none of them comes to need itself.
+        let rank = |job: usize| (jobs[job].end, jobs[job].start, job);
+        let mut needed = needed.to_vec();
+        needed.sort_unstable_by_key(|&job| rank(job));
+        // The joint at each position stands for the ends of all the jobs up to that position.
+        let first_joint = self.nodes;
+        for (position, &job) in needed.iter().enumerate() {
+            let joint = self.add_joint();
+            self.add_guess(job, joint);
+            if position > 0 {
+                self.add_guess(joint - 1, joint);
+            }
+        }
+        for &job in dependents {
+            let has_ended =
+                |&other: &usize| jobs[other].end <= jobs[job].start && rank(other) < rank(job);
+            if let Some(position) = needed.partition_point(has_ended).checked_sub(1) {
+                self.add_guess(first_joint + position, job);
+            }
+        }
+    }
+
+    fn add_guess(&mut self, from: usize, to: usize) {
+        self.edges.push(Edge { from, to, ready_after: self.duration(from), is_guessed: true });
+    }
+
+    fn duration(&self, node: usize) -> Nanos {
+        self.jobs.get(node).map_or(Nanos::ZERO, |job| job.duration())
+    }
+
+    pub fn finish(mut self) -> Graph {
+        self.edges.sort_unstable_by_key(|edge| (edge.from, edge.to));
+        let durations = (0..self.nodes).map(|node| self.duration(node)).collect();
+        let mut graph = Graph {
+            job_count: self.jobs.len(),
+            durations,
+            order: Vec::new(),
+            first_edges: first_edges(&self.edges, self.nodes),
+            edges: self.edges,
+            broken_edges: 0,
+        };
+        graph.order = graph.sorted_nodes(self.jobs);
+        let (positions, before) = (graph.positions(), graph.edges.len());
+        graph.edges.retain(|edge| positions[edge.from] < positions[edge.to]);
+        graph.broken_edges = before - graph.edges.len();
+        graph.first_edges = first_edges(&graph.edges, self.nodes);
+        graph
+    }
+}
+
+/// Where each node's edges start in `edges`, which are sorted, and then where the last one's end.
+fn first_edges(edges: &[Edge], nodes: usize) -> Vec<usize> {
+    let mut firsts = vec![0; nodes + 1];
+    for edge in edges {
+        firsts[edge.from + 1] += 1;
+    }
+    for node in 0..nodes {
+        firsts[node + 1] += firsts[node];
+    }
+    firsts
+}
+
+#[derive(Debug)]
+pub struct Graph {
+    job_count: usize,
+    pub durations: Vec<Nanos>,
+    /// Every edge leads from an earlier node in this list to a later one.
+    pub order: Vec<usize>,
+    edges: Vec<Edge>,
+    first_edges: Vec<usize>,
+    /// How many edges were dropped because they closed a cycle.
+    pub broken_edges: usize,
+}
+
+impl Graph {
+    pub fn is_job(&self, node: usize) -> bool {
+        node < self.job_count
+    }
+
+    pub fn edges_from(&self, node: usize) -> &[Edge] {
+        &self.edges[self.first_edges[node]..self.first_edges[node + 1]]
+    }
+
+    /// How many edges lead to each node.
+    pub fn in_degrees(&self) -> Vec<usize> {
+        let mut degrees = vec![0; self.durations.len()];
+        for edge in &self.edges {
+            degrees[edge.to] += 1;
+        }
+        degrees
+    }
+
+    /// Each node's position in [`Self::order`].
+    pub fn positions(&self) -> Vec<usize> {
+        let mut positions = vec![0; self.order.len()];
+        for (position, &node) in self.order.iter().enumerate() {
+            positions[node] = position;
+        }
+        positions
+    }
+
+    /// Kahn's algorithm. Where a cycle stops it, it goes on with the job that really started first,
+    /// since that job evidently did not wait for the others.
+    fn sorted_nodes(&self, jobs: &[Period]) -> Vec<usize> {
+        let nodes = self.durations.len();
+        let mut by_start: Vec<usize> = (0..nodes).collect();
+        by_start.sort_by_key(|&node| jobs.get(node).map_or(Nanos::MAX, |job| job.start));
+        let mut unmet = self.in_degrees();
+        let mut ready: VecDeque<usize> =
+            by_start.iter().copied().filter(|&node| unmet[node] == 0).collect();
+        let (mut order, mut is_placed) = (Vec::with_capacity(nodes), vec![false; nodes]);
+        let mut by_start = by_start.into_iter();
+        while let Some(node) = ready.pop_front().or_else(|| by_start.next()) {
+            if std::mem::replace(&mut is_placed[node], true) {
+                continue;
+            }
+            order.push(node);
+            for edge in self.edges_from(node) {
+                unmet[edge.to] -= 1;
+                ready.extend((unmet[edge.to] == 0).then_some(edge.to));
+            }
+        }
+        order
+    }
+}

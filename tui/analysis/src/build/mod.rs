@@ -1,0 +1,20 @@
+//! The jobs of a build, and what follows from them: its critical path, the time that its slots
+//! stood idle, and forecasts for other numbers of slots.
+//!
+//! ```text
+//! facts ─▶ log ─▶ analysis: graph ─▶ critical path, forecast; occupancy
+//! ```
+
+mod analysis;
+mod critical_path;
+mod forecast;
+mod graph;
+mod log;
+mod occupancy;
+#[cfg(test)]
+mod tests;
+
+pub use analysis::{BuildAnalysis, CriticalStep, NoForecast};
+pub use forecast::Forecast;
+pub use log::BuildLog;
+pub use occupancy::IdleStretch;

@@ -4,10 +4,12 @@ mod diff;
 mod import;
 
 use std::ffi::OsString;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
+use phasetop_analysis::build::JobOptions;
 use phasetop_analysis::columns::Sort;
 use phasetop_analysis::grouping::{Grouping, RowKind};
 use phasetop_analysis::model::{Summary, Thresholds};
@@ -25,6 +27,7 @@ Examples:
   phasetop                           attach to the probed process, or wait for one
   phasetop 4182                      attach by process id; a name works too
   phasetop run -- mycc big.c         start a command and watch it from its first event
+  phasetop run -- make -j8           any build: its jobs, and its critical path
   phasetop run --stacks -- any-tool  which code it is in, with or without a probe
   phasetop report --json mycc        the state of a running process, without a screen
   phasetop report -- mycc big.c      run a command to its end, then report
@@ -44,6 +47,7 @@ Examples:
   phasetop report --json --top 0 -- mycc big.c   everything, at the command's end
   phasetop report --phase RegAlloc --pid 4182    the functions slowest in one phase
   phasetop report --timing-focus=main -- mycc    one function's phases
+  phasetop report --forecast 16 -- ninja         would 16 cores make this build faster?
   phasetop report --stacks 4182                  where each thread is, and its hottest code
   phasetop report --check-names -- mycc          fail if a phase is badly named";
 
@@ -142,8 +146,13 @@ pub struct SelectionArgs {
     /// Hide counters that are zero
     #[arg(long)]
     pub suppress_zero: bool,
+    /// Estimate a build's wall time and peak memory on N job slots; repeat it to compare
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    pub forecast: Vec<NonZeroU32>,
     #[command(flatten)]
     pub stacks: StackArgs,
+    #[command(flatten)]
+    pub jobs: JobArgs,
     #[command(flatten)]
     pub memprof: ThresholdArgs,
 }
@@ -166,6 +175,8 @@ impl From<SelectionArgs> for Selection {
             summary: args.summary,
             suppress_zero: args.suppress_zero,
             sampling: args.stacks.into(),
+            jobs: args.jobs.into(),
+            forecasts: args.forecast,
             memprof: Thresholds { cold_density, cold_seconds, hot_density, use_hot_hints },
         }
     }
@@ -185,6 +196,22 @@ fn one_of<T: Copy + Send + Sync + 'static>(
         let found = values.iter().find(|&&value| describe(value).0.eq_ignore_ascii_case(&word));
         found.copied().ok_or("it is none of the possible values")
     })
+}
+
+#[derive(Clone, Copy, Debug, Args)]
+pub struct JobArgs {
+    /// Miss no process of a command, by tracing it; gdb, strace and LeakSanitizer then fail (Linux)
+    #[arg(long)]
+    pub every_process: bool,
+    /// Keep the arguments of jobs, which may hold secrets, out of recordings, reports and pages
+    #[arg(long)]
+    pub hide_arguments: bool,
+}
+
+impl From<JobArgs> for JobOptions {
+    fn from(args: JobArgs) -> Self {
+        Self { traces_every_process: args.every_process, hides_arguments: args.hide_arguments }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Args)]
@@ -325,6 +352,8 @@ pub struct RecordArgs {
     pub verbose_focus: Vec<String>,
     #[command(flatten)]
     pub stacks: StackArgs,
+    #[command(flatten)]
+    pub jobs: JobArgs,
 }
 
 #[derive(Debug, Args)]
@@ -333,6 +362,8 @@ pub struct ExportArgs {
     pub source: SourceArgs,
     #[command(flatten)]
     pub stacks: StackArgs,
+    #[command(flatten)]
+    pub jobs: JobArgs,
     #[arg(long, ignore_case = true)]
     pub format: ExportFormat,
     /// Write to a file instead of standard output

@@ -51,6 +51,9 @@ impl Encoder {
         for message in model.profile.messages() {
             frame::encode(&message, &mut out);
         }
+        for fact in model.build_log().facts() {
+            frame::encode(&fact.into(), &mut out);
+        }
         for process in model.streams() {
             encoder.switch(process.stream, &mut out);
             process

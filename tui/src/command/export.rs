@@ -29,7 +29,8 @@ pub fn export(args: ExportArgs) -> Result<ExitCode> {
     }
     let (mut state_now, mut trace) =
         (StateNow::of(&source, Duration::ZERO), ChromeTrace::default());
-    let wishes = Wishes { sampling: args.stacks.into(), ..Wishes::default() };
+    let wishes =
+        Wishes { sampling: args.stacks.into(), jobs: args.jobs.into(), ..Wishes::default() };
     let (feed, mut model) = follow::open(source, state_now.limit_sampling(wishes))?;
     if args.format == ExportFormat::Chrome {
         model.keep_everything();

@@ -22,7 +22,10 @@ pub fn record(args: RecordArgs) -> Result<ExitCode> {
     destination::refuse_own_source(&args.output, &source)?;
     let mut recorder = Recorder::create(&args.output, args.cap.max_size)?;
     let focus = Focus { verbose: args.verbose_focus, keep: Vec::new() };
-    let (feed, mut model) = follow::open(source, Wishes { focus, sampling: args.stacks.into() })?;
+    let (feed, mut model) = follow::open(
+        source,
+        Wishes { focus, sampling: args.stacks.into(), jobs: args.jobs.into() },
+    )?;
     recorder.begin(&model);
     let mut recording = Recording { recorder, has_command: feed.child.is_some() };
     let interruption = follow::follow(&feed, &mut model, &mut recording)?;

@@ -5,18 +5,19 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use phasetop_analysis::build::JobOptions;
 use phasetop_analysis::event::{Event, Sender};
 use phasetop_ledger::message::Focus;
-use phasetop_ledger::{Message, Pid, StreamId};
+use phasetop_ledger::{Message, StreamId};
 use phasetop_protocol::frame;
 use phasetop_protocol::socket::prelude::*;
 use phasetop_protocol::socket::{self, Stream};
 
 use super::discover::Probed;
-use super::processes;
 use super::request;
 use super::stacks::Stacks;
 use super::stream::{self, Ending};
+use super::unprobed;
 
 /// A stopped program does not read its requests, and must not hold up the viewer.
 const SEND_TIMEOUT: Duration = Duration::from_millis(20);
@@ -86,16 +87,21 @@ fn send_focus(connection: &Stream, bytes: Vec<u8>, focus: &Focus) {
     request::send(connection, bytes, &Message::Focus(focus.clone()));
 }
 
-pub fn start(processes: &[Probed], connections: &Connections, sender: Sender) -> Result<()> {
+pub fn start(
+    processes: &[Probed],
+    connections: &Connections,
+    options: JobOptions,
+    sender: Sender,
+) -> Result<()> {
     let mut readers = Vec::new();
     for process in processes {
         connections.stacks.add_process(process.pid);
         let Some(socket) = &process.socket else {
             let (stream, process, sender) =
                 (connections.new_stream(), process.clone(), sender.clone());
-            let watched: Vec<Pid> = processes.iter().map(|process| process.pid).collect();
+            let all = processes.to_vec();
             readers.push(thread::spawn(move || {
-                processes::watch(stream, process.name(), process.pid, &watched, &sender);
+                unprobed::watch(stream, &process, &all, options, &sender);
             }));
             continue;
         };

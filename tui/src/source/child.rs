@@ -16,7 +16,7 @@ use phasetop_ledger::message::Exit;
 
 use super::stream;
 use crate::interrupt::Signal;
-use crate::source::processes::Usage;
+use crate::source::processes::{Clock, CommandStatuses, Trace, Usage, spawn_traced};
 use spool::Spool;
 
 /// Where a command's output goes.
@@ -54,6 +54,10 @@ pub(super) struct Running {
     process: std::process::Child,
     shared: Arc<Shared>,
     pub output_reader: Option<JoinHandle<()>>,
+    /// A traced command may be waited for only by its tracer, which passes on what it hears.
+    #[cfg_attr(not(unix), allow(dead_code))]
+    statuses: Option<CommandStatuses>,
+    pub trace: Option<Trace>,
 }
 
 pub(super) enum Change {
@@ -64,9 +68,11 @@ pub(super) enum Change {
     WantsTerminal(bool),
 }
 
+/// With a `trace_clock`, each fork and exec under the command is traced, and timed by that clock.
 pub(super) fn spawn(
     mut command: Command,
     streams: Streams,
+    trace_clock: Option<Clock>,
     sender: &Sender,
 ) -> io::Result<(Child, Running)> {
     let (shared, mut output) = (Arc::new(Shared::default()), None);
@@ -89,14 +95,20 @@ pub(super) fn spawn(
             output = Some(reader);
         }
     }
-    let process = command.spawn()?;
+    let (process, statuses, trace) = match trace_clock {
+        Some(clock) => {
+            let (process, statuses, trace) = spawn_traced(command, clock)?;
+            (process, Some(statuses), Some(trace))
+        }
+        None => (command.spawn()?, None, None),
+    };
     let output_reader = output.map(|output| {
         let (shared, sender) = (Arc::clone(&shared), sender.clone());
         thread::spawn(move || read_output(output, &shared, &sender))
     });
     let has_own_group = matches!(streams, Streams::Captured | Streams::Hidden);
     let child = Child { pid: Pid(process.id()), has_own_group, shared: Arc::clone(&shared) };
-    Ok((child, Running { process, shared, output_reader }))
+    Ok((child, Running { process, shared, output_reader, statuses, trace }))
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -132,8 +144,12 @@ impl Running {
         // Held from here, so that the terminal is never lent to a command that has ended.
         let mut terminal = lock(&self.shared.terminal);
         let pid = self.process.id();
-        let polled =
-            phasetop_stacks::unless_traced(phasetop_stacks::ProcessId(pid), || job::poll(Pid(pid)));
+        let polled = match &self.statuses {
+            Some(statuses) => Some(Ok(statuses.try_recv().ok())),
+            None => phasetop_stacks::unless_traced(phasetop_stacks::ProcessId(pid), || {
+                job::poll(Pid(pid))
+            }),
+        };
         let Some((status, usage)) = polled.transpose()?.flatten() else { return Ok(None) };
         if status.code().is_some() || status.signal().is_some() {
             self.shared.has_exited.store(true, SeqCst);

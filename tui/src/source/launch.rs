@@ -10,9 +10,9 @@ use std::ffi::OsString;
 use std::process::Command;
 use std::sync::Arc;
 use std::thread;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
+use phasetop_analysis::build::JobOptions;
 use phasetop_analysis::event::Sender;
 use phasetop_protocol::socket::{self, ListenerNonblockingMode};
 use tempfile::TempDir;
@@ -20,15 +20,10 @@ use tempfile::TempDir;
 use super::attach::Connections;
 use super::child::{self, Child, Streams};
 use crate::source::cargo;
-use crate::source::processes::Clock;
+use crate::source::processes::{Clock, Tree};
 use acceptor::Acceptor;
 use outside::Outside;
 use supervisor::Supervisor;
-
-/// How often we look whether the command has ended.
-const POLL: Duration = Duration::from_millis(10);
-/// A build keeps every core busy, so each time that we wake is taken from it.
-const BUILD_POLL: Duration = Duration::from_millis(50);
 
 /// A command to start.
 #[derive(Clone, Debug)]
@@ -50,6 +45,7 @@ impl Launch {
 pub fn start(
     launch: &Launch,
     streams: Streams,
+    options: JobOptions,
     connections: Arc<Connections>,
     sender: Sender,
 ) -> Result<Child> {
@@ -70,12 +66,14 @@ pub fn start(
         None
     };
     let clock = Clock::start();
-    let (child, running) = child::spawn(command, streams, &sender)
+    let trace_clock = options.traces_every_process.then_some(clock);
+    let (child, mut running) = child::spawn(command, streams, trace_clock, &sender)
         .with_context(|| format!("cannot start `{}`", launch.program.to_string_lossy()))?;
     let stacks = connections.stacks().clone();
     stacks.add_process(child.pid());
     let stream = connections.new_stream();
-    let outside = Outside::new(stream, &launch.title, child.pid(), clock, journal, &sender);
+    let tree = Tree::new(child.pid(), &[], clock, running.trace.take());
+    let outside = Outside::new(stream, &launch.title, (tree, clock), journal, options, &sender);
     let (acceptor, notices) =
         Acceptor::start(listener, address.clone(), connections, sender.clone());
     let supervisor = Supervisor {
@@ -88,13 +86,11 @@ pub fn start(
         stacks,
         pid: child.pid(),
         clock,
-        is_build: launch.is_build,
         silent_probes: 0,
         readers: Vec::new(),
         own_streams: BTreeMap::new(),
     };
-    let poll = if launch.is_build { BUILD_POLL } else { POLL };
-    thread::spawn(move || supervisor.run(running, poll));
+    thread::spawn(move || supervisor.run(running));
     Ok(child)
 }
 

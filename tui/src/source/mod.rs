@@ -5,19 +5,22 @@ mod cargo;
 mod child;
 mod discover;
 mod file;
+mod jobs;
 mod launch;
 mod peer;
 mod processes;
 mod request;
 mod stacks;
 mod stream;
+mod unprobed;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use phasetop_analysis::build::JobOptions;
 use phasetop_analysis::event::{self, Event};
 use phasetop_analysis::import;
 use phasetop_analysis::model::Model;
@@ -46,6 +49,7 @@ pub enum Source {
 pub struct Wishes {
     pub focus: Focus,
     pub sampling: SamplingOptions,
+    pub jobs: JobOptions,
 }
 
 impl From<Focus> for Wishes {
@@ -56,7 +60,7 @@ impl From<Focus> for Wishes {
 
 impl From<&Selection> for Wishes {
     fn from(selection: &Selection) -> Self {
-        Self { focus: selection.focus(), sampling: selection.sampling }
+        Self { focus: selection.focus(), sampling: selection.sampling, jobs: selection.jobs }
     }
 }
 
@@ -64,6 +68,7 @@ impl From<&Selection> for Wishes {
 pub struct Feed {
     events: Receiver<Event>,
     connections: Arc<Connections>,
+    jobs: JobOptions,
     /// The command that was started.
     pub child: Option<Child>,
 }
@@ -71,7 +76,11 @@ pub struct Feed {
 impl Source {
     /// Starts reading, and gives the model that the events are for. `streams` is for a command.
     pub fn open(self, wishes: impl Into<Wishes>, streams: Streams) -> Result<(Feed, Model)> {
-        let Wishes { focus, sampling } = wishes.into();
+        let Wishes { focus, sampling, jobs } = wishes.into();
+        ensure!(
+            !jobs.traces_every_process || matches!(self, Self::Command(_)),
+            "--every-process needs a command that phasetop starts: put one after `--`"
+        );
         let (sender, events) = event::channel();
         let mut model = Model::default();
         model.pin(focus.functions().cloned().collect());
@@ -80,16 +89,17 @@ impl Source {
         let connections = Arc::new(Connections::new(focus, stacks));
         let mut child = None;
         match self {
-            Self::Processes(processes) => attach::start(&processes, &connections, sender)?,
+            Self::Processes(processes) => attach::start(&processes, &connections, jobs, sender)?,
             Self::File(path, options) => file::start(path, options, sender)?,
             Self::StandardInput(options) => file::start_standard_input(options, sender)?,
             Self::Command(launch) => {
-                child = Some(launch::start(&launch, streams, Arc::clone(&connections), sender)?);
+                child =
+                    Some(launch::start(&launch, streams, jobs, Arc::clone(&connections), sender)?);
                 model.command = Some(launch.title);
                 model.output.is_captured = streams == Streams::Captured;
             }
         }
-        Ok((Feed { events, connections, child }, model))
+        Ok((Feed { events, connections, jobs, child }, model))
     }
 }
 
@@ -97,7 +107,7 @@ impl Feed {
     /// The next event, unless none comes in time or the source is done.
     pub fn next(&self, patience: Duration) -> Option<Event> {
         match self.events.recv_timeout(patience) {
-            Ok(event) => Some(event),
+            Ok(event) => Some(self.jobs.filter(event)),
             Err(RecvTimeoutError::Timeout) => None,
             Err(RecvTimeoutError::Disconnected) => Some(Event::Done),
         }
@@ -105,7 +115,7 @@ impl Feed {
 
     /// Waits for as long as it takes until there is something to show.
     pub fn wait_for_first(&self, model: &mut Model) {
-        model.apply(self.events.recv().unwrap_or(Event::Done));
+        model.apply(self.jobs.filter(self.events.recv().unwrap_or(Event::Done)));
     }
 
     pub fn stacks(&self) -> &Stacks {

@@ -23,13 +23,15 @@ pub fn of_rustc(call: &Call) -> Option<Job> {
         Some(package) => format!("{} (build script)", package.label),
         None => target_name(crate_name, is_library, call),
     };
+    let suffix = call.codegen_values("extra-filename").next().unwrap_or_default();
     Some(Job {
         name,
         source: call.root_file().unwrap_or_default().into(),
         script_of,
+        output: is_library.then(|| format!("{crate_name}{suffix}")),
         writes_metadata: is_library,
         writes_code: call.emits("link"),
-        ..Job::default()
+        ..with_dependencies(call)
     })
 }
 
@@ -39,8 +41,19 @@ pub fn of_rustdoc(call: &Call) -> Option<Job> {
     Some(Job {
         name: format!("{} ({kind})", with_version(call.crate_name()?, call)),
         source: call.root_file().unwrap_or_default().into(),
-        ..Job::default()
+        ..with_dependencies(call)
     })
+}
+
+fn with_dependencies(call: &Call) -> Job {
+    let file_name =
+        |option: &str| Some(Path::new(option.split_once('=')?.1).file_name()?.to_str()?.into());
+    Job {
+        libraries: call.values("--extern").filter_map(file_name).collect(),
+        // Cargo sets this variable for the crates of a package that has a build script.
+        needs_script_of: env::var_os("OUT_DIR").map(|_| variable("CARGO_MANIFEST_DIR")),
+        ..Job::default()
+    }
 }
 
 /// Names a library, a binary, a test, a benchmark or an example.

@@ -60,6 +60,8 @@ pub enum JobEvent {
     Started(Job),
     /// A line that `-Ztime-passes` printed.
     Timer(String),
+    /// rustc has written the crate's metadata, on which cargo starts its dependents.
+    MetadataWritten,
     /// Something that the user should know about this job.
     Warning(String),
     Ended {
@@ -80,6 +82,12 @@ pub struct Job {
     /// The time since the Unix epoch, or `None` for a job that is known only from samples.
     #[serde(with = "json_number")]
     pub started: Option<Nanos>,
+    /// The folder of its package, if it waits for that package's build script.
+    pub needs_script_of: Option<String>,
+    /// For a library, the name of its files without their prefix and extension.
+    pub output: Option<String>,
+    /// The names of the files on its `--extern` options.
+    pub libraries: Vec<String>,
     pub writes_metadata: bool,
     pub writes_code: bool,
     /// The timers' lines come straight from rustc, with no other wrapper that might delay them.

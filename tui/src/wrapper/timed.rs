@@ -72,6 +72,10 @@ fn take_timers(
                 Some(timer) => log.write(JobEvent::Timer(timer.into())),
                 None => {}
             }
+            // Within a diagnostic's text, these quotes would be escaped.
+            if memmem::find(rest, br#""emit":"metadata""#).is_some() {
+                log.write(JobEvent::MetadataWritten);
+            }
             if !rest.is_empty() {
                 let _ = other_output.send(rest.into());
             }

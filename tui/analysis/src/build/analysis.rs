@@ -109,6 +109,16 @@ impl BuildAnalysis {
         self.weighted_by_name.get(name).copied()
     }
 
+    /// How long the build had run when this was worked out.
+    pub fn length(&self) -> Nanos {
+        self.length
+    }
+
+    /// Where those dependencies that are known come from.
+    pub fn source(&self) -> GraphSource {
+        self.source
+    }
+
     pub fn slots(&self) -> u32 {
         self.occupancy.slots
     }

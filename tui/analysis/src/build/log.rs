@@ -74,11 +74,6 @@ impl BuildLog {
         self.processes.get(&job.process?).map(Arc::as_ref)
     }
 
-    /// The name of a process's job, or else of its program.
-    pub fn name_of<'a>(&'a self, process: &'a BuildProcess) -> &'a str {
-        process.job.and_then(|job| self.job(job)).map_or(&process.tool, |job| &job.name)
-    }
-
     pub fn kills(&self) -> &[Kill] {
         &self.kills
     }

@@ -10,11 +10,17 @@ mod critical_path;
 mod forecast;
 mod graph;
 mod log;
+mod nesting;
 mod occupancy;
+mod options;
 #[cfg(test)]
 mod tests;
+mod wording;
 
 pub use analysis::{BuildAnalysis, CriticalStep, NoForecast};
 pub use forecast::Forecast;
 pub use log::BuildLog;
+pub use nesting::job_spans;
 pub use occupancy::IdleStretch;
+pub use options::JobOptions;
+pub use wording::failure_text;

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 use phasetop_ledger::limits::FUNCTION_WORKERS;
 use phasetop_ledger::totals::{Cost, FunctionTimes, FunctionTotal, RssSeen};
-use phasetop_ledger::{Nanos, Quality};
+use phasetop_ledger::{Measure, Nanos, Quality};
 
 use super::function::{Function, totals_of};
 use super::phase_filter::PhaseFilter;
@@ -148,6 +148,9 @@ impl Model {
 
     /// Whether any function has a value by which `sort` could rank it.
     pub fn can_sort_by(&self, sort: Sort) -> bool {
+        if is_weighted(sort) {
+            return self.are_jobs_functions();
+        }
         let tracks_heap = self.tracks_heap();
         self.function_rows().any(|(_, total)| {
             sort.column().has_something_in(&totals_of(&total.times, total.rss, tracks_heap))
@@ -187,8 +190,14 @@ impl Model {
         });
         let matches = name_matcher(query.filter);
         let rows = self.rows_of(query.kind).filter(|(_, name, ..)| matches(name));
+        let (is_by_weight, weigh) = (is_weighted(query.sort), self.weigher());
         let rank_keys = rows.filter_map(|(process, name, times, rss)| {
             let key = match &included {
+                None if is_by_weight => {
+                    let mut times = FunctionTimes::default();
+                    weigh(name, &mut times);
+                    query.sort.key(&totals_of(&times, rss, true))
+                }
                 None => query.sort.key(&totals_of(times, rss, true)),
                 Some(included) => {
                     let paths = times
@@ -286,6 +295,7 @@ impl Model {
                 function.inexact_paths.extend(inexact.map(|quality| (process.path(path), quality)));
             }
         }
+        self.weigher()(name, &mut function.times);
         function.count_quality = if is_whole { Quality::Exact } else { Quality::AtLeast };
         let times = &mut function.times;
         times.quality = times.quality.combine(function.count_quality);
@@ -310,6 +320,11 @@ impl Model {
         let totals = Totals { cost, quality, count_quality: quality, ..Totals::default() };
         (cost != Cost::default()).then_some(totals)
     }
+}
+
+/// Weighted time is worked out from the jobs, so the functions' own sums do not have it.
+fn is_weighted(sort: Sort) -> bool {
+    sort.column().key == Measure::Weighted.key()
 }
 
 fn name_matcher(filter: &str) -> impl Fn(&str) -> bool {

@@ -1,5 +1,7 @@
 //! What the model holds. The other modules change it, or ask questions of it.
 
+use std::sync::{Arc, OnceLock};
+
 use foldhash::HashMap;
 use phasetop_ledger::catalog::Catalog;
 use phasetop_ledger::message::{Exit, Origin};
@@ -9,6 +11,7 @@ use super::output::Output;
 use super::process::Process;
 use super::span_store::SpanStore;
 use super::warning_list::WarningList;
+use crate::build::{BuildAnalysis, BuildLog};
 use crate::profile::Profile;
 
 /// How many streams there are, and how many workers they have named.
@@ -34,6 +37,9 @@ pub struct Model {
     pub(super) spans: SpanStore,
     /// The samples of native stacks.
     pub profile: Profile,
+    pub(super) build_log: BuildLog,
+    /// Worked out when it is first asked for, and kept until it is outdated.
+    pub(super) build_analysis: OnceLock<Arc<BuildAnalysis>>,
     /// The earliest start of any process, since the Unix epoch.
     pub(super) epoch: Option<Nanos>,
     pub(super) workers_seen: u32,

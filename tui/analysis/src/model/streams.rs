@@ -31,18 +31,22 @@ impl Model {
             Event::Exited(exit) => (self.exit, self.wants_terminal) = (Some(exit), false),
             Event::Failed(why) => self.failure = self.failure.take().or(Some(why)),
             Event::Progress(done) => self.progress = Some(done),
-            Event::Done => (self.is_done, self.progress) = (true, None),
+            Event::Done => {
+                (self.is_done, self.progress) = (true, None);
+                self.build_analysis.take();
+            }
         }
     }
 
     pub fn apply_message(&mut self, stream: StreamId, message: Message) {
+        self.age_build_analysis(&message);
         match message {
             Message::Lost(()) => self.apply(Event::Closed(stream)),
             Message::Run(RunFact::Command(title)) => self.command = Some(title),
             Message::Run(RunFact::Exit(exit)) => self.exit = Some(exit),
             Message::Run(RunFact::Warning(text)) => self.run_warnings.add(&text),
             Message::Run(RunFact::Length(length)) => self.command_length = Some(length),
-            Message::Build(_) => {}
+            Message::Build(fact) => self.build_log.apply(*fact),
             Message::Sampling(_) | Message::Profile(_) | Message::ThreadStacks(_) => {
                 self.apply_to_profile(message);
             }
@@ -60,6 +64,9 @@ impl Model {
 
     fn apply_to_process(&mut self, stream: StreamId, message: Message) {
         let Some(index) = self.find_or_add(stream, &message) else { return };
+        if index == 0 && self.tree_over_probes().is_some() && !is_of_whole_process(&message) {
+            return;
+        }
         let process = &mut self.processes[index];
         let is_end = matches!(message, Message::End(()));
         if process.is_closed {
@@ -133,15 +140,38 @@ impl Model {
             ..
         }) = process.ledger.hello
         {
+            let stream = process.stream;
+            self.forget_job_slots();
             // Each stream is read by a thread of its own, so two can greet in either order.
-            let latest = self.latest_by_pid.entry(pid).or_insert((started, process.stream));
-            let both = [*latest, (started, process.stream)];
+            let latest = self.latest_by_pid.entry(pid).or_insert((started, stream));
+            let both = [*latest, (started, stream)];
             let (earlier, later) = (both[0].min(both[1]), both[0].max(both[1]));
             *latest = later;
             if let Some(&index) = self.by_stream.get(&earlier.1).filter(|_| earlier.0 < later.0) {
                 self.processes[index].successor = Some(later.0 - earlier.0);
             }
         }
+    }
+
+    /// A command's job slots stand in for workers only until its first probe connects. The probes'
+    /// workers, functions and phases are then just what they would be without the slots.
+    fn forget_job_slots(&mut self) {
+        let Some(tree) = self.tree_over_probes().filter(|tree| tree.named_workers() > 0) else {
+            return;
+        };
+        let mut bare = Process::new(tree.stream, Vec::new());
+        let mut messages: Vec<Message> =
+            tree.ledger.hello.clone().map(Message::Hello).into_iter().collect();
+        tree.ledger.snapshot(&mut |it| messages.extend(is_of_whole_process(&it).then_some(it)));
+        bare.is_closed = tree.is_closed;
+        (self.names, self.workers_seen) = Default::default();
+        for message in messages {
+            // These name no id, so the ledger has no ground to refuse them.
+            let _ = bare.apply(message, &mut self.names, &mut self.workers_seen);
+        }
+        self.spans.forget(|stream| stream == bare.stream);
+        self.processes[0] = bare;
+        self.reindex();
     }
 
     fn close(&mut self, stream: StreamId) {
@@ -171,4 +201,13 @@ impl Model {
             census.workers += workers;
         }
     }
+}
+
+/// Whether a message says nothing of workers, functions or phases.
+fn is_of_whole_process(message: &Message) -> bool {
+    use Message::*;
+    matches!(
+        message,
+        Hello(_) | Snapshot(()) | Sample(_) | RssHistory(_) | Tick(_) | End(()) | Warning(_)
+    )
 }

@@ -25,6 +25,7 @@ impl Model {
         let mut warnings: Vec<String> =
             self.failure.iter().cloned().chain(self.run_warnings.sentences()).collect();
         warnings.extend(self.missing_ends());
+        warnings.extend(self.build_warnings());
         let mut reported: BTreeMap<&str, u64> = BTreeMap::new();
         for (text, &times) in self.processes.iter().flat_map(|process| &process.ledger.warnings) {
             let sum = reported.entry(text).or_default();

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::imported::{self, JsonChain, JsonReading};
 use super::json_columns::Cells;
 use super::options::Selection;
-use super::{json_memory, json_stacks, spans};
+use super::{json_build, json_memory, json_stacks, spans};
 use crate::columns::{COUNT, Listing, SELF, TOTAL};
 use crate::findings::findings;
 use crate::model::{self, CodeScope, FunctionQuery, Model, Summary, Timer, WorkerNumber};
@@ -51,6 +51,8 @@ struct Report<'a> {
     sampling: Option<json_stacks::Sampling<'a>>,
     symbols: Vec<json_stacks::Symbol<'a>>,
     threads: Vec<json_stacks::Thread<'a>>,
+    #[serde(flatten)]
+    build: json_build::Build<'a>,
     thinned_spans: u64,
     import: Option<JsonReading<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -210,6 +212,7 @@ pub fn render(
         sampling: json_stacks::sampling(model),
         symbols: json_stacks::symbols(&model.samples(&CodeScope::default())),
         threads: json_stacks::threads(model),
+        build: json_build::build(model, &selection.forecasts),
         thinned_spans: model.thinned_spans(),
         import: imported::json_reading(model),
         bad_names,

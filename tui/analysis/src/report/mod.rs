@@ -1,7 +1,9 @@
 //! A model as text or JSON. Nothing here does I/O.
 
+mod build;
 mod imported;
 mod json;
+mod json_build;
 mod json_columns;
 mod json_memory;
 mod json_stacks;
@@ -53,6 +55,9 @@ pub fn render(model: &Model, contents: &Contents) -> Result<Verdict> {
     if bad_names.is_some() && !model.has_phases() {
         unknown_names.push("the run has no phases, so no name was checked".into());
     }
+    let refusal =
+        selection.forecasts.first().and_then(|&slots| model.build().forecast(slots).err());
+    unknown_names.extend(refusal.map(|refusal| refusal.to_string()));
     let is_for_all = contents.timing_funcs || selection.timing_focus.iter().any(|name| name == "*");
     let query = FunctionQuery {
         sort: selection.sort_for(model),
@@ -116,6 +121,7 @@ fn text_sections(
         all.extend(
             (query.kind == Some(RowKind::Header)).then(|| imported::includers(model, query)),
         );
+        all.extend(build::sections(model, selection.top_or(DEFAULT_TOP)));
         all.extend([timers, counters]);
         all.extend([code_in(None), stacks::code_by_phase(model), stacks::thread_stacks(model)]);
         all.extend([
@@ -128,6 +134,7 @@ fn text_sections(
         all.extend(selection.summary.map(|_| [timers, counters]).into_iter().flatten());
         all.extend((!selection.verbose_focus.is_empty()).then(|| sections::verbose(model)));
     }
+    all.push(build::forecasts(model, &selection.forecasts));
     all.push(sections::warnings(model));
     all
 }

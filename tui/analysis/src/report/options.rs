@@ -1,8 +1,11 @@
 //! What the user has asked a report, or the screen, to show.
 
+use std::num::NonZeroU32;
+
 use phasetop_ledger::message::Focus;
 
 use super::names::NameRule;
+use crate::build::JobOptions;
 use crate::columns::{ALLOCATED, Sort};
 use crate::grouping::{Grouping, RowKind};
 use crate::model::{Model, Summary, Thresholds};
@@ -25,6 +28,9 @@ pub struct Selection {
     pub suppress_zero: bool,
     pub memprof: Thresholds,
     pub sampling: SamplingOptions,
+    pub jobs: JobOptions,
+    /// The numbers of job slots for which to forecast the build.
+    pub forecasts: Vec<NonZeroU32>,
 }
 
 impl Selection {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::table::{self, Table};
-use super::{imported, memory};
+use super::{build, imported, memory};
 use crate::findings::findings;
 use crate::model::{Model, Status, Worker};
 use crate::text;
@@ -21,12 +21,16 @@ pub fn opening(model: &Model) -> String {
         // What was open when the run stopped is the answer there, so it comes first.
         Status::CutOff => return post_mortem(model) + &paragraph(findings_section(model)),
     };
-    headline(model) + &paragraph(findings_section(model)) + &paragraph(open_spans(model, title))
+    headline(model)
+        + &paragraph(build::running_at_kill(model))
+        + &paragraph(findings_section(model))
+        + &paragraph(open_spans(model, title))
 }
 
 /// What a run was doing when it was cut off, and how its RSS had risen.
 pub fn post_mortem(model: &Model) -> String {
     headline(model)
+        + &paragraph(build::running_at_kill(model))
         + &paragraph(open_spans(model, "Open when it was cut off"))
         + &paragraph(memory::rises(model))
 }

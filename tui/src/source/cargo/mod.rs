@@ -12,10 +12,12 @@ mod scripts;
 mod setup;
 mod slot;
 mod stream;
+mod units;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 
+use foldhash::HashMap;
 use phasetop_analysis::event::Sender;
 use phasetop_analysis::import::outlet;
 use phasetop_analysis::import::time_passes::line::{self, Line};
@@ -23,12 +25,14 @@ use phasetop_ledger::message::{Hello, Origin, Sample};
 use phasetop_ledger::tally::Sink;
 use phasetop_ledger::{Message, Nanos, Pid, StreamId, WorkerId};
 
-use super::processes::{Clock, Tree};
+use super::jobs::Roster;
+use super::processes::{Change, Clock, Tree};
 use crate::wrapper::journal::{Job, JobEvent, JournalLine};
 use scripts::BuildScripts;
 pub use setup::{Journal, prepare};
 use slot::Slot;
 use stream::BuildStream;
+use units::Units;
 
 pub struct Build {
     journal: BufReader<File>,
@@ -38,6 +42,11 @@ pub struct Build {
     stream: BuildStream,
     slots: Vec<Slot>,
     scripts: BuildScripts,
+    units: Units,
+    /// The start of the latest job of each process that is running one.
+    starts: HashMap<Pid, Nanos>,
+    /// What has happened and has not been played yet, with its moment.
+    pending: Vec<(Nanos, JournalLine)>,
 }
 
 impl Build {
@@ -61,29 +70,37 @@ impl Build {
             stream: BuildStream::new(outlet::open(stream, hello, sender)),
             slots: Vec::new(),
             scripts: BuildScripts::default(),
+            units: Units::default(),
+            starts: HashMap::default(),
+            pending: Vec::new(),
         }
     }
 
-    /// Sends everything that has happened up to `sample`, which is the latest sample of `tree`.
-    pub fn tick(&mut self, sample: Sample, tree: &Tree) {
+    /// Build scripts have no wrapper, so their runs are found among the changes to the tree.
+    pub fn note_changes(&mut self, changes: &[Change]) {
+        self.pending
+            .extend(changes.iter().filter_map(|it| Some((it.time, self.scripts.entry(it)?))));
+    }
+
+    /// Sends everything that has happened up to `settled`, which is as far as `roster` is complete.
+    pub fn tick(&mut self, sample: Sample, tree: &Tree, roster: &mut Roster, settled: Nanos) {
         self.stream.outlet.send(Message::Sample(sample));
-        for pid in self.scripts.take_ended(tree) {
-            if let Some(slot) = self.slots.iter_mut().find(|slot| slot.pid() == Some(pid)) {
-                slot.end_at_last_flush(&mut self.stream);
-            }
-        }
         while let Some(entry) = self.next_entry() {
-            self.apply(entry);
+            let time = self.moment_of(&entry);
+            self.pending.push((time, entry));
         }
-        for (pid, job) in self.scripts.take_started(tree) {
-            self.start(pid, job, sample.time);
+        self.pending.sort_by_key(|&(time, _)| time);
+        // Once cargo has gone, there is no later tick to wait for.
+        let is_due = |(time, _): &(Nanos, JournalLine)| *time <= settled || !tree.has_root();
+        let later = self.pending.split_off(self.pending.partition_point(is_due));
+        for (time, entry) in std::mem::replace(&mut self.pending, later) {
+            self.apply(time, entry, roster);
         }
-        // The journal may have grown since the sample.
-        let now = self.slots.iter().map(Slot::accounted_until).fold(sample.time, Nanos::max);
+        let now = self.slots.iter().map(Slot::accounted_until).fold(settled, Nanos::max);
         for slot in &mut self.slots {
             slot.flush(now, tree, &mut self.stream);
         }
-        self.stream.outlet.send(Message::Tick(now));
+        self.stream.outlet.send(Message::Tick(now.max(sample.time)));
     }
 
     /// A build that was killed has no exit `code`. Its stream gets no `End` message, so that the
@@ -111,23 +128,44 @@ impl Build {
         }
     }
 
-    fn apply(&mut self, JournalLine { pid, elapsed, event }: JournalLine) {
+    fn moment_of(&mut self, entry: &JournalLine) -> Nanos {
+        let now = self.clock.now();
+        if let JobEvent::Started(job) = &entry.event {
+            let start = job.started.zip(self.clock.started).map(|(job, build)| job - build);
+            let start = start.unwrap_or(now).min(now);
+            self.starts.insert(entry.pid, start);
+            return start;
+        }
+        let start = match entry.event {
+            JobEvent::Ended { .. } => self.starts.remove(&entry.pid),
+            _ => self.starts.get(&entry.pid).copied(),
+        };
+        start.map_or(now, |start| start + entry.elapsed)
+    }
+
+    fn apply(
+        &mut self,
+        time: Nanos,
+        JournalLine { pid, elapsed, event }: JournalLine,
+        roster: &mut Roster,
+    ) {
         let slot = self.slots.iter_mut().find(|slot| slot.pid() == Some(pid));
         match (event, slot) {
             (JobEvent::Started(mut job), _) => {
-                if let Some(package) = job.script_of.take() {
-                    self.scripts.note_compiled(package);
-                }
-                let start = job.started.zip(self.clock.started).map(|(job, build)| job - build);
-                let now = self.clock.now();
-                self.start(pid, job, start.unwrap_or(now).min(now));
+                self.scripts.name(&mut job);
+                self.units.start(pid, &job, &self.stream.row_name(&job), time, roster);
+                self.start(pid, job, time);
             }
             (JobEvent::Timer(text), Some(slot)) => {
                 if let Line::Pass(pass) = line::parse(&text) {
                     slot.pass_ended(pass, elapsed, &mut self.stream);
                 }
             }
-            (JobEvent::Ended { cpu }, Some(slot)) => slot.end(elapsed, cpu, &mut self.stream),
+            (JobEvent::MetadataWritten, _) => self.units.note_metadata(pid, elapsed),
+            (JobEvent::Ended { cpu }, Some(slot)) => {
+                self.units.end(pid, time, cpu, roster);
+                slot.end(elapsed, cpu, &mut self.stream);
+            }
             (JobEvent::Warning(text), _) => self.stream.outlet.send(Message::warning(text)),
             (_, None) => {}
         }

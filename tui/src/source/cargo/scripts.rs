@@ -1,59 +1,64 @@
-//! Finds the build scripts that are running. Cargo starts them without a wrapper, so they are known
-//! only from the samples of its process tree.
+//! Finds the runs of build scripts. Cargo starts them without a wrapper, so they are known only
+//! from its tree of processes.
 
 use std::path::Path;
 
-use foldhash::{HashMap, HashSet};
-use phasetop_ledger::Pid;
+use foldhash::HashMap;
+use phasetop_ledger::{Nanos, Pid};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
-use crate::source::processes::{Member, Tree};
-use crate::wrapper::journal::{Job, Package};
+use crate::source::processes::{Change, ChangeKind, Program};
+use crate::wrapper::journal::{Job, JobEvent, JournalLine, Package};
 
 #[derive(Default)]
 pub struct BuildScripts {
-    running: HashSet<Pid>,
+    /// The start of each script that is running.
+    running: HashMap<Pid, Nanos>,
     /// The label of each package whose script this build has compiled, by the package's folder.
     labels: HashMap<String, String>,
 }
 
 impl BuildScripts {
-    pub fn note_compiled(&mut self, package: Package) {
-        self.labels.insert(package.folder, package.label);
+    /// The entry that a wrapper would have written, if a script has started or ended.
+    pub fn entry(&mut self, change: &Change) -> Option<JournalLine> {
+        let (pid, program) = match &change.kind {
+            ChangeKind::Started { parent: Some(parent), .. }
+                if self.running.contains_key(parent) =>
+            {
+                return None;
+            }
+            ChangeKind::Started { program, .. } | ChangeKind::Replaced(program) => {
+                (change.pid, program)
+            }
+            ChangeKind::Ended { reading, .. } => {
+                let elapsed = change.time - self.running.remove(&change.pid)?;
+                let event = JobEvent::Ended { cpu: reading.cpu };
+                return Some(JournalLine { pid: change.pid, elapsed, event });
+            }
+        };
+        (is_script(program) && !self.running.contains_key(&pid)).then_some(())?;
+        let Package { folder, label } = package_of(pid)?;
+        self.running.insert(pid, change.time);
+        let needs_script_of = Some(folder.clone());
+        let job = Job { name: label, source: folder, needs_script_of, ..Job::default() };
+        Some(JournalLine { pid, elapsed: Nanos::ZERO, event: JobEvent::Started(job) })
     }
 
-    /// Returns the scripts that are in the tree for the first time.
-    pub fn take_started(&mut self, tree: &Tree) -> Vec<(Pid, Job)> {
-        let mut started = Vec::new();
-        for (&pid, member) in tree.members() {
-            // Between `fork` and `exec`, a script's child is the same program as the script.
-            let parent = member.parent.and_then(|parent| tree.members().get(&parent));
-            if self.running.contains(&pid) || !is_script(member) || parent.is_none_or(is_script) {
-                continue;
-            }
-            if let Some(package) = package_of(pid) {
-                let label = self.labels.get(&package.folder).unwrap_or(&package.label);
-                let name = format!("{label} (build script, run)");
-                started.push((pid, Job { name, source: package.folder, ..Job::default() }));
-                self.running.insert(pid);
-            }
+    /// Gives a script's run the label that its compilation had. Call it for every job, in order.
+    pub fn name(&mut self, job: &mut Job) {
+        if let Some(package) = job.script_of.clone() {
+            self.labels.insert(package.folder, package.label);
+        } else if job.started.is_none() {
+            let label = self.labels.get(&job.source).unwrap_or(&job.name);
+            job.name = format!("{label} (build script, run)");
         }
-        started
-    }
-
-    /// Returns the scripts that have ended. The system is asked too, because the tree is not
-    /// sampled again after cargo has exited.
-    pub fn take_ended(&mut self, tree: &Tree) -> Vec<Pid> {
-        self.running
-            .extract_if(|pid| !tree.members().contains_key(pid) || package_of(*pid).is_none())
-            .collect()
     }
 }
 
 /// The script `build.rs` runs as `build-script-build` or as `build_script_build`.
-fn is_script(member: &Member) -> bool {
-    let name = member.program.as_deref().and_then(Path::file_name);
-    name.is_some_and(|name| name.to_string_lossy().replace('_', "-").starts_with("build-script-"))
+fn is_script(program: &Program) -> bool {
+    let name = Path::new(&program.words[0]).file_name().unwrap_or_default().to_string_lossy();
+    !program.is_fork && name.replace('_', "-").starts_with("build-script-")
 }
 
 /// Reads a script's package from the variables that cargo gave it. Cargo documents those, while

@@ -69,12 +69,6 @@ impl Slot {
         }
     }
 
-    /// Ends a job whose real end was not seen, at the last moment when it was known to be running.
-    pub fn end_at_last_flush(&mut self, stream: &mut BuildStream) {
-        let elapsed = self.job.as_ref().map(|job| self.accounted_until - job.start);
-        self.end(elapsed.unwrap_or_default(), None, stream);
-    }
-
     /// Adds a slice for the job's current pass, up to `elapsed` after the job's start.
     fn extend_timeline(&mut self, elapsed: Nanos, stream: &mut BuildStream) {
         let Some(job) = self.job.as_ref().filter(|job| job.start + elapsed > self.accounted_until)

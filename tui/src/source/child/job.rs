@@ -7,34 +7,15 @@ use std::process::ExitStatus;
 
 use nix::libc;
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
-use phasetop_ledger::{Bytes, Nanos, Pid};
+use phasetop_ledger::Pid;
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr, tcsetpgrp};
 
-use crate::source::processes::Usage;
+use crate::source::processes::{Usage, usage};
 
 /// How a child of ours has changed since the last call, if it has: it has ended, stopped or been
-/// continued. The usage is that child's alone, whereas `RUSAGE_CHILDREN` would include the
-/// children of whatever program called `exec` to become us.
-#[allow(unsafe_code)]
+/// continued.
 pub fn poll(pid: Pid) -> io::Result<Option<(ExitStatus, Usage)>> {
-    let (mut status, options) = (0, libc::WNOHANG | libc::WUNTRACED | libc::WCONTINUED);
-    // SAFETY: zeros are a valid `rusage`, and both pointers are valid to write for the call.
-    let (found, usage) = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        (libc::wait4(pid.0 as libc::pid_t, &mut status, options, &mut usage), usage)
-    };
-    if found < 0 {
-        return Err(io::Error::last_os_error());
-    }
-    let time = |time: libc::timeval| {
-        Nanos::from_secs(time.tv_sec as u64) + Nanos(time.tv_usec as u64 * 1000)
-    };
-    let unit = if cfg!(target_vendor = "apple") { 1 } else { 1024 };
-    let usage = Usage {
-        cpu: time(usage.ru_utime) + time(usage.ru_stime),
-        rss_peak: Bytes(usage.ru_maxrss as u64 * unit),
-    };
-    Ok((found > 0).then(|| (ExitStatus::from_raw(status), usage)))
+    usage::wait(pid, libc::WNOHANG | libc::WUNTRACED | libc::WCONTINUED)
 }
 
 /// Whether the system has stopped a process for using the terminal from the background.

@@ -16,8 +16,9 @@ use super::acceptor::Acceptor;
 use super::outside::{Ending, Outside};
 use super::probe_reader::Notice;
 use crate::source::child::{Change, Running, exit_of};
-use crate::source::processes::{Clock, HOW_TO_GET_PHASES, Usage};
+use crate::source::processes::{Clock, Usage};
 use crate::source::stacks::Stacks;
+use crate::source::unprobed::HOW_TO_GET_PHASES;
 
 /// How long what the command left running is waited for.
 const LINGER: Duration = Duration::from_secs(2);
@@ -35,7 +36,6 @@ pub struct Supervisor {
     pub stacks: Stacks,
     pub pid: Pid,
     pub clock: Clock,
-    pub is_build: bool,
     /// Probes that have connected, less those that have said `Hello`.
     pub silent_probes: i64,
     pub readers: Vec<JoinHandle<()>>,
@@ -54,10 +54,9 @@ struct Outcome {
 }
 
 impl Supervisor {
-    /// The command is looked at once in each `period`.
-    pub fn run(mut self, mut running: Running, period: Duration) {
+    pub fn run(mut self, mut running: Running) {
         self.readers.extend(running.output_reader.take());
-        let Outcome { code, usage, last_seen, found_gone } = self.wait(&mut running, period);
+        let Outcome { code, usage, last_seen, found_gone } = self.wait(&mut running);
         self.wait_for_readers();
         if self.readers.is_empty() && self.acceptor.read_unclaimed_totals() {
             self.wait_for_readers();
@@ -85,7 +84,7 @@ impl Supervisor {
         sender.send(Event::Done);
     }
 
-    fn wait(&mut self, running: &mut Running, period: Duration) -> Outcome {
+    fn wait(&mut self, running: &mut Running) -> Outcome {
         let mut last_seen = Nanos::ZERO;
         loop {
             let now = self.clock.now();
@@ -102,12 +101,14 @@ impl Supervisor {
                         self.sender.send(Event::WantsTerminal(wants_terminal));
                     }
                     self.take_notices();
-                    self.outside.poll();
-                    thread::sleep(period);
+                    self.outside.look();
+                    self.outside.wait();
                     continue;
                 }
             };
+            let exit = if let Event::Exited(exit) = event { Some(exit) } else { None };
             self.sender.send(event);
+            self.outside.note_exit(now, exit);
             return Outcome { code, usage, last_seen, found_gone: now };
         }
     }
@@ -167,8 +168,8 @@ impl Supervisor {
                  just as its probe started, or the probe could not verify this viewer's user",
                 counted(silent, "probe", "probes")
             ));
-        } else if !self.outside.has_probe() && !self.is_build {
-            self.warn(&format!("no probe connected, so there are no phases: {HOW_TO_GET_PHASES}"));
+        } else if !self.outside.has_probe_or_build() {
+            self.warn(&format!("no probe connected, so only jobs are shown: {HOW_TO_GET_PHASES}"));
         }
     }
 

@@ -14,7 +14,7 @@ use super::rss::Rss;
 use super::summaries;
 use crate::grouping::Grouping;
 use crate::import::load::Load;
-use crate::import::spans::{Moment, Names, Run, Worker};
+use crate::import::spans::{Moment, Names, Run, Worker, jobs_of_flows};
 
 /// How many ticks a run is cut into.
 const TICKS: RangeInclusive<u64> = 4..=400;
@@ -24,7 +24,10 @@ const FLUSHES: f64 = 16_000.0;
 /// Caps the single spans that are sent besides the totals. A larger run sends its longest.
 const SINGLE_SPANS: usize = 1_000_000;
 
-pub fn play(run: Run, names: &Names, load: &Load) {
+pub fn play(mut run: Run, names: &Names, load: &Load) {
+    if run.jobs.list.is_empty() {
+        run.jobs = jobs_of_flows(&run);
+    }
     let lifetimes: Vec<_> = run.workers.iter().map(Worker::lifetime).collect();
     let readings = run.rss.iter().flatten().map(|&(time, _)| time);
     let moments = lifetimes.iter().flatten().flat_map(|&(start, end)| [start, end]).chain(readings);

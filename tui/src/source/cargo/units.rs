@@ -1,0 +1,74 @@
+//! Gives the jobs of a cargo build their names, times and dependencies.
+//!
+//! A crate needs the libraries on its `--extern` options, and its package's build script. Where an
+//! option names an `.rmeta` file, cargo starts the crate as soon as that has been written. Where it
+//! names a whole library, the crate will be linked, and waits for all that this library needs too.
+
+use foldhash::HashMap;
+use phasetop_ledger::build::Dependency;
+use phasetop_ledger::{JobId, Nanos, Pid};
+
+use crate::source::jobs::Roster;
+use crate::wrapper::journal::Job;
+
+struct Library {
+    job: JobId,
+    /// The step that is done when this library and all under it are.
+    all_built: JobId,
+}
+
+#[derive(Default)]
+pub struct Units {
+    running: HashMap<Pid, JobId>,
+    /// By [`Job::output`].
+    libraries: HashMap<String, Library>,
+    /// The latest job of each package's build script, by the package's folder: its compilation, and
+    /// then its run.
+    scripts: HashMap<String, JobId>,
+    metadata_written: HashMap<JobId, Nanos>,
+}
+
+impl Units {
+    pub fn start(&mut self, pid: Pid, job: &Job, name: &str, start: Nanos, roster: &mut Roster) {
+        let id = roster.claim_job(pid, name, start);
+        self.running.insert(pid, id);
+        let script = job.needs_script_of.as_ref().and_then(|folder| self.scripts.get(folder));
+        let mut needs: Vec<_> = script.copied().map(Dependency::on_end_of).into_iter().collect();
+        let mut all_under = vec![Dependency::on_end_of(id)];
+        for file in &job.libraries {
+            let (stem, extension) = file.rsplit_once('.').unwrap_or((file, ""));
+            // On Windows, the name of a dynamic library has no prefix.
+            let unprefixed = stem.strip_prefix("lib").and_then(|it| self.libraries.get(it));
+            let Some(library) = unprefixed.or_else(|| self.libraries.get(stem)) else { continue };
+            let ready_after = self.metadata_written.get(&library.job).copied();
+            all_under.push(Dependency::on_end_of(library.all_built));
+            needs.push(match extension {
+                "rmeta" => Dependency { job: library.job, ready_after },
+                _ => Dependency::on_end_of(library.all_built),
+            });
+        }
+        if let Some(output) = &job.output {
+            let all_built = Roster::new_id();
+            roster.add_dependencies(all_built, &all_under);
+            // A crate that is compiled again comes after its first attempt.
+            let earlier = self.libraries.insert(output.clone(), Library { job: id, all_built });
+            needs.extend(earlier.map(|earlier| Dependency::on_end_of(earlier.job)));
+        }
+        roster.add_dependencies(id, &needs);
+        let is_script_run = job.started.is_none();
+        let compiled = job.script_of.as_ref().map(|package| &package.folder);
+        if let Some(folder) = compiled.or(job.needs_script_of.as_ref().filter(|_| is_script_run)) {
+            self.scripts.insert(folder.clone(), id);
+        }
+    }
+
+    pub fn note_metadata(&mut self, pid: Pid, elapsed: Nanos) {
+        self.metadata_written.extend(self.running.get(&pid).map(|&job| (job, elapsed)));
+    }
+
+    pub fn end(&mut self, pid: Pid, time: Nanos, cpu: Option<Nanos>, roster: &mut Roster) {
+        if let Some(job) = self.running.remove(&pid) {
+            roster.end_claimed_job(job, time, cpu);
+        }
+    }
+}

@@ -1,0 +1,271 @@
+//! Decides which processes are jobs.
+//!
+//! A process either starts jobs, or is part of one. The watched command starts jobs, and so does
+//! any build tool under it. Each other child of theirs is a job, with all that runs under it.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::{HashMap, HashSet};
+use phasetop_ledger::build::{BuildFact, BuildProcess, BuildSummary, Exit, GraphSource};
+use phasetop_ledger::{JobId, Nanos, Pid, Quality};
+
+use super::backlog::Backlog;
+use super::kills::KillWatch;
+use super::naming::{self, Description, Namer, Purpose, Tool};
+use super::ninja::Ninja;
+use super::roster::Roster;
+use super::slots::Activity;
+use crate::source::processes::{Change, ChangeKind, Member, Program, Reading};
+
+pub struct JobFinder {
+    pub roster: Roster,
+    pub summary: BuildSummary,
+    /// What the slots have not been told yet, in order.
+    pub activities: Vec<(JobId, Nanos, Activity)>,
+    /// What the user has not been told yet.
+    pub warnings: Vec<String>,
+    root: Pid,
+    /// The root's last row, once it has ended.
+    root_row: Option<BuildProcess>,
+    backlog: Backlog,
+    namer: Namer,
+    kills: KillWatch,
+    ninjas: HashMap<Pid, Ninja>,
+    /// The running jobs that may yet turn out to be whole builds: scripts and unknown programs.
+    scripts: HashSet<JobId>,
+    daemon_clients: HashSet<String>,
+    has_build_tool: bool,
+}
+
+impl JobFinder {
+    pub fn new(root: Pid, summary: BuildSummary, hides_arguments: bool) -> Self {
+        Self {
+            roster: Roster::default(),
+            summary,
+            activities: Vec::new(),
+            warnings: Vec::new(),
+            root,
+            root_row: None,
+            backlog: Backlog::default(),
+            namer: Namer { base: None, shows_words: !hides_arguments },
+            kills: KillWatch::new(),
+            ninjas: HashMap::default(),
+            scripts: HashSet::default(),
+            daemon_clients: HashSet::default(),
+            has_build_tool: false,
+        }
+    }
+
+    /// Whether a known build tool or compiler has been seen.
+    pub fn has_build_tool(&self) -> bool {
+        self.has_build_tool
+    }
+
+    /// Takes in what has happened up to `now`. Gives the moment up to which it has been dealt with.
+    pub fn advance(
+        &mut self,
+        changes: Vec<Change>,
+        members: &HashMap<Pid, Member>,
+        now: Nanos,
+    ) -> Nanos {
+        for change in changes {
+            self.backlog.push(change);
+        }
+        while let Some(change) = self.backlog.next(now) {
+            if let ChangeKind::Started { parent: Some(parent), parent_folder, .. } = &change.kind
+                && let Some(ninja) = self.ninjas.get_mut(parent)
+                && !ninja.is_ready(parent_folder.as_deref(), now - change.time)
+            {
+                break;
+            }
+            self.apply_next();
+        }
+        self.roster.read(members);
+        self.backlog.oldest_time().map_or(now, |oldest| oldest.min(now))
+    }
+
+    /// Call it when the root has ended. After a kill, the jobs that were running stay open, so that
+    /// the report names them.
+    pub fn finish(&mut self, time: Nanos, exit: Option<Exit>) {
+        while let Some(change) = self.backlog.next(Nanos::MAX) {
+            if let ChangeKind::Started { parent: Some(parent), parent_folder, .. } = &change.kind
+                && let Some(ninja) = self.ninjas.get_mut(parent)
+            {
+                ninja.wait_until_ready(parent_folder.as_deref());
+            }
+            self.apply_next();
+        }
+        if let Some(row) = self.root_row.take().filter(|row| row.exit.is_none()) {
+            self.roster.add_fact(BuildFact::Process(BuildProcess { exit, ..row }));
+        } else if let Some(BuildProcess { cpu, rss_peak, .. }) =
+            self.roster.process(self.root).map(|it| &it.row)
+        {
+            let reading = Reading { cpu: *cpu, rss_peak: *rss_peak, ..Reading::default() };
+            self.end(self.root, time, Quality::Exact, exit, reading);
+        }
+        if !matches!(exit, Some(Exit::Signal(_))) {
+            for job in self.roster.running_jobs().map(|job| job.id).collect::<Vec<_>>() {
+                self.close(job, time, Quality::AtLeast);
+            }
+        }
+    }
+
+    fn apply_next(&mut self) {
+        let Some(Change { pid, time, quality, kind }) = self.backlog.pop() else { return };
+        match kind {
+            ChangeKind::Started { parent, parent_folder, mut program } => {
+                let listed = parent.and_then(|parent| self.roster.process(parent));
+                // Of some forks only the short name has been read, which their parent has too.
+                if let Some(parent) = listed
+                    .filter(|it| program.is_fork && it.row.tool.starts_with(&program.words[0]))
+                {
+                    program.words.clone_from(&parent.words);
+                }
+                let job = listed.and_then(|parent| parent.row.job);
+                if pid != self.root && self.namer.base.is_none() {
+                    self.namer.base.clone_from(&parent_folder);
+                }
+                self.roster.add_process(pid, parent, time, program.words.clone());
+                self.place(pid, job, &program, parent_folder, (time, quality));
+            }
+            ChangeKind::Replaced(program) => {
+                let job = self.roster.process(pid).and_then(|process| process.row.job);
+                self.roster.set_words(pid, program.words.clone());
+                self.ninjas.remove(&pid);
+                self.place(pid, job, &program, None, (time, quality));
+            }
+            ChangeKind::Ended { exit, reading } => self.end(pid, time, quality, exit, reading),
+        }
+    }
+
+    /// Gives a process that has begun to run `program` its role. `job` is the one that it is under.
+    fn place(
+        &mut self,
+        pid: Pid,
+        mut job: Option<JobId>,
+        program: &Program,
+        parent_folder: Option<PathBuf>,
+        (time, quality): (Nanos, Quality),
+    ) {
+        let parent = self.roster.process(pid).and_then(|process| process.row.parent);
+        let is_wrapping_shell = naming::inline_script(&program.words).is_some()
+            || (program.is_fork && Tool::of(&program.words[0]) == Tool::Shell);
+        let is_under_job = job.is_some();
+        self.note_daemon_client(&program.words);
+        if job.is_none_or(|job| self.scripts.contains(&job)) {
+            let folder = parent_folder.filter(|_| is_wrapping_shell).or(program.folder.clone());
+            let description = self.namer.describe(&program.words, folder.as_deref());
+            if let Some(script) = job.take_if(|job| self.is_a_build(*job, &description)) {
+                self.close(script, time, Quality::Exact);
+            }
+            self.has_build_tool |= description.purpose != Purpose::Other;
+            job = job.or_else(|| self.open(pid, parent, program, description, (time, quality)));
+        }
+        self.roster.set_job(pid, job);
+        if let Some(job) = job {
+            // A fork would only repeat its parent's phase.
+            let is_repeat = program.is_fork && is_under_job;
+            let shown = self.roster.process(pid).filter(|_| !is_wrapping_shell && !is_repeat);
+            let tool = shown.map(|process| process.row.tool.clone());
+            self.activities.push((job, time, Activity::Runs { pid, parent, tool }));
+        } else if !program.is_fork {
+            self.note_build_tool(pid, program);
+        }
+    }
+
+    /// Whether a script is a build of its own, given that it runs this command. It is not if it only
+    /// wraps the compilation of a file that it was given.
+    fn is_a_build(&self, script: JobId, inner: &Description) -> bool {
+        let file = Path::new(&inner.name).file_name().unwrap_or_default().to_string_lossy();
+        let was_given = || {
+            self.roster.outermost_process(script).is_some_and(|it| it.row.command.contains(&*file))
+        };
+        inner.purpose == Purpose::StartsJobs || (inner.purpose == Purpose::Compiles && !was_given())
+    }
+
+    /// Makes a process that is under no job a job, unless it starts jobs itself.
+    fn open(
+        &mut self,
+        pid: Pid,
+        parent: Option<Pid>,
+        program: &Program,
+        Description { purpose, name, .. }: Description,
+        (time, quality): (Nanos, Quality),
+    ) -> Option<JobId> {
+        let ninja = parent.and_then(|parent| self.ninjas.get_mut(&parent));
+        let open =
+            |roster: &mut Roster, name: &str| roster.open_job(Some(pid), name, time, quality);
+        let edge = ninja.and_then(|ninja| ninja.start_job(&program.words, &mut self.roster, open));
+        let is_subshell = program.is_fork && Tool::of(&program.words[0]) == Tool::Shell;
+        let job = match purpose {
+            _ if edge.is_some() => edge?,
+            Purpose::StartsJobs => return None,
+            Purpose::Other if pid == self.root || is_subshell => return None,
+            _ => open(&mut self.roster, &name),
+        };
+        // Whatever a build script of cargo's runs is a part of it.
+        let is_build_script = name.replace('_', "-").starts_with("build-script-");
+        if edge.is_some() && self.summary.graph == GraphSource::Timing {
+            self.summary.graph = GraphSource::Ninja;
+        } else if edge.is_none() && purpose == Purpose::Other && !is_build_script {
+            self.scripts.insert(job);
+        }
+        let name = self.roster.job(job)?.name.clone();
+        self.activities.push((job, time, Activity::JobStarts(name)));
+        Some(job)
+    }
+
+    fn note_build_tool(&mut self, pid: Pid, program: &Program) {
+        let tool = Tool::of(&program.words[0]);
+        if matches!(tool, Tool::Scheduler | Tool::Ninja | Tool::CMake) {
+            self.summary.slots = self.summary.slots.or(naming::given_slots(&program.words));
+        }
+        if tool == Tool::Ninja {
+            self.ninjas.extend(Ninja::of(pid, &program.words).map(|ninja| (pid, ninja)));
+        }
+    }
+
+    fn note_daemon_client(&mut self, words: &[String]) {
+        // A script's name comes after its shell's.
+        let client = words
+            .iter()
+            .take(if Tool::of(&words[0]) == Tool::Shell { 2 } else { 1 })
+            .find_map(|word| naming::daemon_client(word));
+        if let Some(client) = client.filter(|&client| self.daemon_clients.insert(client.into())) {
+            self.warnings.push(format!(
+                "{client} hands work to a daemon or a server, which is out of sight unless this \
+                 build started it: the CPU time and memory of that work may be missing"
+            ));
+        }
+    }
+
+    fn end(
+        &mut self,
+        pid: Pid,
+        time: Nanos,
+        quality: Quality,
+        exit: Option<Exit>,
+        reading: Reading,
+    ) {
+        if let Some(kill) = self.kills.check(pid, time, exit, &self.roster) {
+            self.roster.add_fact(BuildFact::Kill(kill));
+        }
+        self.warnings.extend(self.ninjas.remove(&pid).and_then(Ninja::into_warning));
+        let Some(row) = self.roster.end_process(pid, time, exit, reading) else { return };
+        match row.job.and_then(|job| self.roster.job(job)) {
+            Some(job) if job.process == Some(row.id) => self.close(job.id, time, quality),
+            Some(job) => self.activities.push((job.id, time, Activity::Exits(pid))),
+            None => {}
+        }
+        if pid == self.root {
+            self.root_row.get_or_insert(row);
+        }
+    }
+
+    fn close(&mut self, job: JobId, time: Nanos, quality: Quality) {
+        self.roster.close_job(job, time, quality);
+        self.scripts.remove(&job);
+        let quality = self.roster.job(job).map_or(quality, |job| job.quality);
+        self.activities.push((job, time, Activity::JobEnds(quality)));
+    }
+}

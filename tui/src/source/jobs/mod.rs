@@ -1,0 +1,20 @@
+//! Turns the processes of any build into its jobs.
+//!
+//! ```text
+//! changes ─▶ backlog ─▶ finder (naming, ninja) ─▶ roster ─▶ facts of the build
+//!                                                    └────▶ slots ─▶ workers, functions, phases
+//! ```
+
+mod backlog;
+mod finder;
+mod kills;
+mod naming;
+mod ninja;
+mod roster;
+mod slots;
+#[cfg(test)]
+mod tests;
+mod watch;
+
+pub use roster::Roster;
+pub use watch::BuildWatch;

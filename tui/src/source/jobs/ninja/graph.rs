@@ -1,0 +1,148 @@
+//! ninja's graph, and which of its edges a command line belongs to.
+//!
+//! In the output of `ninja -t graph`, an edge with one input and one output is an arrow between two
+//! files. Any other edge is a node of its own, with arrows from its inputs and to its outputs.
+
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::HashMap;
+use foldhash::quality::FixedState;
+
+use crate::source::jobs::naming::{inline_script, simple_commands};
+
+#[derive(Debug, Default)]
+struct Node {
+    /// A file's path, or an edge's rule.
+    label: String,
+    needs: Vec<usize>,
+    is_edge: bool,
+    /// It stands for a command: it is an edge, or the output of an arrow, whose rule is not `phony`.
+    has_command: bool,
+    /// For an edge, the file that ninja lists first.
+    first_output: Option<usize>,
+    is_started: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Graph {
+    nodes: Vec<Node>,
+    files: HashMap<String, usize>,
+    /// The nodes that have each command, by its hash, since the commands of a large build take
+    /// hundreds of megabytes.
+    commands: HashMap<u64, Vec<usize>>,
+}
+
+impl Graph {
+    pub fn from_dot(lines: impl Iterator<Item = String>) -> Self {
+        let (mut graph, mut positions) = (Self::default(), HashMap::<String, usize>::default());
+        for line in lines {
+            let mut node_of = |id: &str| {
+                *positions.entry(id.into()).or_insert_with(|| {
+                    graph.nodes.push(Node::default());
+                    graph.nodes.len() - 1
+                })
+            };
+            let Some((id, rest)) = line.strip_prefix('"').and_then(|it| it.split_once('"')) else {
+                continue;
+            };
+            let node = node_of(id);
+            let label = rest.split_once("[label=\"").and_then(|(_, it)| it.rsplit_once('"'));
+            if let Some((target, _)) = rest.strip_prefix(" -> \"").and_then(|it| it.split_once('"'))
+            {
+                let target = node_of(target);
+                graph.nodes[target].needs.push(node);
+                graph.nodes[target].has_command |= label.is_some_and(|(rule, _)| rule != " phony");
+                if graph.nodes[node].is_edge {
+                    graph.nodes[node].first_output.get_or_insert(target);
+                }
+            } else if let Some((label, attributes)) = label {
+                let is_edge = attributes.contains("shape=ellipse");
+                graph.nodes[node].label = label.into();
+                graph.nodes[node].is_edge = is_edge;
+                graph.nodes[node].has_command |= is_edge && label != "phony";
+                graph.files.extend((!is_edge).then(|| (label.into(), node)));
+            }
+        }
+        graph
+    }
+
+    pub fn add_command(&mut self, command: &str, output: &str) {
+        let Some(node) = self.maker_of(output) else { return };
+        self.commands.entry(hash(command)).or_default().push(node);
+        // Some shells replace themselves with the last command of their script.
+        if let Some(last) = simple_commands(command).pop() {
+            self.commands.entry(hash(&last.words[..])).or_default().push(node);
+        }
+    }
+
+    /// The node of the command that makes a file.
+    fn maker_of(&self, file: &str) -> Option<usize> {
+        let file = *self.files.get(file.strip_prefix("./").unwrap_or(file))?;
+        let edge = self.nodes[file].needs.first().copied().filter(|&it| self.nodes[it].is_edge);
+        Some(edge.unwrap_or(file)).filter(|&node| self.nodes[node].has_command)
+    }
+
+    /// Finds the node whose command a child of ninja runs. Each node is found once.
+    pub fn start(&mut self, words: &[String]) -> Option<usize> {
+        let script = inline_script(words);
+        let keys = script.map(hash).into_iter().chain([hash(words)]);
+        let mut exact = keys.filter_map(|key| self.commands.get(&key)).flatten().copied();
+        let node = (exact.find(|&node| !self.nodes[node].is_started))
+            .or_else(|| self.maker_of_mentioned_file(script, words))?;
+        self.nodes[node].is_started = true;
+        Some(node)
+    }
+
+    /// ninja does not tell the commands of edges that have no input, but such a command mostly
+    /// names its output. Any other file that it names may be an input whose job was missed.
+    fn maker_of_mentioned_file(&self, script: Option<&str>, words: &[String]) -> Option<usize> {
+        let commands = script.map(simple_commands).unwrap_or_default();
+        let in_script = commands.iter().flat_map(|it| it.words.iter().chain(&it.output));
+        let files = in_script.chain(words).filter_map(|word| word.rsplit('=').next());
+        let mut makers = files.filter_map(|file| self.maker_of(file));
+        let may_be_it =
+            |node: &Node| !node.is_started && (node.needs.is_empty() || self.commands.is_empty());
+        makers.rfind(|&node| may_be_it(&self.nodes[node]))
+    }
+
+    pub fn output(&self, node: usize) -> &str {
+        &self.nodes[self.nodes[node].first_output.unwrap_or(node)].label
+    }
+
+    pub fn needs(&self, node: usize) -> &[usize] {
+        &self.nodes[node].needs
+    }
+}
+
+fn hash(command: &(impl Hash + ?Sized)) -> u64 {
+    FixedState::default().hash_one(command)
+}
+
+#[test]
+fn commands_are_matched_to_edges_of_each_shape() {
+    let dot = r#"digraph ninja {
+"0x1" [label="app"]
+"0xa" [label="link", shape=ellipse]
+"0xa" -> "0x1"
+"0xa" -> "0x5"
+"0x2" -> "0xa" [arrowhead=none]
+"0x4" -> "0xa" [arrowhead=none style=dotted]
+"0x2" [label="my a.o"]
+"0x3" -> "0x2" [label=" cc"]
+"0x3" [label="a.c"]
+"0x4" [label="gen.h"]
+"0xb" [label="gen", shape=ellipse]
+"0xb" -> "0x4"
+}"#;
+    let mut graph = Graph::from_dot(dot.lines().map(String::from));
+    graph.add_command("cc -c a.c -o 'my a.o'", "my a.o");
+    graph.add_command("ld @app.rsp", "app");
+    let mut output_of = |words: &[&str]| {
+        let node = graph.start(&words.iter().map(|&word| word.into()).collect::<Vec<_>>())?;
+        Some((graph.output(node).to_owned(), graph.needs(node).len()))
+    };
+    assert_eq!(output_of(&["cc", "-c", "a.c", "-o", "my a.o"]), Some(("my a.o".into(), 1)));
+    assert_eq!(output_of(&["/bin/sh", "-c", "./gen >gen.h"]), Some(("gen.h".into(), 0)));
+    assert_eq!(output_of(&["/bin/sh", "-c", "ld @app.rsp"]), Some(("app".into(), 2)));
+    assert_eq!(output_of(&["/bin/sh", "-c", "ld @app.rsp"]), None);
+}

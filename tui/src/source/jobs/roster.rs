@@ -1,0 +1,228 @@
+//! The processes and jobs that are running, and the facts that describe them.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use foldhash::HashMap;
+use phasetop_ledger::build::{
+    BuildFact, BuildProcess, Dependencies, Dependency, Exit, Job, ProcessUsage,
+};
+use phasetop_ledger::limits::MESSAGE_ROWS;
+use phasetop_ledger::{Bytes, JobId, Nanos, Pid, ProcessId, Quality, name};
+
+use super::naming::{command_line, program_name};
+use crate::source::processes::{Member, Reading};
+
+/// A job that has ended can still be claimed and amended for this long.
+const AMENDABLE: Nanos = Nanos::from_secs(5);
+
+/// Several trees may be watched in one run, and their ids must not collide.
+fn next_id() -> u32 {
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    NEXT.fetch_add(1, Relaxed)
+}
+
+pub struct Listed {
+    pub row: BuildProcess,
+    pub words: Vec<String>,
+    pub rss: Bytes,
+    /// Its row as it was last sent. `None` if the whole row is yet to be sent.
+    sent: Option<ProcessUsage>,
+}
+
+struct ListedJob {
+    row: Job,
+    /// The id of its outermost process, until the job is claimed.
+    pid: Option<Pid>,
+    /// Its start and end are told by the build tool, and not taken from its process.
+    is_claimed: bool,
+    cpu_of_ended: Option<Nanos>,
+    has_changed: bool,
+}
+
+#[derive(Default)]
+pub struct Roster {
+    processes: HashMap<Pid, Listed>,
+    jobs: BTreeMap<JobId, ListedJob>,
+    facts: Vec<BuildFact>,
+    /// Over all the processes that have ended.
+    cpu_of_ended: Nanos,
+}
+
+impl Roster {
+    pub fn process(&self, pid: Pid) -> Option<&Listed> {
+        self.processes.get(&pid)
+    }
+
+    pub fn job(&self, id: JobId) -> Option<&Job> {
+        self.jobs.get(&id).map(|job| &job.row)
+    }
+
+    pub fn outermost_process(&self, job: JobId) -> Option<&Listed> {
+        self.process(self.jobs.get(&job)?.pid?)
+    }
+
+    pub fn running_jobs(&self) -> impl Iterator<Item = &Job> {
+        self.jobs.values().map(|job| &job.row).filter(|job| job.end.is_none())
+    }
+
+    /// The CPU time of all the processes that have been seen.
+    pub fn cpu(&self) -> Nanos {
+        self.cpu_of_ended + self.processes.values().filter_map(|process| process.row.cpu).sum()
+    }
+
+    pub fn add_process(&mut self, pid: Pid, parent: Option<Pid>, start: Nanos, words: Vec<String>) {
+        let row =
+            BuildProcess { id: ProcessId(next_id()), pid, parent, start, ..Default::default() };
+        self.processes.insert(pid, Listed { row, words: Vec::new(), rss: Bytes::ZERO, sent: None });
+        self.set_words(pid, words);
+    }
+
+    pub fn set_words(&mut self, pid: Pid, words: Vec<String>) {
+        let Some(process) = self.processes.get_mut(&pid) else { return };
+        // A program that sets its own title puts its arguments in its first word.
+        let first =
+            words.first().map_or("", |word| program_name(word.split(" -").next().unwrap_or(word)));
+        process.row.tool = name::bounded(first.split(' ').next().unwrap_or(first)).into_owned();
+        (process.row.command, process.words, process.sent) = (command_line(&words), words, None);
+    }
+
+    pub fn set_job(&mut self, pid: Pid, job: Option<JobId>) {
+        if let Some(process) = self.processes.get_mut(&pid) {
+            (process.row.job, process.sent) = (job, None);
+        }
+    }
+
+    /// Gives the process's last row.
+    pub fn end_process(
+        &mut self,
+        pid: Pid,
+        time: Nanos,
+        exit: Option<Exit>,
+        Reading { cpu, rss_peak, .. }: Reading,
+    ) -> Option<BuildProcess> {
+        let row = self.processes.remove(&pid)?.row;
+        let row = BuildProcess { end: Some(time.max(row.start)), exit, cpu, rss_peak, ..row };
+        self.cpu_of_ended += cpu.unwrap_or_default();
+        if let Some(job) = row.job.and_then(|job| self.jobs.get_mut(&job)) {
+            job.cpu_of_ended = cpu.into_iter().chain(job.cpu_of_ended).reduce(|a, b| a + b);
+            job.row.cpu = job.row.cpu.max(job.cpu_of_ended);
+            (job.row.rss_peak, job.has_changed) = (job.row.rss_peak.max(rss_peak), true);
+        }
+        self.facts.push(BuildFact::Process(row.clone()));
+        Some(row)
+    }
+
+    /// An id for a job, or for a step of the graph that is no job.
+    pub fn new_id() -> JobId {
+        JobId(next_id())
+    }
+
+    /// Starts a job, with this process as its outermost one if it has any.
+    pub fn open_job(
+        &mut self,
+        pid: Option<Pid>,
+        name: &str,
+        start: Nanos,
+        quality: Quality,
+    ) -> JobId {
+        let (id, name) = (Self::new_id(), name::bounded(name).into_owned());
+        let process = pid.and_then(|pid| Some(self.process(pid)?.row.id));
+        let row = Job { id, name, start, quality, process, ..Job::default() };
+        let job = ListedJob { row, pid, is_claimed: false, cpu_of_ended: None, has_changed: true };
+        self.jobs.insert(id, job);
+        if let Some(pid) = pid {
+            self.set_job(pid, Some(id));
+        }
+        id
+    }
+
+    /// Ends a job, unless it is claimed. Its processes that still run are then in no job.
+    pub fn close_job(&mut self, id: JobId, time: Nanos, quality: Quality) {
+        for process in self.processes.values_mut().filter(|process| process.row.job == Some(id)) {
+            (process.row.job, process.sent) = (None, None);
+        }
+        if let Some(job) = self.jobs.get_mut(&id).filter(|job| !job.is_claimed) {
+            (job.row.end, job.has_changed) = (Some(time.max(job.row.start)), true);
+            job.row.quality = job.row.quality.combine(quality);
+        }
+    }
+
+    /// Gives a process's job the name and the start that the build tool has for it. If the process
+    /// was missed, the job is new. Only [`Self::end_claimed_job`] ends it.
+    pub fn claim_job(&mut self, pid: Pid, name: &str, start: Nanos) -> JobId {
+        let found = self.jobs.iter().rev().find(|(_, job)| job.pid == Some(pid)).map(|(&id, _)| id);
+        let id = found.unwrap_or_else(|| self.open_job(None, name, start, Quality::Exact));
+        if let Some(job) = self.jobs.get_mut(&id) {
+            (job.row.name, job.row.start, job.row.end) = (name.into(), start, None);
+            job.row.quality = Quality::Exact;
+            (job.pid, job.is_claimed, job.has_changed) = (None, true, true);
+        }
+        id
+    }
+
+    pub fn end_claimed_job(&mut self, id: JobId, time: Nanos, cpu: Option<Nanos>) {
+        if let Some(job) = self.jobs.get_mut(&id) {
+            (job.row.end, job.row.cpu) = (Some(time), job.row.cpu.max(cpu));
+            job.has_changed = true;
+        }
+    }
+
+    pub fn add_dependencies(&mut self, job: JobId, needs: &[Dependency]) {
+        for needs in needs.chunks(MESSAGE_ROWS).chain(needs.is_empty().then_some(needs)) {
+            self.add_fact(BuildFact::Dependencies(Dependencies { job, needs: needs.into() }));
+        }
+    }
+
+    pub fn add_fact(&mut self, fact: BuildFact) {
+        self.facts.push(fact);
+    }
+
+    /// Copies the latest readings of the processes that run, and adds them up for each job.
+    pub fn read(&mut self, members: &HashMap<Pid, Member>) {
+        let mut sums: HashMap<JobId, Reading> = HashMap::default();
+        for (pid, process) in &mut self.processes {
+            if let Some(&Member { reading, .. }) = members.get(pid) {
+                (process.row.cpu, process.row.rss_peak) = (reading.cpu, reading.rss_peak);
+                process.rss = reading.rss;
+            }
+            if let Some(sum) = process.row.job.map(|job| sums.entry(job).or_default()) {
+                sum.cpu = sum.cpu.into_iter().chain(process.row.cpu).reduce(|a, b| a + b);
+                sum.rss += process.rss;
+                sum.rss_peak = sum.rss_peak.max(process.row.rss_peak);
+            }
+        }
+        for (id, sum) in sums {
+            let Some(job) = self.jobs.get_mut(&id) else { continue };
+            let before = (job.row.cpu, job.row.rss);
+            job.row.cpu =
+                job.row.cpu.max(sum.cpu.map(|cpu| cpu + job.cpu_of_ended.unwrap_or_default()));
+            job.row.rss = sum.rss_peak.and(Some(sum.rss));
+            job.row.rss_peak = job.row.rss_peak.max(sum.rss_peak).max(job.row.rss);
+            job.has_changed |= before != (job.row.cpu, job.row.rss);
+        }
+    }
+
+    /// Everything that has changed since the last call.
+    pub fn take_facts(&mut self, now: Nanos) -> Vec<BuildFact> {
+        let mut facts = Vec::new();
+        for job in self.jobs.values_mut() {
+            facts.extend(
+                std::mem::take(&mut job.has_changed).then(|| BuildFact::Job(job.row.clone())),
+            );
+        }
+        self.jobs.retain(|_, job| job.row.end.is_none_or(|end| now - end < AMENDABLE));
+        facts.append(&mut self.facts);
+        for process in self.processes.values_mut() {
+            let BuildProcess { id, cpu, rss_peak, .. } = process.row;
+            let usage = ProcessUsage { process: id, cpu, rss_peak };
+            match process.sent.replace(usage) {
+                None => facts.push(BuildFact::Process(process.row.clone())),
+                Some(sent) if sent != usage => facts.push(BuildFact::Usage(usage)),
+                Some(_) => {}
+            }
+        }
+        facts
+    }
+}

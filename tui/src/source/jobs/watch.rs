@@ -1,0 +1,112 @@
+//! Watches a tree of processes as a build, and sends what it finds.
+
+use phasetop_analysis::build::JobOptions;
+use phasetop_analysis::event::{Event, Sender};
+use phasetop_analysis::import::outlet::Outlet;
+use phasetop_ledger::build::{BuildFact, BuildSummary, Exit};
+use phasetop_ledger::message::Sample;
+use phasetop_ledger::{Message, Nanos, StreamId};
+
+use super::finder::JobFinder;
+use super::roster::Roster;
+use super::slots::Slots;
+use crate::source::processes::{Change, Tree};
+
+/// From one sample to the next.
+const TICK: Nanos = Nanos::from_millis(100);
+
+pub struct BuildWatch {
+    pub tree: Tree,
+    finder: JobFinder,
+    slots: Slots,
+    stream: StreamId,
+    sender: Sender,
+    next_sample: Nanos,
+    /// Every start and end before this moment has been dealt with.
+    settled: Nanos,
+    sent_summary: Option<BuildSummary>,
+}
+
+impl BuildWatch {
+    pub fn new(
+        tree: Tree,
+        summary: BuildSummary,
+        options: JobOptions,
+        stream: StreamId,
+        sender: &Sender,
+    ) -> Self {
+        Self {
+            finder: JobFinder::new(tree.root(), summary, options.hides_arguments),
+            tree,
+            slots: Slots::default(),
+            stream,
+            sender: sender.clone(),
+            next_sample: Nanos::ZERO,
+            settled: Nanos::ZERO,
+            sent_summary: None,
+        }
+    }
+
+    pub fn delay_next_sample(&mut self, until: Nanos) {
+        self.next_sample = until;
+    }
+
+    /// Whether a known build tool or compiler has been seen.
+    pub fn has_build_tool(&self) -> bool {
+        self.finder.has_build_tool()
+    }
+
+    /// For a source that knows more of the jobs than their processes tell. It also gives the moment
+    /// up to which the roster is complete.
+    pub fn roster(&mut self) -> (&mut Roster, &Tree, Nanos) {
+        (&mut self.finder.roster, &self.tree, self.settled)
+    }
+
+    /// Looks at the tree, and takes a sample if one is due. `observe` sees what has changed.
+    pub fn look(&mut self, observe: impl FnOnce(&[Change])) -> Option<Sample> {
+        let now = self.tree.look();
+        let sample = (now >= self.next_sample).then(|| {
+            // More often at first, for the sake of short commands.
+            self.next_sample = now + now.min(TICK);
+            self.tree.sample(now)
+        });
+        let changes = self.tree.take_changes();
+        observe(&changes);
+        self.settled = self.finder.advance(changes, self.tree.members(), now);
+        sample
+    }
+
+    /// Call it when the root has ended, after a last look.
+    pub fn finish(&mut self, time: Nanos, exit: Option<Exit>) {
+        self.finder.finish(time, exit);
+        self.settled = time;
+    }
+
+    /// Sends the slots as workers. Call it between a sample and its tick.
+    pub fn send_slots(&mut self, outlet: &mut Outlet) {
+        let JobFinder { activities, roster, .. } = &mut self.finder;
+        for (job, time, activity) in activities.drain(..) {
+            self.slots.play(job, time, activity, roster, outlet);
+        }
+        self.slots.flush(self.settled, roster, outlet);
+    }
+
+    /// Sends what has changed of the jobs and processes. `cpu` is that of the whole tree.
+    pub fn send_facts(&mut self, cpu: Option<Nanos>) {
+        let finder = &mut self.finder;
+        finder.activities.clear();
+        for warning in finder.warnings.drain(..) {
+            self.sender.send(Event::Warning(warning));
+        }
+        let mut facts = finder.roster.take_facts(self.settled);
+        let unaccounted_cpu = cpu.map(|cpu| cpu - finder.roster.cpu());
+        let summary = BuildSummary { unaccounted_cpu, ..finder.summary };
+        if self.sent_summary.replace(summary) != Some(summary) {
+            facts.push(BuildFact::Summary(summary));
+        }
+        if !facts.is_empty() {
+            let messages = facts.into_iter().map(Message::from).collect();
+            self.sender.send(Event::Messages(self.stream, messages));
+        }
+    }
+}

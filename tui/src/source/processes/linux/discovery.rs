@@ -1,0 +1,65 @@
+//! Finds the processes that the system has started since the last look.
+//!
+//! Linux hands out ids in order and tells the latest, so the new processes are among the ids in
+//! between. That takes one read while nothing starts, where a listing of `/proc` takes hundreds.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+
+use foldhash::HashSet;
+use phasetop_ledger::Pid;
+
+use super::procfs::{self, Stat};
+
+/// With more new ids than this, a listing is the cheaper way.
+const MOST_NEW_IDS: u32 = 2000;
+
+pub struct Discovery {
+    load_average: Option<File>,
+    latest_id: Option<u32>,
+    /// The ids in the latest listing, if the latest look made one.
+    listed: HashSet<Pid>,
+    /// An id is handed out a moment before its process shows, so each gets a second try.
+    missing: Vec<Pid>,
+}
+
+impl Discovery {
+    pub fn new() -> Self {
+        let load_average = File::open("/proc/loadavg").ok();
+        Self { load_average, latest_id: None, listed: HashSet::default(), missing: Vec::new() }
+    }
+
+    /// The new processes, among which may be some old ones. The first call gives them all.
+    pub fn take_new(&mut self) -> Vec<(Pid, Stat)> {
+        let now = self.read_latest_id();
+        let ids: Vec<Pid> = match std::mem::replace(&mut self.latest_id, now).zip(now) {
+            Some((before, now)) if (before..=before + MOST_NEW_IDS).contains(&now) => {
+                self.listed.clear();
+                (before + 1..=now).map(Pid).collect()
+            }
+            _ => {
+                let before = std::mem::replace(&mut self.listed, procfs::all_pids().collect());
+                self.listed.difference(&before).copied().collect()
+            }
+        };
+        let second_tries = std::mem::take(&mut self.missing).into_iter();
+        let mut found: Vec<(Pid, Stat)> =
+            second_tries.filter_map(|pid| Some((pid, procfs::stat(pid)?))).collect();
+        for pid in ids {
+            match procfs::stat(pid) {
+                Some(stat) => found.push((pid, stat)),
+                None => self.missing.push(pid),
+            }
+        }
+        found.retain(|(_, stat)| !stat.is_thread);
+        found
+    }
+
+    /// Some sandboxes always give 0, which means that they do not tell.
+    fn read_latest_id(&self) -> Option<u32> {
+        let mut bytes = [0; 128];
+        let length = self.load_average.as_ref()?.read_at(&mut bytes, 0).ok()?;
+        let last_field = str::from_utf8(&bytes[..length]).ok()?.split_whitespace().nth(4)?;
+        last_field.parse().ok().filter(|&id| id > 0)
+    }
+}

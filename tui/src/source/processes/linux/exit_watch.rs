@@ -1,0 +1,49 @@
+//! Learns when a process ends, and how, without being its parent or its tracer.
+#![allow(unsafe_code)]
+
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::time::Duration;
+
+use nix::libc;
+use phasetop_ledger::Pid;
+use phasetop_ledger::message::Exit;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::process::{self, PidfdFlags};
+
+use super::procfs;
+
+/// A pidfd, which stays with its process even if the id is given out again.
+pub struct ExitWatch(OwnedFd);
+
+impl ExitWatch {
+    /// `None` before Linux 5.3, and where a sandbox forbids it.
+    pub fn open(pid: Pid) -> Option<Self> {
+        let pid = process::Pid::from_raw(pid.0 as i32)?;
+        process::pidfd_open(pid, PidfdFlags::empty()).ok().map(Self)
+    }
+
+    /// How the process ended. Linux tells from 6.15 on, once the parent has waited for it.
+    pub fn exit(&self) -> Option<Exit> {
+        let wanted = u64::from(libc::PIDFD_INFO_EXIT);
+        // SAFETY: zeros are a valid `pidfd_info`, and the request writes no more than one.
+        let (result, info) = unsafe {
+            let mut info: libc::pidfd_info = std::mem::zeroed();
+            info.mask = wanted;
+            (libc::ioctl(self.0.as_raw_fd(), libc::PIDFD_GET_INFO, &mut info), info)
+        };
+        (result == 0 && info.mask & wanted != 0).then(|| procfs::exit_of(info.exit_code))?
+    }
+}
+
+/// Waits for at most `patience` until any of the processes has ended, and gives those that have.
+pub fn ended_among<'a>(
+    watches: impl Iterator<Item = (Pid, &'a ExitWatch)>,
+    patience: Duration,
+) -> Vec<Pid> {
+    let (pids, mut descriptors): (Vec<Pid>, Vec<PollFd<'_>>) =
+        watches.map(|(pid, watch)| (pid, PollFd::new(&watch.0, PollFlags::IN))).unzip();
+    // A signal only makes the wait shorter.
+    let _ = poll(&mut descriptors, Some(&patience.try_into().unwrap_or_default()));
+    let results = pids.into_iter().zip(descriptors);
+    results.filter(|(_, descriptor)| !descriptor.revents().is_empty()).map(|(pid, _)| pid).collect()
+}

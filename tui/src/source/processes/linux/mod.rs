@@ -1,0 +1,14 @@
+//! Follows a tree of processes on Linux: by looking at `/proc`, or by tracing each fork and exec.
+
+mod discovery;
+mod exit_watch;
+mod procfs;
+mod ptrace;
+mod scanner;
+mod sequence;
+mod trace;
+mod tracer;
+
+pub use procfs::{out_of_memory_kills, own_executable, rss_peak};
+pub use scanner::Scanner;
+pub use trace::{CommandStatuses, Trace, spawn_traced};

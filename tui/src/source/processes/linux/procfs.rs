@@ -1,0 +1,132 @@
+//! Reads what `/proc` says of processes, as proc(5) describes it. Each read may find the process gone.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::ExitStatus;
+
+use phasetop_ledger::message::Exit;
+use phasetop_ledger::{Bytes, Nanos, Pid};
+
+use crate::source::processes::members::{Program, Reading};
+
+/// The flag `PF_FORKNOEXEC`.
+const HAS_NOT_CALLED_EXEC: u64 = 0x40;
+/// Only so much of a command line is read.
+const COMMAND_BYTES: u64 = 256 << 10;
+
+/// A file that is at most a few pages long, in one system call where `fs::read` would take five.
+fn read_short(path: &str) -> Option<String> {
+    let mut bytes = [0; 8192];
+    let length = File::open(path).ok()?.read(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes[..length]).into_owned())
+}
+
+/// The unit of the times in `/proc/PID/stat`.
+pub fn clock_tick() -> Nanos {
+    Nanos(1_000_000_000 / rustix::param::clock_ticks_per_second())
+}
+
+#[derive(Clone, Debug)]
+pub struct Stat {
+    /// The first 15 bytes of its program's name.
+    pub name: String,
+    pub parent: Pid,
+    pub is_thread: bool,
+    pub is_fork: bool,
+    pub is_zombie: bool,
+    /// Since the system started, rounded down to a [`clock_tick`].
+    pub started: Nanos,
+    pub reaped_cpu: Nanos,
+    /// Known for a zombie that we would be allowed to trace.
+    pub exit: Option<Exit>,
+}
+
+pub fn stat(pid: Pid) -> Option<Stat> {
+    let text = read_short(&format!("/proc/{pid}/stat"))?;
+    // The name may hold spaces and brackets.
+    let (name, rest) = text.split_once('(')?.1.rsplit_once(')')?;
+    let fields: Vec<&str> = rest.split_ascii_whitespace().collect();
+    // Fields are numbered as in the manual.
+    let field = |number: usize| fields.get(number - 3).copied();
+    let number = |number: usize| field(number)?.parse::<u64>().ok();
+    let time = |field: usize| Some(Nanos(number(field)?.saturating_mul(clock_tick().0)));
+    // A process whose first thread has ended looks like a zombie while its other threads run.
+    let is_zombie = matches!(field(3)?, "Z" | "X") && number(20)? <= 1;
+    // The exit status reads as 0 without permission, and so does field 35, which is otherwise 1.
+    let status = number(52).filter(|_| is_zombie && number(35) != Some(0));
+    Some(Stat {
+        name: name.into(),
+        parent: Pid(number(4)? as u32),
+        is_thread: field(38)? == "-1",
+        is_fork: number(9)? & HAS_NOT_CALLED_EXEC != 0,
+        is_zombie,
+        started: time(22)?,
+        reaped_cpu: time(16)? + time(17)?,
+        exit: status.and_then(|status| exit_of(status as i32)),
+    })
+}
+
+/// `None` for the status of a process that has only stopped.
+pub fn exit_of(wait_status: i32) -> Option<Exit> {
+    let status = ExitStatus::from_raw(wait_status);
+    status.code().map(Exit::Status).or(status.signal().map(Exit::Signal))
+}
+
+/// `None` in the middle of an `exec`, and once the process has begun to exit.
+pub fn program(pid: Pid, is_fork: bool) -> Option<Program> {
+    let mut bytes = Vec::with_capacity(4096);
+    let file = File::open(format!("/proc/{pid}/cmdline")).ok()?;
+    file.take(COMMAND_BYTES).read_to_end(&mut bytes).ok().filter(|&length| length > 0)?;
+    let words = bytes.strip_suffix(&[0]).unwrap_or(&bytes).split(|&byte| byte == 0);
+    let words = words.map(|word| String::from_utf8_lossy(word).into_owned()).collect();
+    Some(Program { words, folder: folder(pid), is_fork })
+}
+
+pub fn folder(pid: Pid) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}
+
+/// The executable of a process that runs as our own user, and that we may therefore run too.
+pub fn own_executable(pid: Pid) -> Option<PathBuf> {
+    let owner = fs::metadata(format!("/proc/{pid}")).ok()?.uid();
+    (owner == rustix::process::geteuid().as_raw()).then_some(())?;
+    fs::read_link(format!("/proc/{pid}/exe")).ok()
+}
+
+/// The CPU time of all of a process's threads, to the nanosecond. A zombie still has it.
+pub fn cpu(pid: Pid) -> Option<Nanos> {
+    let clock = nix::time::clock_getcpuclockid(nix::unistd::Pid::from_raw(pid.0 as i32)).ok()?;
+    Some(std::time::Duration::from(clock.now().ok()?).into())
+}
+
+/// Updates the memory in `reading`, and gives the short name of the process's program.
+pub fn read_memory(pid: Pid, reading: &mut Reading) -> Option<String> {
+    let status = read_short(&format!("/proc/{pid}/status"))?;
+    let size = |key: &str| {
+        let kibibytes = status.split_once(key)?.1.split_ascii_whitespace().next()?;
+        Some(Bytes(kibibytes.parse::<u64>().ok()?.saturating_mul(1024)))
+    };
+    reading.rss = size("\nVmRSS:")?;
+    reading.rss_peak = reading.rss_peak.max(size("\nVmHWM:"));
+    Some(status.lines().next()?.strip_prefix("Name:\t")?.into())
+}
+
+/// A running process's high-water mark of RSS.
+pub fn rss_peak(pid: Pid) -> Option<Bytes> {
+    let mut reading = Reading::default();
+    read_memory(pid, &mut reading).and(reading.rss_peak)
+}
+
+pub fn all_pids() -> impl Iterator<Item = Pid> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(Pid))
+}
+
+/// How many processes the whole system has killed for lack of memory, or a container's limit.
+pub fn out_of_memory_kills() -> Option<u64> {
+    let counts = fs::read_to_string("/proc/vmstat").ok()?;
+    counts.lines().find_map(|line| line.strip_prefix("oom_kill ")?.parse().ok())
+}

@@ -1,0 +1,85 @@
+//! The stream of a program that has no probe: the RSS and CPU time of its tree, and its job slots.
+
+use phasetop_analysis::build::JobOptions;
+use phasetop_analysis::event::{Event, Sender};
+use phasetop_analysis::import::outlet::{self, Outlet};
+use phasetop_ledger::build::BuildSummary;
+use phasetop_ledger::message::{Hello, Origin, Sample};
+use phasetop_ledger::tally::Sink;
+use phasetop_ledger::{Message, Nanos, Pid, StreamId};
+
+use super::discover::{Probed, unreachable_socket};
+use super::jobs::BuildWatch;
+use super::processes::{Clock, Tree};
+
+pub const HOW_TO_GET_PHASES: &str = "for its own phases, the program must call \
+    `phasetop_probe::init()`, and be built with that crate's feature `enabled`";
+
+pub struct UnprobedStream {
+    outlet: Outlet,
+    /// Where there are probes, they alone give the workers, functions and phases.
+    pub shows_slots: bool,
+}
+
+impl UnprobedStream {
+    pub fn open(stream: StreamId, label: &str, pid: Pid, clock: Clock, sender: &Sender) -> Self {
+        let (label, pid, started) = (label.into(), Some(pid), clock.started);
+        let hello = Hello { label, pid, started, origin: Origin::Unprobed };
+        Self { outlet: outlet::open(stream, hello, sender), shows_slots: true }
+    }
+
+    pub fn send(&mut self, sample: Sample, build: &mut BuildWatch) {
+        self.outlet.send(Message::Sample(sample));
+        if self.shows_slots {
+            build.send_slots(&mut self.outlet);
+        }
+        build.send_facts(sample.cpu);
+        self.outlet.send(Message::Tick(sample.time));
+    }
+
+    /// Takes back every sample, by ending the stream with a snapshot that holds nothing.
+    pub fn withdraw(mut self) {
+        self.outlet.send(Message::Snapshot(()));
+        self.outlet.send(Message::Tick(Nanos::ZERO));
+        self.end();
+    }
+
+    pub fn end(mut self) {
+        self.outlet.send(Message::End(()));
+    }
+}
+
+/// Watches a running process and those under it, until it ends. `all` is everything that is watched.
+pub fn watch(id: StreamId, process: &Probed, all: &[Probed], options: JobOptions, sender: &Sender) {
+    let (clock, others) = (Clock::start(), all.iter().map(|it| it.pid).collect::<Vec<_>>());
+    let summary = BuildSummary { started: clock.started, ..BuildSummary::default() };
+    let tree = Tree::new(process.pid, &others, clock, None);
+    let mut build = BuildWatch::new(tree, summary, options, id, sender);
+    let mut stream = UnprobedStream::open(id, process.name(), process.pid, clock, sender);
+    stream.shows_slots = all.iter().all(|process| process.socket.is_none());
+    let mut sample = build.look(|_| {});
+    let shown = "so only its jobs, RSS and CPU are shown";
+    let cause = match unreachable_socket(process.pid) {
+        Some(why) => Some(format!("has a probe, but {why}, {shown}")),
+        None if build.has_build_tool() => None,
+        None => Some(format!("has no probe, {shown}: {HOW_TO_GET_PHASES}")),
+    };
+    if let Some(cause) = cause {
+        stream.outlet.send(Message::warning(format!("process {} {cause}", process.pid)));
+    }
+    while build.tree.has_root() {
+        if let Some(sample) = sample {
+            stream.send(sample, &mut build);
+            // An empty batch asks whether anyone still reads.
+            if !sender.send(Event::Messages(id, Vec::new())) {
+                return;
+            }
+        }
+        build.tree.wait();
+        sample = build.look(|_| {});
+    }
+    let last = build.tree.sample(clock.now());
+    build.finish(last.time, None);
+    stream.send(last, &mut build);
+    stream.end();
+}

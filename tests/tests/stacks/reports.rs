@@ -1,9 +1,11 @@
 //! What `report`, `record` and `export` make of samples.
 
+use std::os::unix::process::ExitStatusExt;
+
 use phasetop_tests::{Host, Ran, Sandbox, example, named, number, phasetop_binary, rows};
 use serde_json::{Value, json};
 
-use crate::filter::refuse;
+use crate::filter::{kill_if_it_allows_tracing, refuse};
 
 const SAMPLING: [&str; 3] = ["--stacks", "--stack-rate", "500"];
 const OWN_CODE: [(&str, &str, &str); 2] =
@@ -167,4 +169,15 @@ fn a_recording_holds_the_names_and_folds_into_the_measured_time_of_each_phase() 
         .expect_status(0)
         .stdout;
     assert!(focused.contains("scan_tokens") && !focused.contains("write_code"), "{focused}");
+}
+
+#[test]
+fn a_probe_lets_others_trace_it_only_when_asked_to() {
+    let sandbox = Sandbox::default();
+    for (setting, signal) in [(None, None), (Some("0"), None), (Some("1"), Some(libc::SIGSYS))] {
+        let mut command = sandbox.command(example("sampled"));
+        command.arg("alternate").envs(setting.map(|setting| ("PHASETOP_ALLOW_TRACING", setting)));
+        kill_if_it_allows_tracing(&mut command);
+        assert_eq!(command.status().unwrap().signal(), signal, "{setting:?}");
+    }
 }

@@ -14,6 +14,8 @@ mod tools;
 
 mod thread;
 
+mod running;
+
 mod process;
 
 mod sampler;

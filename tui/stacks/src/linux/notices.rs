@@ -57,6 +57,11 @@ impl Notices {
     }
 }
 
+/// Whether the error says that we may not trace a thread. Some seccomp filters say so by ENOSYS.
+pub fn is_refusal(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::PermissionDenied || error.raw_os_error() == Some(libc::ENOSYS)
+}
+
 impl Refusal {
     /// The system says only EPERM, so this works out the likeliest cause.
     fn of(task: Task) -> Self {

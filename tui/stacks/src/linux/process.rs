@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use super::clock;
 use super::code::CodeAddress;
 use super::procfs::{self, State, Task};
+use super::running::RunningSampler;
 use super::system_call::CallDescriber;
-use super::thread::ThreadSampler;
+use super::thread::WatchedThread;
 use super::tools::{ProcessState, Tools};
 use crate::sample::{Activity, Moment, ProcessId, Scope, Stack, ThreadDump, ThreadId};
 
@@ -15,7 +16,7 @@ pub struct ProcessSampler {
     start_time: Option<u64>,
     pub scope: Scope,
     state: ProcessState,
-    threads: BTreeMap<ThreadId, ThreadSampler>,
+    threads: BTreeMap<ThreadId, (WatchedThread, RunningSampler)>,
 }
 
 impl ProcessSampler {
@@ -34,11 +35,13 @@ impl ProcessSampler {
         }
         let mut earlier = std::mem::take(&mut self.threads);
         for task in tasks {
-            let thread = earlier.remove(&task.thread).unwrap_or_else(|| ThreadSampler::new(task));
+            let thread = earlier
+                .remove(&task.thread)
+                .unwrap_or_else(|| (WatchedThread::new(task), RunningSampler::default()));
             self.threads.insert(task.thread, thread);
         }
-        for ended in earlier.values_mut() {
-            ended.collect(&mut self.state, tools);
+        for (ended, running) in earlier.values_mut() {
+            running.collect(ended, &mut self.state, tools);
         }
         !self.threads.is_empty()
     }
@@ -46,14 +49,14 @@ impl ProcessSampler {
     /// The processes that it has started, if they are to be sampled too.
     pub fn children(&self) -> impl Iterator<Item = ProcessId> {
         let threads = self.threads.values().filter(|_| self.scope.descendants);
-        threads.flat_map(|thread| thread.task.children())
+        threads.flat_map(|(thread, _)| thread.task.children())
     }
 
     /// Looks at every thread. A sample that is taken for that stands for `weight` periods.
     pub fn survey(&mut self, weight: u32, tools: &mut Tools) {
-        for thread in self.threads.values_mut() {
+        for (thread, running) in self.threads.values_mut() {
             let state = thread.look(tools);
-            thread.keep_sampling(state, weight, &mut self.state, tools);
+            running.keep_sampling(thread, state, weight, &mut self.state, tools);
             if self.scope.blocked_threads && matches!(state, State::Blocked | State::Stopped) {
                 let sample = thread.blocked_sample(weight, &mut self.state, tools);
                 tools.samples.extend(sample);
@@ -62,14 +65,14 @@ impl ProcessSampler {
     }
 
     pub fn collect(&mut self, tools: &mut Tools) {
-        for thread in self.threads.values_mut() {
-            thread.collect(&mut self.state, tools);
+        for (thread, running) in self.threads.values_mut() {
+            running.collect(thread, &mut self.state, tools);
         }
     }
 
     pub fn stop_sampling(&mut self) {
-        for thread in self.threads.values_mut() {
-            thread.stop_sampling();
+        for (_, running) in self.threads.values_mut() {
+            running.stop_sampling();
         }
     }
 
@@ -85,26 +88,26 @@ impl ProcessSampler {
     ) -> bool {
         let (calls, process, mut is_incomplete) =
             (CallDescriber::default(), &mut self.state, false);
-        for (&id, thread) in &mut self.threads {
-            thread.collect(process, tools);
+        for (&id, (thread, running)) in &mut self.threads {
+            running.collect(thread, process, tools);
             if dumps.contains_key(&id) {
                 continue;
             }
             let state = thread.look(tools);
             let sample = match state {
                 State::Ended => continue,
-                State::Running => thread.sample_since(since),
+                State::Running => running.sample_since(since),
                 State::Blocked | State::Stopped => thread.blocked_sample(0, process, tools),
             };
             let unread = || thread.sample(Some(clock::now()), 0, Stack::unread().into(), process);
             let Some(sample) = sample.or_else(|| is_last_call.then(unread)) else {
                 if state == State::Running {
-                    thread.request_sample(0, process, tools);
+                    running.request_sample(thread, 0, process, tools);
                 }
                 is_incomplete = true;
                 continue;
             };
-            let activity = match thread.entry.and_then(|entry| entry.call) {
+            let activity = match thread.system_call() {
                 _ if state == State::Running => Activity::Running,
                 _ if thread.task.state() == State::Stopped => Activity::Stopped,
                 Some(call) => calls.describe(thread.task, call),

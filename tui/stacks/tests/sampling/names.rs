@@ -34,10 +34,11 @@ fn a_release_build_is_unwound_through_inlined_functions_and_libraries() {
 }
 
 #[test]
-fn debug_information_may_be_compressed_or_split_and_the_program_at_a_fixed_address() {
-    for flag in ["-gz", "-gsplit-dwarf", "-no-pie"] {
+fn other_ways_to_build_a_program_give_the_same_stack() {
+    let in_debug_frame = ["-fno-asynchronous-unwind-tables", "-fno-exceptions"];
+    for flags in [&["-gz"][..], &["-gsplit-dwarf"], &["-no-pie"], &in_debug_frame] {
         let folder = Folder::new();
-        let program = Program::start(&folder.nested(&[RELEASE, &[flag]].concat(), RELEASE), &[]);
+        let program = Program::start(&folder.nested(&[RELEASE, flags].concat(), RELEASE), &[]);
         assert_is_whole_with_lines(
             &Watch::of(&program, Method::Automatic).until_in("inlined_spin").1,
         );

@@ -3,6 +3,7 @@
 //! framehop applies it. But where it is missing, framehop falls back on frame pointers without
 //! saying so, and can then give callers that are wrong. So each address is first looked up here.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use addr2line::gimli::{
@@ -37,40 +38,49 @@ pub enum FrameKind {
     Unusable,
 }
 
+/// One section's entries. A module may have some functions in `.eh_frame` and others in
+/// `.debug_frame`.
 pub struct CallFrames {
-    /// It holds this one module, at the addresses that its file gives.
+    /// It holds this one section, at the addresses that its file gives.
     pub unwinder: UnwinderX86_64<Arc<[u8]>>,
     sections: ExplicitModuleSectionInfo<Arc<[u8]>>,
     bases: BaseAddresses,
 }
 
 impl CallFrames {
-    pub fn read(file: &object::File<'_>) -> Self {
+    /// One for each of the two sections that the file has.
+    pub fn read(file: &object::File<'_>) -> Vec<Self> {
         let range = |name| {
             let section = file.section_by_name(name)?;
             Some(section.address()..section.address().checked_add(section.size())?)
         };
         let data = |name| Some(file.section_by_name(name)?.uncompressed_data().ok()?.into());
-        let base = file.segments().map(|segment| segment.address()).min().unwrap_or(0);
-        let eh_frame: Option<Arc<[u8]>> = data(".eh_frame");
-        let sections = ExplicitModuleSectionInfo {
-            base_svma: base,
+        let addresses = ExplicitModuleSectionInfo {
+            base_svma: file.segments().map(|segment| segment.address()).min().unwrap_or(0),
             text_svma: range(".text"),
             got_svma: range(".got"),
             eh_frame_svma: range(".eh_frame"),
             eh_frame_hdr_svma: range(".eh_frame_hdr"),
-            eh_frame_hdr: data(".eh_frame_hdr"),
-            debug_frame: eh_frame.is_none().then(|| data(".debug_frame")).flatten(),
-            eh_frame,
             ..Default::default()
         };
-        let start = |name| range(name).map_or(0, |range| range.start);
+        let eh_frame = data(".eh_frame").map(|section| ExplicitModuleSectionInfo {
+            eh_frame: Some(section),
+            eh_frame_hdr: data(".eh_frame_hdr"),
+            ..addresses.clone()
+        });
+        let debug_frame = data(".debug_frame")
+            .map(|section| ExplicitModuleSectionInfo { debug_frame: Some(section), ..addresses });
+        eh_frame.into_iter().chain(debug_frame).map(Self::new).collect()
+    }
+
+    fn new(sections: ExplicitModuleSectionInfo<Arc<[u8]>>) -> Self {
+        let start = |range: &Option<Range<u64>>| range.as_ref().map_or(0, |range| range.start);
         let bases = BaseAddresses::default()
-            .set_eh_frame(start(".eh_frame"))
-            .set_eh_frame_hdr(start(".eh_frame_hdr"))
-            .set_text(start(".text"))
-            .set_got(start(".got"));
-        let mut unwinder = UnwinderX86_64::new();
+            .set_eh_frame(start(&sections.eh_frame_svma))
+            .set_eh_frame_hdr(start(&sections.eh_frame_hdr_svma))
+            .set_text(start(&sections.text_svma))
+            .set_got(start(&sections.got_svma));
+        let (base, mut unwinder) = (sections.base_svma, UnwinderX86_64::new());
         unwinder.add_module(framehop::Module::new(
             String::new(),
             base..u64::MAX,
@@ -123,8 +133,10 @@ fn kind_of<'a>(
     row: &gimli::UnwindTableRow<usize>,
     section: &impl UnwindSection<Reader<'a>>,
 ) -> FrameKind {
-    if matches!(row.register(X86_64::RA), None | Some(RegisterRule::Undefined)) {
-        return FrameKind::Outermost;
+    match row.register(X86_64::RA) {
+        Some(RegisterRule::Undefined) => return FrameKind::Outermost,
+        None => return FrameKind::Unusable,
+        Some(_) => {}
     }
     let restores_frame_pointer = matches!(row.register(X86_64::RBP), Some(RegisterRule::Offset(_)));
     let from_stack_pointer = FrameKind::FromStackPointer { restores_frame_pointer };

@@ -65,7 +65,7 @@ pub struct Module {
     /// `None` if the file could not be read.
     pub image: Option<Image>,
     segments: Vec<Segment>,
-    pub call_frames: Option<CallFrames>,
+    pub call_frames: Vec<CallFrames>,
 }
 
 impl Module {
@@ -78,7 +78,7 @@ impl Module {
         });
         let segments = segments.collect();
         let file = file.filter(|file| file.architecture() == Architecture::X86_64);
-        let call_frames = file.map(|file| CallFrames::read(&file));
+        let call_frames = file.map(|file| CallFrames::read(&file)).unwrap_or_default();
         Self { id: ModuleId(NEXT_ID.fetch_add(1, Relaxed)), path, image, segments, call_frames }
     }
 
@@ -106,7 +106,13 @@ impl Module {
     }
 
     pub fn frame_facts(&self, address: u64) -> Option<FrameFacts> {
-        self.call_frames.as_ref()?.facts(address)
+        Some(self.frame_facts_and_section(address)?.0)
+    }
+
+    /// Also gives the position in `call_frames` of the section that has the facts.
+    pub fn frame_facts_and_section(&self, address: u64) -> Option<(FrameFacts, usize)> {
+        let mut sections = self.call_frames.iter().enumerate();
+        sections.find_map(|(position, section)| Some((section.facts(address)?, position)))
     }
 }
 

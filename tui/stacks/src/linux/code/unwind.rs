@@ -22,7 +22,7 @@ const SAVED_REGISTERS: [u64; 3] = [120, 160, 168];
 #[derive(Default)]
 pub struct Unwinder {
     modules: Modules,
-    facts: HashMap<AddressKey, Option<FrameFacts>>,
+    facts: HashMap<AddressKey, Option<(FrameFacts, usize)>>,
     rules: CacheX86_64,
 }
 
@@ -64,7 +64,7 @@ impl Walk<'_> {
             let address = registers.instruction_pointer.wrapping_sub(is_caller.into());
             let place = self.locate(address).ok_or(Cut::NoUnwindData)?;
             self.addresses.push(place.clone());
-            let facts = self.facts(&place).ok_or(Cut::NoUnwindData)?;
+            let (facts, section) = self.facts(&place).ok_or(Cut::NoUnwindData)?;
             registers = match facts.kind {
                 FrameKind::Outermost => return Ok(()),
                 FrameKind::Unusable => return Err(Cut::NoUnwindData),
@@ -74,10 +74,10 @@ impl Walk<'_> {
                         registers.frame_pointer =
                             Some(self.find_frame_pointer(&place, facts, registers)?);
                     }
-                    self.step(&place, is_caller, registers)?
+                    self.step(&place, section, is_caller, registers)?
                 }
                 FrameKind::FromStackPointer { restores_frame_pointer } => {
-                    let caller = self.step(&place, is_caller, registers)?;
+                    let caller = self.step(&place, section, is_caller, registers)?;
                     let is_known = restores_frame_pointer || registers.frame_pointer.is_some();
                     Registers { frame_pointer: caller.frame_pointer.filter(|_| is_known), ..caller }
                 }
@@ -91,8 +91,8 @@ impl Walk<'_> {
         self.space.locate(self.task, address, &mut self.unwinder.modules)
     }
 
-    fn facts(&mut self, place: &CodeAddress) -> Option<FrameFacts> {
-        let look_up = || place.module.as_ref()?.frame_facts(place.address);
+    fn facts(&mut self, place: &CodeAddress) -> Option<(FrameFacts, usize)> {
+        let look_up = || place.module.as_ref()?.frame_facts_and_section(place.address);
         *self.unwinder.facts.entry(place.key()).or_insert_with(look_up)
     }
 
@@ -105,10 +105,11 @@ impl Walk<'_> {
     fn step(
         &mut self,
         place: &CodeAddress,
+        section: usize,
         is_caller: bool,
         own: Registers,
     ) -> Result<Registers, Cut> {
-        let call_frames = place.module.as_ref().and_then(|module| module.call_frames.as_ref());
+        let call_frames = place.module.as_ref().and_then(|module| module.call_frames.get(section));
         let address = match FrameAddress::from_return_address(place.address.wrapping_add(1)) {
             Some(address) if is_caller => address,
             _ => FrameAddress::from_instruction_pointer(place.address),

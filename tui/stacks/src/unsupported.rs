@@ -32,7 +32,7 @@ impl Sampler {
 pub enum CodeAddress {}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum AddressKey {}
+pub struct AddressKey(());
 
 impl CodeAddress {
     pub fn key(&self) -> AddressKey {

@@ -1,7 +1,7 @@
 //! The table of rules. A new kind of finding is a function and a row here.
 
 use super::finding::Finding;
-use super::{memory, time, workers};
+use super::{code, memory, time, workers};
 use crate::model::Model;
 
 const MOST_FINDINGS: usize = 5;
@@ -13,6 +13,7 @@ const RULES: &[Rule] = &[
     time::dominant_function,
     time::dominant_phase,
     time::outlying_span,
+    code::dominant_symbol,
     workers::idle_at_the_end,
     workers::work_outside_spans,
     memory::near_the_limit,

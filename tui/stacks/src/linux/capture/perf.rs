@@ -185,10 +185,12 @@ impl Drop for PerfEvent {
 }
 
 fn open_disabled(thread: ThreadId, period: Duration, in_kernel: bool) -> io::Result<File> {
-    let mut attributes = perf_event_attr::default();
-    attributes.size = size_of::<perf_event_attr>() as u32;
-    attributes.type_ = perf::PERF_TYPE_SOFTWARE;
-    attributes.config = perf::PERF_COUNT_SW_TASK_CLOCK.into();
+    let mut attributes = perf_event_attr {
+        size: size_of::<perf_event_attr>() as u32,
+        type_: perf::PERF_TYPE_SOFTWARE,
+        config: perf::PERF_COUNT_SW_TASK_CLOCK.into(),
+        ..perf_event_attr::default()
+    };
     attributes.__bindgen_anon_1.sample_period = period.as_nanos() as u64;
     attributes.sample_type = (perf::PERF_SAMPLE_TIME
         | perf::PERF_SAMPLE_READ

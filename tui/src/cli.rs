@@ -49,6 +49,7 @@ Examples:
   phasetop report --timing-focus=main -- mycc    one function's phases
   phasetop report --forecast 16 -- ninja         would 16 cores make this build faster?
   phasetop report --stacks 4182                  where each thread is, and its hottest code
+  phasetop report shard-*.ptop                   several recordings, added up
   phasetop report --check-names -- mycc          fail if a phase is badly named";
 
 const RECORD_EXAMPLES: &str = "\
@@ -102,6 +103,9 @@ pub enum Command {
 pub struct SourceArgs {
     /// A process id, a process name, a file, or - for standard input
     pub source: Option<OsString>,
+    /// Further sources, to add up with the first; NAME=SOURCE names one
+    #[arg(value_name = "SOURCE")]
+    pub more_sources: Vec<OsString>,
     /// A process id; repeat it to see several processes as one
     #[arg(long)]
     pub pid: Vec<u32>,

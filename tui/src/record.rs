@@ -58,6 +58,15 @@ impl Recorder {
         self.write(&self.encoder.start(model));
     }
 
+    /// Says which machine this is, for a reader that shows the recording beside others.
+    pub fn name_host(&mut self) {
+        if let Ok(host) = sysinfo::System::host_name() {
+            let mut bytes = Vec::new();
+            frame::encode(&Message::Host(host), &mut bytes);
+            self.write(&bytes);
+        }
+    }
+
     pub fn record(&mut self, event: &Event) {
         let mut bytes = Vec::new();
         self.encoder.event(event, &mut bytes);

@@ -23,27 +23,35 @@ fn tip(error: &clap::Error, first: &str) -> Option<String> {
         return None;
     }
     let unknown = error.get(ContextKind::InvalidArg)?.to_string();
-    let commands = || cli.get_subcommands().filter(|command| !command.is_hide_set());
-    let is_misspelt = |command: &&clap::Command| {
-        strsim::osa_distance(command.get_name(), first) <= command.get_name().len() / 3
-    };
     let has_flag = |command: &&clap::Command| {
         let mut flags = command.get_arguments().filter_map(clap::Arg::get_long);
         flags.any(|flag| unknown.strip_prefix("--") == Some(flag))
     };
-    let meant = commands().find(is_misspelt).or_else(|| commands().find(has_flag))?;
+    misspelt_command(first).or_else(|| suggest(has_flag))
+}
+
+/// A tip, if this word is close to the name of a command.
+pub fn misspelt_command(word: &str) -> Option<String> {
+    suggest(|command| {
+        let name = command.get_name();
+        (1..=name.len() / 3).contains(&strsim::osa_distance(name, word))
+    })
+}
+
+fn suggest(is_meant: impl Fn(&&clap::Command) -> bool) -> Option<String> {
+    let cli = Cli::command();
+    let meant = cli.get_subcommands().filter(|command| !command.is_hide_set()).find(is_meant)?;
     Some(format!("did you mean 'phasetop {}'?", meant.get_name()))
 }
 
 #[test]
 fn a_misspelt_or_missing_command_is_named() {
     for (line, meant) in [
-        ("reprot a.ptop", Some("report")),
-        ("dif a.ptop b.ptop", Some("diff")),
+        ("reprot --json a.ptop", Some("report")),
+        ("dif --json a.ptop b.ptop", Some("diff")),
         ("--json a.ptop", Some("report")),
         ("a.ptop --format chrome", Some("export")),
         ("list --json", None),
-        ("a.ptop b.ptop", None),
     ] {
         let error = Cli::try_parse_from(["phasetop"].into_iter().chain(line.split(' ')));
         let tip = tip(&error.unwrap_err(), line.split(' ').next().unwrap());

@@ -50,6 +50,10 @@ pub enum Message {
     Focus(Focus),
     /// To a probe: the sender is about to end its process with `SIGTERM`.
     Terminating(()),
+    /// In a recording of several sources: the one that this stream is from. It comes before `Hello`.
+    Source(String),
+    /// In a recording that is piped: the machine that it is made on. It belongs to no stream.
+    Host(String),
     /// The latest state of some allocation contexts.
     Heap(Vec<HeapContext>),
     /// In a recording of several streams: this one stopped here without finishing.

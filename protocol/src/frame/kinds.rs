@@ -81,6 +81,8 @@ kinds! {
     55 Need,
     64 Import,
     75 Terminating,
+    76 Source,
+    77 Host,
 }
 
 /// Appends the frame of a [`Message::Function`] without having to own the change.

@@ -56,6 +56,9 @@ impl Encoder {
         }
         for process in model.streams() {
             encoder.switch(process.stream, &mut out);
+            if let Some(source) = process.source() {
+                frame::encode(&Message::Source(source.into()), &mut out);
+            }
             process
                 .ledger
                 .hello

@@ -58,6 +58,11 @@ impl Sender {
 }
 
 pub fn channel() -> (Sender, Receiver<Event>) {
-    let (sender, receiver) = mpsc::sync_channel(CHANNEL_EVENTS);
+    channel_of(CHANNEL_EVENTS)
+}
+
+/// A channel in which so many events may wait.
+pub fn channel_of(events: usize) -> (Sender, Receiver<Event>) {
+    let (sender, receiver) = mpsc::sync_channel(events);
     (Sender(sender), receiver)
 }

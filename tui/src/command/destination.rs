@@ -22,9 +22,9 @@ pub fn create(path: Option<&Path>, source: &Source) -> Result<Box<dyn Write>> {
 }
 
 pub fn refuse_own_source(path: &Path, source: &Source) -> Result<()> {
-    if let (Source::File(read, _), Ok(written)) = (source, path.canonicalize())
-        && read.canonicalize().is_ok_and(|read| read == written)
-    {
+    let Ok(written) = path.canonicalize() else { return Ok(()) };
+    let is_written = |read: &Path| read.canonicalize().is_ok_and(|read| read == written);
+    if source.any_part(&|part| matches!(part, Source::File(read, _) if is_written(read))) {
         bail!("{} is the source, and cannot be the output too", path.display());
     }
     Ok(())

@@ -31,6 +31,8 @@ pub fn export(args: ExportArgs) -> Result<ExitCode> {
         (StateNow::of(&source, Duration::ZERO), ChromeTrace::default());
     let wishes =
         Wishes { sampling: args.stacks.into(), jobs: args.jobs.into(), ..Wishes::default() };
+    let source =
+        if args.format == ExportFormat::Chrome { source } else { source.stopping_at_state() };
     let (feed, mut model) = follow::open(source, state_now.limit_sampling(wishes))?;
     if args.format == ExportFormat::Chrome {
         model.keep_everything();

@@ -131,7 +131,7 @@ pub fn exit_status(own: Result<ExitCode>, failure: Option<ExitCode>) -> Result<E
 
 /// Opens a source for a command without a screen. A live one can then be interrupted in good order.
 pub fn open(source: Source, wishes: impl Into<Wishes>) -> Result<(Feed, Model)> {
-    if matches!(source, Source::Processes(_) | Source::Command(_)) {
+    if source.any_part(&|part| matches!(part, Source::Processes(_) | Source::Command(_))) {
         interrupt::catch()?;
     }
     source.open(wishes, Streams::ToStandardError)

@@ -9,6 +9,7 @@ mod list;
 mod record;
 mod report;
 mod resolve;
+mod source_names;
 mod watch;
 
 use std::io::{self, Write};

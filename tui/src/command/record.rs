@@ -12,7 +12,7 @@ use super::follow::{self, Observer};
 use super::{destination, resolve};
 use crate::cli::RecordArgs;
 use crate::record::Recorder;
-use crate::source::Wishes;
+use crate::source::{Source, Wishes};
 
 pub fn record(args: RecordArgs) -> Result<ExitCode> {
     if args.output.as_os_str() == "-" && io::stdout().is_terminal() {
@@ -22,11 +22,15 @@ pub fn record(args: RecordArgs) -> Result<ExitCode> {
     destination::refuse_own_source(&args.output, &source)?;
     let mut recorder = Recorder::create(&args.output, args.cap.max_size)?;
     let focus = Focus { verbose: args.verbose_focus, keep: Vec::new() };
+    let is_local = matches!(source, Source::Processes(_) | Source::Command(_));
     let (feed, mut model) = follow::open(
         source,
         Wishes { focus, sampling: args.stacks.into(), jobs: args.jobs.into() },
     )?;
     recorder.begin(&model);
+    if is_local && args.output.as_os_str() == "-" {
+        recorder.name_host();
+    }
     let mut recording = Recording { recorder, has_command: feed.child.is_some() };
     let interruption = follow::follow(&feed, &mut model, &mut recording)?;
     if model.status() == Status::Running {

@@ -30,6 +30,7 @@ pub fn report_on(source: Source, contents: &Contents, out: &mut dyn Write) -> Re
     let mut state_now = StateNow::of(&source, least);
     let wishes = Wishes::from(&contents.selection);
     let wishes = if contents.time_passes { wishes } else { state_now.limit_sampling(wishes) };
+    let source = if contents.time_passes { source } else { source.stopping_at_state() };
     let (feed, mut model) = follow::open(source, wishes)?;
     let interruption = if contents.time_passes {
         let mut printer = Printer {

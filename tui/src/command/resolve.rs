@@ -7,8 +7,10 @@ use anyhow::{Result, anyhow, bail, ensure};
 use phasetop_analysis::import;
 use phasetop_ledger::Pid;
 
+use super::source_names;
 use crate::cli::SourceArgs;
 use crate::source::{self, Launch, Probed, Source};
+use crate::usage;
 
 const HOW_TO_PROBE: &str =
     "a program must call `phasetop_probe::init()`, with that crate's feature `enabled`";
@@ -43,7 +45,10 @@ impl Resolved {
 pub fn resolve(args: SourceArgs) -> Result<Resolved> {
     let options = import::Options::from(args.import.clone());
     let resolved = find(args, options.clone())?;
-    let is_file = matches!(resolved, Resolved::One(Source::File(..) | Source::StandardInput(_)));
+    let is_file = matches!(
+        resolved,
+        Resolved::One(Source::File(..) | Source::StandardInput(_) | Source::Several { .. })
+    );
     ensure!(
         is_file || options == import::Options::default(),
         "--function-from and --phase-from apply only to a trace in a file, a folder or a pipe"
@@ -63,6 +68,43 @@ fn find(args: SourceArgs, options: import::Options) -> Result<Resolved> {
     let Some(word) = args.source else {
         return Ok(choice(None, source::probed_processes()));
     };
+    if args.more_sources.is_empty() {
+        return by_word(word, options);
+    }
+    several(&[vec![word], args.more_sources].concat(), &options).map(Resolved::One)
+}
+
+/// Running processes alone are one source, since they are all on this machine.
+fn several(words: &[OsString], options: &import::Options) -> Result<Source> {
+    let (mut parts, mut processes) = (Vec::new(), Vec::<Probed>::new());
+    for (at, (name, word)) in source_names::name_each(words).into_iter().enumerate() {
+        let mut source = match by_word(word, options.clone()) {
+            Ok(Resolved::One(source)) => source,
+            Ok(Resolved::Choice { found, .. }) => Source::Processes(found),
+            Err(error) => match usage::misspelt_command(&name.text).filter(|_| at == 0) {
+                Some(tip) => bail!("{error:#}; {tip}"),
+                None => return Err(error),
+            },
+        };
+        if let Source::Processes(found) = &mut source {
+            found.retain(|new| processes.iter().all(|known| known.pid != new.pid));
+            if found.is_empty() {
+                continue;
+            }
+            processes.extend_from_slice(found);
+        }
+        parts.push((name, source));
+    }
+    let readers_of_input =
+        parts.iter().filter(|(_, part)| matches!(part, Source::StandardInput(_)));
+    ensure!(readers_of_input.count() < 2, "standard input can be only one of the sources");
+    if parts.iter().all(|(_, part)| matches!(part, Source::Processes(_))) {
+        return Ok(Source::Processes(processes));
+    }
+    Ok(Source::Several { parts, stops_at_state: false })
+}
+
+fn by_word(word: OsString, options: import::Options) -> Result<Resolved> {
     let (text, path) = (word.to_string_lossy(), PathBuf::from(&word));
     if text == "-" {
         Ok(Resolved::One(Source::StandardInput(options)))

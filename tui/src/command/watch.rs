@@ -60,11 +60,9 @@ pub fn watch(source: Source, view: ViewArgs) -> Result<ExitCode> {
         {
             replay(open_screen(&view)?, &path, &view.selection())
         }
-        Source::File(path, options) if path.is_file() || path.is_dir() => {
-            replay_import(Source::File(path, options), &view)
-        }
+        _ if source.is_stored() => replay_import(source, &view),
         _ => {
-            let is_piped = matches!(source, Source::StandardInput(_));
+            let is_piped = !matches!(source, Source::Processes(_));
             let (feed, mut model) = source.open(&view.selection(), Streams::Captured)?;
             // What writes the pipe may need the terminal first, as ssh does to ask for a password.
             if is_piped {
@@ -83,7 +81,7 @@ fn replay(mut screen: Screen, path: &Path, selection: &Selection) -> Result<Exit
     outcome(leaving, session.last_model())
 }
 
-/// Another tool's trace is made into a recording as it loads, and that is replayed.
+/// Another tool's trace, or several files, are made into a recording as they load, and that is replayed.
 fn replay_import(source: Source, view: &ViewArgs) -> Result<ExitCode> {
     let scratch = tempfile::NamedTempFile::new()?;
     let mut recorder = Some(Recorder::create(scratch.path(), u32::MAX)?);

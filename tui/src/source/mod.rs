@@ -10,6 +10,7 @@ mod launch;
 mod peer;
 mod processes;
 mod request;
+mod several;
 mod stacks;
 mod stream;
 mod unprobed;
@@ -33,6 +34,8 @@ pub use child::{Child, Streams};
 pub use discover::{Probed, folder_problems, probed_among, probed_processes};
 pub use file::is_recording_file;
 pub use launch::Launch;
+use several::Pace;
+pub use several::SourceName;
 pub use stacks::Stacks;
 
 /// What to watch.
@@ -42,6 +45,12 @@ pub enum Source {
     File(PathBuf, import::Options),
     StandardInput(import::Options),
     Command(Launch),
+    /// Sources that add up to one run. None of them is a command.
+    Several {
+        parts: Vec<(SourceName, Source)>,
+        /// Running processes among them give their state, and are not followed to their end.
+        stops_at_state: bool,
+    },
 }
 
 /// What is asked of a live source's processes.
@@ -74,6 +83,29 @@ pub struct Feed {
 }
 
 impl Source {
+    /// Whether this source is of a kind, or one of its parts is.
+    pub fn any_part(&self, is_of_kind: &impl Fn(&Self) -> bool) -> bool {
+        match self {
+            Self::Several { parts, .. } => parts.iter().any(|(_, part)| is_of_kind(part)),
+            one => is_of_kind(one),
+        }
+    }
+
+    /// Whether all of it is in files or folders, and can be read without waiting.
+    pub fn is_stored(&self) -> bool {
+        !self.any_part(
+            &|part| !matches!(part, Self::File(path, _) if path.is_file() || path.is_dir()),
+        )
+    }
+
+    /// The same source, for a command that tells the state of running processes as it is now.
+    pub fn stopping_at_state(self) -> Self {
+        match self {
+            Self::Several { parts, .. } => Self::Several { parts, stops_at_state: true },
+            one => one,
+        }
+    }
+
     /// Starts reading, and gives the model that the events are for. `streams` is for a command.
     pub fn open(self, wishes: impl Into<Wishes>, streams: Streams) -> Result<(Feed, Model)> {
         let Wishes { focus, sampling, jobs } = wishes.into();
@@ -92,6 +124,12 @@ impl Source {
             Self::Processes(processes) => attach::start(&processes, &connections, jobs, sender)?,
             Self::File(path, options) => file::start(path, options, sender)?,
             Self::StandardInput(options) => file::start_standard_input(options, sender)?,
+            Self::Several { parts, stops_at_state } => {
+                let inputs = parts
+                    .into_iter()
+                    .map(|(name, part)| part.open_as_part(name, stops_at_state, &connections));
+                several::join(inputs.collect::<Result<_>>()?, sender);
+            }
             Self::Command(launch) => {
                 child =
                     Some(launch::start(&launch, streams, jobs, Arc::clone(&connections), sender)?);
@@ -100,6 +138,32 @@ impl Source {
             }
         }
         Ok((Feed { events, connections, jobs, child }, model))
+    }
+
+    fn open_as_part(
+        self,
+        name: SourceName,
+        stops_at_state: bool,
+        connections: &Connections,
+    ) -> Result<several::Input> {
+        let pace = match &self {
+            Self::Processes(processes) if stops_at_state => Pace::UntilStates(processes.len()),
+            _ if self.is_stored() => Pace::Stored,
+            _ => Pace::Live,
+        };
+        // Hundreds of files may be waiting for their turn, so each gets little room to read ahead.
+        let (sender, events) = event::channel_of(1);
+        match self {
+            Self::Processes(processes) => {
+                attach::start(&processes, connections, JobOptions::default(), sender)?
+            }
+            Self::File(path, options) => file::start(path, options, sender)?,
+            Self::StandardInput(options) => file::start_standard_input(options, sender)?,
+            Self::Command(_) | Self::Several { .. } => {
+                anyhow::bail!("{} cannot be one of several sources", name.text)
+            }
+        }
+        Ok(several::Input { name, events, pace })
     }
 }
 

@@ -40,6 +40,8 @@ impl PathTotal {
 pub struct Ledger {
     retention: Retention,
     pub hello: Option<Hello>,
+    /// Which source it is from, where several are shown together.
+    pub source: Option<String>,
     pub capabilities: Capabilities,
     /// Every id elsewhere in the ledger is in here.
     pub names: Catalog,
@@ -81,6 +83,7 @@ impl Ledger {
         Self {
             retention,
             hello: None,
+            source: None,
             capabilities: Capabilities::default(),
             names: Catalog::default(),
             now: Nanos::ZERO,
@@ -156,6 +159,7 @@ impl Ledger {
             let old = std::mem::replace(self, *staged);
             self.functions.inherit(old.functions);
             self.ticks += old.ticks;
+            self.source = old.source;
         }
         Ok(())
     }
@@ -163,6 +167,7 @@ impl Ledger {
     fn apply_change(&mut self, message: Message) -> Result<(), Inconsistent> {
         match message {
             Message::Hello(hello) => self.hello = Some(hello),
+            Message::Source(name) => self.source = Some(crate::name::bounded(&name).into_owned()),
             Message::Capabilities(capabilities) => self.capabilities = capabilities,
             Message::Measures(changes) => self.add_measures(changes)?,
             Message::Worker(name) => self.workers.introduce(name),
@@ -260,7 +265,7 @@ impl Ledger {
             Message::Phase(_) | Message::Path(_) | Message::Counter(_) | Message::Snapshot(()) => {}
             Message::SpanQuestion(_) | Message::SpanAnswer(_) => {}
             Message::Sampling(_) | Message::Profile(_) | Message::ThreadStacks(_) => {}
-            Message::Terminating(()) => {}
+            Message::Terminating(()) | Message::Host(_) => {}
             Message::Stream(_) | Message::Focus(_) | Message::Lost(()) | Message::Run(_) => {}
             Message::Build(_) => {}
         }

@@ -138,7 +138,7 @@ impl Writer<'_> {
 
     fn process(&mut self, process: &Process, pid: u32, events: StreamEvents) -> Result<()> {
         let (ledger, offset) = (&process.ledger, self.model.offset(process));
-        self.event(json!({"ph": "M", "name": "process_name", "pid": pid, "args": {"name": process.label()}}))?;
+        self.event(json!({"ph": "M", "name": "process_name", "pid": pid, "args": {"name": process.full_label()}}))?;
         let (store, mut names) = (self.model.span_store(), events.worker_names);
         for id in store.workers(process.stream) {
             names.entry(id).or_default();

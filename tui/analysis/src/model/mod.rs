@@ -46,6 +46,7 @@ pub use output::Output;
 pub use phase_filter::PhaseFilter;
 pub use process::{Process, WorkerNumber};
 pub use rss::RssSeries;
+pub use run::exit_text;
 pub use samples::CodeScope;
 pub use span::{Gap, Span, SpanSubject};
 pub use span_store::SpanStore;

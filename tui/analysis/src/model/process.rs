@@ -230,6 +230,17 @@ impl Process {
         self.ledger.hello.as_ref().map_or("", |hello| &hello.label)
     }
 
+    /// Which source it is from, where several are shown together.
+    pub fn source(&self) -> Option<&str> {
+        self.ledger.source.as_deref()
+    }
+
+    /// Its label, after its source where there are several.
+    pub fn full_label(&self) -> String {
+        let label = self.label();
+        self.source().map_or_else(|| label.into(), |source| format!("{source} › {label}"))
+    }
+
     pub fn pid(&self) -> Option<Pid> {
         self.ledger.hello.as_ref()?.pid
     }
@@ -243,8 +254,8 @@ impl Process {
     }
 
     pub fn title(&self) -> String {
-        self.pid()
-            .map_or_else(|| self.label().into(), |pid| format!("{} · pid {pid}", self.label()))
+        let pid = self.pid().map(|pid| format!(" · pid {pid}"));
+        self.full_label() + &pid.unwrap_or_default()
     }
 }
 

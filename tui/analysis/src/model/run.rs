@@ -8,6 +8,14 @@ use super::state::Model;
 use super::status::Status;
 use crate::units::{count, duration, signal_name};
 
+/// How a command ended, in a few words.
+pub fn exit_text(exit: Exit) -> String {
+    match exit {
+        Exit::Signal(signal) => format!("killed by {}", signal_name(signal)),
+        Exit::Status(status) => format!("exit status {status}"),
+    }
+}
+
 impl Model {
     /// Whether any process has given its first totals.
     pub fn has_data(&self) -> bool {
@@ -85,6 +93,11 @@ impl Model {
         })
     }
 
+    /// How many sources are shown together. It is 0 for a source that is alone.
+    pub fn source_count(&self) -> usize {
+        self.processes.iter().filter_map(Process::source).collect::<foldhash::HashSet<_>>().len()
+    }
+
     /// What is watched, in a few words.
     pub fn title(&self) -> String {
         let is_script = self.command_length.is_some() || self.tree_over_probes().is_some();
@@ -97,16 +110,16 @@ impl Model {
             ([one], _) => one.title(),
             ([], command) => command.clone().unwrap_or_default(),
             (_, Some(command)) => format!("{command} · {processes} processes"),
+            (_, None) if self.source_count() > 1 => {
+                format!("{} sources · {processes} processes", self.source_count())
+            }
             (all, None) => format!("{} · {processes} processes", all[0].label()),
         }
     }
 
     /// How the watched command ended, if it has.
     pub fn exit_text(&self) -> Option<String> {
-        Some(match self.exit? {
-            Exit::Signal(signal) => format!("killed by {}", signal_name(signal)),
-            Exit::Status(status) => format!("exit status {status}"),
-        })
+        self.exit.map(exit_text)
     }
 
     /// What is known of the run apart from its streams.

@@ -27,8 +27,8 @@ pub struct Model {
     /// One for each stream. The command's tree of processes comes first, if there is one.
     pub(super) processes: Vec<Process>,
     pub(super) by_stream: HashMap<StreamId, usize>,
-    /// The start and the stream of the latest probe with each process id.
-    pub(super) latest_by_pid: HashMap<Pid, (Nanos, StreamId)>,
+    /// The start and the stream of the latest probe with each process id, in each source.
+    pub(super) latest_by_pid: HashMap<(Option<String>, Pid), (Nanos, StreamId)>,
     pub(super) open: Census,
     pub(super) closed: Census,
     pub(super) has_withdrawn_tree: bool,
@@ -92,7 +92,8 @@ impl Model {
     /// When the command's own process turns out to have a probe, its source takes back the
     /// samples of the tree, by ending their stream with an empty snapshot.
     pub(super) fn is_withdrawn(&self, process: &Process) -> bool {
-        self.is_tree(process) && process.ledger.now == Nanos::ZERO
+        let is_tree_of_source = process.source().is_some() && process.origin() == Origin::Unprobed;
+        (self.is_tree(process) || is_tree_of_source) && process.ledger.now == Nanos::ZERO
     }
 
     /// The tree of a command that has probes under it, such as a script or `make`. It adds the

@@ -42,6 +42,7 @@ impl Model {
         self.age_build_analysis(&message);
         match message {
             Message::Lost(()) => self.apply(Event::Closed(stream)),
+            Message::Host(_) => {}
             Message::Run(RunFact::Command(title)) => self.command = Some(title),
             Message::Run(RunFact::Exit(exit)) => self.exit = Some(exit),
             Message::Run(RunFact::Warning(text)) => self.run_warnings.add(&text),
@@ -140,10 +141,10 @@ impl Model {
             ..
         }) = process.ledger.hello
         {
-            let stream = process.stream;
+            let (stream, key) = (process.stream, (process.ledger.source.clone(), pid));
             self.forget_job_slots();
             // Each stream is read by a thread of its own, so two can greet in either order.
-            let latest = self.latest_by_pid.entry(pid).or_insert((started, stream));
+            let latest = self.latest_by_pid.entry(key).or_insert((started, stream));
             let both = [*latest, (started, stream)];
             let (earlier, later) = (both[0].min(both[1]), both[0].max(both[1]));
             *latest = later;

@@ -48,11 +48,13 @@ impl<'a> Worker<'a> {
         self.own.pid.or(self.process.pid())
     }
 
-    /// Its name, and its process where there are several.
+    /// Its name, and its source or its process where there are several.
     pub fn label(&self) -> String {
-        match self.pid().filter(|_| self.model.processes().len() > 1) {
-            Some(pid) => format!("{}[{pid}] {}", self.process.label(), self.own.name),
-            None => self.own.name.clone(),
+        let (name, source) = (&self.own.name, self.process.source());
+        match (self.pid().filter(|_| self.model.processes().len() > 1), source) {
+            (Some(pid), _) => format!("{}[{pid}] {name}", source.unwrap_or(self.process.label())),
+            (None, Some(source)) => format!("{source} {name}"),
+            (None, None) => name.clone(),
         }
     }
 

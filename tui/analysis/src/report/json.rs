@@ -65,6 +65,7 @@ struct Process<'a> {
     #[serde(with = "json_number")]
     pid: Option<Pid>,
     name: &'a str,
+    source: Option<&'a str>,
     status: &'static str,
     #[serde(with = "json_number")]
     rss_peak_bytes: Option<Bytes>,
@@ -127,6 +128,7 @@ struct Worker<'a> {
     #[serde(with = "json_number")]
     pid: Option<Pid>,
     name: &'a str,
+    source: Option<&'a str>,
     #[serde(with = "json_number")]
     busy_ns: Option<Nanos>,
     #[serde(with = "json_number")]
@@ -237,7 +239,13 @@ pub fn to_text(value: &impl Serialize) -> Result<String> {
 
 fn process(process: &model::Process) -> Process<'_> {
     let (status, rss_peak_bytes) = (process.status().word(), process.ledger.sample.rss_peak);
-    Process { pid: process.pid(), name: process.label(), status, rss_peak_bytes }
+    Process {
+        pid: process.pid(),
+        name: process.label(),
+        source: process.source(),
+        status,
+        rss_peak_bytes,
+    }
 }
 
 fn phase_cells(timer: &Timer) -> Cells {
@@ -329,6 +337,7 @@ fn worker<'a>(model: &'a Model, worker: model::Worker<'a>) -> Worker<'a> {
         id: worker.number,
         pid: worker.pid(),
         name: &worker.own.name,
+        source: worker.process.source(),
         busy_ns: model.has_timeline().then_some(worker.own.busy),
         cpu_ns: worker.own.cpu,
         quality: worker.process.completeness().word(),

@@ -158,8 +158,9 @@ pub fn processes(model: &Model) -> String {
             process.rss().map(bytes).unwrap_or_default(),
             or_unknown(process.ledger.sample.rss_peak, bytes),
             process.status().word().into(),
-            text::name(process.label()).into(),
+            text::name(&process.full_label()).into(),
         ]);
     }
-    table.render() + &and_more(processes.len())
+    let clocks = "  Each source is placed in time by its own machine's clock. No phase's total depends on that.\n";
+    table.render() + &and_more(processes.len()) + if model.source_count() > 1 { clocks } else { "" }
 }

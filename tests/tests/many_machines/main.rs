@@ -1,0 +1,3 @@
+//! Several sources at once.
+
+mod sources;

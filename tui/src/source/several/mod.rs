@@ -1,0 +1,7 @@
+//! Joins the events of several sources into one run. Each source is read as it would be alone.
+
+mod join;
+mod relay;
+
+pub use join::{Input, Pace, join};
+pub use relay::SourceName;

@@ -61,6 +61,19 @@ fn a_run_that_fails_stops_the_comparison_with_its_output_and_the_reason() {
 }
 
 #[test]
+fn without_a_terminal_a_baseline_adds_a_diff_to_the_report() {
+    let (sandbox, program) = (Sandbox::default(), example("dozen_phases"));
+    sandbox.phasetop(&["record", "-o", "last.ptop", "--", &program, "0.1"]).expect_status(0);
+    let flags = ["run", "--baseline", "last.ptop", "--record", "last.ptop", "--", &program];
+    let ran = sandbox.phasetop(&[&flags[..], &["0.1", "Parse", "50"]].concat()).expect_status(0);
+    let (_, diff) = ran.stderr.split_once("Against the baseline").unwrap();
+    assert!(diff.contains("new   Retries"), "{diff}");
+    let missing = sandbox.phasetop(&["run", "--baseline", "missing", "--", "touch", "ran"]);
+    assert!(missing.expect_status(2).stderr.contains("cannot use the baseline"));
+    assert!(!sandbox.path().join("ran").exists());
+}
+
+#[test]
 fn mistakes_in_the_flags_are_explained() {
     let sandbox = Sandbox::default();
     for (line, advice) in [

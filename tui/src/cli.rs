@@ -6,9 +6,11 @@ mod import;
 use std::ffi::OsString;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
+use phasetop_analysis::baseline::Baseline;
 use phasetop_analysis::build::JobOptions;
 use phasetop_analysis::columns::Sort;
 use phasetop_analysis::grouping::{Grouping, RowKind};
@@ -178,6 +180,7 @@ impl From<SelectionArgs> for Selection {
             verbose_focus: args.verbose_focus,
             summary: args.summary,
             suppress_zero: args.suppress_zero,
+            baseline: None,
             sampling: args.stacks.into(),
             jobs: args.jobs.into(),
             forecasts: args.forecast,
@@ -277,11 +280,17 @@ pub struct ViewArgs {
     /// Draw with ASCII only
     #[arg(long)]
     pub ascii: bool,
+    /// Show each function and phase against an earlier run: a recording, a trace or a log
+    #[arg(long = "baseline", value_name = "FILE")]
+    pub baseline_file: Option<PathBuf>,
+    /// That file, once it has been read.
+    #[arg(skip)]
+    pub baseline: Option<Arc<Baseline>>,
 }
 
 impl ViewArgs {
     pub fn selection(&self) -> Selection {
-        self.selection.clone().into()
+        Selection { baseline: self.baseline.clone(), ..self.selection.clone().into() }
     }
 }
 

@@ -7,6 +7,7 @@
 //! import ─ event ─▶ model ─ columns ─▶ report, diff, export
 //! ```
 
+pub mod baseline;
 pub mod build;
 pub mod columns;
 pub mod diff;

@@ -1,5 +1,6 @@
 //! Drawn screens and timing tables, from a scripted run with a clock of its own.
 
+mod baseline;
 mod qualities;
 mod replay;
 mod stacks;

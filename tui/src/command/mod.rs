@@ -1,5 +1,6 @@
 //! One module for each command, and what they have in common.
 
+mod baseline;
 mod cargo;
 mod destination;
 mod diff;
@@ -18,27 +19,33 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use clap::CommandFactory;
 
-use crate::cli::{Cli, Command};
+use crate::cli::{Cli, Command, ImportArgs};
 use crate::demo;
 use crate::record::Recorder;
 use crate::source::Source;
 
 pub fn dispatch(cli: Cli) -> Result<ExitCode> {
+    let with_baseline = |view| baseline::load(view, &ImportArgs::default());
     match cli.command {
-        None => watch::find_and_watch(cli.source, cli.view),
+        None => {
+            let view = baseline::load(cli.view, &cli.source.import)?;
+            watch::find_and_watch(cli.source, view)
+        }
         Some(Command::Run(run)) => {
             if run.record.as_ref().is_some_and(|path| path.as_os_str() == "-") {
                 bail!("`run` needs standard output itself: use `phasetop record -o - -- COMMAND`");
             }
+            let view = with_baseline(run.view)?;
             let recorder = run.record.map(|path| Recorder::create(&path, run.cap.max_size));
-            watch::run(resolve::command(run.launch), run.view, recorder.transpose()?)
+            watch::run(resolve::command(run.launch), view, recorder.transpose()?)
         }
         Some(Command::Demo(demo)) => {
-            watch::demo(Source::Command(demo::launch(demo.length)?), demo.view)
+            watch::demo(Source::Command(demo::launch(demo.length)?), with_baseline(demo.view)?)
         }
-        Some(Command::Cargo(cargo)) => {
-            watch::watch(Source::Command(cargo::launch(cargo.arguments)?), cargo.view)
-        }
+        Some(Command::Cargo(cargo)) => watch::watch(
+            Source::Command(cargo::launch(cargo.arguments)?),
+            with_baseline(cargo.view)?,
+        ),
         Some(Command::List) => list::list(),
         Some(Command::Report(report)) => report::report(report),
         Some(Command::Record(record)) => record::record(record),

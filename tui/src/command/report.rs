@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
+use phasetop_analysis::diff::{self, Diff, Options};
 use phasetop_analysis::event::Event;
 use phasetop_analysis::model::Model;
 use phasetop_analysis::report::{self, Contents, TimePasses, Verdict};
@@ -17,6 +18,8 @@ use crate::source::{Source, Wishes};
 
 /// How long a running process's verbose lines are gathered for.
 const VERBOSE_TIME: Duration = Duration::from_secs(1);
+/// How many rows of each table are compared with a baseline, unless `--top` says.
+const BASELINE_ROWS: usize = 20;
 
 pub fn report(args: ReportArgs) -> Result<ExitCode> {
     let source = resolve::resolve(args.source)?.without_asking()?;
@@ -56,6 +59,12 @@ pub fn print(model: &Model, contents: &Contents, out: &mut dyn Write) -> Result<
     }
     let Verdict { text, unknown_names, has_failed_check } = report::render(model, contents)?;
     out.write_all(text.as_bytes())?;
+    if let Some(baseline) = &contents.selection.baseline {
+        let options =
+            Options { top: contents.selection.top_or(BASELINE_ROWS), ..Options::default() };
+        let diff = Diff::of_pair(baseline.model(), model, &options)?;
+        write!(out, "\nAgainst the baseline\n\n{}", diff::plain(&diff))?;
+    }
     out.flush()?;
     follow::require_totals(model)?;
     unknown_names.iter().for_each(|message| say(message));

@@ -1,6 +1,9 @@
 //! The state that views share. They read it while they draw, and keys change it through methods.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
+use phasetop_analysis::baseline::Baseline;
 use phasetop_analysis::model::{CodeScope, Model};
 use phasetop_analysis::report::Selection;
 use phasetop_ledger::Nanos;
@@ -35,6 +38,7 @@ pub struct Ui {
     functions: FunctionList,
     focus: FocusState,
     hot_code: HotCode,
+    baseline: Option<Arc<Baseline>>,
     cursor: Option<Nanos>,
     lines_back: usize,
     /// A list that is not in here has its top row selected, whichever row that comes to be.
@@ -53,6 +57,7 @@ impl Ui {
             functions: FunctionList::new(selection),
             focus: FocusState::new(selection),
             hot_code: HotCode::default(),
+            baseline: selection.baseline.clone(),
             cursor: None,
             lines_back: 0,
             selected: HashMap::default(),
@@ -93,6 +98,10 @@ impl Ui {
 
     pub fn hot_code(&self) -> &HotCode {
         &self.hot_code
+    }
+
+    pub fn baseline(&self) -> Option<&Baseline> {
+        self.baseline.as_deref()
     }
 
     pub fn playback(&self) -> Playback {

@@ -11,6 +11,7 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
+use super::baseline;
 use super::canvas::{Canvas, as_many_as_fit, below};
 use super::columns::Columns;
 use super::look::{BOLD, DIM, GOOD};
@@ -154,6 +155,11 @@ fn columns<'a>(
     };
     let mut columns = vec![phases::name_column(scene, tree, Summary::Complete)];
     columns.extend(Columns::new(tree, Timer::totals).all(Listing::Breakdown, share_after_total));
+    let function = function.clone();
+    let compared = baseline::columns(scene, move |against, timer: &Timer| {
+        against.function(&function, Some(timer.filter(&scene.model.names, Summary::Complete)))
+    });
+    columns.splice(2..2, compared);
     columns.push(TableColumn::new("", 10, bar).growing_to(60).optional(2));
     columns
 }

@@ -9,12 +9,12 @@ use phasetop_ledger::name;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::bar;
 use super::canvas::Canvas;
 use super::columns::Columns;
 use super::look::{DIM, GOOD};
 use super::scene::Scene;
 use super::table::{NameColumn, TableColumn, widest};
+use super::{bar, baseline};
 use crate::ui::{ListId, RowKey};
 
 pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
@@ -104,6 +104,10 @@ fn columns<'a>(
     }
     let shared = Columns { sorted_by, ..Columns::new(rows, Function::totals) };
     columns.extend(shared.all(Listing::Functions, |_| None));
+    // They follow the time that they compare: that in the phase, or else self time.
+    let phase = query.phase;
+    columns
+        .splice(2..2, baseline::columns(scene, move |against, row| against.function(row, phase)));
     let went =
         TableColumn::new(" time went to", 15, move |row, width| where_it_went(scene, row, width));
     columns.push(went.growing_to(56).optional(1));

@@ -7,6 +7,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
+use super::baseline;
 use super::canvas::Canvas;
 use super::look::{ACCENT, BAD, BOLD, DIM, GOOD, WARNING};
 use super::scene::Scene;
@@ -33,6 +34,7 @@ pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
         model.cores().map(|cores| format!("cpu {:.0}%", cores * 100.0)),
         rss.latest.map(|latest| format!("rss {}", bytes(latest))),
         rss.peak.map(|peak| format!("peak {}", bytes(peak))),
+        baseline::of_run(scene),
     ];
     let facts: Vec<String> = facts.into_iter().flatten().collect();
     let fits = |right: &String| left.width() + 2 + text::width(right) <= width;

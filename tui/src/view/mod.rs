@@ -5,6 +5,7 @@
 
 mod axis;
 mod bar;
+mod baseline;
 mod canvas;
 mod choices;
 mod code;

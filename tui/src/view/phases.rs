@@ -9,6 +9,7 @@ use phasetop_analysis::value::share_text;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
+use super::baseline;
 use super::canvas::Canvas;
 use super::columns::Columns;
 use super::interface::{Context, View, ViewKind};
@@ -88,7 +89,15 @@ fn columns<'a>(
     columns.push(name_column(scene, timers, summary));
     // Without the space before their units, all the times fit in 80 columns.
     let shared = Columns { is_narrow, ..Columns::new(timers, Timer::totals) };
+    let after_total = columns.len() + 1;
     columns.extend(shared.all(Listing::Phases, share_after_self));
+    // A worker does not get the same share of the work in each run, so it has no counterpart.
+    if summary != Summary::Thread {
+        let compared = baseline::columns(scene, move |against, timer: &Timer| {
+            against.phase(timer, timer.filter(&scene.model.names, summary))
+        });
+        columns.splice(after_total..after_total, compared);
+    }
     columns
 }
 

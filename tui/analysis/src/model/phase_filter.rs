@@ -29,7 +29,7 @@ impl PhaseFilter {
     }
 
     /// A replay can go back to a moment at which the model has not learnt these ids yet.
-    pub(super) fn is_known(self, names: &Catalog) -> bool {
+    pub(crate) fn is_known(self, names: &Catalog) -> bool {
         match self {
             Self::Phase(phase) => names.has_phase(phase),
             Self::Within(parent, phase) => {

@@ -1,10 +1,12 @@
 //! What the user has asked a report, or the screen, to show.
 
 use std::num::NonZeroU32;
+use std::sync::Arc;
 
 use phasetop_ledger::message::Focus;
 
 use super::names::NameRule;
+use crate::baseline::Baseline;
 use crate::build::JobOptions;
 use crate::columns::{ALLOCATED, Sort};
 use crate::grouping::{Grouping, RowKind};
@@ -31,6 +33,8 @@ pub struct Selection {
     pub jobs: JobOptions,
     /// The numbers of job slots for which to forecast the build.
     pub forecasts: Vec<NonZeroU32>,
+    /// An earlier run to show each row against.
+    pub baseline: Option<Arc<Baseline>>,
 }
 
 impl Selection {

@@ -1,0 +1,75 @@
+//! The earlier run, indexed by name, since its ids mean nothing in another model.
+
+use foldhash::HashMap;
+use phasetop_ledger::catalog::Catalog;
+use phasetop_ledger::{PathId, PhaseId};
+
+use crate::model::{Function, FunctionQuery, Model, PhaseFilter, Summary, Timer};
+
+#[derive(Debug)]
+pub struct Baseline {
+    model: Model,
+    phases: HashMap<String, PhaseId>,
+    paths: HashMap<Vec<String>, PathId>,
+    /// The rows of every summary that does not tell workers apart, each with what selects it.
+    timers: Vec<(PhaseFilter, Timer)>,
+    functions: HashMap<String, Function>,
+    has_merged_functions: bool,
+}
+
+impl Baseline {
+    pub fn new(model: Model) -> Self {
+        let (names, ranking) = (&model.names, model.rank_functions(FunctionQuery::default()));
+        let timers = [Summary::Name, Summary::Partial, Summary::Complete].map(|summary| {
+            model
+                .timers(summary)
+                .into_iter()
+                .map(move |timer| (timer.filter(names, summary), timer))
+        });
+        Self {
+            phases: names.phases().map(|phase| (names.phase_name(phase).into(), phase)).collect(),
+            paths: names.paths().map(|path| (names_along(names, path), path)).collect(),
+            timers: timers.into_iter().flatten().collect(),
+            functions: ranking.rows.into_iter().map(|row| (row.name.clone(), row)).collect(),
+            has_merged_functions: ranking.other.is_some(),
+            model,
+        }
+    }
+
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// The filter that selects the same here as `filter` does among `names`, if this run has that.
+    pub(super) fn translate(&self, names: &Catalog, filter: PhaseFilter) -> Option<PhaseFilter> {
+        let phase = |phase| self.phases.get(names.phase_name(phase)).copied();
+        Some(match filter {
+            PhaseFilter::Phase(inner) => PhaseFilter::Phase(phase(inner)?),
+            PhaseFilter::Within(None, inner) => PhaseFilter::Within(None, phase(inner)?),
+            PhaseFilter::Within(Some(outer), inner) => {
+                PhaseFilter::Within(Some(phase(outer)?), phase(inner)?)
+            }
+            PhaseFilter::Path(path) => {
+                PhaseFilter::Path(*self.paths.get(&names_along(names, path))?)
+            }
+        })
+    }
+
+    /// `filter` has this run's ids.
+    pub(super) fn timer(&self, filter: PhaseFilter) -> Option<&Timer> {
+        self.timers.iter().find(|(own, _)| *own == filter).map(|(_, timer)| timer)
+    }
+
+    pub(super) fn function(&self, name: &str) -> Option<&Function> {
+        self.functions.get(name)
+    }
+
+    /// Whether a function that it lacks may have run all the same, as part of `(other)`.
+    pub(super) fn has_merged_functions(&self) -> bool {
+        self.has_merged_functions
+    }
+}
+
+fn names_along(names: &Catalog, path: PathId) -> Vec<String> {
+    names.ancestry(path).map(|path| names.leaf_name(path).into()).collect()
+}

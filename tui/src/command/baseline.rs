@@ -1,0 +1,28 @@
+//! Loads the file that `--baseline` names.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use phasetop_analysis::baseline::Baseline;
+use phasetop_analysis::model::Model;
+use phasetop_ledger::message::Focus;
+
+use super::follow;
+use crate::cli::{ImportArgs, ViewArgs};
+use crate::source::Source;
+
+/// Call it before a command starts or a recording is made: a bad file then costs no run, and the
+/// recording may replace the baseline's own file.
+pub fn load(mut view: ViewArgs, import: &ImportArgs) -> Result<ViewArgs> {
+    if let Some(path) = &view.baseline_file {
+        let model = read(Source::File(path.clone(), import.clone().into()));
+        view.baseline = Some(Arc::new(Baseline::new(model.context("cannot use the baseline")?)));
+    }
+    Ok(view)
+}
+
+fn read(source: Source) -> Result<Model> {
+    let (feed, mut model) = follow::open(source, Focus::default())?;
+    follow::follow(&feed, &mut model, &mut ())?;
+    follow::require_totals(&model).map(|()| model)
+}

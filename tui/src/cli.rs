@@ -35,7 +35,7 @@ Examples:
   phasetop report -- mycc big.c      run a command to its end, then report
   phasetop cargo build --release     watch a Rust build, with no change to its code
   phasetop run.ptop                  replay a recording; a clang or Chrome trace opens too
-  phasetop diff old.ptop new.ptop    what changed
+  phasetop diff old.ptop new.ptop    what changed; with --runs, whether it is more than noise
 
 A program is probed if it calls `phasetop_probe::init()` and is built with that crate's
 feature `enabled`.

@@ -1,6 +1,7 @@
 //! The slowest functions, running ones included.
 
 use phasetop_analysis::columns::{Listing, Sort};
+use phasetop_analysis::grouping::RowKind;
 use phasetop_analysis::model::{Function, FunctionQuery, Ranking};
 use phasetop_analysis::units::{count, counted, duration};
 use phasetop_analysis::value::{marked, share_text};
@@ -104,10 +105,13 @@ fn columns<'a>(
     }
     let shared = Columns { sorted_by, ..Columns::new(rows, Function::totals) };
     columns.extend(shared.all(Listing::Functions, |_| None));
-    // They follow the time that they compare: that in the phase, or else self time.
-    let phase = query.phase;
-    columns
-        .splice(2..2, baseline::columns(scene, move |against, row| against.function(row, phase)));
+    // A baseline knows single functions only. Its columns follow the time that they compare: that
+    // in the phase, or else self time.
+    if query.group.is_none() && query.kind != Some(RowKind::File) {
+        let phase = query.phase;
+        let compared = baseline::columns(scene, move |against, row| against.function(row, phase));
+        columns.splice(2..2, compared);
+    }
     let went =
         TableColumn::new(" time went to", 15, move |row, width| where_it_went(scene, row, width));
     columns.push(went.growing_to(56).optional(1));

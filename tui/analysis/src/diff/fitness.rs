@@ -49,8 +49,15 @@ pub fn unfit(runs: &Runs) -> Option<&'static str> {
 }
 
 pub fn warnings(runs: &Runs) -> Vec<String> {
-    let sides = Side::BOTH.into_iter().zip(runs.sides());
-    let mut warnings: Vec<String> = sides.flat_map(|(side, runs)| of_side(side, runs)).collect();
+    let [old, new] = runs.sides().each_ref().map(|side| of_side(side));
+    let groups = match old == new && !runs.is_one_pair() {
+        true => vec![("both sides", old)],
+        false => vec![(Side::Old.word(), old), (Side::New.word(), new)],
+    };
+    let mut warnings = Vec::new();
+    for (side, group) in groups {
+        warnings.extend(group.into_iter().map(|warning| format!("{side}: {warning}")));
+    }
     if !runs.is_one_pair() && is_one_side_first(runs) {
         warnings.push(
             "all runs of one side were made before those of the other, so a change in the machine \
@@ -61,7 +68,7 @@ pub fn warnings(runs: &Runs) -> Vec<String> {
     warnings
 }
 
-fn of_side(side: Side, runs: &[Run]) -> Vec<String> {
+fn of_side(runs: &[Run]) -> Vec<String> {
     let mut counts: IndexMap<String, usize> = IndexMap::new();
     for run in runs {
         let status = run.status.word();
@@ -71,18 +78,17 @@ fn of_side(side: Side, runs: &[Run]) -> Vec<String> {
             *counts.entry(warning).or_default() += 1;
         }
     }
-    let (side, all) = (side.word(), runs.len());
+    let all = runs.len();
     let mut warnings = Vec::from_iter(counts.into_iter().map(|(warning, count)| match count {
-        _ if count >= all => format!("{side}: {warning}"),
-        _ => format!("{side}, in {count} of {all} runs: {warning}"),
+        _ if count >= all => warning,
+        _ => format!("in {count} of {all} runs, {warning}"),
     }));
     if all > 1 && warnings.len() > MOST_WARNINGS {
         let more = warnings.drain(MOST_WARNINGS - 1..).count();
-        warnings.push(format!("{side}: {more} more warnings are left out"));
+        warnings.push(format!("{more} more warnings are left out"));
     }
     if runs.windows(2).any(|two| two[0].started.is_some() && two[0].started == two[1].started) {
-        warnings
-            .push(format!("{side}: some recordings are copies of one run, which hides the noise"));
+        warnings.push("some recordings are copies of one run, which hides the noise".into());
     }
     warnings
 }

@@ -23,12 +23,12 @@ fn functions_and_phases_show_their_earlier_time_and_their_change() {
     let mut screen =
         TestScreen { state: Viewer::new(&selection), ..TestScreen::new(&model, (140, 40)) };
     let words = |screen: String| screen.split_whitespace().collect::<Vec<_>>().join(" ");
-    let (overview, phases) = (words(screen.screen()), words(screen.press("2")));
+    let [overview, focus, phases] = ["", "\n", "2"].map(|keys| words(screen.press(keys)));
     for (screen, wanted) in [
         (&overview, "baseline 100 ms, 0%"),
         (&overview, "slow 30.0 ms 60.0 ms -50%"),
         (&overview, "added 5.00 ms – new"),
-        (&overview, "Parse 30.0 ms 60.0 ms -50%"),
+        (&focus, "Parse 30.0 ms 60.0 ms -50%"),
         (&phases, "Emit 20.0 ms 10.0 ms +100%"),
     ] {
         assert!(screen.contains(wanted), "no `{wanted}` in {screen}");

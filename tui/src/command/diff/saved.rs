@@ -62,5 +62,8 @@ pub fn sides(folder: &Path) -> Result<[PathBuf; 2]> {
             folder.display()
         );
     }
+    if sides.iter().any(|side| side.read_dir().is_ok_and(|mut files| files.next().is_none())) {
+        bail!("{} holds no whole pair of runs", folder.display());
+    }
     Ok(sides)
 }

@@ -88,7 +88,7 @@ pub enum Command {
     /// Save a source's stream, to replay or report on later
     #[command(after_help = RECORD_EXAMPLES)]
     Record(RecordArgs),
-    /// Convert a run for Perfetto, speedscope or flame graphs
+    /// Convert a run for Perfetto, speedscope, flame graphs or Prometheus
     Export(ExportArgs),
     /// Show what changed between two programs or runs, and whether it is more than noise
     Diff(DiffArgs),
@@ -379,6 +379,11 @@ pub struct ExportArgs {
     pub jobs: JobArgs,
     #[arg(long, ignore_case = true)]
     pub format: ExportFormat,
+    /// Serve Prometheus's format over HTTP, at PORT on loopback or at HOST:PORT. With no source, it
+    /// is for all probed processes as they come and go
+    #[arg(long, value_name = "ADDRESS", value_parser = crate::metrics_server::address)]
+    #[arg(conflicts_with_all = ["output", "stacks"])]
+    pub listen: Option<std::net::SocketAddr>,
     /// Write to a file instead of standard output
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
@@ -390,6 +395,8 @@ pub enum ExportFormat {
     Chrome,
     /// Folded stacks in nanoseconds, for flame graphs
     Folded,
+    /// Totals in Prometheus's text format
+    Prometheus,
 }
 
 /// What a report holds.

@@ -13,6 +13,7 @@ mod command;
 mod demo;
 mod errors;
 mod interrupt;
+mod metrics_server;
 mod record;
 mod replay;
 mod source;

@@ -1,3 +1,4 @@
-//! Several sources at once.
+//! Several sources at once, and the totals in Prometheus's format.
 
+mod prometheus;
 mod sources;

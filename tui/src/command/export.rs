@@ -4,12 +4,12 @@ use std::io::Write;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use phasetop_analysis::event::Event;
-use phasetop_analysis::export::{ChromeTrace, folded};
+use phasetop_analysis::export::{ChromeTrace, folded, prometheus};
 
 use super::follow::{self, Observer, StateNow};
-use super::{destination, resolve};
+use super::{destination, resolve, serve};
 use crate::cli::{ExportArgs, ExportFormat};
 use crate::errors::say;
 use crate::source::{Source, Wishes};
@@ -22,6 +22,10 @@ impl Observer for ChromeTrace {
 }
 
 pub fn export(args: ExportArgs) -> Result<ExitCode> {
+    if let Some(address) = args.listen {
+        ensure!(args.format == ExportFormat::Prometheus, "--listen needs --format prometheus");
+        return serve::serve(resolve::resolve_for_server(args.source)?, address);
+    }
     let source = resolve::resolve(args.source)?.without_asking()?;
     let mut out = destination::create(args.output.as_deref(), &source)?;
     if args.format == ExportFormat::Chrome && matches!(source, Source::Processes(_)) {
@@ -39,12 +43,15 @@ pub fn export(args: ExportArgs) -> Result<ExitCode> {
     }
     let interruption = match args.format {
         ExportFormat::Chrome => follow::follow(&feed, &mut model, &mut trace)?,
-        ExportFormat::Folded => follow::follow(&feed, &mut model, &mut state_now)?,
+        ExportFormat::Folded | ExportFormat::Prometheus => {
+            follow::follow(&feed, &mut model, &mut state_now)?
+        }
     };
     let written = follow::require_totals(&model).and_then(|()| {
         let warnings = match args.format {
             ExportFormat::Chrome => trace.write(&model, &mut out)?,
             ExportFormat::Folded => folded(&model, &mut out)?,
+            ExportFormat::Prometheus => prometheus(&model, &mut out)?,
         };
         out.flush()?;
         warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));

@@ -12,7 +12,7 @@ use crate::interrupt::{self, Signal};
 use crate::record::Recorder;
 use crate::source::{Feed, Source, Streams, Wishes};
 
-const POLL: Duration = Duration::from_millis(50);
+pub const POLL: Duration = Duration::from_millis(50);
 /// How long to wait before passing a signal on to a command in our own process group. A signal from
 /// the terminal has reached it already, and a second one at once might cut its clean-up short.
 const SIGNAL_DELAY: Duration = Duration::from_millis(250);
@@ -24,6 +24,11 @@ pub trait Observer {
     /// Called before the model has the event.
     fn before(&mut self, _event: &Event) -> Result<()> {
         Ok(())
+    }
+
+    /// Gives the event back, if the model is to have it.
+    fn intercept(&mut self, event: Event) -> Option<Event> {
+        Some(event)
     }
 
     /// Called after each event, and now and then without one. Says whether to go on.
@@ -91,7 +96,7 @@ fn until(
 ) -> Result<Option<Signal>> {
     let start = Instant::now();
     while !model.is_done && most.is_none_or(|most| start.elapsed() < most) {
-        if let Some(event) = feed.next(POLL) {
+        if let Some(event) = feed.next(POLL).and_then(|event| observer.intercept(event)) {
             observer.before(&event)?;
             model.apply(event);
         }

@@ -10,6 +10,7 @@ mod list;
 mod record;
 mod report;
 mod resolve;
+mod serve;
 mod source_names;
 mod watch;
 

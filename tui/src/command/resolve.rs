@@ -56,6 +56,26 @@ pub fn resolve(args: SourceArgs) -> Result<Resolved> {
     Ok(resolved)
 }
 
+/// As [`resolve`], for a server. No source, or a name, stands for processes that are yet to start too.
+pub fn resolve_for_server(args: SourceArgs) -> Result<Source> {
+    let is_alone = args.pid.is_empty() && args.launch.is_empty() && args.more_sources.is_empty();
+    let word = args.source.as_ref().map(|word| word.to_string_lossy().into_owned());
+    if is_alone && word.as_deref().is_none_or(is_process_name) {
+        return Ok(Source::Arrivals { name: args.name.or(word) });
+    }
+    resolve(args)?.without_asking()
+}
+
+/// Whether a word is no process id, and no file. A running process goes before a file of its name.
+fn is_process_name(word: &str) -> bool {
+    let is_other = word == "-" || is_number(word) || word.contains(std::path::is_separator);
+    !is_other && (!Path::new(word).exists() || by_name(word).is_some())
+}
+
+fn is_number(word: &str) -> bool {
+    !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit())
+}
+
 fn find(args: SourceArgs, options: import::Options) -> Result<Resolved> {
     if !args.launch.is_empty() {
         return Ok(Resolved::One(command(args.launch)));
@@ -108,7 +128,7 @@ fn by_word(word: OsString, options: import::Options) -> Result<Resolved> {
     let (text, path) = (word.to_string_lossy(), PathBuf::from(&word));
     if text == "-" {
         Ok(Resolved::One(Source::StandardInput(options)))
-    } else if !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit()) {
+    } else if is_number(&text) {
         by_pids(&[text.parse().map_err(|_| anyhow!("there is no process {text}"))?])
             .map(Resolved::One)
     } else if text.contains(std::path::is_separator) {

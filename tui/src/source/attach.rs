@@ -1,14 +1,15 @@
 //! Connections to probes, whichever side made them.
 
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
-use std::thread;
+use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use phasetop_analysis::build::JobOptions;
 use phasetop_analysis::event::{Event, Sender};
 use phasetop_ledger::message::Focus;
-use phasetop_ledger::{Message, StreamId};
+use phasetop_ledger::{Message, Pid, StreamId};
 use phasetop_protocol::frame;
 use phasetop_protocol::socket::prelude::*;
 use phasetop_protocol::socket::{self, Stream};
@@ -105,26 +106,7 @@ pub fn start(
             }));
             continue;
         };
-        let connection = socket::connect(socket);
-        let connection =
-            connection.with_context(|| format!("cannot attach to process {}", process.pid))?;
-        // In a pid namespace of its own, a process gives itself another id than we know it by.
-        let pid = process.pid;
-        let (id, connection) = (connections.new_stream(), connections.register(connection));
-        let link = connections.stacks.add_probe(pid, id, &connection);
-        let renumber = move |message: &mut Message| {
-            link.inspect(message);
-            if let Message::Hello(hello) = message {
-                hello.pid = Some(pid);
-            }
-        };
-        let sender = sender.clone();
-        readers.push(thread::spawn(move || {
-            let read = stream::forward_until(&*connection, id, Ending::Close, &sender, renumber);
-            if let Err(error) = read {
-                sender.send(Event::Failed(format!("cannot read a probe's stream: {error:#}")));
-            }
-        }));
+        readers.push(read_probe(process.pid, socket, connections, sender.clone())?);
     }
     let stacks = connections.stacks.clone();
     thread::spawn(move || {
@@ -133,4 +115,30 @@ pub fn start(
         sender.send(Event::Done);
     });
     Ok(())
+}
+
+/// Connects to a probe, and reads its stream on a new thread.
+pub fn read_probe(
+    pid: Pid,
+    socket: &Path,
+    connections: &Connections,
+    sender: Sender,
+) -> Result<JoinHandle<()>> {
+    let connection = socket::connect(socket);
+    let connection = connection.with_context(|| format!("cannot attach to process {pid}"))?;
+    let (id, connection) = (connections.new_stream(), connections.register(connection));
+    let link = connections.stacks.add_probe(pid, id, &connection);
+    // In a pid namespace of its own, a process gives itself another id than we know it by.
+    let renumber = move |message: &mut Message| {
+        link.inspect(message);
+        if let Message::Hello(hello) = message {
+            hello.pid = Some(pid);
+        }
+    };
+    Ok(thread::spawn(move || {
+        let read = stream::forward_until(&*connection, id, Ending::Close, &sender, renumber);
+        if let Err(error) = read {
+            sender.send(Event::Failed(format!("cannot read a probe's stream: {error:#}")));
+        }
+    }))
 }

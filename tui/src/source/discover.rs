@@ -88,16 +88,25 @@ fn own_id(pid: Pid) -> Pid {
 
 /// Those whose socket is named by an id that is `wanted`.
 fn probed_by_socket(wanted: impl Fn(Pid) -> bool) -> Vec<Probed> {
+    probed_at(sockets().into_iter().filter(|&(pid, _)| wanted(pid)).collect())
+}
+
+/// Each probe's socket, stale or not, with the id that it is named by.
+pub fn sockets() -> Vec<(Pid, PathBuf)> {
     let files = socket::folders().into_iter().filter(|folder| socket::check_folder(folder).is_ok());
     let files = files
         .filter_map(|folder| folder.read_dir().ok())
         .flatten()
         .flatten()
         .map(|entry| entry.path());
-    let mut sockets: Vec<(Pid, PathBuf)> =
-        files.filter_map(|path| Some((socket::pid_of(&path)?, path))).collect();
-    sockets.retain(|&(pid, _)| wanted(pid));
+    files.filter_map(|path| Some((socket::pid_of(&path)?, path))).collect()
+}
 
+/// The processes that answer at these sockets, in order of id.
+pub fn probed_at(sockets: Vec<(Pid, PathBuf)>) -> Vec<Probed> {
+    if sockets.is_empty() {
+        return Vec::new();
+    }
     // All are connected first, so that their greetings are waited for together.
     let mut connected: Vec<(Pid, PathBuf, Stream)> = Vec::new();
     let mut refused: Vec<(Pid, PathBuf)> = Vec::new();

@@ -1,5 +1,6 @@
 //! Where events come from. Each source works on threads of its own, and knows nothing of views.
 
+mod arrivals;
 mod attach;
 mod cargo;
 mod child;
@@ -45,6 +46,10 @@ pub enum Source {
     File(PathBuf, import::Options),
     StandardInput(import::Options),
     Command(Launch),
+    /// Every probed process, or each with this name, as they come and go. It is never done.
+    Arrivals {
+        name: Option<String>,
+    },
     /// Sources that add up to one run. None of them is a command.
     Several {
         parts: Vec<(SourceName, Source)>,
@@ -124,6 +129,7 @@ impl Source {
             Self::Processes(processes) => attach::start(&processes, &connections, jobs, sender)?,
             Self::File(path, options) => file::start(path, options, sender)?,
             Self::StandardInput(options) => file::start_standard_input(options, sender)?,
+            Self::Arrivals { name } => arrivals::start(name, Arc::clone(&connections), sender),
             Self::Several { parts, stops_at_state } => {
                 let inputs = parts
                     .into_iter()
@@ -159,7 +165,7 @@ impl Source {
             }
             Self::File(path, options) => file::start(path, options, sender)?,
             Self::StandardInput(options) => file::start_standard_input(options, sender)?,
-            Self::Command(_) | Self::Several { .. } => {
+            Self::Command(_) | Self::Arrivals { .. } | Self::Several { .. } => {
                 anyhow::bail!("{} cannot be one of several sources", name.text)
             }
         }

@@ -5,6 +5,8 @@ mod folded;
 mod folded_name;
 mod folded_samples;
 mod nesting;
+mod prometheus;
 
 pub use chrome::{ChromeTrace, FUNCTION_CATEGORY, FUNCTION_THREADS};
 pub use folded::folded;
+pub use prometheus::{Fleet, prometheus};

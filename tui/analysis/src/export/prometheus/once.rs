@@ -1,0 +1,30 @@
+//! The metrics of a model that has had all of its events.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+use super::function_labels::FunctionLabels;
+use super::samples::{Exported, page_of};
+use crate::model::{Model, Process, Status};
+
+pub fn prometheus(model: &Model, out: &mut dyn Write) -> Result<Vec<String>> {
+    let choose = |process: &Process| {
+        let mut functions = FunctionLabels::default();
+        functions.update(&process.ledger);
+        functions
+    };
+    let functions: Vec<FunctionLabels> = model.processes().iter().map(choose).collect();
+    let page = page_of(model.processes().iter().zip(&functions).map(|(process, functions)| {
+        Exported {
+            ledger: &process.ledger,
+            functions,
+            status: process.status(),
+            completeness: process.completeness(),
+            // What a process had open when it was cut off says where it was stuck.
+            has_levels: process.status() != Status::Finished,
+        }
+    }));
+    write!(out, "{page}")?;
+    Ok(model.warnings())
+}

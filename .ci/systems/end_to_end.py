@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 import termios
 import time
+import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -73,6 +74,28 @@ def recording_by_the_viewer(system: System) -> None:
     assert "Compile" in system.phasetop("export", "--format", "folded", "watched.ptop")
 
 
+def several_sources(system: System) -> None:
+    both = system.report("own.ptop", "watched.ptop")
+    assert [row["value"] for row in both["counters"]] == [600], both["counters"]
+    assert {row["source"] for row in both["workers"]} == {"own.ptop", "watched.ptop"}
+
+
+def a_scrape(system: System) -> None:
+    serve = [*system.viewer, "export", "--format", "prometheus", "--listen", "0", "--"]
+    pipe = subprocess.PIPE
+    command = [*serve, *system.watched, "stay"]
+    with subprocess.Popen(command, stdin=pipe, stderr=pipe, text=True) as server:
+        assert server.stderr
+        url = next(line for line in server.stderr if "serving" in line).split()[-1]
+        loopback = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        deadline = time.monotonic() + PATIENCE_S
+        while b'counter="Jobs"} 300\n' not in (page := loopback.open(url).read()):
+            assert time.monotonic() < deadline, page
+            time.sleep(0.1)
+        server.communicate("\n", timeout=PATIENCE_S)
+    assert server.returncode == 0
+
+
 def recording_from_another_system(system: System) -> None:
     Path("frozen.ptop").write_bytes((FROZEN / "v1-packed.ptop").read_bytes())
     then, now = json.loads((FROZEN / "v1-packed.json").read_text()), system.report("frozen.ptop")
@@ -129,6 +152,8 @@ def main() -> None:
             a_command_that_calls_exit,
             recording_by_the_probe,
             recording_by_the_viewer,
+            several_sources,
+            a_scrape,
             recording_from_another_system,
             attaching_to_a_running_program,
             the_screen_of_run,

@@ -2,6 +2,7 @@
 
 mod diff;
 mod import;
+mod range;
 
 use std::ffi::OsString;
 use std::num::NonZeroU32;
@@ -22,6 +23,7 @@ use phasetop_protocol::recording;
 
 pub use diff::{DiffArgs, RunsArgs};
 pub use import::ImportArgs;
+pub use range::RangeArgs;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,6 +54,7 @@ Examples:
   phasetop report --forecast 16 -- ninja         would 16 cores make this build faster?
   phasetop report --stacks 4182                  where each thread is, and its hottest code
   phasetop report shard-*.ptop                   several recordings, added up
+  phasetop report --from 2s --until 3s run.ptop  only one second of a run
   phasetop report --check-names -- mycc          fail if a phase is badly named";
 
 const RECORD_EXAMPLES: &str = "\
@@ -88,7 +91,7 @@ pub enum Command {
     /// Save a source's stream, to replay or report on later
     #[command(after_help = RECORD_EXAMPLES)]
     Record(RecordArgs),
-    /// Convert a run for Perfetto, speedscope, flame graphs or Prometheus
+    /// Convert a run to a web page, or for Perfetto, speedscope, flame graphs or Prometheus
     Export(ExportArgs),
     /// Show what changed between two programs or runs, and whether it is more than noise
     Diff(DiffArgs),
@@ -156,6 +159,8 @@ pub struct SelectionArgs {
     #[arg(long, value_name = "N", value_delimiter = ',')]
     pub forecast: Vec<NonZeroU32>,
     #[command(flatten)]
+    pub range: RangeArgs,
+    #[command(flatten)]
     pub stacks: StackArgs,
     #[command(flatten)]
     pub jobs: JobArgs,
@@ -181,6 +186,7 @@ impl From<SelectionArgs> for Selection {
             summary: args.summary,
             suppress_zero: args.suppress_zero,
             baseline: None,
+            range: args.range.0,
             sampling: args.stacks.into(),
             jobs: args.jobs.into(),
             forecasts: args.forecast,
@@ -297,7 +303,7 @@ impl ViewArgs {
 #[derive(Debug, Args)]
 pub struct RunArgs {
     /// Also save the run to a file, to replay or report on later
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["from", "until"])]
     pub record: Option<PathBuf>,
     #[command(flatten)]
     pub cap: SizeCap,
@@ -382,8 +388,10 @@ pub struct ExportArgs {
     /// Serve Prometheus's format over HTTP, at PORT on loopback or at HOST:PORT. With no source, it
     /// is for all probed processes as they come and go
     #[arg(long, value_name = "ADDRESS", value_parser = crate::metrics_server::address)]
-    #[arg(conflicts_with_all = ["output", "stacks"])]
+    #[arg(conflicts_with_all = ["output", "stacks", "from", "until"])]
     pub listen: Option<std::net::SocketAddr>,
+    #[command(flatten)]
+    pub range: RangeArgs,
     /// Write to a file instead of standard output
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
@@ -397,6 +405,8 @@ pub enum ExportFormat {
     Folded,
     /// Totals in Prometheus's text format
     Prometheus,
+    /// One page for any browser, with findings, tables, a timeline and a flame graph
+    Html,
 }
 
 /// What a report holds.
@@ -424,7 +434,7 @@ pub struct ContentsArgs {
     #[arg(default_missing_value = "[A-Z][A-Za-z0-9]+")]
     pub check_names: Option<NameRule>,
     /// Print a line as each phase ends, until the program does
-    #[arg(long, conflicts_with = "json")]
+    #[arg(long, conflicts_with_all = ["json", "from", "until"])]
     pub time_passes: bool,
 }
 

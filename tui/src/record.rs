@@ -1,7 +1,10 @@
 //! Saves a run as it goes on: to a file, to a pipe, or in memory until the user asks.
 
-use std::io::{self, Write};
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::rc::{Rc, Weak};
 
 use anyhow::{Context, Result};
 use phasetop_analysis::encode::{Encoder, can_snapshot};
@@ -112,6 +115,17 @@ pub struct Tape {
     bytes: Vec<u8>,
     /// Where the latest segment begins in `bytes`, and a snapshot that can replace all before that.
     mark: (usize, Vec<u8>),
+    /// What the latest reader has yet to read, for as long as it is there.
+    unread: Weak<RefCell<VecDeque<u8>>>,
+}
+
+/// Reads a tape from its start, and on as it grows. It gives no bytes when it has caught up.
+pub struct TapeReader(Rc<RefCell<VecDeque<u8>>>);
+
+impl Read for TapeReader {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        self.0.borrow_mut().read(bytes)
+    }
 }
 
 impl Tape {
@@ -120,7 +134,19 @@ impl Tape {
 
     pub fn new(model: &Model) -> Self {
         let bytes = Encoder::default().start(model);
-        Self { encoder: Encoder::default(), mark: (bytes.len(), bytes.clone()), bytes }
+        Self {
+            encoder: Encoder::default(),
+            mark: (bytes.len(), bytes.clone()),
+            bytes,
+            unread: Weak::new(),
+        }
+    }
+
+    /// An earlier reader gets nothing more.
+    pub fn reader(&mut self) -> TapeReader {
+        let unread = Rc::new(RefCell::new(self.bytes.clone().into()));
+        self.unread = Rc::downgrade(&unread);
+        TapeReader(unread)
     }
 
     /// Call it before the model has the event.
@@ -130,7 +156,11 @@ impl Tape {
             self.bytes.splice(..offset, start);
             self.mark = (self.bytes.len(), self.encoder.start(model));
         }
+        let length = self.bytes.len();
         self.encoder.event(event, &mut self.bytes);
+        if let Some(unread) = self.unread.upgrade() {
+            unread.borrow_mut().extend(&self.bytes[length..]);
+        }
     }
 
     /// Saves to a new file in the current folder, and gives its name.

@@ -114,6 +114,10 @@ impl Replay {
         &self.end.model
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub fn is_at_end(&self) -> bool {
         self.shown.is_none()
     }

@@ -16,11 +16,13 @@ pub mod event;
 pub mod export;
 pub mod findings;
 pub mod grouping;
+pub mod html;
 pub mod import;
 pub mod json_number;
 mod memprof;
 pub mod model;
 pub mod profile;
+pub mod range;
 pub mod report;
 #[cfg(test)]
 mod scripted;

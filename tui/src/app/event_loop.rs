@@ -2,9 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use phasetop_analysis::range::TimeRange;
 use phasetop_analysis::report::Selection;
 
+use super::narrowed::Narrowed;
 use super::screen::{Input, Screen};
 use super::session::{Intake, Session};
 use super::viewer::Viewer;
@@ -22,12 +24,27 @@ pub fn run(
 ) -> Result<Leaving> {
     let mut viewer = Viewer::new(selection);
     let (mut next_frame, mut is_stale) = (Instant::now(), true);
+    let mut narrowed = narrow(session, selection.range)?;
+    let mut is_range_given = narrowed.is_some();
     loop {
-        let intake = session.take_in(TURN);
+        let mut intake = session.take_in(TURN);
         let model = session.model();
         if session.is_over() || (model.is_done && !model.has_data() && model.command.is_none()) {
             return Ok(Leaving::Quit);
         }
+        match narrowed.as_mut().map(|narrowed| narrowed.take_in(session.last_model(), TURN)) {
+            None => {}
+            Some(Ok(more)) => intake = intake.max(more),
+            // Leaving over a bad flag must not cost the user a command that was started.
+            Some(Err(error)) if is_range_given && session.playback().is_replay() => {
+                return Err(error);
+            }
+            Some(Err(error)) => {
+                viewer.ui_mut().notify(format!("The whole run is shown: {error:#}"));
+                (narrowed, is_stale) = (None, true);
+            }
+        }
+        let model = narrowed.as_ref().map_or(model, Narrowed::model);
         is_stale |= intake != Intake::Nothing || viewer.ui().playback() != session.playback();
         if is_stale && Instant::now() >= next_frame {
             let start = Instant::now();
@@ -46,7 +63,12 @@ pub fn run(
             Effect::Leave(leaving) => return Ok(leaving),
             Effect::Suspend => phasetop_stacks::between_stops(|| screen.suspend())?,
             Effect::Repaint => screen.repaint()?,
-            Effect::Transport(transport) => session.control(transport),
+            Effect::Transport(transport) => {
+                // A range of a recording stays as it is, so moving in time means leaving it.
+                narrowed = narrowed.filter(|_| !session.playback().is_replay());
+                session.control(transport);
+            }
+            Effect::Narrow(range) => (narrowed, is_range_given) = (narrow(session, range)?, false),
             Effect::Sampler(request) => {
                 if let Some(notice) = session.ask_sampler(request) {
                     viewer.ui_mut().notify(notice);
@@ -57,4 +79,10 @@ pub fn run(
         session.set_focus(viewer.ui().focus().request());
         (next_frame, is_stale) = (Instant::now(), true);
     }
+}
+
+fn narrow(session: &mut impl Session, range: Option<TimeRange>) -> Result<Option<Narrowed>> {
+    let Some(range) = range else { return Ok(None) };
+    let history = session.history().context("cannot read the recording again")?;
+    Ok(Some(Narrowed::new(range, session.last_model(), history)))
 }

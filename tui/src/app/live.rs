@@ -1,6 +1,7 @@
 //! A session on a source that delivers its events as they happen.
 
 use std::collections::VecDeque;
+use std::io::{self, Read};
 use std::time::{Duration, Instant};
 
 use phasetop_analysis::event::Event;
@@ -95,6 +96,10 @@ fn weight(event: &Event) -> usize {
 impl Session for LiveSession<'_> {
     fn model(&self) -> &Model {
         self.model
+    }
+
+    fn history(&mut self) -> io::Result<Box<dyn Read>> {
+        Ok(Box::new(self.tape.reader()))
     }
 
     fn take_in(&mut self, budget: Duration) -> Intake {

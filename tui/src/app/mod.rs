@@ -2,6 +2,7 @@
 
 mod event_loop;
 mod live;
+mod narrowed;
 mod picker;
 mod replaying;
 mod screen;

@@ -1,5 +1,7 @@
 //! A session on a recording: play, pause, speed and seek.
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::time::{Duration, Instant};
 
 use phasetop_analysis::model::Model;
@@ -25,10 +27,6 @@ impl ReplaySession {
         Self { replay, speed: 1.0, playing: None }
     }
 
-    pub fn last_model(&self) -> &Model {
-        self.replay.last_model()
-    }
-
     fn play_on(&mut self) {
         let Some((reached, when)) = self.playing else { return };
         let moment = reached + Nanos::from(when.elapsed()).scaled(self.speed);
@@ -42,6 +40,14 @@ impl ReplaySession {
 impl Session for ReplaySession {
     fn model(&self) -> &Model {
         self.replay.model()
+    }
+
+    fn last_model(&self) -> &Model {
+        self.replay.last_model()
+    }
+
+    fn history(&mut self) -> io::Result<Box<dyn Read>> {
+        Ok(Box::new(File::open(self.replay.path())?))
     }
 
     fn take_in(&mut self, budget: Duration) -> Intake {

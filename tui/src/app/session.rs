@@ -1,5 +1,6 @@
 //! What the viewer's loop needs of a source, whether it is live or a recording.
 
+use std::io::{self, Read};
 use std::time::Duration;
 
 use phasetop_analysis::model::Model;
@@ -8,7 +9,7 @@ use phasetop_ledger::message::Focus;
 use crate::ui::{Playback, SamplerRequest, Transport};
 
 /// What one turn of taking in data came to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Intake {
     Nothing,
     Some,
@@ -19,6 +20,12 @@ pub enum Intake {
 /// A live source, or a recording.
 pub trait Session {
     fn model(&self) -> &Model;
+    /// The model of all that has been read, which in a replay may be later than [`Self::model`].
+    fn last_model(&self) -> &Model {
+        self.model()
+    }
+    /// The session's stream from its start, as far as that is kept. It grows as the source does.
+    fn history(&mut self) -> io::Result<Box<dyn Read>>;
     /// Applies waiting events to the model, for about `budget` at most.
     fn take_in(&mut self, budget: Duration) -> Intake;
     fn playback(&self) -> Playback;

@@ -4,6 +4,7 @@ mod baseline;
 mod qualities;
 mod replay;
 mod stacks;
+mod timeline;
 
 use crossterm::event::{Event as Input, KeyCode, KeyEvent};
 use phasetop_analysis::event::Event;
@@ -250,7 +251,7 @@ fn a_process_that_has_not_answered_is_not_said_to_lack_a_probe() {
 fn every_page_draws_at_every_size() {
     let (model, widths, heights) =
         (compiler(), [0, 1, 2, 4, 5, 9, 11, 17, 26, 41, 80, 301], [0, 1, 2, 3, 4, 5, 6, 8, 13, 24]);
-    for keys in ["", "c", "b", "\n", "2", "3", "4c", "?", "!", "q", "/x"] {
+    for keys in ["", "c", "b", "\n", "2", "3", "4c", "T", "Tjj+", "l", "?", "!", "q", "/x"] {
         let mut viewer = TestScreen::new(&model, (80, 24));
         viewer.press(keys);
         viewer.playback = Playback::Replay {
@@ -306,7 +307,7 @@ fn the_stuck_one_of_256_workers_is_a_key_away() {
         500,
     ));
     let mut viewer = TestScreen::new(&model, (80, 24));
-    assert!(viewer.press("ww").contains("21–30 of 256"));
+    assert!(viewer.press("ww").contains("19–27 of 256"));
     assert!(viewer.press("o").lines().nth(3).unwrap().starts_with("│ w200"));
 }
 
@@ -350,7 +351,7 @@ fn a_damaged_stream_never_panics_a_reader() {
             .unwrap();
         }
         TestScreen::new(&model, (60, 20))
-            .press(["", "\n", "c", "2", "3", "4", "b"][random.usize(..7)]);
+            .press(["", "\n", "c", "2", "3", "4", "b", "Tjj.\n", "l\n"][random.usize(..9)]);
         reported += usize::from(model.has_data());
     }
     assert!(reported > rounds / 2);

@@ -26,6 +26,8 @@ pub fn act(action: Action, context: &mut Context<'_>) -> Effect {
             }
         }
         Action::Close => ui.go_back(),
+        Action::ClearRange => return Effect::Narrow(None),
+        Action::ShowTimeline | Action::Slowest => ui.notify("This run has no single spans"),
         Action::NextView(direction) => ui.show(direction.cycled(&Views::offered(model), ui.view())),
         Action::ShowView(index) => {
             if let Some(&view) = Views::offered(model).get(index) {
@@ -43,7 +45,7 @@ pub fn act(action: Action, context: &mut Context<'_>) -> Effect {
         Action::Group => ui.notify("These names have no template, module, folder or crate."),
         Action::Top(direction) => ui.functions_mut().change_length(direction),
         Action::Verbose => toggle_verbose(context),
-        Action::Summary => ui.notify("The summary mode is for the phases and counters views"),
+        Action::Summary => ui.notify("Rows are grouped in the phases and counters views"),
         Action::Shares => ui.bars_mut().toggle_shares(),
         Action::Zoom(direction) => {
             let playback = ui.playback();

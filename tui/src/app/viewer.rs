@@ -9,7 +9,9 @@ use ratatui::Frame;
 use ratatui::layout::Position;
 
 use super::update;
-use crate::ui::{Action, Direction, Drawn, Effect, Leaving, Overlay, Playback, Ui};
+use crate::ui::{
+    Action, Direction, Drawn, Effect, Gesture, Leaving, Overlay, Playback, Ui, ViewId,
+};
 use crate::view::{self, Context, Look, Views, keys};
 
 pub struct Viewer {
@@ -88,6 +90,11 @@ impl Viewer {
     }
 
     fn act(&mut self, action: Action, model: &Model) -> Effect {
+        if matches!(action, Action::ShowTimeline | Action::Slowest)
+            && Views::offered(model).contains(&ViewId::TIMELINE)
+        {
+            self.ui.show(ViewId::TIMELINE);
+        }
         let view = self.views.get_mut(self.ui.view());
         let context = &mut Context { model, ui: &mut self.ui, drawn: &self.drawn };
         view.act(action, context).unwrap_or_else(|| update::act(action, context))
@@ -97,6 +104,16 @@ impl Viewer {
         let at = Position::new(mouse.column, mouse.row);
         let view = self.views.get_mut(self.ui.view());
         let context = &mut Context { model, ui: &mut self.ui, drawn: &self.drawn };
+        let gesture = match mouse.kind {
+            MouseEventKind::ScrollUp => Some(Gesture::Wheel(Direction::Back)),
+            MouseEventKind::ScrollDown => Some(Gesture::Wheel(Direction::Forward)),
+            MouseEventKind::Drag(MouseButton::Left) => Some(Gesture::Drag),
+            MouseEventKind::Up(MouseButton::Left) => Some(Gesture::Release),
+            _ => None,
+        };
+        if let Some(effect) = gesture.and_then(|gesture| view.gesture(gesture, at, context)) {
+            return effect;
+        }
         let outcome = match mouse.kind {
             MouseEventKind::ScrollUp => update::wheel(at, Direction::Back, context),
             MouseEventKind::ScrollDown => update::wheel(at, Direction::Forward, context),

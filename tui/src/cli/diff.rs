@@ -8,6 +8,7 @@ use clap::{ArgGroup, Args};
 use phasetop_analysis::diff::{Pattern, Quantity};
 
 use super::import::ImportArgs;
+use super::range::RangeArgs;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,6 +49,11 @@ pub struct DiffArgs {
     /// Print Markdown, for a pull request
     #[arg(long, conflicts_with = "json")]
     pub markdown: bool,
+    /// Print one web page, with tables that can be sorted
+    #[arg(long, conflicts_with_all = ["json", "markdown"])]
+    pub html: bool,
+    #[command(flatten)]
+    pub range: RangeArgs,
     #[command(flatten)]
     pub running: RunsArgs,
     #[command(flatten)]
@@ -60,7 +66,7 @@ pub struct DiffArgs {
 #[command(next_help_heading = "Running commands")]
 pub struct RunsArgs {
     /// Run this many pairs of the two commands, alternating which goes first
-    #[arg(long, value_name = "N", value_parser = pair_count)]
+    #[arg(long, value_name = "N", value_parser = pair_count, conflicts_with_all = ["from", "until"])]
     pub runs: Option<u32>,
     /// Pairs to run first, which are not measured
     #[arg(long, value_name = "N", default_value_t = 1, requires = "runs")]

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use phasetop_analysis::event::Event;
 use phasetop_analysis::export::{ChromeTrace, folded, prometheus};
+use phasetop_analysis::html;
 
 use super::follow::{self, Observer, StateNow};
 use super::{destination, resolve, serve};
@@ -38,20 +39,23 @@ pub fn export(args: ExportArgs) -> Result<ExitCode> {
     let source =
         if args.format == ExportFormat::Chrome { source } else { source.stopping_at_state() };
     let (feed, mut model) = follow::open(source, state_now.limit_sampling(wishes))?;
+    model.narrow_to(args.range.0);
     if args.format == ExportFormat::Chrome {
         model.keep_everything();
     }
     let interruption = match args.format {
         ExportFormat::Chrome => follow::follow(&feed, &mut model, &mut trace)?,
-        ExportFormat::Folded | ExportFormat::Prometheus => {
+        ExportFormat::Folded | ExportFormat::Html | ExportFormat::Prometheus => {
             follow::follow(&feed, &mut model, &mut state_now)?
         }
     };
     let written = follow::require_totals(&model).and_then(|()| {
+        model.check_range()?;
         let warnings = match args.format {
             ExportFormat::Chrome => trace.write(&model, &mut out)?,
             ExportFormat::Folded => folded(&model, &mut out)?,
             ExportFormat::Prometheus => prometheus(&model, &mut out)?,
+            ExportFormat::Html => html::run_page(&model, &mut out)?,
         };
         out.flush()?;
         warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));

@@ -189,6 +189,8 @@ impl Observer for StateNow {
         if answered < self.processes && self.start.elapsed() > Self::PATIENCE {
             bail!("the process does not answer: it may be stopped");
         }
-        Ok(answered < self.processes || self.start.elapsed() < self.least || model.is_sampling())
+        let is_early =
+            self.start.elapsed() < self.least || model.is_sampling() || model.awaits_range();
+        Ok(answered < self.processes || is_early)
     }
 }

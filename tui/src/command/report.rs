@@ -35,6 +35,7 @@ pub fn report_on(source: Source, contents: &Contents, out: &mut dyn Write) -> Re
     let wishes = if contents.time_passes { wishes } else { state_now.limit_sampling(wishes) };
     let source = if contents.time_passes { source } else { source.stopping_at_state() };
     let (feed, mut model) = follow::open(source, wishes)?;
+    model.narrow_to(contents.selection.range);
     let interruption = if contents.time_passes {
         let mut printer = Printer {
             lines: TimePasses::default(),
@@ -56,6 +57,9 @@ pub fn report_on(source: Source, contents: &Contents, out: &mut dyn Write) -> Re
 pub fn print(model: &Model, contents: &Contents, out: &mut dyn Write) -> Result<ExitCode> {
     if !model.has_data() {
         follow::require_totals(model)?;
+    }
+    if model.failure.is_none() {
+        model.check_range()?;
     }
     let Verdict { text, unknown_names, has_failed_check } = report::render(model, contents)?;
     out.write_all(text.as_bytes())?;

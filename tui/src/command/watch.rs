@@ -89,7 +89,8 @@ fn replay_import(source: Source, view: &ViewArgs) -> Result<ExitCode> {
     recorder.iter_mut().for_each(|recorder| recorder.begin(&model));
     let mut screen = open_screen(view)?;
     let mut loading = LiveSession::new(&feed, &mut model, &mut recorder).for_loading();
-    let leaving = app::run(&mut screen, &mut loading, &view.selection())?;
+    let leaving =
+        app::run(&mut screen, &mut loading, &Selection { range: None, ..view.selection() })?;
     let is_loaded = loading.is_over();
     drop(loading);
     if !is_loaded {
@@ -208,6 +209,7 @@ fn run_plainly(
 ) -> Result<ExitCode> {
     interrupt::catch()?;
     let (feed, mut model) = command.open(&selection, Streams::Inherited)?;
+    model.narrow_to(selection.range);
     recorder.iter_mut().for_each(|recorder| recorder.begin(&model));
     follow_to_end(&feed, &mut model, selection, recorder, out)
 }

@@ -1,5 +1,7 @@
 //! What a key asks for, and what is left for the viewer's loop to do about it.
 
+use phasetop_analysis::range::TimeRange;
+
 use super::playback::Transport;
 use crate::interrupt::Signal;
 
@@ -63,6 +65,17 @@ pub enum Action {
     Shares,
     /// `Back` zooms in.
     Zoom(Direction),
+    ShowTimeline,
+    /// Shows the whole run in the timeline.
+    ZoomOut,
+    /// Selects the span before or after the selected one.
+    StepSpan(Direction),
+    /// Lists the slowest single spans.
+    Slowest,
+    /// Narrows every view to the time that the timeline shows, or to its selected span.
+    MarkWindow,
+    MarkSpan,
+    ClearRange,
     ScrollWorkers(Direction),
     StuckFirst,
     Cursor,
@@ -91,6 +104,15 @@ pub enum Action {
     Repaint,
 }
 
+/// What the mouse does, besides pressing its button.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gesture {
+    Wheel(Direction),
+    /// It moves with its button held.
+    Drag,
+    Release,
+}
+
 /// Why the screen is left.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Leaving {
@@ -109,6 +131,8 @@ pub enum Effect {
     Suspend,
     Repaint,
     Transport(Transport),
+    /// Shows only this range in every view, or else the whole run again.
+    Narrow(Option<TimeRange>),
     Save,
     Sampler(SamplerRequest),
 }

@@ -1,5 +1,8 @@
 //! What a picture has where, so that keys and clicks act on what the user saw.
 
+use std::ops::Range;
+
+use phasetop_analysis::timeline::{SpanId, TimeGrid};
 use phasetop_ledger::Nanos;
 use ratatui::layout::{Position, Rect};
 
@@ -15,6 +18,7 @@ pub struct Drawn {
     pub graph: Option<TimeAxis>,
     /// The time that a cell of the workers' bars stands for, if they show only part of the run.
     pub zoomed_cell: Option<Nanos>,
+    pub timeline: Option<DrawnTimeline>,
     pub seek_bar: Option<TimeAxis>,
     pub tabs: Vec<(Rect, ViewId)>,
 }
@@ -74,5 +78,29 @@ impl TimeAxis {
         self.area
             .contains(at)
             .then(|| self.start + self.column.scaled(f64::from(at.x - self.area.x) + 0.5))
+    }
+}
+
+#[derive(Debug)]
+pub struct DrawnTimeline {
+    pub grid: TimeGrid,
+    /// The columns of the grid, from the axis down to the last worker.
+    pub plot: Rect,
+    /// The part of `plot` above the workers, on which the mouse marks a range.
+    pub ruler: Rect,
+    /// Of two spans in one place, the later one is on top.
+    pub spans: Vec<(Rect, SpanId)>,
+    /// The workers on the screen, out of `all_workers`.
+    pub workers: Range<usize>,
+    pub all_workers: usize,
+    /// The slowest single spans.
+    pub list: DrawnRows,
+}
+
+impl DrawnTimeline {
+    /// The moment in the middle of the column `x`, or of the plot's nearest one.
+    pub fn moment_at(&self, x: u16) -> Nanos {
+        let column = usize::from(x.saturating_sub(self.plot.x)).min(self.grid.cells);
+        self.grid.edge(column) + self.grid.cell.scaled(0.5)
     }
 }

@@ -13,9 +13,9 @@ mod playback;
 mod rows;
 mod state;
 
-pub use action::{Action, Direction, Effect, Leaving, SamplerRequest};
+pub use action::{Action, Direction, Effect, Gesture, Leaving, SamplerRequest};
 pub use code::Freshness;
-pub use drawn::{Drawn, DrawnList, DrawnRows, Scroll, TimeAxis};
+pub use drawn::{Drawn, DrawnList, DrawnRows, DrawnTimeline, Scroll, TimeAxis};
 pub use playback::{Playback, Transport};
 pub use rows::{ListId, RowKey, ViewId};
 pub use state::{Overlay, Ui};

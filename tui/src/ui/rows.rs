@@ -9,6 +9,7 @@ pub struct ViewId(pub &'static str);
 impl ViewId {
     /// The first view, which lists the functions and to which Esc leads back.
     pub const OVERVIEW: Self = Self("overview");
+    pub const TIMELINE: Self = Self("timeline");
     /// The views of native stacks, to which keys lead from any other.
     pub const CODE: Self = Self("code");
     pub const THREADS: Self = Self("threads");

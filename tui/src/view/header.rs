@@ -47,6 +47,7 @@ fn state(scene: Scene<'_>) -> (String, Style) {
     let model = scene.model;
     let (word, style) = match (model.progress, scene.ui.playback(), model.status()) {
         (Some(done), ..) => return (format!("loading {}", percent(done)), WARNING),
+        _ if model.range().is_some() => ("range of", WARNING),
         (_, Playback::Live { is_paused: true, .. }, _) => ("paused", WARNING),
         (_, Playback::Replay { is_at_end: false, .. }, _) => ("replay", ACCENT),
         (_, _, Status::Running) if !model.has_data() => ("waiting", WARNING),
@@ -75,6 +76,9 @@ pub fn news(scene: Scene<'_>) -> Option<(String, Style)> {
             "The command is stopped until it has the terminal: press q, then n, to give it.".into(),
             WARNING,
         )),
+        _ if let Some(range) = model.range() => {
+            Some((format!("Only {range} (x leaves): {}.{more}", model.edges().summary()), WARNING))
+        }
         (_, Status::CutOff, _) if let Some(casualties) = model.casualties() => {
             Some((format!("The run has ended{how}; {casualties}.{more}"), BAD))
         }

@@ -6,7 +6,7 @@ use ratatui::layout::{Position, Rect};
 
 use super::canvas::Canvas;
 use super::scene::Scene;
-use crate::ui::{Action, Drawn, Effect, Ui, ViewId};
+use crate::ui::{Action, Drawn, Effect, Gesture, Ui, ViewId};
 
 /// A view's row in the table of views.
 pub struct ViewKind {
@@ -41,6 +41,16 @@ pub trait View {
 
     /// The same for a click on the cell `at`.
     fn click(&mut self, _at: Position, _context: &mut Context<'_>) -> Option<Effect> {
+        None
+    }
+
+    /// The same for anything else that the mouse does over the cell `at`.
+    fn gesture(
+        &mut self,
+        _gesture: Gesture,
+        _at: Position,
+        _context: &mut Context<'_>,
+    ) -> Option<Effect> {
         None
     }
 }

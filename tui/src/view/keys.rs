@@ -21,6 +21,7 @@ enum When {
     Seeking,
     WithCursor,
     In(ViewId),
+    NotIn(ViewId),
     /// The overview, with the list of all functions.
     AllFunctions,
     /// The overview, with the functions that are slowest in one phase.
@@ -42,6 +43,7 @@ impl When {
             Seeking => ui.playback().is_replay() && ui.cursor().is_none(),
             WithCursor => ui.cursor().is_some(),
             In(view) => ui.view() == view,
+            NotIn(view) => ui.view() != view,
             AllFunctions => is_overview && !is_focused && !is_in_phase,
             FunctionsInPhase => is_overview && !is_focused && is_in_phase,
             InFocus => is_overview && is_focused,
@@ -96,10 +98,17 @@ const COUNTERS: ViewId = counters::VIEW.id;
 const MEMORY: ViewId = memory::VIEW.id;
 const CODE: ViewId = ViewId::CODE;
 const THREADS: ViewId = ViewId::THREADS;
+const TIMELINE: ViewId = ViewId::TIMELINE;
 const OUTPUT: ViewId = output::VIEW.id;
 
 const STEP: &[(KeyCode, Action)] =
     &[(Up, Step(Back)), (Down, Step(Forward)), (Char('k'), Step(Back)), (Char('j'), Step(Forward))];
+const JUMP: &[(KeyCode, Action)] = &[
+    (Home, Jump(Back)),
+    (End, Jump(Forward)),
+    (Char('g'), Jump(Back)),
+    (Char('G'), Jump(Forward)),
+];
 const SCRUB: &[(KeyCode, Action)] = &[(Left, Scrub(Back)), (Right, Scrub(Forward))];
 
 #[rustfmt::skip]
@@ -107,7 +116,7 @@ const BINDINGS: &[Binding] = &[
     bind("↑ ↓ k j", "select", STEP)
         .hints(&[(AllFunctions, 20, "select"), (In(PHASES), 20, "select"), (In(OUTPUT), 20, "scroll")]),
     bind("PgUp PgDn", "a page at a time", &[(PageUp, Leap(Back)), (PageDown, Leap(Forward))]),
-    bind("Home End", "first or last row", &[(Home, Jump(Back)), (End, Jump(Forward)), (Char('g'), Jump(Back)), (Char('G'), Jump(Forward))]),
+    bind("Home End", "first or last row", JUMP),
     bind("Enter", "focus a function or phase", &[(Enter, Open)]).hints(&[
         (AllFunctions, 30, "focus"), (FunctionsInPhase, 30, "focus"), (InFocus, 30, "slowest in phase"),
         (In(PHASES), 30, "slowest functions"), (In(MEMORY), 30, "its functions"),
@@ -120,23 +129,36 @@ const BINDINGS: &[Binding] = &[
         (Char('4'), ShowView(3)), (Char('5'), ShowView(4)), (Char('6'), ShowView(5)),
         (Char('7'), ShowView(6)), (Char('8'), ShowView(7)), (Char('9'), ShowView(8)),
     ]),
-    bind("/", "filter functions", &[(Char('/'), Filter)])
+    bind("/", "filter functions", &[(Char('/'), Filter)]).only(NotIn(TIMELINE))
         .hints(&[(AllFunctions, 40, "filter"), (FunctionsInPhase, 40, "filter")]),
-    bind("s", "sort functions", &[(Char('s'), Sort)]).hints(&[(AllFunctions, 40, "sort")]),
+    bind("s", "sort functions", &[(Char('s'), Sort)]).only(NotIn(TIMELINE)).hints(&[(AllFunctions, 40, "sort")]),
     bind("K", "headers, templates, files", &[(Char('K'), Kind)]).only(Replay).hints(&[(WithKinds, 35, "kind")]),
     bind("u", "add up similar functions", &[(Char('u'), Group)]).only(Replay).hints(&[(WithKinds, 35, "group")]),
-    bind("n N", "more or fewer functions", &[(Char('n'), Top(Forward)), (Char('N'), Top(Back))]),
+    bind("n N", "more or fewer functions", &[(Char('n'), Top(Forward)), (Char('N'), Top(Back))]).only(NotIn(TIMELINE)),
     bind("v", "verbose lines on or off", &[(Char('v'), Verbose)]).only(Live)
         .hints(&[(AllFunctions, 40, "verbose"), (InFocus, 40, "verbose")]),
-    bind("m", "group rows another way", &[(Char('m'), Summary)])
+    bind("m", "group rows another way", &[(Char('m'), Summary)]).only(NotIn(TIMELINE))
         .hints(&[(In(PHASES), 40, "group"), (In(COUNTERS), 40, "group")]),
-    bind("z", "hide or show zero counters", &[(Char('z'), Zeros)]).hints(&[(In(COUNTERS), 40, "zeros")]),
-    bind("b", "bars: timeline or shares", &[(Char('b'), Shares)]).hints(&[(In(OVERVIEW), 60, "bars")]),
+    bind("z", "hide or show zero counters", &[(Char('z'), Zeros)]).only(NotIn(TIMELINE)).hints(&[(In(COUNTERS), 40, "zeros")]),
+    bind("b", "bars: timeline or shares", &[(Char('b'), Shares)]).only(NotIn(TIMELINE)).hints(&[(In(OVERVIEW), 60, "bars")]),
     bind("+ -", "zoom in or out", &[(Char('+'), Zoom(Back)), (Char('='), Zoom(Back)), (Char('-'), Zoom(Forward))])
-        .hints(&[(In(OVERVIEW), 60, "zoom")]),
+        .hints(&[(In(OVERVIEW), 60, "zoom"), (In(TIMELINE), 1, "zoom")]),
+    bind("← →", "pan; or drag the charts", SCRUB).only(In(TIMELINE)).hints(&[(In(TIMELINE), 2, "pan")]),
+    bind("↑ ↓ k j", "outer or inner span", STEP).only(In(TIMELINE)).hints(&[(In(TIMELINE), 3, "select")]),
+    bind(", .", "span before or after", &[(Char(','), StepSpan(Back)), (Char('.'), StepSpan(Forward))]).only(In(TIMELINE))
+        .hints(&[(In(TIMELINE), 4, "step")]),
+    bind("Enter", "zoom to the selected span", &[(Enter, Open)]).only(In(TIMELINE)).hints(&[(In(TIMELINE), 7, "zoom to")]),
+    bind("0", "zoom all the way out", &[(Char('0'), ZoomOut)]).only(In(TIMELINE)).hints(&[(In(TIMELINE), 8, "all")]),
+    bind("Home End", "pan to the start or end", JUMP).only(In(TIMELINE)),
+    bind("T", "the timeline", &[(Char('T'), ShowTimeline)]).only(NotIn(TIMELINE)),
+    bind("l", "list the slowest spans", &[(Char('l'), Slowest)])
+        .hints(&[(In(TIMELINE), 5, "slowest"), (InFocus, 32, "slowest spans"), (AllFunctions, 45, "slowest spans"), (FunctionsInPhase, 35, "slowest spans")]),
+    bind("r", "range: what is shown", &[(Char('r'), MarkWindow)]).only(In(TIMELINE)).hints(&[(In(TIMELINE), 6, "range")]),
+    bind("R", "range: the selected span", &[(Char('R'), MarkSpan)]).only(In(TIMELINE)),
+    bind("x", "leave the range", &[(Char('x'), ClearRange)]),
     bind("w W", "scroll the workers", &[(Char('w'), ScrollWorkers(Forward)), (Char('W'), ScrollWorkers(Back))]),
-    bind("o", "order: stuck workers first", &[(Char('o'), StuckFirst)]),
-    bind("c", "cursor on the RSS graph", &[(Char('c'), Cursor)])
+    bind("o", "order: stuck workers first", &[(Char('o'), StuckFirst)]).only(NotIn(TIMELINE)),
+    bind("c", "cursor on the RSS graph", &[(Char('c'), Cursor)]).only(NotIn(TIMELINE))
         .hints(&[(In(MEMORY), 40, "cursor"), (In(OVERVIEW), 60, "cursor")]),
     bind("← →", "move the cursor", SCRUB).only(Live).hints(&[(WithCursor, 10, "move")]),
     bind("← →", "seek, or move the cursor", SCRUB).only(Replay)
@@ -202,7 +224,14 @@ pub fn picker_action(key: &KeyEvent) -> Option<Action> {
 }
 
 fn listed(ui: &Ui) -> impl Iterator<Item = &'static Binding> {
-    BINDINGS.iter().filter(|binding| binding.when.holds(ui))
+    let own = In(ui.view());
+    let is_hidden = move |binding: &Binding| {
+        binding.when != own
+            && BINDINGS
+                .iter()
+                .any(|other| other.when == own && other.keys[0].0 == binding.keys[0].0)
+    };
+    BINDINGS.iter().filter(move |binding| binding.when.holds(ui) && !is_hidden(binding))
 }
 
 /// The lines of the help.

@@ -30,6 +30,7 @@ mod scene;
 mod symbols;
 mod table;
 mod threads;
+mod timeline;
 mod views;
 mod worker_bar;
 mod worker_status;

@@ -261,9 +261,10 @@ fn notes(scene: Scene<'_>, first: usize, shown: usize, all: usize) -> Vec<String
     parts.extend(
         scene.ui.cursor().map(|cursor| format!("at {}", moment(cursor, Nanos::from_millis(1)))),
     );
+    let whole = if scene.model.range().is_some() { "whole range" } else { "whole run" };
     parts.push(match window {
-        _ if bars.are_shares() || !scene.model.has_timeline() => "shares of the whole run".into(),
-        window if window >= scene.model.now() - scene.model.extent().start => "whole run".into(),
+        _ if bars.are_shares() || !scene.model.has_timeline() => format!("shares of the {whole}"),
+        window if window >= scene.model.now() - scene.model.extent().start => whole.into(),
         window if scene.ui.cursor().is_some() => format!("{} wide", round(window)),
         window => format!("last {}", round(window)),
     });

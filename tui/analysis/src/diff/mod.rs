@@ -10,6 +10,7 @@ mod choice;
 mod comparison;
 mod figures;
 mod fitness;
+mod html;
 mod judge;
 mod kinds;
 mod quantity;
@@ -24,6 +25,7 @@ mod tests;
 
 pub use choice::{Choice, Pattern};
 pub use comparison::{Diff, Options};
+pub use html::html;
 pub use quantity::Quantity;
 pub use render::{markdown, plain};
 pub use runs::{Runs, Side};

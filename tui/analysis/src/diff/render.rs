@@ -10,11 +10,11 @@ use crate::text;
 use crate::units::counted;
 
 /// A heading that starts with `>` is that of a column of numbers.
-const HEADINGS: [&str; 8] =
+pub(super) const HEADINGS: [&str; 8] =
     [">old", ">new", ">change", ">percent", ">interval", "verdict", "note", "name"];
 
 /// The cells under [`HEADINGS`]. One pair gives no interval and no verdict.
-fn cells(diff: &Diff, row: &Row) -> [String; 8] {
+pub(super) fn cells(diff: &Diff, row: &Row) -> [String; 8] {
     let [old, new] = figures::values(row);
     let verdict = if diff.is_one_pair() { "" } else { row.verdict.word() };
     let (change, percent) = (figures::change(row), figures::percent(row));
@@ -47,7 +47,7 @@ fn tables(diff: &Diff) -> Vec<(String, Vec<[String; 8]>)> {
     tables.filter(|(_, rows)| !rows.is_empty()).collect()
 }
 
-fn left_out(diff: &Diff) -> Option<String> {
+pub(super) fn left_out(diff: &Diff) -> Option<String> {
     let rows = counted(diff.rows_left_out as u64, "smaller change is", "smaller changes are");
     (diff.rows_left_out > 0).then(|| format!("{rows} left out; --top 0 lists all."))
 }

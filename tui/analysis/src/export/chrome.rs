@@ -136,7 +136,7 @@ impl Writer<'_> {
         Ok(write!(self.out, "{}{}", if self.events > 1 { "," } else { "" }, json_text(&event)?)?)
     }
 
-    fn process(&mut self, process: &Process, pid: u32, events: StreamEvents) -> Result<()> {
+    fn process(&mut self, process: &Process, pid: u32, mut events: StreamEvents) -> Result<()> {
         let (ledger, offset) = (&process.ledger, self.model.offset(process));
         self.event(json!({"ph": "M", "name": "process_name", "pid": pid, "args": {"name": process.full_label()}}))?;
         let (store, mut names) = (self.model.span_store(), events.worker_names);
@@ -156,6 +156,9 @@ impl Writer<'_> {
                 self.event(counter("Live heap", point.time, json!({"bytes": heap.0})))?;
             }
         }
+        let is_in_range =
+            |time| self.model.range().is_none() || self.model.extent().contains(&(offset + time));
+        events.readings.retain(|&(time, ..)| is_in_range(time));
         for (time, id, value) in events.readings {
             self.event(counter(
                 self.model.names.counter_name(process.counter(id)),

@@ -40,7 +40,10 @@ impl Model {
             .filter(|_| !suppress_zero)
             .map(|counter| ((None, Vec::new(), counter), 0));
         // The counts that one process lacks may have been of any counter.
-        let quality = self.completeness();
+        let mut quality = self.completeness();
+        if self.edges().are_counters_estimated {
+            quality = Quality::Estimated;
+        }
         let mut rows: Vec<CounterRow> = (sums.into_iter().chain(zero))
             .map(|((worker, scope, counter), value)| CounterRow {
                 counter,

@@ -65,6 +65,8 @@ impl Model {
             self.closed = Default::default();
             return;
         }
+        self.merged_edges = self.edges();
+        self.dropped_end = self.run_end();
         let mut batches: BTreeMap<StreamId, Vec<Process>> = BTreeMap::new();
         for process in self.processes.extract_if(.., |process| leaving.contains(&process.stream)) {
             batches.entry(process.merges_into()).or_default().push(process);

@@ -12,6 +12,7 @@ mod imported;
 mod jobs;
 mod memory;
 mod merge;
+mod narrowing;
 mod needs;
 mod output;
 mod phase_filter;

@@ -13,6 +13,7 @@ use phasetop_ledger::{
 };
 
 use super::status::Status;
+use crate::range::Narrower;
 
 /// A stream that stops without its end is taken to have called `exec` if another probe with its
 /// process id starts within this long. No stream can tell of an `exec`, so this is an inference:
@@ -51,6 +52,8 @@ pub struct Process {
     /// Some of the stream was skipped, and made up for by a snapshot.
     pub(super) has_gap: bool,
     pub(super) thinned_spans: u64,
+    /// What its messages pass through, if the model has a range.
+    pub(super) narrower: Narrower,
     phases: Vec<PhaseId>,
     paths: Vec<PathId>,
     counters: Vec<CounterId>,
@@ -69,6 +72,7 @@ impl Process {
             successor: None,
             has_gap: false,
             thinned_spans: 0,
+            narrower: Narrower::default(),
             phases: vec![PhaseId::OTHER],
             paths: vec![PathId::ROOT, PathId::OTHER],
             counters: vec![CounterId::OTHER],

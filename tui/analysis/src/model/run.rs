@@ -6,6 +6,7 @@ use phasetop_ledger::{Nanos, Quality};
 use super::process::Process;
 use super::state::Model;
 use super::status::Status;
+use crate::range::TimeRange;
 use crate::units::{count, duration, signal_name};
 
 /// How a command ended, in a few words.
@@ -36,19 +37,20 @@ impl Model {
         self.offset(process) + process.ledger.now
     }
 
-    /// The latest moment that any process has reached.
+    /// The latest moment that any process has reached, up to the end of the range.
     pub fn now(&self) -> Nanos {
-        self.processes.iter().map(|process| self.reached(process)).max().unwrap_or_default()
+        let latest = self.processes.iter().map(|process| self.reached(process)).max();
+        self.within_range(latest.unwrap_or_default())
     }
 
-    /// The time that the numbers cover.
-    pub fn extent(&self) -> std::ops::Range<Nanos> {
-        Nanos::ZERO..self.now()
+    fn within_range(&self, moment: Nanos) -> Nanos {
+        self.range.and_then(TimeRange::until).map_or(moment, |until| moment.min(until))
     }
 
-    /// The run's length so far, where it is known.
+    /// The length of the run so far, or of its range, where it is known.
     pub fn wall(&self) -> Option<Nanos> {
-        Some(self.now().max(self.command_length.unwrap_or_default()))
+        let end = self.now().max(self.within_range(self.command_length.unwrap_or_default()));
+        Some(end - self.range.map_or(Nanos::ZERO, TimeRange::from))
             .filter(|&now| self.has_data() && (self.has_timeline() || now > Nanos::ZERO))
     }
 

@@ -13,6 +13,7 @@ use super::span_store::SpanStore;
 use super::warning_list::WarningList;
 use crate::build::{BuildAnalysis, BuildLog};
 use crate::profile::Profile;
+use crate::range::{Edges, TimeRange};
 
 /// How many streams there are, and how many workers they have named.
 #[derive(Clone, Copy, Debug, Default)]
@@ -42,6 +43,12 @@ pub struct Model {
     pub(super) build_analysis: OnceLock<Arc<BuildAnalysis>>,
     /// The earliest start of any process, since the Unix epoch.
     pub(super) epoch: Option<Nanos>,
+    /// The part of the run that the model takes in, unless it takes in all.
+    pub(super) range: Option<TimeRange>,
+    /// How exactly the range was cut out of the processes that have been merged.
+    pub(super) merged_edges: Edges,
+    /// The latest moment of the processes that were merged, or dropped for lying outside the range.
+    pub(super) dropped_end: Nanos,
     pub(super) workers_seen: u32,
     pub(super) run_warnings: WarningList,
     pub(super) has_cut_names: bool,

@@ -3,6 +3,7 @@
 
 use foldhash::HashMap;
 use phasetop_ledger::message::{Hello, Origin, RunFact};
+use phasetop_ledger::sampling::ProfileChanges;
 use phasetop_ledger::{Message, StreamId};
 
 use super::process::Process;
@@ -47,11 +48,21 @@ impl Model {
             Message::Run(RunFact::Exit(exit)) => self.exit = Some(exit),
             Message::Run(RunFact::Warning(text)) => self.run_warnings.add(&text),
             Message::Run(RunFact::Length(length)) => self.command_length = Some(length),
+            // A critical path or a forecast is about a whole build. In a range, jobs are only spans.
+            Message::Build(_) | Message::Need(_) if self.range.is_some() => {}
             Message::Build(fact) => self.build_log.apply(*fact),
+            // Samples have no moments, but come soon after them. Their ids must be kept in any case.
+            Message::Profile(changes) if !self.is_in_range() => {
+                self.apply_to_profile(Message::Profile(ProfileChanges {
+                    counts: Vec::new(),
+                    ..changes
+                }));
+            }
+            Message::ThreadStacks(_) if !self.is_in_range() => {}
             Message::Sampling(_) | Message::Profile(_) | Message::ThreadStacks(_) => {
                 self.apply_to_profile(message);
             }
-            message => self.apply_to_process(stream, message),
+            message => self.narrow_and_apply(stream, message),
         }
     }
 
@@ -61,6 +72,16 @@ impl Model {
             .iter_mut()
             .for_each(|process| process.ledger.functions.pin(functions.clone()));
         self.pinned = functions;
+    }
+
+    fn narrow_and_apply(&mut self, stream: StreamId, message: Message) {
+        let Some(range) = self.range else { return self.apply_to_process(stream, message) };
+        let Some(index) = self.find_or_add(stream, &message) else { return };
+        let range = range.in_stream(self.offset(&self.processes[index]));
+        let Process { narrower, ledger, .. } = &mut self.processes[index];
+        for message in narrower.pass(message, range, &ledger.names) {
+            self.apply_to_process(stream, message);
+        }
     }
 
     fn apply_to_process(&mut self, stream: StreamId, message: Message) {
@@ -183,7 +204,22 @@ impl Model {
             self.open.workers -= process.named_workers();
             self.closed.streams += 1;
             self.closed.workers += process.ledger.workers().len();
+            self.drop_if_outside_range(index);
             self.merge_ended_processes();
+        }
+    }
+
+    /// A process that ended before the range, or began after it, is no part of it.
+    fn drop_if_outside_range(&mut self, index: usize) {
+        let (Some(range), process) = (self.range, &self.processes[index]) else { return };
+        let (offset, reached) = (self.offset(process), process.narrower.reached);
+        let own = range.in_stream(offset);
+        let is_outside = own.is_empty() || (reached <= own.start && offset < range.from());
+        if is_outside && !self.is_tree(process) && self.processes.len() > 1 {
+            self.dropped_end = self.dropped_end.max(offset + reached);
+            let stream = self.processes.remove(index).stream;
+            self.spans.forget(|own| own == stream);
+            self.reindex();
         }
     }
 

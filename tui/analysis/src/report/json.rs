@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::imported::{self, JsonChain, JsonReading};
 use super::json_columns::Cells;
 use super::options::Selection;
-use super::{json_build, json_memory, json_stacks, spans};
+use super::{json_build, json_memory, json_range, json_stacks, spans};
 use crate::columns::{COUNT, Listing, SELF, TOTAL};
 use crate::findings::findings;
 use crate::model::{self, CodeScope, FunctionQuery, Model, Summary, Timer, WorkerNumber};
@@ -27,6 +27,7 @@ struct Report<'a> {
     rss_bytes: Option<Bytes>,
     #[serde(with = "json_number")]
     rss_peak_bytes: Option<Bytes>,
+    range: Option<json_range::Range>,
     findings: Vec<String>,
     processes: Vec<Process<'a>>,
     phases: Vec<Phase<'a>>,
@@ -185,6 +186,7 @@ pub fn render(
         cpu_ns: model.cpu(),
         rss_bytes: rss.latest,
         rss_peak_bytes: rss.peak,
+        range: json_range::of(model),
         findings: findings(model).into_iter().map(|finding| finding.text).collect(),
         processes: model.processes().iter().map(process).collect(),
         phases: (named(Summary::Name))

@@ -12,6 +12,7 @@ use crate::columns::{ALLOCATED, Sort};
 use crate::grouping::{Grouping, RowKind};
 use crate::model::{Model, Summary, Thresholds};
 use crate::profile::SamplingOptions;
+use crate::range::TimeRange;
 
 /// The choices that the screen and the reports have in common.
 #[derive(Clone, Debug, Default)]
@@ -29,6 +30,8 @@ pub struct Selection {
     /// Whether to hide counters that are zero.
     pub suppress_zero: bool,
     pub memprof: Thresholds,
+    /// The part of the run to show, unless it is all.
+    pub range: Option<TimeRange>,
     pub sampling: SamplingOptions,
     pub jobs: JobOptions,
     /// The numbers of job slots for which to forecast the build.

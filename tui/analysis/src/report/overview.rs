@@ -46,9 +46,18 @@ fn paragraph(section: String) -> String {
 }
 
 pub(super) fn headline(model: &Model) -> String {
-    let wall = model.wall().map(duration);
-    let mut parts = vec![model.title()];
+    let line = [vec![model.title()], standing(model)].concat().join(" · ");
+    let edges = model.range().map(|_| table::wrapped("", &model.edges().explanation()));
+    let reading = Some(imported::reading_text(model)).filter(|reading| !reading.is_empty());
+    let reading = reading.map(|reading| reading + "\n").unwrap_or_default();
+    format!("{}\n{reading}{}", text::clean(&line), edges.unwrap_or_default())
+}
+
+/// How the run stands, and its length, CPU time and memory, in a few words each.
+pub(crate) fn standing(model: &Model) -> Vec<String> {
+    let (wall, mut parts) = (model.wall().map(duration), Vec::new());
     parts.push(match (model.status(), wall) {
+        (_, Some(wall)) if let Some(range) = model.range() => format!("only {range} ({wall})"),
         (Status::Running, Some(wall)) => format!("running for {wall}"),
         (Status::Finished, Some(wall)) => format!("finished in {wall}"),
         (Status::CutOff, Some(wall)) => match model.casualties() {
@@ -69,9 +78,7 @@ pub(super) fn headline(model: &Model) -> String {
     // A limit of over twice the peak cannot explain how the run ended, so it is not mentioned.
     let limit = model.memory_limit().filter(|limit| rss.peak >= Some(limit.scaled(0.5)));
     parts.extend(limit.map(|limit| format!("memory limit {}", bytes(limit))));
-    let reading = Some(imported::reading_text(model)).filter(|reading| !reading.is_empty());
-    let reading = reading.map(|reading| reading + "\n").unwrap_or_default();
-    format!("{}\n{reading}", text::clean(&parts.join(" · ")))
+    parts
 }
 
 /// Those that have been in their current span the longest come first.

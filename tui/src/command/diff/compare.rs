@@ -32,6 +32,7 @@ pub fn diff(args: DiffArgs) -> Result<ExitCode> {
     let text = match (args.json, args.markdown) {
         (true, _) => report::json_text(&diff)?,
         (_, true) => diff::markdown(&diff),
+        _ if args.html => diff::html(&diff),
         _ => diff::plain(&diff),
     };
     let written = io::stdout().write_all(text.as_bytes()).map(|()| ExitCode::SUCCESS);
@@ -54,7 +55,7 @@ fn gather(args: &DiffArgs, choice: &Choice) -> Result<Runs> {
             [args.old.clone(), args.new.clone()]
         }
     };
-    recordings::read(sides, choice, &args.import)
+    recordings::read(sides, choice, &args.import, args.range.0)
 }
 
 fn one_command<'a>(flag: &str, words: &'a [OsString]) -> Result<&'a str> {

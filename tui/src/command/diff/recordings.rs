@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use phasetop_analysis::diff::{Choice, Runs, Side};
 use phasetop_analysis::model::Model;
+use phasetop_analysis::range::TimeRange;
 use phasetop_ledger::message::Focus;
 
 use crate::cli::{ImportArgs, SourceArgs};
@@ -14,7 +15,12 @@ use crate::command::follow::{self, StateNow};
 use crate::command::resolve;
 
 /// Each word is a source, or a folder of recordings. Only one model is held at a time.
-pub fn read(sides: [Vec<OsString>; 2], choice: &Choice, import: &ImportArgs) -> Result<Runs> {
+pub fn read(
+    sides: [Vec<OsString>; 2],
+    choice: &Choice,
+    import: &ImportArgs,
+    range: Option<TimeRange>,
+) -> Result<Runs> {
     let mut runs = Runs::recorded(choice.quantities());
     for (side, words) in Side::BOTH.into_iter().zip(sides) {
         let mut sources = Vec::new();
@@ -27,18 +33,21 @@ pub fn read(sides: [Vec<OsString>; 2], choice: &Choice, import: &ImportArgs) -> 
         refuse_repeats(&sources)?;
         for source in sources {
             let name = source.to_string_lossy().into_owned();
-            runs.add(side, &name, &load(source, import)?);
+            let model = load(source, import, range)?;
+            model.check_range().with_context(|| name.clone())?;
+            runs.add(side, &name, &model);
         }
     }
     Ok(runs)
 }
 
 /// The whole of a file, or the present state of a running process.
-fn load(word: OsString, import: &ImportArgs) -> Result<Model> {
+fn load(word: OsString, import: &ImportArgs, range: Option<TimeRange>) -> Result<Model> {
     let args = SourceArgs { source: Some(word), import: import.clone(), ..SourceArgs::default() };
     let source = resolve::resolve(args)?.without_asking()?;
     let mut state_now = StateNow::of(&source, Duration::ZERO);
     let (feed, mut model) = follow::open(source, Focus::default())?;
+    model.narrow_to(range);
     if let Some(signal) = follow::follow(&feed, &mut model, &mut state_now)? {
         bail!("interrupted by {}", signal.name());
     }

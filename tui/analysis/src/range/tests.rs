@@ -1,0 +1,140 @@
+use std::collections::BTreeMap;
+
+use phasetop_ledger::{Message, Nanos, Quality};
+
+use super::time_range::{TimeRange, parse_moment};
+use crate::model::{FunctionQuery, Model, Summary};
+use crate::scripted;
+
+fn narrowed(messages: Vec<Message>, from: u64, until: u64) -> Model {
+    let mut model = Model::default();
+    model.narrow_to(TimeRange::new(Nanos::from_millis(from), Some(Nanos::from_millis(until))).ok());
+    scripted::applied(model, messages)
+}
+
+/// Each path's and function's count, total, self time and longest span, and each worker's busy time.
+fn totals(model: &Model) -> BTreeMap<String, [u64; 4]> {
+    let paths = model.timers(Summary::Complete).into_iter().map(|timer| {
+        assert_eq!(timer.times.quality, Quality::Exact);
+        let times = timer.times;
+        let name = format!("{:?}", model.names.path_names(timer.path));
+        (name, [times.cost.count, times.total.0, times.cost.self_time.0, times.max.0])
+    });
+    let functions = model.rank_functions(FunctionQuery::default()).rows.into_iter().map(|row| {
+        assert_eq!(row.times.quality, Quality::Exact);
+        (
+            row.name,
+            [row.times.cost.count, row.times.total.0, row.times.cost.self_time.0, row.times.max.0],
+        )
+    });
+    let mut totals: BTreeMap<_, _> =
+        paths.chain(functions).filter(|(_, sums)| *sums != [0; 4]).collect();
+    totals.insert("busy".into(), [model.busy().0; 4]);
+    totals
+}
+
+/// Appends random spans to `script`, and to `clipped` their parts in `range`, in milliseconds.
+fn random_spans(
+    random: &mut fastrand::Rng,
+    depth: u8,
+    now: &mut u64,
+    range: &std::ops::Range<u64>,
+) -> (String, String) {
+    let (mut script, mut clipped) = (String::new(), String::new());
+    for _ in 0..random.u8(1..4) {
+        if depth == 0 || random.u8(..3) == 0 {
+            let wait = random.u64(1..9) * 5;
+            script += &format!("{wait} ");
+            clipped +=
+                &format!("{} ", (*now + wait).min(range.end).saturating_sub(range.start.max(*now)));
+            *now += wait;
+        } else {
+            let (kind, name, start) = (["f", "p"][random.usize(..2)], random.u8(..3), *now);
+            let inner = random_spans(random, depth - 1, now, range);
+            script += &format!("{kind}:n{name} {} /{kind} ", inner.0);
+            if start < range.end && *now > range.start {
+                clipped += &format!("{kind}:n{name} {} /{kind} ", inner.1);
+            }
+        }
+    }
+    (script, clipped)
+}
+
+#[test]
+fn a_range_has_the_totals_of_a_run_that_did_only_that_part() {
+    for seed in 0..300 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        // Multiples of 5 ms often fall on a tick, or on the start or the end of a span.
+        let from = random.u64(..30) * 5;
+        let range = from..from + random.u64(1..40) * 5;
+        let (script, clipped) = random_spans(&mut random, 4, &mut 0, &range);
+        let model = narrowed(
+            scripted::messages(&[&format!("{script} 400")], usize::MAX),
+            range.start,
+            range.end,
+        );
+        assert_eq!(totals(&model), totals(&scripted::model(&[&clipped])), "{range:?} of {script}");
+        assert_eq!(model.wall(), Some(Nanos::from_millis(range.end - range.start)));
+        assert!(model.warnings().is_empty() && !model.edges().are_times_estimated);
+    }
+}
+
+#[test]
+fn thinned_spans_at_an_edge_are_shared_out_within_the_span_around_them_and_marked() {
+    let script = format!("p:Outer {} /p p:After 200 /p", "p:Lex c:Tokens 0.1 /p ".repeat(700));
+    let model = narrowed(scripted::messages(&[&script], 8), 60, 170);
+    let timers = model.timers(Summary::Name);
+    let times =
+        |name| timers.iter().find(|timer| model.names.leaf_name(timer.path) == name).unwrap().times;
+    let (lex, after) = (times("Lex"), times("After"));
+    assert_eq!((lex.total, lex.quality), (Nanos::from_millis(10), Quality::Estimated));
+    assert!(lex.cost.count.abs_diff(100) <= 1);
+    assert_eq!((after.total, after.quality), (Nanos::from_millis(100), Quality::Exact));
+    let tokens = &model.counters(Summary::Name, false)[0];
+    assert!(tokens.value.abs_diff(100) <= 1 && tokens.quality == Quality::Estimated);
+    assert_eq!(model.edges().summary(), "times marked ≈ are estimated within 50.0 ms of an edge");
+}
+
+#[test]
+fn time_before_a_late_viewer_came_is_refused_or_marked_as_missing() {
+    let whole = scripted::messages(&["p:Lex 100 /p p:Emit 200 /p"], usize::MAX);
+    let late = whole
+        .iter()
+        .position(|message| *message == Message::Tick(Nanos::from_millis(150)))
+        .unwrap()
+        + 1;
+    let mut stream = vec![whole[0].clone()];
+    let early = scripted::applied(Model::default(), whole[..late].to_vec());
+    early.processes()[0].ledger.snapshot(&mut |message| stream.push(message));
+    stream.extend_from_slice(&whole[late..]);
+
+    let refusal = narrowed(stream.clone(), 20, 120).check_range().unwrap_err().to_string();
+    assert!(refusal.contains("no detail"), "{refusal}");
+    let partly = narrowed(stream.clone(), 120, 220);
+    assert_eq!((partly.busy(), partly.completeness()), (Nanos::from_millis(70), Quality::AtLeast));
+    let from_the_start = narrowed(stream, 0, 220);
+    assert_eq!(
+        (from_the_start.busy(), from_the_start.completeness()),
+        (Nanos::from_millis(220), Quality::Exact)
+    );
+}
+
+#[test]
+fn a_range_that_is_reversed_or_after_the_run_is_refused() {
+    let reversed = TimeRange::new(Nanos::from_secs(2), Some(Nanos::from_millis(1500))).unwrap_err();
+    assert!(reversed.to_string().starts_with("the range from 2 s to 1.5 s is reversed"));
+    let after =
+        narrowed(scripted::messages(&["p:Lex 100 /p"], 9), 100, 200).check_range().unwrap_err();
+    assert_eq!(
+        after.to_string(),
+        "the range from 100 ms to 200 ms is outside the run, which ends at 100 ms"
+    );
+}
+
+#[test]
+fn moments_are_read_as_they_are_written() {
+    let read = ["0.3s", "0.45", "450ms", "1m30s", "1.25 s", "250µs", "0"]
+        .map(|text| parse_moment(text).unwrap().0 / 1000);
+    assert_eq!(read, [300_000, 450_000, 450_000, 90_000_000, 1_250_000, 250, 0]);
+    assert!(["-1", "-1s", "soon", "", "nan"].iter().all(|text| parse_moment(text).is_err()));
+}

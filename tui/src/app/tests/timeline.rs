@@ -1,0 +1,130 @@
+//! The timeline view and ranges, by keys and by the mouse.
+
+use std::time::Duration;
+
+use crossterm::event::{
+    Event as Input, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
+};
+use phasetop_analysis::event::Event;
+use phasetop_analysis::range::TimeRange;
+use phasetop_ledger::{Message, Nanos, StreamId};
+
+use super::{TestScreen, compiler, compiler_messages, model_of, run};
+use crate::app::narrowed::Narrowed;
+use crate::record::Tape;
+use crate::ui::Effect;
+
+const TIMELINE: &str = "T";
+const LEFT: MouseButton = MouseButton::Left;
+
+impl TestScreen<'_> {
+    fn mouse(&mut self, kind: MouseEventKind, (column, row): (u16, u16)) -> Effect {
+        self.screen();
+        let event = MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE };
+        self.state.handle(&Input::Mouse(event), self.model, true)
+    }
+
+    fn drag(&mut self, from: (u16, u16), to: (u16, u16)) -> Effect {
+        self.mouse(MouseEventKind::Down(LEFT), from);
+        if from != to {
+            self.mouse(MouseEventKind::Drag(LEFT), to);
+        }
+        self.mouse(MouseEventKind::Up(LEFT), to)
+    }
+
+    /// The first cell of `text`, in a row with no wide characters before it.
+    fn place_of(&mut self, text: &str) -> (u16, u16) {
+        let screen = self.screen();
+        let found = screen
+            .lines()
+            .zip(0..)
+            .find_map(|(line, row)| Some((line[..line.find(text)?].chars().count() as u16, row)));
+        found.unwrap_or_else(|| panic!("{text} is not in\n{screen}"))
+    }
+}
+
+#[test]
+fn timeline_screens() {
+    let model = compiler();
+    for (name, size, keys) in
+        [("timeline", (80, 24), "T"), ("timeline_selected", (120, 40), "Tjj.\n")]
+    {
+        insta::assert_snapshot!(name, TestScreen::new(&model, size).press(keys));
+    }
+}
+
+#[test]
+fn enter_jumps_from_the_slowest_span_of_a_function_to_its_place() {
+    let quick = "f:quick p:Lex 1 /p /f ".repeat(3000);
+    let script = format!("f:long 900 /f {quick} f:slow 1 p:Lex 40 /p 9 /f {quick}");
+    let model = model_of(run(&[("w", &script)], 7000, 500));
+    let mut viewer = TestScreen::new(&model, (100, 30));
+    assert!(viewer.press(TIMELINE).contains("short spans were thinned"));
+    assert!(viewer.press("1/slow\n\nl").contains("Slowest single spans of slow"));
+    let screen = viewer.press("j\n");
+    for part in ["▶ slow › Lex", "length 40.0 ms", "start 3.9010 s", "60.0 ms wide"] {
+        assert!(screen.contains(part), "{part} is not in\n{screen}");
+    }
+    assert!(viewer.press(&"+".repeat(30)).contains(" ns a column"));
+}
+
+#[test]
+fn the_mouse_selects_zooms_and_pans() {
+    let model = model_of(run(&[("w", "p:Lex 1000 /p p:Emit 1000 /p p:Link 2000 /p")], 4000, 500));
+    let mut viewer = TestScreen::new(&model, (100, 24));
+    viewer.press(TIMELINE);
+    let emit = viewer.place_of("Emit");
+    viewer.drag(emit, emit);
+    assert!(viewer.screen().contains("▶ Emit"));
+    viewer.drag(emit, emit);
+    assert!(viewer.screen().contains("1.50 s wide"));
+    let before = viewer.place_of("Emit");
+    viewer.drag((50, before.1), (60, before.1));
+    assert_eq!(viewer.place_of("Emit").0, before.0 + 10);
+    viewer.mouse(MouseEventKind::ScrollDown, before);
+    assert!(viewer.screen().contains("2.10 s wide"));
+}
+
+#[test]
+fn a_range_is_marked_by_a_drag_on_the_axis_or_as_the_selected_span() {
+    let model = model_of(run(&[("w", "p:Lex 1000 /p p:Emit 1000 /p p:Link 2000 /p")], 4000, 500));
+    let mut viewer = TestScreen::new(&model, (100, 24));
+    viewer.press(TIMELINE);
+    let (from, to) = (viewer.place_of("╷3."), viewer.place_of("╷1."));
+    let Effect::Narrow(Some(range)) = viewer.drag(from, to) else { panic!("no range") };
+    let tenths = |time: Nanos| (time.as_secs_f64() * 10.0).round();
+    assert_eq!((tenths(range.from()), range.until().map(tenths)), (10.0, Some(30.0)));
+
+    viewer.press("j,");
+    let effect = viewer.state.handle(&Input::Key(KeyEvent::from(KeyCode::Char('R'))), &model, true);
+    assert_eq!(
+        effect,
+        Effect::Narrow(TimeRange::new(Nanos::from_secs(1), Some(Nanos::from_secs(2))).ok())
+    );
+}
+
+#[test]
+fn a_range_of_a_live_run_has_its_past_and_keeps_up_with_it() {
+    let mut messages = compiler_messages();
+    let half = messages
+        .iter()
+        .position(|message| *message == Message::Tick(Nanos::from_secs(20)))
+        .unwrap();
+    let later = Event::Messages(StreamId(0), messages.split_off(half + 1));
+    let (mut whole, earlier) = (model_of(Vec::new()), Event::Messages(StreamId(0), messages));
+    let mut tape = Tape::new(&whole);
+    tape.record(&earlier, &whole);
+    whole.apply(earlier);
+
+    let range =
+        TimeRange::new(Nanos::from_millis(15_250), Some(Nanos::from_millis(25_250))).unwrap();
+    let mut narrowed = Narrowed::new(range, &whole, Box::new(tape.reader()));
+    let mut screen_after_catching_up = |whole: &_| {
+        narrowed.take_in(whole, Duration::MAX).unwrap();
+        TestScreen::new(narrowed.model(), (100, 24)).screen()
+    };
+    assert!(screen_after_catching_up(&whole).contains("range of 4.75 s"));
+    tape.record(&later, &whole);
+    whole.apply(later);
+    insta::assert_snapshot!("range", screen_after_catching_up(&whole));
+}

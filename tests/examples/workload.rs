@@ -28,6 +28,7 @@ fn main() {
         "flood-of-lines" => flood_of_lines(),
         "noisy" => noisy(),
         "climb" => climb(),
+        "needle" => needle(),
         "churn" => churn(),
         other => panic!("no scenario is named {other}"),
     }
@@ -236,4 +237,17 @@ fn churn() {
         }
         std::thread::sleep(Duration::from_millis(60));
     }
+}
+
+/// One slow span among 300,000 short ones.
+fn needle() {
+    for index in 0..300_000 {
+        let is_slow = index == 120_000;
+        let _function = probe::function(if is_slow { "needle" } else { "straw" });
+        let _phase = probe::phase!("Lex");
+        if is_slow {
+            std::thread::sleep(Duration::from_millis(300));
+        }
+    }
+    wait_for_test();
 }

@@ -76,6 +76,8 @@ pub enum Action {
     MarkWindow,
     MarkSpan,
     ClearRange,
+    /// Leaves only the spans on the critical path filled in, or all again.
+    CriticalPath,
     ScrollWorkers(Direction),
     StuckFirst,
     Cursor,

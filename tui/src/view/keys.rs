@@ -153,6 +153,7 @@ const BINDINGS: &[Binding] = &[
     bind("T", "the timeline", &[(Char('T'), ShowTimeline)]).only(NotIn(TIMELINE)),
     bind("l", "list the slowest spans", &[(Char('l'), Slowest)])
         .hints(&[(In(TIMELINE), 5, "slowest"), (InFocus, 32, "slowest spans"), (AllFunctions, 45, "slowest spans"), (FunctionsInPhase, 35, "slowest spans")]),
+    bind("C", "light the critical path", &[(Char('C'), CriticalPath)]).only(In(TIMELINE)),
     bind("r", "range: what is shown", &[(Char('r'), MarkWindow)]).only(In(TIMELINE)).hints(&[(In(TIMELINE), 6, "range")]),
     bind("R", "range: the selected span", &[(Char('R'), MarkSpan)]).only(In(TIMELINE)),
     bind("x", "leave the range", &[(Char('x'), ClearRange)]),

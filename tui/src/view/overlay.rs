@@ -14,8 +14,8 @@ use crate::ui::Overlay;
 const WIDTH: u16 = 80;
 
 const SYMBOLS: [&str; 3] = [
-    "● still running   · no span   ~ mixed: only the main phase is known  ? unknown",
-    "≥ at least   ≤ at most   ≈ estimated   % after a bar: the worker's CPU use",
+    "● still running   · no span   ~ only its main phase is known   ? unknown",
+    "≥ at least   ≤ at most   ≈ estimated",
     "The wheel scrolls. A click selects, a second click opens.",
 ];
 

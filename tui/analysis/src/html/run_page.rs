@@ -67,6 +67,7 @@ pub fn run_page(model: &Model, out: &mut dyn Write) -> Result<Vec<String>> {
     page.section("Functions", run_tables::functions(model));
     page.section("Phases", run_tables::phases(model));
     page.section("Timeline", markup(TIMELINE, packed.has_timeline));
+    page.section("Critical path", run_tables::critical_path(model));
     page.section("Slowest single spans", run_tables::slowest(model));
     page.section("Flame graph", markup(FLAME_GRAPH, packed.has_flames));
     page.section("Counters", run_tables::counters(model));

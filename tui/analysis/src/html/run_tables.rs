@@ -7,7 +7,7 @@ use phasetop_ledger::{Nanos, PathId};
 use super::document::Html;
 use super::table::{Cell, Table};
 use crate::columns::{self, Column, Listing, RSS_RISE, Totals};
-use crate::model::{FunctionQuery, Model, Summary};
+use crate::model::{FunctionQuery, Model, SpanSubject, Summary};
 use crate::text;
 use crate::timeline::{SlowSpan, SpanFilter, slowest_spans};
 use crate::units::{count, duration, moment};
@@ -112,6 +112,25 @@ pub(super) fn slowest(model: &Model) -> Html {
         table.set("data-span", &format!("[{},{},{}]", worker.number, span.row, span.start.0));
     }
     table.render()
+}
+
+pub(super) fn critical_path(model: &Model) -> Html {
+    let (build, mut table) = (model.build(), Table::new(["job", ">start", ">length"]));
+    for step in model.critical_path().take(MOST_ROWS) {
+        let SpanSubject::Function(name) = step.subject else { continue };
+        table.row([
+            Cell::text(text::name(name)),
+            time(moment(step.start, model.now().scaled(0.001)), step.start),
+            time(duration(step.duration), step.duration),
+        ]);
+    }
+    let summary = (build.critical_path().len() > 0).then(|| {
+        Html::note(&format!(
+            "{}. In the timeline, its jobs have a red line above them.",
+            build.path_summary()
+        ))
+    });
+    summary.into_iter().chain([table.render()]).collect()
 }
 
 pub(super) fn counters(model: &Model) -> Html {

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::model::{Model, Worker, WorkerNumber};
 use crate::text;
-use crate::timeline::{Curve, SpanKind, nested};
+use crate::timeline::{CriticalPath, Curve, SpanKind, nested};
 
 /// Deeper spans are left out, and marked as thinned.
 const MOST_ROWS: usize = 128;
@@ -146,9 +146,9 @@ impl Timeline {
             spans: 0,
             left_out: 0,
         };
-        let mut functions = IndexSet::default();
+        let (mut functions, path) = (IndexSet::default(), CriticalPath::of(model));
         for worker in model.workers() {
-            timeline.add_worker(worker, shortest, &mut functions);
+            timeline.add_worker(worker, shortest, &path, &mut functions);
         }
         timeline.functions = functions.into_iter().map(|name| text::name(name).into()).collect();
         timeline
@@ -158,11 +158,12 @@ impl Timeline {
         &mut self,
         worker: Worker<'a>,
         shortest: Nanos,
+        path: &CriticalPath<'_>,
         functions: &mut IndexSet<&'a str, foldhash::fast::RandomState>,
     ) {
         let precision = Nanos(self.until - self.from).scaled(THINNED_PRECISION);
         let (mut rows, mut open_from) = (Vec::<Vec<RowSpan>>::new(), Vec::new());
-        let mut left_out: Vec<RowSpan> = Vec::new();
+        let (mut left_out, mut critical) = (Vec::<RowSpan>::new(), Vec::new());
         for span in nested(worker, Nanos::ZERO..Nanos::MAX, |_| true) {
             if span.duration < shortest || span.row >= MOST_ROWS {
                 self.left_out += 1;
@@ -180,6 +181,8 @@ impl Timeline {
             self.spans += 1;
             open_from.extend(span.is_open.then_some(span.start.0));
             let function = span.function.filter(|_| span.kind != SpanKind::Phase);
+            let step = function.and_then(|_| path.step_of(&span));
+            critical.extend(step.map(|step| (step.start.0, step.end().0)));
             rows.resize_with(rows.len().max(span.row + 1), Vec::new);
             rows[span.row].push(RowSpan {
                 range: span.range(),
@@ -197,7 +200,7 @@ impl Timeline {
             until: worker.life().end.0,
             rows: rows.into_iter().map(|row| row.into_iter().rev().collect()).collect(),
             thinned: thinned.into_iter().collect(),
-            critical: Vec::new(),
+            critical,
         });
     }
 }

@@ -39,8 +39,9 @@ impl<'a> Chart<'a> {
         };
         let spans: Vec<_> = nested(worker, grid.range(), is_drawn).collect();
 
-        let mut depths = vec![0; grid.cells];
+        let (mut depths, mut is_touched) = (vec![0; grid.cells], vec![false; grid.cells]);
         for span in &spans {
+            is_touched[grid.columns_touched(span.range())].fill(true);
             for depth in &mut depths[Self::columns(grid, span)] {
                 *depth = (span.row + 1).max(*depth);
             }
@@ -60,7 +61,7 @@ impl<'a> Chart<'a> {
                 (Some((path, time)), true) if time >= grid.cell.scaled(0.25) => Filler::Short(path),
                 (Some((path, _)), true) => Filler::Thinned(mostly().unwrap_or(path)),
                 (None, true) if let Some(path) = mostly() => Filler::Thinned(path),
-                (None, _) if depth == 0 => Filler::Idle,
+                (None, _) if !is_touched[column] => Filler::Idle,
                 (None, _) => Filler::Nothing,
             };
             (depth, filler)

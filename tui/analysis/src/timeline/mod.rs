@@ -1,6 +1,7 @@
 //! Single spans arranged for drawing, for the viewer's timeline and for the HTML page.
 
 mod chart;
+mod critical;
 mod curves;
 mod grid;
 mod nesting;
@@ -10,6 +11,7 @@ mod steps;
 mod tests;
 
 pub use chart::{Chart, Filler};
+pub use critical::CriticalPath;
 pub use curves::{Curve, CurvePoint};
 pub use grid::TimeGrid;
 pub use nesting::{NestedSpan, SpanId, SpanKind, nested};

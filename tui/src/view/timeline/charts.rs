@@ -1,7 +1,10 @@
 //! Draws one worker's flame chart.
 
+use phasetop_analysis::model::SpanSubject;
 use phasetop_analysis::text;
-use phasetop_analysis::timeline::{Chart, Filler, NestedSpan, SpanId, SpanKind, TimeGrid};
+use phasetop_analysis::timeline::{
+    Chart, CriticalPath, Filler, NestedSpan, SpanId, SpanKind, TimeGrid,
+};
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
@@ -10,7 +13,7 @@ use super::rows::WorkerChart;
 use crate::view::axis::columns_of;
 use crate::view::bar;
 use crate::view::canvas::Canvas;
-use crate::view::look::{BOLD, Colours, DIM, PLAIN};
+use crate::view::look::{BAD, BOLD, Colours, DIM};
 use crate::view::palette::Ink;
 use crate::view::scene::Scene;
 
@@ -20,12 +23,37 @@ pub const SHORT: char = '┃';
 pub const THINNED: char = '░';
 /// The last cell of a span, which leaves a gap to the next.
 const END: char = '▉';
+/// Grey, since colours stand for phases.
+const FUNCTION: Style = Style::new().fg(Color::Indexed(245));
+
+/// What decides how the spans of every worker are drawn.
+pub(super) struct Drawing<'a> {
+    pub scene: Scene<'a>,
+    pub grid: TimeGrid,
+    pub selected: Option<SpanId>,
+    /// If there is one, only its spans are filled in.
+    pub lit_path: Option<&'a CriticalPath<'a>>,
+}
+
+/// Draws the steps of the critical path on one row.
+pub(super) fn draw_path(
+    path: &CriticalPath<'_>,
+    grid: TimeGrid,
+    row: Rect,
+    canvas: &mut Canvas<'_>,
+) {
+    for step in &path.steps {
+        let place = columns_of(row, grid.columns_within(step.start..step.end()));
+        if let SpanSubject::Function(name) = step.subject {
+            canvas.line(place, 0, filled(&text::name(name), place.width.into(), '█', BAD));
+        }
+    }
+}
 
 /// Draws into `plot`, and gives the place of each span that it drew.
 pub(super) fn draw(
-    scene: Scene<'_>,
+    drawing @ &Drawing { scene, grid, selected, .. }: &Drawing<'_>,
     WorkerChart { chart, shown, .. }: &WorkerChart<'_>,
-    (grid, selected): (TimeGrid, Option<SpanId>),
     plot: Rect,
     canvas: &mut Canvas<'_>,
 ) -> Vec<(Rect, SpanId)> {
@@ -48,36 +76,43 @@ pub(super) fn draw(
     let draw_span = |span: &NestedSpan<'_>| {
         let place =
             columns_of(plot, Chart::columns(grid, span)).rows().nth(span.row - shown.start)?;
-        canvas.line(place, 0, span_line(scene, span, place.width.into(), is_selected(span)));
+        canvas.line(place, 0, span_line(drawing, span, place.width.into(), is_selected(span)));
         Some((place, span.id()))
     };
     spans.into_iter().filter_map(draw_span).collect()
 }
 
 fn span_line(
-    scene: Scene<'_>,
+    &Drawing { scene, lit_path, .. }: &Drawing<'_>,
     span: &NestedSpan<'_>,
     cells: usize,
     is_selected: bool,
 ) -> Line<'static> {
     let label = span.label(&scene.model.names);
-    let is_lit = scene.ui.focus().function().is_none_or(|function| span.function == Some(function));
-    let style = match (span.kind, scene.look.colours) {
-        _ if is_selected => BOLD.underlined(),
-        _ if !is_lit => return outlined(&label, cells, '─', DIM),
-        (SpanKind::Function, Colours::Many) => Style::new().fg(Color::Indexed(245)),
-        (SpanKind::Function, _) => PLAIN.patch(DIM),
-        (SpanKind::Phase | SpanKind::Both, _) => scene.ink(span.path).style,
+    let is_lit = match lit_path {
+        Some(path) => path.step_of(span).is_some(),
+        None => scene.ui.focus().function().is_none_or(|function| span.function == Some(function)),
     };
-    let label = bar::best_label(&[&label], cells.saturating_sub(1)).unwrap_or_default();
-    let rest = cells.saturating_sub(text::width(&label) + 1);
-    // Without colours, every span looks like the selected one, so that one gets a pattern.
-    let fill = if is_selected && scene.look.colours == Colours::None { '▒' } else { '█' };
-    let body = Ink { glyph: fill, style: style.not_underlined() };
+    match (span.kind, scene.look.colours) {
+        // Without colours every span is as bright as the selected one, so that gets a pattern.
+        (_, Colours::None) if is_selected => filled(&label, cells, '▒', BOLD),
+        _ if is_selected => filled(&label, cells, '█', BOLD),
+        _ if !is_lit => outlined(&label, cells, '─', DIM),
+        (SpanKind::Function, Colours::Many) => filled(&label, cells, '█', FUNCTION),
+        (SpanKind::Function, _) => filled(&label, cells, '█', DIM),
+        (SpanKind::Phase | SpanKind::Both, _) => {
+            filled(&label, cells, '█', scene.ink(span.path).style)
+        }
+    }
+}
+
+fn filled(label: &str, cells: usize, glyph: char, style: Style) -> Line<'static> {
+    let label = bar::best_label(&[label], cells.saturating_sub(1)).unwrap_or_default();
+    let body = Ink { glyph, style }.cells(cells.saturating_sub(text::width(&label) + 1));
     Line::from(vec![
         Span::styled(label, style.reversed()),
-        body.cells(rest),
-        Ink { glyph: END, ..body }.cells(1),
+        body,
+        Ink { glyph: END, style }.cells(1),
     ])
 }
 

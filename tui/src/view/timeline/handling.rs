@@ -74,6 +74,10 @@ impl View for Timeline {
             Action::Leap(direction) | Action::ScrollWorkers(direction) => {
                 self.scroll_workers(direction, usize::MAX, context.drawn.timeline.as_ref()?);
             }
+            Action::CriticalPath if model.critical_path().next().is_none() => {
+                context.ui.notify("Only a build, or a run with dependencies, has a critical path");
+            }
+            Action::CriticalPath => self.lights_critical_path ^= true,
             Action::MarkWindow => return Some(self.mark(range)),
             Action::MarkSpan => match self.selected_span(model) {
                 Some((_, span)) => return Some(self.mark(span.range())),

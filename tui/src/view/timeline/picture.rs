@@ -3,8 +3,9 @@
 use phasetop_analysis::model::Worker;
 use phasetop_analysis::shorten::fit_apart;
 use phasetop_analysis::text;
-use phasetop_analysis::timeline::{Curve, SpanId, TimeGrid};
+use phasetop_analysis::timeline::{CriticalPath, Curve, SpanId, TimeGrid};
 use phasetop_analysis::units::{count, duration};
+use phasetop_analysis::value::marked;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};
 use ratatui::text::Span;
@@ -16,7 +17,7 @@ use super::{charts, details};
 use crate::ui::{DrawnRows, DrawnTimeline};
 use crate::view::axis::{self, columns_of};
 use crate::view::canvas::{Canvas, below};
-use crate::view::look::{ACCENT, DIM};
+use crate::view::look::{ACCENT, BAD, DIM};
 use crate::view::scene::Scene;
 use crate::view::table::widest;
 
@@ -36,6 +37,7 @@ struct Plan<'a> {
     grid: TimeGrid,
     names_width: usize,
     curves: Vec<(Curve, u16)>,
+    path: CriticalPath<'a>,
     charts: Vec<WorkerChart<'a>>,
     has_gaps: bool,
     first_worker: usize,
@@ -69,7 +71,13 @@ impl Timeline {
             columns_of(body, plan.names_width + 1..usize::MAX),
         );
         axis::draw_axis(plan.grid, plot, canvas);
-        let top = 1 + plan.draw_curves(below(names, 1), below(plot, 1), canvas);
+        let mut top = 1 + plan.draw_curves(below(names, 1), below(plot, 1), canvas);
+        if !plan.path.steps.is_empty() {
+            let name = marked(scene.model.build().path_quality(), "critical");
+            canvas.line(below(names, top), 0, Span::styled(name, BAD));
+            charts::draw_path(&plan.path, plan.grid, below(plot, top), canvas);
+            top += 1;
+        }
         let spans = self.draw_charts(scene, &plan, (below(names, top), below(plot, top)), canvas);
         let ruler = Rect { height: top, ..plot }.intersection(plot);
         if let Some(Drag::Marking { pressed, reached }) = self.drag {
@@ -97,7 +105,8 @@ impl Timeline {
 
     fn plan<'a>(&self, scene: Scene<'a>, area: Rect) -> Plan<'a> {
         let (model, width) = (scene.model, usize::from(area.inner(Margin::new(2, 1)).width));
-        let room = area.height.saturating_sub(FIXED_ROWS);
+        let path = CriticalPath::of(model);
+        let room = area.height.saturating_sub(FIXED_ROWS + u16::from(!path.steps.is_empty()));
         let curves = Curve::all(model);
         let for_curves = (room / 10).min(4) + curves.len() as u16;
         let curves = axis::fit_curves(curves, for_curves.min(room / 4));
@@ -124,6 +133,7 @@ impl Timeline {
             grid,
             names_width,
             curves,
+            path,
             charts,
             has_gaps,
             first_worker,
@@ -162,6 +172,9 @@ impl Timeline {
         canvas: &mut Canvas<'_>,
     ) -> Vec<(Rect, SpanId)> {
         let labels: Vec<String> = plan.charts.iter().map(|one| label(&one.worker)).collect();
+        let lit_path =
+            Some(&plan.path).filter(|path| self.lights_critical_path && !path.steps.is_empty());
+        let drawing = charts::Drawing { scene, grid: plan.grid, selected: self.selected, lit_path };
         let mut spans = Vec::new();
         for (one, name) in plan.charts.iter().zip(fit_apart(&labels, plan.names_width)) {
             let (rows, hidden_below) = (one.shown.len(), one.chart.rows() - one.shown.end);
@@ -180,7 +193,7 @@ impl Timeline {
                     ),
                 );
             }
-            spans.extend(charts::draw(scene, one, (plan.grid, self.selected), plot, canvas));
+            spans.extend(charts::draw(&drawing, one, plot, canvas));
             let used = rows as u16 + u16::from(plan.has_gaps);
             (names, plot) = (below(names, used), below(plot, used));
         }
@@ -193,7 +206,9 @@ impl Plan<'_> {
         let charts =
             self.charts.iter().map(|one| one.shown.len() as u16 + u16::from(self.has_gaps));
         let curves = self.curves.iter().map(|(_, rows)| *rows);
-        charts.chain(curves).fold(FIXED_ROWS, u16::saturating_add)
+        charts
+            .chain(curves)
+            .fold(FIXED_ROWS + u16::from(!self.path.steps.is_empty()), u16::saturating_add)
     }
 
     /// Returns the rows that they take.

@@ -18,6 +18,7 @@ pub(super) struct Timeline {
     pub slowest: SlowestList,
     /// The arrow keys move in the list of slowest spans, and not in the charts.
     pub is_in_list: bool,
+    pub lights_critical_path: bool,
     pub drag: Option<Drag>,
 }
 

@@ -2,6 +2,8 @@
 #![cfg(unix)]
 
 mod every_job;
+#[cfg(target_os = "linux")]
+mod graph;
 mod project;
 mod same_build;
 

@@ -20,7 +20,7 @@ use tempfile::TempDir;
 use super::attach::Connections;
 use super::child::{self, Child, Streams};
 use crate::source::cargo;
-use crate::source::processes::{Clock, Tree};
+use crate::source::processes::{Clock, Trace, Tree};
 use acceptor::Acceptor;
 use outside::Outside;
 use supervisor::Supervisor;
@@ -70,6 +70,9 @@ pub fn start(
     let (child, mut running) = child::spawn(command, streams, trace_clock, &sender)
         .with_context(|| format!("cannot start `{}`", launch.program.to_string_lossy()))?;
     let stacks = connections.stacks().clone();
+    if let Some(tracer) = running.trace.as_mut().and_then(Trace::share) {
+        stacks.use_tracer(tracer);
+    }
     stacks.add_process(child.pid());
     let stream = connections.new_stream();
     let tree = Tree::new(child.pid(), &[], clock, running.trace.take());

@@ -6,7 +6,7 @@ use crossterm::event::KeyCode::{
 };
 use crossterm::event::{KeyEvent, KeyModifiers};
 
-use super::{counters, memory, output, phases};
+use super::{counters, jobs, memory, output, phases};
 use crate::ui::Action::{self, *};
 use crate::ui::Direction::{Back, Forward};
 use crate::ui::{Ui, ViewId};
@@ -96,6 +96,7 @@ const OVERVIEW: ViewId = ViewId::OVERVIEW;
 const PHASES: ViewId = phases::VIEW.id;
 const COUNTERS: ViewId = counters::VIEW.id;
 const MEMORY: ViewId = memory::VIEW.id;
+const JOBS: ViewId = jobs::VIEW.id;
 const CODE: ViewId = ViewId::CODE;
 const THREADS: ViewId = ViewId::THREADS;
 const TIMELINE: ViewId = ViewId::TIMELINE;
@@ -168,6 +169,8 @@ const BINDINGS: &[Binding] = &[
     bind("Space", "play or pause", &[(Char(' '), Pause)]).only(Replay).hints(&[(Seeking, 10, "play")]),
     bind("< >", "slower or faster", &[(Char('<'), Speed(Back)), (Char('>'), Speed(Forward))]).only(Replay),
     bind("[ ]", "to the start or the end", &[(Char('['), Rewind(Back)), (Char(']'), Rewind(Forward))]).only(Replay),
+    bind("m", "all jobs or the critical path", &[(Char('m'), Summary)]).only(In(JOBS)).hints(&[(In(JOBS), 30, "jobs or path")]),
+    bind("Enter", "the job's phases", &[(Enter, Open)]).only(In(JOBS)).hints(&[(In(JOBS), 30, "its phases")]),
     bind("d", "down into the native code", &[(Char('d'), ShowCode)]).hints(&[(InFocus, 35, "code")]),
     bind("t", "where each thread is now", &[(Char('t'), ShowThreads)])
         .hints(&[(In(CODE), 45, "threads"), (In(THREADS), 30, "look again")]),

@@ -6,6 +6,7 @@
 mod axis;
 mod bar;
 mod baseline;
+mod build_panels;
 mod canvas;
 mod choices;
 mod code;
@@ -17,6 +18,7 @@ mod functions;
 mod graph;
 mod header;
 mod interface;
+mod jobs;
 pub mod keys;
 mod layout;
 mod look;

@@ -4,7 +4,7 @@ use phasetop_analysis::model::Model;
 use phasetop_analysis::report::Selection;
 
 use super::interface::{View, ViewKind};
-use super::{code, counters, memory, output, overview, phases, threads, timeline};
+use super::{code, counters, jobs, memory, output, overview, phases, threads, timeline};
 use crate::ui::{Ui, ViewId};
 
 /// Every view, in the order of their tabs.
@@ -15,6 +15,7 @@ const VIEWS: &[ViewKind] = &[
     memory::VIEW,
     output::VIEW,
     timeline::VIEW,
+    jobs::VIEW,
     code::VIEW,
     threads::VIEW,
 ];

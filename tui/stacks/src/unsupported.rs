@@ -4,11 +4,31 @@ use crate::sample::{Frame, Options, ProcessId, Round, Scope, ThreadDump, Unsuppo
 
 pub const IS_SUPPORTED: bool = false;
 
+pub trait Tracer: Send {
+    fn request_stop(&mut self, request: StopRequest);
+}
+
+pub enum StopRequest {}
+
+impl StopRequest {
+    pub fn thread(&self) -> crate::sample::ThreadId {
+        match *self {}
+    }
+
+    pub fn fulfil(self) {
+        match self {}
+    }
+}
+
 pub enum Sampler {}
 
 impl Sampler {
     pub fn new(_: Options) -> Result<Self, Unsupported> {
         Err(Unsupported)
+    }
+
+    pub fn use_tracer(&mut self, _: Box<dyn Tracer>) {
+        match *self {}
     }
 
     pub fn add_process(&mut self, _: ProcessId, _: Scope) {

@@ -1,5 +1,6 @@
 //! Everything that is worked out from a build's jobs at one moment.
 
+use std::cmp::Reverse;
 use std::fmt;
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -97,6 +98,11 @@ impl BuildAnalysis {
         }
     }
 
+    /// For a run that began later than the moment from which the build's times count.
+    pub fn with_length(self, length: Nanos) -> Self {
+        Self { length, ..self }
+    }
+
     /// Each job with its duration and its weighted time.
     pub fn jobs(&self) -> impl ExactSizeIterator<Item = (&Job, Nanos, Nanos)> {
         let times = self.periods.iter().zip(&self.occupancy.weighted);
@@ -123,6 +129,12 @@ impl BuildAnalysis {
         self.occupancy.slots
     }
 
+    /// The share of all the slots' time in which they had a job.
+    pub fn slot_use(&self) -> f64 {
+        let work: Nanos = self.periods.iter().map(|period| period.duration()).sum();
+        work.share_of(self.length.scaled(self.slots().into()))
+    }
+
     /// The stretches with the most idle time, in order, each with the job that it waited for.
     pub fn idle_stretches(&self) -> impl Iterator<Item = (IdleStretch, Option<&Job>)> {
         (self.occupancy.idle_stretches.iter())
@@ -136,6 +148,19 @@ impl BuildAnalysis {
             duration: link.duration,
             potential: link.potential,
         })
+    }
+
+    /// The `most` steps with the highest potential, from first to last.
+    pub fn weightiest_steps(&self, most: usize) -> Vec<CriticalStep<'_>> {
+        let mut steps: Vec<(usize, CriticalStep<'_>)> = self.critical_path().enumerate().collect();
+        if most < steps.len() {
+            steps.select_nth_unstable_by_key(most, |(at, it)| {
+                (Reverse((it.potential, it.duration)), *at)
+            });
+            steps.truncate(most);
+            steps.sort_unstable_by_key(|&(position, _)| position);
+        }
+        steps.into_iter().map(|(_, step)| step).collect()
     }
 
     pub fn critical_length(&self) -> Nanos {

@@ -5,6 +5,7 @@ use phasetop_ledger::{Nanos, Quality};
 
 use super::analysis::BuildAnalysis;
 use super::forecast::Forecast;
+use super::occupancy::IdleStretch;
 use crate::units::{bytes, counted, duration, percent, signal_name};
 use crate::value::marked;
 
@@ -32,6 +33,16 @@ impl BuildAnalysis {
             GraphSource::ReportedPath => "as the build tool reported it",
         };
         format!("{length} in {jobs}, {share} of the run · {source}")
+    }
+}
+
+impl IdleStretch {
+    /// What a stretch waited for, if that was no job.
+    pub const NO_JOB: &str = "(no job was seen running)";
+
+    /// How many slots were idle, on average.
+    pub fn idle_slots(self) -> f64 {
+        self.idle.share_of(self.duration)
     }
 }
 

@@ -2,7 +2,9 @@
 //!
 //! A new kind is a [`Kind`] in [`KINDS`]. Statistics, patterns and every output format follow.
 
-use phasetop_ledger::{PathId, Quality, Unit};
+use std::collections::BTreeMap;
+
+use phasetop_ledger::{Nanos, PathId, Quality, Unit};
 use serde::{Serialize, Serializer};
 
 use super::quantity::Quantity;
@@ -10,7 +12,7 @@ use super::series::Reading;
 use crate::columns::{Column, Listing, SELF, TOTAL, Totals};
 use crate::model::{FunctionQuery, Model, Ranking, Summary, Timer};
 
-pub static KINDS: &[&Kind] = &[&RUN, &PHASE, &FUNCTION, &COUNTER];
+pub static KINDS: &[&Kind] = &[&RUN, &PHASE, &JOB, &FUNCTION, &COUNTER];
 
 #[derive(Debug)]
 pub struct Kind {
@@ -93,6 +95,28 @@ pub static FUNCTION: Kind = Kind {
         let rows = functions.rows.iter().map(|function| (&*function.name, function.totals()));
         let missing = if functions.other.is_some() { Reading::Unknown } else { Reading::Absent };
         read_column(head.quantity.column(Listing::Functions), rows, missing)
+    },
+};
+
+/// The jobs of a build. Those of one name are added up.
+pub static JOB: Kind = Kind {
+    word: "job",
+    json_key: "jobs",
+    title: "Jobs",
+    is_checked: false,
+    tables: |_| vec![TableHead::exact(&JOB, Quantity::Time, Unit::Nanos)],
+    read: |_, Source { model, .. }| {
+        let mut sums: BTreeMap<&str, (Nanos, Quality)> = BTreeMap::new();
+        for (job, time, _) in model.build().jobs() {
+            let sum = sums.entry(&job.name).or_default();
+            *sum = (sum.0 + time, sum.1.combine(job.quality));
+        }
+        let has_all = model.build_log().summary().left_out == 0;
+        let missing = if has_all && !sums.is_empty() { Reading::Absent } else { Reading::Unknown };
+        let rows = sums
+            .into_iter()
+            .map(|(name, (time, quality))| (name.into(), Reading::Known(time.0, quality)));
+        Readings { rows: rows.collect(), missing }
     },
 };
 

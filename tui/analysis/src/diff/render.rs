@@ -1,8 +1,12 @@
 //! A comparison as plain text, or as Markdown. Both lead with the verdict.
 
+use foldhash::HashSet;
+
 use super::comparison::Diff;
 use super::figures;
 use super::judge::Standing;
+use super::kinds::{FUNCTION, JOB};
+use super::quantity::Quantity;
 use super::row::{Row, State};
 use super::summary::Summary;
 use crate::report::Table;
@@ -39,9 +43,19 @@ fn note(diff: &Diff, row: &Row) -> String {
 
 /// Each table's title and cells. Neighbours with one title, as the run's rows are, make one table.
 fn tables(diff: &Diff) -> Vec<(String, Vec<[String; 8]>)> {
+    // Where no probe connects, a build's jobs are its functions too, and need only one row each.
+    let rows = diff.tables.iter().flat_map(|table| &table.rows);
+    let jobs: HashSet<&str> = rows.filter(|row| *row.kind == JOB).map(|row| &*row.name).collect();
+    let repeats_job = |row: &Row| {
+        *row.kind == FUNCTION
+            && row.measure == Quantity::Time
+            && !row.checked
+            && jobs.contains(&*row.name)
+    };
     let groups = diff.tables.chunk_by(|first, next| first.head.title() == next.head.title());
     let tables = groups.map(|group| {
-        let rows = group.iter().flat_map(|table| &table.rows).map(|row| cells(diff, row));
+        let rows = group.iter().flat_map(|table| &table.rows);
+        let rows = rows.filter(|row| !repeats_job(row)).map(|row| cells(diff, row));
         (group[0].head.title(), rows.collect::<Vec<_>>())
     });
     tables.filter(|(_, rows)| !rows.is_empty()).collect()

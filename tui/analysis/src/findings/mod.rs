@@ -1,5 +1,6 @@
 //! The few plain sentences with which a report or a page opens. Each is drawn from the numbers by a rule.
 
+mod build;
 mod code;
 mod finding;
 mod memory;

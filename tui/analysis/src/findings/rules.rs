@@ -1,7 +1,7 @@
 //! The table of rules. A new kind of finding is a function and a row here.
 
 use super::finding::Finding;
-use super::{code, memory, time, workers};
+use super::{build, code, memory, time, workers};
 use crate::model::Model;
 
 const MOST_FINDINGS: usize = 5;
@@ -10,6 +10,8 @@ const MOST_FINDINGS: usize = 5;
 type Rule = fn(&Model) -> Option<Finding>;
 
 const RULES: &[Rule] = &[
+    build::first_failure,
+    build::what_bounds_the_build,
     time::dominant_function,
     time::dominant_phase,
     time::outlying_span,

@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, OnceLock};
 
-use phasetop_ledger::build::{Exit, GraphSource, Kill};
+use phasetop_ledger::build::{Exit, GraphSource, Job, Kill};
 use phasetop_ledger::totals::FunctionTimes;
-use phasetop_ledger::{Measure, Message, Nanos, Quality};
+use phasetop_ledger::{Measure, Message, Nanos, Pid, Quality};
 
+use super::process::Process;
 use super::span::{Span, SpanSubject};
 use super::state::Model;
 use super::status::Status;
@@ -46,7 +47,9 @@ impl Model {
                 GraphSource::Timing => self.declared_build(),
                 _ => None,
             };
-            Arc::new(BuildAnalysis::of(log.as_ref().unwrap_or(&self.build_log), now))
+            Arc::new(
+                BuildAnalysis::of(log.as_ref().unwrap_or(&self.build_log), now).with_length(wall),
+            )
         })
     }
 
@@ -81,6 +84,27 @@ impl Model {
         let build = self.build();
         let is_own = matches!(build.source(), GraphSource::Needs | GraphSource::Cargo);
         build.jobs().len() > 0 && (is_own || !self.is_probed())
+    }
+
+    /// The function that tells more of a job: the job itself, or else the slowest function of the
+    /// probes that ran in it.
+    pub fn function_of_job<'a>(&'a self, job: &'a Job) -> Option<&'a str> {
+        if self.are_jobs_functions() {
+            return Some(&job.name);
+        }
+        let members = self.build_log.processes().filter(|process| process.job == Some(job.id));
+        let pids: Vec<Pid> = members.map(|process| process.pid).collect();
+        let (start, end) =
+            (self.build_moment(job.start), job.end.map(|end| self.build_moment(end)));
+        // An id may have been another process's at another time.
+        let is_member = |process: &&Process| {
+            let is_then = self.offset(process) + process.ledger.now >= start
+                && end.is_none_or(|end| self.offset(process) <= end);
+            is_then && process.pid().is_some_and(|pid| pids.contains(&pid))
+        };
+        let rows =
+            self.processes().iter().filter(is_member).flat_map(|it| it.ledger.functions.rows());
+        rows.max_by_key(|row| row.total.times.cost.self_time).map(|row| row.total.name.as_str())
     }
 
     /// Gives a way to add its weighted time to the sums of a function that is a job.

@@ -7,14 +7,14 @@ use phasetop_ledger::build::{GraphSource, Job};
 use phasetop_ledger::{Bytes, Nanos, Quality};
 
 use super::table::Table;
-use crate::build::{CriticalStep, failure_text};
+use crate::build::{IdleStretch, failure_text};
 use crate::model::Model;
 use crate::text;
 use crate::units::{bytes, count, counted, duration, or_unknown, percent};
 use crate::value::marked;
 
 /// The table of jobs cuts a command line to so many columns. The JSON has all of it.
-const COMMAND_COLUMNS: usize = 60;
+const COMMAND_COLUMNS: usize = 48;
 /// So many of the jobs that ran at the time of a kill are listed.
 const MOST_RUNNING: usize = 64;
 
@@ -71,12 +71,10 @@ fn critical_path(model: &Model, top: usize) -> String {
     let build = model.build();
     let title = format!("Critical path: {}", build.path_summary());
     let mut table = Table::new(title, &[">start", ">time", ">potential", "job"]);
-    let mut steps: Vec<(usize, CriticalStep<'_>)> = build.critical_path().enumerate().collect();
-    steps.sort_by_key(|(_, step)| Reverse((step.potential, step.duration)));
-    let hidden = steps.split_off(top.min(steps.len())).len();
-    steps.sort_by_key(|&(position, _)| position);
+    let steps = build.weightiest_steps(top);
+    let hidden = build.critical_path().len() - steps.len();
     let potential_quality = build.potential_quality();
-    for (_, step) in steps {
+    for step in steps {
         let is_partial = step.job.end.is_some_and(|end| step.duration < end - step.job.start);
         let part = match build.path_source() {
             GraphSource::Cargo if is_partial => " (until its metadata)",
@@ -105,8 +103,8 @@ fn idle_slots(model: &Model) -> String {
         table.row([
             duration(model.build_moment(stretch.start)),
             duration(stretch.duration),
-            format!("{:.1}", stretch.idle.share_of(stretch.duration)),
-            job.map_or("(no job was seen running)".into(), |job| text::name(&job.name).into()),
+            format!("{:.1}", stretch.idle_slots()),
+            text::name(job.map_or(IdleStretch::NO_JOB, |job| &job.name)).into(),
         ]);
     }
     table.render()

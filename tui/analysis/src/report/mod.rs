@@ -123,7 +123,7 @@ fn text_sections(
         all.extend(
             (query.kind == Some(RowKind::Header)).then(|| imported::includers(model, query)),
         );
-        all.extend(build::sections(model, selection.top_or(DEFAULT_TOP)));
+        all.extend(build::sections(model, selection.top_or(DEFAULT_TOP / 2)));
         all.extend([timers, counters]);
         all.extend([code_in(None), stacks::code_by_phase(model), stacks::thread_stacks(model)]);
         all.extend([

@@ -22,6 +22,12 @@ const PERIOD: Duration = Duration::from_millis(10);
 /// Processes cannot be traced on this system.
 pub enum Trace {}
 
+impl Trace {
+    pub fn share(&mut self) -> Option<Box<dyn phasetop_stacks::Tracer>> {
+        match *self {}
+    }
+}
+
 pub struct Scanner {
     system: Option<System>,
     root: Pid,

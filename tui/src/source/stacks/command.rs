@@ -7,6 +7,8 @@ use phasetop_ledger::{Pid, StreamId};
 use phasetop_protocol::socket::Stream;
 
 pub enum Command {
+    /// The processes are traced already, and threads must be stopped through their tracer.
+    UseTracer(Box<dyn phasetop_stacks::Tracer>),
     AddProcess(Pid),
     AddProbe {
         pid: Pid,

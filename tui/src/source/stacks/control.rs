@@ -33,6 +33,11 @@ impl Stacks {
         self.0.is_some()
     }
 
+    /// Call it before adding a process that `tracer` traces.
+    pub fn use_tracer(&self, tracer: Box<dyn phasetop_stacks::Tracer>) {
+        self.send(Command::UseTracer(tracer));
+    }
+
     /// Has a process sampled, with all that it starts.
     pub fn add_process(&self, pid: Pid) {
         self.send(Command::AddProcess(pid));

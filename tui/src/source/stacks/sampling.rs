@@ -130,6 +130,11 @@ impl Sampling {
 
     fn obey(&mut self, command: Command) {
         match command {
+            Command::UseTracer(tracer) => {
+                if let Ok(sampler) = &mut self.sampler {
+                    sampler.use_tracer(tracer);
+                }
+            }
             Command::AddProcess(pid) => self.add_to_sampler(pid, false),
             Command::AddProbe { pid, stream, connection } => {
                 self.questions.add_probe(pid, stream, connection);

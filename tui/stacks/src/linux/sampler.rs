@@ -29,19 +29,19 @@ pub struct Sampler {
 
 impl Sampler {
     pub fn new(options: Options) -> Result<Self, Unsupported> {
-        Ok(Self::with_tracer(options, Box::new(BriefTracer::default())))
-    }
-
-    /// A sampler for processes that `tracer` traces already.
-    pub fn with_tracer(options: Options, tracer: Box<dyn Tracer>) -> Self {
         let tools = Tools {
             options,
-            tracer,
+            tracer: Box::new(BriefTracer::default()),
             unwinder: Default::default(),
             notices: Default::default(),
             samples: Vec::new(),
         };
-        Self { tools, processes: BTreeMap::new(), surveyed: None }
+        Ok(Self { tools, processes: BTreeMap::new(), surveyed: None })
+    }
+
+    /// Stops threads through `tracer` from now on, which traces the processes already.
+    pub fn use_tracer(&mut self, tracer: Box<dyn Tracer>) {
+        self.tools.tracer = tracer;
     }
 
     /// Samples a process until it ends. If it is sampled already, its scope is widened. The calling

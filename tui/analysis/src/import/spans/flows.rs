@@ -4,17 +4,10 @@ use foldhash::HashMap;
 use phasetop_ledger::build::{Dependency, GraphSource};
 use phasetop_ledger::{JobId, Nanos};
 
+use super::arrows::{Bound, arrows};
 use super::jobs::{ImportedJob, Jobs};
-use super::run::{Flow, FlowPoint, Moment, Run, Span};
+use super::run::{Moment, Run};
 use crate::build::job_spans;
-
-/// A point of a flow, and the span that it is bound to.
-#[derive(Clone, Copy)]
-struct Bound {
-    worker: usize,
-    span: usize,
-    time: Moment,
-}
 
 /// Gives no jobs if no flow leads from one span to another.
 pub fn jobs_of_flows(run: &Run) -> Jobs {
@@ -72,8 +65,8 @@ fn link(jobs: &mut Vec<ImportedJob>, mut links: Vec<[(usize, Moment); 2]>) {
         };
         let (source, mut target) = (part_at(from, sent), part_at(to, received));
         last_link.insert(source, sent);
-        if jobs[target].start < sent && received <= jobs[target].end {
-            let resumed = received.max(sent);
+        if jobs[target].start < sent && (sent..=jobs[target].end).contains(&received) {
+            let resumed = received;
             if let Some(&paused) = last_link.get(&target) {
                 let needs = Some(vec![Dependency::on_end_of(JobId(target as u32))]);
                 jobs.push(ImportedJob { start: resumed, needs, ..jobs[target] });
@@ -96,62 +89,4 @@ fn link(jobs: &mut Vec<ImportedJob>, mut links: Vec<[(usize, Moment); 2]>) {
         let need = Dependency { job: JobId(source as u32), ready_after };
         jobs[target].needs.get_or_insert_default().push(need);
     }
-}
-
-/// Each pair of points that follow each other in a flow.
-fn arrows(run: &Run) -> Vec<[Bound; 2]> {
-    let mut flows = run.flows.clone();
-    // An id is used again only after its flow has ended, but a file's events may be in any order.
-    flows.sort_by_key(|flow| flow.time.saturating_add(run.workers[flow.worker].shift));
-    flows.sort_by_key(|flow| flow.id);
-    let mut parents: HashMap<usize, Vec<Option<usize>>> = HashMap::default();
-    let mut arrows = Vec::new();
-    for points in flows.chunk_by_mut(|a, b| a.id == b.id) {
-        if let [first, second] = points
-            && second.point == FlowPoint::Start
-        {
-            std::mem::swap(first, second);
-        }
-        let mut latest: Option<Bound> = None;
-        for flow in points {
-            let spans = &run.workers[flow.worker].spans;
-            let parents = parents.entry(flow.worker).or_insert_with(|| parents_of(spans));
-            let bound = bind(flow, spans, parents).map(|span| Bound {
-                worker: flow.worker,
-                span,
-                time: flow.time,
-            });
-            if flow.point != FlowPoint::Start {
-                arrows.extend(latest.zip(bound).map(<[Bound; 2]>::from));
-            }
-            latest = match flow.point {
-                FlowPoint::Start => bound,
-                FlowPoint::Step => bound.or(latest),
-                // Some producers end one flow in several spans.
-                FlowPoint::EndInEnclosing | FlowPoint::EndInNext => latest,
-            };
-        }
-    }
-    arrows
-}
-
-fn parents_of(spans: &[Span]) -> Vec<Option<usize>> {
-    let mut open: Vec<usize> = Vec::new();
-    let parent_of = |(index, span): (usize, &Span)| {
-        while open.pop_if(|outer| spans[*outer].end < span.end).is_some() {}
-        let parent = open.last().copied();
-        open.push(index);
-        parent
-    };
-    spans.iter().enumerate().map(parent_of).collect()
-}
-
-/// The span that a point belongs to, as the Trace Event format lays down.
-fn bind(flow: &Flow, spans: &[Span], parents: &[Option<usize>]) -> Option<usize> {
-    if flow.point == FlowPoint::EndInNext {
-        let next = spans.partition_point(|span| span.start < flow.time);
-        return (next < spans.len()).then_some(next);
-    }
-    let latest = spans.partition_point(|span| span.start <= flow.time).checked_sub(1);
-    std::iter::successors(latest, |&span| parents[span]).find(|&span| spans[span].end >= flow.time)
 }

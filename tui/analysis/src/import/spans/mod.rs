@@ -1,5 +1,6 @@
 //! What an importer of spans makes of its input, for the player to turn into messages.
 
+mod arrows;
 mod flows;
 mod jobs;
 mod names;

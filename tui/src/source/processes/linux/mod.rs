@@ -6,6 +6,7 @@ mod procfs;
 mod ptrace;
 mod scanner;
 mod sequence;
+mod stops;
 mod trace;
 mod tracer;
 

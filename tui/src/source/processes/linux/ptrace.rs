@@ -51,6 +51,11 @@ pub fn seize(pid: Pid) -> io::Result<()> {
     request(libc::PTRACE_SEIZE as c_long, pid, FORKS_AND_EXECS)
 }
 
+/// Makes a running tracee stop.
+pub fn interrupt(thread: Pid) -> io::Result<()> {
+    request(libc::PTRACE_INTERRUPT as c_long, thread, 0)
+}
+
 /// Lets a tracee do what it would have done without us. It fails only if that has been killed,
 /// which a later report tells of.
 pub fn resume(thread: Pid, stop: Stop) {

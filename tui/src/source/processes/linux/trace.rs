@@ -10,6 +10,7 @@ use std::time::Duration;
 use phasetop_ledger::Pid;
 
 use super::ptrace::{self, Report};
+use super::stops::{SharedTracer, StopQueue};
 use super::tracer::Tracer;
 use crate::source::processes::clock::Clock;
 use crate::source::processes::members::{Change, ChangeKind, Members};
@@ -25,9 +26,15 @@ pub struct Trace {
     changes: Receiver<Change>,
     /// It gets one message when the command has ended.
     end: Receiver<()>,
+    shared: Option<SharedTracer>,
 }
 
 impl Trace {
+    /// The tracer, as the sampler of stacks must use it for the command's processes.
+    pub fn share(&mut self) -> Option<Box<dyn phasetop_stacks::Tracer>> {
+        Some(Box::new(self.shared.take()?))
+    }
+
     pub(super) fn wait_for_end(&self, patience: Duration) {
         if self.end.recv_timeout(patience) == Err(RecvTimeoutError::Disconnected) {
             thread::sleep(patience);
@@ -58,6 +65,8 @@ pub fn spawn_traced(
     wait_for_tracer_before_exec(&mut command, id_writer, verdict_reader);
     let ((change_sender, changes), (status_sender, statuses)) = (mpsc::channel(), mpsc::channel());
     let ((end_sender, end), (start_sender, start)) = (mpsc::channel(), mpsc::channel());
+    let stops = StopQueue::default();
+    let queue = stops.clone();
     let tracer = thread::Builder::new().name("tracer".into()).spawn(move || {
         let root = seize_child(ids, verdicts)?;
         let mut tracer = Tracer::new(root, clock, change_sender, status_sender);
@@ -72,7 +81,7 @@ pub fn spawn_traced(
                 tracer.serve(thread, stop);
             }
         }
-        tracer.run();
+        tracer.run(&stops);
         let _ = end_sender.send(());
         Ok(())
     })?;
@@ -82,7 +91,11 @@ pub fn spawn_traced(
     match child {
         Ok(child) => {
             let _ = start_sender.send(());
-            Ok((child, statuses, Trace { changes, end }))
+            Ok((
+                child,
+                statuses,
+                Trace { changes, end, shared: Some(SharedTracer::new(queue, tracer)) },
+            ))
         }
         Err(error) => {
             drop(start_sender);

@@ -4,14 +4,17 @@
 //! the kernel lets go of whatever the command has left running.
 
 use std::io::ErrorKind;
+use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::mpsc::Sender;
 
 use foldhash::{HashMap, HashSet};
 use phasetop_ledger::{Pid, Quality};
+use phasetop_stacks::StopRequest;
 
 use super::procfs;
 use super::ptrace::{self, Report, Stop};
+use super::stops::StopQueue;
 use crate::source::processes::clock::Clock;
 use crate::source::processes::members::{Change, ChangeKind, Program, Reading};
 use crate::source::processes::usage::Usage;
@@ -25,6 +28,8 @@ pub struct Tracer {
     processes: HashMap<Pid, Reading>,
     /// The tracees that are not the first thread of a process.
     threads: HashSet<Pid>,
+    /// The threads that have been interrupted for the sampler of stacks.
+    interrupted: HashMap<Pid, StopRequest>,
 }
 
 impl Tracer {
@@ -35,13 +40,19 @@ impl Tracer {
         changes: Sender<Change>,
         statuses: Sender<(ExitStatus, Usage)>,
     ) -> Self {
-        let (processes, threads) = Default::default();
-        Self { root, clock, changes, statuses, processes, threads }
+        let (processes, threads, interrupted) = Default::default();
+        Self { root, clock, changes, statuses, processes, threads, interrupted }
     }
 
     /// Serves the tracees until the command has ended.
-    pub fn run(mut self) {
+    pub fn run(mut self, stops: &StopQueue) {
         loop {
+            for request in stops.take() {
+                let thread = Pid(request.thread().0);
+                if ptrace::interrupt(thread).is_ok() {
+                    self.interrupted.insert(thread, request);
+                }
+            }
             match ptrace::next_report() {
                 Ok(Some((thread, Report::Stopped(stop)))) => self.serve(thread, stop),
                 Ok(Some((thread, Report::Ended))) => {
@@ -71,6 +82,9 @@ impl Tracer {
             (Stop::Exiting, Some(reading)) => _ = procfs::read_memory(thread, reading),
             _ => {}
         }
+        if let Some(request) = self.interrupted.remove(&thread) {
+            request.fulfil();
+        }
         ptrace::resume(thread, stop);
         if let Some(status) = ptrace::job_control_status(stop).filter(|_| thread == self.root) {
             let _ = self.statuses.send((status, Usage::default()));
@@ -94,13 +108,13 @@ impl Tracer {
 
     fn reap(&mut self, thread: Pid) {
         self.threads.remove(&thread);
+        self.interrupted.remove(&thread);
         let reading = self.processes.remove(&thread);
         let reading = reading.map(|reading| Reading { cpu: procfs::cpu(thread), ..reading });
         // The time is taken first, because the parent may start its next job at once.
         let (time, outcome) = (self.clock.now(), ptrace::reap(thread));
         if let Some(reading) = reading {
-            let status =
-                outcome.map(|(status, _)| std::os::unix::process::ExitStatusExt::into_raw(status));
+            let status = outcome.map(|(status, _)| status.into_raw());
             let kind = ChangeKind::Ended { exit: status.and_then(procfs::exit_of), reading };
             let _ = self.changes.send(Change { pid: thread, time, quality: Quality::Exact, kind });
         }

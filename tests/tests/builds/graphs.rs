@@ -1,0 +1,83 @@
+//! Real dependencies: from `needs`, and from the flows of a trace.
+
+use phasetop_tests::{Sandbox, example, number, rows};
+use serde_json::{Value, json};
+
+use crate::{names, report, sandbox_with};
+
+#[test]
+fn calls_of_needs_give_the_chain_of_a_run_on_one_thread() {
+    let built = report(&Sandbox::default(), &["--forecast", "1,2", "--", &example("needs")], 0);
+    assert_eq!(names(&built["critical_path"]), ["parse", "check", "emit"]);
+    assert_eq!((&built["critical_path_source"], &built["warnings"]), (&json!("needs"), &json!([])));
+    let [one, two] = [0, 1].map(|index| number(&built["forecasts"][index]["wall_ns"]));
+    assert_eq!(one, number(&built["wall_ns"]));
+    assert!(one - two >= 299_000_000);
+}
+
+/// Spans are a name, a thread, a start and an end. Flows are a thread and a moment at each end. All
+/// times are in milliseconds.
+fn trace(spans: &[(&str, u32, u64, u64)], flows: &[[(u32, u64); 2]]) -> Value {
+    let mut events = Vec::new();
+    for &(name, tid, start, end) in spans {
+        let (ts, dur) = (start * 1000, (end - start) * 1000);
+        events.push(json!({"ph": "X", "name": name, "pid": 1, "tid": tid, "ts": ts, "dur": dur}));
+    }
+    for (id, ends) in flows.iter().enumerate() {
+        for (phase, (tid, time)) in ["s", "f"].into_iter().zip(ends) {
+            let ts = time * 1000;
+            events.push(json!({"ph": phase, "bp": "e", "id": id, "name": "needs", "cat": "c", "pid": 1, "tid": tid, "ts": ts}));
+        }
+    }
+    let sandbox = sandbox_with(&[("trace.json", &Value::from(events).to_string())]);
+    report(&sandbox, &["--forecast", "2", "trace.json"], 0)
+}
+
+/// Each step's name, duration and potential, in milliseconds.
+fn path(report: &Value) -> Vec<(&str, u64, u64)> {
+    let steps = rows(&report["critical_path"]).iter();
+    let milliseconds = |value| number(value) / 1_000_000;
+    steps
+        .map(|it| {
+            (
+                it["name"].as_str().unwrap(),
+                milliseconds(&it["duration_ns"]),
+                milliseconds(&it["potential_ns"]),
+            )
+        })
+        .collect()
+}
+
+#[test]
+fn flows_give_the_chain_wherever_in_its_span_each_starts() {
+    let spans = [
+        ("main", 1, 0, 1200),
+        ("slow", 1, 0, 500),
+        ("a", 1, 500, 800),
+        ("b", 1, 800, 1100),
+        ("link", 1, 1100, 1200),
+    ];
+    // One flow starts at the moment at which the span that it leads to does.
+    let built =
+        trace(&spans, &[[(1, 500), (1, 800)], [(1, 1100), (1, 1100)], [(1, 250), (1, 1150)]]);
+    assert_eq!(path(&built), [("a", 300, 100), ("b", 300, 100), ("link", 100, 100)]);
+    assert_eq!(built["forecasts"][0]["wall_ns"], 700_000_000);
+}
+
+#[test]
+fn a_thread_that_starts_a_task_and_joins_it_is_no_cycle() {
+    let built = trace(
+        &[("main", 1, 0, 1000), ("task", 2, 100, 900)],
+        &[[(1, 100), (2, 100)], [(2, 900), (1, 900)]],
+    );
+    assert_eq!(path(&built), [("main", 100, 100), ("task", 800, 800), ("main", 100, 100)]);
+    assert_eq!(built["warnings"], json!([]));
+}
+
+#[test]
+fn flows_in_a_cycle_give_a_path_and_a_warning() {
+    let built =
+        trace(&[("a", 1, 0, 100), ("b", 2, 100, 300)], &[[(1, 50), (2, 150)], [(2, 200), (1, 60)]]);
+    assert_eq!(names(&built["critical_path"]), ["a", "b"]);
+    assert!(built["warnings"].to_string().contains("cycle"));
+}

@@ -57,11 +57,14 @@ fn flows_give_the_chain_wherever_in_its_span_each_starts() {
         ("b", 1, 800, 1100),
         ("link", 1, 1100, 1200),
     ];
-    // One flow starts at the moment at which the span that it leads to does.
-    let built =
-        trace(&spans, &[[(1, 500), (1, 800)], [(1, 1100), (1, 1100)], [(1, 250), (1, 1150)]]);
-    assert_eq!(path(&built), [("a", 300, 100), ("b", 300, 100), ("link", 100, 100)]);
-    assert_eq!(built["forecasts"][0]["wall_ns"], 700_000_000);
+    let at_starts = [[(1, 500), (1, 800)], [(1, 800), (1, 1100)], [(1, 0), (1, 1100)]];
+    let in_middles = [[(1, 650), (1, 950)], [(1, 950), (1, 1150)], [(1, 250), (1, 1150)]];
+    let at_ends = [[(1, 800), (1, 800)], [(1, 1100), (1, 1100)], [(1, 500), (1, 1100)]];
+    for flows in [at_starts, in_middles, at_ends] {
+        let built = trace(&spans, &flows);
+        assert_eq!(path(&built), [("a", 300, 100), ("b", 300, 100), ("link", 100, 100)]);
+        assert_eq!(built["forecasts"][0]["wall_ns"], 700_000_000);
+    }
 }
 
 #[test]

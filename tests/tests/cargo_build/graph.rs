@@ -22,6 +22,7 @@ fn the_critical_path_leads_through_a_build_script_and_the_metadata_of_a_library(
         rows(&report["critical_path"]).iter().map(|step| step["name"].as_str().unwrap()).collect();
     assert_eq!(path[..3], ["base (build script)", "base (build script, run)", "base"]);
     assert_eq!((path.last(), path.contains(&"aside")), (Some(&"app"), false));
+    assert_eq!((rows(&report["workers"]).len(), &report["slots"]), (1, &1.into()));
     assert_eq!(report["critical_path_source"], "cargo");
     if path.contains(&"middle") {
         let (step, function) = (&report["critical_path"][2], named(&report["functions"], "base"));

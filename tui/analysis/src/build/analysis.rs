@@ -7,17 +7,14 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use phasetop_ledger::build::{GraphSource, Job};
-use phasetop_ledger::{JobId, Nanos, Quality};
+use phasetop_ledger::{Nanos, Quality};
 
+use super::assembly;
 use super::critical_path::{self, Chain};
 use super::forecast::{self, Forecast};
-use super::graph::{Graph, GraphBuilder, Period};
+use super::graph::{Graph, Period};
 use super::log::BuildLog;
 use super::occupancy::{IdleStretch, Occupancy};
-
-/// A graph counts as real if the jobs whose dependencies are known have this share of all jobs'
-/// time. That lets a script do a little before and after the build tool.
-const REAL_SHARE: f64 = 0.95;
 
 /// One job on the critical path.
 #[derive(Clone, Copy, Debug)]
@@ -78,7 +75,7 @@ impl BuildAnalysis {
             end: job.end.unwrap_or(now).max(job.start),
         };
         let periods: Vec<Period> = jobs.iter().map(period).collect();
-        let (graph, known_share) = graph_of(log, &periods);
+        let (graph, is_mostly_known) = assembly::graph_of(log, &periods);
         let occupancy = Occupancy::of(&periods, summary.slots.unwrap_or_default());
         let mut weighted_by_name = HashMap::<String, Nanos>::default();
         for (job, &weighted) in jobs.iter().zip(&occupancy.weighted) {
@@ -92,7 +89,7 @@ impl BuildAnalysis {
             graph,
             occupancy,
             weighted_by_name,
-            has_real_graph: summary.graph != GraphSource::Timing && known_share >= REAL_SHARE,
+            has_real_graph: summary.graph != GraphSource::Timing && is_mostly_known,
             is_whole: summary.left_out == 0,
             length: now,
         }
@@ -206,45 +203,4 @@ impl BuildAnalysis {
         // While no job ran, the build tool was at work, and more slots would not hasten that.
         Ok(Forecast { wall: replayed.wall + (self.length - self.occupancy.busy), ..replayed })
     }
-}
-
-/// Gives the graph, and the share of the jobs' time that is in jobs whose dependencies are known.
-fn graph_of(log: &BuildLog, periods: &[Period]) -> (Graph, f64) {
-    let mut is_known = vec![false; periods.len()];
-    let mut nodes: HashMap<JobId, usize> = log.jobs().map(|job| job.id).zip(0..).collect();
-    for (job, _) in log.dependencies() {
-        if let Some(&node) = nodes.get(&job) {
-            is_known[node] = true;
-        }
-    }
-    let (known, unknown): (Vec<usize>, _) = (0..periods.len()).partition(|&job| is_known[job]);
-    let is_reported = log.summary().graph == GraphSource::ReportedPath;
-    // A job that is off the reported path must not take that path's place, however long it is.
-    let timed: Vec<Period> =
-        (periods.iter().zip(&is_known))
-            .map(|(&period, &is_known)| {
-                if is_reported && !is_known {
-                    Period { end: period.start, ..period }
-                } else {
-                    period
-                }
-            })
-            .collect();
-    let mut builder = GraphBuilder::new(&timed);
-    for (job, needs) in log.dependencies() {
-        let to = *nodes.entry(job).or_insert_with(|| builder.add_joint());
-        for need in needs {
-            let from = *nodes.entry(need.job).or_insert_with(|| builder.add_joint());
-            builder.add_edge(from, to, need.ready_after);
-        }
-    }
-    if !is_reported && !unknown.is_empty() {
-        builder.guess_edges(&(0..periods.len()).collect::<Vec<_>>(), &unknown);
-        if !known.is_empty() {
-            builder.guess_edges(&unknown, &known);
-        }
-    }
-    let time_of = |jobs: &[usize]| jobs.iter().map(|&job| periods[job].duration()).sum::<Nanos>();
-    let unknown_share = time_of(&unknown).share_of(time_of(&known) + time_of(&unknown));
-    (builder.finish(), 1.0 - unknown_share)
 }

@@ -6,6 +6,7 @@
 //! ```
 
 mod analysis;
+mod assembly;
 mod critical_path;
 mod forecast;
 mod graph;

@@ -34,6 +34,9 @@ use slot::Slot;
 use stream::BuildStream;
 use units::Units;
 
+/// How much later than it happened the end of a build script may be noticed.
+const SCRIPT_END_LATENESS: Nanos = Nanos::from_millis(15);
+
 pub struct Build {
     journal: BufReader<File>,
     /// The start of an entry whose end has not been written yet.
@@ -87,6 +90,9 @@ impl Build {
         self.stream.outlet.send(Message::Sample(sample));
         while let Some(entry) = self.next_entry() {
             let time = self.moment_of(&entry);
+            if matches!(entry.event, JobEvent::Started(_)) {
+                self.end_script_before(time);
+            }
             self.pending.push((time, entry));
         }
         self.pending.sort_by_key(|&(time, _)| time);
@@ -125,6 +131,19 @@ impl Build {
                     "a compiler's timing was lost: the temporary folder may be full",
                 )),
             }
+        }
+    }
+
+    /// A script's end is noticed a little late, while a compiler's start is exact. If the two seem
+    /// to overlap by that little, the compiler has taken the script's slot.
+    fn end_script_before(&mut self, start: Nanos) {
+        let is_late_end = |(time, line): &&mut (Nanos, JournalLine)| {
+            let is_near = (start..start + SCRIPT_END_LATENESS).contains(time);
+            is_near && matches!(line.event, JobEvent::Ended { cpu: None })
+        };
+        if let Some((time, line)) = self.pending.iter_mut().find(is_late_end) {
+            line.elapsed = line.elapsed - (*time - start);
+            *time = start;
         }
     }
 

@@ -30,9 +30,9 @@ impl BuildScripts {
             ChangeKind::Started { program, .. } | ChangeKind::Replaced(program) => {
                 (change.pid, program)
             }
-            ChangeKind::Ended { reading, .. } => {
+            ChangeKind::Ended { .. } => {
                 let elapsed = change.time - self.running.remove(&change.pid)?;
-                let event = JobEvent::Ended { cpu: reading.cpu };
+                let event = JobEvent::Ended { cpu: None };
                 return Some(JournalLine { pid: change.pid, elapsed, event });
             }
         };

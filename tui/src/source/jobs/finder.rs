@@ -199,7 +199,7 @@ impl JobFinder {
         let is_subshell = program.is_fork && Tool::of(&program.words[0]) == Tool::Shell;
         let job = match purpose {
             _ if edge.is_some() => edge?,
-            Purpose::StartsJobs => return None,
+            Purpose::StartsJobs | Purpose::Asks => return None,
             Purpose::Other if pid == self.root || is_subshell => return None,
             _ => open(&mut self.roster, &name),
         };

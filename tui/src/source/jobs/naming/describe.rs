@@ -16,6 +16,8 @@ const MOST_SHELLS: u32 = 4;
 pub enum Purpose {
     /// It is a build tool, or a shell that runs one or that compiles several files.
     StartsJobs,
+    /// It asks rustc for its version or its settings, as cargo does before each build.
+    Asks,
     Compiles,
     Links,
     Other,
@@ -71,6 +73,7 @@ impl Namer {
                 Purpose::StartsJobs
             }
             (_, Rank::Compiles) => Purpose::Compiles,
+            (Tool::Rustc, _) => Purpose::Asks,
             (_, Rank::Links) => Purpose::Links,
             _ => Purpose::Other,
         };

@@ -1,0 +1,59 @@
+//! Makes a graph of the dependencies in a log, and guesses those that it lacks from timing.
+
+use foldhash::HashMap;
+use phasetop_ledger::build::GraphSource;
+use phasetop_ledger::{JobId, Nanos};
+
+use super::graph::{Graph, GraphBuilder, Period};
+use super::log::BuildLog;
+
+/// The share of time that jobs with known dependencies must have for the graph to count as real:
+/// among the jobs of their own part of the build, and among all. The second is lower, so that a
+/// script may configure before the build tool runs, and test afterwards.
+const SHARE_OF_OWN_PART: f64 = 0.95;
+const SHARE_OF_ALL: f64 = 0.5;
+
+/// `periods` are those of the log's jobs, in order. It also says whether the graph counts as real.
+pub fn graph_of(log: &BuildLog, periods: &[Period]) -> (Graph, bool) {
+    let mut is_known = vec![false; periods.len()];
+    let mut nodes: HashMap<JobId, usize> = log.jobs().map(|job| job.id).zip(0..).collect();
+    for (job, _) in log.dependencies() {
+        if let Some(&node) = nodes.get(&job) {
+            is_known[node] = true;
+        }
+    }
+    let (known, unknown): (Vec<usize>, _) = (0..periods.len()).partition(|&job| is_known[job]);
+    let is_reported = log.summary().graph == GraphSource::ReportedPath;
+    let mut timed = periods.to_vec();
+    // A job that is off the reported path must not take that path's place, however long it is.
+    for &job in unknown.iter().filter(|_| is_reported) {
+        timed[job].end = timed[job].start;
+    }
+    let mut builder = GraphBuilder::new(&timed);
+    for (job, needs) in log.dependencies() {
+        let to = *nodes.entry(job).or_insert_with(|| builder.add_joint());
+        for need in needs {
+            let from = *nodes.entry(need.job).or_insert_with(|| builder.add_joint());
+            builder.add_edge(from, to, need.ready_after);
+        }
+    }
+    if !is_reported && !unknown.is_empty() {
+        builder.guess_edges(&(0..periods.len()).collect::<Vec<_>>(), &unknown);
+        if !known.is_empty() {
+            builder.guess_edges(&unknown, &known);
+        }
+    }
+    (builder.finish(), is_mostly_known(periods, &known, &unknown))
+}
+
+fn is_mostly_known(periods: &[Period], known: &[usize], unknown: &[usize]) -> bool {
+    let known = known.iter().map(|&job| periods[job]);
+    let unknown = unknown.iter().map(|&job| periods[job]);
+    let Some(start) = known.clone().map(|job| job.start).min() else { return false };
+    let end = known.clone().map(|job| job.end).max().unwrap_or(start);
+    let among = unknown.clone().filter(|job| job.start < end && job.end > start);
+    let known_time: Nanos = known.map(Period::duration).sum();
+    let has_share = |others: Nanos, share: f64| known_time >= (known_time + others).scaled(share);
+    has_share(among.map(Period::duration).sum(), SHARE_OF_OWN_PART)
+        && has_share(unknown.map(Period::duration).sum(), SHARE_OF_ALL)
+}

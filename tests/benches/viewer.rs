@@ -1,6 +1,6 @@
 //! The real viewer on a pseudo-terminal: its CPU use, how soon it answers, and its memory.
 //!
-//! Arguments pick among `demo`, `keys`, `seek` and `day`.
+//! Arguments pick among `demo`, `keys`, `seek`, `timeline` and `day`.
 
 mod meter;
 
@@ -18,9 +18,13 @@ const TICK: Nanos = Nanos::from_millis(50);
 const TICKS_AN_HOUR: u64 = 72_000;
 
 fn main() {
-    for (name, measure) in
-        [("demo", demo as fn(&Sandbox)), ("keys", keys), ("seek", seek), ("day", day)]
-    {
+    for (name, measure) in [
+        ("demo", demo as fn(&Sandbox)),
+        ("keys", keys),
+        ("seek", seek),
+        ("timeline", timeline),
+        ("day", day),
+    ] {
         if meter::child::is_chosen(name) {
             measure(&Sandbox::default());
         }
@@ -33,6 +37,8 @@ struct Run {
     ticks: u64,
     functions_a_tick: u64,
     names: u64,
+    /// How many single spans each worker sends in a tick, at most.
+    kept_spans: usize,
 }
 
 impl Run {
@@ -58,7 +64,7 @@ impl Run {
         for tally in &mut tallies {
             let (id, name) = (tally.worker(), String::new());
             sink.send(Message::Worker(WorkerName { id, name, pid: None, started: Nanos::ZERO }));
-            tally.keep_spans(8);
+            tally.keep_spans(self.kept_spans);
         }
         let mut serial = 0;
         for tick in 0..self.ticks {
@@ -167,7 +173,8 @@ fn demo(sandbox: &Sandbox) {
 
 fn keys(sandbox: &Sandbox) {
     let mut terminal =
-        Run { workers: 256, ticks: 100, functions_a_tick: 40, names: 1_000_000 }.open(sandbox);
+        Run { workers: 256, ticks: 100, functions_a_tick: 40, names: 1_000_000, kept_spans: 8 }
+            .open(sandbox);
     let keys = [
         "j", "j", "s", "w", "b", "b", "\r", "\x1b", "2", "\r", "j", "\x1b", "1", "/", "7", "7",
         "\x1b", "+", "o",
@@ -181,7 +188,8 @@ fn keys(sandbox: &Sandbox) {
 
 fn seek(sandbox: &Sandbox) {
     let mut terminal =
-        Run { workers: 4, ticks: TICKS_AN_HOUR, functions_a_tick: 1, names: 5000 }.open(sandbox);
+        Run { workers: 4, ticks: TICKS_AN_HOUR, functions_a_tick: 1, names: 5000, kept_spans: 8 }
+            .open(sandbox);
     let clicks = (1..=20).map(|step| format!("\x1b[<0;{};47M", 20 + step * 47 % 119));
     let (median, longest) = answer_times(&mut terminal, clicks);
     let megabytes = sandbox.path().join("run").metadata().unwrap().len() / 1_000_000;
@@ -191,10 +199,37 @@ fn seek(sandbox: &Sandbox) {
     );
 }
 
+/// Ten million spans, none of them thinned by their source, on four workers and then on one.
+fn timeline(sandbox: &Sandbox) {
+    let (zoom_in, right) = (["+"; 12], "\x1b[C");
+    let keys = [
+        &["T"][..],
+        &zoom_in,
+        &[right, right, "j", ".", ".", ",", "\r", "0", "l", "j", "\r", "-", "-", "0"],
+    ]
+    .concat();
+    for (workers, ticks) in [(4, 1250), (1, 5000)] {
+        let run =
+            Run { workers, ticks, functions_a_tick: 1000, names: 200, kept_spans: usize::MAX };
+        let mut terminal = run.open(sandbox);
+        let (median, longest) = answer_times(&mut terminal, keys.iter().map(|&key| key.into()));
+        println!(
+            "ten million spans on {workers} worker(s): a key in the timeline takes {median} ms, at most {longest} ms; {} MiB",
+            rss_mib(&terminal)
+        );
+    }
+}
+
 fn day(sandbox: &Sandbox) {
     Ran::of(sandbox.command("mkfifo").arg("pipe")).expect_status(0);
     let terminal = open(sandbox, &["./pipe"]);
-    let run = Run { workers: 4, ticks: 24 * TICKS_AN_HOUR, functions_a_tick: 1, names: 50_000 };
+    let run = Run {
+        workers: 4,
+        ticks: 24 * TICKS_AN_HOUR,
+        functions_a_tick: 1,
+        names: 50_000,
+        kept_spans: 8,
+    };
     run.write(File::create(sandbox.path().join("pipe")).unwrap(), |ticks| {
         if [1, 6, 12, 24].map(|hours| hours * TICKS_AN_HOUR).contains(&ticks) {
             println!("a simulated day, hour {}: {} MiB", ticks / TICKS_AN_HOUR, rss_mib(&terminal));

@@ -109,7 +109,7 @@ function largeRun() {
       assert.match(await page.textContent("#timeline .details"), /^RSS [\d.]+ MiB/);
     });
     await visit(browser, "diff", ["diff", "--html", ...trace("old", small(400000)), `${SCRATCH}/new.json`], async (page) => {
-      assert.match(await page.textContent("body"), /old\.json.*new\.json/);
+      assert.match(await page.innerText("body"), /Old: .*old\.json.*New: .*new\.json/s);
       assert((await page.locator("td").allTextContents()).includes(HOSTILE));
     });
   } finally {

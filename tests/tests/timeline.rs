@@ -57,6 +57,9 @@ fn a_range_narrows_reports_exports_and_diffs() {
     let trace = run(&["export", "--format", "chrome"]).json();
     let spans = trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X");
     assert_eq!(spans.count(), 5);
+    let sources =
+        "Old: ./trace.json, from 315 ms to 451 ms\nNew: ./trace.json, from 315 ms to 451 ms";
+    assert!(run(&["diff", "./trace.json"]).stdout.contains(sources));
     assert_eq!(run(&["diff", "--json", "./trace.json"]).json()["wall"]["new"], 136_000_000);
 }
 

@@ -66,7 +66,7 @@ pub struct DiffArgs {
 #[command(next_help_heading = "Running commands")]
 pub struct RunsArgs {
     /// Run this many pairs of the two commands, alternating which goes first
-    #[arg(long, value_name = "N", value_parser = pair_count, conflicts_with_all = ["from", "until"])]
+    #[arg(long, value_name = "N", value_parser = pair_count)]
     pub runs: Option<u32>,
     /// Pairs to run first, which are not measured
     #[arg(long, value_name = "N", default_value_t = 1, requires = "runs")]
@@ -75,7 +75,7 @@ pub struct RunsArgs {
     #[arg(long, value_name = "COMMAND", requires = "runs")]
     pub prepare: Vec<String>,
     /// Keep each run's recording in this folder, for `phasetop diff FOLDER`
-    #[arg(long, value_name = "FOLDER", requires = "runs")]
+    #[arg(long, value_name = "FOLDER", requires = "runs", conflicts_with_all = ["from", "until"])]
     pub save: Option<PathBuf>,
 }
 

@@ -72,6 +72,8 @@ pub struct Diff {
     /// Why the new side can pass no check, whatever its figures.
     pub unfit: Option<&'static str>,
     schema: u32,
+    pub old_source: String,
+    pub new_source: String,
     pub runs: Evidence,
     pub check: Option<Check>,
     /// These two are always there, whichever rows are chosen.
@@ -119,6 +121,8 @@ impl Diff {
         let unfit = fitness::unfit(runs).filter(|_| options.fail_over.is_some());
         let mut diff = Self {
             verdict: Verdict::Inconclusive,
+            old_source: runs.source(Side::Old),
+            new_source: runs.source(Side::New),
             passed: options.fail_over.map(|_| failures.is_empty() && unfit.is_none()),
             failures,
             rises,

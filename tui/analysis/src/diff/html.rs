@@ -12,7 +12,7 @@ pub fn html(diff: &Diff) -> String {
     let summary = Summary::new(diff, |name| format!("`{}`", text::name(name)));
     let mut page = Document::new(
         &summary.headline,
-        summary.method.iter().map(|method| Html::note(method)).collect(),
+        summary.sources.iter().chain(&summary.method).map(|line| Html::note(line)).collect(),
     );
     let findings = summary.findings.into_iter().map(|(finding, places)| match places {
         Some(places) => format!("{finding}; {places}"),

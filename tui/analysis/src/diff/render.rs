@@ -93,7 +93,7 @@ pub fn plain(diff: &Diff) -> String {
         table.render()
     });
     let remarks = lines(left_out(diff).into_iter().chain(summary.method).chain(warnings(diff)));
-    blocks([lead].into_iter().chain(tables).chain([remarks]))
+    blocks([lead, lines(summary.sources)].into_iter().chain(tables).chain([remarks]))
 }
 
 pub fn markdown(diff: &Diff) -> String {
@@ -106,7 +106,10 @@ pub fn markdown(diff: &Diff) -> String {
     // A warning may quote a name or a path.
     let warnings = warnings(diff).map(|warning| code(&warning));
     let remarks = left_out(diff).into_iter().chain(summary.method).chain(warnings);
-    blocks(lead.into_iter().chain(tables).chain(remarks.map(|remark| remark + "\n")))
+    let sources = lines(summary.sources.map(|source| format!("- {source}")));
+    blocks(
+        lead.into_iter().chain([sources]).chain(tables).chain(remarks.map(|remark| remark + "\n")),
+    )
 }
 
 /// The name comes first here, and columns with nothing in them are left out.

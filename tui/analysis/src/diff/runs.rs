@@ -12,6 +12,7 @@ use super::kinds::{self, Source, TableHead};
 use super::quantity::Quantity;
 use super::series::{Reading, Series};
 use crate::model::{Model, Status, Summary};
+use crate::range::TimeRange;
 use crate::statistics::Design;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +56,7 @@ pub struct PhasePath {
 pub struct Run {
     /// How messages name it: its file, or its pair.
     pub name: String,
+    pub range: Option<TimeRange>,
     pub status: Status,
     pub exit: Option<Exit>,
     pub has_phases: bool,
@@ -72,6 +74,8 @@ pub struct Runs {
     sides: [Vec<Run>; 2],
     /// The caller has run them in pairs. Otherwise their starts have to show it.
     is_paired: bool,
+    /// What made the old and the new runs, if we ran it.
+    commands: Option<[String; 2]>,
 }
 
 impl Runs {
@@ -83,7 +87,32 @@ impl Runs {
     /// For runs that were made earlier, in any order.
     pub fn recorded(quantities: &[Quantity]) -> Self {
         let heads = kinds::tables(quantities);
-        Self { heads, names: IndexSet::new(), sides: Default::default(), is_paired: false }
+        Self {
+            heads,
+            names: IndexSet::new(),
+            sides: Default::default(),
+            is_paired: false,
+            commands: None,
+        }
+    }
+
+    pub fn of_commands(self, commands: [&str; 2]) -> Self {
+        Self { commands: Some(commands.map(Into::into)), ..self }
+    }
+
+    /// Where a side's runs come from: its command or its files, and the range that was read of them.
+    pub fn source(&self, side: Side) -> String {
+        let runs = &self.sides[side as usize];
+        let name = match (&self.commands, &runs[..]) {
+            (Some(commands), _) => commands[side as usize].clone(),
+            (None, []) => String::new(),
+            (None, [one]) => one.name.clone(),
+            (None, [first, rest @ ..]) => format!("{} and {} more", first.name, rest.len()),
+        };
+        match runs.first().and_then(|run| run.range) {
+            Some(range) => format!("{name}, {range}"),
+            None => name,
+        }
     }
 
     pub fn add(&mut self, side: Side, name: &str, model: &Model) {
@@ -98,6 +127,7 @@ impl Runs {
         let run = Run {
             tables: tables.collect(),
             name: name.into(),
+            range: model.range(),
             status: model.status(),
             exit: model.exit,
             has_phases: model.has_phases(),

@@ -27,6 +27,8 @@ pub struct Summary {
     pub headline: String,
     /// What changed, one row each, with a second line on where, if that is known.
     pub findings: Vec<(String, Option<String>)>,
+    /// A line for each side, on where its runs come from.
+    pub sources: [String; 2],
     /// What would make the verdict surer.
     pub advice: Option<String>,
     /// What the verdict rests on.
@@ -46,6 +48,10 @@ impl Summary {
         Self {
             headline: headline(diff, quote),
             findings,
+            sources: [
+                format!("Old: {}", quote(&diff.old_source)),
+                format!("New: {}", quote(&diff.new_source)),
+            ],
             advice: advice(diff, quote),
             method: method(diff),
         }

@@ -45,7 +45,7 @@ pub fn diff(args: DiffArgs) -> Result<ExitCode> {
 fn gather(args: &DiffArgs, choice: &Choice) -> Result<Runs> {
     if let Some(pairs) = args.running.runs {
         let commands = [one_command("--old", &args.old)?, one_command("--new", &args.new)?];
-        return Plan::new(commands, pairs, &args.running)?.run(choice);
+        return Plan::new(commands, pairs, args.range.0, &args.running)?.run(choice);
     }
     let sides = match (&args.old_source, &args.new_source) {
         (Some(old), Some(new)) => [vec![old.clone()], vec![new.clone()]],

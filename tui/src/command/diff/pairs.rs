@@ -6,6 +6,7 @@
 use anyhow::{Result, bail};
 use phasetop_analysis::diff::{Choice, Runs, Side};
 use phasetop_analysis::model::Model;
+use phasetop_analysis::range::TimeRange;
 use phasetop_analysis::units::counted;
 
 use super::command_line;
@@ -23,11 +24,17 @@ pub struct Plan<'a> {
     preparations: Option<[&'a str; 2]>,
     warmup_pairs: u32,
     pairs: u32,
+    range: Option<TimeRange>,
     saved: Option<SavedRuns>,
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(commands: [&'a str; 2], pairs: u32, args: &'a RunsArgs) -> Result<Self> {
+    pub fn new(
+        commands: [&'a str; 2],
+        pairs: u32,
+        range: Option<TimeRange>,
+        args: &'a RunsArgs,
+    ) -> Result<Self> {
         let preparations = match &args.prepare[..] {
             [] => None,
             [both] => Some([both.as_str(); 2]),
@@ -40,6 +47,7 @@ impl<'a> Plan<'a> {
             preparations,
             warmup_pairs: args.warmup,
             pairs,
+            range,
             saved: args.save.as_deref().map(|path| SavedRuns::create(path, pairs)).transpose()?,
         })
     }
@@ -54,7 +62,7 @@ impl<'a> Plan<'a> {
                 self.run_side(side, &name, None, &mut progress)?;
             }
         }
-        let mut runs = Runs::paired(choice.quantities());
+        let mut runs = Runs::paired(choice.quantities()).of_commands(self.commands);
         for pair in 1..=self.pairs {
             self.measure_pair(pair, &mut runs, &mut progress)
                 .map_err(|error| self.mention_saved(error, pair - 1))?;
@@ -86,12 +94,18 @@ impl<'a> Plan<'a> {
         progress.begin_run(format!("{pair_name}, {word}"));
         if let Some(command) = self.preparations.map(|commands| commands[side as usize]) {
             let what = format!("`{command}`, which prepares the {word} run of {pair_name},");
-            single_run::run(command_line::in_shell(command), &what, None, progress)?;
+            single_run::run(command_line::in_shell(command), None, &what, None, progress)?;
         }
         let what =
             format!("the {word} command of {pair_name}, `{}`,", self.commands[side as usize]);
-        let model =
-            single_run::run(self.sources[side as usize].clone(), &what, recorder, progress)?;
+        let model = single_run::run(
+            self.sources[side as usize].clone(),
+            self.range,
+            &what,
+            recorder,
+            progress,
+        )?;
+        model.check_range()?;
         progress.end_run();
         Ok(model)
     }

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use phasetop_analysis::model::{Model, Status};
+use phasetop_analysis::range::TimeRange;
 use phasetop_analysis::units::counted;
 use phasetop_analysis::{report, text};
 use phasetop_ledger::message::{Exit, Focus};
@@ -50,12 +51,14 @@ impl std::error::Error for FailedRun {}
 /// `what` names the run in messages.
 pub fn run(
     command: Source,
+    range: Option<TimeRange>,
     what: &str,
     mut recorder: Option<Recorder>,
     progress: &mut Progress,
 ) -> Result<Model> {
     interrupt::catch()?;
     let (feed, mut model) = command.open(Focus::default(), Streams::Hidden)?;
+    model.narrow_to(range);
     if let Some(recorder) = &mut recorder {
         recorder.begin(&model);
     }

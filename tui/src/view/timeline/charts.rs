@@ -88,7 +88,13 @@ fn span_line(
     cells: usize,
     is_selected: bool,
 ) -> Line<'static> {
-    let label = span.label(&scene.model.names);
+    let mut label = span.label(&scene.model.names);
+    // Where a function and its phase do not both fit, the colour still tells the phase.
+    if let (SpanKind::Both, Some(function)) = (span.kind, span.function)
+        && text::width(&label) >= cells
+    {
+        label = text::name(function).into();
+    }
     let is_lit = match lit_path {
         Some(path) => path.step_of(span).is_some(),
         None => scene.ui.focus().function().is_none_or(|function| span.function == Some(function)),

@@ -76,8 +76,8 @@ class Painter {
   eachVisible(row, draw) {
     let at = row.firstAfter(this.view.from);
     while (at < row.ends.length && row.start(at) < this.view.until) {
-      const left = this.x(row.start(at));
-      const width = Math.max(1, this.x(row.ends[at]) - left);
+      const left = Math.floor(this.x(row.start(at)));
+      const width = Math.max(1, Math.floor(this.x(row.ends[at])) - left);
       draw(at, left, width);
       at = Math.max(at + 1, row.firstAfter(this.view.from + (left + width - GUTTER) * this.pixel));
     }

@@ -1,10 +1,12 @@
 //! What the end-to-end tests share: the real binaries, a folder of their own, and a terminal.
 
+mod c_program;
 mod host;
 mod sandbox;
 mod terminal;
 mod wait;
 
+pub use c_program::Linking;
 pub use host::{Host, signal};
 pub use sandbox::{Ran, Sandbox, example, phasetop_binary};
 use serde_json::Value;

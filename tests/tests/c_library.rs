@@ -1,35 +1,12 @@
 //! C and C++ programs, built with the system's compilers against the header and the libraries.
 
-use phasetop_tests::{Ran, Sandbox, named, number, phasetop_binary, rows};
+use phasetop_tests::{Linking, Ran, Sandbox, named, number, phasetop_binary, rows};
 use serde_json::{Value, json};
 
-const HERE: &str = env!("CARGO_MANIFEST_DIR");
-
-/// Where cargo has put the libraries, as a dependency of this test.
-fn libraries() -> String {
-    // That build may write them again, so it goes first.
-    phasetop_binary();
-    std::env::current_exe().unwrap().parent().unwrap().to_str().unwrap().into()
-}
-
 /// Builds `./program` from a file in `examples/c`.
-fn build(source: &str, flags: &[&str]) -> Sandbox {
-    let (compiler, standard) =
-        if source.ends_with(".c") { ("cc", "-std=c99") } else { ("c++", "-std=c++11") };
+fn build(source: &str, linking: Linking) -> Sandbox {
     let sandbox = Sandbox::default();
-    let mut command = sandbox.command(compiler);
-    command.args([
-        standard,
-        "-Wall",
-        "-Wextra",
-        "-Werror",
-        "-pedantic",
-        "-pthread",
-        "-o",
-        "program",
-    ]);
-    command.arg(format!("-I{HERE}/../probe/c/include")).arg(format!("{HERE}/examples/c/{source}"));
-    Ran::of(command.args(flags)).expect_status(0);
+    sandbox.compile(source, linking, "program");
     sandbox
 }
 
@@ -50,8 +27,7 @@ fn column(list: &Value, field: &str) -> Value {
 
 #[test]
 fn a_threaded_cpp_program_is_reported_with_the_static_library() {
-    let library = format!("{}/libphasetop_c.a", libraries());
-    let report = report(&build("threads.cpp", &[&library, "-ldl", "-lm"]));
+    let report = report(&build("threads.cpp", Linking::Static));
     let workers = json!(["codegen-0", "codegen-1", "codegen-2", "codegen-3"]);
     assert_eq!(column(&report["workers"], "name"), workers);
     assert_eq!(column(&report["functions"], "count"), json!([4, 4, 4, 4, 4]));
@@ -66,9 +42,7 @@ fn a_threaded_cpp_program_is_reported_with_the_static_library() {
 
 #[test]
 fn careless_c_is_harmless_with_the_shared_library() {
-    let folder = libraries();
-    let flags = ["-L", &folder, "-lphasetop_c", &format!("-Wl,-rpath,{folder}")];
-    let report = report(&build("careless.c", &flags));
+    let report = report(&build("careless.c", Linking::Shared));
     assert_eq!(column(&report["phases"], "name"), json!(["(null)", "Lower", "Outer"]));
     assert_eq!(column(&report["functions"], "name"), json!(["(null)", "caf\u{fffd}"]));
     assert_eq!(named(&report["counters"], "(null)")["value"], 1);
@@ -86,7 +60,7 @@ fn the_forked_workers_of_a_c_server_are_counted() {
 #[test]
 fn a_disabled_header_needs_no_library() {
     for (source, output) in [("threads.cpp", ""), ("careless.c", "enabled: 0\n")] {
-        let sandbox = build(source, &["-DPHASETOP_DISABLED"]);
+        let sandbox = build(source, Linking::None);
         let ran = Ran::of(&mut sandbox.command(sandbox.path().join("program")));
         assert_eq!(ran.expect_status(0).stdout, output);
     }

@@ -60,3 +60,17 @@ pub fn largest_frames() {
     (0..COUNTERS).for_each(|number| probe::counter(&format!("C{number}")).add(u64::MAX));
     wait_for_test();
 }
+
+/// Each of `side` counters in each of as many phases.
+pub fn counter_cells(side: usize) {
+    let counters: Vec<_> = (0..side).map(|number| probe::counter(&format!("C{number}"))).collect();
+    for number in 0..side {
+        let _phase = probe::phase_named(&format!("P{number}"));
+        counters.iter().for_each(|counter| counter.add(1));
+    }
+}
+
+/// So many functions with long names, all open at once.
+pub fn open_names(count: usize) {
+    (0..count).for_each(|number| std::mem::forget(probe::function!("{number:01000}")));
+}

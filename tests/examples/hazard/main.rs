@@ -25,6 +25,7 @@ fn main() {
     match &*scenario {
         "read-socket" => return system::read_socket(&argument),
         "serve-socket" => return system::serve_socket(&argument),
+        "full-queue" => return system::serve_full_queue(&argument),
         _ => system::let_sigpipe_kill(),
     }
     let run = probe::init();
@@ -41,6 +42,8 @@ fn main() {
         "key-destructors" => threads::spans_in_key_destructors(count()),
         "short-threads" => threads::short_threads(count()),
         "live-threads" => threads::live_threads(count()),
+        "sleeping-threads" => threads::sleeping_threads(count()),
+        "own-context" => misuse::own_context(),
         "out-of-order" => misuse::out_of_order(),
         "forgotten" => misuse::forgotten(count()),
         "first-in-first-out" => misuse::first_in_first_out(count()),
@@ -51,6 +54,8 @@ fn main() {
         "phase-names" => limits::phase_names(count()),
         "paths" => limits::paths(count()),
         "counter-names" => limits::counter_names(count()),
+        "counter-cells" => limits::counter_cells(count()),
+        "open-names" => limits::open_names(count()),
         "largest-frames" => limits::largest_frames(),
         other => panic!("no scenario is named {other}"),
     }

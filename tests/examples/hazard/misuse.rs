@@ -69,3 +69,15 @@ pub fn odd_names() {
     // Every length of a name's last word in the ring, with characters that straddle two words.
     (1..=24).for_each(|len| drop(probe::function(&format!("{}é", "x".repeat(len)))));
 }
+
+/// Takes up a context on the thread that took it, with two more phases open, and ends one in there.
+pub fn own_context() {
+    let context = probe::context();
+    let waits = probe::phase!("Waits");
+    let dropped = probe::phase!("Dropped");
+    context.in_scope(|| {
+        bystander();
+        drop(dropped);
+    });
+    drop(waits);
+}

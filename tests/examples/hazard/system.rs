@@ -121,3 +121,16 @@ impl ThreadKey {
         assert_eq!(unsafe { libc::pthread_setspecific(self.0, std::ptr::dangling()) }, 0);
     }
 }
+
+/// Listens as a viewer does, with a queue that is full until a line comes.
+pub fn serve_full_queue(path: &str) {
+    let listener = UnixListener::bind(path).unwrap();
+    // SAFETY: the socket is open, and the call takes plain numbers.
+    assert_eq!(unsafe { libc::listen(std::os::fd::AsRawFd::as_raw_fd(&listener), 0) }, 0);
+    let _first = UnixStream::connect(path).unwrap();
+    wait_for_test();
+    let (mut stream, mut start) = (listener.incoming().nth(1).unwrap().unwrap(), [0; 12]);
+    stream.read_exact(&mut start).unwrap();
+    assert_eq!(start, frame::MAGIC);
+    println!("a probe has connected");
+}

@@ -94,3 +94,24 @@ pub fn live_threads(count: usize) {
         may_leave.wait();
     });
 }
+
+/// All of them are alive at once, and have opened a few spans.
+pub fn sleeping_threads(count: usize) {
+    let (all_are_in, may_leave) = (Barrier::new(count + 1), Barrier::new(count + 1));
+    let run = || {
+        let _function = probe::function("serve");
+        (0..10).for_each(|_| drop(probe::phase!("Prepare")));
+        let _phase = probe::phase!("Sleep");
+        all_are_in.wait();
+        may_leave.wait();
+    };
+    std::thread::scope(|scope| {
+        for _ in 0..count {
+            let thread = std::thread::Builder::new().name("a-sleeper-with-a-long-name".into());
+            thread.spawn_scoped(scope, run).unwrap();
+        }
+        all_are_in.wait();
+        wait_for_test();
+        may_leave.wait();
+    });
+}

@@ -93,3 +93,26 @@ fn a_limits_warning_is_on_the_screen() {
     terminal.press("!");
     terminal.wait_for(&["counter names: the rest are (other)"]);
 }
+
+/// The report of a scenario, which must have stayed under so many MiB.
+#[track_caller]
+fn report_within(scenario: &[&str], mib: u64) -> Value {
+    let report = report_of_large(scenario);
+    assert!(number(&report["rss_peak_bytes"]) < mib << 20, "{}", report["rss_peak_bytes"]);
+    report
+}
+
+#[test]
+fn counters_in_very_many_paths_keep_their_totals_in_bounded_memory() {
+    let report = report_within(&["counter-cells", "700"], 24);
+    assert_eq!(sum_of(&report["counters"], "value"), 700 * 700);
+    assert_warns(&report, "counters were added to in too many paths");
+}
+
+#[test]
+fn the_names_of_open_functions_take_bounded_memory() {
+    let report = report_within(&["open-names", "60000"], 40);
+    assert_eq!(sum_of(&report["functions"], "count"), 60_000);
+    assert_warns(&report, "the functions open on one worker took more than");
+    assert_eq!(report["functions"][0]["exact"], false);
+}

@@ -1,5 +1,6 @@
 //! What can go wrong in a probed program, with real processes and signals, and the right outcome.
 
+mod c_hosts;
 mod endings;
 mod forks;
 mod limits;

@@ -94,3 +94,15 @@ fn empty_and_huge_names_stay_distinct() {
     }
     assert!(report["workers"][0]["name"].as_str().unwrap().len() <= NAME_BYTES);
 }
+
+#[test]
+fn a_context_on_its_own_thread_leaves_no_span_too_long_or_open() {
+    let report = report_of(&["own-context"]);
+    assert_bystander_is_unharmed(&report);
+    assert_eq!((&report["workers"][0]["open"], &report["warnings"]), (&json!([]), &json!([])));
+    for name in ["Waits", "Dropped"] {
+        let row = named(&report["phases"], name);
+        assert!(row["count"] == 1 && row["max_ns"] == row["total_ns"], "{row}");
+        assert!(number(&row["total_ns"]) + 19 * MS < number(&report["wall_ns"]));
+    }
+}

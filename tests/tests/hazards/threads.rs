@@ -17,14 +17,14 @@ fn spans_in_thread_local_destructors_are_counted() {
 #[test]
 fn a_first_span_in_a_c_librarys_destructor_is_counted_and_leaks_nothing() {
     let sandbox = Sandbox::default();
-    // The standard library complains when it is asked for the name of a thread that far gone.
-    let mut command = hazard(&sandbox, &["key-destructors", "1000"]);
-    let host = start(command.env("RUST_BACKTRACE", "0").stderr(std::process::Stdio::null()));
+    let errors = std::fs::File::create(sandbox.path().join("errors")).unwrap();
+    let host = start(hazard(&sandbox, &["key-destructors", "1000"]).stderr(errors));
     let report = sandbox.report_when(&host, |report| count_of(report, "Clean") == 1000);
     assert_eq!(count_of(&report, "Body"), 500);
     assert!(rows(&report["workers"]).len() < 300);
     assert!(number(&report["rss_peak_bytes"]) < 32 << 20, "{}", report["rss_peak_bytes"]);
     assert!(host.finish().0.success());
+    assert_eq!(std::fs::read_to_string(sandbox.path().join("errors")).unwrap(), "");
 }
 
 #[test]
@@ -39,4 +39,25 @@ fn twenty_thousand_short_threads_are_counted_exactly() {
     assert_warns(&report, "merged into the worker (other)");
     // A ring for each would be 5 GiB.
     assert!(number(&report["rss_peak_bytes"]) < 64 << 20, "{}", report["rss_peak_bytes"]);
+}
+
+/// The memory that a host has written to, in KiB.
+fn anonymous_kib(host: &Host) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", host.pid())).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).unwrap();
+    line.split_whitespace().next().unwrap().parse().unwrap()
+}
+
+#[test]
+fn a_thread_that_opens_few_spans_costs_at_most_32_kib() {
+    let sandbox = Sandbox::default();
+    let [without, with] = ["off", "on"].map(|switch| {
+        let host = start(hazard(&sandbox, &["sleeping-threads", "2000"]).env("PHASETOP", switch));
+        if switch == "on" {
+            let report = sandbox.report_when(&host, |report| count_of(report, "Sleep") == 2000);
+            assert_eq!(report["workers"][0]["name"], "a-sleeper-with-a-long-name");
+        }
+        anonymous_kib(&host)
+    });
+    assert!(with - without <= 32 * 2000, "{} KiB for each", (with - without) / 2000);
 }

@@ -1,4 +1,5 @@
-//! Another user can neither read a probe nor pass for one. Only root can run these.
+//! Another user can neither read a probe nor pass for one. Only root can run these, and
+//! `.ci/run` does.
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -14,15 +15,12 @@ fn set_mode(path: &Path, mode: u32) {
     fs::set_permissions(path, Permissions::from_mode(mode)).unwrap();
 }
 
-/// One that anyone may write to, if this is root.
-fn shared_sandbox() -> Option<Sandbox> {
+/// One that anyone may write to.
+fn shared_sandbox() -> Sandbox {
     let sandbox = Sandbox::default();
     set_mode(sandbox.path(), 0o777);
-    let is_root = fs::metadata(sandbox.path()).unwrap().uid() == 0;
-    if !is_root {
-        eprintln!("skipped: it takes root to act as a second user");
-    }
-    is_root.then_some(sandbox)
+    assert_eq!(fs::metadata(sandbox.path()).unwrap().uid(), 0, "this test needs root");
+    sandbox
 }
 
 fn stranger(sandbox: &Sandbox, scenario: &[&str]) -> Command {
@@ -32,8 +30,9 @@ fn stranger(sandbox: &Sandbox, scenario: &[&str]) -> Command {
 }
 
 #[test]
+#[ignore = "only root can act as a second user"]
 fn another_user_reads_nothing_even_through_open_permissions() {
-    let Some(sandbox) = shared_sandbox() else { return };
+    let sandbox = shared_sandbox();
     let _host = start(&mut hazard(&sandbox, &["steady"]));
     let socket = socket_of(&sandbox);
     let scenario = ["read-socket", socket.to_str().unwrap()];
@@ -45,8 +44,9 @@ fn another_user_reads_nothing_even_through_open_permissions() {
 }
 
 #[test]
+#[ignore = "only root can act as a second user"]
 fn another_users_socket_is_taken_for_neither_a_probe_nor_a_viewer() {
-    let Some(sandbox) = shared_sandbox() else { return };
+    let sandbox = shared_sandbox();
     fs::create_dir(sandbox.sockets()).unwrap();
     set_mode(&sandbox.sockets(), 0o777);
     let socket = sandbox.sockets().join(format!("{}-1.sock", std::process::id()));
@@ -59,8 +59,9 @@ fn another_users_socket_is_taken_for_neither_a_probe_nor_a_viewer() {
 }
 
 #[test]
+#[ignore = "only root can act as a second user"]
 fn another_users_folder_gets_no_socket() {
-    let Some(sandbox) = shared_sandbox() else { return };
+    let sandbox = shared_sandbox();
     fs::create_dir(sandbox.sockets()).unwrap();
     std::os::unix::fs::chown(sandbox.sockets(), Some(STRANGER), None).unwrap();
     let host = start(hazard(&sandbox, &["steady"]).env("PHASETOP_RECORD", "run"));
@@ -72,8 +73,9 @@ fn another_users_folder_gets_no_socket() {
 }
 
 #[test]
+#[ignore = "only root can act as a second user"]
 fn a_read_only_folder_harms_nothing() {
-    let Some(sandbox) = shared_sandbox() else { return };
+    let sandbox = shared_sandbox();
     fs::create_dir(sandbox.sockets()).unwrap();
     std::os::unix::fs::chown(sandbox.sockets(), Some(STRANGER), None).unwrap();
     set_mode(&sandbox.sockets(), 0o500);
@@ -81,4 +83,11 @@ fn a_read_only_folder_harms_nothing() {
     let report = report_of_file(&sandbox, "./run");
     assert_bystander_is_unharmed(&report);
     assert_warns(&report, "it is read-only");
+}
+
+#[test]
+#[ignore = "needs the right to make a pid namespace"]
+fn a_probe_in_a_pid_namespace_of_its_own_is_seen() {
+    let command = ["report", "--json", "--", "unshare", "-pf", &example("hazard"), "out-of-order"];
+    assert_bystander_is_unharmed(&Sandbox::default().phasetop(&command).expect_status(0).json());
 }

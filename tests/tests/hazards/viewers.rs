@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 
 use phasetop_ledger::Message;
 use phasetop_protocol::frame;
-use phasetop_tests::{Sandbox, named, number, signal};
+use phasetop_tests::{Ran, Sandbox, named, number, signal};
 use serde_json::Value;
 
 use crate::*;
@@ -158,4 +158,38 @@ fn one_viewer_too_many_is_told_why() {
     assert!(String::from_utf8_lossy(&refusal).contains("has 16 viewers already"));
     sandbox.phasetop(&["report", "--pid", &host.pid().to_string()]).expect_status(2);
     assert_steady_is_unharmed(&sandbox, host);
+}
+
+#[test]
+fn a_viewer_that_is_stopped_while_its_command_ends_gets_the_whole_totals() {
+    let sandbox = Sandbox::default();
+    let script = format!(
+        "echo ready; read go; {} flood {NAMES} >/dev/null </dev/null; echo done",
+        example("hazard")
+    );
+    let mut command = sandbox.command(phasetop_binary());
+    let mut viewer = start(command.args(["record", "-o", "./seen", "--", "sh", "-c", &script]));
+    signal(viewer.pid(), "STOP");
+    viewer.proceed();
+    viewer.wait_for_line("done");
+    signal(viewer.pid(), "CONT");
+    assert!(viewer.finish().0.success());
+    let report = report_of_file(&sandbox, "./seen");
+    assert_eq!(report["status"], "finished");
+    assert_flood_adds_up(&report);
+}
+
+#[test]
+fn a_probe_waits_for_room_in_its_viewers_queue_or_leaves_its_totals() {
+    let sandbox = Sandbox::default();
+    let socket = sandbox.path().join("viewer.sock");
+    let mut viewer = start(&mut hazard(&sandbox, &["full-queue", socket.to_str().unwrap()]));
+    Ran::of(hazard(&sandbox, &["out-of-order"]).env("PHASETOP_VIEWER", &socket)).expect_status(0);
+    let mut files = sandbox.path().read_dir().unwrap().map(|file| file.unwrap().path());
+    let totals = files.find(|path| phasetop_protocol::socket::pid_of_final_totals(path).is_some());
+    assert_bystander_is_unharmed(&report_of_file(&sandbox, totals.unwrap().to_str().unwrap()));
+
+    let _host = start(hazard(&sandbox, &["steady"]).env("PHASETOP_VIEWER", &socket));
+    viewer.proceed();
+    viewer.wait_for_line("a probe has connected");
 }

@@ -19,8 +19,89 @@ pub struct CounterId;
 pub struct PhaseSite;
 
 impl PhaseSite {
-    pub const fn new(_name: &'static str, _line: u32, _column: u32) -> Self {
+    pub const fn new(_name: &str, _is_wait: bool, _file: &str, _line: u32, _column: u32) -> Self {
         Self
+    }
+}
+
+#[doc(hidden)]
+pub struct TimedSite;
+
+impl TimedSite {
+    pub const fn new(_is_phase: bool, _file: &str, _line: u32) -> Self {
+        Self
+    }
+
+    #[inline(always)]
+    pub fn located(&self, name: &'static str) -> &'static str {
+        name
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct GaugeId;
+
+#[derive(Clone, Copy, Debug)]
+pub struct ResourceId;
+
+#[derive(Clone, Copy, Debug)]
+pub struct ResourceClaim;
+
+impl ResourceClaim {
+    #[inline(always)]
+    pub fn wait(_resource: ResourceId) -> Self {
+        Self
+    }
+
+    #[inline(always)]
+    pub fn hold(_resource: ResourceId) -> Self {
+        Self
+    }
+
+    #[inline(always)]
+    pub fn end(self) {}
+}
+
+pub enum Access {
+    Exclusive,
+    Shared,
+}
+
+pub struct NamedLock;
+
+/// No lock is ever watched.
+#[derive(Clone, Copy)]
+pub enum Watched {}
+
+pub struct Hold<'a>(std::marker::PhantomData<&'a ()>);
+
+impl NamedLock {
+    pub const fn new(_name: &'static str) -> Self {
+        Self
+    }
+
+    #[inline(always)]
+    pub fn watch(&self, _access: Access) -> Option<Watched> {
+        None
+    }
+}
+
+impl Watched {
+    pub fn wait<T>(self, _block: impl FnOnce() -> T) -> T {
+        match self {}
+    }
+
+    pub fn hold<'a>(self) -> Hold<'a> {
+        match self {}
+    }
+}
+
+impl Hold<'_> {
+    pub const NONE: Self = Self(std::marker::PhantomData);
+
+    #[inline(always)]
+    pub fn wait_for_condition<T>(self, block: impl FnOnce() -> T) -> (Self, T) {
+        (self, block())
     }
 }
 
@@ -82,6 +163,11 @@ nothing! {
     fn push_literal(&PhaseSite) -> Token = Token;
     fn next_literal(Token, &PhaseSite) -> Token = Token;
     fn push_named(&str) -> Token = Token;
+    fn push_wait(&str) -> Token = Token;
+    fn gauge(&str) -> GaugeId = GaugeId;
+    fn set_gauge(GaugeId, f64);
+    fn add_to_gauge(GaugeId, f64);
+    fn resource(&str) -> ResourceId = ResourceId;
     fn pop_phase(Token);
     fn push_manual(&str);
     fn pop_manual();

@@ -19,6 +19,7 @@
 //! | a Rust function, or a whole `impl` | `#[timed]`, with the feature `macros` |
 //! | a program that has `tracing` spans | `TracingLayer`, with the feature `tracing` |
 //! | allocations | `TrackingAllocator` and `Counted`, with the feature `alloc` |
+//! | waits, locks and levels | [`wait!`], [`sync`], [`resource()`] and [`gauge()`] |
 //! | a future | [`FutureExt`] |
 //! | work handed to rayon or another thread | [`context()`] |
 //!
@@ -39,13 +40,16 @@ mod counter;
 mod engine;
 mod function;
 mod future;
+mod gauge;
 mod init;
 #[cfg(feature = "tracing")]
 mod layer;
 mod needs;
 mod phase;
+mod resource;
 mod settings;
 mod stack;
+pub mod sync;
 #[cfg(feature = "macros")]
 mod timed;
 mod verbose;
@@ -58,11 +62,13 @@ pub use counted::Counted;
 pub use counter::{Counter, counter};
 pub use function::{FunctionGuard, function};
 pub use future::{FutureExt, InContext, InSpan};
+pub use gauge::{Gauge, Level, gauge};
 pub use init::{Builder, ProbeGuard, builder, init, init_in_child, is_enabled, name_worker};
 #[cfg(feature = "tracing")]
 pub use layer::TracingLayer;
 pub use needs::needs;
-pub use phase::{PhaseGuard, phase_named, phase_of, pop, push};
+pub use phase::{PhaseGuard, phase_named, phase_of, pop, push, wait_named};
+pub use resource::{Held, Resource, Waiting, resource};
 #[cfg(feature = "macros")]
 pub use timed::timed;
 pub use verbose::is_verbose;
@@ -70,7 +76,7 @@ pub use verbose::is_verbose;
 /// What the macros expand to. Not part of the API.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::engine::{PhaseSite, verbose};
+    pub use crate::engine::{PhaseSite, TimedSite, verbose};
     pub use crate::function::{formatted_function, no_function};
     pub use crate::phase::{literal_phase, next_literal_phase};
     #[cfg(feature = "macros")]
@@ -80,7 +86,9 @@ pub mod __private {
     #[cfg(feature = "enabled")]
     pub mod raw {
         pub use crate::engine::{
-            Activation, CounterId, Resumable, SpanHandle, count, counter, finish, is_run_wanted,
+            Access, Activation, CounterId, GaugeId, LockWatch, ResourceClaim, ResourceId,
+            Resumable, SpanHandle, add_to_gauge, count, counter, finish, gauge, is_run_wanted,
+            resource, set_gauge,
         };
         pub use crate::init::init_as_child;
         pub use crate::stack::Stack;

@@ -15,7 +15,26 @@ use crate::stack::NotSend;
 #[macro_export]
 macro_rules! phase {
     ($name:expr $(,)?) => {
-        $crate::__private::literal_phase($crate::__phase_site!($name))
+        $crate::__private::literal_phase($crate::__phase_site!($name, false))
+    };
+}
+
+/// Opens a phase that is waiting and not work, until the guard is dropped.
+///
+/// Its self time does not count as the worker's busy time, or towards its function's rank. A name is
+/// a wait everywhere once it has been used for one. It costs what [`phase!`] does.
+///
+/// ```
+/// # use phasetop_probe as probe;
+/// # let (_, input) = std::sync::mpsc::channel::<u8>();
+/// let waiting = probe::wait!("Input");
+/// let next = input.recv();
+/// drop(waiting);
+/// ```
+#[macro_export]
+macro_rules! wait {
+    ($name:expr $(,)?) => {
+        $crate::__private::literal_phase($crate::__phase_site!($name, true))
     };
 }
 
@@ -30,16 +49,21 @@ macro_rules! phase {
 #[macro_export]
 macro_rules! next_phase {
     ($guard:expr, $name:expr $(,)?) => {
-        $crate::__private::next_literal_phase(&mut $guard, $crate::__phase_site!($name))
+        $crate::__private::next_literal_phase(&mut $guard, $crate::__phase_site!($name, false))
     };
 }
 
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __phase_site {
-    ($name:expr) => {{
-        static PHASETOP_SITE: $crate::__private::PhaseSite =
-            $crate::__private::PhaseSite::new($name, ::core::line!(), ::core::column!());
+    ($name:expr, $is_wait:expr) => {{
+        static PHASETOP_SITE: $crate::__private::PhaseSite = $crate::__private::PhaseSite::new(
+            $name,
+            $is_wait,
+            ::core::file!(),
+            ::core::line!(),
+            ::core::column!(),
+        );
         &PHASETOP_SITE
     }};
 }
@@ -80,6 +104,12 @@ pub fn next_literal_phase(guard: &mut PhaseGuard, site: &'static PhaseSite) {
 #[inline]
 pub fn phase_named(name: &str) -> PhaseGuard {
     PhaseGuard(engine::push_named(name), NotSend::default())
+}
+
+/// As [`wait!`], with a name that is known only at run time.
+#[inline]
+pub fn wait_named(name: &str) -> PhaseGuard {
+    PhaseGuard(engine::push_wait(name), NotSend::default())
 }
 
 /// Opens a phase named after a type, without its module path, generics or a trailing `Phase`:

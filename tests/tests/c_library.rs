@@ -50,8 +50,7 @@ fn careless_c_is_harmless_with_the_shared_library() {
 
 #[test]
 fn the_forked_workers_of_a_c_server_are_counted() {
-    let library = format!("{}/libphasetop_c.a", libraries());
-    let report = report(&build("prefork.c", &[&library, "-ldl", "-lm"]));
+    let report = report(&build("prefork.c", Linking::Static));
     assert_eq!(named(&report["phases"], "Start")["count"], 1);
     assert_eq!(named(&report["phases"], "Serve")["count"], 3);
     assert_eq!(named(&report["counters"], "Requests")["value"], 15);

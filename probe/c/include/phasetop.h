@@ -21,6 +21,7 @@
 #define PHASETOP_API_(type, call, nothing) static inline type call { nothing; }
 #endif
 #define PHASETOP_ZERO_(type) type zero = {0}; return zero
+#define PHASETOP_NO_CLAIM_ phasetop_claim zero = {{0}}; return zero
 
 #ifdef __cplusplus
 extern "C" {
@@ -30,6 +31,14 @@ extern "C" {
 typedef struct phasetop_span { uint32_t opaque; } phasetop_span;
 /* A handle to copy and to share between threads. */
 typedef struct phasetop_counter { uint16_t opaque; } phasetop_counter;
+
+typedef struct phasetop_gauge { uint16_t opaque; } phasetop_gauge;
+typedef struct phasetop_resource { uint16_t opaque; } phasetop_resource;
+/* A wait for a resource, or a hold of it. Release it once, on any thread. A zeroed one is neither. */
+typedef struct phasetop_claim { uint32_t opaque[4]; } phasetop_claim;
+/* What the probe keeps beside one mutex or read-write lock. Its name must last as long as it does. */
+typedef struct phasetop_lock { const char *name; uint32_t opaque[2]; } phasetop_lock;
+#define PHASETOP_LOCK(name) {name, {0, 0}}
 
 /* Starts the probe, once, early in main. A null label stands for the executable's name. */
 PHASETOP_API_(void, phasetop_init(const char *label), return)
@@ -66,6 +75,39 @@ PHASETOP_API_(phasetop_counter, phasetop_counter_named(const char *name),
               PHASETOP_ZERO_(phasetop_counter))
 /* Adds to the counter, in this thread's current phase and function. */
 PHASETOP_API_(void, phasetop_count(phasetop_counter counter, uint64_t value), return)
+
+/* A phase that is waiting, and not work. phasetop_end ends it. */
+PHASETOP_API_(phasetop_span, phasetop_begin_wait(const char *name), PHASETOP_ZERO_(phasetop_span))
+
+/* A level, such as a queue's depth. Making the handle takes a lock, so keep it. */
+PHASETOP_API_(phasetop_gauge, phasetop_gauge_named(const char *name), PHASETOP_ZERO_(phasetop_gauge))
+PHASETOP_API_(void, phasetop_gauge_set(phasetop_gauge gauge, double level), return)
+PHASETOP_API_(void, phasetop_gauge_add(phasetop_gauge gauge, double change), return)
+
+/* A semaphore, a pool or a channel. Call phasetop_waiting before what may block, and then either
+ * phasetop_acquired, which gives the hold, or phasetop_release, which ends the wait or the hold. */
+PHASETOP_API_(phasetop_resource, phasetop_resource_named(const char *name),
+              PHASETOP_ZERO_(phasetop_resource))
+PHASETOP_API_(phasetop_claim, phasetop_waiting(phasetop_resource resource), PHASETOP_NO_CLAIM_)
+PHASETOP_API_(phasetop_claim, phasetop_acquired(phasetop_claim wait), PHASETOP_NO_CLAIM_)
+PHASETOP_API_(void, phasetop_release(phasetop_claim claim), return)
+
+/* The steps of a mutex, or of a read-write lock, whose readers are `shared`:
+ *
+ *     if (pthread_mutex_trylock(&mutex)) {
+ *         phasetop_lock_blocked(&lock, false);
+ *         pthread_mutex_lock(&mutex);
+ *         phasetop_lock_unblocked(&lock, false);
+ *     }
+ *     phasetop_lock_acquired(&lock, false);
+ *     ...
+ *     phasetop_lock_released(&lock, false);
+ *     pthread_mutex_unlock(&mutex);
+ */
+PHASETOP_API_(void, phasetop_lock_blocked(phasetop_lock *lock, bool shared), return)
+PHASETOP_API_(void, phasetop_lock_unblocked(phasetop_lock *lock, bool shared), return)
+PHASETOP_API_(void, phasetop_lock_acquired(phasetop_lock *lock, bool shared), return)
+PHASETOP_API_(void, phasetop_lock_released(phasetop_lock *lock, bool shared), return)
 
 /* Whether this thread is in a function that has verbose focus. Elsewhere lines are dropped. */
 PHASETOP_API_(bool, phasetop_is_verbose(void), return false)
@@ -115,12 +157,56 @@ struct Function : Scope {
         : Scope(phasetop_begin_function_n(name.data(), name.size())) {}
 };
 
+struct Wait : Scope {
+    explicit Wait(const char *name) : Scope(phasetop_begin_wait(name)) {}
+};
+
+/* A named lock of any type that has try_lock, such as Named<std::mutex> or Named<std::shared_mutex>.
+ * It works with std::lock_guard, std::shared_lock and std::condition_variable_any. */
+template <class Lock> class Named {
+public:
+    constexpr explicit Named(const char *name) : watch_ PHASETOP_LOCK(name), lock_() {}
+
+    void lock() {
+        if (try_lock()) return;
+        phasetop_lock_blocked(&watch_, false);
+        lock_.lock();
+        phasetop_lock_unblocked(&watch_, false);
+        acquired(false);
+    }
+    bool try_lock() { return lock_.try_lock() && acquired(false); }
+    void unlock() {
+        phasetop_lock_released(&watch_, false);
+        lock_.unlock();
+    }
+
+    void lock_shared() {
+        if (try_lock_shared()) return;
+        phasetop_lock_blocked(&watch_, true);
+        lock_.lock_shared();
+        phasetop_lock_unblocked(&watch_, true);
+        acquired(true);
+    }
+    bool try_lock_shared() { return lock_.try_lock_shared() && acquired(true); }
+    void unlock_shared() {
+        phasetop_lock_released(&watch_, true);
+        lock_.unlock_shared();
+    }
+
+private:
+    bool acquired(bool shared) { return phasetop_lock_acquired(&watch_, shared), true; }
+
+    phasetop_lock watch_;
+    Lock lock_;
+};
+
 } // namespace phasetop
 
 #define PHASETOP_PASTE_(a, b) a##b
 #define PHASETOP_JOIN_(a, b) PHASETOP_PASTE_(a, b)
-/* A phase or a function, to the end of the enclosing block. */
+/* A phase, a wait or a function, to the end of the enclosing block. */
 #define PHASETOP_PHASE(name) ::phasetop::Phase PHASETOP_JOIN_(phasetop_phase_, __LINE__){name}
+#define PHASETOP_WAIT(name) ::phasetop::Wait PHASETOP_JOIN_(phasetop_wait_, __LINE__){name}
 #define PHASETOP_FUNCTION(name) ::phasetop::Function PHASETOP_JOIN_(phasetop_function_, __LINE__){name}
 #endif
 

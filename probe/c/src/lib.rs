@@ -6,12 +6,16 @@
 #![allow(unsafe_code)]
 #![allow(clippy::missing_safety_doc, reason = "one rule covers every function, and is above")]
 
-use std::ffi::{CStr, c_char};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+mod text;
+mod waits;
+
+use std::ffi::c_char;
 
 use phasetop_probe as probe;
 use probe::__private::raw::{self, CounterId, SpanHandle};
 use probe::{Builder, ProbeGuard};
+use text::{Text, contained};
+use waits::{Gauge, Resource};
 
 /// The header's `phasetop_span`.
 #[derive(Default)]
@@ -22,41 +26,6 @@ pub struct Span(SpanHandle);
 #[derive(Default)]
 #[repr(C)]
 pub struct Counter(u16);
-
-/// Stops a panic, which may not unwind into C.
-fn contained<T: Default>(work: impl FnOnce() -> T) -> T {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_default()
-}
-
-/// The host's text, unread until it is needed.
-struct Text {
-    start: *const c_char,
-    length: Option<usize>,
-}
-
-impl Text {
-    /// The arguments must keep the crate's rule for as long as this lives.
-    unsafe fn new(start: *const c_char, length: Option<usize>) -> Self {
-        Self { start, length }
-    }
-
-    fn read<T: Default>(self, read: impl FnOnce(&str) -> T) -> T {
-        let bytes = match self.length {
-            // An empty `std::string_view` may have no address.
-            Some(0) => &[],
-            _ if self.start.is_null() => b"(null)".as_slice(),
-            // SAFETY: it is not null, and the caller of `new` vouched for the rest.
-            Some(length) => unsafe { std::slice::from_raw_parts(self.start.cast(), length) },
-            // SAFETY: likewise.
-            None => unsafe { CStr::from_ptr(self.start) }.to_bytes(),
-        };
-        contained(|| read(&String::from_utf8_lossy(bytes)))
-    }
-
-    fn read_if_enabled<T: Default>(self, read: impl FnOnce(&str) -> T) -> T {
-        if probe::is_enabled() { self.read(read) } else { T::default() }
-    }
-}
 
 /// Defines exported functions whose first parameter is a text, with or without a length.
 macro_rules! with_text {
@@ -80,13 +49,16 @@ with_text! {
     fn phasetop_begin_function(name) -> Span { name.read_if_enabled(begin_function) }
     fn phasetop_begin_function_n(name, length) -> Span { name.read_if_enabled(begin_function) }
     fn phasetop_needs(function) { function.read_if_enabled(probe::needs) }
+    fn phasetop_begin_wait(name) -> Span { name.read_if_enabled(begin_wait) }
+    fn phasetop_resource_named(name) -> Resource { name.read(waits::resource) }
+    fn phasetop_gauge_named(name) -> Gauge { name.read(waits::gauge) }
     fn phasetop_push(name) { name.read_if_enabled(probe::push) }
     fn phasetop_counter_named(name) -> Counter { name.read(counter) }
     fn phasetop_verbose(line) { line.read_if_enabled(|line| probe::verbose!("{line}")) }
 }
 
 fn init(label: Text, start: fn(Builder) -> ProbeGuard) {
-    let is_labelled = !label.start.is_null();
+    let is_labelled = !label.is_null();
     label.read(|label| {
         let builder = probe::builder();
         let builder = if is_labelled { builder.label(label) } else { builder };
@@ -97,6 +69,10 @@ fn init(label: Text, start: fn(Builder) -> ProbeGuard) {
 
 fn begin_phase(name: &str) -> Span {
     Span(SpanHandle::begin_phase(name))
+}
+
+fn begin_wait(name: &str) -> Span {
+    Span(SpanHandle::begin_wait(name))
 }
 
 fn begin_function(name: &str) -> Span {

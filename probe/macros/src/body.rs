@@ -1,7 +1,7 @@
 //! Rewrites one function's body. The user's tokens keep their spans, so errors point at them.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, quote};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, ReturnType, Signature, Stmt, Type, parse_quote};
 
@@ -11,14 +11,14 @@ pub fn time(signature: &Signature, body: &mut Block, options: &Options) {
     if signature.asyncness.is_some() {
         let mut inner = body.clone();
         inner.stmts.splice(0..0, output_hint(&signature.output));
-        let future = timed_future(quote!(async move #inner), options);
+        let future = timed_future(quote!(async move #inner), signature, options);
         body.stmts = vec![Stmt::Expr(Expr::Verbatim(quote!(#future.await)), None)];
     } else if let Some(future) = returned_future(body) {
-        *future = Expr::Verbatim(timed_future(future.to_token_stream(), options));
+        *future = Expr::Verbatim(timed_future(future.to_token_stream(), signature, options));
     } else {
         // After leading items, or clippy would find them misplaced.
         let items = body.stmts.iter().take_while(|stmt| matches!(stmt, Stmt::Item(_))).count();
-        body.stmts.insert(items, guard(options));
+        body.stmts.insert(items, guard(signature, options));
     }
 }
 
@@ -30,19 +30,31 @@ fn name(Options { name, probe, .. }: &Options) -> TokenStream {
     }
 }
 
-fn guard(options: &Options) -> Stmt {
-    let (probe, name) = (&options.probe, name(options));
+/// The name, by an expression that also tells the probe where the function is.
+fn located_name(signature: &Signature, options: &Options) -> TokenStream {
+    let (probe, is_phase, name) = (&options.probe, options.is_phase, name(options));
+    // With the attribute's own span, every method of an `impl` would have the attribute's line.
+    let place = quote_spanned!(signature.ident.span()=> ::core::file!(), ::core::line!());
+    quote!({
+        static PHASETOP_SITE: #probe::__private::TimedSite =
+            #probe::__private::TimedSite::new(#is_phase, #place);
+        PHASETOP_SITE.located(#name)
+    })
+}
+
+fn guard(signature: &Signature, options: &Options) -> Stmt {
+    let (probe, name) = (&options.probe, located_name(signature, options));
     let span = match options {
         Options { is_phase: false, .. } => quote!(#probe::function(#name)),
-        Options { name: Some(_), .. } => quote!(#probe::phase!(#name)),
+        Options { name: Some(literal), .. } => quote!(#probe::phase!(#literal)),
         Options { name: None, .. } => quote!(#probe::phase_named(#name)),
     };
     let guard = Ident::new("_timed", Span::mixed_site());
     parse_quote!(let #guard = #span;)
 }
 
-fn timed_future(future: TokenStream, options: &Options) -> TokenStream {
-    let (probe, name) = (&options.probe, name(options));
+fn timed_future(future: TokenStream, signature: &Signature, options: &Options) -> TokenStream {
+    let (probe, name) = (&options.probe, located_name(signature, options));
     let wrap = if options.is_phase { quote!(phase_future) } else { quote!(function_future) };
     quote!(#probe::__private::#wrap(#name, #future))
 }

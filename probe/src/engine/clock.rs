@@ -37,6 +37,12 @@ pub fn ticks() -> Ticks {
     Ticks(if USES_CYCLES.load(Relaxed) { cycles::read() } else { now().0 })
 }
 
+/// About how many ticks pass in so long, which is known without measuring.
+pub fn roughly_in_ticks(time: Nanos) -> Ticks {
+    let per_milli = if USES_CYCLES.load(Relaxed) { cycles::roughly_per_milli() } else { 1_000_000 };
+    Ticks(time.0 * per_milli / 1_000_000)
+}
+
 pub fn now() -> Nanos {
     Nanos::from(START.elapsed()) - Nanos(OFFSET.load(Relaxed))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use phasetop_ledger::message::{Capabilities, Focus, Hello, Message, Warning};
-use phasetop_ledger::{Nanos, Pid};
+use phasetop_ledger::{Measure, Nanos, Pid};
 use phasetop_protocol::{frame, socket};
 
 #[cfg(feature = "alloc")]
@@ -16,7 +16,7 @@ use super::recording::Destination;
 use super::state::{self, Progress};
 use super::termination::Notices;
 use super::viewers::Viewers;
-use super::{clock, headroom, hub, lane, ring, sys, threads};
+use super::{clock, gauges, headroom, hub, lane, locks, ring, sys, threads};
 
 /// Viewers are brought up to date this often, so a killed process loses less than 100 ms.
 const TICK: Nanos = Nanos::from_millis(50);
@@ -47,6 +47,7 @@ pub struct Collector {
     notices: Notices,
     unseen_children: Option<sys::UnseenChildren>,
     meter: sys::ProcessMeter,
+    processors: sys::ProcessorWatch,
     /// The process's CPU time at the latest tick.
     cpu: Option<Nanos>,
     /// The frames that end a run for lack of memory, and the room to send them in.
@@ -72,7 +73,14 @@ impl Collector {
         let mut viewers = Viewers::new(hello, sockets);
         let listening = viewers.listen();
         let mut hub = hub::lock();
-        let capabilities = Capabilities { credits_early_changes: true, measures: Vec::new() };
+        let capabilities = Capabilities {
+            credits_early_changes: true,
+            measures: sys::CPU_MEASURES
+                .iter()
+                .copied()
+                .chain([Measure::Wait, Measure::Blame])
+                .collect(),
+        };
         hub.publish(Message::Capabilities(capabilities));
         if let Err(why) = listening {
             hub.publish(Message::warning(format!("other viewers cannot attach: {why}")));
@@ -92,6 +100,7 @@ impl Collector {
             notices: Notices::default(),
             unseen_children: sys::UnseenChildren::watch(),
             meter: sys::ProcessMeter::default(),
+            processors: sys::ProcessorWatch::default(),
             cpu: None,
             emergency: (Arc::new(last_frames), sys::Reservation::new(RESERVE_BYTES)),
             #[cfg(feature = "alloc")]
@@ -110,6 +119,7 @@ impl Collector {
         let mut next_tick = last_round + TICK;
         let mut questions = Questions::default();
         while !state::has_ended() && headroom::check() {
+            locks::begin_round();
             let now = clock::now();
             let lanes = lane::all();
             let most_words = lanes.iter().map(|lane| lane.new_words()).max().unwrap_or(0);
@@ -167,7 +177,13 @@ impl Collector {
         if !headroom::check_again() {
             return;
         }
+        let processors = self.processors.changed(sample.time, is_last);
         let mut hub = hub::lock();
+        hub.settle_contention(sample.time);
+        let readings = gauges::readings(hub.gauge_count(), sample.time);
+        for message in readings.into_iter().chain(processors.map(Message::Processors)) {
+            hub.publish(message);
+        }
         if let count @ 1.. = state::take_lost_events() {
             hub.publish(Message::Warning(Warning { text: LOST_EVENTS.into(), count }));
             hub.publish(Message::EventsLost(()));

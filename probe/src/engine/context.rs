@@ -51,8 +51,8 @@ impl Place {
     fn visit(&self) -> Visit {
         let has_detour = local::with(|local| {
             let (tag, depth) = (local.next_tag(), self.path.len() as u64);
-            writer::write(local, Effect::Push, 2 + depth, |record, delta| {
-                record.put(event::word(kind::BEGIN_DETOUR, tag, delta));
+            writer::write(local, Effect::Push, 2 + depth, |record, offset| {
+                record.put(event::word(kind::BEGIN_DETOUR, tag, offset));
                 record.put(depth);
                 self.path.iter().for_each(|phase| record.put(phase.0.into()));
             })

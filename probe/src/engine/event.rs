@@ -1,12 +1,18 @@
-//! The records in a ring. A record's first word is `ticks since the last record << 24 | code`.
+//! The records in a ring. A record's first word is `offset << 26 | tag << 6 | kind`, where the offset
+//! is the clock's ticks since the latest [`kind::CLOCK`] record.
 
+use phasetop_ledger::ResourceId;
+use phasetop_ledger::locks::{Release, Timing};
+use phasetop_ledger::resource::Access;
 use phasetop_ledger::tally::Tag;
 
-const KIND_BITS: u32 = 4;
+const KIND_BITS: u32 = 6;
 const TAG_BITS: u32 = 20;
 const CODE_BITS: u32 = KIND_BITS + TAG_BITS;
-/// A longer gap, or a step back, takes a [`kind::CLOCK`] record first.
-pub const MAX_DELTA: u64 = u64::MAX >> CODE_BITS;
+/// The longest offset that a record can hold.
+const MAX_OFFSET: u64 = u64::MAX >> CODE_BITS;
+/// A literal phase's tag fits in this many bits.
+const LITERAL_BITS: u32 = 15;
 
 /// What a record is, and which words follow its first.
 pub mod kind {
@@ -20,22 +26,31 @@ pub mod kind {
     pub const POP_FUNCTION: u32 = 4;
     /// The value. The tag is the counter's id.
     pub const COUNT: u32 = 5;
-    /// The clock's whole value.
+    /// The clock's whole value, which later offsets count from.
     pub const CLOCK: u32 = 6;
-    /// As [`PUSH_NAMED`] and [`PUSH_FUNCTION`], for a span that has been counted.
-    pub const RESUME_NAMED: u32 = 7;
-    pub const RESUME_FUNCTION: u32 = 8;
-    /// The pops of a resumed span: the nanoseconds for which it ran before.
-    pub const POP_RESUMED_PHASE: u32 = 9;
-    pub const POP_RESUMED_FUNCTION: u32 = 10;
-    /// The number of phases in a path, then their ids.
-    pub const BEGIN_DETOUR: u32 = 11;
-    pub const END_DETOUR: u32 = 12;
+    /// A [`POP_PHASE`] and a [`PUSH_LITERAL`] at one moment. See [`super::next_word`].
+    pub const NEXT_LITERAL: u32 = 7;
     /// The bytes that the worker has allocated so far, and the blocks.
     #[cfg(feature = "alloc")]
-    pub const ALLOCATED: u32 = 13;
-    /// A [`POP_PHASE`] and a [`PUSH_LITERAL`] at one moment. See [`super::next_word`].
-    pub const NEXT_LITERAL: u32 = 14;
+    pub const ALLOCATED: u32 = 8;
+    /// As [`PUSH_NAMED`] and [`PUSH_FUNCTION`], for a span that has been counted.
+    pub const RESUME_NAMED: u32 = 9;
+    pub const RESUME_FUNCTION: u32 = 10;
+    /// The pops of a resumed span: the nanoseconds for which it ran before.
+    pub const POP_RESUMED_PHASE: u32 = 11;
+    pub const POP_RESUMED_FUNCTION: u32 = 12;
+    /// The number of phases in a path, then their ids.
+    pub const BEGIN_DETOUR: u32 = 13;
+    pub const END_DETOUR: u32 = 14;
+    /// As [`PUSH_NAMED`], for a wait phase.
+    pub const PUSH_WAIT: u32 = 15;
+    /// The time, the thread's CPU time, and its count of sleeps plus one, or 0 if it was not read.
+    pub const CPU: u32 = 16;
+    /// The lock's address. The tag is a [`super::LockTag`].
+    pub const BEGIN_WAIT: u32 = 17;
+    pub const END_WAIT: u32 = 18;
+    pub const ACQUIRE: u32 = 19;
+    pub const RELEASE: u32 = 20;
 }
 
 /// The tag of every span that `push` opens. Literal phases' tags lie below it.
@@ -50,35 +65,81 @@ pub fn serial_tag(serial: u32) -> Tag {
     Tag(1 << SERIAL_BITS | serial & ((1 << SERIAL_BITS) - 1))
 }
 
-/// A tag that fits in a record, whatever `bits` holds.
-#[inline]
-fn tag_of(bits: u32) -> Tag {
-    Tag(bits & ((1 << TAG_BITS) - 1))
-}
-
 #[inline(always)]
-pub fn word(kind: u32, tag: Tag, delta: u64) -> u64 {
-    delta << CODE_BITS | u64::from(tag.0 << KIND_BITS | kind)
+pub fn word(kind: u32, tag: Tag, offset: u64) -> u64 {
+    offset << CODE_BITS | u64::from(tag.0 << KIND_BITS | kind)
 }
 
-/// The kind, tag and delta of a record's first word.
+/// The kind, tag and offset of a record's first word.
 #[inline(always)]
 pub fn parts(word: u64) -> (u32, Tag, u64) {
     let code = word as u32 & ((1 << CODE_BITS) - 1);
     (code & ((1 << KIND_BITS) - 1), Tag(code >> KIND_BITS), word >> CODE_BITS)
 }
 
-/// A [`kind::NEXT_LITERAL`] record, if the ticks leave room below them for the tag that it pops.
+/// A [`kind::NEXT_LITERAL`] record, if there is room below its offset for the tag that it pops.
 #[inline(always)]
-pub fn next_word(popped: Tag, pushed: Tag, delta: u64) -> Option<u64> {
-    (delta <= MAX_DELTA >> TAG_BITS)
-        .then(|| word(kind::NEXT_LITERAL, pushed, delta << TAG_BITS | u64::from(popped.0)))
+pub fn next_word(popped: Tag, pushed: Tag, offset: u64) -> Option<u64> {
+    (popped.0 < 1 << LITERAL_BITS && offset <= MAX_OFFSET >> LITERAL_BITS)
+        .then(|| word(kind::NEXT_LITERAL, pushed, offset << LITERAL_BITS | u64::from(popped.0)))
 }
 
-/// The popped tag and the true delta, from what [`parts`] gives as such a record's delta.
+/// The popped tag and the true offset, from what [`parts`] gives as such a record's offset.
 #[inline(always)]
-pub fn next_parts(delta: u64) -> (Tag, u64) {
-    (tag_of(delta as u32), delta >> TAG_BITS)
+pub fn next_parts(offset: u64) -> (Tag, u64) {
+    (Tag(offset as u32 & ((1 << LITERAL_BITS) - 1)), offset >> LITERAL_BITS)
+}
+
+/// The tag of a record about a lock. From the top: two bits that depend on the record's kind, two
+/// for the access, and 16 for the resource's id.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(transparent)]
+pub struct LockTag(pub u32);
+
+impl LockTag {
+    const ACCESSES: [Access; 4] =
+        [Access::Exclusive, Access::Shared, Access::Unknown, Access::Condition];
+    const TIMINGS: [Timing; 4] = [Timing::Timed, Timing::Sampled, Timing::Untimed, Timing::Untimed];
+
+    #[inline(always)]
+    pub fn new(resource: ResourceId, access: Access) -> Self {
+        Self((access as u32) << 16 | resource.0 & 0xffff)
+    }
+
+    #[inline(always)]
+    pub fn tag(self) -> Tag {
+        Tag(self.0 & ((1 << 18) - 1))
+    }
+
+    #[inline(always)]
+    pub fn of_acquire(self, timing: Timing) -> Tag {
+        Tag(self.tag().0 | (timing as u32) << 18)
+    }
+
+    #[inline(always)]
+    pub fn of_release(self, release: Release) -> Tag {
+        Tag(self.tag().0 | u32::from(release.had_waiters) << 18 | u32::from(release.is_long) << 19)
+    }
+
+    #[inline]
+    pub fn resource(self) -> ResourceId {
+        ResourceId(self.0 & 0xffff)
+    }
+
+    #[inline]
+    pub fn access(self) -> Access {
+        Self::ACCESSES[(self.0 >> 16 & 3) as usize]
+    }
+
+    #[inline]
+    pub fn timing(self) -> Timing {
+        Self::TIMINGS[(self.0 >> 18 & 3) as usize]
+    }
+
+    #[inline]
+    pub fn release(self) -> Release {
+        Release { had_waiters: self.0 >> 18 & 1 != 0, is_long: self.0 >> 19 & 1 != 0 }
+    }
 }
 
 #[cfg(test)]
@@ -87,9 +148,22 @@ mod tests {
 
     #[test]
     fn a_step_to_the_next_phase_is_whole_or_is_not_packed() {
-        let (popped, pushed, most) = (serial_tag(u32::MAX), Tag(16_385), (1 << 20) - 1);
+        let (popped, pushed, most) = (Tag(16_384), Tag(16_385), (1 << 23) - 1);
         let (kind, tag, rest) = parts(next_word(popped, pushed, most).unwrap());
         assert_eq!((kind, tag, next_parts(rest)), (kind::NEXT_LITERAL, pushed, (popped, most)));
         assert_eq!(next_word(popped, pushed, most + 1), None);
+        assert_eq!(next_word(serial_tag(1), pushed, 0), None);
+    }
+
+    #[test]
+    fn a_locks_tag_keeps_its_parts() {
+        for (access, timing) in LockTag::ACCESSES.into_iter().zip(LockTag::TIMINGS) {
+            let tag = LockTag::new(ResourceId(4096), access).of_acquire(timing);
+            let tag = LockTag(parts(word(kind::ACQUIRE, tag, MAX_OFFSET)).1.0);
+            assert_eq!(
+                (tag.resource(), tag.access(), tag.timing()),
+                (ResourceId(4096), access, timing)
+            );
+        }
     }
 }

@@ -7,7 +7,7 @@ use phasetop_ledger::Message;
 
 use super::per_process::Restart;
 use super::plan::Plan;
-use super::{clock, hub, inheritance, lane, local, ring, state, sys, threads};
+use super::{clock, gauges, hub, inheritance, lane, local, locks, ring, state, sys, threads};
 
 /// The handler that runs in the child. It is async-signal-safe.
 pub extern "C" fn leave_in_child() {
@@ -33,6 +33,8 @@ fn start_afresh(restart: &Restart) {
     threads::start_afresh(restart);
     hub::start_afresh(restart);
     ring::start_afresh();
+    gauges::start_afresh();
+    locks::start_afresh();
     lane::start_afresh(restart);
     lane::history::start_afresh(restart);
     #[cfg(feature = "alloc")]

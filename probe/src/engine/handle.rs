@@ -34,6 +34,10 @@ impl SpanHandle {
         Self::new(spans::push_named(name), 0)
     }
 
+    pub fn begin_wait(name: &str) -> Self {
+        Self::new(spans::push_wait(name), 0)
+    }
+
     pub fn begin_function(name: &str) -> Self {
         Self::new(spans::push_function(name), FUNCTION_BIT)
     }

@@ -7,12 +7,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::compiler_fence;
 
-use phasetop_ledger::WorkerId;
 use phasetop_ledger::tally::{Tag, Tally};
+use phasetop_ledger::{Random, WorkerId};
 
 #[cfg(feature = "alloc")]
 use super::allocations::ThreadHeap;
 use super::clock::Ticks;
+use super::cpu_watch::CpuWatch;
 use super::lane::{self, Lane, Naming};
 use super::ring::{self, Buffer, Ring, Slots};
 use super::{event, headroom, state, sys, threads};
@@ -37,7 +38,15 @@ pub struct Local {
     limit: Cell<u64>,
     /// The ring of `lane` and the slots of `buffer`, which keep them alive.
     target: Cell<Option<(&'static Ring, Slots<'static>)>>,
-    pub last_ticks: Cell<Ticks>,
+    /// The clock at the latest clock record, which the offsets of other records count from.
+    pub base: Cell<Ticks>,
+    pub cpu: CpuWatch,
+    /// For the sample of holds: the collector's round at the latest timed one, how many have been
+    /// timed in this period, and how many to leave untimed before the next.
+    pub round: Cell<u16>,
+    pub timed_holds: Cell<u32>,
+    pub holds_to_skip: Cell<u32>,
+    pub random: Cell<Random>,
     serial: Cell<u32>,
     /// The verbose focus's generation when the thread last asked, and the answer.
     pub verbose: Cell<(u32, bool)>,
@@ -63,7 +72,12 @@ thread_local! {
             head: Cell::new(ring::FIRST_POSITION),
             limit: Cell::new(gate::CLOSED),
             target: Cell::new(None),
-            last_ticks: Cell::new(Ticks(0)),
+            base: Cell::new(Ticks(0)),
+            cpu: CpuWatch::new(),
+            round: Cell::new(0),
+            timed_holds: Cell::new(0),
+            holds_to_skip: Cell::new(0),
+            random: Cell::new(Random(0)),
             serial: Cell::new(0),
             verbose: Cell::new((0, false)),
             skipped_pushes: Cell::new(0),
@@ -140,6 +154,12 @@ impl Local {
         matches!(self.limit.get(), gate::WRITING | gate::INSIDE)
     }
 
+    /// Whether so many words can be written on the fast path.
+    #[inline(always)]
+    pub fn has_room_for(&self, words: u64) -> bool {
+        self.head.get() + words <= self.limit.get()
+    }
+
     /// Where records go. It may be used until this thread next closes its lane or empties its ring.
     #[inline(always)]
     pub fn target(&self) -> Option<(&Ring, Slots<'_>)> {
@@ -183,6 +203,7 @@ impl Local {
 
     fn open_lane(&self) -> Option<(Arc<Lane>, Arc<Buffer>)> {
         watch_for_exit();
+        self.cpu.restart();
         let naming = match (self.name.take(), self.worker.get()) {
             (Some(name), _) => Naming::Given(name),
             (None, Some(_)) if !self.has_forked.get() => Naming::AsBefore,

@@ -17,6 +17,7 @@ mod sys;
 mod clock;
 mod state;
 
+mod cpu_watch;
 mod headroom;
 mod threads;
 
@@ -31,6 +32,8 @@ mod lane;
 
 mod local;
 
+mod naming;
+mod sites;
 mod text;
 mod writer;
 
@@ -38,9 +41,11 @@ mod writer;
 mod spans;
 
 mod context;
+mod gauges;
 mod handle;
 #[cfg(feature = "alloc")]
 pub mod heap;
+mod locks;
 mod needs;
 mod resumable;
 mod verbose;
@@ -62,13 +67,17 @@ mod fork;
 mod run;
 
 pub use context::Context;
+pub use gauges::{add_to_gauge, gauge, set_gauge};
 pub use handle::SpanHandle;
 pub use local::name_worker;
+pub use locks::{Hold, LockWatch, NamedLock, ResourceClaim, resource};
 pub use needs::needs;
-pub use phasetop_ledger::CounterId;
+pub use phasetop_ledger::resource::Access;
+pub use phasetop_ledger::{CounterId, GaugeId, ResourceId};
 pub use plan::is_run_wanted;
 pub use resumable::{Activation, Resumable};
 pub use run::{finish, start, start_in_child};
+pub use sites::{PhaseSite, TimedSite};
 pub use spans::*;
 pub use state::{accepts_events, is_running};
 pub use verbose::{is_verbose, verbose};

@@ -72,8 +72,8 @@ impl Resumable {
         };
         self.forget_verbose();
         local::with(|local| {
-            writer::write(local, Effect::Pop, 2, move |record, delta| {
-                record.put(event::word(kind, token.0, delta));
+            writer::write(local, Effect::Pop, 2, move |record, offset| {
+                record.put(event::word(kind, token.0, offset));
                 record.put(earlier);
             })
         });

@@ -1,17 +1,15 @@
 //! The API's spans and counts, as records in the calling thread's ring.
 
 use std::fmt;
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::{Acquire, Release};
 
-use phasetop_ledger::message::Site;
 use phasetop_ledger::tally::Tag;
 use phasetop_ledger::{CounterId, name};
 
 use super::event::{self, kind};
+use super::sites::PhaseSite;
 use super::state::{self, accepts_events, is_running};
 use super::writer::{self, Effect};
-use super::{hub, local, sys, text};
+use super::{hub, local, naming, sys, text};
 
 /// What a guard needs to end its span: the span's tag, or 0 if none was opened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,46 +24,11 @@ impl Token {
     }
 }
 
-/// One use of `phase!` in the source.
-#[doc(hidden)]
-pub struct PhaseSite {
-    name: &'static str,
-    site: Site,
-    /// The phase's id plus one, or 0 until the first use.
-    tag: AtomicU32,
-}
-
-impl PhaseSite {
-    pub const fn new(name: &'static str, line: u32, column: u32) -> Self {
-        Self { name, site: Site { line, column }, tag: AtomicU32::new(0) }
-    }
-
-    #[inline(always)]
-    fn tag(&self) -> Option<Tag> {
-        // Acquire: the hub has the name before anyone folds a record with its id.
-        match self.tag.load(Acquire) {
-            0 => self.register(),
-            tag => Some(Tag(tag)),
-        }
-    }
-
-    /// `None` where the hub cannot be asked. The span is then pushed by its name.
-    #[cold]
-    fn register(&self) -> Option<Tag> {
-        if sys::is_in_signal_handler() {
-            return None;
-        }
-        let phase = local::allocating(|| hub::lock().phase(self.name, self.site))?;
-        self.tag.store(phase.0 + 1, Release);
-        Some(Tag(phase.0 + 1))
-    }
-}
-
 #[inline(always)]
 pub(super) fn write_word(effect: Effect, kind: u32, tag: Tag) -> bool {
     local::with(|local| {
-        writer::write(local, effect, 1, move |record, delta| {
-            record.put(event::word(kind, tag, delta))
+        writer::write(local, effect, 1, move |record, offset| {
+            record.put(event::word(kind, tag, offset))
         })
     })
 }
@@ -78,8 +41,8 @@ pub(super) fn write_named(kind: u32, tag: Option<Tag>, name: &str) -> Token {
     local::with(|local| {
         let tag = tag.unwrap_or_else(|| local.next_tag());
         let words = 2 + name.len().div_ceil(8) as u64;
-        let is_written = writer::write(local, Effect::Push, words, move |record, delta| {
-            record.put(event::word(kind, tag, delta));
+        let is_written = writer::write(local, Effect::Push, words, move |record, offset| {
+            record.put(event::word(kind, tag, offset));
             record.put(name.len() as u64);
             let mut rest = name.as_bytes();
             while let Some((word, after)) = rest.split_first_chunk() {
@@ -122,12 +85,12 @@ pub fn next_literal(open: Token, site: &PhaseSite) -> Token {
     }
     let Some(tag) = site.tag() else { return push_unregistered(open, site) };
     let is_written = local::with(|local| {
-        writer::write(local, Effect::Swap, 2, move |record, delta| {
-            if let Some(word) = event::next_word(open.0, tag, delta) {
+        writer::write(local, Effect::Swap, 2, move |record, offset| {
+            if let Some(word) = event::next_word(open.0, tag, offset) {
                 return record.put(word);
             }
-            record.put(event::word(kind::POP_PHASE, open.0, delta));
-            record.put(event::word(kind::PUSH_LITERAL, tag, 0));
+            record.put(event::word(kind::POP_PHASE, open.0, offset));
+            record.put(event::word(kind::PUSH_LITERAL, tag, offset));
         })
     });
     Token::new(tag, is_written)
@@ -137,12 +100,17 @@ pub fn next_literal(open: Token, site: &PhaseSite) -> Token {
 #[cold]
 fn push_unregistered(open: Token, site: &PhaseSite) -> Token {
     pop_phase(open);
-    push_named(site.name)
+    if site.is_wait { push_wait(site.name) } else { push_named(site.name) }
 }
 
 #[inline]
 pub fn push_named(name: &str) -> Token {
     if accepts_events() { write_named(kind::PUSH_NAMED, None, name) } else { Token::NONE }
+}
+
+#[inline]
+pub fn push_wait(name: &str) -> Token {
+    if accepts_events() { write_named(kind::PUSH_WAIT, None, name) } else { Token::NONE }
 }
 
 #[inline(always)]
@@ -191,18 +159,15 @@ pub fn pop_function(token: Token) {
 }
 
 pub fn counter(name: &str) -> CounterId {
-    if state::is_forked() || state::has_ended() {
-        return CounterId::OTHER;
-    }
-    local::allocating(|| hub::lock().counter(name)).unwrap_or(CounterId::OTHER)
+    naming::id_of(name, hub::Hub::find_counter, hub::Hub::counter)
 }
 
 #[inline]
 pub fn count(counter: CounterId, value: u64) {
     if accepts_events() {
         local::with(|local| {
-            writer::write(local, Effect::Untimed, 2, move |record, delta| {
-                record.put(event::word(kind::COUNT, Tag(counter.0), delta));
+            writer::write(local, Effect::Untimed, 2, move |record, offset| {
+                record.put(event::word(kind::COUNT, Tag(counter.0), offset));
                 record.put(value);
             })
         });

@@ -8,15 +8,17 @@
 
 use phasetop_ledger::tally::Tag;
 
+use super::clock::Ticks;
+use super::cpu_watch::Reading;
 use super::event::{self, kind};
 use super::local::{Local, gate};
 use super::ring::{Ring, Slots};
 use super::{clock, state, sys};
 
 /// The last words of a ring are kept for signal handlers to end the spans that they have begun.
-const RESERVED_WORDS: u64 = 32;
-/// The length of a [`kind::CLOCK`] record.
-const CLOCK_WORDS: u64 = 2;
+const RESERVED_WORDS: u64 = 64;
+/// The length of a [`kind::CLOCK`] record and a [`kind::CPU`] record.
+const CLOCK_WORDS: u64 = 6;
 
 /// Room in the ring for one record, which [`write`] then publishes.
 pub struct Record<'a> {
@@ -43,8 +45,8 @@ pub enum Effect {
     Swap,
 }
 
-/// Writes a record of at most `words` words, and says whether it could. `fill` gets the ticks since
-/// the record before.
+/// Writes a record of at most `words` words, and says whether it could. `fill` gets the record's
+/// offset.
 #[inline(always)]
 pub fn write(
     local: &Local,
@@ -64,8 +66,8 @@ pub fn write(
 #[inline(never)]
 fn report_allocations(local: &Local) {
     if let Some([bytes, count]) = (!local.is_inside()).then(|| local.heap.report()).flatten() {
-        write_record(local, Effect::Untimed, 3, move |record, delta| {
-            record.put(event::word(kind::ALLOCATED, Tag(0), delta));
+        write_record(local, Effect::Untimed, 3, move |record, offset| {
+            record.put(event::word(kind::ALLOCATED, Tag(0), offset));
             record.put(bytes);
             record.put(count);
         });
@@ -81,14 +83,13 @@ fn write_record(
 ) -> bool {
     let limit = local.swap_limit(gate::WRITING);
     if local.head.get() + words <= limit {
-        let last = local.last_ticks.get();
-        let now = if effect == Effect::Untimed { last } else { clock::ticks() };
-        let delta = now.0.wrapping_sub(last.0);
-        if delta <= event::MAX_DELTA {
-            local.last_ticks.set(now);
+        // The reader lets no time go back, so an offset of 0 means the moment of the record before.
+        let is_timed = effect != Effect::Untimed;
+        let offset = if is_timed { clock::ticks().0.wrapping_sub(local.base.get().0) } else { 0 };
+        if offset <= local.cpu.period() {
             // SAFETY: the limit was a position, which it is only while the thread has a target.
             let target = unsafe { local.target().unwrap_unchecked() };
-            append(local, target, |record| fill(record, delta));
+            append(local, target, |record| fill(record, offset));
             local.set_limit(limit);
             return true;
         }
@@ -119,24 +120,59 @@ fn write_slowly(
         note_reentry(local, limit);
         return false;
     }
-    // Making room is no part of the span that this record ends.
-    let end = (effect == Effect::Pop).then(clock::ticks);
+    let Some((ring, slots)) = begin_slowly(local, effect, words) else { return false };
+    append(local, (ring, slots), |record| fill(record, 0));
+    let room = ring.room_until(slots) - RESERVED_WORDS;
+    local.set_limit(if count_late_span(local, effect) { gate::CLOSED } else { room });
+    true
+}
+
+/// Makes room for a record, and writes the readings of the clocks before it.
+fn begin_slowly(local: &Local, effect: Effect, words: u64) -> Option<(&Ring, Slots<'_>)> {
+    // What is done here is no part of a span that this record ends, or of one that it begins.
+    let end = matches!(effect, Effect::Pop | Effect::Swap).then(clock::ticks);
     local.swap_limit(gate::INSIDE);
-    let has_room = state::is_running() && find_room(local, effect, CLOCK_WORDS + words);
+    let is_running = state::is_running();
+    let at_end = end.filter(|_| is_running).map(|end| (end, local.cpu.read()));
+    let has_room = is_running && find_room(local, effect, CLOCK_WORDS + words);
     let Some(target) = local.target().filter(|_| has_room) else {
         local.set_limit(gate::CLOSED);
-        return false;
+        return None;
     };
-    let now = end.unwrap_or_else(clock::ticks);
-    local.last_ticks.set(now);
+    let (now, reading) = at_end.unwrap_or_else(|| read_clocks_before_start(local));
+    local.base.set(now);
+    local.timed_holds.set(0);
     append(local, target, |record| {
         record.put(event::word(kind::CLOCK, Tag(0), 0));
         record.put(now.0);
-        fill(record, 0);
+        if let Some([time, cpu, sleeps]) = reading {
+            for word in [event::word(kind::CPU, Tag(0), 0), time, cpu, sleeps] {
+                record.put(word);
+            }
+        }
     });
-    let room = target.0.room_until(target.1) - RESERVED_WORDS;
-    local.set_limit(if count_late_span(local, effect) { gate::CLOSED } else { room });
-    true
+    Some(target)
+}
+
+/// A system call is where a thread is most often preempted. The CPU clock is then read again, or
+/// that time would be charged to the span that is about to begin.
+fn read_clocks_before_start(local: &Local) -> (Ticks, Option<Reading>) {
+    let (before, reading) = (clock::ticks(), local.cpu.read());
+    match clock::ticks() {
+        now if now.0.wrapping_sub(before.0) <= local.cpu.period() => (now, reading),
+        _ => {
+            let again = local.cpu.read();
+            (clock::ticks(), again)
+        }
+    }
+}
+
+/// Sees to it that the next few records, of so many words in all, find room without a fold.
+#[inline(always)]
+pub fn reserve(local: &Local, words: u64) {
+    if !local.has_room_for(words) {
+        write_record(local, Effect::Untimed, words, |_, _| {});
+    }
 }
 
 /// An event came while the thread was in the probe's code. One from the host's allocator is about

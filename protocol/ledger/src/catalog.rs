@@ -1,5 +1,7 @@
 //! The names behind a stream's ids, and the handing out of ids within the caps.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 
 use crate::limits::{COUNTERS, PATH_DEPTH, PATHS, PHASES};
@@ -19,6 +21,7 @@ pub struct Catalog {
     phases: Vec<(String, Site)>,
     paths: Vec<Path>,
     counters: Vec<String>,
+    wait_phases: BTreeSet<PhaseId>,
     phase_ids: HashMap<String, PhaseId>,
     path_ids: HashMap<(PathId, PhaseId), PathId>,
     counter_ids: HashMap<String, CounterId>,
@@ -34,6 +37,7 @@ impl Default for Catalog {
             phases: vec![(name::OTHER.into(), Site::default())],
             paths: vec![path(0), path(1)],
             counters: vec![name::OTHER.into()],
+            wait_phases: BTreeSet::new(),
             phase_ids: HashMap::from_iter([(name::OTHER.into(), PhaseId::OTHER)]),
             path_ids: HashMap::from_iter([((PathId::ROOT, PhaseId::OTHER), PathId::OTHER)]),
             counter_ids: HashMap::from_iter([(name::OTHER.into(), CounterId::OTHER)]),
@@ -73,6 +77,11 @@ impl Catalog {
         let path = PathName { id: PathId(self.paths.len() as u32), parent, phase };
         self.learn_path(&path);
         (path.id, Some(Message::Path(path)))
+    }
+
+    /// Makes a phase a wait, and says whether it was none before. `(other)` never is one.
+    pub fn mark_wait(&mut self, phase: PhaseId) -> bool {
+        phase != PhaseId::OTHER && self.has_phase(phase) && self.wait_phases.insert(phase)
     }
 
     pub fn intern_counter(&mut self, name: &str) -> (CounterId, Option<Message>) {
@@ -142,7 +151,8 @@ impl Catalog {
         });
         let counters = (self.counters().skip(1))
             .map(|id| Message::Counter(CounterName { id, name: self.counter_name(id).into() }));
-        phases.chain(paths).chain(counters)
+        let waits = self.wait_phases.iter().copied().map(Message::WaitPhase);
+        phases.chain(waits).chain(paths).chain(counters)
     }
 }
 
@@ -181,6 +191,10 @@ impl Catalog {
         self.phase_ids.get(name).copied()
     }
 
+    pub fn find_counter(&self, name: &str) -> Option<CounterId> {
+        self.counter_ids.get(name).copied()
+    }
+
     pub fn phase_name(&self, phase: PhaseId) -> &str {
         &self.phases[phase.index()].0
     }
@@ -201,6 +215,16 @@ impl Catalog {
     /// The innermost phase of a path that is not the root.
     pub fn phase_of(&self, path: PathId) -> PhaseId {
         self.paths[path.index()].phase
+    }
+
+    /// Whether a path ends in a wait phase.
+    pub fn is_wait(&self, path: PathId) -> bool {
+        self.has_waits() && self.wait_phases.contains(&self.phase_of(path))
+    }
+
+    #[inline]
+    pub fn has_waits(&self) -> bool {
+        !self.wait_phases.is_empty()
     }
 
     pub fn depth(&self, path: PathId) -> usize {

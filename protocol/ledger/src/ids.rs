@@ -35,6 +35,14 @@ id! {
     CounterId
 }
 id! {
+    /// A gauge's name.
+    GaugeId
+}
+id! {
+    /// The name of a lock, or of anything else that workers wait for and hold.
+    ResourceId
+}
+id! {
     /// A thread that has opened a span. Never reused.
     WorkerId
 }
@@ -69,6 +77,11 @@ impl PathId {
 
 impl CounterId {
     /// Stands for every counter past the cap on names.
+    pub const OTHER: Self = Self(0);
+}
+
+impl ResourceId {
+    /// Stands for every resource past the cap on names.
     pub const OTHER: Self = Self(0);
 }
 

@@ -9,23 +9,30 @@
 
 pub mod build;
 pub mod catalog;
+pub mod gauge;
 pub mod histogram;
 mod ids;
 pub mod import;
 pub mod ledger;
 pub mod limits;
+pub mod location;
+pub mod locks;
 mod measure;
 pub mod message;
 pub mod name;
+pub mod name_table;
 mod pieces;
 mod quality;
 mod random;
+pub mod resource;
 pub mod sampling;
 pub mod tally;
 pub mod totals;
 mod units;
 
-pub use ids::{CounterId, JobId, PathId, PhaseId, Pid, ProcessId, StreamId, WorkerId};
+pub use ids::{
+    CounterId, GaugeId, JobId, PathId, PhaseId, Pid, ProcessId, ResourceId, StreamId, WorkerId,
+};
 pub use measure::{Measure, Measures, Unit};
 pub use message::Message;
 pub use quality::Quality;

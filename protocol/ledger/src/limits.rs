@@ -12,6 +12,11 @@ pub const PATHS: usize = 65_536;
 pub const PATH_DEPTH: usize = 128;
 /// Distinct counter names in a stream.
 pub const COUNTERS: usize = 4096;
+/// Distinct names of resources, and of gauges, in a stream.
+pub const RESOURCES: usize = 4096;
+pub const GAUGES: usize = 1024;
+/// Phases and functions whose place in the source is kept.
+pub const LOCATIONS: usize = 32_768;
 /// Open spans on one stack of one worker.
 pub const STACK_DEPTH: usize = 1 << 18;
 /// What the distinct functions that are open on one worker may take, in bytes.
@@ -42,6 +47,10 @@ pub struct Retention {
     pub histogram_bytes: usize,
     /// Slices of timeline, over all workers.
     pub slices: usize,
+    /// Readings of gauges, over all of them.
+    pub gauge_readings: usize,
+    /// What the pairs of functions that kept each other waiting may take.
+    pub conflict_bytes: usize,
     /// Points of RSS history.
     pub rss_points: usize,
     /// The text of the latest verbose lines.
@@ -61,6 +70,8 @@ impl Retention {
         worker_cells: 65_536,
         histogram_bytes: 4 << 20,
         slices: 8192,
+        gauge_readings: 4096,
+        conflict_bytes: 512 << 10,
         rss_points: 2048,
         verbose_bytes: 512 << 10,
         need_bytes: 2 << 20,
@@ -74,6 +85,8 @@ impl Retention {
         worker_cells: 4 << 20,
         histogram_bytes: 256 << 20,
         slices: 262_144,
+        gauge_readings: 65_536,
+        conflict_bytes: 16 << 20,
         rss_points: 16_384,
         verbose_bytes: 32 << 20,
         need_bytes: 128 << 20,

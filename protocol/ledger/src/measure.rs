@@ -53,7 +53,7 @@ measures! {
     /// The part of self time that the program declared as waiting.
     4 Wait "wait_ns" Nanos Exact,
     /// The time that other workers waited for locks that this held, summed over them.
-    5 Blame "blame_ns" Nanos Exact,
+    5 Blame "blame_ns" Nanos Estimated,
     /// Time divided, at each moment, by the number of jobs that were running.
     6 Weighted "weighted_ns" Nanos Exact,
 }

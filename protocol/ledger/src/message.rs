@@ -3,10 +3,13 @@
 
 pub use crate::build::Exit;
 use crate::build::{BuildFact, Need};
+use crate::gauge::Reading;
 use crate::histogram::Histogram;
-use crate::ids::{CounterId, PathId, PhaseId, Pid, StreamId, WorkerId};
+use crate::ids::{CounterId, GaugeId, PathId, PhaseId, Pid, ResourceId, StreamId, WorkerId};
 use crate::import::ImportFact;
+use crate::location::Location;
 use crate::measure::{Measure, Measures};
+use crate::resource::{Conflict, LockState, ResourceUse, WaitPeriod};
 use crate::sampling::{ProfileChanges, SamplingState, SpanAnswer, SpanQuestion, ThreadStack};
 use crate::totals::{Cost, FunctionChange, FunctionTotal, PathTimes, RssSeen};
 use crate::units::{Bytes, Nanos};
@@ -64,6 +67,21 @@ pub enum Message {
     EventsLost(()),
     Measures(MeasureChanges),
     Capabilities(Capabilities),
+    Location(Location),
+    /// All self time of this phase is waiting, and not work.
+    WaitPhase(PhaseId),
+    Processors(Processors),
+    /// Names the next id.
+    Resource((ResourceId, String)),
+    ResourceUse(Vec<ResourceUse>),
+    LockState(LockState),
+    /// More time for which one function kept another waiting.
+    Conflicts(Vec<(Conflict, Nanos)>),
+    /// More of the periods in which a worker waited for resources, in order.
+    WaitPeriods((WorkerId, Vec<WaitPeriod>)),
+    /// Names the next id.
+    Gauge((GaugeId, String)),
+    GaugeReadings(Vec<(GaugeId, Reading)>),
     /// A message to a probe.
     SpanQuestion(SpanQuestion),
     SpanAnswer(SpanAnswer),
@@ -191,6 +209,17 @@ payloads! {
         pub credits_early_changes: bool,
         /// The measures that it keeps, so that one with no value is 0 and not unknown.
         pub measures: Vec<Measure>,
+    }
+
+    /// The CPUs that a process can use.
+    #[derive(Copy, Default)]
+    pub struct Processors {
+        /// How many it may run on.
+        pub cores: u32,
+        /// Its container's quota, in thousandths of a core.
+        pub quota: Option<u32>,
+        /// For how long that quota has stopped the container since the run began, summed over CPUs.
+        pub throttled: Nanos,
     }
 
     pub struct CountChanges {

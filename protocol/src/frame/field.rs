@@ -63,7 +63,7 @@ macro_rules! plain_fields {
         }
     )*};
 }
-plain_fields!((), bool, u16, u32, u64, i32, i64);
+plain_fields!((), bool, u16, u32, u64, i32, i64, f64);
 
 impl Field for String {
     fn write(&self, out: &mut Vec<u8>) {

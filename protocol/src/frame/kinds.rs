@@ -72,6 +72,12 @@ kinds! {
     31 EventsLost,
     32 Measures,
     33 Capabilities,
+    34 Location,
+    35 WaitPhase,
+    36 Processors,
+    37 Resource,
+    38 ResourceUse,
+    39 LockState,
     40 SpanQuestion,
     41 SpanAnswer,
     42 Sampling,
@@ -83,6 +89,10 @@ kinds! {
     75 Terminating,
     76 Source,
     77 Host,
+    80 Conflicts,
+    81 WaitPeriods,
+    82 Gauge,
+    83 GaugeReadings,
 }
 
 /// Appends the frame of a [`Message::Function`] without having to own the change.

@@ -8,6 +8,7 @@ mod layouts;
 mod pack;
 mod raw;
 mod sampling_layouts;
+mod wait_layouts;
 
 pub use decoder::{Decoder, Error, Frame};
 pub use kinds::{KINDS, encode, encode_function, encode_snapshot};

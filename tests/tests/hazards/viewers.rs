@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 
 use phasetop_ledger::Message;
 use phasetop_protocol::frame;
-use phasetop_tests::{Ran, Sandbox, named, number, signal};
+use phasetop_tests::{Ran, Sandbox, named, number, signal, wait_for};
 use serde_json::Value;
 
 use crate::*;
@@ -164,14 +164,19 @@ fn one_viewer_too_many_is_told_why() {
 fn a_viewer_that_is_stopped_while_its_command_ends_gets_the_whole_totals() {
     let sandbox = Sandbox::default();
     let script = format!(
-        "echo ready; read go; {} flood {NAMES} >/dev/null </dev/null; echo done",
+        "touch started; read go; {} flood {NAMES} >/dev/null </dev/null; touch ended",
         example("hazard")
     );
     let mut command = sandbox.command(phasetop_binary());
-    let mut viewer = start(command.args(["record", "-o", "./seen", "--", "sh", "-c", &script]));
+    let mut viewer =
+        Host::spawn(command.args(["record", "-o", "./seen", "--", "sh", "-c", &script]));
+    let wait_for_file = |name: &str| {
+        wait_for(|| sandbox.path().join(name).metadata().map_err(|_| format!("no {name}")))
+    };
+    wait_for_file("started");
     signal(viewer.pid(), "STOP");
     viewer.proceed();
-    viewer.wait_for_line("done");
+    wait_for_file("ended");
     signal(viewer.pid(), "CONT");
     assert!(viewer.finish().0.success());
     let report = report_of_file(&sandbox, "./seen");

@@ -57,6 +57,18 @@ pub fn bytes(size: Bytes) -> String {
     scaled(size.0, 1024.0, &["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"])
 }
 
+/// A gauge's level: a whole number in full, and any other with a few digits.
+pub fn level(level: f64) -> String {
+    let (sign, size) = (if level < 0.0 { "-" } else { "" }, level.abs());
+    if size >= 1e15 || (0.0 < size && size < 0.01) {
+        format!("{level:.2e}")
+    } else if size.fract() == 0.0 || size >= 100.0 {
+        format!("{sign}{}", count(size.round() as u64))
+    } else {
+        format!("{level:.2}")
+    }
+}
+
 /// Every digit: `18,204`.
 pub fn count(count: u64) -> String {
     let digits = count.to_string();

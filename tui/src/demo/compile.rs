@@ -1,7 +1,10 @@
 //! The demo's passes: from a pattern to a minimal DFA, and a search with it.
 
+use std::sync::PoisonError;
+
 use anyhow::Result;
-use phasetop_probe::{self as probe, Counter};
+use phasetop_probe::{self as probe, Counter, Gauge};
+use probe::sync::Mutex;
 use regex_automata::Input;
 use regex_automata::dfa::{Automaton, StartKind, dense};
 use regex_automata::nfa::thompson::{self, NFA, WhichCaptures};
@@ -16,7 +19,10 @@ const MINIMISED_BYTES: usize = 400 << 10;
 type Dfa = dense::DFA<Vec<u32>>;
 
 pub struct Compiler {
-    haystack: String,
+    /// It is searched under a lock, as a file that has one cursor would be, so workers contend for it.
+    haystack: Mutex<String>,
+    /// The patterns whose DFA is being built.
+    building: Gauge,
     nfa_states: Counter,
     dfa_bytes: Counter,
     bytes_saved: Counter,
@@ -27,7 +33,8 @@ pub struct Compiler {
 impl Compiler {
     pub fn new(haystack: String) -> Self {
         Self {
-            haystack,
+            haystack: Mutex::new("Haystack", haystack),
+            building: probe::gauge("Building"),
             nfa_states: probe::counter("NfaStates"),
             dfa_bytes: probe::counter("DfaBytes"),
             bytes_saved: probe::counter("BytesSaved"),
@@ -72,7 +79,10 @@ impl Compiler {
 
     fn build_dfa(&self, nfa: &NFA) -> Result<Dfa> {
         let _phase = probe::phase!("DFA");
-        let dfa = determinise(nfa, false)?;
+        self.building.add(1);
+        let dfa = determinise(nfa, false);
+        self.building.add(-1);
+        let dfa = dfa?;
         self.dfa_bytes.add(dfa.memory_usage() as u64);
         probe::verbose!("{} bytes, in rows of {}", dfa.memory_usage(), dfa.stride());
         Ok(dfa)
@@ -89,13 +99,14 @@ impl Compiler {
 
     fn search(&self, dfa: &Dfa) -> Result<()> {
         let _phase = probe::phase!("Search");
-        let mut searcher = Searcher::new(Input::new(&self.haystack));
+        let haystack = self.haystack.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut searcher = Searcher::new(Input::new(&*haystack));
         let mut found = 0;
         while searcher.try_advance_half(|input| dfa.try_search_fwd(input))?.is_some() {
             found += 1;
         }
         self.matches.add(found);
-        probe::verbose!("{found} matches in {} bytes", self.haystack.len());
+        probe::verbose!("{found} matches in {} bytes", haystack.len());
         Ok(())
     }
 }

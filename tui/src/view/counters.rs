@@ -1,4 +1,4 @@
-//! The counters view, with rates.
+//! The counters view: the gauges, if there are any, and the counters with their rates.
 
 use phasetop_analysis::model::{CounterRow, Model, Status, Summary};
 use phasetop_analysis::text;
@@ -7,11 +7,11 @@ use phasetop_analysis::value::{marked, share_quality};
 use phasetop_ledger::Nanos;
 use ratatui::layout::Rect;
 
-use super::canvas::Canvas;
+use super::canvas::{Canvas, below};
 use super::interface::{Context, View, ViewKind};
-use super::phases;
 use super::scene::Scene;
 use super::table::{TableColumn, widest};
+use super::{gauges, phases};
 use crate::ui::{Action, Direction, Effect, ListId, RowKey, Ui, ViewId};
 
 pub const VIEW: ViewKind = ViewKind {
@@ -45,6 +45,16 @@ impl View for CountersView {
     fn draw(&self, scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
         let model = scene.model;
         let rows = model.counters(self.summary, self.hides_zeros);
+        let levels = model.gauges();
+        let for_gauges = match (levels.len(), rows.len()) {
+            (0, _) => 0,
+            (_, 0) => return gauges::draw(scene, &levels, area, canvas),
+            (gauges, _) => (gauges.min(1000) as u16 + 3).min(area.height / 2),
+        };
+        if for_gauges > 0 {
+            gauges::draw(scene, &levels, Rect { height: for_gauges, ..area }, canvas);
+        }
+        let area = below(area, for_gauges);
         let zeros = if self.hides_zeros { " · zeros hidden" } else { "" };
         let inner = canvas.panel(area, "Counters", &[format!("{}{zeros}", self.summary.label())]);
         if rows.is_empty() {

@@ -15,9 +15,9 @@ use super::baseline;
 use super::canvas::{Canvas, as_many_as_fit, below};
 use super::columns::Columns;
 use super::look::{BOLD, DIM, GOOD};
-use super::phases;
 use super::scene::Scene;
 use super::table::TableColumn;
+use super::{locks, phases};
 use crate::ui::{ListId, RowKey, Scroll};
 
 /// How many of a group's functions, or of the ways to a header, are listed.
@@ -109,8 +109,15 @@ fn facts(scene: Scene<'_>, function: &Function, width: usize) -> Vec<Line<'stati
         )
     });
     context.extend(counters);
-    let mut lines: Vec<_> =
-        [sums, context].into_iter().flat_map(|facts| wrapped(facts, width)).collect();
+    let location = model.function_location(&function.name);
+    context.extend(location.map(|place| fact("at", text::fit(&text::name(&place), width / 2))));
+    let conflicts = locks::conflicts_of(scene, &function.name, width);
+    let mut lines: Vec<_> = [sums]
+        .into_iter()
+        .chain(conflicts)
+        .chain([context])
+        .flat_map(|facts| wrapped(facts, width))
+        .collect();
     let members = function.members.iter().filter(|member| **member != function.name);
     let members = members.map(|member| ("has".into(), text::name(member).into_owned()));
     let chains =
@@ -160,7 +167,8 @@ fn columns<'a>(
         against.function(&function, Some(timer.filter(&scene.model.names, Summary::Complete)))
     });
     columns.splice(2..2, compared);
-    columns.push(TableColumn::new("", 10, bar).growing_to(60).optional(2));
+    columns.push(TableColumn::new("", 10, bar).growing_to(40).optional(2));
+    columns.extend(phases::location_column(scene, tree).map(|column| column.optional(2)));
     columns
 }
 

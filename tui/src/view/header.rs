@@ -79,6 +79,10 @@ pub fn news(scene: Scene<'_>) -> Option<(String, Style)> {
         _ if let Some(range) = model.range() => {
             Some((format!("Only {range} (x leaves): {}.{more}", model.edges().summary()), WARNING))
         }
+        (_, Status::Running, _) if let Some(cycle) = model.deadlocks().first() => {
+            let locks: Vec<&str> = cycle.iter().map(|member| member.holds).collect();
+            Some((format!("Deadlock over {}.{more}", locks.join(", ")), BAD))
+        }
         (_, Status::CutOff, _) if let Some(casualties) = model.casualties() => {
             Some((format!("The run has ended{how}; {casualties}.{more}"), BAD))
         }

@@ -7,7 +7,7 @@ use super::canvas::{Canvas, below};
 use super::interface::{View, ViewKind};
 use super::scene::Scene;
 use super::workers::WorkersPanel;
-use super::{focus, functions, output, symbols};
+use super::{deadlocks, focus, functions, output, symbols};
 use crate::ui::ViewId;
 
 pub const VIEW: ViewKind =
@@ -21,7 +21,7 @@ struct Panel {
 }
 
 /// From the top down. Together they get at most half of what the workers leave.
-const PANELS: &[Panel] = &[];
+const PANELS: &[Panel] = &[Panel { height: deadlocks::height, draw: deadlocks::draw }];
 
 /// It has no state of its own, because other views lead to its list and share its bars.
 struct Overview;

@@ -98,7 +98,19 @@ fn columns<'a>(
         });
         columns.splice(after_total..after_total, compared);
     }
+    columns.extend(location_column(scene, timers).map(|column| column.optional(9)));
     columns
+}
+
+/// Where each phase is opened in the source, if that is known of any.
+pub fn location_column<'a>(scene: Scene<'a>, timers: &[Timer]) -> Option<TableColumn<'a, Timer>> {
+    let place = move |timer: &Timer| {
+        let place = scene.model.phase_location(timer.path);
+        place.map(|place| format!(" {}", text::name(&place))).unwrap_or_default()
+    };
+    let longest = timers.iter().take(2000).map(|timer| text::width(&place(timer))).max()?;
+    (longest > 0)
+        .then(|| TableColumn::text(" location", longest.clamp(9, 20), place).growing_to(longest))
 }
 
 /// The phase's glyph and name, indented in a tree.

@@ -4,7 +4,7 @@ use phasetop_analysis::model::Model;
 use phasetop_analysis::report::Selection;
 
 use super::interface::{View, ViewKind};
-use super::{code, counters, jobs, memory, output, overview, phases, threads, timeline};
+use super::{code, counters, jobs, locks, memory, output, overview, phases, threads, timeline};
 use crate::ui::{Ui, ViewId};
 
 /// Every view, in the order of their tabs.
@@ -16,6 +16,7 @@ const VIEWS: &[ViewKind] = &[
     output::VIEW,
     timeline::VIEW,
     jobs::VIEW,
+    locks::VIEW,
     code::VIEW,
     threads::VIEW,
 ];

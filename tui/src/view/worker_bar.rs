@@ -14,6 +14,8 @@ use super::scene::Scene;
 
 /// For a time of which only the heaviest phase is known, and not when it ran.
 pub const MIXED: char = '~';
+/// A declared wait, which is drawn as a line where work is a block.
+pub const WAITING: char = '┄';
 /// Work on some function other than the one in focus.
 const UNLIT: Ink = Ink { glyph: '─', style: DIM };
 const CURSOR: Ink = Ink { glyph: '│', style: BOLD };
@@ -53,8 +55,12 @@ impl<'a> WorkerBar<'a> {
         Self { scene, cells }
     }
 
-    pub fn has_mixed(&self) -> bool {
-        self.cells.iter().any(|cell| cell.ink.glyph == MIXED)
+    /// The glyphs in it that the legend has to explain.
+    pub fn special_glyphs(&self) -> impl Iterator<Item = char> {
+        self.cells
+            .iter()
+            .map(|cell| cell.ink.glyph)
+            .filter(|glyph| [MIXED, WAITING].contains(glyph))
     }
 
     /// A line to go above the bar: each function's name, from where it begins.
@@ -109,8 +115,9 @@ fn cell<'a>(scene: Scene<'_>, worker: Worker<'a>, grid: TimeGrid, column: usize)
         return ABSENT.into();
     }
     let slices = worker.slices(from, until);
+    let is_waiting = worker.waited_within(from, until).share_of(until - from) >= 0.5;
     if slices.is_empty() {
-        return IDLE.into();
+        return if is_waiting { Ink { glyph: WAITING, ..IDLE } } else { IDLE }.into();
     }
     let focus = scene.ui.focus().function();
     let (mut by_path, mut is_mixed) = (Vec::new(), false);
@@ -127,6 +134,7 @@ fn cell<'a>(scene: Scene<'_>, worker: Worker<'a>, grid: TimeGrid, column: usize)
     let busy = by_path.iter().map(|(_, cost)| cost.self_time).sum::<Nanos>().share_of(until - from);
     let ink = scene.ink(heaviest);
     let glyph = match ink.glyph {
+        _ if scene.model.names.is_wait(heaviest) || is_waiting => WAITING,
         _ if is_mixed => MIXED,
         SOLID => LEVELS[((busy * LEVELS.len() as f64) as usize).min(LEVELS.len() - 1)],
         _ if busy < 0.25 && focus.is_none() => '_',

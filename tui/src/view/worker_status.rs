@@ -50,21 +50,24 @@ pub fn lines(scene: Scene<'_>, worker: Worker<'_>, lines: u16, width: usize) -> 
         return vec![at_cursor(scene, worker, cursor, width)];
     } else if !is_in_span(&worker) && !worker.is_alive() {
         let wall = model.wall().unwrap_or_default();
-        let busy = share_text(worker.own.busy, wall, worker.process.completeness());
+        let busy = share_text(worker.busy(), wall, worker.process.completeness());
         let ended = if model.status() == Status::Running { "ended · " } else { "" };
         return vec![Span::styled(format!("{ended}busy {busy}"), DIM).into()];
     }
     let cpu = worker.cpu_use();
-    let is_blocked =
-        is_in_span(&worker) && worker.is_alive() && cpu.is_some_and(|cpu| cpu < ASLEEP);
+    let is_blocked = is_in_span(&worker)
+        && worker.is_alive()
+        && !worker.is_waiting()
+        && cpu.is_some_and(|cpu| cpu < ASLEEP);
     let cpu_style = if is_blocked { WARNING.patch(BOLD) } else { DIM };
     let cpu = cpu.map(|cpu| format!("{:.0}%", cpu * 100.0));
+    let elapsed = worker.waiting_for().map_or(worker.elapsed(), |wait| wait.age);
     let age_style = match is_in_span(&worker) {
-        true if worker.elapsed() >= LONG => BAD.patch(BOLD),
+        true if elapsed >= LONG => BAD.patch(BOLD),
         true => PLAIN,
         false => DIM,
     };
-    let age = duration(worker.elapsed());
+    let age = duration(elapsed);
     if lines > 1 {
         let cpu = cpu.map(|cpu| Span::styled(format!("  cpu {cpu}"), cpu_style));
         let figures =
@@ -83,7 +86,16 @@ pub fn lines(scene: Scene<'_>, worker: Worker<'_>, lines: u16, width: usize) -> 
 }
 
 fn at_present(scene: Scene<'_>, worker: Worker<'_>, width: usize) -> Line<'static> {
-    if is_in_span(&worker) {
+    if let Some(wait) = worker.waiting_for().filter(|_| worker.is_at_work()) {
+        let what = text::fit(&format!("waits for {}", wait.subject()), width);
+        let place = match width - text::width(&what) {
+            room @ 12.. if !wait.place().is_empty() => {
+                text::pad(&format!(" in {}", text::fit(&wait.place(), room - 4)), room)
+            }
+            room => " ".repeat(room),
+        };
+        return Line::from(vec![Span::styled(what, WARNING), Span::styled(place, DIM)]);
+    } else if is_in_span(&worker) {
         let path = worker.open_phases().next_back().map_or(PathId::ROOT, |(path, _)| path);
         return Line::from_iter(doing(scene, worker.function(), path, width));
     }

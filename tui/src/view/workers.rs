@@ -1,6 +1,7 @@
 //! The workers' panel: a bar for each over a time axis, with RSS and gauges on the same axis.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use phasetop_analysis::model::{Status, Worker, WorkerNumber};
 use phasetop_analysis::shorten::fit_apart;
@@ -16,9 +17,10 @@ use ratatui::text::{Line, Span};
 use super::axis::{self, columns_of};
 use super::canvas::{Canvas, as_many_as_fit, below};
 use super::look::{BAD, DIM, PLAIN};
+use super::palette::Ink;
 use super::scene::Scene;
 use super::table::widest;
-use super::worker_bar::{MIXED, WorkerBar};
+use super::worker_bar::{MIXED, WAITING, WorkerBar};
 use super::{bar, worker_status};
 use crate::ui::{Scroll, TimeAxis};
 
@@ -99,14 +101,14 @@ impl<'a> WorkersPanel<'a> {
             }
             return;
         }
-        let mut has_mixed = false;
+        let mut glyphs = BTreeSet::new();
         for (at, (&worker, name)) in
             workers.iter().zip(fit_apart(&labels, columns.names.width.into())).enumerate()
         {
             let top = 1 + at * usize::from(self.lines);
             let is_gone = !worker.is_alive() && scene.model.status() == Status::Running;
             canvas.line(columns.names, top, Span::styled(name, if is_gone { DIM } else { PLAIN }));
-            for (row, line) in (top..).zip(self.bar(worker, grid, &mut has_mixed)) {
+            for (row, line) in (top..).zip(self.bar(worker, grid, &mut glyphs)) {
                 canvas.line(columns.plot, row, line);
             }
             let status =
@@ -120,7 +122,7 @@ impl<'a> WorkersPanel<'a> {
         }
         self.draw_curves(grid, &columns, 1 + self.worker_rows(), canvas);
         let last_row = usize::from(self.height()) - 3;
-        canvas.line(inner, last_row, legend(scene, has_mixed, inner.width.into()));
+        canvas.line(inner, last_row, legend(scene, &glyphs, inner.width.into()));
     }
 
     fn columns(&self, labels: &[String], inner: Rect) -> Columns {
@@ -135,7 +137,12 @@ impl<'a> WorkersPanel<'a> {
         }
     }
 
-    fn bar(&self, worker: Worker<'_>, grid: TimeGrid, has_mixed: &mut bool) -> Vec<Line<'static>> {
+    fn bar(
+        &self,
+        worker: Worker<'_>,
+        grid: TimeGrid,
+        glyphs: &mut BTreeSet<char>,
+    ) -> Vec<Line<'static>> {
         let (scene, model) = (self.scene, self.scene.model);
         // The worker (other) has no timeline: it stands for many.
         let is_merged = worker.number == WorkerNumber::OTHER;
@@ -143,7 +150,7 @@ impl<'a> WorkersPanel<'a> {
             return vec![bar::UNKNOWN.cells(grid.cells).into()];
         } else if !scene.ui.bars().are_shares() {
             let bar = WorkerBar::new(scene, worker, grid);
-            *has_mixed |= bar.has_mixed();
+            glyphs.extend(bar.special_glyphs());
             return if self.lines == 1 {
                 vec![bar.phases(true)]
             } else {
@@ -291,7 +298,7 @@ fn grid(scene: Scene<'_>, cells: usize) -> TimeGrid {
 }
 
 /// Each phase's share of all busy time, the heaviest first.
-fn legend(scene: Scene<'_>, has_mixed: bool, width: usize) -> Line<'static> {
+fn legend(scene: Scene<'_>, glyphs: &BTreeSet<char>, width: usize) -> Line<'static> {
     let (model, busy) = (scene.model, scene.model.busy());
     if !model.has_timeline() {
         return Span::styled("? unknown: a log does not say when its phases ran", DIM).into();
@@ -300,8 +307,14 @@ fn legend(scene: Scene<'_>, has_mixed: bool, width: usize) -> Line<'static> {
     let phases = model.self_by_phase().into_iter().map(|(path, cost)| {
         let name = text::fit(&text::name(model.names.leaf_name(path)), 24);
         let share = Span::styled(share_text(cost.self_time, busy, quality), DIM);
-        vec![scene.ink(path).cells(1), Span::raw(format!(" {name} ")), share]
+        let ink = scene.ink(path);
+        let ink = if model.names.is_wait(path) { Ink { glyph: WAITING, ..ink } } else { ink };
+        vec![ink.cells(1), Span::raw(format!(" {name} ")), share]
     });
-    let mixed = has_mixed.then(|| vec![Span::styled(format!("{} mixed", MIXED), DIM)]);
-    as_many_as_fit(mixed.into_iter().chain(phases), "  ", width)
+    let special = [(WAITING, "waiting"), (MIXED, "mixed")]
+        .into_iter()
+        .filter(|(glyph, _)| glyphs.contains(glyph));
+    let special =
+        special.map(|(glyph, meaning)| vec![Span::styled(format!("{glyph} {meaning}"), DIM)]);
+    as_many_as_fit(special.chain(phases), "  ", width)
 }

@@ -11,6 +11,7 @@ mod records;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
+use phasetop_ledger::locks::{LockId, Release};
 use phasetop_ledger::sampling::ThreadId;
 use phasetop_ledger::tally::{SpanQuota, Tag, Tally};
 use phasetop_ledger::{Nanos, WorkerId};
@@ -37,6 +38,10 @@ pub fn all() -> Vec<Arc<Lane>> {
     lock(&LANES).clone().unwrap_or_default()
 }
 
+pub fn of_worker(worker: WorkerId) -> Option<Arc<Lane>> {
+    lock(&LANES).as_ref()?.iter().find(|lane| lane.worker == worker).cloned()
+}
+
 /// Frees every tally, once the run has ended. No lane can be opened or folded afterwards.
 pub fn release_all() {
     let lanes = lock(&LANES).take();
@@ -57,7 +62,7 @@ pub struct Lane {
     /// How far the ring had been written when the collector last looked.
     surveyed: AtomicU64,
     /// `None` once the thread has left, or the run has ended.
-    reader: Mutex<Option<Reader>>,
+    reader: Mutex<Option<Box<Reader>>>,
 }
 
 impl Lane {
@@ -115,6 +120,15 @@ impl Lane {
         lock(&self.reader).as_mut().is_some_and(|reader| {
             reader.fold(&self.shared.ring) && reader.end_span(stack, tag, time)
         })
+    }
+
+    /// Ends one of this lane's holds, or else one of its waits, on behalf of another thread.
+    pub fn end_claim(&self, id: LockId, release: Option<Release>) {
+        let time = clock::now();
+        if let Some(reader) = &mut *lock(&self.reader) {
+            reader.fold(&self.shared.ring);
+            reader.end_claim(id, release, time);
+        }
     }
 
     /// What the worker had open at `time`, if that is known. `None` if the lane was not there yet,

@@ -9,19 +9,17 @@ use crate::engine::hub;
 use crate::engine::ring::Slots;
 
 /// Holds the name of the record being read.
-pub struct NameBuffer([u8; NAME_BYTES]);
-
-impl Default for NameBuffer {
-    fn default() -> Self {
-        Self([0; NAME_BYTES])
-    }
-}
+#[derive(Default)]
+pub struct NameBuffer(Vec<u8>);
 
 impl NameBuffer {
     /// Reads a length and then as many bytes, and moves `at` past them.
     #[inline]
     pub fn read(&mut self, ring: Slots<'_>, at: &mut u64) -> &str {
         let len = (ring.get(*at) as usize).min(NAME_BYTES);
+        if self.0.len() < len {
+            self.0.resize(len.next_multiple_of(64), 0);
+        }
         let mut bits = 0;
         for bytes in self.0.chunks_exact_mut(8).take(len.div_ceil(8)) {
             *at += 1;
@@ -45,7 +43,8 @@ impl NameBuffer {
 /// One worker's cache of the hub's ids, so that it need not take the hub's lock for each span.
 #[derive(Default)]
 pub struct KnownPhases {
-    ids: HashMap<Box<str>, PhaseId>,
+    /// Each id, and whether the hub has been told from here that it is a wait.
+    ids: HashMap<Box<str>, (PhaseId, bool)>,
     bytes: usize,
 }
 
@@ -56,18 +55,26 @@ impl KnownPhases {
     const ENTRY_BYTES: usize = 64;
 
     #[inline]
-    pub fn id(&mut self, name: &str) -> PhaseId {
-        self.ids.get(name).copied().unwrap_or_else(|| self.learn(name))
+    pub fn id(&mut self, name: &str, is_wait: bool) -> PhaseId {
+        match self.ids.get(name) {
+            Some(&(phase, is_marked)) if is_marked || !is_wait => phase,
+            _ => self.learn(name, is_wait),
+        }
     }
 
     #[cold]
-    fn learn(&mut self, name: &str) -> PhaseId {
+    fn learn(&mut self, name: &str, is_wait: bool) -> PhaseId {
         if self.bytes > Self::MOST_BYTES {
             self.ids.clear();
             self.bytes = 0;
         }
-        let phase = hub::lock().phase(name, Site::default());
-        self.ids.insert(name.into(), phase);
+        let mut hub = hub::lock();
+        let phase = hub.phase(name, Site::default());
+        if is_wait {
+            hub.mark_wait(phase);
+        }
+        drop(hub);
+        self.ids.insert(name.into(), (phase, is_wait));
         self.bytes += name.len() + Self::ENTRY_BYTES;
         phase
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use phasetop_ledger::locks::{LockId, Release};
 use phasetop_ledger::message::{Message, WorkerName};
 use phasetop_ledger::sampling::ThreadId;
 use phasetop_ledger::tally::{Sink, Tag, Tally, ThreadState};
@@ -11,7 +12,7 @@ use super::history::{self, EndedWorker, History};
 use super::records::RecordDecoder;
 #[cfg(feature = "alloc")]
 use crate::engine::allocations::Allocated;
-use crate::engine::clock::Anchor;
+use crate::engine::clock::{self, Anchor};
 use crate::engine::hub::HubSink;
 use crate::engine::ring::{Buffer, Ring};
 use crate::engine::{headroom, sys};
@@ -58,6 +59,8 @@ pub struct Reader {
     cpu: sys::ThreadCpu,
     /// What the thread had used before it became a worker.
     cpu_before: Nanos,
+    /// What it had used at the latest flush.
+    latest_cpu: Option<Nanos>,
     /// The thread's name, if the worker goes by it, and when to read it again.
     thread_name: Option<(sys::ThreadName, Nanos)>,
     /// The time of the latest fold that found a record, until the caches have been given up.
@@ -67,7 +70,7 @@ pub struct Reader {
 
 impl Reader {
     /// A reader for the calling thread.
-    pub fn new(worker: WorkerId, naming: Naming, buffer: Arc<Buffer>) -> Self {
+    pub fn new(worker: WorkerId, naming: Naming, buffer: Arc<Buffer>) -> Box<Self> {
         let (name, thread_name) = match naming {
             Naming::Given(name) => (name, None),
             Naming::AfterThread => {
@@ -77,16 +80,17 @@ impl Reader {
             Naming::AsBefore => (String::new(), None),
         };
         let (start, cpu) = (Anchor::now(), sys::ThreadCpu::of_this_thread());
-        let reader = Self {
+        let reader = Box::new(Self {
             decoder: RecordDecoder::new(worker, start),
             buffer,
             started: start.time,
             cpu_before: cpu.read().unwrap_or_default(),
+            latest_cpu: None,
             cpu,
             thread_name,
             last_active: None,
             history: History::default(),
-        };
+        });
         reader.announce(&name);
         reader
     }
@@ -163,7 +167,7 @@ impl Reader {
     }
 
     /// What is kept of a worker whose thread has left at `time`.
-    pub fn into_ended(self, thread: ThreadId, time: Nanos) -> EndedWorker {
+    pub fn into_ended(self: Box<Self>, thread: ThreadId, time: Nanos) -> EndedWorker {
         let (worker, life) = (self.decoder.tally.worker(), self.started..time);
         EndedWorker { thread, worker, life, history: self.history }
     }
@@ -192,10 +196,20 @@ impl Reader {
         true
     }
 
+    /// Ends a hold, or else a wait. `time` must have been read before the latest fold.
+    pub fn end_claim(&mut self, lock: LockId, release: Option<Release>, time: Nanos) {
+        let RecordDecoder { tally, converter, locks, .. } = &mut self.decoder;
+        match release {
+            Some(release) => locks.release(converter.reach(time), lock, release, tally),
+            None => locks.end_wait(converter.reach(time), lock, tally, &mut HubSink),
+        }
+    }
+
     /// `time` must have been read before this call, so that no event before it is still unread.
     pub fn flush(&mut self, shared: &Shared, time: Nanos, ended: bool) {
         #[cfg(feature = "alloc")]
         let (written, sums) = (shared.ring.unread().end, shared.allocated.read());
+        let (now, cpu) = (clock::now(), self.cpu.read());
         if !self.fold(&shared.ring) || !headroom::check_again() {
             return;
         }
@@ -207,8 +221,19 @@ impl Reader {
         if shared.ring.unread().end == written {
             decoder.allocated.catch_up(sums, &mut decoder.tally);
         }
-        let thread = ThreadState { cpu: self.cpu.read().map(|cpu| cpu - self.cpu_before), ended };
-        decoder.tally.flush(decoder.converter.reach(time), thread, &mut HubSink);
+        if let Some(off_cpu) = &mut decoder.off_cpu {
+            // After a later event, the reading would be charged to spans that were not open yet.
+            let reading =
+                cpu.filter(|_| decoder.converter.latest_time() <= now).map(|cpu| (now, cpu));
+            // The scheduler's count changes only when the thread gets a CPU.
+            let has_run = std::mem::replace(&mut self.latest_cpu, cpu) != cpu;
+            let read_delay = || (has_run && !ended).then(|| self.cpu.run_delay())?;
+            off_cpu.read_at_tick(reading, read_delay, &mut decoder.tally);
+        }
+        let time = decoder.converter.reach(time);
+        decoder.locks.flush(time, ended, &mut decoder.tally, &mut HubSink);
+        let thread = ThreadState { cpu: cpu.map(|cpu| cpu - self.cpu_before), ended };
+        decoder.tally.flush(time, thread, &mut HubSink);
         if self.last_active.take_if(|active| time - *active >= IDLE_TIME).is_some() {
             decoder.shrink();
         }

@@ -51,3 +51,17 @@ pub fn read() -> u64 {
 pub fn are_steady() -> bool {
     false
 }
+
+#[cfg(all(target_arch = "aarch64", unix))]
+pub fn roughly_per_milli() -> u64 {
+    let per_second: u64;
+    // SAFETY: whoever may read the counter may read its frequency, and it touches no memory.
+    unsafe { std::arch::asm!("mrs {}, cntfrq_el0", out(reg) per_second, options(nomem, nostack)) };
+    (per_second & u64::from(u32::MAX)) / 1000
+}
+
+/// The counter runs at the processor's nominal speed, which is within a factor of two of this.
+#[cfg(not(all(target_arch = "aarch64", unix)))]
+pub fn roughly_per_milli() -> u64 {
+    2_500_000
+}

@@ -2,7 +2,8 @@
 
 use std::mem::MaybeUninit;
 
-use phasetop_ledger::message::Sample;
+use phasetop_ledger::Measure;
+use phasetop_ledger::message::{Processors, Sample};
 use phasetop_ledger::{Bytes, Nanos};
 
 use super::family::{is_main_thread, probe_threads, process_cpu, thread_id};
@@ -65,6 +66,10 @@ impl ThreadCpu {
         Self(unsafe { libc::pthread_mach_thread_np(libc::pthread_self()) })
     }
 
+    pub fn run_delay(&self) -> Option<Nanos> {
+        None
+    }
+
     pub fn read(&self) -> Option<Nanos> {
         let mut info = MaybeUninit::<libc::thread_basic_info>::zeroed();
         let (flavor, mut words) = (libc::THREAD_BASIC_INFO as _, libc::THREAD_BASIC_INFO_COUNT);
@@ -109,4 +114,25 @@ fn own_name() -> String {
     // SAFETY: the thread is the calling one, and the buffer has the length that is given.
     unsafe { libc::pthread_getname_np(libc::pthread_self(), name.as_mut_ptr().cast(), name.len()) };
     String::from_utf8_lossy(name.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
+}
+
+/// Time off the CPU cannot be told apart here.
+pub const CPU_MEASURES: &[Measure] = &[Measure::Cpu];
+
+pub fn own_cpu() -> Option<Nanos> {
+    super::family::read_clock(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
+pub fn own_sleeps() -> Option<u64> {
+    None
+}
+
+/// The processors are not looked at here.
+#[derive(Default)]
+pub struct ProcessorWatch(());
+
+impl ProcessorWatch {
+    pub fn changed(&mut self, _time: Nanos, _is_last: bool) -> Option<Processors> {
+        None
+    }
 }

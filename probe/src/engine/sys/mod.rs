@@ -21,5 +21,8 @@ pub use family::{
     is_termination_fatal, keep_code_loaded, leave_host_descriptors, may_accept,
     may_be_in_signal_handler, on_exit_and_fork, on_thread_exit, start_afresh, thread_id,
 };
-pub use process::{ProcessMeter, ThreadCpu, ThreadName, host_has_threads, process_start};
+pub use process::{
+    CPU_MEASURES, ProcessMeter, ProcessorWatch, ThreadCpu, ThreadName, host_has_threads, own_cpu,
+    own_sleeps, process_start,
+};
 pub use sampling::{allow_tracing, monotonic_clock, system_thread_id};

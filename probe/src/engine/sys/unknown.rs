@@ -1,7 +1,8 @@
 //! Other Unix systems, where memory and the facts about threads are reported as unknown.
 
+use phasetop_ledger::Measure;
 use phasetop_ledger::Nanos;
-use phasetop_ledger::message::Sample;
+use phasetop_ledger::message::{Processors, Sample};
 
 use super::family::process_cpu;
 
@@ -29,6 +30,10 @@ impl ThreadCpu {
         Self
     }
 
+    pub fn run_delay(&self) -> Option<Nanos> {
+        None
+    }
+
     pub fn read(&self) -> Option<Nanos> {
         None
     }
@@ -44,6 +49,26 @@ impl ThreadName {
     }
 
     pub fn new_name(&mut self) -> Option<String> {
+        None
+    }
+}
+
+pub const CPU_MEASURES: &[Measure] = &[];
+
+pub fn own_cpu() -> Option<Nanos> {
+    None
+}
+
+pub fn own_sleeps() -> Option<u64> {
+    None
+}
+
+/// The processors are not looked at here.
+#[derive(Default)]
+pub struct ProcessorWatch(());
+
+impl ProcessorWatch {
+    pub fn changed(&mut self, _time: Nanos, _is_last: bool) -> Option<Processors> {
         None
     }
 }

@@ -10,8 +10,9 @@ use crate::message::{
     Stacks, Timeline, Warning, Work, WorkerName,
 };
 use crate::pieces::in_pieces;
+use crate::resource::LockState;
 use crate::totals::{Cost, RssSeen};
-use crate::{Nanos, WorkerId};
+use crate::{GaugeId, Nanos, ResourceId, WorkerId};
 
 impl Ledger {
     /// Sends everything but the hello, from [`Message::Snapshot`] to the closing tick, and the end if
@@ -49,6 +50,7 @@ impl Ledger {
             .filter(|(_, seen)| *seen != RssSeen::default())
             .map(Message::PhaseRss)
             .for_each(&mut send);
+        self.describe_resources_and_gauges(send);
         in_pieces(self.rss.points().iter().copied(), |points| send(Message::RssHistory(points)));
         in_pieces(self.heap.values().copied(), |contexts| send(Message::Heap(contexts)));
         self.verbose.lines().iter().cloned().map(Message::Verbose).for_each(&mut send);
@@ -114,6 +116,34 @@ impl Ledger {
         }
     }
 
+    fn describe_resources_and_gauges(&self, send: &mut dyn FnMut(Message)) {
+        let (resources, gauges) = (&self.resources, &self.gauges);
+        let names = resources
+            .names
+            .iter()
+            .map(|(id, name)| Message::Resource((ResourceId(id), name.into())));
+        let names = names.chain(
+            gauges.names.iter().map(|(id, name)| Message::Gauge((GaugeId(id), name.into()))),
+        );
+        for message in names
+            .chain(self.locations.iter().map(Message::Location))
+            .chain(self.processors.map(Message::Processors))
+        {
+            send(message);
+        }
+        in_pieces(resources.sums.values().copied(), |sums| send(Message::ResourceUse(sums)));
+        let conflicts =
+            resources.conflicts().iter().map(|(conflict, &time)| (conflict.clone(), time));
+        in_pieces(conflicts, |conflicts| send(Message::Conflicts(conflicts)));
+        if resources.state != LockState::default() {
+            send(Message::LockState(resources.state.clone()));
+        }
+        let readings = gauges.iter().flat_map(|(id, _, history)| {
+            history.readings().iter().map(move |&reading| (id, reading))
+        });
+        in_pieces(readings, |readings| send(Message::GaugeReadings(readings)));
+    }
+
     fn describe_worker(
         &self,
         id: WorkerId,
@@ -131,6 +161,9 @@ impl Ledger {
         in_pieces(counts, |rows| send(Message::Counts(CountChanges { worker: id, rows })));
         in_pieces(worker.timeline.iter().cloned(), |slices| {
             send(Message::Timeline(Timeline { worker: id, slices }));
+        });
+        in_pieces(worker.wait_periods.iter().copied(), |periods| {
+            send(Message::WaitPeriods((id, periods)))
         });
         if !worker.measures.is_empty() {
             let own = worker.measures.clone();

@@ -11,15 +11,18 @@ use super::rss::{RssHistory, RssMeter};
 use super::verbose::VerboseLog;
 use super::workers::{Worker, Workers};
 use crate::catalog::Catalog;
+use crate::gauge::Gauges;
 use crate::histogram::Histogram;
 use crate::import::{ImportFact, ImportFacts};
 use crate::limits::{FUNCTION_PATHS, Retention, WARNINGS};
+use crate::location::Locations;
+use crate::locks::Resources;
 use crate::message::{
-    Capabilities, HeapContext, Hello, MeasureChanges, Message, Origin, PathChanges, Sample,
-    Subject, Warning, Work,
+    Capabilities, HeapContext, Hello, MeasureChanges, Message, Origin, PathChanges, Processors,
+    Sample, Subject, Warning, Work,
 };
 use crate::totals::{Cost, FunctionChange, FunctionTimes, PathTimes, RssSeen};
-use crate::{Measures, Nanos, PathId, PhaseId, WorkerId};
+use crate::{Measures, Nanos, PathId, PhaseId, ResourceId, WorkerId};
 
 /// One path's sums over all workers.
 #[derive(Clone, Debug, Default)]
@@ -63,6 +66,10 @@ pub struct Ledger {
     pub heap: BTreeMap<PathId, HeapContext>,
     pub longest: LongestSpans,
     pub verbose: VerboseLog,
+    pub resources: Resources,
+    pub gauges: Gauges,
+    pub locations: Locations,
+    pub processors: Option<Processors>,
     pub needs: Needs,
     pub imported: ImportFacts,
     /// Each text, and how often it happened.
@@ -101,6 +108,10 @@ impl Ledger {
             verbose: VerboseLog::new(retention.verbose_bytes),
             needs: Needs::new(retention.need_bytes),
             imported: ImportFacts::default(),
+            resources: Resources::new(retention.conflict_bytes),
+            gauges: Gauges::new(retention.gauge_readings),
+            locations: Locations::default(),
+            processors: None,
             warnings: BTreeMap::new(),
             paths: Vec::new(),
             phase_rss: Vec::new(),
@@ -170,6 +181,41 @@ impl Ledger {
             Message::Source(name) => self.source = Some(crate::name::bounded(&name).into_owned()),
             Message::Capabilities(capabilities) => self.capabilities = capabilities,
             Message::Measures(changes) => self.add_measures(changes)?,
+            Message::Location(location) => self.locations.learn(location),
+            Message::WaitPhase(phase) => _ = self.names.mark_wait(phase),
+            Message::Processors(processors) => self.processors = Some(processors),
+            Message::Resource((id, name)) => {
+                require(self.resources.names.learn(id.0, &name), "resource")?
+            }
+            Message::ResourceUse(changes) => {
+                self.require_resources(changes.iter().map(|change| change.resource))?;
+                for change in changes {
+                    self.resources.add_use(change);
+                }
+            }
+            Message::LockState(state) => {
+                let members = || state.deadlocks.iter().flatten();
+                let claims = || state.claims.iter().chain(members().map(|member| &member.wants));
+                self.require_paths(claims().map(|claim| claim.path))?;
+                self.require_resources(claims().map(|claim| claim.resource))?;
+                self.require_resources(members().map(|member| member.holds))?;
+                self.resources.state = state;
+            }
+            Message::Conflicts(conflicts) => {
+                self.require_resources(conflicts.iter().map(|(conflict, _)| conflict.resource))?;
+                for (conflict, time) in conflicts {
+                    self.resources.add_conflict(conflict, time);
+                }
+            }
+            Message::WaitPeriods((worker, periods)) => {
+                self.workers.add_wait_periods(worker, periods)?
+            }
+            Message::Gauge((id, name)) => require(self.gauges.names.learn(id.0, &name), "gauge")?,
+            Message::GaugeReadings(readings) => {
+                for (gauge, reading) in readings {
+                    require(self.gauges.add(gauge, reading), "gauge")?;
+                }
+            }
             Message::Worker(name) => self.workers.introduce(name),
             Message::Sample(sample) => {
                 self.rss.open_interval(&self.sample, &sample);
@@ -367,6 +413,13 @@ impl Ledger {
 
     fn require_paths(&self, paths: impl IntoIterator<Item = PathId>) -> Result<(), Inconsistent> {
         require(paths.into_iter().all(|path| self.names.has_path(path)), "path")
+    }
+
+    fn require_resources(
+        &self,
+        mut ids: impl Iterator<Item = ResourceId>,
+    ) -> Result<(), Inconsistent> {
+        require(ids.all(|id| self.resources.names.has(id.0)), "resource")
     }
 
     fn require_ids(&self, times: &FunctionTimes) -> Result<(), Inconsistent> {

@@ -7,6 +7,7 @@ use super::inconsistent::Inconsistent;
 use super::timeline::{self, SliceDraft};
 use crate::limits::Retention;
 use crate::message::{Slice, Stacks, Work, WorkerName};
+use crate::resource::{WaitPeriod, coarsen_periods, push_period};
 use crate::totals::PathTimes;
 use crate::{CounterId, Measures, Nanos, PathId, Pid, WorkerId, name};
 
@@ -26,6 +27,8 @@ pub struct Worker {
     pub counts: BTreeMap<(PathId, CounterId), u64>,
     /// In order, without overlaps.
     pub timeline: Vec<Slice>,
+    /// When it waited for resources and conditions, in order.
+    pub wait_periods: Vec<WaitPeriod>,
     pub(super) draft: SliceDraft,
 }
 
@@ -118,9 +121,28 @@ impl Workers {
         Ok(())
     }
 
-    pub fn add_slices(&mut self, id: WorkerId, slices: Vec<Slice>) -> Result<(), Inconsistent> {
+    /// How many slices of timeline, and how many periods of waiting, each worker keeps.
+    fn history_capacity(&self) -> usize {
         let most = self.retention.slices;
-        let capacity = (most / self.all.len().max(1)).clamp(32, (most / 8).min(4096));
+        (most / self.all.len().max(1)).clamp(32, (most / 8).min(4096))
+    }
+
+    pub fn add_wait_periods(
+        &mut self,
+        id: WorkerId,
+        periods: Vec<WaitPeriod>,
+    ) -> Result<(), Inconsistent> {
+        let capacity = self.history_capacity();
+        let kept = &mut self.get(id)?.wait_periods;
+        for period in periods {
+            push_period(kept, period, Nanos::ZERO);
+        }
+        coarsen_periods(kept, capacity);
+        Ok(())
+    }
+
+    pub fn add_slices(&mut self, id: WorkerId, slices: Vec<Slice>) -> Result<(), Inconsistent> {
+        let capacity = self.history_capacity();
         let kept = &mut self.get(id)?.timeline;
         for slice in slices {
             timeline::push(kept, slice);

@@ -69,6 +69,17 @@ impl Functions {
         self.stack.iter().map(|open| (&*self.slots[open.slot as usize].change.name, open.start))
     }
 
+    #[inline]
+    pub fn depth(&self) -> usize {
+        self.stack.len()
+    }
+
+    /// See [`crate::tally::Tally::function_at`].
+    pub fn name_at(&self, depth: usize) -> Option<&str> {
+        let open = depth.checked_sub(1).and_then(|at| self.stack.get(at)).or(self.stack.last())?;
+        Some(&self.slots[open.slot as usize].change.name)
+    }
+
     /// The innermost function's sums, to add to.
     #[inline]
     pub fn innermost(&mut self) -> Option<&mut FunctionTimes> {

@@ -5,6 +5,7 @@
 
 mod faults;
 mod functions;
+mod off_cpu;
 mod phases;
 mod push;
 mod search;
@@ -12,6 +13,7 @@ mod sink;
 mod span_list;
 mod worker;
 
+pub use off_cpu::OffCpu;
 pub use push::{Entry, Tag};
 pub use sink::{MessageSink, Sink};
 pub use span_list::SpanQuota;

@@ -1,5 +1,7 @@
 //! One worker's tally: its two stacks, and the time that passes between their pushes and pops.
 
+use foldhash::HashMap;
+
 use super::faults::{Fault, Faults};
 use super::functions::Functions;
 use super::phases::Phases;
@@ -7,10 +9,10 @@ use super::push::{Entry, Tag};
 use super::sink::Sink;
 use super::span_list::{SpanList, SpanQuota};
 use crate::limits::{STACK_DEPTH, STACK_ENDS};
-use crate::message::{CountChanges, Message, PathChanges, Stacks, Subject, Work};
+use crate::message::{CountChanges, MeasureChanges, Message, PathChanges, Stacks, Subject, Work};
 use crate::pieces::in_pieces;
 use crate::totals::{Cost, add_count};
-use crate::{Bytes, CounterId, Nanos, PathId, PhaseId, WorkerId};
+use crate::{Bytes, CounterId, Measure, Measures, Nanos, PathId, PhaseId, WorkerId};
 
 /// What the caller of [`Tally::flush`] knows of the worker's thread.
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,6 +28,9 @@ pub struct Tally {
     functions: Functions,
     spans: SpanList,
     faults: Faults,
+    /// The measures since the latest flush, of each path and of all functions.
+    path_measures: HashMap<PathId, Measures>,
+    function_measures: Measures,
     /// Self time is charged up to here.
     charged: Nanos,
     /// The latest push or pop, if it is since the latest flush.
@@ -44,6 +49,8 @@ impl Tally {
             functions: Functions::new(worker),
             spans: SpanList::default(),
             faults: Faults::default(),
+            path_measures: HashMap::default(),
+            function_measures: Measures::default(),
             charged: start,
             changed: None,
             flushed: start,
@@ -69,6 +76,17 @@ impl Tally {
     /// Innermost first.
     pub fn open_functions(&self) -> impl Iterator<Item = &str> {
         self.functions.open().rev().map(|(name, _)| name)
+    }
+
+    #[inline]
+    pub fn function_depth(&self) -> usize {
+        self.functions.depth()
+    }
+
+    /// The function that was the innermost when so many were open. If there was none, or if it has
+    /// ended, it is the innermost one now.
+    pub fn function_at(&self, depth: usize) -> Option<&str> {
+        self.functions.name_at(depth)
     }
 
     pub fn has_open_phase(&self, tag: Tag) -> bool {
@@ -211,6 +229,19 @@ impl Tally {
         }
     }
 
+    /// Adds to a measure of the current path and function. Outside any span it does nothing.
+    pub fn add_measure(&mut self, measure: Measure, value: u64) {
+        let path = self.current_path();
+        if value == 0 || (path == PathId::ROOT && self.function_depth() == 0) {
+            return;
+        }
+        self.path_measures.entry(path).or_default().add(measure, value);
+        if let Some(function) = self.functions.innermost() {
+            function.measures.add(measure, value);
+            self.function_measures.add(measure, value);
+        }
+    }
+
     /// Charges allocations to the current path and function.
     #[inline]
     pub fn allocated(&mut self, alloc_bytes: Bytes, alloc_count: u64) {
@@ -283,6 +314,11 @@ impl Tally {
         let has_changes = !changes.paths.is_empty() || !changes.counts.is_empty();
         in_pieces(changes.paths, |rows| sink.send(Message::Paths(PathChanges { worker, rows })));
         in_pieces(changes.counts, |rows| sink.send(Message::Counts(CountChanges { worker, rows })));
+        in_pieces(std::mem::take(&mut self.path_measures), |paths| {
+            let own = paths.iter().flat_map(|(_, measures)| measures.iter()).collect();
+            let functions = std::mem::take(&mut self.function_measures);
+            sink.send(Message::Measures(MeasureChanges { worker, own, functions, paths }));
+        });
         has_changes
     }
 

@@ -139,10 +139,22 @@ impl Column {
         self.cell_with(row, |amount| value::amount_text(self.unit, amount))
     }
 
+    pub fn is_measure(&self) -> bool {
+        matches!(self.source, Source::Measure(_))
+    }
+
     /// Whether this row gives the column a reason to take room. A measure must not only be known but
-    /// have occurred, since most programs never wait for a named lock, for example.
+    /// have occurred, since most programs never wait for a named lock, for example. The parts of self
+    /// time are news only where a fair share of it was off the CPU.
     pub fn has_something_in(&self, row: &Totals<'_>) -> bool {
-        let is_measure = matches!(self.source, Source::Measure(_));
-        self.amount(row).is_some_and(|amount| amount > 0 || !is_measure)
+        const LEAST_OFF_CPU: u64 = 10_000_000;
+        let self_time = row.cost.self_time.0;
+        let is_notable = |off_cpu: u64| off_cpu >= LEAST_OFF_CPU.max(self_time / 10);
+        self.amount(row).is_some_and(|amount| match self.source {
+            Source::Computed(_) => true,
+            Source::Measure(Measure::Cpu) => is_notable(self_time.abs_diff(amount)),
+            Source::Measure(Measure::Runnable | Measure::Blocked) => is_notable(amount),
+            Source::Measure(_) => amount > 0,
+        })
     }
 }

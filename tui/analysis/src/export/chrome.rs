@@ -156,6 +156,20 @@ impl Writer<'_> {
                 self.event(counter("Live heap", point.time, json!({"bytes": heap.0})))?;
             }
         }
+        for (_, name, history) in ledger.gauges.iter() {
+            for reading in history.readings() {
+                // When within a reading its extremes were reached is not known.
+                let extremes =
+                    [reading.min, reading.max].into_iter().filter(|&level| level != reading.value);
+                let times =
+                    [reading.from, reading.from + (reading.until - reading.from).scaled(0.5)];
+                for (time, level) in
+                    times.into_iter().zip(extremes).chain([(reading.until, reading.value)])
+                {
+                    self.event(counter(name, time, json!({"value": level})))?;
+                }
+            }
+        }
         let is_in_range =
             |time| self.model.range().is_none() || self.model.extent().contains(&(offset + time));
         events.readings.retain(|&(time, ..)| is_in_range(time));

@@ -8,6 +8,7 @@ mod rules;
 #[cfg(test)]
 mod tests;
 mod time;
+mod waits;
 mod workers;
 
 pub use finding::Finding;

@@ -1,7 +1,7 @@
 //! The table of rules. A new kind of finding is a function and a row here.
 
 use super::finding::Finding;
-use super::{build, code, memory, time, workers};
+use super::{build, code, memory, time, waits, workers};
 use crate::model::Model;
 
 const MOST_FINDINGS: usize = 5;
@@ -16,6 +16,10 @@ const RULES: &[Rule] = &[
     time::dominant_phase,
     time::outlying_span,
     code::dominant_symbol,
+    waits::deadlock,
+    waits::contended_resource,
+    waits::too_few_cpus,
+    waits::blocked_phase,
     workers::idle_at_the_end,
     workers::work_outside_spans,
     memory::near_the_limit,

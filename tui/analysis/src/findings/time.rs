@@ -1,6 +1,6 @@
 //! Findings on where the time went: one function, one phase or one span.
 
-use phasetop_ledger::{Measure, Nanos, PathId};
+use phasetop_ledger::{Nanos, PathId};
 
 use super::finding::{Finding, place, quoted};
 use crate::columns::{Sort, Totals};
@@ -27,9 +27,7 @@ fn work(totals: &Totals<'_>) -> Nanos {
 
 /// The work of all workers together.
 fn all_work(model: &Model) -> Nanos {
-    let workers = model.workers();
-    let waits = workers.iter().filter_map(|worker| worker.own.measures.get(Measure::Wait));
-    model.busy() - waits.map(Nanos).sum()
+    model.workers().iter().map(|worker| worker.busy()).sum()
 }
 
 fn dominates(first: Nanos, second: Nanos, whole: Nanos) -> bool {

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
+use phasetop_ledger::Measures;
 use phasetop_ledger::limits::FUNCTION_WORKERS;
+use phasetop_ledger::location::Located;
 use phasetop_ledger::totals::{Cost, FunctionTimes, FunctionTotal, RssSeen};
 use phasetop_ledger::{Measure, Nanos, Quality};
 
@@ -53,6 +55,23 @@ impl FunctionQuery<'_> {
     fn order(&self) -> Sort {
         if self.phase.is_some() { Sort::default() } else { self.sort }
     }
+}
+
+/// Shows `read` one process's row of a function. Its measures are completed only if `sort` needs them.
+fn with_totals<T>(
+    process: &Process,
+    times: &FunctionTimes,
+    rss: RssSeen,
+    sort: Sort,
+    tracks_heap: bool,
+    read: impl FnOnce(&Totals<'_>) -> T,
+) -> T {
+    let totals = totals_of(times, rss, tracks_heap);
+    if !sort.column().is_measure() {
+        return read(&totals);
+    }
+    let measures = process.completed(&times.measures, times.cost.self_time);
+    read(&Totals { measures: Some(&measures), ..totals })
 }
 
 #[derive(Clone, Debug, Default)]
@@ -152,9 +171,16 @@ impl Model {
             return self.are_jobs_functions();
         }
         let tracks_heap = self.tracks_heap();
-        self.function_rows().any(|(_, total)| {
-            sort.column().has_something_in(&totals_of(&total.times, total.rss, tracks_heap))
+        self.function_rows().any(|(process, total)| {
+            with_totals(process, &total.times, total.rss, sort, tracks_heap, |row| {
+                sort.column().has_something_in(row)
+            })
         })
+    }
+
+    /// Where a function with the attribute `timed` is in the source, as `file:line`.
+    pub fn function_location(&self, name: &str) -> Option<String> {
+        self.locations.get(&Located::Function(name.into()))
     }
 
     /// A name comes once for each process that has run the function.
@@ -198,7 +224,9 @@ impl Model {
                     weigh(name, &mut times);
                     query.sort.key(&totals_of(&times, rss, true))
                 }
-                None => query.sort.key(&totals_of(times, rss, true)),
+                None => {
+                    with_totals(process, times, rss, query.sort, true, |row| query.sort.key(row))
+                }
                 Some(included) => {
                     let paths = times
                         .paths
@@ -274,7 +302,7 @@ impl Model {
         let is_untimed = self.is_memory_profile();
         let mut function =
             Function { name: name.into(), tracks_heap, is_untimed, ..Function::default() };
-        let mut is_whole = true;
+        let (mut is_whole, mut measures) = (true, Measures::default());
         for process in &self.processes {
             let table = &process.ledger.functions;
             is_whole &= process.completeness().is_exact();
@@ -284,7 +312,8 @@ impl Model {
             };
             is_whole &= table.is_exact(row);
             process.add_function_times(&row.total.times, &mut function.times);
-            process.fill_in_zeros(&mut function.times.measures);
+            measures +=
+                &process.completed(&row.total.times.measures, row.total.times.cost.self_time);
             function.rss += row.total.rss;
             let workers = row.total.workers.iter();
             function.workers.extend(workers.map(|&worker| process.worker_number(worker)));
@@ -295,6 +324,7 @@ impl Model {
                 function.inexact_paths.extend(inexact.map(|quality| (process.path(path), quality)));
             }
         }
+        function.times.measures = measures;
         self.weigher()(name, &mut function.times);
         function.count_quality = if is_whole { Quality::Exact } else { Quality::AtLeast };
         let times = &mut function.times;

@@ -4,14 +4,17 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
+use phasetop_ledger::gauge::Reading;
 use phasetop_ledger::ledger::{Ledger, PathTotal};
 use phasetop_ledger::limits::Retention;
 use phasetop_ledger::message::{
     CountChanges, Hello, MeasureChanges, Origin, PathChange, PathChanges, PathDetail, Sample,
     VerboseLine, Warning, Work, WorkerName,
 };
+use phasetop_ledger::resource::{Conflict, ResourceUse};
 use phasetop_ledger::totals::{FunctionChange, FunctionTimes, FunctionTotal, RssSeen};
 use phasetop_ledger::{Bytes, Message, Nanos, PathId, StreamId, WorkerId, name};
+use phasetop_ledger::{GaugeId, ResourceId};
 
 use super::process::{MERGED, Process};
 use super::state::Model;
@@ -114,6 +117,8 @@ impl Model {
             sums.add_measures();
             sums.add_functions();
             sums.add_heap();
+            sums.add_resources();
+            sums.add_gauges();
             sums.add_texts();
             sums.add_workers_and_sample();
             other.ledger.has_lost_events |= process.ledger.has_lost_events;
@@ -212,6 +217,41 @@ impl Sums<'_> {
         }
         if table.is_lossy() || table.rows().iter().any(|row| !table.is_exact(row)) {
             self.send(Message::FunctionsThinned(()));
+        }
+    }
+
+    /// Its holders and waiters are left out, as its workers are.
+    fn add_resources(&mut self) {
+        let (own, all) = (&self.process.ledger.resources, &mut self.ledger.resources);
+        let mut id_of = |id: ResourceId| ResourceId(all.names.intern(own.names.name(id.0)));
+        let sums: Vec<_> = own
+            .sums
+            .values()
+            .map(|&sums| ResourceUse { resource: id_of(sums.resource), ..sums })
+            .collect();
+        let conflicts = own.conflicts().iter().map(|(conflict, &time)| {
+            (Conflict { resource: id_of(conflict.resource), ..conflict.clone() }, time)
+        });
+        let conflicts = conflicts.collect();
+        self.send(Message::ResourceUse(sums));
+        self.send(Message::Conflicts(conflicts));
+    }
+
+    /// Each gauge becomes one reading, which keeps its extremes.
+    fn add_gauges(&mut self) {
+        let (own, all) = (&self.process.ledger, &mut self.ledger.gauges);
+        for (_, name, history) in own.gauges.iter() {
+            let id = GaugeId(all.names.intern(name));
+            if let Some(whole) = history.summary(own.now) {
+                all.add(
+                    id,
+                    Reading {
+                        from: self.offset + whole.from,
+                        until: self.offset + whole.until,
+                        ..whole
+                    },
+                );
+            }
         }
     }
 

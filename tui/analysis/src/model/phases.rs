@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use phasetop_ledger::location::Located;
 use phasetop_ledger::totals::{Cost, PathTimes, RssSeen};
 use phasetop_ledger::{Nanos, PathId, PhaseId, Quality};
 
@@ -21,6 +22,12 @@ impl Model {
     /// The name of every phase but `(other)`.
     pub fn phase_names(&self) -> impl Iterator<Item = &str> {
         self.names.phases().skip(1).map(|phase| self.names.phase_name(phase))
+    }
+
+    /// Where a phase is opened in the source, as `file:line`.
+    pub fn phase_location(&self, path: PathId) -> Option<String> {
+        let name = (path != PathId::ROOT).then(|| self.names.leaf_name(path))?;
+        self.locations.get(&Located::Phase(name.into()))
     }
 
     pub fn has_phases(&self) -> bool {
@@ -97,7 +104,7 @@ impl Model {
         paths.map(|(_, total)| total.times.quality).fold(self.completeness(), Quality::combine)
     }
 
-    /// All workers' time with any span open.
+    /// All workers' time with any span open, waits included. The self times of all paths add up to it.
     pub fn busy(&self) -> Nanos {
         let workers = self.processes.iter().flat_map(|process| process.ledger.workers().values());
         workers.map(|worker| worker.busy).sum()
@@ -114,8 +121,7 @@ impl Model {
                 timer.times += total.times;
                 timer.durations.merge(&total.durations);
                 timer.rss += total.rss();
-                timer.measures += &total.measures;
-                process.fill_in_zeros(&mut timer.measures);
+                timer.measures += &process.completed(&total.measures, total.times.cost.self_time);
             }
         }
         by_path

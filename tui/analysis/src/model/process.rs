@@ -3,6 +3,7 @@
 use std::fmt;
 
 use foldhash::HashMap;
+use phasetop_ledger::Measure;
 use phasetop_ledger::catalog::Catalog;
 use phasetop_ledger::ledger::{Inconsistent, Ledger};
 use phasetop_ledger::limits::Retention;
@@ -98,6 +99,7 @@ impl Process {
                     extend(&mut self.paths, path.id.index(), names.intern_path(parent, phase).0);
                 }
             }
+            Message::WaitPhase(phase) => _ = names.mark_wait(self.phase(*phase)),
             Message::Counter(counter) => {
                 extend(
                     &mut self.counters,
@@ -179,11 +181,30 @@ impl Process {
         }
     }
 
-    /// Gives a value, 0 if it has none, to each measure that this process is known to keep.
-    pub(super) fn fill_in_zeros(&self, measures: &mut Measures) {
-        for &measure in &self.ledger.capabilities.measures {
-            measures.add(measure, 0);
-        }
+    /// A row's measures as they are shown, from those that this process has sent for it.
+    ///
+    /// A measure that the process keeps is 0 where it has no value. A probe sends only the time off
+    /// the CPU, so the rest of `self_time` was on it. No part of the self time is more than the whole,
+    /// which an estimate, or a reading just after a tick, could otherwise be.
+    pub(super) fn completed(&self, sent: &Measures, self_time: Nanos) -> Measures {
+        let kept = &self.ledger.capabilities.measures;
+        let part = |measure, most: Nanos| Nanos(sent.get(measure).unwrap_or(0)).min(most);
+        let blocked = part(Measure::Blocked, self_time);
+        let runnable = part(Measure::Runnable, self_time - blocked);
+        let known = Measure::ALL.iter().copied().filter_map(|measure| {
+            let value = match measure {
+                // A system that cannot tell why a thread was off the CPU sends all of that as blocked.
+                Measure::Blocked if !kept.contains(&measure) => return None,
+                _ if !kept.contains(&measure) => return Some((measure, sent.get(measure)?)),
+                Measure::Cpu => sent.get(measure).map_or(self_time - blocked - runnable, Nanos),
+                Measure::Runnable => runnable,
+                Measure::Blocked => blocked,
+                Measure::Wait => part(measure, self_time),
+                _ => part(measure, Nanos::MAX),
+            };
+            Some((measure, value.0))
+        });
+        known.collect()
     }
 
     /// How many processes this one stands for.

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use phasetop_ledger::catalog::Catalog;
+use phasetop_ledger::location::Locations;
 use phasetop_ledger::message::{Exit, Origin};
 use phasetop_ledger::{Nanos, Pid, StreamId};
 
@@ -36,6 +37,7 @@ pub struct Model {
     /// Processes that have ended are not merged, because their single spans are wanted.
     pub(super) keeps_every_process: bool,
     pub(super) spans: SpanStore,
+    pub(super) locations: Locations,
     /// The samples of native stacks.
     pub profile: Profile,
     pub(super) build_log: BuildLog,

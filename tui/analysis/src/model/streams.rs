@@ -96,6 +96,9 @@ impl Model {
             process.has_exited |= is_end;
             return;
         }
+        if let Message::Location(location) = &message {
+            self.locations.learn(location.clone());
+        }
         self.has_cut_names |= warnings::has_cut_name(&message);
         let is_greeting = matches!(message, Message::Hello(_)) && process.ledger.hello.is_none();
         self.spans.note(stream, &message, &process.ledger);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use phasetop_ledger::Measure;
 use phasetop_ledger::message::Slice;
 use phasetop_ledger::{Nanos, PathId, Pid, WorkerId, ledger};
 
@@ -56,6 +57,11 @@ impl<'a> Worker<'a> {
             (None, Some(source)) => format!("{source} {name}"),
             (None, None) => name.clone(),
         }
+    }
+
+    /// Its time with any span open, less declared waits.
+    pub fn busy(&self) -> Nanos {
+        self.own.busy - Nanos(self.own.measures.get(Measure::Wait).unwrap_or(0))
     }
 
     /// Whether its thread still runs.

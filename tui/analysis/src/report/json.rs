@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::imported::{self, JsonChain, JsonReading};
 use super::json_columns::Cells;
 use super::options::Selection;
-use super::{json_build, json_memory, json_range, json_stacks, spans};
+use super::{json_build, json_memory, json_range, json_resources, json_stacks, spans};
 use crate::columns::{COUNT, Listing, SELF, TOTAL};
 use crate::findings::findings;
 use crate::model::{self, CodeScope, FunctionQuery, Model, Summary, Timer, WorkerNumber};
@@ -39,6 +39,8 @@ struct Report<'a> {
     summary: Summary,
     timers: Vec<SummedTimer<'a>>,
     counters: Vec<Counter<'a>>,
+    #[serde(flatten)]
+    waits: json_resources::Waits<'a>,
     verbose: Vec<Verbose<'a>>,
     verbose_dropped: u64,
     #[serde(with = "json_number")]
@@ -75,6 +77,7 @@ struct Process<'a> {
 #[derive(Serialize)]
 struct Phase<'a> {
     name: &'a str,
+    location: Option<String>,
     #[serde(flatten)]
     cells: Cells,
 }
@@ -98,6 +101,7 @@ struct SummedTimer<'a> {
 #[derive(Serialize)]
 struct Function<'a> {
     name: String,
+    location: Option<String>,
     #[serde(flatten)]
     cells: Cells,
     #[serde(skip_serializing_if = "Option::is_none", with = "json_number")]
@@ -132,6 +136,9 @@ struct Worker<'a> {
     source: Option<&'a str>,
     #[serde(with = "json_number")]
     busy_ns: Option<Nanos>,
+    #[serde(with = "json_number")]
+    wait_ns: Nanos,
+    waiting_for: Option<&'a str>,
     #[serde(with = "json_number")]
     cpu_ns: Option<Nanos>,
     quality: &'static str,
@@ -190,7 +197,11 @@ pub fn render(
         findings: findings(model).into_iter().map(|finding| finding.text).collect(),
         processes: model.processes().iter().map(process).collect(),
         phases: (named(Summary::Name))
-            .map(|timer| Phase { name: names.leaf_name(timer.path), cells: phase_cells(&timer) })
+            .map(|timer| Phase {
+                name: names.leaf_name(timer.path),
+                location: model.phase_location(timer.path),
+                cells: phase_cells(&timer),
+            })
             .collect(),
         paths: (model.timers(Summary::Complete).iter())
             .map(|timer| Path { path: names.path_names(timer.path), cells: phase_cells(timer) })
@@ -206,6 +217,7 @@ pub fn render(
             .iter()
             .map(|row| counter(model, row))
             .collect(),
+        waits: json_resources::waits(model, query.top),
         verbose: model.verbose_lines().iter().map(|line| verbose(model, line)).collect(),
         verbose_dropped: model.verbose_dropped(),
         memory_limit_bytes: model.memory_limit(),
@@ -269,6 +281,7 @@ fn functions<'a>(model: &'a Model, query: FunctionQuery<'_>) -> (Vec<Function<'a
     let has_room = query.phase.is_none() && query.top.is_none_or(|top| ranking.rows.len() < top);
     let other = ranking.other.filter(|_| has_room).map(|other| Function {
         name: name::OTHER.into(),
+        location: None,
         cells: Cells::new(Listing::Functions, &other),
         phase_ns: None,
         running: false,
@@ -308,6 +321,7 @@ fn function(model: &Model, mut function: model::Function) -> Function<'_> {
         included_by: imported::json_includers(model, &function.name),
         member_count: Some(function.member_count).filter(|&count| count > 0),
         members: function.members,
+        location: model.function_location(&function.name),
         name: function.name,
         workers: function.workers,
         symbols: Vec::new(),
@@ -340,7 +354,9 @@ fn worker<'a>(model: &'a Model, worker: model::Worker<'a>) -> Worker<'a> {
         pid: worker.pid(),
         name: &worker.own.name,
         source: worker.process.source(),
-        busy_ns: model.has_timeline().then_some(worker.own.busy),
+        busy_ns: model.has_timeline().then_some(worker.busy()),
+        wait_ns: worker.own.busy - worker.busy(),
+        waiting_for: worker.waiting_for().map(|wait| wait.resource),
         cpu_ns: worker.own.cpu,
         quality: worker.process.completeness().word(),
         function: worker.function(),

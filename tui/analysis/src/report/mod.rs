@@ -7,11 +7,13 @@ mod json_build;
 mod json_columns;
 mod json_memory;
 mod json_range;
+mod json_resources;
 mod json_stacks;
 mod memory;
 mod names;
 mod options;
 mod overview;
+mod resources;
 mod sections;
 mod spans;
 mod stacks;
@@ -106,7 +108,11 @@ fn text_sections(
         stacks::hottest_code(model, &scope, selection.top_or(DEFAULT_TOP))
     };
     for name in &selection.timing_focus {
-        asked.extend([timing::focus(model, name, query), code_in(Some(name))]);
+        asked.extend([
+            timing::focus(model, name, query),
+            resources::conflicts(model, Some(name)),
+            code_in(Some(name)),
+        ]);
     }
     if contents.memory || (asked.is_empty() && model.is_memory_profile()) {
         asked.push(overview::headline(model));
@@ -125,6 +131,11 @@ fn text_sections(
         );
         all.extend(build::sections(model, selection.top_or(DEFAULT_TOP / 2)));
         all.extend([timers, counters]);
+        all.extend([
+            resources::resources(model),
+            resources::conflicts(model, None),
+            resources::gauges(model),
+        ]);
         all.extend([code_in(None), stacks::code_by_phase(model), stacks::thread_stacks(model)]);
         all.extend([
             spans::section(model, query),

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::table::{self, Table};
-use super::{build, imported, memory};
+use super::{build, imported, memory, resources};
 use crate::findings::findings;
 use crate::model::{Model, Status, Worker};
 use crate::text;
@@ -24,6 +24,7 @@ pub fn opening(model: &Model) -> String {
     headline(model)
         + &paragraph(build::running_at_kill(model))
         + &paragraph(findings_section(model))
+        + &paragraph(resources::deadlocks(model))
         + &paragraph(open_spans(model, title))
 }
 
@@ -31,6 +32,7 @@ pub fn opening(model: &Model) -> String {
 pub fn post_mortem(model: &Model) -> String {
     headline(model)
         + &paragraph(build::running_at_kill(model))
+        + &paragraph(resources::deadlocks(model))
         + &paragraph(open_spans(model, "Open when it was cut off"))
         + &paragraph(memory::rises(model))
 }
@@ -84,20 +86,29 @@ pub(crate) fn standing(model: &Model) -> Vec<String> {
 /// Those that have been in their current span the longest come first.
 fn workers_in_spans(model: &Model) -> Vec<Worker<'_>> {
     let mut workers = model.workers();
-    workers.retain(|worker| !worker.is_idle() && worker.is_at_work());
+    workers.retain(|worker| {
+        (!worker.is_idle() || worker.waiting_for().is_some()) && worker.is_at_work()
+    });
     workers.sort_by_key(|worker| Reverse(worker.elapsed()));
     workers
 }
 
 fn open_spans(model: &Model, title: &str) -> String {
-    let mut table = Table::new(title, &["worker", "function", "=phases"]);
+    let mut table = Table::new(title, &["worker", "function", "waiting for", "=phases"]);
     let workers = workers_in_spans(model);
     for &worker in workers.iter().take(MOST_ROWS) {
         let functions = stack(worker.open_functions());
         let phases = stack(
             worker.open_phases().map(|(path, elapsed)| (model.names.leaf_name(path), elapsed)),
         );
-        table.row([text::name(&worker.label()).into(), functions, phases]);
+        let wait =
+            worker.waiting_for().map(|wait| format!("{} {}", wait.subject(), duration(wait.age)));
+        table.row([
+            text::name(&worker.label()).into(),
+            functions,
+            wait.unwrap_or_default(),
+            phases,
+        ]);
     }
     table.render() + &and_more(workers.len())
 }
@@ -124,29 +135,38 @@ fn and_more(rows: usize) -> String {
 pub fn progress(model: &Model) -> String {
     let rss = model.rss().latest.map(|rss| format!(" · RSS {}", bytes(rss))).unwrap_or_default();
     let alive = model.workers().into_iter().filter(Worker::is_alive).count() as u64;
-    let busy = workers_in_spans(model).len();
+    let in_spans = workers_in_spans(model);
+    let busy = in_spans.iter().filter(|worker| !worker.is_waiting()).count();
     let title = format!(
         "phasetop: {}{rss} · {busy} of {} busy",
         duration(model.now()),
         counted(alive, "worker", "workers")
     );
-    if busy == 0 { title + "\n" } else { open_spans(model, &title) }
+    if in_spans.is_empty() {
+        title + "\n"
+    } else {
+        open_spans(model, &title) + &resources::deadlocks(model)
+    }
 }
 
 pub fn workers(model: &Model) -> String {
     let mut workers = model.workers();
     if workers.len() > MOST_ROWS {
-        workers.sort_by_key(|worker| Reverse(worker.own.busy));
+        workers.sort_by_key(|worker| Reverse(worker.busy()));
     }
-    let mut table = Table::new("Workers", &["worker", ">busy", ">of run", ">CPU time"]);
+    let mut table = Table::new("Workers", &["worker", ">busy", ">of run", ">waiting", ">CPU time"]);
     let wall = model.wall().unwrap_or_default();
     for worker in workers.iter().take(MOST_ROWS) {
-        let busy = model.has_timeline().then_some(worker.own.busy);
+        let busy = model.has_timeline().then_some(worker.busy());
         let quality = worker.process.completeness();
         table.row([
             text::name(&worker.label()).into(),
             or_unknown(busy, |busy| marked(quality, duration(busy))),
             busy.map(|busy| share_text(busy, wall, quality)).unwrap_or_default(),
+            Some(worker.own.busy - worker.busy())
+                .filter(|wait| wait.0 > 0)
+                .map(|wait| marked(quality, duration(wait)))
+                .unwrap_or_default(),
             worker.own.cpu.map(|cpu| marked(quality, duration(cpu))).unwrap_or_default(),
         ]);
     }

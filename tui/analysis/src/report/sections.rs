@@ -86,7 +86,8 @@ pub fn timers(model: &Model, summary: Option<Summary>) -> String {
         headings.push(format!(">{}", column.heading()));
         headings.extend(column.is(&SELF).then(|| ">self %".into()));
     }
-    let headings = headings.iter().map(String::as_str).chain(["worker", "scope", "phase"]);
+    let headings =
+        headings.iter().map(String::as_str).chain(["worker", "scope", "phase", "location"]);
     let mut table = Table::new(title, &headings.collect::<Vec<_>>());
     for timer in &timers {
         let (totals, mut cells) = (timer.totals(), Vec::new());
@@ -99,11 +100,21 @@ pub fn timers(model: &Model, summary: Option<Summary>) -> String {
             }
         }
         let name = text::name(model.names.leaf_name(timer.path));
-        table.row(cells.into_iter().chain([
-            worker_label(&workers, timer.worker),
-            if summary.is_some() { dotted(model, &timer.scope) } else { String::new() },
-            if summary.is_some() { name.into() } else { "  ".repeat(timer.scope.len()) + &name },
-        ]));
+        table.row(
+            cells.into_iter().chain([
+                worker_label(&workers, timer.worker),
+                if summary.is_some() { dotted(model, &timer.scope) } else { String::new() },
+                if summary.is_some() {
+                    name.into()
+                } else {
+                    "  ".repeat(timer.scope.len()) + &name
+                },
+                model
+                    .phase_location(timer.path)
+                    .map(|place| text::name(&place).into())
+                    .unwrap_or_default(),
+            ]),
+        );
     }
     let left_out = (all > timers.len()).then(|| {
         let more = count((all - timers.len()) as u64);

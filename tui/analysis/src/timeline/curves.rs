@@ -3,9 +3,12 @@
 use phasetop_ledger::{Bytes, Nanos};
 
 use super::grid::TimeGrid;
-use crate::model::Model;
-use crate::units::bytes;
+use crate::model::{Gauge, Model};
+use crate::text;
+use crate::units::{self, bytes};
 
+/// Only so many gauges are drawn beside the workers. The table of gauges has them all.
+const MOST_GAUGES: usize = 8;
 /// RSS that varies by less than this is flat, however small the process is.
 const RSS_NOISE: f64 = (4 << 20) as f64;
 
@@ -31,7 +34,26 @@ pub struct CurvePoint {
 impl Curve {
     /// RSS comes first, if it is known.
     pub fn all(model: &Model) -> Vec<Self> {
-        Self::of_rss(model).into_iter().collect()
+        let gauges = model.gauges();
+        Self::of_rss(model)
+            .into_iter()
+            .chain(gauges.iter().take(MOST_GAUGES).map(Self::of_gauge))
+            .collect()
+    }
+
+    pub fn of_gauge(gauge: &Gauge<'_>) -> Self {
+        let points = gauge.readings().map(|one| CurvePoint {
+            from: one.from,
+            until: one.until,
+            high: one.max,
+        });
+        Self {
+            name: text::name(&gauge.label()).into(),
+            is_bytes: false,
+            points: points.collect(),
+            latest: gauge.summary.value,
+            peak: gauge.summary.max,
+        }
     }
 
     fn of_rss(model: &Model) -> Option<Self> {
@@ -77,6 +99,6 @@ impl Curve {
 
     /// One of its levels, as people read it.
     pub fn text(&self, level: f64) -> String {
-        if self.is_bytes { bytes(Bytes(level as u64)) } else { level.to_string() }
+        if self.is_bytes { bytes(Bytes(level as u64)) } else { units::level(level) }
     }
 }

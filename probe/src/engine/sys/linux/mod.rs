@@ -2,7 +2,9 @@
 
 mod container;
 mod process;
+mod processors;
 mod thread;
 
 pub use process::{ProcessMeter, host_has_threads, process_start};
-pub use thread::{ThreadCpu, ThreadName};
+pub use processors::ProcessorWatch;
+pub use thread::{CPU_MEASURES, ThreadCpu, ThreadName, own_cpu, own_sleeps};

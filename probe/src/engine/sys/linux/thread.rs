@@ -1,28 +1,58 @@
 //! A thread's CPU clock and name.
 
 use std::ffi::CStr;
+use std::fs::File;
+use std::io::Read;
 use std::mem::MaybeUninit;
 
-use phasetop_ledger::Nanos;
+use phasetop_ledger::{Measure, Nanos};
 
 use crate::engine::sys::family::{has_own_descriptors, is_main_thread, read_clock};
 
 /// The kernel keeps this much of a thread's name.
 const NAME_BYTES: usize = 15;
 
+/// The parts of self time that can be told apart here.
+pub const CPU_MEASURES: &[Measure] = &[Measure::Cpu, Measure::Runnable, Measure::Blocked];
+
+/// The calling thread's CPU time, if that is fine enough to tell which span it was in.
+pub fn own_cpu() -> Option<Nanos> {
+    read_clock(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
+/// How often the calling thread has given up the CPU of its own accord.
+pub fn own_sleeps() -> Option<u64> {
+    let mut usage = MaybeUninit::<libc::rusage>::uninit();
+    // SAFETY: `usage` is valid to write, and is read only if the call says that it wrote it.
+    let usage = unsafe {
+        (libc::getrusage(libc::RUSAGE_THREAD, usage.as_mut_ptr()) == 0).then(|| usage.assume_init())
+    }?;
+    usage.ru_nvcsw.try_into().ok()
+}
+
 /// One thread's CPU clock, which any thread can read.
-pub struct ThreadCpu(Option<libc::clockid_t>);
+pub struct ThreadCpu {
+    clock: Option<libc::clockid_t>,
+    thread: libc::c_long,
+}
 
 impl ThreadCpu {
     pub fn of_this_thread() -> Self {
         let mut clock = 0;
         // SAFETY: the thread is the calling one, so it is alive, and `clock` is valid to write.
         let error = unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock) };
-        Self((error == 0).then_some(clock))
+        Self { clock: (error == 0).then_some(clock), thread: kernel_thread_id() }
     }
 
     pub fn read(&self) -> Option<Nanos> {
-        read_clock(self.0?)
+        read_clock(self.clock?)
+    }
+
+    /// For how long the thread has waited for a CPU, up to when it last got one. Only the probe's own
+    /// threads may ask.
+    pub fn run_delay(&self) -> Option<Nanos> {
+        let text = read_task_file(self.thread, "schedstat")?;
+        std::str::from_utf8(&text).ok()?.split_whitespace().nth(1)?.parse().ok().map(Nanos)
     }
 }
 
@@ -51,16 +81,22 @@ impl ThreadName {
         let name = if self.thread == kernel_thread_id() {
             own_name()
         } else {
-            // Even a brief descriptor in the host's table could be closed by the host meanwhile.
-            let path =
-                has_own_descriptors().then(|| format!("/proc/self/task/{}/comm", self.thread))?;
-            std::fs::read(path).ok()?.strip_suffix(b"\n")?.to_vec()
+            read_task_file(self.thread, "comm")?.strip_suffix(b"\n")?.to_vec()
         };
         (name != self.last_seen).then(|| {
             self.last_seen = name;
             String::from_utf8_lossy(&self.last_seen).into_owned()
         })
     }
+}
+
+/// One of a thread's short files in `/proc`. In a table shared with the host none is opened, since
+/// the host could close even a brief descriptor meanwhile.
+fn read_task_file(thread: libc::c_long, name: &str) -> Option<Vec<u8>> {
+    let path = has_own_descriptors().then(|| format!("/proc/self/task/{thread}/{name}"))?;
+    let mut text = [0; 128];
+    let length = File::open(path).ok()?.read(&mut text).ok()?;
+    Some(text[..length].into())
 }
 
 fn kernel_thread_id() -> libc::c_long {

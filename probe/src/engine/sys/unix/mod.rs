@@ -11,7 +11,7 @@ mod thread;
 
 pub use children::{UnseenChildren, count_unseen_child};
 pub use clocks::process_cpu;
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", target_os = "macos"))]
 pub use clocks::read_clock;
 #[cfg(target_os = "linux")]
 pub use descriptors::has_own_descriptors;

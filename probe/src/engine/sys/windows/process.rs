@@ -2,7 +2,8 @@
 
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
 
-use phasetop_ledger::message::Sample;
+use phasetop_ledger::Measure;
+use phasetop_ledger::message::{Processors, Sample};
 use phasetop_ledger::{Bytes, Nanos};
 use windows_sys::Win32::Foundation::{FILETIME, LocalFree};
 use windows_sys::Win32::System::ProcessStatus::{K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS};
@@ -85,6 +86,10 @@ impl ThreadCpu {
         Self(thread.try_into().ok())
     }
 
+    pub fn run_delay(&self) -> Option<Nanos> {
+        None
+    }
+
     pub fn read(&self) -> Option<Nanos> {
         let thread = self.0.as_ref()?.as_raw_handle();
         // SAFETY: `self` keeps the handle open, and the four times are valid to write.
@@ -101,4 +106,25 @@ fn cpu(read: impl FnOnce(&mut [FILETIME; 4]) -> i32) -> Option<Nanos> {
         Nanos((u64::from(time.dwHighDateTime) << 32 | u64::from(time.dwLowDateTime)) * 100)
     };
     (read(&mut times) != 0).then(|| nanos(times[2]) + nanos(times[3]))
+}
+
+/// A thread's CPU time grows in steps of some 15 ms here, which is too coarse to share out to spans.
+pub const CPU_MEASURES: &[Measure] = &[];
+
+pub fn own_cpu() -> Option<Nanos> {
+    None
+}
+
+pub fn own_sleeps() -> Option<u64> {
+    None
+}
+
+/// The processors are not looked at here.
+#[derive(Default)]
+pub struct ProcessorWatch(());
+
+impl ProcessorWatch {
+    pub fn changed(&mut self, _time: Nanos, _is_last: bool) -> Option<Processors> {
+        None
+    }
 }

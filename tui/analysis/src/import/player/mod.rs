@@ -1,5 +1,6 @@
 //! Turns any importer's spans into the messages that a probe would have sent, tick by tick.
 
+mod gauges;
 mod jobs;
 mod output;
 mod play;

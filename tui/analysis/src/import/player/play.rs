@@ -7,6 +7,7 @@ use phasetop_ledger::message::{Origin, WorkerName};
 use phasetop_ledger::tally::Sink;
 use phasetop_ledger::{Message, Nanos, WorkerId, name};
 
+use super::gauges::GaugePlayback;
 use super::jobs::JobPlayback;
 use super::output::Output;
 use super::playback::Playback;
@@ -50,6 +51,7 @@ pub fn play(mut run: Run, names: &Names, load: &Load) {
     summaries.push(ImportFact::GroupTotalsEnd);
 
     let mut jobs = JobPlayback::new(run.jobs, zero, &mut output.outlet);
+    let mut gauges = GaugePlayback::new(&mut run.workers, zero, &mut output.outlet);
     let starts = lifetimes.iter().map(|life| Nanos(life.map_or(0, |life| life.0.abs_diff(zero))));
     let mut waiting: Vec<(Nanos, Worker)> = starts.zip(run.workers).collect();
     waiting.sort_by_key(|&(start, _)| start);
@@ -73,6 +75,7 @@ pub fn play(mut run: Run, names: &Names, load: &Load) {
                 unfinished.push(playback);
             }
         }
+        gauges.advance(if tick == ticks { Nanos::MAX } else { time }, &mut output.outlet);
         jobs.advance(if tick == ticks { Nanos::MAX } else { time }, names, &mut output.outlet);
         if tick == ticks {
             // These hold for the whole run, so a replay must not have them before its end.

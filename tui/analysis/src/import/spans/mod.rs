@@ -11,4 +11,4 @@ pub use flows::jobs_of_flows;
 pub use jobs::{ImportedJob, Jobs};
 pub use names::{Name, Names};
 pub use notes::{Note, Notes};
-pub use run::{Flow, FlowPoint, Moment, RssReadings, Run, Span, Worker};
+pub use run::{Flow, FlowPoint, Levels, Moment, RssReadings, Run, Span, Worker};

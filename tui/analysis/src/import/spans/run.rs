@@ -38,7 +38,11 @@ pub struct Worker {
     /// How finely its times are written. Spans that overlap by no more than this only seem to.
     pub resolution: Moment,
     pub counters: Vec<(String, u64)>,
+    pub gauges: Vec<(String, Levels)>,
 }
+
+/// The moments at which a gauge was set, in any order, and its levels.
+pub type Levels = Vec<(Moment, f64)>;
 
 impl Worker {
     /// The start of its first span and the end of its last, on the run's clock.

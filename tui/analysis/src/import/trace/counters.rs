@@ -1,4 +1,5 @@
-//! Counter events. Each gives a level and not an increase, so a counter is its last value.
+//! Counter events. Each gives a level and not an increase, so it is a gauge, and also a counter
+//! with its last value.
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
@@ -6,7 +7,7 @@ use phasetop_ledger::Bytes;
 
 use super::event::Event;
 use super::thread::Id;
-use crate::import::spans::{Moment, Note, Notes, RssReadings};
+use crate::import::spans::{Levels, Moment, Note, Notes, RssReadings};
 
 #[derive(Debug, Default)]
 pub struct Counters {
@@ -20,7 +21,7 @@ struct Level {
     value: f64,
     /// `value`, where that is whole and not negative. A float cannot hold every such number.
     whole: Option<u64>,
-    highest: f64,
+    history: Levels,
 }
 
 impl Counters {
@@ -42,11 +43,12 @@ impl Counters {
             let is_plain = series == name || matches!(&*series, "value" | "data" | "");
             let name =
                 if is_plain { format!("{name}{id}") } else { format!("{name}{id}.{series}") };
-            let new = || Level { time, value, whole: number.raw().parse().ok(), highest: value };
-            let level = self.levels.entry((process, name)).or_insert_with(new);
-            level.highest = level.highest.max(value);
+            let whole = number.raw().parse().ok();
+            let level = self.levels.entry((process, name));
+            let level = level.or_insert_with(|| Level { time, value, whole, history: Vec::new() });
+            level.history.push((time, value));
             if time >= level.time {
-                *level = Level { highest: level.highest, ..new() };
+                (level.time, level.value, level.whole) = (time, value, whole);
             }
         }
     }
@@ -55,16 +57,17 @@ impl Counters {
         std::mem::take(&mut self.rss).into_values().collect()
     }
 
-    pub fn last_values(self, notes: &mut Notes) -> Vec<(Id, String, u64)> {
+    /// Each counter's process, name, last value and history.
+    pub fn last_values(self, notes: &mut Notes) -> Vec<(Id, String, u64, Levels)> {
         let values = self.levels.into_iter().map(|((process, name), level)| {
             let whole = level.whole.unwrap_or(level.value.round() as u64);
-            if level.highest > level.value {
+            if level.history.iter().any(|&(_, value)| value > level.value) {
                 notes.add(Note::Gauge);
             }
             if whole as f64 != level.value {
                 notes.add(Note::RoundedCounter);
             }
-            (process, name, whole)
+            (process, name, whole, level.history)
         });
         values.collect()
     }

@@ -19,7 +19,7 @@ use crate::import::input::Input;
 use crate::import::load::Load;
 use crate::import::options::Options;
 use crate::import::player;
-use crate::import::spans::{Flow, ImportedJob, Jobs, Names, Note, Run, Worker};
+use crate::import::spans::{Flow, ImportedJob, Jobs, Levels, Names, Note, Run, Worker};
 
 pub const NAME: &str = "Trace Event JSON";
 
@@ -189,14 +189,15 @@ fn reported_path(mut steps: Vec<ImportedJob>) -> Jobs {
 }
 
 /// Gives each counter to the first worker of its process, or to one that is made for it.
-fn add_counters(counters: Vec<(Id, String, u64)>, workers: &mut Vec<(Id, Worker)>) {
+fn add_counters(counters: Vec<(Id, String, u64, Levels)>, workers: &mut Vec<(Id, Worker)>) {
     let first_workers = workers.iter().enumerate().rev().map(|(at, (pid, _))| (*pid, at));
     let mut first_of_process: HashMap<Id, usize> = first_workers.collect();
-    for (pid, name, value) in counters {
+    for (pid, name, value, history) in counters {
         let holder = *first_of_process.entry(pid).or_insert_with(|| {
             workers.push((pid, Worker { name: "counters".into(), ..Worker::default() }));
             workers.len() - 1
         });
+        workers[holder].1.gauges.push((name.clone(), history));
         workers[holder].1.counters.push((name, value));
     }
 }

@@ -1,6 +1,4 @@
-//! Where all workers' changes meet: into the ledger always, and into frames while someone watches.
-//!
-//! Detail is rationed here. Totals by phase never are.
+//! The hub's state, and the rations of detail. Totals by phase are never rationed.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, MutexGuard};
@@ -8,14 +6,16 @@ use std::sync::{LazyLock, Mutex, MutexGuard};
 use phasetop_ledger::build::Need;
 use phasetop_ledger::ledger::Ledger;
 use phasetop_ledger::limits::Retention;
-use phasetop_ledger::message::{Focus, Message, Site, VerboseLine};
-use phasetop_ledger::tally::{Sink, SpanQuota};
+use phasetop_ledger::locks::{self, Contention};
+use phasetop_ledger::message::{Focus, MeasureChanges, Message, Site, VerboseLine};
+use phasetop_ledger::tally::SpanQuota;
 use phasetop_ledger::totals::FunctionChange;
-use phasetop_ledger::{CounterId, Nanos, PathId, PhaseId};
+use phasetop_ledger::{CounterId, Measure, Measures, Nanos, PathId, PhaseId};
 use phasetop_protocol::frame;
 
-use super::per_process::{Restart, per_process};
-use super::{headroom, inheritance, locking, state};
+use super::ration::Ration;
+use crate::engine::per_process::{Restart, per_process};
+use crate::engine::{headroom, inheritance, locking, state};
 
 per_process! {
     static HUB: LazyLock<Mutex<Hub>> = LazyLock::new(Mutex::default);
@@ -50,30 +50,11 @@ const BACKLOG_BYTES: usize = 1 << 20;
 /// enough for the ledger's longest spans.
 const LONG_SPANS: usize = 64;
 
-/// An allowance that may be spent at once, and refills at a steady rate.
-struct Ration {
-    left: usize,
-    most: usize,
-    per_second: usize,
-}
-
-impl Ration {
-    fn new(most: usize, per_second: usize) -> Self {
-        Self { left: most, most, per_second }
-    }
-
-    fn spend(&mut self, amount: usize) {
-        self.left = self.left.saturating_sub(amount);
-    }
-
-    fn refill(&mut self, elapsed: Nanos) {
-        let earned = (self.per_second as f64 * elapsed.as_secs_f64()) as usize;
-        self.left = self.left.saturating_add(earned).min(self.most);
-    }
-}
-
 pub struct Hub {
-    ledger: Ledger,
+    pub(super) ledger: Ledger,
+    pub(super) contention: Contention,
+    /// What has been added here to all functions' measures, since the latest tick.
+    pub(super) function_measures: Measures,
     /// Frames that the collector has yet to take.
     frames: Vec<u8>,
     is_watched: bool,
@@ -98,6 +79,8 @@ impl Default for Hub {
     fn default() -> Self {
         Self {
             ledger: Ledger::new(Retention::PROBE),
+            contention: Contention::default(),
+            function_measures: Measures::default(),
             frames: Vec::new(),
             is_watched: false,
             focus: Focus::default(),
@@ -127,12 +110,22 @@ impl Hub {
         self.ledger.names.path_names(path).into_iter().map(String::from).collect()
     }
 
+    pub fn mark_wait(&mut self, phase: PhaseId) {
+        if self.ledger.names.mark_wait(phase) {
+            self.announce_name(Message::WaitPhase(phase));
+        }
+    }
+
+    pub fn find_counter(&self, name: &str) -> Option<CounterId> {
+        self.ledger.names.find_counter(name)
+    }
+
     pub fn counter(&mut self, name: &str) -> CounterId {
         let interned = self.ledger.names.intern_counter(name);
         self.announce(interned)
     }
 
-    fn announce<Id>(&mut self, (id, message): (Id, Option<Message>)) -> Id {
+    pub(super) fn announce<Id>(&mut self, (id, message): (Id, Option<Message>)) -> Id {
         match message {
             // The host keeps no path's id, so a forked child has no use for them.
             Some(message @ (Message::Path(_) | Message::Warning(_))) => self.publish(message),
@@ -160,7 +153,11 @@ impl Hub {
     }
 
     #[inline]
-    fn publish_function(&mut self, change: &mut FunctionChange) {
+    pub(super) fn publish_function(&mut self, change: &mut FunctionChange) {
+        if let Nanos(wait @ 1..) = locks::waits_in_function(&change.times, &self.ledger.names) {
+            change.times.measures.add(Measure::Wait, wait);
+            self.function_measures.add(Measure::Wait, wait);
+        }
         let is_sent = self.is_watched && self.has_room_for(change);
         change.first = is_sent && self.ledger.functions.is_new(&change.name);
         self.ledger.add_function(change);
@@ -180,6 +177,7 @@ impl Hub {
     fn has_room_for(&self, change: &FunctionChange) -> bool {
         (self.function_bytes.left > 0 && self.frames.len() < BACKLOG_BYTES)
             || change.times.cost.self_time >= HEAVY
+            || change.times.measures.get(Measure::Blame) >= Some(HEAVY.0)
             || self.ledger.functions.is_pinned(&change.name)
     }
 
@@ -242,6 +240,13 @@ impl Hub {
     /// Closes an interval, and the run too if it `is_last`.
     pub fn tick(&mut self, time: Nanos, is_last: bool) {
         self.has_dropped_needs = false;
+        if !self.function_measures.is_empty() {
+            let functions = std::mem::take(&mut self.function_measures);
+            self.publish(Message::Measures(MeasureChanges {
+                functions,
+                ..MeasureChanges::default()
+            }));
+        }
         let dropped_lines = std::mem::take(&mut self.dropped_lines);
         if dropped_lines > 0 {
             self.publish(Message::VerboseDropped(dropped_lines));
@@ -307,25 +312,5 @@ impl Hub {
         }
         self.is_watched = is_watched;
         self.owes_functions &= is_watched;
-    }
-}
-
-/// A tally's way to the hub. It holds the lock for one call at a time.
-pub struct HubSink;
-
-impl Sink for HubSink {
-    fn path(&mut self, parent: PathId, phase: PhaseId) -> PathId {
-        let mut hub = lock();
-        let interned = hub.ledger.names.intern_path(parent, phase);
-        hub.announce(interned)
-    }
-
-    fn send(&mut self, message: Message) {
-        lock().publish(message);
-    }
-
-    fn functions<'a>(&mut self, changes: impl Iterator<Item = &'a mut FunctionChange>) {
-        let mut hub = lock();
-        changes.for_each(|change| hub.publish_function(change));
     }
 }

@@ -1,0 +1,143 @@
+//! Gauges: levels that rise and fall, such as a queue's depth, and their history in bounded memory.
+
+use crate::ids::GaugeId;
+use crate::limits::GAUGES;
+use crate::name_table::NameTable;
+use crate::units::Nanos;
+
+/// The most readings that one gauge keeps, and the fewest that it is cut down to.
+const MOST_READINGS: usize = 4096;
+const FEWEST_READINGS: usize = 16;
+
+/// A gauge over one period. From its end to the start of the next reading, it stayed at `value`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reading {
+    pub from: Nanos,
+    pub until: Nanos,
+    /// The level at `until`.
+    pub value: f64,
+    pub min: f64,
+    pub max: f64,
+    /// Weighted by time.
+    pub mean: f64,
+}
+
+impl Reading {
+    /// A gauge that is set to `value` at `time`.
+    pub fn at(time: Nanos, value: f64) -> Self {
+        Self { from: time, until: time, value, min: value, max: value, mean: value }
+    }
+
+    /// The reading over both periods and the time between them.
+    #[must_use]
+    pub fn followed_by(self, later: Self) -> Self {
+        let parts = [
+            (self.until - self.from, self.mean),
+            (later.from - self.until, self.value),
+            (later.until - later.from, later.mean),
+        ];
+        let length: Nanos = parts.iter().map(|part| part.0).sum();
+        let mean = parts.iter().map(|&(time, level)| time.share_of(length) * level).sum();
+        Self {
+            from: self.from,
+            until: later.until.max(self.until),
+            value: later.value,
+            min: self.min.min(later.min),
+            max: self.max.max(later.max),
+            mean: if length == Nanos::ZERO { later.mean } else { mean },
+        }
+    }
+}
+
+/// One gauge's readings, in buckets that double in width as the run grows. Merging readings loses
+/// neither their extremes nor their mean.
+#[derive(Clone, Debug, Default)]
+pub struct History {
+    readings: Vec<Reading>,
+    bucket_bits: u32,
+}
+
+impl History {
+    /// In order of time.
+    pub fn readings(&self) -> &[Reading] {
+        &self.readings
+    }
+
+    /// The whole history up to `now` as one reading, unless the gauge has never been set.
+    pub fn summary(&self, now: Nanos) -> Option<Reading> {
+        let whole = self.readings.iter().copied().reduce(Reading::followed_by)?;
+        Some(whole.followed_by(Reading::at(now.max(whole.until), whole.value)))
+    }
+
+    fn push(&mut self, reading: Reading, capacity: usize) {
+        let bits = self.bucket_bits;
+        if !self.readings.last_mut().is_some_and(|last| absorb(last, &reading, bits)) {
+            self.readings.push(reading);
+        }
+        while self.readings.len() > capacity {
+            self.bucket_bits += 1;
+            let bits = self.bucket_bits;
+            self.readings.dedup_by(|later, earlier| absorb(earlier, later, bits));
+            self.readings.shrink_to(capacity + 1);
+        }
+    }
+}
+
+/// Merges a later reading into an earlier one, unless it ends in a later bucket.
+fn absorb(earlier: &mut Reading, later: &Reading, bucket_bits: u32) -> bool {
+    let bucket = |reading: &Reading| reading.until.0.checked_shr(bucket_bits).unwrap_or(0);
+    let is_same_bucket = bucket(later) <= bucket(earlier);
+    if is_same_bucket {
+        *earlier = earlier.followed_by(*later);
+    }
+    is_same_bucket
+}
+
+#[derive(Clone, Debug)]
+pub struct Gauges {
+    pub names: NameTable,
+    histories: Vec<History>,
+    /// What all gauges together may keep.
+    most_readings: usize,
+}
+
+impl Gauges {
+    pub fn new(most_readings: usize) -> Self {
+        Self { names: NameTable::new(GAUGES), histories: Vec::new(), most_readings }
+    }
+
+    /// Says whether the gauge has been named.
+    pub fn add(&mut self, gauge: GaugeId, reading: Reading) -> bool {
+        let is_named = self.names.has(gauge.0);
+        if is_named {
+            let count = self.names.next_id() as usize;
+            self.histories.resize_with(count, History::default);
+            let capacity = (self.most_readings / count).clamp(FEWEST_READINGS, MOST_READINGS);
+            self.histories[gauge.index()].push(reading, capacity);
+        }
+        is_named
+    }
+
+    /// The gauges that have been set.
+    pub fn iter(&self) -> impl Iterator<Item = (GaugeId, &str, &History)> {
+        let set = (0..).zip(&self.histories).filter(|(_, history)| !history.readings.is_empty());
+        set.map(|(id, history)| (GaugeId(id), self.names.name(id), history))
+    }
+}
+
+#[test]
+fn a_thinned_history_keeps_its_extremes_and_its_mean() {
+    let mut history = History::default();
+    for step in 0..1000 {
+        let level = match step {
+            333 => 1000.0,
+            _ if step % 2 == 0 => -2.0,
+            _ => 4.0,
+        };
+        history.push(Reading::at(Nanos(10 * step), level), 16);
+    }
+    let whole = history.summary(Nanos(10_000)).unwrap();
+    assert!(history.readings.len() <= 16);
+    assert_eq!((whole.value, whole.min, whole.max), (4.0, -2.0, 1000.0));
+    assert!((whole.mean - 1.996).abs() < 1e-9, "{}", whole.mean);
+}

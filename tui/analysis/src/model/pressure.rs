@@ -1,0 +1,43 @@
+//! Whether workers had to wait for a CPU, which would explain why everything else is slow.
+
+use phasetop_ledger::message::Processors;
+use phasetop_ledger::{Measure, Nanos};
+
+use super::state::Model;
+
+#[derive(Clone, Copy, Debug)]
+pub struct CpuPressure {
+    /// The most that any process may use. Processes of one run usually share their container.
+    pub processors: Processors,
+    /// The time that workers spent in spans while they were runnable, and while they were on a CPU.
+    pub runnable: Nanos,
+    pub on_cpu: Nanos,
+    /// The mean number of workers that were one or the other, over the run.
+    pub demand: f64,
+}
+
+impl Model {
+    /// `None` unless a probe has told of its processors.
+    pub fn cpu_pressure(&self) -> Option<CpuPressure> {
+        let told = self.processes.iter().filter_map(|process| process.ledger.processors);
+        let processors = told.reduce(|one, other| Processors {
+            cores: one.cores.max(other.cores),
+            quota: one.quota.max(other.quota),
+            throttled: one.throttled.max(other.throttled),
+        })?;
+        let (mut runnable, mut on_cpu) = (Nanos::ZERO, Nanos::ZERO);
+        for process in &self.processes {
+            for worker in process.ledger.workers().values() {
+                let measures = process.completed(&worker.measures, worker.busy);
+                runnable += Nanos(measures.get(Measure::Runnable).unwrap_or(0));
+                on_cpu += Nanos(measures.get(Measure::Cpu).unwrap_or(0));
+            }
+        }
+        Some(CpuPressure {
+            processors,
+            runnable,
+            on_cpu,
+            demand: (runnable + on_cpu).share_of(self.wall()?),
+        })
+    }
+}

@@ -1,0 +1,58 @@
+//! The gauges' panel of the counters view: each one's level, extremes, mean and history.
+
+use phasetop_analysis::model::Gauge;
+use phasetop_analysis::text;
+use phasetop_analysis::timeline::{Curve, TimeGrid};
+use phasetop_analysis::units::level;
+use phasetop_analysis::value::marked;
+use phasetop_ledger::Quality;
+use ratatui::layout::Rect;
+
+use super::axis::{self, columns_of};
+use super::canvas::{Canvas, below};
+use super::scene::Scene;
+use super::table::{TableColumn, widest};
+use crate::ui::{ListId, RowKey};
+
+const LIST: ListId = ListId("gauges");
+
+/// A history needs this many columns to be worth drawing.
+const NARROWEST_HISTORY: usize = 12;
+
+pub fn draw(scene: Scene<'_>, gauges: &[Gauge<'_>], area: Rect, canvas: &mut Canvas<'_>) {
+    let inner = canvas.panel(area, "Gauges", &[]);
+    let name = |gauge: &Gauge<'_>| text::name(&gauge.label()).into_owned();
+    let mean = marked(Quality::Estimated, "mean");
+    let figures: [(&str, fn(&Gauge<'_>) -> String); 4] = [
+        ("now", |gauge| level(gauge.summary.value)),
+        ("min", |gauge| marked(gauge.quality().negated(), level(gauge.summary.min))),
+        ("max", |gauge| marked(gauge.quality(), level(gauge.summary.max))),
+        (&mean, |gauge| level(gauge.summary.mean)),
+    ];
+    let for_names = widest(gauges.iter().map(name)).clamp(5, usize::from(inner.width / 3).max(5));
+    let (mut columns, mut used) =
+        (vec![TableColumn::text("gauge", for_names, name)], for_names + 3);
+    for (heading, cell) in figures {
+        let width = widest(gauges.iter().map(cell)).max(6) + 1;
+        columns.push(TableColumn::number(heading, width, cell));
+        used += width + 1;
+    }
+    let key = |gauge: &Gauge<'_>| RowKey::Other(format!("{} {}", gauge.process.stream, gauge.name));
+    let width = usize::from(inner.width);
+    // Histories stand beside the rows only while all rows are in sight, and so cannot scroll.
+    if width < used + 1 + NARROWEST_HISTORY || gauges.len() >= usize::from(inner.height) {
+        return canvas.list(scene, (LIST, inner), columns, gauges, key);
+    }
+    canvas.list(scene, (LIST, columns_of(inner, 0..used)), columns, gauges, key);
+    let plot = columns_of(inner, used + 1..width);
+    let grid = TimeGrid::of_run(scene.model, plot.width.into());
+    for (row, gauge) in (1..).zip(gauges) {
+        axis::draw_curve(
+            &Curve::of_gauge(gauge),
+            grid,
+            None,
+            Rect { height: 1, ..below(plot, row) },
+            canvas,
+        );
+    }
+}

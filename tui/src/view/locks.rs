@@ -1,0 +1,163 @@
+//! The locks view: each resource, who holds it and who waits for it, and who is to blame.
+
+use phasetop_analysis::model::{Claimant, Conflict, Resource};
+use phasetop_analysis::text;
+use phasetop_analysis::units::{count, duration, short_count};
+use phasetop_analysis::value::marked;
+use phasetop_ledger::resource::Access;
+use phasetop_ledger::{Nanos, Quality};
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::text::{Line, Span};
+
+use super::canvas::{Canvas, below};
+use super::deadlocks;
+use super::interface::{View, ViewKind};
+use super::look::{BOLD, DIM, GOOD, WARNING};
+use super::scene::Scene;
+use super::table::{TableColumn, widest};
+use crate::ui::{ListId, RowKey, ViewId};
+
+pub const VIEW: ViewKind = ViewKind {
+    id: ViewId("locks"),
+    is_offered: |model| model.has_resources(),
+    create: |_| Box::new(Locks),
+};
+
+const LIST: ListId = ListId("resources");
+
+struct Locks;
+
+impl View for Locks {
+    fn draw(&self, scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
+        let for_deadlocks = deadlocks::height(scene).min(area.height / 3);
+        deadlocks::draw(scene, Rect { height: for_deadlocks, ..area }, canvas);
+        let (area, rows) = (below(area, for_deadlocks), scene.model.resources());
+        let for_list = (rows.len().min(1000) as u16 + 3).min(area.height / 2).max(4);
+        let [upper, lower] = Layout::vertical([Length(for_list), Fill(1)]).areas(area);
+        let hidden = Some(scene.model.hidden_claims()).filter(|&hidden| hidden > 0);
+        let note = hidden.map(|hidden| format!("{} more hold or wait", count(hidden)));
+        let inner = canvas.panel(upper, "Resources", note.as_slice());
+        let key = |row: &Resource<'_>| RowKey::Other(row.name.into());
+        canvas.list(scene, (LIST, inner), columns(&rows), &rows, key);
+        let selected = rows.iter().find(|row| scene.ui.selected(LIST) == Some(&key(row)));
+        if let Some(resource) = selected.or(rows.first()) {
+            draw_details(scene, resource, lower, canvas);
+        }
+    }
+}
+
+fn columns<'a, 'm: 'a>(rows: &[Resource<'m>]) -> Vec<TableColumn<'a, Resource<'m>>> {
+    let name = |row: &Resource<'_>| text::name(row.name).into_owned();
+    let longest = widest(rows.iter().map(name));
+    let now = |claimants: &[Claimant<'_>]| match claimants {
+        [] => String::new(),
+        [one] => format!("{} {}", text::name(&one.worker.label()), duration(one.age)),
+        [oldest, ..] => format!("{}, up to {}", claimants.len(), duration(oldest.age)),
+    };
+    vec![
+        TableColumn::text("resource", longest.clamp(8, 14), name).growing_to(longest),
+        TableColumn::number("wait", 8, |row: &Resource<'_>| {
+            marked(row.quality, duration(row.sums.wait))
+        })
+        .sorted_by(true),
+        TableColumn::number("held", 9, |row: &Resource<'_>| {
+            marked(row.sums.hold_quality, duration(row.sums.hold))
+        })
+        .optional(1),
+        TableColumn::number("acquired", 8, |row: &Resource<'_>| {
+            marked(row.quality, short_count(row.sums.acquired))
+        })
+        .optional(3),
+        TableColumn::number("contended", 9, |row: &Resource<'_>| {
+            marked(row.quality, short_count(row.sums.contended))
+        })
+        .optional(2),
+        TableColumn::text(" held by", 17, move |row: &Resource<'_>| {
+            format!(" {}", now(&row.holders))
+        })
+        .growing_to(30),
+        TableColumn::text("waiting", 16, move |row: &Resource<'_>| now(&row.waiters))
+            .growing_to(30),
+    ]
+}
+
+/// One resource's holders and waiters now, and below them the pairs that have waited longest.
+fn draw_details(scene: Scene<'_>, resource: &Resource<'_>, area: Rect, canvas: &mut Canvas<'_>) {
+    let inner = canvas.panel(area, &text::name(resource.name), &[]);
+    let width = usize::from(inner.width);
+    let holders = resource.holders.iter().map(|one| (one, Span::styled("holds", GOOD)));
+    let waiters = resource.waiters.iter().map(|one| (one, Span::styled("waits", WARNING)));
+    let now: Vec<_> = holders.chain(waiters).collect();
+    let names = widest(now.iter().map(|(one, _)| text::name(&one.worker.label()).into_owned()))
+        .min(width / 3);
+    let now = now.into_iter().map(|(one, verb)| {
+        let how = if one.access == Access::Shared { " to read" } else { "" };
+        let (worker, age) = (text::pad(&text::name(&one.worker.label()), names), duration(one.age));
+        Line::from(vec![
+            verb,
+            Span::styled(format!(" {age:>8}  "), BOLD),
+            Span::raw(format!("{worker}  {}", one.place())),
+            Span::styled(how, DIM),
+        ])
+    });
+    let mut lines: Vec<Line<'static>> = now.take(usize::from(inner.height / 2).max(1)).collect();
+    if lines.is_empty() {
+        lines.push(Span::styled("Nobody holds it or waits for it.", DIM).into());
+    }
+    let mut conflicts = scene.model.conflicts();
+    conflicts.retain(|conflict| conflict.resource == resource.name);
+    lines.extend((!conflicts.is_empty()).then(Line::default));
+    let room = width.saturating_sub(24) / 2;
+    lines.extend(conflicts.iter().take(inner.height.into()).map(|conflict| {
+        let [holder, waiter] = [conflict.holder, conflict.waiter]
+            .map(|one| Span::raw(text::fit(&Conflict::label(one), room)));
+        let time = Span::styled(format!("{:>9} ", about(conflict.time)), BOLD);
+        Line::from(vec![
+            time,
+            holder,
+            Span::styled(" kept ", DIM),
+            waiter,
+            Span::styled(" waiting", DIM),
+        ])
+    }));
+    for (row, line) in lines.into_iter().enumerate() {
+        canvas.line(inner, row, line);
+    }
+}
+
+fn about(time: Nanos) -> String {
+    marked(Quality::Estimated, duration(time))
+}
+
+/// For the focus on a function: whom it kept waiting, and for whom it waited. Each is a line of facts.
+pub fn conflicts_of(
+    scene: Scene<'_>,
+    function: &str,
+    width: usize,
+) -> [Vec<Vec<Span<'static>>>; 2] {
+    const MOST_NAMED: usize = 3;
+    let conflicts = scene.model.conflicts();
+    [("kept waiting ", true), ("waited for ", false)].map(|(label, is_holder)| {
+        let pairs = conflicts.iter().filter_map(|conflict| {
+            let (own, other) = if is_holder {
+                (conflict.holder, conflict.waiter)
+            } else {
+                (conflict.waiter, conflict.holder)
+            };
+            (own == Some(function)).then_some((conflict, other))
+        });
+        let facts = pairs.take(MOST_NAMED).enumerate().map(|(at, (conflict, other))| {
+            vec![
+                Span::styled(if at == 0 { label } else { "" }, DIM),
+                Span::raw(text::fit(&Conflict::label(other), width / 3)),
+                Span::styled(format!(" {}", about(conflict.time)), BOLD),
+                Span::styled(
+                    format!(" on {}", text::fit(&text::name(conflict.resource), width / 5)),
+                    DIM,
+                ),
+            ]
+        });
+        facts.collect()
+    })
+}

@@ -58,7 +58,7 @@ pub fn watch(id: StreamId, process: &Probed, all: &[Probed], options: JobOptions
     let mut stream = UnprobedStream::open(id, process.name(), process.pid, clock, sender);
     stream.shows_slots = all.iter().all(|process| process.socket.is_none());
     let mut sample = build.look(|_| {});
-    let shown = "so only its jobs, RSS and CPU are shown";
+    let shown = "so it is only seen from outside";
     let cause = match unreachable_socket(process.pid) {
         Some(why) => Some(format!("has a probe, but {why}, {shown}")),
         None if build.has_build_tool() => None,

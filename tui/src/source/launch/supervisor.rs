@@ -169,7 +169,11 @@ impl Supervisor {
                 counted(silent, "probe", "probes")
             ));
         } else if !self.outside.has_probe_or_build() {
-            self.warn(&format!("no probe connected, so only jobs are shown: {HOW_TO_GET_PHASES}"));
+            let hint = match self.stacks.is_worth_a_hint() {
+                true => "; --stacks shows which code it is in, with no probe",
+                false => "",
+            };
+            self.warn(&format!("no probe connected: {HOW_TO_GET_PHASES}{hint}"));
         }
     }
 

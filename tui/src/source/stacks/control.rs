@@ -13,7 +13,10 @@ use super::sampling;
 
 /// Until sampling or a dump is asked for, the sampler only notes which processes there are.
 #[derive(Clone)]
-pub struct Stacks(Option<mpsc::Sender<Command>>);
+pub struct Stacks {
+    commands: Option<mpsc::Sender<Command>>,
+    was_on_at_start: bool,
+}
 
 impl Stacks {
     /// If sampling is on from the start, the event that says so has been sent when this returns.
@@ -21,16 +24,21 @@ impl Stacks {
         let (commands, receiver) = mpsc::channel();
         let work = sampling::prepare(options, events);
         thread::spawn(move || work(receiver));
-        Self(Some(commands))
+        Self { commands: Some(commands), was_on_at_start: options.is_on }
     }
 
     /// For a source that has no process to sample, such as a file.
     pub fn none() -> Self {
-        Self(None)
+        Self { commands: None, was_on_at_start: false }
     }
 
     pub fn has_processes(&self) -> bool {
-        self.0.is_some()
+        self.commands.is_some()
+    }
+
+    /// Whether `--stacks` would work here, and was not given.
+    pub fn is_worth_a_hint(&self) -> bool {
+        phasetop_stacks::IS_SUPPORTED && !self.was_on_at_start
     }
 
     /// Call it before adding a process that `tracer` traces.
@@ -68,7 +76,7 @@ impl Stacks {
 
     /// After [`Self::finish`] there is nobody to hear it, and nothing left to do.
     fn send(&self, command: Command) {
-        let _ = self.0.as_ref().map(|commands| commands.send(command));
+        let _ = self.commands.as_ref().map(|commands| commands.send(command));
     }
 }
 

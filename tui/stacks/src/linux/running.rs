@@ -79,7 +79,7 @@ impl RunningSampler {
         tools: &mut Tools,
     ) {
         if let Some((_, earlier_weight)) = &mut self.request {
-            // The thread has not had a CPU since then, and only time on one is sampled.
+            // The thread has had no CPU since then, so the one sample will do for both requests.
             *earlier_weight = weight.max(*earlier_weight);
             return;
         }

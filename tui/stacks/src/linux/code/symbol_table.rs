@@ -22,9 +22,11 @@ impl SymbolTable {
             })
             .collect();
         // Of a function's several names, callers know it by `read` rather than by `__libc_read`.
+        // Of names that it does not export, the longest is taken, as perf does.
         named.sort_unstable_by_key(|&(ref addresses, is_local, name)| {
             let underscores = name.bytes().take_while(|&byte| byte == b'_').count();
-            (addresses.start, is_local, underscores, name.len(), name)
+            let length = if is_local { usize::MAX - name.len() } else { name.len() };
+            (addresses.start, is_local, underscores, length, name)
         });
         named.dedup_by_key(|(addresses, ..)| addresses.start);
         Self(named.into_iter().map(|(addresses, _, name)| (addresses, name.into())).collect())

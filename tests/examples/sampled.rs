@@ -42,9 +42,18 @@ fn alternate() {
     write_code(PHASE_TIME);
 }
 
+#[allow(unsafe_code)]
+fn cpu_time() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is valid to write.
+    assert_eq!(unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) }, 0);
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+/// `time` is CPU time, so that there are as many samples on a busy machine as on an idle one.
 fn repeat_for(time: Duration, work: impl Fn()) {
-    let start = Instant::now();
-    while start.elapsed() < time {
+    let start = cpu_time();
+    while cpu_time() - start < time {
         work();
     }
 }

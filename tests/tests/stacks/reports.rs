@@ -19,7 +19,7 @@ fn report(scene: &str, refused: &[libc::c_long]) -> Value {
         "--",
         &example("sampled"),
         scene,
-        "1500",
+        "700",
     ]);
     refuse(&mut command, refused);
     Ran::of(&mut command).expect_status(0).json()
@@ -130,7 +130,7 @@ fn a_program_with_no_probe_has_its_threads_and_its_hottest_symbols() {
 
 #[test]
 fn the_children_of_a_script_are_sampled_and_its_exit_status_is_kept() {
-    let script = format!("PHASETOP=off '{}' alternate 500; exit 7", example("sampled"));
+    let script = format!("PHASETOP=off '{}' alternate 300; exit 7", example("sampled"));
     for method in ["auto", "ptrace"] {
         let arguments = ["run", "--stacks", "--stack-method", method, "--", "sh", "-c", &script];
         let text = Sandbox::default().phasetop(&arguments).expect_status(7).stderr;
@@ -146,7 +146,7 @@ fn a_recording_holds_the_names_and_folds_into_the_measured_time_of_each_phase() 
         .or_else(|_| std::fs::copy(example("sampled"), &program).map(drop))
         .unwrap();
     let record =
-        [&["record", "-o", "run.ptop"][..], &SAMPLING, &["--", "./sampled", "alternate", "1000"]];
+        [&["record", "-o", "run.ptop"][..], &SAMPLING, &["--", "./sampled", "alternate", "500"]];
     sandbox.phasetop(&record.concat()).expect_status(0);
     std::fs::remove_file(program).unwrap();
     let report = sandbox.phasetop(&["report", "--json", "run.ptop"]).expect_status(0).json();
@@ -180,4 +180,17 @@ fn a_probe_lets_others_trace_it_only_when_asked_to() {
         kill_if_it_allows_tracing(&mut command);
         assert_eq!(command.status().unwrap().signal(), signal, "{setting:?}");
     }
+}
+
+#[test]
+fn the_folded_stacks_of_a_build_count_its_time_once() {
+    let sandbox = Sandbox::default();
+    std::fs::write(sandbox.path().join("big.cpp"), "#include <regex>\n").unwrap();
+    let arguments = ["export", "--format", "folded", "--stacks", "--", "c++", "-c", "big.cpp"];
+    let folded = sandbox.phasetop(&arguments).expect_status(0).stdout;
+    assert!(
+        folded.lines().any(|line| line.starts_with("cc1plus;") || line.starts_with("c++;")),
+        "{folded}"
+    );
+    assert!(!folded.contains("big.cpp;"), "{folded}");
 }

@@ -70,8 +70,7 @@ impl View for CodeView {
     fn observe(&mut self, model: &Model, ui: &mut Ui) {
         if model.profile.total().all() >= SAMPLES_BEFORE_PROBE
             && !std::mem::replace(&mut self.has_seen_samples, true)
-            && !model.is_probed()
-            && !model.has_phases()
+            && model.is_one_unprobed_program()
             && ui.view() == ViewId::OVERVIEW
         {
             ui.show(VIEW.id);
@@ -164,6 +163,9 @@ fn row_key(row: &TreeRow) -> RowKey {
 
 fn why_empty(scene: Scene<'_>) -> &'static str {
     match (scene.model.is_sampling(), scene.ui.code_scope().is_whole_run()) {
+        (_, false) if scene.model.has_samples() && !scene.model.is_probed() => {
+            "Samples are not told apart by job. With nothing in focus, this view has those of all jobs."
+        }
         (true, true) => {
             "No sample yet. A thread is sampled while it runs, and while it is blocked in a span. \
              The first samples wait until the names of the code have been read."

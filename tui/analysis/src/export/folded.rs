@@ -23,6 +23,11 @@ pub fn folded(model: &Model, out: &mut dyn Write) -> io::Result<Vec<String>> {
         .map(|timer| (timer.path, timer.self_time().unwrap_or(timer.times.total)))
         .collect();
     let mut samples = Sampled::of(model);
+    if model.has_samples() && !model.is_probed() {
+        // The samples are not charged to the jobs, whose lines would count the same time again.
+        warnings.extend(samples.write_rest(out)?);
+        return Ok(warnings);
+    }
     let mut line = |function: Option<&str>, path: PathId, time: Nanos| {
         let mut frames: Vec<String> =
             function.into_iter().chain(model.names.path_names(path)).map(frame).collect();

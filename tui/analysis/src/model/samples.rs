@@ -52,18 +52,26 @@ impl Model {
         if names.is_empty() { what.into() } else { format!("{what} in {}", names.join(" · ")) }
     }
 
-    /// A sample whose phase is unknown is only in the scope of the whole run.
+    /// Whether the run has no probe and at most one job, which then has all of the samples.
+    pub fn is_one_unprobed_program(&self) -> bool {
+        !self.is_probed() && self.function_names().nth(1).is_none()
+    }
+
+    /// A sample whose phase is unknown, or that is of one of several jobs, is only in the scope of
+    /// the whole run.
     pub fn samples(&self, scope: &CodeScope) -> SampleSet<'_> {
         let is_in_phase = |spans: &OpenSpans, phase: PhaseFilter| {
             let path = self.path_of(spans).filter(|_| phase.is_known(&self.names));
             path.is_some_and(|path| phase.includes(&self.names, path))
         };
+        let is_one_program = self.is_one_unprobed_program();
         self.profile.select(|context| match context {
             SampleContext::Spans(spans) => {
                 (scope.function.is_none() || scope.function == spans.function)
                     && scope.phase.is_none_or(|phase| is_in_phase(spans, phase))
             }
-            SampleContext::Unknown | SampleContext::Thread(_) => scope.is_whole_run(),
+            SampleContext::Thread(_) => scope.is_whole_run() || is_one_program,
+            SampleContext::Unknown => scope.is_whole_run(),
         })
     }
 

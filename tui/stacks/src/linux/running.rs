@@ -56,13 +56,15 @@ impl RunningSampler {
         if state == State::Ended || !(is_running || thread.has_run_within(IDLE_TIME)) {
             self.periodic = None;
         } else if self.periodic.is_none() {
-            // The event's first sample is a whole period away, and a short thread would have none.
-            if is_running {
-                self.request_sample(thread, weight, process, tools);
-            }
             let (task, period) = (thread.task, tools.options.period);
             self.periodic =
                 open_perf(task, process, tools, || PerfEvent::periodic(task.thread, period));
+            if is_running {
+                // A new event's first sample is a whole period away, and a short thread would have
+                // none. The thread may be younger than the time since the last survey.
+                let weight = if self.periodic.is_some() { 1 } else { weight };
+                self.request_sample(thread, weight, process, tools);
+            }
         }
     }
 

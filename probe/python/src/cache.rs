@@ -1,46 +1,47 @@
 //! A small cache of what has been worked out from a Python object, found by that object's address.
+//!
+//! It is not kept for each thread. An exiting thread would free its objects without the interpreter's
+//! lock, through a lock of PyO3's that a fork at that moment would leave held in the child. This
+//! cache's lock is taken only under the interpreter's, so it is free at every fork.
 
-use std::cell::RefCell;
-use std::thread::LocalKey;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use pyo3::prelude::*;
 
-const SLOTS: usize = 127;
+const SLOTS: usize = 251;
 
 /// The key is kept alive, so no other object can come to have its address.
 type Entry<T> = (Py<PyAny>, T);
 
-pub struct Cache<T>(RefCell<[Option<Entry<T>>; SLOTS]>);
-
-impl<T> Cache<T> {
-    pub const fn new() -> Self {
-        Self(RefCell::new([const { None }; SLOTS]))
-    }
-}
+pub struct Cache<T>(Mutex<[Option<Entry<T>>; SLOTS]>);
 
 fn slot_of(key: &Bound<'_, PyAny>) -> usize {
     key.as_ptr().addr() % SLOTS
 }
 
-/// Shows `read` the value that is kept for this very object, if there is one.
-#[inline]
-pub fn find<T, R>(
-    cache: &'static LocalKey<Cache<T>>,
-    key: &Bound<'_, PyAny>,
-    read: impl FnOnce(&T) -> R,
-) -> Option<R> {
-    let found = cache.try_with(|Cache(slots)| {
-        let slots = slots.borrow();
+impl<T> Cache<T> {
+    pub const fn new() -> Self {
+        Self(Mutex::new([const { None }; SLOTS]))
+    }
+
+    #[inline]
+    fn slots(&self) -> MutexGuard<'_, [Option<Entry<T>>; SLOTS]> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Shows `read` the value that is kept for this very object, if there is one.
+    #[inline]
+    pub fn find<R>(&self, key: &Bound<'_, PyAny>, read: impl FnOnce(&T) -> R) -> Option<R> {
+        let slots = self.slots();
         slots[slot_of(key)]
             .as_ref()
             .filter(|(known, _)| known.is(key))
             .map(|(_, value)| read(value))
-    });
-    found.ok().flatten()
-}
+    }
 
-pub fn keep<T>(cache: &'static LocalKey<Cache<T>>, key: &Bound<'_, PyAny>, value: T) {
-    let entry = (key.clone().unbind(), value);
-    // Freeing what this replaces may run Python code, so that happens after the borrow has ended.
-    drop(cache.try_with(|Cache(slots)| slots.borrow_mut()[slot_of(key)].replace(entry)));
+    pub fn keep(&self, key: &Bound<'_, PyAny>, value: T) {
+        let replaced = self.slots()[slot_of(key)].replace((key.clone().unbind(), value));
+        // Freeing it may run Python code, so the lock must have been let go.
+        drop(replaced);
+    }
 }

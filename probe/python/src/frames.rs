@@ -8,14 +8,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use pyo3::ffi;
 use pyo3::prelude::*;
 
-use crate::cache::{self, Cache};
+use crate::cache::Cache;
 use crate::hooks;
 
-thread_local! {
-    /// What `may_suspend` has said of recent code objects.
-    static ANSWERS: Cache<bool> = const { Cache::new() };
-}
-
+/// What `may_suspend` has said of recent code objects.
+static ANSWERS: Cache<bool> = Cache::new();
 static HAS_WATCHED: AtomicBool = AtomicBool::new(false);
 
 /// Whether any frame has ever been watched.
@@ -55,10 +52,10 @@ pub fn unwatch_caller(py: Python<'_>, lost: Option<&Bound<'_, PyAny>>) -> PyResu
 
 #[inline]
 fn may_suspend(code: Bound<'_, PyAny>) -> PyResult<bool> {
-    if let Some(answer) = cache::find(&ANSWERS, &code, |&answer| answer) {
+    if let Some(answer) = ANSWERS.find(&code, |&answer| answer) {
         return Ok(answer);
     }
     let answer = hooks::get(code.py()).may_suspend.bind(code.py()).call1((&code,))?.is_truthy()?;
-    cache::keep(&ANSWERS, &code, answer);
+    ANSWERS.keep(&code, answer);
     Ok(answer)
 }

@@ -12,7 +12,8 @@ mod span;
 mod termination;
 mod thread;
 
-#[pyo3::pymodule]
+// The module's locks are safe across a fork only because the interpreter's lock is held around them.
+#[pyo3::pymodule(gil_used = true)]
 mod _native {
     #[pymodule_export]
     use super::activity::Activity;

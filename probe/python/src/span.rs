@@ -7,7 +7,7 @@ use probe::__private::raw::{Resumable, Stack};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyTuple, PyType};
 
-use crate::cache::{self, Cache};
+use crate::cache::Cache;
 use crate::name::Name;
 use crate::thread::{self, Open, Opener, Stretch, Timing};
 use crate::{frames, hooks, run};
@@ -24,20 +24,18 @@ pub struct Span {
     name: Name,
 }
 
-thread_local! {
-    /// A phase's name is mostly a constant, and finding its object is cheaper than making one.
-    static PHASES: Cache<Py<PyAny>> = const { Cache::new() };
-}
+/// A phase's name is mostly a constant, and finding its object is cheaper than making one.
+static PHASES: Cache<Py<PyAny>> = Cache::new();
 
 #[pyfunction]
 #[pyo3(signature = (name, /))]
 pub fn phase<'py>(name: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-    if let Some(span) = cache::find(&PHASES, name, |span| span.bind(name.py()).clone()) {
+    if let Some(span) = PHASES.find(name, |span| span.bind(name.py()).clone()) {
         return Ok(span);
     }
     let span = span_or_decorated(Kind::Phase, name)?;
     if name.is_exact_instance_of::<PyString>() {
-        cache::keep(&PHASES, name, span.clone().unbind());
+        PHASES.keep(name, span.clone().unbind());
     }
     Ok(span)
 }

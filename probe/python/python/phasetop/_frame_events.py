@@ -13,6 +13,13 @@ from ._native import Activity
 
 watched: dict[FrameType, Activity] = {}
 
+
+def _suspend(frame: FrameType) -> None:
+    """A frame whose spans have all been ended from elsewhere need not be watched any longer."""
+    if (activity := watched.get(frame)) and not activity.suspend():
+        del watched[frame]
+
+
 if sys.version_info >= (3, 12):
     _EVENTS = sys.monitoring.events
 
@@ -38,8 +45,7 @@ if sys.version_info >= (3, 12):
         return tool
 
     def _on_yield(_code: CodeType, *_: object) -> None:
-        if activity := watched.get(sys._getframe(1)):
-            activity.suspend()
+        _suspend(sys._getframe(1))
 
     def _on_resume(_code: CodeType, *_: object) -> None:
         if activity := watched.get(sys._getframe(1)):
@@ -63,7 +69,7 @@ else:
         elif event == "call":
             activity.resume()
         elif event == "return":
-            activity.suspend()
+            _suspend(frame)
 
     @functools.lru_cache(maxsize=1024)
     def _may_yield_in_block(code: CodeType, start: int) -> bool:

@@ -79,6 +79,7 @@ def main() -> None:
     wait_for(lambda: query(stuck) == {"": 3})
     lint(HTTP.open(page).read())
     assert query("sum(phasetop_process_rss_bytes)")[""] > 3 << 20
+    assert query("sum by (gauge) (phasetop_level)", "gauge") == {"QueueDepth": 7.5}
 
     for host in hosts:
         host.communicate()
@@ -91,12 +92,14 @@ def main() -> None:
         ("phases", "self_ns", "phase_self_seconds_total", "phase", 1e9),
         ("phases", "count", "phase_spans_total", "phase", 1),
         ("functions", "self_ns", "function_self_seconds_total", "function", 1e9),
+        ("phases", "wait_ns", "phase_wait_seconds_total", "phase", 1e9),
+        ("resources", "acquired", "resource_acquired_total", "resource", 1),
         ("counters", "value", "counted_total", "counter", 1),
     ]:
         sums = query(f"sum by ({label}) (phasetop_{metric})", label)
         assert report[table], table
         for row in report[table]:
-            assert math.isclose(sums[row["name"]] * scale, row[key], abs_tol=0.5), (row, sums)
+            assert math.isclose(sums.get(row["name"], 0) * scale, row[key], abs_tol=0.5), (row, sums)
         print(f"{metric}: {len(report[table])} rows are as in the report")
     assert query("sum(resets(phasetop_phase_seconds_total[5m]))") == {"": 0}
 

@@ -33,8 +33,8 @@ cargo_of() {
     local name=$1 bin=$toolchains/$1/bin
     shift
     echo "$name: cargo $*"
-    RUSTC=$bin/rustc RUSTDOC=$bin/rustdoc CARGO_TARGET_DIR=$builds/$name CARGO_PROFILE_DEV_DEBUG=0 \
-        "$bin/cargo" --quiet --locked "$@"
+    RUSTC=$bin/rustc RUSTDOC=$bin/rustdoc CARGO_TARGET_DIR=$builds/$name \
+        CARGO_PROFILE_DEV_DEBUG=0 CARGO_INCREMENTAL=0 "$bin/cargo" --quiet --locked "$@"
 }
 
 # For the targets whose standard library conda-forge lacks, it is built from its source.

@@ -13,8 +13,11 @@ fn main() {
         let _phase = probe::phase!("Compile");
         let _again = probe::phase!("Compile");
         probe::counter("Lines of {code}").add(100 + round);
+        let _held = probe::resource("Cache").acquired();
+        let _input = probe::wait!("Input");
         std::thread::sleep(Duration::from_millis(10));
     }
+    probe::gauge("QueueDepth").set(rounds as f64 + 0.5);
     let _phase = probe::phase!("Link");
     std::io::stdin().lines().next();
 }

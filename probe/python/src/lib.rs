@@ -7,6 +7,7 @@ mod frames;
 mod hooks;
 mod measures;
 mod name;
+mod resource;
 mod run;
 mod span;
 mod termination;
@@ -20,13 +21,15 @@ mod _native {
     #[pymodule_export]
     use super::hooks::set_hooks;
     #[pymodule_export]
-    use super::measures::{Counter, counter, is_verbose, verbose};
+    use super::measures::{Counter, Gauge, counter, gauge, is_verbose, verbose};
+    #[pymodule_export]
+    use super::resource::{Holding, Resource, resource};
     #[pymodule_export]
     use super::run::{
         after_fork, finish, is_enabled, is_wanted, name_worker, start, start_when_used,
     };
     #[pymodule_export]
-    use super::span::{Span, function, phase};
+    use super::span::{Span, function, phase, wait};
     #[pymodule_export]
     use super::termination::give_notice;
 }

@@ -36,6 +36,41 @@ impl Counter {
     }
 }
 
+#[pyclass(frozen, module = "phasetop")]
+pub struct Gauge {
+    handle: probe::Gauge,
+    name: Name,
+}
+
+#[pyfunction]
+#[pyo3(signature = (name, /))]
+pub fn gauge(py: Python<'_>, name: &Bound<'_, PyAny>) -> PyResult<Gauge> {
+    let name = Name::new(name)?;
+    run::prepare_for_handle();
+    Ok(Gauge { handle: probe::gauge(name.text(py)), name })
+}
+
+#[pymethods]
+impl Gauge {
+    #[pyo3(signature = (level, /))]
+    fn set(&self, level: f64) {
+        if run::is_enabled() {
+            self.handle.set(level);
+        }
+    }
+
+    #[pyo3(signature = (change, /))]
+    fn add(&self, change: f64) {
+        if run::is_enabled() {
+            self.handle.add(change);
+        }
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        self.name.pickled(py, "gauge")
+    }
+}
+
 #[pyfunction]
 pub fn is_verbose() -> bool {
     probe::is_verbose()

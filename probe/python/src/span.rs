@@ -1,4 +1,4 @@
-//! Phases and functions, as context managers and decorators.
+//! Phases, waits and functions, as context managers and decorators.
 
 use std::sync::Arc;
 
@@ -15,6 +15,7 @@ use crate::{frames, hooks, run};
 #[derive(Clone, Copy)]
 enum Kind {
     Phase,
+    Wait,
     Function,
 }
 
@@ -46,6 +47,12 @@ pub fn function<'py>(name: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     span_or_decorated(Kind::Function, name)
 }
 
+#[pyfunction]
+#[pyo3(signature = (name, /))]
+pub fn wait<'py>(name: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    span_or_decorated(Kind::Wait, name)
+}
+
 /// As a decorator with no name, it is given the function itself, and takes that function's name.
 #[inline]
 fn span_or_decorated<'py>(kind: Kind, given: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
@@ -60,11 +67,12 @@ fn span_or_decorated<'py>(kind: Kind, given: &Bound<'py, PyAny>) -> PyResult<Bou
 
 impl Span {
     pub fn resumable(&self, py: Python<'_>) -> Arc<Resumable> {
-        let stack = match self.kind {
-            Kind::Phase => Stack::Phases,
-            Kind::Function => Stack::Functions,
-        };
-        Arc::new(Resumable::new(stack, || self.name.text(py).to_owned().into()))
+        let on = |stack| Resumable::new(stack, || self.name.text(py).to_owned().into());
+        Arc::new(match self.kind {
+            Kind::Phase => on(Stack::Phases),
+            Kind::Wait => on(Stack::Phases).into_wait(),
+            Kind::Function => on(Stack::Functions),
+        })
     }
 
     #[inline]
@@ -72,6 +80,7 @@ impl Span {
         let name = self.name.text(py);
         match self.kind {
             Kind::Phase => Timing::Phase(probe::phase_named(name)),
+            Kind::Wait => Timing::Phase(probe::wait_named(name)),
             Kind::Function => Timing::Function(probe::function(name)),
         }
     }
@@ -119,6 +128,7 @@ impl Span {
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let maker = match self.kind {
             Kind::Phase => "phase",
+            Kind::Wait => "wait",
             Kind::Function => "function",
         };
         self.name.pickled(py, maker)

@@ -7,12 +7,14 @@ from watching import Report, report, run, watch, write
 
 each_method = pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
 TASK = """
-        tasks = phasetop.counter("Tasks")
+        tasks, latest = phasetop.counter("Tasks"), phasetop.gauge("Latest")
+        guarded = phasetop.resource("Table").holding(threading.Lock())
 
         def task(number):
             assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-            with phasetop.function(f"input {number % 5}"), phasetop.phase("Task"):
+            with phasetop.function(f"input {number % 5}"), phasetop.phase("Task"), guarded:
                 tasks.add()
+                latest.set(number)
             return number
 
         if __name__ == "__main__":
@@ -23,6 +25,8 @@ TASK = """
 def assert_tasks(watched: Report, count: int) -> None:
     assert watched.counts("phases")["Task"] == count
     assert watched.row("counters", "Tasks")["value"] == count
+    assert watched.row("resources", "Table")["acquired"] == count
+    assert set(watched.names("gauges")) == {"Latest"}
     assert sum(watched.counts("functions").values()) == count
 
 

@@ -122,6 +122,63 @@ def test_verbose_lines_are_formatted_only_under_focus(tmp_path: Path) -> None:
     assert [line["text"] for line in watched.json["verbose"]] == ["2 spills", "100%"]
 
 
+def test_waits_and_gauges(tmp_path: Path) -> None:
+    watched = watch(
+        tmp_path,
+        """
+        depth = phasetop.gauge("QueueDepth")
+        phasetop.init()
+
+        @phasetop.function("reader")
+        def lines():
+            with phasetop.wait("Disk"):
+                time.sleep(0.02)
+            yield
+
+        with phasetop.function("main"), phasetop.wait("Input"):
+            time.sleep(0.02)
+        list(lines())
+        depth.set(7)
+        depth.add(-4.5)
+        """,
+    )
+    assert watched.paths() == {"Input": 1, "Disk": 1}
+    for function in ["main", "reader"]:
+        assert watched.row("functions", function)["wait_ns"] >= 19 * MS
+    gauge = watched.row("gauges", "QueueDepth")
+    assert (gauge["value"], gauge["max"]) == (2.5, 7)
+
+
+def test_the_holder_of_a_lock_is_blamed_for_the_wait(tmp_path: Path) -> None:
+    watched = watch(
+        tmp_path,
+        """
+        lock = threading.Lock()
+        cache = phasetop.resource("Cache").holding(lock)
+        with cache:
+            assert lock.locked()
+        phasetop.init()
+
+        @phasetop.function
+        def waiter():
+            with contextlib.suppress(KeyError), cache:
+                raise KeyError
+
+        thread = threading.Thread(target=waiter)
+        with phasetop.function("holder"), cache:
+            thread.start()
+            while sys._current_frames()[thread.ident].f_code.co_name != "waiter":
+                time.sleep(0.01)
+            time.sleep(0.3)
+        thread.join()
+        assert not lock.locked()
+        """,
+    )
+    cache = watched.row("resources", "Cache")
+    assert (cache["acquired"], cache["contended"]) == (2, 1)
+    assert watched.row("functions", "holder")["blame_ns"] > 0
+
+
 def test_a_dormant_probe_leaves_the_standard_library_alone(tmp_path: Path) -> None:
     program = write(
         tmp_path,

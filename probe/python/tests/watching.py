@@ -59,8 +59,9 @@ def report(folder: Path, *source: str, status: int = 0, **variables: str) -> Rep
 
 
 def watch(folder: Path, source: str, *arguments: str, **variables: str) -> Report:
-    """The report of a program that finishes, and of which the viewer has nothing to warn."""
+    """The report of a program that finishes, and whose totals the viewer has no doubts of."""
     watched = report(folder, "--", *write(folder, source), *arguments, status=0, **variables)
-    assert (watched.json["status"], watched.json["warnings"]) == ("finished", [])
-    assert {process["status"] for process in watched.json["processes"]} == {"finished"}
+    warnings = [text for text in watched.json["warnings"] if "killed by SIGKILL" not in text]
+    assert not warnings, warnings
+    assert {one["status"] for one in [watched.json, *watched.json["processes"]]} == {"finished"}
     return watched

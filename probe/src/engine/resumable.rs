@@ -17,6 +17,7 @@ pub struct Resumable {
     stack: Stack,
     /// `None` if it was made while probing was off.
     name: Option<Cow<'static, str>>,
+    is_wait: bool,
     is_counted: AtomicBool,
     /// Nanoseconds in the activations that have ended.
     ran: AtomicU64,
@@ -34,7 +35,18 @@ impl Resumable {
     #[inline]
     pub fn new(stack: Stack, name: impl FnOnce() -> Cow<'static, str>) -> Self {
         let name = accepts_events().then(name);
-        Self { stack, name, is_counted: AtomicBool::new(false), ran: AtomicU64::new(0) }
+        Self {
+            stack,
+            name,
+            is_wait: false,
+            is_counted: AtomicBool::new(false),
+            ran: AtomicU64::new(0),
+        }
+    }
+
+    /// Makes a phase a wait.
+    pub fn into_wait(self) -> Self {
+        Self { is_wait: true, ..self }
     }
 
     pub fn enter(&self) -> Activation {
@@ -51,6 +63,7 @@ impl Resumable {
     fn push(&self) -> Token {
         let Some(name) = self.name.as_ref().filter(|_| is_running()) else { return Token::NONE };
         let kind = match (self.stack, self.is_counted.swap(true, Relaxed)) {
+            (Stack::Phases, false) if self.is_wait => kind::PUSH_WAIT,
             (Stack::Phases, false) => kind::PUSH_NAMED,
             (Stack::Phases, true) => kind::RESUME_NAMED,
             (Stack::Functions, false) => kind::PUSH_FUNCTION,

@@ -13,30 +13,42 @@ Before `init`, every call does nothing.
 from . import _decorators, _frames, _native, _run
 from ._native import (
     Counter,
+    Gauge,
+    Holding,
+    Resource,
     Span,
     counter,
     finish,
     function,
+    gauge,
     is_enabled,
     is_verbose,
     name_worker,
     phase,
+    resource,
     verbose,
+    wait,
 )
 from ._run import init
 
 __all__ = [
     "Counter",
+    "Gauge",
+    "Holding",
+    "Resource",
     "Span",
     "counter",
     "finish",
     "function",
+    "gauge",
     "init",
     "is_enabled",
     "is_verbose",
     "name_worker",
     "phase",
+    "resource",
     "verbose",
+    "wait",
 ]
 
 _native.set_hooks(

@@ -1,7 +1,7 @@
 import os
 from collections.abc import Callable, Sequence
 from types import CodeType, FrameType, TracebackType
-from typing import Any, TypeAlias, TypeVar, final, overload
+from typing import Any, Protocol, TypeAlias, TypeVar, final, overload
 
 _Name: TypeAlias = str | bytes | int | os.PathLike[str] | os.PathLike[bytes]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -36,6 +36,14 @@ def function(name: _Name, /) -> Span:
 def function(name: _Function, /) -> _Function:
     """Decorates a function as a unit of work of its own name."""
 
+@overload
+def wait(name: _Name, /) -> Span:
+    """A phase that is waiting and not work. It does not count towards its function's rank."""
+
+@overload
+def wait(name: _Function, /) -> _Function:
+    """Decorates a function with a wait of its own name."""
+
 @final
 class Counter:
     def add(self, value: int = 1, /) -> None:
@@ -43,6 +51,41 @@ class Counter:
 
 def counter(name: _Name, /) -> Counter:
     """The sum of this name. Keep the handle: one made before `init` works after it."""
+
+@final
+class Gauge:
+    def set(self, level: float, /) -> None: ...
+    def add(self, change: float, /) -> None:
+        """Raises the level, or lowers it by a negative change. It starts at 0."""
+
+def gauge(name: _Name, /) -> Gauge:
+    """The level of this name, which all threads share, such as the depth of a queue."""
+
+class _Lock(Protocol):
+    def acquire(self, blocking: bool = ..., /) -> bool: ...
+    def release(self) -> None: ...
+
+@final
+class Holding:
+    def __enter__(self) -> None: ...
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+        /,
+    ) -> None: ...
+
+@final
+class Resource:
+    def holding(self, lock: _Lock, /) -> Holding:
+        """Does what `with lock` does, and tells the viewer of the wait and the hold.
+
+        It takes the locks and semaphores of `threading` and `multiprocessing`, but not `asyncio`'s.
+        """
+
+def resource(name: _Name, /) -> Resource:
+    """What a lock or a semaphore is called in the viewer."""
 
 def is_verbose() -> bool:
     """Whether this thread is inside a function that has verbose focus."""

@@ -46,8 +46,9 @@ impl Member {
             functions: &self.functions,
             status,
             completeness: if is_short { Quality::AtLeast } else { Quality::Exact },
-            // An alert on a stuck worker must not go on after its process has gone.
-            has_levels: status == Status::Running,
+            // An alert on a long queue or a stuck worker must end when its process has gone.
+            has_gauges: status == Status::Running,
+            has_live_state: status == Status::Running,
         }
     }
 }

@@ -29,6 +29,13 @@ metrics! {
     FUNCTION_SPANS "function_spans_total" "Spans of one of the heaviest functions. It may be short.",
 
     COUNTER "counted_total" "The sum of one of the program's counters.",
+    LEVEL "level" "The value of one of the program's gauges.",
+
+    ACQUIRED "resource_acquired_total" "How often the lock or resource was acquired.",
+    CONTENDED "resource_contended_total" "How often a worker had to wait for the resource.",
+    RESOURCE_WAIT "resource_wait_seconds_total" "Time spent waiting for the resource, summed over workers.",
+    RESOURCE_HOLD "resource_hold_seconds_total" "Time for which the resource was held. It may be an estimate.",
+    DEADLOCKS "process_deadlocks" "How many cycles of workers wait for each other.",
 
     OLDEST_SPAN "worker_oldest_span_age_seconds" "How long the worker's oldest open span has been open, or 0.",
     NEWEST_SPAN "worker_newest_span_age_seconds" "How long the worker's newest open span has been open, or 0.",

@@ -21,8 +21,9 @@ pub fn prometheus(model: &Model, out: &mut dyn Write) -> Result<Vec<String>> {
             functions,
             status: process.status(),
             completeness: process.completeness(),
+            has_gauges: true,
             // What a process had open when it was cut off says where it was stuck.
-            has_levels: process.status() != Status::Finished,
+            has_live_state: process.status() != Status::Finished,
         }
     }));
     write!(out, "{page}")?;

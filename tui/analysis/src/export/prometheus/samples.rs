@@ -6,7 +6,7 @@ use phasetop_ledger::{Measure, Measures, Nanos, Quality, WorkerId};
 
 use super::function_labels::FunctionLabels;
 use super::metrics;
-use super::page::{Labels, Page};
+use super::page::{Labels, Number, Page};
 use crate::model::Status;
 
 pub struct Exported<'a> {
@@ -15,8 +15,9 @@ pub struct Exported<'a> {
     pub status: Status,
     /// At-least if the process lacks events.
     pub completeness: Quality,
-    /// Whether to give its levels and open spans, as they were at its latest tick.
-    pub has_levels: bool,
+    /// Whether to give its gauges, and whether its RSS and open spans, as at its latest tick.
+    pub has_gauges: bool,
+    pub has_live_state: bool,
 }
 
 pub fn page_of<'a>(processes: impl Iterator<Item = Exported<'a>>) -> Page {
@@ -27,8 +28,12 @@ pub fn page_of<'a>(processes: impl Iterator<Item = Exported<'a>>) -> Page {
         process.add_state(&mut page, &labels);
         process.add_phases(&mut page, &labels);
         process.add_functions_and_counters(&mut page, &labels);
-        if process.has_levels {
-            process.add_levels(&mut page, &labels);
+        process.add_resources(&mut page, &labels);
+        if process.has_gauges {
+            process.add_gauges(&mut page, &labels);
+        }
+        if process.has_live_state {
+            process.add_live_state(&mut page, &labels);
         }
     }
     page.add(&metrics::PROCESSES, &Labels::default(), running);
@@ -114,7 +119,26 @@ impl Exported<'_> {
         }
     }
 
-    fn add_levels(&self, page: &mut Page, labels: &Labels) {
+    fn add_resources(&self, page: &mut Page, labels: &Labels) {
+        let resources = &self.ledger.resources;
+        for (id, sums) in &resources.sums {
+            let labels = labels.with("resource", resources.names.name(id.0));
+            page.add(&metrics::ACQUIRED, &labels, sums.acquired);
+            page.add(&metrics::CONTENDED, &labels, sums.contended);
+            page.add(&metrics::RESOURCE_WAIT, &labels, sums.wait);
+            page.add(&metrics::RESOURCE_HOLD, &labels, sums.hold);
+        }
+    }
+
+    fn add_gauges(&self, page: &mut Page, labels: &Labels) {
+        for (_, name, history) in self.ledger.gauges.iter() {
+            let level = history.readings().last().map(|latest| Number::Real(latest.value));
+            page.add_if_known(&metrics::LEVEL, &labels.with("gauge", name), level);
+        }
+    }
+
+    fn add_live_state(&self, page: &mut Page, labels: &Labels) {
+        page.add(&metrics::DEADLOCKS, labels, self.ledger.resources.state.deadlocks.len() as u64);
         page.add_if_known(&metrics::RSS, labels, self.ledger.sample.rss);
         for (&id, worker) in self.ledger.workers() {
             if worker.ended.is_some() || id == WorkerId::OTHER {

@@ -145,8 +145,8 @@ impl JobsView {
                 move |row: &Row<'_>| or_unknown(row.job.cpu, |cpu| marked(usage, duration(cpu)));
             let rss =
                 move |row: &Row<'_>| or_unknown(row.job.rss_peak, |rss| marked(usage, bytes(rss)));
-            columns.push(TableColumn::number("CPU", 8, cpu).optional(2));
-            columns.push(TableColumn::number("peak RSS", 9, rss).optional(1));
+            columns.push(TableColumn::number("CPU", 9, cpu).optional(2));
+            columns.push(TableColumn::number("peak RSS", 10, rss).optional(1));
         }
         columns.push(TableColumn::new("", 8, state));
         columns

@@ -1,9 +1,8 @@
 //! Everything that is worked out from a build's jobs at one moment.
 
 use std::cmp::Reverse;
-use std::fmt;
 use std::num::NonZeroU32;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashMap;
 use phasetop_ledger::build::{GraphSource, Job};
@@ -11,7 +10,7 @@ use phasetop_ledger::{Nanos, Quality};
 
 use super::assembly;
 use super::critical_path::{self, Chain};
-use super::forecast::{self, Forecast};
+use super::forecast::{self, Forecast, NoForecast};
 use super::graph::{Graph, Period};
 use super::log::BuildLog;
 use super::occupancy::{IdleStretch, Occupancy};
@@ -24,31 +23,6 @@ pub struct CriticalStep<'a> {
     pub duration: Nanos,
     /// The most by which the path would shorten if this job took no time.
     pub potential: Nanos,
-}
-
-/// Why a run cannot be forecast.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NoForecast {
-    NoJobs,
-    NoGraph,
-    PartialGraph,
-    OnlyPath,
-}
-
-impl fmt::Display for NoForecast {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let cause = match self {
-            Self::NoJobs => "this run has no jobs",
-            Self::NoGraph => "this build's dependencies are only guessed from timing",
-            Self::PartialGraph => "the dependencies of many of this build's jobs are not known",
-            Self::OnlyPath => "this build has reported only its critical path",
-        };
-        write!(
-            f,
-            "cannot forecast: {cause}. A forecast needs the real graph of dependencies, which \
-             cargo, ninja, flows in a trace and `probe::needs` give"
-        )
-    }
 }
 
 #[derive(Debug)]
@@ -64,6 +38,8 @@ pub struct BuildAnalysis {
     /// Nothing was left out of the log.
     is_whole: bool,
     length: Nanos,
+    /// The screen asks for the same forecasts in each picture.
+    replays: Mutex<HashMap<NonZeroU32, Forecast>>,
 }
 
 impl BuildAnalysis {
@@ -92,6 +68,7 @@ impl BuildAnalysis {
             has_real_graph: summary.graph != GraphSource::Timing && is_mostly_known,
             is_whole: summary.left_out == 0,
             length: now,
+            replays: Mutex::default(),
         }
     }
 
@@ -199,7 +176,9 @@ impl BuildAnalysis {
             _ => {}
         }
         let rss_peak_of = |job: usize| self.jobs[job].rss_peak;
-        let replayed = forecast::replay(&self.graph, &self.periods, rss_peak_of, slots);
+        let replay = || forecast::replay(&self.graph, &self.periods, rss_peak_of, slots);
+        let mut replays = self.replays.lock().unwrap_or_else(PoisonError::into_inner);
+        let replayed = *replays.entry(slots).or_insert_with(replay);
         // While no job ran, the build tool was at work, and more slots would not hasten that.
         Ok(Forecast { wall: replayed.wall + (self.length - self.occupancy.busy), ..replayed })
     }

@@ -17,6 +17,15 @@ pub struct Forecast {
     pub rss_peak: Option<Bytes>,
 }
 
+/// Why a run cannot be forecast.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NoForecast {
+    NoJobs,
+    NoGraph,
+    PartialGraph,
+    OnlyPath,
+}
+
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Happening {
     JobEnds(usize),

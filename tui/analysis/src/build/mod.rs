@@ -18,8 +18,8 @@ mod options;
 mod tests;
 mod wording;
 
-pub use analysis::{BuildAnalysis, CriticalStep, NoForecast};
-pub use forecast::Forecast;
+pub use analysis::{BuildAnalysis, CriticalStep};
+pub use forecast::{Forecast, NoForecast};
 pub use log::BuildLog;
 pub use nesting::job_spans;
 pub use occupancy::IdleStretch;

@@ -1,10 +1,12 @@
 //! The words in which the screen and the reports speak of a build.
 
+use std::fmt;
+
 use phasetop_ledger::build::{Exit, GraphSource};
 use phasetop_ledger::{Nanos, Quality};
 
 use super::analysis::BuildAnalysis;
-use super::forecast::Forecast;
+use super::forecast::{Forecast, NoForecast};
 use super::occupancy::IdleStretch;
 use crate::units::{bytes, counted, duration, percent, signal_name};
 use crate::value::marked;
@@ -62,5 +64,21 @@ impl Forecast {
     /// How many times faster than a run that took `wall`.
     pub fn speed_up(self, wall: Nanos) -> f64 {
         wall.share_of(self.wall)
+    }
+}
+
+impl fmt::Display for NoForecast {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let cause = match self {
+            Self::NoJobs => "this run has no jobs",
+            Self::NoGraph => "this build's dependencies are only guessed from timing",
+            Self::PartialGraph => "the dependencies of many of this build's jobs are not known",
+            Self::OnlyPath => "this build has reported only its critical path",
+        };
+        write!(
+            f,
+            "cannot forecast: {cause}. A forecast needs the real graph of dependencies, which \
+             cargo, ninja, flows in a trace and `probe::needs` give"
+        )
     }
 }

@@ -5,7 +5,7 @@ use phasetop_ledger::build::GraphSource;
 use super::finding::{Finding, quoted};
 use crate::build::failure_text;
 use crate::model::Model;
-use crate::units::{counted, duration, percent};
+use crate::units::{duration, percent};
 use crate::value::marked;
 
 /// A critical path with this share of the run leaves little for more slots to gain.
@@ -22,14 +22,10 @@ pub(super) fn what_bounds_the_build(model: &Model) -> Option<Finding> {
     let length = marked(build.path_quality(), duration(build.critical_length()));
     let path = format!("The critical path takes {length} ({} of the run)", percent(share));
     if share < BOUNDING_SHARE {
-        let slots = counted(build.slots().into(), "slot", "slots");
-        let has_full_slots = build.slot_use() >= BOUNDING_SHARE;
-        return has_full_slots.then(|| Finding {
-            text: format!(
-                "{path}, and its {slots} had little rest: more cores would make it faster."
-            ),
-            weight: 1.0 - share,
-        });
+        let slot_use = percent(build.slot_use());
+        let text = format!("{path} and the slots were {slot_use} busy, so more cores would help.");
+        return (build.slot_use() >= BOUNDING_SHARE)
+            .then_some(Finding { text, weight: 1.0 - share });
     }
     let step = build.weightiest_steps(1).pop()?;
     let gain = marked(build.potential_quality(), duration(step.potential));

@@ -10,6 +10,7 @@ use phasetop_ledger::build::{BuildFact, BuildProcess, BuildSummary, Exit, GraphS
 use phasetop_ledger::{JobId, Nanos, Pid, Quality};
 
 use super::backlog::Backlog;
+use super::daemons::DaemonClients;
 use super::kills::KillWatch;
 use super::naming::{self, Description, Namer, Purpose, Tool};
 use super::ninja::Ninja;
@@ -33,7 +34,7 @@ pub struct JobFinder {
     ninjas: HashMap<Pid, Ninja>,
     /// The running jobs that may yet turn out to be whole builds: scripts and unknown programs.
     scripts: HashSet<JobId>,
-    daemon_clients: HashSet<String>,
+    daemon_clients: DaemonClients,
     has_build_tool: bool,
 }
 
@@ -51,7 +52,7 @@ impl JobFinder {
             kills: KillWatch::new(),
             ninjas: HashMap::default(),
             scripts: HashSet::default(),
-            daemon_clients: HashSet::default(),
+            daemon_clients: DaemonClients::default(),
             has_build_tool: false,
         }
     }
@@ -151,7 +152,7 @@ impl JobFinder {
         let is_wrapping_shell = naming::inline_script(&program.words).is_some()
             || (program.is_fork && Tool::of(&program.words[0]) == Tool::Shell);
         let is_under_job = job.is_some();
-        self.note_daemon_client(&program.words);
+        self.warnings.extend(self.daemon_clients.note(&program.words));
         if job.is_none_or(|job| self.scripts.contains(&job)) {
             let folder = parent_folder.filter(|_| is_wrapping_shell).or(program.folder.clone());
             let description = self.namer.describe(&program.words, folder.as_deref());
@@ -222,20 +223,6 @@ impl JobFinder {
         }
         if tool == Tool::Ninja {
             self.ninjas.extend(Ninja::of(pid, &program.words).map(|ninja| (pid, ninja)));
-        }
-    }
-
-    fn note_daemon_client(&mut self, words: &[String]) {
-        // A script's name comes after its shell's.
-        let client = words
-            .iter()
-            .take(if Tool::of(&words[0]) == Tool::Shell { 2 } else { 1 })
-            .find_map(|word| naming::daemon_client(word));
-        if let Some(client) = client.filter(|&client| self.daemon_clients.insert(client.into())) {
-            self.warnings.push(format!(
-                "{client} hands work to a daemon or a server, which is out of sight unless this \
-                 build started it: the CPU time and memory of that work may be missing"
-            ));
         }
     }
 

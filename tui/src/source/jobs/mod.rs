@@ -6,6 +6,7 @@
 //! ```
 
 mod backlog;
+mod daemons;
 mod finder;
 mod kills;
 mod naming;

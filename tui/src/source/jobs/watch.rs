@@ -47,8 +47,22 @@ impl BuildWatch {
         }
     }
 
-    pub fn delay_next_sample(&mut self, until: Nanos) {
-        self.next_sample = until;
+    /// The first look from `time` on will take a sample.
+    pub fn schedule_sample(&mut self, time: Nanos) {
+        self.next_sample = time;
+    }
+
+    /// Looks until the jobs that are already running have their names, which for ninja takes its
+    /// graph, and gives a sample.
+    pub fn first_look(&mut self, patience: Nanos) -> Option<Sample> {
+        loop {
+            self.schedule_sample(Nanos::ZERO);
+            let sample = self.look(|_| {})?;
+            if self.settled > Nanos::ZERO || sample.time > patience || !self.tree.has_root() {
+                return Some(sample);
+            }
+            self.tree.wait();
+        }
     }
 
     /// Whether a known build tool or compiler has been seen.

@@ -64,7 +64,7 @@ impl Outside {
         let (started, has_every_process) = (clock.started, options.traces_every_process);
         let summary = BuildSummary { started, graph, has_every_process, ..BuildSummary::default() };
         let mut build = BuildWatch::new(tree, summary, options, stream, sender);
-        build.delay_next_sample(FIRST_SAMPLE);
+        build.schedule_sample(FIRST_SAMPLE);
         let sender = sender.clone();
         Self { stream, sender, build, showing, has_probe: false, has_hidden_probe: false }
     }
@@ -96,7 +96,8 @@ impl Outside {
 
     /// Call it as soon as the command is known to have ended.
     pub fn note_exit(&mut self, time: Nanos, exit: Option<Exit>) {
-        self.build.delay_next_sample(Nanos::MAX);
+        // On some systems, only a sample finds what has ended.
+        self.build.schedule_sample(Nanos::ZERO);
         self.look_quietly();
         self.build.finish(time, exit);
     }

@@ -57,6 +57,8 @@ pub struct Member {
     pub reading: Reading,
     /// The CPU time of the children that it has waited for, where the system tells.
     pub reaped_cpu: Nanos,
+    /// It went between the latest look and its sample, so its parent may have its CPU time already.
+    pub has_vanished: bool,
 }
 
 impl Member {

@@ -102,7 +102,7 @@ impl Tree {
         self.account_for_departed(has_searched);
         let (mut cpu, mut peak) = (self.departed_cpu, self.latest.rss_peak);
         self.sampled_rss.clear();
-        for (&pid, member) in &self.members.living {
+        for (&pid, member) in self.members.living.iter().filter(|(_, it)| !it.has_vanished) {
             cpu += member.cpu_with_reaped();
             if let Some(probed) = self.probed.get_mut(&pid) {
                 *probed = member.cpu_with_reaped();

@@ -10,4 +10,4 @@ mod tools;
 
 pub use describe::{Description, Namer, Purpose};
 pub use shell::{command_line, inline_script, simple_commands};
-pub use tools::{Tool, daemon_client, given_slots, program_name};
+pub use tools::{Tool, given_slots, program_name};

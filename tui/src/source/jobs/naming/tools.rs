@@ -73,27 +73,6 @@ impl Tool {
     }
 }
 
-/// The program's name, if it is known to hand its work to a server or a daemon.
-pub fn daemon_client(path: &str) -> Option<&str> {
-    const CLIENTS: [&str; 14] = [
-        "sccache",
-        "distcc",
-        "icecc",
-        "rewrapper",
-        "bazel",
-        "bazelisk",
-        "buck2",
-        "gradle",
-        "gradlew",
-        "mvnd",
-        "docker",
-        "dotnet",
-        "nix",
-        "nix-build",
-    ];
-    Some(program_name(path)).filter(|name| CLIENTS.contains(name))
-}
-
 /// How many jobs at once a build tool's command line asks for.
 pub fn given_slots(words: &[String]) -> Option<u32> {
     let is_xargs = program_name(words.first()?) == "xargs";

@@ -18,8 +18,9 @@ struct Node {
     is_edge: bool,
     /// It stands for a command: it is an edge, or the output of an arrow, whose rule is not `phony`.
     has_command: bool,
-    /// For an edge, the file that ninja lists first.
-    first_output: Option<usize>,
+    /// For an edge. An output that no target needs has no label.
+    outputs: Vec<usize>,
+    is_command_known: bool,
     is_started: bool,
 }
 
@@ -53,7 +54,7 @@ impl Graph {
                 graph.nodes[target].needs.push(node);
                 graph.nodes[target].has_command |= label.is_some_and(|(rule, _)| rule != " phony");
                 if graph.nodes[node].is_edge {
-                    graph.nodes[node].first_output.get_or_insert(target);
+                    graph.nodes[node].outputs.push(target);
                 }
             } else if let Some((label, attributes)) = label {
                 let is_edge = attributes.contains("shape=ellipse");
@@ -68,6 +69,7 @@ impl Graph {
 
     pub fn add_command(&mut self, command: &str, output: &str) {
         let Some(node) = self.maker_of(output) else { return };
+        self.nodes[node].is_command_known = true;
         self.commands.entry(hash(command)).or_default().push(node);
         // Some shells replace themselves with the last command of their script.
         if let Some(last) = simple_commands(command).pop() {
@@ -93,20 +95,19 @@ impl Graph {
         Some(node)
     }
 
-    /// ninja does not tell the commands of edges that have no input, but such a command mostly
-    /// names its output. Any other file that it names may be an input whose job was missed.
+    /// The command of an edge is unknown if it has no input, or if no target needs its first
+    /// output. But a command mostly names its outputs, and names them after its inputs.
     fn maker_of_mentioned_file(&self, script: Option<&str>, words: &[String]) -> Option<usize> {
         let commands = script.map(simple_commands).unwrap_or_default();
         let in_script = commands.iter().flat_map(|it| it.words.iter().chain(&it.output));
         let files = in_script.chain(words).filter_map(|word| word.rsplit('=').next());
         let mut makers = files.filter_map(|file| self.maker_of(file));
-        let may_be_it =
-            |node: &Node| !node.is_started && (node.needs.is_empty() || self.commands.is_empty());
-        makers.rfind(|&node| may_be_it(&self.nodes[node]))
+        makers.rfind(|&node| !self.nodes[node].is_started && !self.nodes[node].is_command_known)
     }
 
     pub fn output(&self, node: usize) -> &str {
-        &self.nodes[self.nodes[node].first_output.unwrap_or(node)].label
+        let mut labels = self.nodes[node].outputs.iter().map(|&output| &self.nodes[output].label);
+        labels.find(|label| !label.is_empty()).unwrap_or(&self.nodes[node].label)
     }
 
     pub fn needs(&self, node: usize) -> &[usize] {
@@ -123,8 +124,8 @@ fn commands_are_matched_to_edges_of_each_shape() {
     let dot = r#"digraph ninja {
 "0x1" [label="app"]
 "0xa" [label="link", shape=ellipse]
-"0xa" -> "0x1"
 "0xa" -> "0x5"
+"0xa" -> "0x1"
 "0x2" -> "0xa" [arrowhead=none]
 "0x4" -> "0xa" [arrowhead=none style=dotted]
 "0x2" [label="my a.o"]

@@ -24,12 +24,14 @@ pub struct Discovery {
 }
 
 impl Discovery {
-    pub fn new() -> Self {
+    /// With the id of a process that has just started, those before it are passed over.
+    pub fn new(first: Option<Pid>) -> Self {
+        let latest_id = first.map(|first| first.0 - 1);
         let load_average = File::open("/proc/loadavg").ok();
-        Self { load_average, latest_id: None, listed: HashSet::default(), missing: Vec::new() }
+        Self { load_average, latest_id, listed: HashSet::default(), missing: Vec::new() }
     }
 
-    /// The new processes, among which may be some old ones. The first call gives them all.
+    /// The new processes, among which may be some old ones.
     pub fn take_new(&mut self) -> Vec<(Pid, Stat)> {
         let now = self.read_latest_id();
         let ids: Vec<Pid> = match std::mem::replace(&mut self.latest_id, now).zip(now) {

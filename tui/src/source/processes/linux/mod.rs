@@ -2,9 +2,11 @@
 
 mod discovery;
 mod exit_watch;
+mod followed;
 mod procfs;
 mod ptrace;
 mod scanner;
+mod schedule;
 mod sequence;
 mod stops;
 mod trace;

@@ -1,0 +1,69 @@
+//! One process that is followed by looking: what it runs, and whether it has ended.
+
+use phasetop_ledger::{Nanos, Pid};
+
+use super::exit_watch::ExitWatch;
+use super::procfs::{self, Stat};
+use crate::source::processes::members::{ChangeKind, Program, Reading};
+
+pub struct Followed {
+    pid: Pid,
+    /// As it was when the program was last read.
+    stat: Stat,
+    /// Without one, the process has to be polled.
+    pub watch: Option<ExitWatch>,
+    /// `None` if they could not be read yet.
+    words: Option<Vec<String>>,
+}
+
+impl Followed {
+    /// Also gives the change that tells of its start.
+    pub fn new(pid: Pid, stat: Stat, watch: Option<ExitWatch>) -> (Self, ChangeKind) {
+        let program = procfs::program(pid, stat.is_fork);
+        let words = program.as_ref().map(|program| program.words.clone());
+        // It counts as a fork until its command line can be read, so that it is not named too soon.
+        let unread = || Program { words: vec![stat.name.clone()], folder: None, is_fork: true };
+        let (parent, program) = (Some(stat.parent), program.unwrap_or_else(unread));
+        let parent_folder = procfs::folder(stat.parent);
+        (Self { pid, stat, watch, words }, ChangeKind::Started { parent, parent_folder, program })
+    }
+
+    /// Since the system started. It tells this process from a later one with its id.
+    pub fn started(&self) -> Nanos {
+        self.stat.started
+    }
+
+    /// Whether it has been seen only before or during an `exec`.
+    pub fn is_unsettled(&self) -> bool {
+        self.words.is_none() || self.stat.is_fork
+    }
+
+    fn read_stat(&self) -> Option<Stat> {
+        procfs::stat(self.pid).filter(|stat| stat.started == self.stat.started)
+    }
+
+    pub fn poll_for_end(&self) -> bool {
+        self.read_stat().is_none_or(|stat| stat.is_zombie)
+    }
+
+    /// What it runs now, if that has changed. `name` is the short name that it has now.
+    pub fn read_new_program(&mut self, name: Option<&str>) -> Option<Program> {
+        (self.is_unsettled() || name.is_some_and(|name| name != self.stat.name)).then_some(())?;
+        let stat = self.read_stat()?;
+        let program = procfs::program(self.pid, stat.is_fork)?;
+        let is_new =
+            stat.is_fork != self.stat.is_fork || self.words.as_ref() != Some(&program.words);
+        (self.stat, self.words) = (stat, Some(program.words.clone()));
+        is_new.then_some(program)
+    }
+
+    /// The change that tells of its end. Until its parent has waited for it, it still has its CPU
+    /// time, which is then added to its latest `reading`.
+    pub fn into_ending(self, mut reading: Reading) -> ChangeKind {
+        let cpu = procfs::cpu(self.pid);
+        let zombie = cpu.and_then(|_| self.read_stat());
+        reading.cpu = reading.cpu.max(cpu.filter(|_| zombie.is_some()));
+        let exit = zombie.and_then(|stat| stat.exit).or_else(|| self.watch?.exit());
+        ChangeKind::Ended { exit, reading }
+    }
+}

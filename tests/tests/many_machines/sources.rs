@@ -6,11 +6,12 @@ use phasetop_protocol::frame::{self, Decoder};
 use phasetop_tests::{Ran, Sandbox, Terminal, example, named, number, phasetop_binary, rows};
 use serde_json::{Value, json};
 
-/// One shard is recorded by its probe, and the other by a viewer, under a shell.
+/// One shard is recorded by its probe, and the other by a viewer, under a shell. That shell's first
+/// job has no probe, and stands in for a function only until a probe connects.
 fn record_shards() -> Sandbox {
     let (sandbox, workload) = (Sandbox::default(), example("workload"));
     Ran::of(sandbox.command(&workload).arg("counters").env("PHASETOP_RECORD", "one.ptop"));
-    let script = format!("{workload} counters; {workload} recursion; exit 3");
+    let script = format!("sleep 0.2; {workload} counters; {workload} recursion; exit 3");
     sandbox.phasetop(&["record", "-o", "two.ptop", "--", "sh", "-c", &script]).expect_status(3);
     sandbox
 }
@@ -37,7 +38,12 @@ fn recordings_add_up_and_can_be_saved_as_one() {
     sandbox.phasetop(&["record", "-o", "all.ptop", "./one.ptop", "arm=two.ptop"]).expect_status(0);
     for all in [report(&sandbox, &["./one.ptop", "arm=two.ptop"]), report(&sandbox, &["all.ptop"])]
     {
-        for (list, key) in [("phases", "total_ns"), ("paths", "count"), ("counters", "value")] {
+        for (list, key) in [
+            ("phases", "total_ns"),
+            ("functions", "count"),
+            ("paths", "count"),
+            ("counters", "value"),
+        ] {
             assert_eq!(sum(&all, list, key), sum(&each[0], list, key) + sum(&each[1], list, key));
         }
         assert_eq!(sources_of(&all["workers"]), ["arm", "one.ptop"]);

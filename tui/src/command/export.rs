@@ -25,6 +25,7 @@ impl Observer for ChromeTrace {
 pub fn export(args: ExportArgs) -> Result<ExitCode> {
     if let Some(address) = args.listen {
         ensure!(args.format == ExportFormat::Prometheus, "--listen needs --format prometheus");
+        ensure!(args.range.0.is_none(), "--listen serves running totals, and takes no range");
         return serve::serve(resolve::resolve_for_server(args.source)?, address);
     }
     let source = resolve::resolve(args.source)?.without_asking()?;

@@ -46,6 +46,9 @@ pub struct Process {
     /// The ids in it are the stream's own. [`Self::path`] and the like turn them into the model's.
     pub ledger: Ledger,
     pub(super) is_closed: bool,
+    /// Among several sources, this is the tree of a command that has probes under it. It adds the RSS
+    /// of the processes without a probe, and its CPU time includes that of the others.
+    pub is_over_probes: bool,
     /// The process was seen to exit normally, after its stream had stopped.
     pub(super) has_exited: bool,
     /// When the next probe with this process id started, in this stream's time.
@@ -69,6 +72,7 @@ impl Process {
             stream,
             ledger,
             is_closed: false,
+            is_over_probes: false,
             has_exited: false,
             successor: None,
             has_gap: false,

@@ -86,7 +86,9 @@ impl Model {
 
     fn apply_to_process(&mut self, stream: StreamId, message: Message) {
         let Some(index) = self.find_or_add(stream, &message) else { return };
-        if index == 0 && self.tree_over_probes().is_some() && !is_of_whole_process(&message) {
+        let is_over_probes = self.processes[index].is_over_probes
+            || (index == 0 && self.tree_over_probes().is_some());
+        if is_over_probes && !is_of_whole_process(&message) {
             return;
         }
         let process = &mut self.processes[index];
@@ -166,7 +168,7 @@ impl Model {
         }) = process.ledger.hello
         {
             let (stream, key) = (process.stream, (process.ledger.source.clone(), pid));
-            self.forget_job_slots();
+            self.forget_job_slots(key.0.as_deref());
             // Each stream is read by a thread of its own, so two can greet in either order.
             let latest = self.latest_by_pid.entry(key).or_insert((started, stream));
             let both = [*latest, (started, stream)];
@@ -180,22 +182,35 @@ impl Model {
 
     /// A command's job slots stand in for workers only until its first probe connects. The probes'
     /// workers, functions and phases are then just what they would be without the slots.
-    fn forget_job_slots(&mut self) {
-        let Some(tree) = self.tree_over_probes().filter(|tree| tree.named_workers() > 0) else {
-            return;
-        };
+    fn forget_job_slots(&mut self, source: Option<&str>) {
+        if source.is_some() {
+            let is_its_tree =
+                |one: &Process| one.source() == source && one.origin() == Origin::Unprobed;
+            let tree = self.processes.iter().position(is_its_tree);
+            if let Some(index) = tree.filter(|&index| !self.processes[index].is_over_probes) {
+                self.keep_only_samples(index);
+                self.processes[index].is_over_probes = true;
+            }
+        } else if self.tree_over_probes().is_some_and(|tree| tree.named_workers() > 0) {
+            (self.names, self.workers_seen) = Default::default();
+            self.keep_only_samples(0);
+        }
+    }
+
+    /// Leaves a process only what is true of it as a whole.
+    fn keep_only_samples(&mut self, index: usize) {
+        let tree = &self.processes[index];
         let mut bare = Process::new(tree.stream, Vec::new());
         let mut messages: Vec<Message> =
             tree.ledger.hello.clone().map(Message::Hello).into_iter().collect();
         tree.ledger.snapshot(&mut |it| messages.extend(is_of_whole_process(&it).then_some(it)));
-        bare.is_closed = tree.is_closed;
-        (self.names, self.workers_seen) = Default::default();
+        (bare.is_closed, bare.ledger.source) = (tree.is_closed, tree.ledger.source.clone());
         for message in messages {
             // These name no id, so the ledger has no ground to refuse them.
             let _ = bare.apply(message, &mut self.names, &mut self.workers_seen);
         }
         self.spans.forget(|stream| stream == bare.stream);
-        self.processes[0] = bare;
+        self.processes[index] = bare;
         self.reindex();
     }
 

@@ -3,7 +3,7 @@
 //! A model keeps every process, function and name that it has seen. This keeps one small ledger for
 //! each process, and forgets that some time after the process has ended.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use phasetop_ledger::ledger::Ledger;
@@ -59,13 +59,14 @@ pub struct Fleet {
     ended: Option<VecDeque<(Instant, StreamId)>>,
     /// The source is a command, so a stream without a probe is that command's tree of processes.
     is_command: bool,
-    has_had_probe: bool,
+    /// The sources that have had a probe. `None` is a source that is alone.
+    probed_sources: BTreeSet<Option<String>>,
 }
 
 impl Fleet {
     pub fn new(is_stored: bool, is_command: bool) -> Self {
         let ended = (!is_stored).then(VecDeque::new);
-        Self { members: BTreeMap::new(), ended, is_command, has_had_probe: false }
+        Self { members: BTreeMap::new(), ended, is_command, probed_sources: BTreeSet::new() }
     }
 
     /// Takes in what an event says of streams. Gives back an event that is about something else, or
@@ -92,13 +93,13 @@ impl Fleet {
             // No metric comes from these, and they are most of a ledger's memory.
             Message::Spans(_) | Message::Verbose(_) | Message::Timeline(_) => {}
             message => {
-                if let Message::Hello(hello) = &message {
-                    self.has_had_probe |= hello.origin == Origin::Probe;
-                }
                 if matches!(message, Message::Source(_) | Message::Hello(_)) {
                     self.admit(stream);
                 }
                 let member = self.members.get_mut(&stream)?;
+                if matches!(&message, Message::Hello(hello) if hello.origin == Origin::Probe) {
+                    self.probed_sources.insert(member.ledger.source.clone());
+                }
                 if member.is_closed {
                     member.has_exited |= matches!(message, Message::End(()));
                 } else if let Err(fault) = member.ledger.apply(message) {
@@ -148,10 +149,12 @@ impl Fleet {
         }
         // A command's tree includes the CPU time of the probes under it, which would count twice.
         // Its source takes the tree back, by an empty snapshot, if the command itself has a probe.
-        let has_tree_over_probes = self.is_command && self.has_had_probe;
+        let is_over_probes = |source: &Option<String>| {
+            (self.is_command || source.is_some()) && self.probed_sources.contains(source)
+        };
         let is_tree = |member: &Member| {
             member.origin() == Some(Origin::Unprobed)
-                && (has_tree_over_probes || member.ledger.now == Nanos::ZERO)
+                && (is_over_probes(&member.ledger.source) || member.ledger.now == Nanos::ZERO)
         };
         let served = self.members.values().filter(|one| one.ledger.ticks > 0 && !is_tree(one));
         page_of(served.map(Member::exported)).to_string()

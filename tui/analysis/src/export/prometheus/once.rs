@@ -14,8 +14,10 @@ pub fn prometheus(model: &Model, out: &mut dyn Write) -> Result<Vec<String>> {
         functions.update(&process.ledger);
         functions
     };
-    let functions: Vec<FunctionLabels> = model.processes().iter().map(choose).collect();
-    let page = page_of(model.processes().iter().zip(&functions).map(|(process, functions)| {
+    // The CPU time of a tree would count that of its probes a second time.
+    let processes = || model.processes().iter().filter(|process| !process.is_over_probes);
+    let functions: Vec<FunctionLabels> = processes().map(choose).collect();
+    let page = page_of(processes().zip(&functions).map(|(process, functions)| {
         Exported {
             ledger: &process.ledger,
             functions,

@@ -27,6 +27,8 @@ fn slots_are_workers_jobs_are_functions_and_the_path_is_an_estimate() {
     assert!(number(&job["end_ns"]) - number(&job["start_ns"]) > 650_000_000);
     assert!(number(&job["rss_peak_bytes"]) > 100_000 && number(&job["cpu_ns"]) > 0);
 
+    assert!(number(&built["rss_peak_bytes"]) >= number(&job["rss_peak_bytes"]));
+
     assert_eq!(names(&built["critical_path"]), ["a", "b", "all"]);
     assert_eq!(built["critical_path"][0]["quality"], "estimated");
     let last = named(&built["functions"], "all");
@@ -139,6 +141,10 @@ fn a_diff_says_which_jobs_are_new_gone_or_slower() {
         sandbox.phasetop(&["diff", "--json", "old.ptop", "new.ptop"]).expect_status(0).json();
     let states = ["kept", "gone", "new"].map(|name| &named(&diff["jobs"], name)["state"]);
     assert_eq!(states, ["both", "vanished", "new"], "{diff}");
+    assert_eq!(
+        (&diff["phases"], &named(&diff["tools"], "sleep")["checked"]),
+        (&json!([]), &json!(false))
+    );
     let kept = named(&diff["jobs"], "kept");
     assert!(number(&kept["new"]) > number(&kept["old"]), "{diff}");
 }

@@ -12,7 +12,7 @@ use super::series::Reading;
 use crate::columns::{Column, Listing, SELF, TOTAL, Totals};
 use crate::model::{FunctionQuery, Model, Ranking, Summary, Timer};
 
-pub static KINDS: &[&Kind] = &[&RUN, &PHASE, &JOB, &FUNCTION, &COUNTER];
+pub static KINDS: &[&Kind] = &[&RUN, &PHASE, &TOOL, &JOB, &FUNCTION, &COUNTER];
 
 #[derive(Debug)]
 pub struct Kind {
@@ -78,12 +78,24 @@ pub static PHASE: Kind = Kind {
     title: "Phases",
     is_checked: true,
     tables: |quantities| column_tables(&PHASE, Listing::Phases, quantities),
-    read: |head, source| {
-        let timers = source.phases.iter().filter(|timer| timer.path != PathId::ROOT);
-        let rows = timers.map(|timer| (source.model.names.leaf_name(timer.path), timer.totals()));
-        read_column(head.quantity.column(Listing::Phases), rows, Reading::Absent)
-    },
+    read: |head, source| read_phases(head, source, !source.model.are_phases_tools()),
 };
+
+/// The phases of a build that has no probe, which are the programs that it ran.
+static TOOL: Kind = Kind {
+    word: "tool",
+    json_key: "tools",
+    title: "Tools",
+    is_checked: false,
+    tables: |_| column_tables(&TOOL, Listing::Phases, &[Quantity::Time]),
+    read: |head, source| read_phases(head, source, source.model.are_phases_tools()),
+};
+
+fn read_phases(head: &TableHead, source: &Source<'_>, are_wanted: bool) -> Readings {
+    let timers = source.phases.iter().filter(|timer| are_wanted && timer.path != PathId::ROOT);
+    let rows = timers.map(|timer| (source.model.names.leaf_name(timer.path), timer.totals()));
+    read_column(head.quantity.column(Listing::Phases), rows, Reading::Absent)
+}
 
 pub static FUNCTION: Kind = Kind {
     word: "function",

@@ -130,7 +130,7 @@ impl Runs {
             range: model.range(),
             status: model.status(),
             exit: model.exit,
-            has_phases: model.has_phases(),
+            has_phases: model.has_named_phases(),
             warnings: model.warnings(),
             started: model.started(),
             paths: self.read_paths(source),

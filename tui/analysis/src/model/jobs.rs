@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use phasetop_ledger::build::{Exit, GraphSource, Job, Kill};
+use phasetop_ledger::message::Origin;
 use phasetop_ledger::totals::FunctionTimes;
 use phasetop_ledger::{Measure, Message, Nanos, Pid, Quality};
 
@@ -84,6 +85,17 @@ impl Model {
         let build = self.build();
         let is_own = matches!(build.source(), GraphSource::Needs | GraphSource::Cargo);
         build.jobs().len() > 0 && (is_own || !self.is_probed())
+    }
+
+    /// Whether the phases are only the programs that a build was seen to run. Nobody chose their
+    /// names, and a short one is seen in one run and missed in the next, so no check rests on them.
+    pub fn are_phases_tools(&self) -> bool {
+        self.processes().iter().all(|process| process.origin() == Origin::Unprobed)
+    }
+
+    /// Whether there are phases that a probe or an imported file has named.
+    pub fn has_named_phases(&self) -> bool {
+        self.has_phases() && !self.are_phases_tools()
     }
 
     /// The function that tells more of a job: the job itself, or else the slowest function of the

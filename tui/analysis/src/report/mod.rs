@@ -56,7 +56,7 @@ pub fn render(model: &Model, contents: &Contents) -> Result<Verdict> {
         }
     }
     let bad_names = contents.check_names.as_ref().map(|rule| rule.broken_by(model));
-    if bad_names.is_some() && !model.has_phases() {
+    if bad_names.is_some() && !model.has_named_phases() {
         unknown_names.push("the run has no phases, so no name was checked".into());
     }
     let refusal =

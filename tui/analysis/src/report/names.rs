@@ -31,7 +31,7 @@ impl FromStr for NameRule {
 impl NameRule {
     /// In order of name.
     pub(super) fn broken_by<'a>(&self, model: &'a Model) -> Vec<&'a str> {
-        let names = model.phase_names();
+        let names = model.phase_names().filter(|_| !model.are_phases_tools());
         let mut broken: Vec<&str> = names.filter(|name| !self.whole.is_match(*name)).collect();
         broken.sort_unstable();
         broken

@@ -72,7 +72,7 @@ pub fn run(
     } else if watch.has_prompted {
         ("asked for the terminal, which a timed run cannot have".into(), last_output(&model))
     } else if let Some(how) = how_it_failed(&model) {
-        let is_cut_off = model.status() == Status::CutOff && model.has_phases();
+        let is_cut_off = model.status() == Status::CutOff && model.has_named_phases();
         let post_mortem = if is_cut_off { report::post_mortem(&model) } else { String::new() };
         (how, last_output(&model) + &post_mortem)
     } else {

@@ -77,12 +77,19 @@ impl Slots {
             }
             Activity::Runs { pid, parent, tool } => {
                 let phase = tool.map(|tool| outlet.phase(&tool));
-                slot.processes.retain(|process| process.pid != pid);
-                slot.processes.push(Running { pid, parent, phase, entry: Entry::Begin });
+                let running = Running { pid, parent, phase, entry: Entry::Begin };
+                match slot.processes.iter_mut().find(|process| process.pid == pid) {
+                    Some(replaced) => *replaced = Running { parent: replaced.parent, ..running },
+                    None => slot.processes.push(running),
+                }
                 slot.show_latest_process(outlet);
             }
             Activity::Exits(pid) => {
-                slot.processes.retain(|process| process.pid != pid);
+                // Its children stay inside the phases that it was inside.
+                let gone = slot.processes.extract_if(.., |process| process.pid == pid).next();
+                for child in slot.processes.iter_mut().filter(|it| it.parent == Some(pid)) {
+                    child.parent = gone.as_ref().and_then(|gone| gone.parent);
+                }
                 slot.show_latest_process(outlet);
             }
         }

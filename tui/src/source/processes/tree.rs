@@ -69,7 +69,20 @@ impl Tree {
 
     /// Finds what has started and ended, and gives the moment at which it did so.
     pub fn look(&mut self) -> Nanos {
-        self.scanner.look(&mut self.members)
+        let now = self.scanner.look(&mut self.members);
+        // Looks are more frequent than samples, so they find peaks that the samples would miss.
+        if !self.has_had_probe() {
+            let Members { living, departed, .. } = &self.members;
+            let sum = living.values().map(|member| member.reading.rss).sum();
+            let marks = departed.values().filter_map(|member| member.reading.rss_peak);
+            let peak = marks.chain((sum > Bytes::ZERO).then_some(sum)).max();
+            self.latest.rss_peak = self.latest.rss_peak.max(peak);
+        }
+        now
+    }
+
+    fn has_had_probe(&self) -> bool {
+        !self.probed.is_empty() || self.departed_probed_cpu.is_some()
     }
 
     pub fn take_changes(&mut self) -> Vec<Change> {
@@ -126,7 +139,7 @@ impl Tree {
     pub fn last_sample(&mut self, time: Nanos, usage: Option<Usage>) -> Sample {
         let mut sample = Sample { time, rss: None, ..self.latest };
         let Some(usage) = usage else { return sample };
-        let had_probe = !self.probed.is_empty() || self.departed_probed_cpu.is_some();
+        let had_probe = self.has_had_probe();
         if !had_probe || self.includes_probed_cpu {
             sample.cpu = sample.cpu.max(Some(usage.cpu));
         }

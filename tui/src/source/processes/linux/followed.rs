@@ -6,6 +6,9 @@ use super::exit_watch::ExitWatch;
 use super::procfs::{self, Stat};
 use crate::source::processes::members::{ChangeKind, Program, Reading};
 
+/// A fork that is to call `exec` mostly has by this time after the clock tick in which it started.
+const EXEC_TIME: Nanos = Nanos::from_millis(30);
+
 pub struct Followed {
     pid: Pid,
     /// As it was when the program was last read.
@@ -36,6 +39,11 @@ impl Followed {
     /// Whether it has been seen only before or during an `exec`.
     pub fn is_unsettled(&self) -> bool {
         self.words.is_none() || self.stat.is_fork
+    }
+
+    /// Whether it is a fork so young that it most likely will. `uptime` is the present moment.
+    pub fn is_about_to_exec(&self, uptime: Nanos) -> bool {
+        self.is_unsettled() && uptime - self.started() < EXEC_TIME
     }
 
     fn read_stat(&self) -> Option<Stat> {

@@ -10,7 +10,7 @@ use super::discovery::Discovery;
 use super::exit_watch::{self, ExitWatch};
 use super::followed::Followed;
 use super::procfs::{self, Stat};
-use super::schedule::{PERIOD, Schedule};
+use super::schedule::Schedule;
 use super::sequence::{self, End, Start};
 use super::trace::Trace;
 use crate::source::processes::clock::Clock;
@@ -129,8 +129,7 @@ impl Scanner {
         for change in changes {
             members.apply(change);
         }
-        let is_about_to_exec =
-            |it: &Followed| it.is_unsettled() && it.started() - self.zero + PERIOD > now;
+        let is_about_to_exec = |it: &Followed| it.is_about_to_exec(self.zero + now);
         if !ends.is_empty() || self.followed.values().any(is_about_to_exec) {
             self.schedule.ask_for_follow_up(now);
         }
@@ -140,6 +139,8 @@ impl Scanner {
         let mut ended = exit_watch::ended_among(self.watches(), Duration::ZERO);
         let polled = self.followed.iter().filter(|(_, it)| is_regular && it.watch.is_none());
         ended.extend(polled.filter(|(_, it)| it.poll_for_end()).map(|(&pid, _)| pid));
+        // The youngest go first, so that no child seems to outlive its parent.
+        ended.sort_by_key(|&pid| std::cmp::Reverse((self.followed[&pid].started(), pid)));
         ended
     }
 
@@ -186,12 +187,17 @@ impl Scanner {
             if !reads_all && !is_unsettled && member.reading.cpu.is_some() {
                 continue;
             }
-            // Nothing has changed in a process that has not run.
-            let Some(cpu) = procfs::cpu(pid).filter(|&cpu| Some(cpu) > member.reading.cpu) else {
+            // Nothing has changed in a process that has not run since its memory was read.
+            let before = member.reading.rss_peak.and(member.reading.cpu);
+            let Some(cpu) = procfs::cpu(pid).filter(|&cpu| Some(cpu) > before) else {
                 continue;
             };
             member.reading.cpu = Some(cpu);
-            let name = procfs::read_memory(pid, &mut member.reading);
+            // The memory of a fork that is about to call `exec` is all its parent's.
+            let is_borrowing =
+                followed.as_ref().is_some_and(|it| it.is_about_to_exec(self.zero + now));
+            let name =
+                if is_borrowing { None } else { procfs::read_memory(pid, &mut member.reading) };
             if let Some(program) = followed.and_then(|it| it.read_new_program(name.as_deref())) {
                 // The memory that a fork has shown so far is its parent's.
                 member.reading.rss_peak.take_if(|_| is_unsettled);

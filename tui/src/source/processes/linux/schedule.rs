@@ -4,7 +4,7 @@
 use phasetop_ledger::Nanos;
 
 /// From one regular look to the next.
-pub const PERIOD: Nanos = Nanos::from_millis(20);
+const PERIOD: Nanos = Nanos::from_millis(20);
 /// How long after an end the extra look comes.
 const FOLLOW_UP: Nanos = Nanos::from_millis(3);
 /// Extra looks are earned at this interval, and can be saved up for this long. That bounds the cost

@@ -41,7 +41,7 @@ def wait_for(attempt: Callable[[], Any]) -> Any:
 
 
 def start_prometheus(target: str) -> str:
-    """Gives its address. The manual's files are used as they are, but for the port and the times."""
+    """Gives its address. It uses the manual's files, with another port and shorter times."""
     for name, text in re.findall(r"```yaml\n# (\S+)\n(.*?)```", MANUAL.read_text(), re.DOTALL):
         text = text.replace("127.0.0.1:9464", target).replace("15s", "200ms")
         Path(name).write_text(text.replace("> 600", "> 1"))
@@ -99,7 +99,8 @@ def main() -> None:
         sums = query(f"sum by ({label}) (phasetop_{metric})", label)
         assert report[table], table
         for row in report[table]:
-            assert math.isclose(sums.get(row["name"], 0) * scale, row[key], abs_tol=0.5), (row, sums)
+            scraped = sums.get(row["name"], 0) * scale
+            assert math.isclose(scraped, row[key], abs_tol=0.5), (row, sums)
         print(f"{metric}: {len(report[table])} rows are as in the report")
     assert query("sum(resets(phasetop_phase_seconds_total[5m]))") == {"": 0}
 

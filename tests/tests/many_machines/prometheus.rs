@@ -85,6 +85,9 @@ fn a_server_follows_processes_as_they_come_and_go() {
     };
     assert_eq!(values(&server.scrape_when(is_stuck), "process_rss_bytes", "").len(), 2);
 
+    let once = sandbox.phasetop(&["export", "--format", "prometheus"]).expect_status(0).stdout;
+    assert!(is_stuck(&once), "{once}");
+
     let killed = format!("pid=\"{}\"", second.pid());
     drop(second);
     assert!(first.finish().0.success());

@@ -10,7 +10,8 @@ use phasetop_analysis::export::{ChromeTrace, folded, prometheus};
 use phasetop_analysis::html;
 
 use super::follow::{self, Observer, StateNow};
-use super::{destination, resolve, serve};
+use super::resolve::{self, Resolved};
+use super::{destination, serve};
 use crate::cli::{ExportArgs, ExportFormat};
 use crate::errors::say;
 use crate::source::{Source, Wishes};
@@ -28,7 +29,15 @@ pub fn export(args: ExportArgs) -> Result<ExitCode> {
         ensure!(args.range.0.is_none(), "--listen serves running totals, and takes no range");
         return serve::serve(resolve::resolve_for_server(args.source)?, address);
     }
-    let source = resolve::resolve(args.source)?.without_asking()?;
+    let source = match resolve::resolve(args.source)? {
+        // Each process has series of its own, so there is no need to pick one.
+        Resolved::Choice { found, .. }
+            if args.format == ExportFormat::Prometheus && !found.is_empty() =>
+        {
+            Source::Processes(found)
+        }
+        resolved => resolved.without_asking()?,
+    };
     let mut out = destination::create(args.output.as_deref(), &source)?;
     if args.format == ExportFormat::Chrome && matches!(source, Source::Processes(_)) {
         say("gathering spans until the process ends, or Ctrl-C");

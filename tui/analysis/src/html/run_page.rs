@@ -70,6 +70,8 @@ pub fn run_page(model: &Model, out: &mut dyn Write) -> Result<Vec<String>> {
     page.section("Critical path", run_tables::critical_path(model));
     page.section("Slowest single spans", run_tables::slowest(model));
     page.section("Flame graph", markup(FLAME_GRAPH, packed.has_flames));
+    page.section("Locks", run_tables::locks(model));
+    page.section("Gauges", run_tables::gauges(model));
     page.section("Counters", run_tables::counters(model));
     page.section("Workers", run_tables::workers(model));
     // No name can end the element, since base64 has no `<`.

@@ -2,15 +2,16 @@
 
 use std::cmp::Reverse;
 
+use phasetop_ledger::gauge::Reading;
 use phasetop_ledger::{Nanos, PathId};
 
 use super::document::Html;
 use super::table::{Cell, Table};
 use crate::columns::{self, Column, Listing, RSS_RISE, Totals};
-use crate::model::{FunctionQuery, Model, SpanSubject, Summary};
+use crate::model::{FunctionQuery, Model, Resource, SpanSubject, Summary};
 use crate::text;
 use crate::timeline::{SlowSpan, SpanFilter, slowest_spans};
-use crate::units::{count, duration, moment};
+use crate::units::{count, duration, level, moment};
 use crate::value::{marked, share_text};
 
 const MOST_ROWS: usize = 500;
@@ -144,12 +145,38 @@ pub(super) fn counters(model: &Model) -> Html {
     with_rest(&table, rows.len())
 }
 
+pub(super) fn locks(model: &Model) -> Html {
+    let (resources, mut table) =
+        (model.resources(), Table::new(["lock", ">waited", ">held", ">taken", ">contended"]));
+    for Resource { name, sums, quality, .. } in resources.iter().take(MOST_ROWS) {
+        let times = |times: u64| Cell::number(marked(*quality, count(times)), Some(times as f64));
+        table.row([
+            Cell::text(text::name(name)),
+            time(marked(*quality, duration(sums.wait)), sums.wait),
+            time(marked(sums.hold_quality, duration(sums.hold)), sums.hold),
+            times(sums.acquired),
+            times(sums.contended),
+        ]);
+    }
+    with_rest(&table, resources.len())
+}
+
+pub(super) fn gauges(model: &Model) -> Html {
+    let mut table = Table::new(["gauge", ">last", ">min", ">≈mean", ">max"]);
+    for gauge in model.gauges().iter().take(MOST_ROWS) {
+        let Reading { value, min, mean, max, .. } = gauge.summary;
+        let levels = [value, min, mean, max].map(|value| Cell::number(level(value), Some(value)));
+        table.row([Cell::text(text::name(&gauge.label()))].into_iter().chain(levels));
+    }
+    table.render()
+}
+
 pub(super) fn workers(model: &Model) -> Html {
     let mut workers = if model.has_timeline() { model.workers() } else { Vec::new() };
-    workers.sort_by_key(|worker| Reverse(worker.own.busy));
+    workers.sort_by_key(|worker| Reverse(worker.busy()));
     let mut table = Table::new(["worker", ">busy", ">of run", ">CPU time", "left open"]);
     for &worker in workers.iter().take(MOST_ROWS) {
-        let (busy, quality) = (worker.own.busy, worker.process.completeness());
+        let (busy, quality) = (worker.busy(), worker.process.completeness());
         let phases = worker.open_phases().map(|(path, _)| model.names.leaf_name(path));
         let open =
             (!worker.is_idle()).then(|| text::path(worker.function().into_iter().chain(phases)));

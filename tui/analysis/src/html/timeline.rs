@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use indexmap::IndexSet;
+use phasetop_ledger::resource::WaitPeriod;
 use phasetop_ledger::{Nanos, PathId, PhaseId};
 use serde::Serialize;
 
@@ -80,6 +81,8 @@ struct WorkerRows {
     rows: Vec<Row>,
     /// Where the worker was busy and spans are missing, with the path that it was mostly in.
     thinned: Row,
+    /// From, until, and the share of that time in which it waited for locks.
+    waits: Vec<(u64, u64, f32)>,
     /// From and until of its steps on the critical path.
     critical: Vec<(u64, u64)>,
 }
@@ -125,7 +128,7 @@ impl Timeline {
             name: text::name(model.names.leaf_name(path)).into(),
             parent: model.names.parent(path).0,
             colour: colours.of(path),
-            is_wait: false,
+            is_wait: model.names.is_wait(path),
         };
         let curve = |curve: Curve| CurveData {
             points: curve
@@ -200,9 +203,19 @@ impl Timeline {
             until: worker.life().end.0,
             rows: rows.into_iter().map(|row| row.into_iter().rev().collect()).collect(),
             thinned: thinned.into_iter().collect(),
+            waits: waits(worker),
             critical,
         });
     }
+}
+
+fn waits(worker: Worker<'_>) -> Vec<(u64, u64, f32)> {
+    let (offset, periods) = (worker.offset(), worker.own.wait_periods.iter());
+    let wait = |period: &WaitPeriod| {
+        let share = period.waited.share_of(period.until - period.from) as f32;
+        ((offset + period.from).0, (offset + period.until).0, share)
+    };
+    periods.map(wait).collect()
 }
 
 /// When a worker was busy, within the gaps in its single spans.

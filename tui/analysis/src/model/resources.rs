@@ -65,6 +65,9 @@ impl Model {
                 let row = by_name.entry(own.names.name(id.0)).or_default();
                 row.sums += sums;
                 row.quality = row.quality.combine(process.completeness());
+                if process.narrower.edges.are_locks_estimated {
+                    row.quality = Quality::Estimated;
+                }
             }
             for claim in own.state.claims.iter().filter(|claim| claim.access != Access::Condition) {
                 let Some(claimant) = self.claimant(process, claim) else { continue };

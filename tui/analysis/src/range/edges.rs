@@ -15,6 +15,8 @@ pub struct Edges {
     pub are_times_estimated: bool,
     /// A counter changed in such an interval, in a phase that ran on both sides of the edge.
     pub are_counters_estimated: bool,
+    /// Locks were used in such an interval.
+    pub are_locks_estimated: bool,
     /// A part of the range of which the source has only sums since the run's start.
     pub missing: Option<Range<Nanos>>,
 }
@@ -25,6 +27,7 @@ impl Edges {
         self.interval = self.interval.max(other.interval);
         self.are_times_estimated |= other.are_times_estimated;
         self.are_counters_estimated |= other.are_counters_estimated;
+        self.are_locks_estimated |= other.are_locks_estimated;
         if let Some(missing) = &other.missing {
             self.note_missing(offset + missing.start..offset + missing.end);
         }
@@ -55,7 +58,7 @@ impl Edges {
         let mut text = format!("Spans that cross an edge are cut there; {}.", self.summary());
         if self.interval > Nanos::ZERO {
             text += &format!(
-                " CPU time, RSS, counters and allocations are placed to within {}.",
+                " All else, such as CPU time, RSS and counters, is placed to within {}.",
                 duration(self.interval)
             );
         }

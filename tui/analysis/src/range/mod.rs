@@ -6,6 +6,8 @@
 
 mod cut;
 mod edges;
+mod gauges;
+mod locks;
 mod narrower;
 mod recount;
 mod samples;

@@ -5,9 +5,12 @@ use std::ops::Range;
 
 use phasetop_ledger::catalog::Catalog;
 use phasetop_ledger::import::ImportFact;
+use phasetop_ledger::resource::LockState;
 use phasetop_ledger::{Message, Nanos, WorkerId};
 
 use super::edges::Edges;
+use super::gauges::GaugeNarrower;
+use super::locks;
 use super::samples::SampleNarrower;
 use super::worker::{Context, WorkerNarrower};
 
@@ -18,6 +21,12 @@ pub struct Narrower {
     pub reached: Nanos,
     workers: BTreeMap<WorkerId, WorkerNarrower>,
     samples: SampleNarrower,
+    gauges: GaugeNarrower,
+    /// The current interval's changes to the sums of locks.
+    lock_changes: Vec<Message>,
+    lock_state: LockState,
+    /// For how long a quota had stopped the process before the range.
+    throttled_before: Nanos,
     /// The messages of a snapshot that is not whole yet.
     snapshot: Option<Vec<Message>>,
     /// The end of a snapshot that stands for the start of the range. Only what follows it can be told.
@@ -44,7 +53,7 @@ fn worker_of(message: &Message) -> Option<WorkerId> {
 fn is_timeless(message: &Message) -> bool {
     use Message::*;
     match message {
-        Hello(_) | Phase(_) | Path(_) | Counter(_) => true,
+        Hello(_) | Phase(_) | WaitPhase(_) | Path(_) | Counter(_) => true,
         Import(fact) => matches!(**fact, ImportFact::Reading(_)),
         _ => false,
     }
@@ -92,6 +101,26 @@ impl Narrower {
                     self.workers.remove(&work.worker);
                 }
             }
+            Message::GaugeReadings(readings) => self.gauges.pass(readings, &range, out),
+            Message::ResourceUse(_) | Message::Conflicts(_) => self.lock_changes.push(message),
+            Message::LockState(state) => {
+                self.lock_state = state.clone();
+                out.push(Message::LockState(state));
+            }
+            Message::WaitPeriods((id, mut periods)) => {
+                locks::clip_periods(&mut periods, &range);
+                if let Some(worker) = self.workers.get_mut(&id).filter(|_| !periods.is_empty()) {
+                    worker.announce(&range, out);
+                    out.push(Message::WaitPeriods((id, periods)));
+                }
+            }
+            Message::Processors(mut processors) => {
+                if self.reached < range.start {
+                    self.throttled_before = processors.throttled;
+                }
+                processors.throttled = processors.throttled - self.throttled_before;
+                out.push(Message::Processors(processors));
+            }
             Message::Verbose(ref line) if !range.contains(&line.time) => {}
             Message::VerboseDropped(_) if self.reached < range.start => {}
             // These are sums since the start of the run.
@@ -106,11 +135,25 @@ impl Narrower {
     }
 
     fn tick(&mut self, time: Nanos, range: &Range<Nanos>, out: &mut Vec<Message>) {
-        self.reached = time;
+        let (since, changes) =
+            (std::mem::replace(&mut self.reached, time), std::mem::take(&mut self.lock_changes));
         if self.is_past_range {
             return;
         }
         if time > range.start {
+            let overlap = time.min(range.end) - since.max(range.start);
+            if overlap < time - since {
+                self.edges.interval = self.edges.interval.max(time - since);
+                self.edges.are_locks_estimated |= !changes.is_empty();
+                out.extend(
+                    changes
+                        .into_iter()
+                        .map(|change| locks::scaled(change, overlap.share_of(time - since))),
+                );
+            } else {
+                out.extend(changes);
+            }
+            self.gauges.enter(range, out);
             for worker in self.workers.values_mut() {
                 worker.announce(range, out);
             }
@@ -118,7 +161,8 @@ impl Narrower {
         out.push(Message::Tick(time.min(range.end)));
         if time >= range.end {
             (self.is_past_range, self.workers) = (true, BTreeMap::new());
-            out.push(Message::End(()));
+            let state = locks::after_range(std::mem::take(&mut self.lock_state));
+            out.extend([Message::LockState(state), Message::End(())]);
         }
     }
 
@@ -140,11 +184,23 @@ impl Narrower {
                 [Message::Snapshot(())].into_iter().chain(snapshot).chain([Message::Tick(time)]),
             );
         }
-        let is_kept = |message: &Message| {
-            matches!(message, Message::Capabilities(_))
-                || (self.reached == Nanos::ZERO && matches!(message, Message::Warning(_)))
-        };
-        out.extend(snapshot.into_iter().filter(is_kept));
+        for message in snapshot {
+            use Message::*;
+            match message {
+                Capabilities(_) | Location(_) | Resource(_) | Gauge(_) => out.push(message),
+                Warning(_) if self.reached == Nanos::ZERO => out.push(message),
+                GaugeReadings(mut readings) => {
+                    readings.retain(|(_, reading)| reading.from >= self.reached);
+                    self.gauges.pass(readings, range, out);
+                }
+                LockState(state) => {
+                    self.lock_state = state.clone();
+                    out.push(LockState(state));
+                }
+                Processors(processors) => self.throttled_before = processors.throttled,
+                _ => {}
+            }
+        }
         let missing = self.reached.max(range.start)..time.min(range.end);
         if self.busy > busy_before && !missing.is_empty() {
             if missing.start == range.start {
@@ -153,6 +209,7 @@ impl Narrower {
             self.edges.note_missing(missing);
             out.push(Message::EventsLost(()));
         }
+        self.reached = time;
         self.tick(time, range, out);
     }
 

@@ -1,6 +1,8 @@
 use std::collections::BTreeMap;
 
-use phasetop_ledger::{Message, Nanos, Quality};
+use phasetop_ledger::gauge::Reading;
+use phasetop_ledger::resource::ResourceUse;
+use phasetop_ledger::{GaugeId, Message, Nanos, Quality, ResourceId};
 
 use super::time_range::{TimeRange, parse_moment};
 use crate::model::{FunctionQuery, Model, Summary};
@@ -137,4 +139,37 @@ fn moments_are_read_as_they_are_written() {
         .map(|text| parse_moment(text).unwrap().0 / 1000);
     assert_eq!(read, [300_000, 450_000, 450_000, 90_000_000, 1_250_000, 250, 0]);
     assert!(["-1", "-1s", "soon", "", "nan"].iter().all(|text| parse_moment(text).is_err()));
+}
+
+#[test]
+fn a_gauge_keeps_its_earlier_level_and_locks_have_only_their_share() {
+    let (gauge, resource) = (GaugeId(1), ResourceId(1));
+    let mut stream = Vec::new();
+    for message in scripted::messages(&["p:Lex 400 /p"], 9) {
+        if let Message::Tick(time) = message {
+            stream.extend([
+                Message::Gauge((gauge, "Queue".into())),
+                Message::Resource((resource, "Table".into())),
+            ]);
+            let level = [(50, 90.0), (100, 7.0), (350, 500.0)]
+                .into_iter()
+                .find(|&(at, _)| Nanos::from_millis(at) == time);
+            stream.extend(
+                level.map(|(_, level)| {
+                    Message::GaugeReadings(vec![(gauge, Reading::at(time, level))])
+                }),
+            );
+            stream.push(Message::ResourceUse(vec![ResourceUse {
+                resource,
+                acquired: 10,
+                ..ResourceUse::default()
+            }]));
+        }
+        stream.push(message);
+    }
+    let model = narrowed(stream, 175, 300);
+    let levels = model.gauges()[0].summary;
+    assert_eq!([levels.min, levels.mean, levels.max], [7.0; 3]);
+    let lock = &model.resources()[0];
+    assert_eq!((lock.sums.acquired, lock.quality), (25, Quality::Estimated));
 }

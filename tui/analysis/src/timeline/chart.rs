@@ -12,6 +12,8 @@ pub enum Filler {
     Nothing,
     /// No span was open.
     Idle,
+    /// The worker mostly waited for a lock.
+    Waiting,
     /// There are spans that are narrower than the column.
     Short(PathId),
     /// The worker was busy, and some of its spans from about then were not kept.
@@ -56,6 +58,9 @@ impl<'a> Chart<'a> {
             let mostly = || worker.mostly(range.start, range.end).map(|(_, path)| path);
             let filler = match (longest_short[column], is_thinned[column]) {
                 _ if !life.contains(&column) => Filler::Nothing,
+                _ if worker.waited_within(range.start, range.end) >= grid.cell.scaled(0.5) => {
+                    Filler::Waiting
+                }
                 (Some((path, _)), false) => Filler::Short(path),
                 // A slow span among thinned ones is what the user is looking for.
                 (Some((path, time)), true) if time >= grid.cell.scaled(0.25) => Filler::Short(path),

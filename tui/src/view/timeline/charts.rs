@@ -13,9 +13,10 @@ use super::rows::WorkerChart;
 use crate::view::axis::columns_of;
 use crate::view::bar;
 use crate::view::canvas::Canvas;
-use crate::view::look::{BAD, BOLD, Colours, DIM};
+use crate::view::look::{BAD, BOLD, Colours, DIM, WARNING};
 use crate::view::palette::Ink;
 use crate::view::scene::Scene;
+use crate::view::worker_bar::WAITING;
 
 /// Spans that are narrower than a column.
 pub const SHORT: char = '┃';
@@ -61,6 +62,10 @@ pub(super) fn draw(
         let ink = match filler {
             Filler::Nothing => continue,
             Filler::Idle => bar::IDLE,
+            Filler::Waiting => Ink { glyph: WAITING, style: WARNING },
+            Filler::Short(path) if scene.model.names.is_wait(path) => {
+                Ink { glyph: WAITING, ..scene.ink(path) }
+            }
             Filler::Short(path) => Ink { glyph: SHORT, ..scene.ink(path) },
             Filler::Thinned(path) => Ink { glyph: THINNED, ..scene.ink(path) },
         };
@@ -104,6 +109,9 @@ fn span_line(
         (_, Colours::None) if is_selected => filled(&label, cells, '▒', BOLD),
         _ if is_selected => filled(&label, cells, '█', BOLD),
         _ if !is_lit => outlined(&label, cells, '─', DIM),
+        (SpanKind::Phase | SpanKind::Both, _) if scene.model.names.is_wait(span.path) => {
+            outlined(&label, cells, WAITING, scene.ink(span.path).style)
+        }
         (SpanKind::Function, Colours::Many) => filled(&label, cells, '█', FUNCTION),
         (SpanKind::Function, _) => filled(&label, cells, '█', DIM),
         (SpanKind::Phase | SpanKind::Both, _) => {

@@ -4,7 +4,7 @@ use phasetop_analysis::model::Worker;
 use phasetop_analysis::text;
 use phasetop_analysis::timeline::{Filler, NestedSpan};
 use phasetop_analysis::units::{duration, moment};
-use phasetop_ledger::PathId;
+use phasetop_ledger::{Nanos, PathId};
 use ratatui::text::{Line, Span};
 
 use super::charts::{SHORT, THINNED};
@@ -12,6 +12,7 @@ use super::rows::WorkerChart;
 use crate::view::canvas::as_many_as_fit;
 use crate::view::look::{ACCENT, BOLD, DIM};
 use crate::view::scene::Scene;
+use crate::view::worker_bar::WAITING;
 
 pub(super) fn of_span(
     scene: Scene<'_>,
@@ -35,12 +36,15 @@ pub(super) fn of_span(
     ];
     let fact = |name: &'static str, value: String| vec![Span::styled(name, DIM), Span::raw(value)];
     let step = span.duration.scaled(0.01);
+    let waited = worker.waited_within(span.start, span.end());
+    let waited =
+        (waited > Nanos::ZERO).then(|| fact("waited for locks ", format!("≈{}", duration(waited))));
     let facts = [
         fact("  length ", duration(span.duration) + if span.is_open { " so far" } else { "" }),
         fact("start ", moment(span.start, step)),
         fact("worker ", text::name(&worker.label()).into()),
     ];
-    [names.into(), as_many_as_fit(facts, "   ", width)]
+    [names.into(), as_many_as_fit(facts.into_iter().chain(waited), "   ", width)]
 }
 
 /// Explains only the marks that are on the screen.
@@ -49,6 +53,7 @@ pub(super) fn of_marks(charts: &[WorkerChart<'_>], width: usize) -> [Line<'stati
         charts.iter().flat_map(|one| &one.chart.fillers).any(|(_, filler)| is_it(filler))
     };
     let marks = [
+        has(|filler| *filler == Filler::Waiting).then(|| format!("{WAITING} waiting")),
         has(|filler| matches!(filler, Filler::Thinned(_)))
             .then(|| format!("{THINNED} busy, but short spans were thinned")),
         has(|filler| matches!(filler, Filler::Short(_)))

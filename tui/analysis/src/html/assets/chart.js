@@ -22,6 +22,7 @@ class Painter {
     this.pen.font = "12px system-ui, sans-serif";
     this.pen.textBaseline = "middle";
     this.ink = getComputedStyle(canvas).color;
+    this.paper = getComputedStyle(document.body).backgroundColor;
     this.pixel = (view.until - view.from) / (width - GUTTER);
     Object.assign(this, { width, height, view });
   }
@@ -106,6 +107,11 @@ class Painter {
         this.write(label, left + 4, y + ROW / 2, width - 8, is_wait ? this.ink : "#10141a");
       });
     });
+    // Whatever waited for a lock is paled, as a wait phase is.
+    for (const [from, until, share] of worker.waits) {
+      const width = this.x(until) - this.x(from);
+      if (width > 0) this.fill(this.paper, 0.75 * share, this.x(from), top, width, worker.rows.length * ROW);
+    }
     for (const [from, until] of worker.critical) {
       this.fill("#e5484d", 1, this.x(from), top - 3, this.x(until) - this.x(from), 3);
     }

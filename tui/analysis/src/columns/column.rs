@@ -91,6 +91,11 @@ impl Column {
         self.key == other.key
     }
 
+    /// Whether it only restates the durations of a row's spans, as a mean or a percentile does.
+    pub fn is_statistic(&self) -> bool {
+        self.is_of_spans && !self.is_maximum
+    }
+
     pub fn heading(&self) -> String {
         value::marked(self.best, self.name)
     }

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use phasetop_ledger::{Nanos, PathId, PhaseId, name};
 
-use super::table::Table;
+use super::table::{Table, heading_of};
 use crate::columns::{self, COUNT, Listing, SELF, Sort};
 use crate::model::{Function, FunctionQuery, Model, Summary, Timer, WorkerNumber};
 use crate::text;
@@ -83,7 +83,7 @@ pub fn timers(model: &Model, summary: Option<Summary>) -> String {
     shown.retain(|column| timers.iter().any(|timer| column.has_something_in(&timer.totals())));
     let mut headings = Vec::new();
     for column in &shown {
-        headings.push(format!(">{}", column.heading()));
+        headings.push(heading_of(column));
         headings.extend(column.is(&SELF).then(|| ">self %".into()));
     }
     let headings =

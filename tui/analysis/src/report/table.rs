@@ -12,6 +12,9 @@ const DEFAULT_WIDTH: usize = 120;
 /// No column of text is shortened to less than this, even if the table then passes its width.
 const NARROWEST: usize = 16;
 
+/// Lesser columns are left out before a column of text gets less than this.
+const FAIR: usize = 20;
+
 static WIDTH: AtomicUsize = AtomicUsize::new(DEFAULT_WIDTH);
 
 /// Sets the width of all text from here on. It is a fact of the process's output, as its locale is.
@@ -37,6 +40,8 @@ pub(super) fn wrapped(lead: &str, text: &str) -> String {
 enum Kind {
     /// Flush right, and never shortened.
     Numbers,
+    /// The same, but left out where they would squeeze the names.
+    LesserNumbers,
     /// They lose their middles.
     Names,
     /// Lists with commas, which lose their last items before any name is shortened.
@@ -53,13 +58,15 @@ pub struct Table {
 }
 
 impl Table {
-    /// A heading may start with a mark of its column's [`Kind`]: `>` for numbers, `~` for lists, and
+    /// A heading may start with a mark of its column's [`Kind`]: `>` for numbers, `?` for lesser ones,
+    /// `~` for lists, and
     /// `=` for text that is kept whole.
     pub fn new(title: impl Into<String>, headings: &[&str]) -> Self {
         let (kinds, headings) = headings
             .iter()
             .map(|heading| match heading.split_at_checked(1) {
                 Some((">", rest)) => (Kind::Numbers, rest.to_owned()),
+                Some(("?", rest)) => (Kind::LesserNumbers, rest.to_owned()),
                 Some(("~", rest)) => (Kind::Lists, rest.to_owned()),
                 Some(("=", rest)) => (Kind::Whole, rest.to_owned()),
                 _ => (Kind::Names, (*heading).to_owned()),
@@ -75,8 +82,7 @@ impl Table {
         columns: &[&Column],
         after: &[&str],
     ) -> Self {
-        let shared: Vec<String> =
-            columns.iter().map(|column| format!(">{}", column.heading())).collect();
+        let shared: Vec<String> = columns.iter().map(|column| heading_of(column)).collect();
         let shared: Vec<&str> = shared.iter().map(String::as_str).collect();
         Self::new(title, &[before, &shared, after].concat())
     }
@@ -104,8 +110,15 @@ impl Table {
         } else {
             (format!("{}\n", self.title), "  ")
         };
-        let gaps = indent.len() + 2 * columns.len().saturating_sub(1);
-        let widths = share_out(&columns, WIDTH.load(Relaxed).saturating_sub(gaps));
+        let room = |columns: usize| {
+            WIDTH.load(Relaxed).saturating_sub(indent.len() + 2 * columns.saturating_sub(1))
+        };
+        while columns.iter().map(fair_width).sum::<usize>() > room(columns.len())
+            && let Some(lesser) = columns.iter().rposition(|column| column.0 == Kind::LesserNumbers)
+        {
+            columns.remove(lesser);
+        }
+        let widths = share_out(&columns, room(columns.len()));
         let columns: Vec<Vec<String>> = columns
             .iter()
             .zip(widths)
@@ -119,18 +132,29 @@ impl Table {
     }
 }
 
+/// The heading of one of the shared columns. What a mean or a percentile adds is given up first.
+pub(super) fn heading_of(column: &Column) -> String {
+    format!("{}{}", if column.is_statistic() { '?' } else { '>' }, column.heading())
+}
+
+/// What a column needs to be read with ease.
+fn fair_width((kind, cells): &(Kind, Vec<&str>)) -> usize {
+    let widest = cells.iter().map(|cell| text::width(cell)).max().unwrap_or(0);
+    if matches!(kind, Kind::Numbers | Kind::LesserNumbers) { widest } else { widest.min(FAIR) }
+}
+
 /// The width of each column. The lists give way first, and then the widest of the names.
 fn share_out(columns: &[(Kind, Vec<&str>)], room: usize) -> Vec<usize> {
     let natural = |(kind, cells): &(Kind, Vec<&str>)| {
         let widest = cells.iter().map(|cell| text::width(cell)).max().unwrap_or(0);
         widest.min(match kind {
-            Kind::Numbers => usize::MAX,
+            Kind::Numbers | Kind::LesserNumbers => usize::MAX,
             Kind::Whole => room / 3,
             Kind::Names | Kind::Lists => room.max(NARROWEST),
         })
     };
     let mut widths: Vec<usize> = columns.iter().map(natural).collect();
-    for (kind, least) in [(Kind::Lists, (room / 5).max(NARROWEST)), (Kind::Names, NARROWEST)] {
+    for (kind, least) in [(Kind::Lists, (room / 5).max(FAIR)), (Kind::Names, NARROWEST)] {
         while widths.iter().sum::<usize>() > room {
             let of_kind = widths.iter_mut().zip(columns).filter(|(_, column)| column.0 == kind);
             match of_kind.map(|(width, _)| width).max() {
@@ -151,7 +175,7 @@ fn fitted(kind: Kind, cells: &[&str], width: usize) -> Vec<String> {
         text::pad(list, width)
     };
     match kind {
-        Kind::Numbers => {
+        Kind::Numbers | Kind::LesserNumbers => {
             cells.iter().map(|cell| " ".repeat(width - text::width(cell)) + cell).collect()
         }
         Kind::Names => fit_apart(cells, width).iter().map(|cell| text::pad(cell, width)).collect(),

@@ -52,7 +52,7 @@ fn main() {
             });
         }
     });
-    println!("{} different words", index.lock().unwrap().counts.len());
+    println!("{} different words", index.into_inner().unwrap().counts.len());
 }
 
 fn index_book(book: usize, index: &Mutex<Index>, is_fixed: bool) {

@@ -38,6 +38,7 @@ mod threads;
 mod timeline;
 mod views;
 mod worker_bar;
+mod worker_notes;
 mod worker_status;
 mod workers;
 

@@ -7,8 +7,6 @@ use phasetop_analysis::model::{Status, Worker, WorkerNumber};
 use phasetop_analysis::shorten::fit_apart;
 use phasetop_analysis::text;
 use phasetop_analysis::timeline::{Curve, TimeGrid};
-use phasetop_analysis::units::{bytes, count, duration, moment};
-use phasetop_analysis::value::share_text;
 use phasetop_ledger::totals::Cost;
 use phasetop_ledger::{Nanos, PathId};
 use ratatui::layout::Rect;
@@ -16,11 +14,11 @@ use ratatui::text::{Line, Span};
 
 use super::axis::{self, columns_of};
 use super::canvas::{Canvas, as_many_as_fit, below};
-use super::look::{BAD, DIM, PLAIN};
-use super::palette::Ink;
+use super::look::{DIM, PLAIN};
 use super::scene::Scene;
 use super::table::widest;
-use super::worker_bar::{MIXED, WAITING, WorkerBar};
+use super::worker_bar::WorkerBar;
+use super::worker_notes::{curve_figures, legend, notes, why_no_workers};
 use super::{bar, worker_status};
 use crate::ui::{Scroll, TimeAxis};
 
@@ -209,26 +207,6 @@ impl<'a> WorkersPanel<'a> {
     }
 }
 
-/// A curve's level now or at the cursor, its peak, and the memory limit if that is within reach.
-fn curve_figures(scene: Scene<'_>, curve: &Curve, cursor: Option<Nanos>) -> Vec<Span<'static>> {
-    let level = match cursor {
-        Some(cursor) => {
-            curve.points.iter().find(|point| cursor < point.until).map(|point| point.high)
-        }
-        None => (scene.model.status() != Status::Finished).then_some(curve.latest),
-    };
-    let limit = scene
-        .model
-        .memory_limit()
-        .filter(|limit| curve.is_bytes && curve.peak * 4.0 >= limit.0 as f64);
-    let figures = [
-        level.map(|level| Span::raw(curve.text(level))),
-        Some(Span::styled(format!("peak {}", curve.text(curve.peak)), DIM)),
-        limit.map(|limit| Span::styled(format!("limit {}", bytes(limit)), BAD)),
-    ];
-    figures.into_iter().flatten().collect()
-}
-
 fn ordered_workers(scene: Scene<'_>) -> Vec<Worker<'_>> {
     let mut workers = scene.model.workers();
     // Those that have left make room, unless everyone has.
@@ -243,47 +221,6 @@ fn ordered_workers(scene: Scene<'_>) -> Vec<Worker<'_>> {
     workers
 }
 
-fn why_no_workers(scene: Scene<'_>) -> &'static str {
-    if scene.model.progress.is_some() {
-        "Loading…"
-    } else if scene.model.is_probed() {
-        "No thread has opened a span yet."
-    } else if scene.model.processes().is_empty() && scene.model.command.is_none() {
-        "Nothing has been heard yet. If that lasts, the program may be stopped."
-    } else {
-        "No probe has been heard from. For phases, the program must call phasetop_probe::init() \
-         and be built with that crate's feature `enabled`."
-    }
-}
-
-fn notes(scene: Scene<'_>, first: usize, shown: usize, all: usize) -> Vec<String> {
-    let (bars, window) =
-        (scene.ui.bars(), scene.ui.bars().window(scene.model, scene.ui.playback()));
-    let mut parts = Vec::new();
-    parts.extend(
-        (shown < all)
-            .then(|| format!("{}–{} of {} (w W)", first + 1, first + shown, count(all as u64))),
-    );
-    parts.extend(bars.are_stuck_first().then(|| "stuck first".to_owned()));
-    parts.extend(
-        scene.ui.cursor().map(|cursor| format!("at {}", moment(cursor, Nanos::from_millis(1)))),
-    );
-    let whole = if scene.model.range().is_some() { "whole range" } else { "whole run" };
-    parts.push(match window {
-        _ if bars.are_shares() || !scene.model.has_timeline() => format!("shares of the {whole}"),
-        window if window >= scene.model.now() - scene.model.extent().start => whole.into(),
-        window if scene.ui.cursor().is_some() => format!("{} wide", round(window)),
-        window => format!("last {}", round(window)),
-    });
-    parts.extend((scene.model.thinned_spans() > 0).then(|| "short spans thinned".to_owned()));
-    (1..=parts.len()).rev().map(|kept| parts[..kept].join(" · ")).collect()
-}
-
-/// `30 s` for `30.0 s`.
-fn round(window: Nanos) -> String {
-    duration(window).replace(".00 ", " ").replace(".0 ", " ")
-}
-
 /// The bars end now, or as much earlier as keeps the cursor in sight.
 fn grid(scene: Scene<'_>, cells: usize) -> TimeGrid {
     let (extent, window) =
@@ -295,26 +232,4 @@ fn grid(scene: Scene<'_>, cells: usize) -> TimeGrid {
         scene.ui.cursor().map_or(extent.end, |cursor| extent.end.min(cursor + window.scaled(0.5)));
     let end = end.max(extent.start + window);
     TimeGrid::steady(&(end - window..end), cells)
-}
-
-/// Each phase's share of all busy time, the heaviest first.
-fn legend(scene: Scene<'_>, glyphs: &BTreeSet<char>, width: usize) -> Line<'static> {
-    let (model, busy) = (scene.model, scene.model.busy());
-    if !model.has_timeline() {
-        return Span::styled("? unknown: a log does not say when its phases ran", DIM).into();
-    }
-    let quality = model.quality_of_all_paths();
-    let phases = model.self_by_phase().into_iter().map(|(path, cost)| {
-        let name = text::fit(&text::name(model.names.leaf_name(path)), 24);
-        let share = Span::styled(share_text(cost.self_time, busy, quality), DIM);
-        let ink = scene.ink(path);
-        let ink = if model.names.is_wait(path) { Ink { glyph: WAITING, ..ink } } else { ink };
-        vec![ink.cells(1), Span::raw(format!(" {name} ")), share]
-    });
-    let special = [(WAITING, "waiting"), (MIXED, "mixed")]
-        .into_iter()
-        .filter(|(glyph, _)| glyphs.contains(glyph));
-    let special =
-        special.map(|(glyph, meaning)| vec![Span::styled(format!("{glyph} {meaning}"), DIM)]);
-    as_many_as_fit(special.chain(phases), "  ", width)
 }

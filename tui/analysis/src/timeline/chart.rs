@@ -20,6 +20,14 @@ pub enum Filler {
     Thinned(PathId),
 }
 
+/// A span that is narrower than a column.
+#[derive(Clone, Copy)]
+struct ShortSpan {
+    path: PathId,
+    start: Nanos,
+    duration: Nanos,
+}
+
 pub struct Chart<'a> {
     pub spans: Vec<NestedSpan<'a>>,
     /// For each column, its filler and the row of that.
@@ -30,7 +38,7 @@ impl<'a> Chart<'a> {
     /// The `selected` span is among the drawn ones however short it is.
     pub fn new(worker: Worker<'a>, grid: TimeGrid, selected: Option<SpanId>) -> Self {
         let selected = selected.filter(|id| id.worker == worker.number).map(|id| id.start);
-        let mut longest_short: Vec<Option<(PathId, Nanos)>> = vec![None; grid.cells];
+        let mut longest_short: Vec<Option<ShortSpan>> = vec![None; grid.cells];
         let is_drawn = |span: &Span<'_>| {
             let is_drawn = span.duration >= grid.cell
                 || selected.is_some_and(|start| (span.start..=span.end()).contains(&start));
@@ -44,8 +52,10 @@ impl<'a> Chart<'a> {
         let (mut depths, mut is_touched) = (vec![0; grid.cells], vec![false; grid.cells]);
         for span in &spans {
             is_touched[grid.columns_touched(span.range())].fill(true);
-            for depth in &mut depths[Self::columns(grid, span)] {
-                *depth = (span.row + 1).max(*depth);
+            for column in Self::columns(grid, span) {
+                depths[column] = depths[column].max(span.row + 1);
+                // A short neighbour must not be drawn below this span, as if it were inside it.
+                longest_short[column].take_if(|short| !span.range().contains(&short.start));
             }
         }
         let mut is_thinned = vec![false; grid.cells];
@@ -56,7 +66,10 @@ impl<'a> Chart<'a> {
         let fillers = (0..grid.cells).map(|column| {
             let (range, depth) = (grid.range_of(column), depths[column]);
             let mostly = || worker.mostly(range.start, range.end).map(|(_, path)| path);
-            let filler = match (longest_short[column], is_thinned[column]) {
+            let filler = match (
+                longest_short[column].map(|short| (short.path, short.duration)),
+                is_thinned[column],
+            ) {
                 _ if !life.contains(&column) => Filler::Nothing,
                 _ if worker.waited_within(range.start, range.end) >= grid.cell.scaled(0.5) => {
                     Filler::Waiting
@@ -92,15 +105,16 @@ impl<'a> Chart<'a> {
 }
 
 /// Keeps the longest short phase of each column, or a function where there is no phase.
-fn note_short(longest: &mut [Option<(PathId, Nanos)>], grid: TimeGrid, span: &Span<'_>) {
+fn note_short(longest: &mut [Option<ShortSpan>], grid: TimeGrid, span: &Span<'_>) {
     let path = match span.subject {
         SpanSubject::Phase(path) => path,
         SpanSubject::Function(_) => PathId::ROOT,
     };
-    let rank = |(path, duration): (PathId, Nanos)| (path != PathId::ROOT, duration);
+    let short = ShortSpan { path, start: span.start, duration: span.duration };
+    let rank = |short: ShortSpan| (short.path != PathId::ROOT, short.duration);
     for kept in &mut longest[grid.columns_touched(span.start..span.end())] {
-        if kept.is_none_or(|kept| rank(kept) < rank((path, span.duration))) {
-            *kept = Some((path, span.duration));
+        if kept.is_none_or(|kept| rank(kept) < rank(short)) {
+            *kept = Some(short);
         }
     }
 }

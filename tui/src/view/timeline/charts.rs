@@ -81,6 +81,7 @@ pub(super) fn draw(
     let draw_span = |span: &NestedSpan<'_>| {
         let place =
             columns_of(plot, Chart::columns(grid, span)).rows().nth(span.row - shown.start)?;
+        canvas.buffer.set_style(place, Style::reset());
         canvas.line(place, 0, span_line(drawing, span, place.width.into(), is_selected(span)));
         Some((place, span.id()))
     };

@@ -21,7 +21,9 @@ fn a_stream_that_stops_before_a_normal_exit_is_short_and_not_cut_off() {
         let mut viewer = Host::spawn(sandbox.command(phasetop_binary()).args(record));
         let report = || sandbox.phasetop(&["report", "--json", "./run"]);
         wait_for(|| {
-            Some(report().stdout).filter(|text| text.contains(how)).ok_or("nothing".into())
+            Some(report().stdout)
+                .filter(|text| text.contains(&format!(r#""name":"{how}""#)))
+                .ok_or("nothing".into())
         });
         viewer.proceed();
         assert!(viewer.finish().0.success());

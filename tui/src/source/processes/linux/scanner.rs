@@ -125,6 +125,9 @@ impl Scanner {
                 reused.map_or(time, |end| end.time.max(time)),
             ));
         }
+        if !changes.is_empty() {
+            self.schedule.note_change(now);
+        }
         changes.sort_by_key(|change| change.time);
         for change in changes {
             members.apply(change);

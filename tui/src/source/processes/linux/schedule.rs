@@ -3,8 +3,10 @@
 
 use phasetop_ledger::Nanos;
 
-/// From one regular look to the next.
+/// From one regular look to the next. While nothing starts or ends, it grows to a tenth of the time
+/// for which that has been so, since the running jobs are then long and an end wakes us anyway.
 const PERIOD: Nanos = Nanos::from_millis(20);
+const LONGEST_PERIOD: Nanos = Nanos::from_millis(50);
 /// How long after an end the extra look comes.
 const FOLLOW_UP: Nanos = Nanos::from_millis(3);
 /// Extra looks are earned at this interval, and can be saved up for this long. That bounds the cost
@@ -15,6 +17,7 @@ const FOLLOW_UP_SAVINGS: Nanos = Nanos::from_secs(1);
 #[derive(Default)]
 pub struct Schedule {
     next_regular: Nanos,
+    latest_change: Nanos,
     follow_up: Option<Nanos>,
     /// It runs ahead of the clock by as much as has been spent of the savings.
     spent_until: Nanos,
@@ -30,10 +33,16 @@ impl Schedule {
         self.follow_up.take_if(|due| *due <= now);
         let is_regular = now >= self.next_regular;
         if is_regular {
+            let period = (now - self.latest_change).scaled(0.1).clamp(PERIOD, LONGEST_PERIOD);
             // More often at first, for the sake of short commands.
-            self.next_regular = now + now.clamp(FOLLOW_UP, PERIOD);
+            self.next_regular = now + now.clamp(FOLLOW_UP, period);
         }
         is_regular
+    }
+
+    /// A process has been found to start or end.
+    pub fn note_change(&mut self, now: Nanos) {
+        (self.latest_change, self.next_regular) = (now, self.next_regular.min(now + PERIOD));
     }
 
     pub fn ask_for_follow_up(&mut self, now: Nanos) {

@@ -25,8 +25,8 @@ fn the_critical_path_leads_through_a_build_script_and_the_metadata_of_a_library(
     assert_eq!((rows(&report["workers"]).len(), &report["slots"]), (1, &1.into()));
     assert_eq!(report["critical_path_source"], "cargo");
     if path.contains(&"middle") {
-        let (step, function) = (&report["critical_path"][2], named(&report["functions"], "base"));
-        assert!(number(&step["duration_ns"]) < number(&function["total_ns"]));
+        let (step, job) = (&report["critical_path"][2], named(&report["jobs"], "base"));
+        assert!(number(&step["duration_ns"]) < number(&job["end_ns"]) - number(&job["start_ns"]));
     }
     assert!(
         named(&report["jobs"], "app")["command"].as_str().unwrap().contains("--crate-name app")

@@ -180,7 +180,7 @@ impl Build {
                     slot.pass_ended(pass, elapsed, &mut self.stream);
                 }
             }
-            (JobEvent::MetadataWritten, _) => self.units.note_metadata(pid, elapsed),
+            (JobEvent::MetadataWritten, _) => self.units.note_metadata(pid, time, roster),
             (JobEvent::Ended { cpu }, Some(slot)) => {
                 self.units.end(pid, time, cpu, roster);
                 slot.end(elapsed, cpu, &mut self.stream);

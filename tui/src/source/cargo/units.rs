@@ -25,6 +25,7 @@ pub struct Units {
     /// The latest job of each package's build script, by the package's folder: its compilation, and
     /// then its run.
     scripts: HashMap<String, JobId>,
+    /// How long after its start each library had its metadata.
     metadata_written: HashMap<JobId, Nanos>,
 }
 
@@ -62,8 +63,9 @@ impl Units {
         }
     }
 
-    pub fn note_metadata(&mut self, pid: Pid, elapsed: Nanos) {
-        self.metadata_written.extend(self.running.get(&pid).map(|&job| (job, elapsed)));
+    pub fn note_metadata(&mut self, pid: Pid, time: Nanos, roster: &Roster) {
+        let job = self.running.get(&pid).and_then(|&job| roster.job(job));
+        self.metadata_written.extend(job.map(|job| (job.id, time - job.start)));
     }
 
     pub fn end(&mut self, pid: Pid, time: Nanos, cpu: Option<Nanos>, roster: &mut Roster) {

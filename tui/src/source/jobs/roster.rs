@@ -35,7 +35,7 @@ struct ListedJob {
     row: Job,
     /// The id of its outermost process, until the job is claimed.
     pid: Option<Pid>,
-    /// Its start and end are told by the build tool, and not taken from its process.
+    /// Its end is told by the build tool, and not taken from its process.
     is_claimed: bool,
     cpu_of_ended: Option<Nanos>,
     has_changed: bool,
@@ -149,13 +149,14 @@ impl Roster {
         }
     }
 
-    /// Gives a process's job the name and the start that the build tool has for it. If the process
-    /// was missed, the job is new. Only [`Self::end_claimed_job`] ends it.
+    /// Gives a process's job the name that the build tool has for it. If the process was missed,
+    /// the job is new, and begins at `start`. Only [`Self::end_claimed_job`] ends it.
     pub fn claim_job(&mut self, pid: Pid, name: &str, start: Nanos) -> JobId {
         let found = self.jobs.iter().rev().find(|(_, job)| job.pid == Some(pid)).map(|(&id, _)| id);
         let id = found.unwrap_or_else(|| self.open_job(None, name, start, Quality::Exact));
         if let Some(job) = self.jobs.get_mut(&id) {
-            (job.row.name, job.row.start, job.row.end) = (name.into(), start, None);
+            (job.row.name, job.row.end) = (name.into(), None);
+            job.row.start = job.row.start.min(start);
             job.row.quality = Quality::Exact;
             (job.pid, job.is_claimed, job.has_changed) = (None, true, true);
         }

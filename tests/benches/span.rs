@@ -18,10 +18,10 @@ const ROUNDS: usize = 9;
 const NAME_BYTES: usize = 40;
 
 /// A case, its viewer, and its targets for the calling thread and for the process.
-const CASES: [(&str, Viewer, Option<f64>, Option<f64>); 15] = [
-    ("phase!", Viewer::None, Some(1.25), Some(2.0)),
-    ("phase!", Viewer::Reading, Some(1.25), Some(2.0)),
-    ("phase!, nested", Viewer::None, None, None),
+const CASES: [(&str, Viewer, Option<f64>, Option<f64>); 21] = [
+    ("phase!", Viewer::None, Some(1.1), Some(1.5)),
+    ("phase!", Viewer::Reading, Some(1.1), Some(1.5)),
+    ("phase!, nested", Viewer::None, Some(1.1 * 1.15), Some(1.5 * 1.15)),
     ("next_phase!", Viewer::None, Some(1.0), None),
     ("next_phase!", Viewer::Reading, Some(1.0), None),
     ("phase_named", Viewer::None, None, None),
@@ -29,7 +29,13 @@ const CASES: [(&str, Viewer, Option<f64>, Option<f64>); 15] = [
     ("function, new names", Viewer::None, None, Some(4.0)),
     ("function, new names", Viewer::Reading, None, Some(4.0)),
     ("function and phase!, new names", Viewer::None, None, None),
+    ("function and four phases, new names", Viewer::None, Some(5.0), Some(9.0)),
+    ("function and four phases, new names", Viewer::Reading, Some(5.0), Some(9.0)),
     ("Counter::add", Viewer::None, None, None),
+    ("Gauge::set", Viewer::None, None, None),
+    ("Gauge::add", Viewer::None, None, None),
+    ("std's Mutex", Viewer::None, None, None),
+    ("sync::Mutex", Viewer::None, None, None),
     ("phase!, before init", Viewer::None, Some(0.05), Some(0.05)),
     ("function, before init", Viewer::None, Some(0.05), Some(0.05)),
     ("phase!, PHASETOP=off", Viewer::None, Some(0.05), Some(0.05)),
@@ -49,6 +55,15 @@ fn main() {
             let process = meter::against(process / floor, most_process);
             println!("{name:42} {floor:8.1}  {thread:18} {process}");
         }
+    }
+    if child::is_chosen("a lock and a gauge") {
+        let thread = |name| run(name, Viewer::None)[1];
+        let [plain, named, counter, set, add] =
+            ["std's Mutex", "sync::Mutex", "Counter::add", "Gauge::set", "Gauge::add"].map(thread);
+        let (more, times) = (meter::against(named - plain, Some(15.0)), named / plain);
+        println!("sync::Mutex against std's: {more} ns more, which is {times:.2} times");
+        let [set, add] = [set, add].map(|gauge| meter::against(gauge / counter, Some(2.0)));
+        println!("a gauge against a counter: set {set}, add {add}");
     }
     for name in ["phase!", "function, new names"] {
         if child::is_chosen(&format!("{name}, 16 threads")) {
@@ -129,6 +144,29 @@ fn spans(kind: &str, count: usize, names: &str) {
         "Counter::add" => {
             let counter = probe::counter("Steps");
             (0..count).for_each(|_| counter.add(1));
+        }
+        "function and four phases, new names" => new_names.for_each(|name| {
+            let _function = probe::function(name);
+            let mut pass = probe::phase!("Parse");
+            probe::next_phase!(pass, "Lower");
+            probe::next_phase!(pass, "RegAlloc");
+            probe::next_phase!(pass, "Emit");
+        }),
+        "Gauge::set" => {
+            let gauge = probe::gauge("Depth");
+            (0..count).for_each(|at| gauge.set(at % 64));
+        }
+        "Gauge::add" => {
+            let gauge = probe::gauge("Depth");
+            (0..count).for_each(|at| gauge.add(if at & 64 == 0 { 1 } else { -1 }));
+        }
+        "std's Mutex" => {
+            let mutex = std::sync::Mutex::new(0);
+            (0..count).for_each(|_| *black_box(&mutex).lock().unwrap() += 1);
+        }
+        "sync::Mutex" => {
+            let mutex = probe::sync::Mutex::new("Table", 0);
+            (0..count).for_each(|_| *black_box(&mutex).lock().unwrap() += 1);
         }
         other => panic!("no case is named {other}"),
     }

@@ -21,6 +21,13 @@ impl Host {
         self.child.id()
     }
 
+    /// The memory that it has written to, in KiB. Only Linux says.
+    pub fn anonymous_kib(&self) -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.pid())).unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).unwrap();
+        line.split_whitespace().next().unwrap().parse().unwrap()
+    }
+
     /// Reads up to the first line that contains `text`, and gives that line.
     #[track_caller]
     pub fn wait_for_line(&mut self, text: &str) -> String {

@@ -9,6 +9,7 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+use phasetop_peers::FUNCTIONS_FLAG;
 use phasetop_peers::meter::child::{Case, Viewer};
 use phasetop_peers::meter::{self, Cpu};
 
@@ -30,13 +31,22 @@ const ROWS: [(&str, &str, Viewer); 8] = [
 
 fn main() {
     build_programs();
+    compare("A function with a new name and four phases", &ROWS[..4], Some(FUNCTIONS_FLAG));
+    compare("An empty span", &ROWS, None);
+}
+
+fn compare(title: &str, rows: &[(&str, &str, Viewer)], flag: Option<&str>) {
+    if !meter::child::is_chosen(title) {
+        return;
+    }
     // Taking turns, all rows meet the same quiet and noisy spells of the machine.
-    let round = |_| (meter::floor(), ROWS.map(|(_, program, viewer)| run(program, viewer)));
-    let (floors, all): (Vec<f64>, Vec<_>) = (0..ROUNDS).map(round).unzip();
+    let run_all = || rows.iter().map(|&(_, program, viewer)| run(program, flag, viewer)).collect();
+    let round = |_| (meter::floor(), run_all());
+    let (floors, all): (Vec<f64>, Vec<Vec<_>>) = (0..ROUNDS).map(round).unzip();
     let floor = floors.into_iter().fold(f64::NAN, f64::min);
-    println!("the floor, two raw clock reads: {floor:.1} ns");
+    println!("{title}. The floor, two raw clock reads: {floor:.1} ns");
     println!("{:24} {:>18} {:>18} {:>12}", "", "calling thread", "process CPU", "peak RSS");
-    for (row, (name, ..)) in ROWS.into_iter().enumerate() {
+    for (row, (name, ..)) in rows.iter().enumerate() {
         let rounds: Vec<[f64; 3]> = all.iter().map(|round| round[row]).collect();
         let cpu = Cpu::best(rounds.iter().map(|&[thread, process, _]| Cpu { thread, process }));
         let rss = rounds.iter().map(|&[_, _, rss]| rss).fold(f64::NAN, f64::min);
@@ -53,10 +63,10 @@ fn build_programs() {
     assert!(cargo.status().unwrap().success(), "the profilers' programs did not build");
 }
 
-fn run(program: &str, viewer: Viewer) -> [f64; 3] {
+fn run(program: &str, flag: Option<&str>, viewer: Viewer) -> [f64; 3] {
     let deps = std::env::current_exe().unwrap().parent().unwrap().to_owned();
     let mut command = Command::new(deps.with_file_name("examples").join(program));
-    command.env("HOTPATH_METRICS_SERVER_OFF", "1");
+    command.args(flag).env("HOTPATH_METRICS_SERVER_OFF", "1");
     if program != TRACY {
         return Case::start(&mut command, viewer).figures();
     }

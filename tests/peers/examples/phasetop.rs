@@ -1,9 +1,19 @@
-//! Empty spans in phasetop.
+//! Empty spans in phasetop, or functions with four phases.
 
-use phasetop_peers::{SPANS, measure};
+use phasetop_peers::{SPANS, measure, measure_functions, wants_functions};
+use phasetop_probe as probe;
 
 fn main() {
-    let _probe = phasetop_probe::init();
-    assert!(phasetop_probe::is_enabled());
-    measure(|| (0..SPANS).for_each(|_| drop(phasetop_probe::phase!("Empty"))));
+    let _probe = probe::init();
+    assert!(probe::is_enabled());
+    if wants_functions() {
+        return measure_functions(|name| {
+            let _function = probe::function(name);
+            let mut pass = probe::phase!("Parse");
+            probe::next_phase!(pass, "Lower");
+            probe::next_phase!(pass, "RegAlloc");
+            probe::next_phase!(pass, "Emit");
+        });
+    }
+    measure(|| (0..SPANS).for_each(|_| drop(probe::phase!("Empty"))));
 }

@@ -41,13 +41,6 @@ fn twenty_thousand_short_threads_are_counted_exactly() {
     assert!(number(&report["rss_peak_bytes"]) < 64 << 20, "{}", report["rss_peak_bytes"]);
 }
 
-/// The memory that a host has written to, in KiB.
-fn anonymous_kib(host: &Host) -> u64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", host.pid())).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).unwrap();
-    line.split_whitespace().next().unwrap().parse().unwrap()
-}
-
 #[test]
 fn a_thread_that_opens_few_spans_costs_at_most_32_kib() {
     let sandbox = Sandbox::default();
@@ -57,7 +50,7 @@ fn a_thread_that_opens_few_spans_costs_at_most_32_kib() {
             let report = sandbox.report_when(&host, |report| count_of(report, "Sleep") == 2000);
             assert_eq!(report["workers"][0]["name"], "a-sleeper-with-a-long-name");
         }
-        anonymous_kib(&host)
+        host.anonymous_kib()
     });
     assert!(with - without <= 32 * 2000, "{} KiB for each", (with - without) / 2000);
 }

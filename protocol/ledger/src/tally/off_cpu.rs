@@ -25,7 +25,9 @@ pub struct OffCpu {
     delay: Nanos,
     /// Since the latest tick, the time off the CPU in which the thread may have slept.
     unsure: Nanos,
-    /// The share of such time that was runnable in the tick before.
+    /// What ticks have taken for blocked since the thread last counted its sleeps.
+    blocked_at_ticks: Nanos,
+    /// The share of unsure time that was runnable in the tick before.
     runnable_share: f64,
 }
 
@@ -39,6 +41,7 @@ impl OffCpu {
             delay_before: None,
             delay: Nanos::ZERO,
             unsure: Nanos::ZERO,
+            blocked_at_ticks: Nanos::ZERO,
             runnable_share: 0.0,
         }
     }
@@ -67,7 +70,10 @@ impl OffCpu {
                 tally,
             );
         };
+        let blocked_at_ticks = std::mem::take(&mut self.blocked_at_ticks);
         if self.sleeps.replace(sleeps) == Some(sleeps) {
+            // That was runnable too. The scheduler's count of it must not go to a later sleep.
+            self.runnable += blocked_at_ticks;
             self.charge(off, off, tally);
         } else {
             self.unsure += off;
@@ -95,7 +101,9 @@ impl OffCpu {
             // The scheduler does not count what a hypervisor takes, which is runnable time too.
             self.runnable = self.runnable.min(self.delay);
         }
-        self.charge(off, off.min(self.delay - self.runnable), tally);
+        let runnable = off.min(self.delay - self.runnable);
+        self.blocked_at_ticks += off - runnable;
+        self.charge(off, runnable, tally);
         self.runnable_share = (self.delay - self.runnable).share_of(unsure).min(1.0);
     }
 

@@ -21,7 +21,7 @@ const NAME_BYTES: usize = 40;
 const CASES: [(&str, Viewer, Option<f64>, Option<f64>); 21] = [
     ("phase!", Viewer::None, Some(1.1), Some(1.5)),
     ("phase!", Viewer::Reading, Some(1.1), Some(1.5)),
-    ("phase!, nested", Viewer::None, Some(1.1 * 1.15), Some(1.5 * 1.15)),
+    ("phase!, nested", Viewer::None, Some(1.265), Some(1.725)),
     ("next_phase!", Viewer::None, Some(1.0), None),
     ("next_phase!", Viewer::Reading, Some(1.0), None),
     ("phase_named", Viewer::None, None, None),

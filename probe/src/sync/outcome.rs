@@ -31,7 +31,11 @@ pub fn acquire<'a, G, W>(
         Err(TryLockError::Poisoned(poisoned)) => Err(poisoned),
         Err(TryLockError::WouldBlock) => watched.wait(block),
     };
-    map(result, |guard| wrap(watched.hold(), guard))
+    map(
+        result,
+        #[inline(always)]
+        |guard| wrap(watched.hold(), guard),
+    )
 }
 
 /// Takes a lock if that needs no waiting.

@@ -98,6 +98,9 @@ impl FunctionTimes {
     pub fn add_path(&mut self, path: PathId, cost: Cost) {
         if self.paths.len() < FUNCTION_PATHS && self.paths.last().is_none_or(|last| last.0 < path) {
             self.paths.push((path, cost));
+        } else if let Some(first) = self.paths.first_mut().filter(|first| first.0 == path) {
+            // A function's own time, between its phases, is in the outermost of its paths.
+            first.1 += cost;
         } else {
             *self.cost_in(path) += cost;
         }

@@ -63,6 +63,9 @@ pub struct Reader {
     latest_cpu: Option<Nanos>,
     /// The thread's name, if the worker goes by it, and when to read it again.
     thread_name: Option<(sys::ThreadName, Nanos)>,
+    /// A name that the hub has yet to be told. That is left to the next fold, which is mostly the
+    /// collector's: the hub's code would touch many pages of each new thread's stack.
+    new_name: Option<String>,
     /// The time of the latest fold that found a record, until the caches have been given up.
     last_active: Option<Nanos>,
     history: History,
@@ -80,7 +83,7 @@ impl Reader {
             Naming::AsBefore => (String::new(), None),
         };
         let (start, cpu) = (Anchor::now(), sys::ThreadCpu::of_this_thread());
-        let reader = Box::new(Self {
+        Box::new(Self {
             decoder: RecordDecoder::new(worker, start),
             buffer,
             started: start.time,
@@ -88,11 +91,10 @@ impl Reader {
             latest_cpu: None,
             cpu,
             thread_name,
+            new_name: Some(name::bounded(&name).into_owned()),
             last_active: None,
             history: History::default(),
-        });
-        reader.announce(&name);
-        reader
+        })
     }
 
     pub fn tally(&mut self) -> &mut Tally {
@@ -117,14 +119,22 @@ impl Reader {
     }
 
     /// An empty name leaves the worker with the name that it has.
-    fn announce(&self, name: &str) {
-        let (id, started) = (self.decoder.tally.worker(), self.started);
-        let name = name::bounded(name).into_owned();
-        HubSink.send(Message::Worker(WorkerName { id, name, pid: None, started }));
+    fn announce(&mut self, name: &str) {
+        if !name.is_empty() {
+            self.new_name = Some(name::bounded(name).into_owned());
+        }
+    }
+
+    fn send_new_name(&mut self) {
+        if let Some(name) = self.new_name.take_if(|_| headroom::check_again()) {
+            let (id, started) = (self.decoder.tally.worker(), self.started);
+            HubSink.send(Message::Worker(WorkerName { id, name, pid: None, started }));
+        }
     }
 
     /// Folds what has been published. Gives false if it had to stop for lack of memory.
     pub fn fold(&mut self, ring: &Ring) -> bool {
+        self.send_new_name();
         let unread = ring.unread();
         if unread.is_empty() {
             return true;

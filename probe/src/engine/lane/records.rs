@@ -68,6 +68,8 @@ impl RecordDecoder {
                 kind::PUSH_LITERAL | kind::PUSH_NAMED | kind::PUSH_WAIT | kind::NEXT_LITERAL => {
                     if kind == kind::NEXT_LITERAL {
                         self.tally.pop_phase(time, popped, sink);
+                    }
+                    if matches!(kind, kind::PUSH_LITERAL | kind::NEXT_LITERAL) {
                         // A sequence of passes with nothing inside them.
                         while let Some((next, offset)) = read_next(ring, &mut at, end, tag) {
                             let until = converter.convert(ticks(offset));

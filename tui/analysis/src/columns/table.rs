@@ -158,7 +158,12 @@ pub fn of_measure(measure: Measure) -> Column {
     Column {
         best: measure.quality(),
         sorting: sorting(name, name, "The column of this name, where the run has it"),
-        on_screen: &[(Functions, 6), (Phases, 6)],
+        // Without its waits beside it, a function's place in the ranking would make no sense.
+        on_screen: match measure {
+            Measure::Wait => &[(Functions, 2), (Phases, 1)],
+            Measure::Blame => &[(Functions, 3), (Phases, 6)],
+            _ => &[(Functions, 6), (Phases, 6)],
+        },
         in_text: BOTH,
         in_json: BOTH,
         ..Column::new(key, name, measure.unit(), Source::Measure(measure))

@@ -53,7 +53,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for TrackingAllocator<A> {
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        // First, because another thread may be given the address at once.
+        // The free is noted first, because another thread may be given the same address at once.
         heap::freed(block.addr());
         // SAFETY: the caller keeps the same contract.
         unsafe { self.0.dealloc(block, layout) }

@@ -17,7 +17,8 @@ pub struct Text {
 }
 
 impl Text {
-    /// The arguments must keep the crate's rule for as long as this lives.
+    /// The pointer must be null or point to valid text, as the crate's documentation says, for as
+    /// long as this lives.
     pub unsafe fn new(start: *const c_char, length: Option<usize>) -> Self {
         Self { start, length }
     }

@@ -16,7 +16,8 @@ pub fn time(signature: &Signature, body: &mut Block, options: &Options) {
     } else if let Some(future) = returned_future(body) {
         *future = Expr::Verbatim(timed_future(future.to_token_stream(), signature, options));
     } else {
-        // After leading items, or clippy would find them misplaced.
+        // The guard goes after any items at the start of the body, or clippy would warn of items
+        // after statements.
         let items = body.stmts.iter().take_while(|stmt| matches!(stmt, Stmt::Item(_))).count();
         body.stmts.insert(items, guard(signature, options));
     }

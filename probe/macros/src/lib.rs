@@ -15,7 +15,8 @@ pub fn timed(
     item: proc_macro::TokenStream,
 ) -> proc_macro::TokenStream {
     let item = TokenStream::from(item);
-    // The item stays beside an error, so that its users do not fail too.
+    // After an error the item is still emitted, so that the code which uses it gives no further
+    // errors.
     let with_item =
         |error: Error| TokenStream::from_iter([error.into_compile_error(), item.clone()]);
     expand(options.into(), item.clone()).unwrap_or_else(with_item).into()
@@ -23,7 +24,7 @@ pub fn timed(
 
 fn expand(options: TokenStream, tokens: TokenStream) -> Result<TokenStream> {
     let options = Options::parse(options)?;
-    // The compiler has the better words for an item that does not parse.
+    // An item that does not parse is left to the compiler, whose error message is better.
     let Some(mut item) = syn::parse2(tokens.clone()).ok().filter(|_| !options.is_skipped) else {
         return Ok(tokens);
     };

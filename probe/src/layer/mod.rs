@@ -60,7 +60,7 @@ impl Default for TracingLayer {
     }
 }
 
-/// Kept with each of `tracing`'s spans. Once it has a function, that stays.
+/// What the layer keeps with each of `tracing`'s spans. Its function is set at most once.
 struct Timers {
     phase: Resumable,
     function: Option<Resumable>,

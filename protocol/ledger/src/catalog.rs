@@ -15,7 +15,8 @@ struct Path {
     depth: usize,
 }
 
-/// Lookups take only ids that this catalog holds.
+/// The names of one stream's phases, paths and counters. A lookup must be given an id that the
+/// catalog holds.
 #[derive(Clone, Debug)]
 pub struct Catalog {
     phases: Vec<(String, Site)>,
@@ -105,7 +106,8 @@ fn past_cap(has_warned: &mut bool, cap: usize, kind: &str) -> Option<Message> {
     (!std::mem::replace(has_warned, true)).then(|| Message::warning(text()))
 }
 
-/// A phase opened in several places goes by the first, whichever ran first.
+/// A phase that is opened in several places keeps the site with the lowest line and column, so that
+/// the choice does not depend on which of them ran first.
 fn is_earlier(new: Site, old: Site) -> bool {
     new != Site::default() && (old == Site::default() || new < old)
 }
@@ -141,7 +143,7 @@ impl Catalog {
         self.counters.get(counter.id.index()) == Some(&counter.name)
     }
 
-    /// The messages that teach all of this catalog.
+    /// The messages from which a reader can rebuild this catalog.
     pub fn messages(&self) -> impl Iterator<Item = Message> {
         let phases = self.phases().skip(1).map(|id| {
             Message::Phase(PhaseName { id, name: self.phase_name(id).into(), site: self.site(id) })

@@ -1,4 +1,5 @@
-//! Every cap, in one place. `docs/probe.md` states them for users.
+//! The caps on what a stream may name and a ledger keeps. `docs/probe.md` and `docs/waits.md` state
+//! them for users.
 
 /// The longest name, in bytes. See [`crate::name`] for what happens to longer ones.
 pub const NAME_BYTES: usize = 1024;

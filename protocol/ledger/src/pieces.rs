@@ -1,8 +1,8 @@
-//! Keeps messages small.
+//! Splits long lists of rows over several messages, so that no frame grows past its limit.
 
 use crate::limits::MESSAGE_ROWS;
 
-/// Splits rows into as many messages' worth as they need.
+/// Calls `send` with up to [`MESSAGE_ROWS`] rows at a time, and not at all if there are none.
 pub fn in_pieces<T>(rows: impl IntoIterator<Item = T>, mut send: impl FnMut(Vec<T>)) {
     let mut rows = rows.into_iter().peekable();
     while rows.peek().is_some() {

@@ -10,7 +10,7 @@ use super::raw::{self, HEADER_BYTES, PREFIX_BYTES, split_frame};
 
 /// The most that a pack holds. A longer frame is left as it is.
 const MOST_BYTES: usize = 64 << 10;
-/// Less than this would not shrink.
+/// Fewer bytes than this are not worth compressing.
 const FEWEST_BYTES: usize = 64;
 
 /// Takes a stream from its first byte on, in pieces of any size.
@@ -42,7 +42,7 @@ impl Packer {
         Self { keeps_header: false, ..Self::default() }
     }
 
-    /// Gives what stands for every whole frame so far.
+    /// Takes more of the stream, and gives the bytes to write for the frames that are now whole.
     pub fn pack(&mut self, bytes: &[u8]) -> Vec<u8> {
         let (header, frames) = bytes.split_at(self.header_left.min(bytes.len()));
         self.header_left -= header.len();

@@ -1,6 +1,7 @@
 //! The header of a stream, and the length and kind of each frame.
 
-/// The first bytes of every stream. As in PNG's, the odd ones show up a transfer in text mode.
+/// The first bytes of every stream. As in PNG's signature, the bytes that are not letters reveal a
+/// file that was damaged by a transfer in text mode.
 pub const MAGIC: [u8; 12] = *b"\x89PHASETOP\r\n\x1a";
 /// Goes up only when an older reader could not make sense of the stream.
 pub const VERSION: u32 = 1;

@@ -105,7 +105,8 @@ fn with_name<T>(path: &Path, open: impl FnOnce(Name<'_>) -> io::Result<T>) -> io
     open(path.to_fs_name::<GenericFilePath>()?)
 }
 
-/// Whether the other end is run by this user, or by root, from whom nothing can be kept.
+/// Whether the other end is run by this user, or by root, who could read the process's memory
+/// anyway.
 pub fn is_trusted(stream: &Stream) -> bool {
     peer_user(stream).is_some_and(|peer| peer == user() || peer == 0)
 }

@@ -1,4 +1,4 @@
-//! Which new functions a full table gives a row, and its memory of those that have none.
+//! Decides which new functions get a row in a full table, and remembers the names that have none.
 
 use crate::{Nanos, Random};
 
@@ -30,11 +30,13 @@ impl Admission {
     }
 }
 
-/// A Bloom filter of names' hashes. It errs only toward "may hold".
+/// A Bloom filter of names' hashes. It may claim to hold a name that it does not, but never misses
+/// one.
 #[derive(Clone, Debug, Default)]
 pub(super) struct NameFilter {
     words: Vec<u64>,
-    /// Not in `words` yet. Set together, their misses of the cache overlap.
+    /// Hashes that are not in `words` yet. They are set in a batch, so that their cache misses
+    /// overlap.
     pending: Vec<u64>,
 }
 

@@ -2,7 +2,7 @@
 
 use crate::Nanos;
 
-/// Use is measured over one to two of these.
+/// Recent CPU use is measured over a time that is between one and two of these windows long.
 const WINDOW: Nanos = Nanos::from_millis(500);
 
 #[derive(Clone, Copy, Debug)]

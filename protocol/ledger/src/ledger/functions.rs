@@ -11,7 +11,8 @@ use crate::limits::{FUNCTION_PATHS, FUNCTION_WORKERS, Retention};
 use crate::totals::{Cost, FunctionChange, FunctionTotal, RssSeen};
 use crate::{CounterId, Nanos, PathId};
 
-/// How often changes have gone missing, plus one.
+/// Starts at 1, and goes up each time that changes to unknown functions have been left out. Any row
+/// from an earlier generation may then be short.
 type Generation = u64;
 
 #[derive(Clone, Debug, Default)]
@@ -51,7 +52,7 @@ fn check_of(hash: u64) -> u32 {
 
 #[derive(Clone, Debug)]
 pub struct FunctionTable {
-    /// Those past `len` are spare, so that a flood of names need not allocate.
+    /// The rows past `len` are unused. Their buffers are kept, so that new names need not allocate.
     rows: Vec<FunctionRow>,
     len: usize,
     by_name: HashTable<Key>,
@@ -64,7 +65,7 @@ pub struct FunctionTable {
     evicted: NameFilter,
     admission: Admission,
     pinned: Vec<String>,
-    /// The rows with time that waits for the next sample of RSS.
+    /// The rows that are owed a share of the rise in RSS, which the next sample will tell.
     waiting: Vec<u32>,
     /// A row's breakdown has passed its cap.
     pub(super) merged_paths: bool,
@@ -128,7 +129,7 @@ impl FunctionTable {
         self.generation += 1;
     }
 
-    /// Whether the function has surely had no change yet.
+    /// True only if no change to this function has been seen, not even one that was later evicted.
     pub fn is_new(&mut self, name: &str) -> bool {
         let hash = self.hasher.hash_one(name);
         self.find(hash, name).is_none() && self.was_never_lost(hash)
@@ -180,7 +181,8 @@ impl FunctionTable {
         self.bytes
     }
 
-    /// Takes someone else's sums for a function, unless those here are known to be more complete.
+    /// Replaces a function's sums with those from another ledger, such as the probe's, unless the
+    /// sums here are known to be more complete.
     pub(super) fn replace(&mut self, total: FunctionTotal, is_exact: bool) {
         let hash = self.hasher.hash_one(&*total.name);
         let index =

@@ -1,6 +1,7 @@
 //! What one stream has said so far, in bounded memory.
 //!
-//! A probe keeps a ledger to greet late viewers with. A viewer keeps one for each process.
+//! A probe keeps a ledger so that it can send a snapshot to a viewer that attaches late. A viewer
+//! keeps one for each process.
 
 mod admission;
 mod cpu;

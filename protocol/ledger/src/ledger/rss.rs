@@ -4,7 +4,7 @@ use crate::message::{RssPoint, Sample};
 use crate::totals::RssSeen;
 use crate::{Bytes, Nanos};
 
-/// From one sample to the next.
+/// What RSS did from one sample to the next.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct RssInterval {
     end: Nanos,
@@ -35,7 +35,8 @@ impl RssMeter {
     }
 }
 
-/// How much of an interval has been claimed, so that several workers cannot claim a rise twice.
+/// How much of an interval one row has been credited with. Several workers may run the same path or
+/// function at once, and together they must not get more than the whole rise.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Credit {
     interval_end: Nanos,
@@ -84,7 +85,7 @@ impl Credit {
     }
 }
 
-/// The whole run, in buckets that double in width as it grows. Each keeps its maximum.
+/// The history of RSS, in buckets that double in width as the run grows. Each keeps its maximum.
 #[derive(Clone, Debug)]
 pub struct RssHistory {
     points: Vec<RssPoint>,

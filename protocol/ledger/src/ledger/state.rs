@@ -46,7 +46,7 @@ pub struct Ledger {
     /// Which source it is from, where several are shown together.
     pub source: Option<String>,
     pub capabilities: Capabilities,
-    /// Every id elsewhere in the ledger is in here.
+    /// The names behind the ids that the rest of the ledger uses.
     pub names: Catalog,
     /// The latest moment that the stream has reached.
     pub now: Nanos,
@@ -76,7 +76,7 @@ pub struct Ledger {
     pub warnings: BTreeMap<String, u64>,
     paths: Vec<PathTotal>,
     phase_rss: Vec<RssMeter>,
-    /// The paths with time that waits for the next sample of RSS.
+    /// The paths that are owed a share of the rise in RSS, which the next sample will tell.
     waiting_paths: Vec<PathId>,
     /// What the histograms of all paths take.
     pub(super) histogram_bytes: usize,
@@ -307,7 +307,8 @@ impl Ledger {
                 self.require_paths(contexts.iter().map(|context| context.path))?;
                 self.heap.extend(contexts.into_iter().map(|context| (context.path, context)));
             }
-            // Dealt with in `apply`, or meant for someone else.
+            // These were handled in `apply`, or are about the run or a request and not about this
+            // stream.
             Message::Phase(_) | Message::Path(_) | Message::Counter(_) | Message::Snapshot(()) => {}
             Message::SpanQuestion(_) | Message::SpanAnswer(_) => {}
             Message::Sampling(_) | Message::Profile(_) | Message::ThreadStacks(_) => {}
@@ -386,7 +387,8 @@ impl Ledger {
         Ok(())
     }
 
-    /// Once each, since the ledger that sent a snapshot may have warned of the same.
+    /// Warns of the caps that have been reached. Each warning is given only once, since a snapshot
+    /// may have brought the same one from the sender's ledger.
     fn warn_of_caps(&mut self) {
         let of_paths = std::mem::take(&mut self.functions.merged_paths).then(|| {
             format!("a function ran in more than {FUNCTION_PATHS} paths: the rest are its (other)")

@@ -86,7 +86,7 @@ impl SliceDraft {
         vec![Slice { start, length: work.length, busy: work.busy, path, in_path, function }]
     }
 
-    /// A slice of what was open at its middle, if anything was.
+    /// The slice from `start` to `end`, named after what was open at its midpoint, if anything was.
     fn slice_from_spans(&self, start: Nanos, end: Nanos, stacks: &Stacks) -> Option<Slice> {
         let length = end - start;
         let middle = start + Nanos(length.0 / 2);
@@ -112,7 +112,7 @@ fn open_at<T>(stack: &[(T, Nanos)], moment: Nanos) -> Option<&T> {
     stack.iter().rev().find(|(_, start)| *start <= moment).map(|(subject, _)| subject)
 }
 
-/// Appends a slice, or lengthens the last one if this merely goes on with it.
+/// Appends a slice, or lengthens the last one if the new slice continues the same work.
 pub(super) fn push(slices: &mut Vec<Slice>, slice: Slice) {
     let is_pure = |slice: &Slice| slice.in_path == slice.length;
     match slices.last_mut() {

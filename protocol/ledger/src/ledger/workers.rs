@@ -40,7 +40,7 @@ pub(super) struct Workers {
     ended: VecDeque<WorkerId>,
     /// Entries in all `paths` and `counts`, besides those of `(other)`.
     cells: usize,
-    /// A sum has gone to `(other)` for want of a cell.
+    /// A sum has gone to the worker `(other)`, because the cap on `cells` had been reached.
     pub lacked_cells: bool,
     /// A count has gone to the path `(other)`, because the worker `(other)` had no cell left either.
     pub merged_counts: bool,
@@ -83,7 +83,8 @@ impl Workers {
         }
     }
 
-    /// The worker that is to hold a sum: its own, unless that takes a cell too many.
+    /// The worker under which a sum is kept. That is `id`, or `(other)` if the sum needs a new cell
+    /// and the cap on cells has been reached.
     fn holder(&mut self, id: WorkerId, has_cell: bool) -> Result<&mut Worker, Inconsistent> {
         if !has_cell && id != WorkerId::OTHER {
             if self.cells >= self.retention.worker_cells {

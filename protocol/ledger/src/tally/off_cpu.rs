@@ -7,7 +7,8 @@
 use super::worker::Tally;
 use crate::{Measure, Nanos};
 
-/// Two clocks cannot be read at one moment. Less time than this waits for the next reading.
+/// The two clocks cannot be read at the same moment, so a smaller difference between them may be
+/// noise. It is left for the next reading.
 const LEAST: Nanos = Nanos(2000);
 
 #[derive(Debug)]
@@ -63,7 +64,8 @@ impl OffCpu {
     ) {
         let off = self.uncharged(time, cpu);
         let Some(sleeps) = sleeps else {
-            // Where the system counts them, what the thread took for nothing waits for a later count.
+            // On a system that counts sleeps, a reading with no count means that the thread found
+            // too little time off the CPU to ask. That time is charged with the next count.
             return self.charge(
                 if self.sleeps.is_none() { off } else { Nanos::ZERO },
                 Nanos::ZERO,

@@ -4,7 +4,7 @@
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tag(pub u32);
 
-/// Whether a push counts.
+/// Whether a push begins a new span, and so adds one to the count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Entry {
     Begin,

@@ -9,7 +9,7 @@ use crate::limits::STACK_DEPTH;
 
 /// A search may always go this deep.
 const FREE_STEPS: usize = 32;
-/// For the searches of one stack, from one flush to the next.
+/// The budget of steps that the deeper searches of one stack share, from one flush to the next.
 const STEPS: usize = 4 * STACK_DEPTH;
 
 #[derive(Debug, Default)]

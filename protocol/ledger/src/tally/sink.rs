@@ -11,7 +11,8 @@ pub trait Sink {
 
     fn send(&mut self, message: Message);
 
-    /// Takes changes on loan, so that a flood of functions need not allocate.
+    /// Sends changes to functions. They are only borrowed, so that the tally can reuse their
+    /// buffers.
     fn functions<'a>(&mut self, changes: impl Iterator<Item = &'a mut FunctionChange>) {
         changes.for_each(|change| self.send(Message::Function(change.clone())));
     }

@@ -83,8 +83,8 @@ impl Tally {
         self.functions.depth()
     }
 
-    /// The function that was the innermost when so many were open. If there was none, or if it has
-    /// ended, it is the innermost one now.
+    /// The function at this depth of the stack, counting the outermost as 1. If the depth is 0, or
+    /// the stack is no longer so deep, it is the innermost function.
     pub fn function_at(&self, depth: usize) -> Option<&str> {
         self.functions.name_at(depth)
     }

@@ -199,7 +199,8 @@ impl Phases {
         self.detours.push(detour);
     }
 
-    /// Shows `closed` the path and start of each span that the detour had opened.
+    /// Ends the innermost detour, and calls `closed` with the path and start of each span that it
+    /// had opened.
     pub fn end_detour(
         &mut self,
         time: Nanos,

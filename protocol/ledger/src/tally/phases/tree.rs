@@ -42,11 +42,11 @@ pub struct Tree {
     open_spans: Vec<u32>,
     phase_slots: HashMap<PhaseId, u32>,
     children: HashMap<(NodeIndex, PhaseId), NodeIndex>,
-    /// A node that stands for merged paths has many parents. Those after the first are cached
-    /// here, and take no part in the guesses.
+    /// A node that stands for merged paths has many parents. Those after the first are cached here,
+    /// and are not used to predict which child is entered next.
     adopted: HashMap<(NodeIndex, PhaseId), NodeIndex>,
     by_path: HashMap<PathId, NodeIndex>,
-    /// The nodes whose flag of that name is set.
+    /// The nodes that have a pending cost, and those with changes since the last flush.
     pending: Vec<NodeIndex>,
     changed: Vec<NodeIndex>,
     /// The entries in all nodes' `counts`.
@@ -232,7 +232,7 @@ fn mark_changed(node: &mut Node, index: NodeIndex, changed: &mut Vec<NodeIndex>)
     }
 }
 
-/// Adds `more` of a span whose length is now `length`.
+/// Adds `more` to a path's total, for a span that has lasted `length` so far.
 #[inline]
 pub fn add_time(times: &mut PathTimes, more: Nanos, length: Nanos, is_recursive: bool) {
     times.total += more;

@@ -110,3 +110,29 @@ fn keys_step_through_the_kinds_and_the_groups() {
     terminal.press("q");
     assert_eq!(terminal.wait_for_exit(), 0);
 }
+
+/// A plain report of a large folder takes a shorter way than a recording does.
+#[test]
+fn a_large_folder_has_the_same_totals_in_a_report_and_in_a_recording() {
+    let sandbox = Sandbox::default();
+    fs::create_dir(sandbox.path().join("build")).unwrap();
+    for file in 0..52_u64 {
+        let event = |at: u64| {
+            let (start, length, detail) = (at / 2 * 9000, 8000 - at % 2 * (file * 50 + at), at % 7);
+            format!(
+                r#"{{"ph":"X","name":"InstantiateClass","ts":{start},"dur":{length},"args":{{"detail":"T<{detail}>"}}}},"#
+            )
+        };
+        let events: String = (0..1000).map(event).collect();
+        let trace = format!(r#"{{"beginningOfTime":{},"traceEvents":[{events}]}}"#, file * 99_000);
+        fs::write(sandbox.path().join(format!("build/{file}.json")), trace).unwrap();
+    }
+    sandbox.phasetop(&["record", "-o", "run", "./build"]).expect_status(0);
+    let [direct, recorded] = ["./build", "./run"]
+        .map(|source| sandbox.phasetop(&["report", "--json", source]).expect_status(0).json());
+    assert_eq!(named(&direct["phases"], "InstantiateClass")["count"], 52_000);
+    for list in ["phases", "paths", "functions", "workers", "wall_ns"] {
+        assert_eq!(direct[list], recorded[list], "{list}");
+    }
+    assert_eq!(direct["slowest_spans"][19]["duration_ns"], 8_000_000);
+}

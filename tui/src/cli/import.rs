@@ -16,6 +16,6 @@ pub struct ImportArgs {
 
 impl From<ImportArgs> for import::Options {
     fn from(ImportArgs { function_from, phase_from }: ImportArgs) -> Self {
-        Self { function_from, phase_from }
+        Self { function_from, phase_from, ..Self::default() }
     }
 }

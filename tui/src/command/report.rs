@@ -27,7 +27,10 @@ pub fn report(args: ReportArgs) -> Result<ExitCode> {
     report_on(source, &args.contents.into(), &mut out)
 }
 
-pub fn report_on(source: Source, contents: &Contents, out: &mut dyn Write) -> Result<ExitCode> {
+pub fn report_on(mut source: Source, contents: &Contents, out: &mut dyn Write) -> Result<ExitCode> {
+    if let Source::File(_, options) | Source::StandardInput(options) = &mut source {
+        options.purpose = contents.purpose();
+    }
     let least =
         if contents.selection.verbose_focus.is_empty() { Duration::ZERO } else { VERBOSE_TIME };
     let mut state_now = StateNow::of(&source, least);

@@ -50,7 +50,7 @@ pub fn resolve(args: SourceArgs) -> Result<Resolved> {
         Resolved::One(Source::File(..) | Source::StandardInput(_) | Source::Several { .. })
     );
     ensure!(
-        is_file || options == import::Options::default(),
+        is_file || !options.has_chosen_fields(),
         "--function-from and --phase-from apply only to a trace in a file, a folder or a pipe"
     );
     Ok(resolved)

@@ -56,7 +56,7 @@ pub fn watch(source: Source, view: ViewArgs) -> Result<ExitCode> {
             super::report::report_on(source, &contents(view.selection()), &mut io::stdout())
         }
         Source::File(path, options)
-            if source::is_recording_file(&path) && options == Default::default() =>
+            if source::is_recording_file(&path) && !options.has_chosen_fields() =>
         {
             replay(open_screen(&view)?, &path, &view.selection())
         }

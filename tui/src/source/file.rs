@@ -47,7 +47,7 @@ fn in_background(
 
 fn read_path(name: &str, path: &Path, options: &Options, sender: &Sender) -> Result<()> {
     if is_recording_file(path) {
-        ensure!(*options == Options::default(), ALREADY_NAMED);
+        ensure!(!options.has_chosen_fields(), ALREADY_NAMED);
         // Its program still runs, so this is its state now.
         let ending =
             if recording::is_being_written(path) { Ending::LeaveOpen } else { Ending::Close };
@@ -67,7 +67,7 @@ fn read_pipe(
 ) -> Result<()> {
     let start = first_byte(&mut pipe)?;
     if is_recording(&start) {
-        ensure!(*options == Options::default(), ALREADY_NAMED);
+        ensure!(!options.has_chosen_fields(), ALREADY_NAMED);
         read_recording(Cursor::new(start).chain(pipe), Ending::Close, sender)
     } else {
         import::read_pipe(name, Cursor::new(start).chain(pipe), options, sender)

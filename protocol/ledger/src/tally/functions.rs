@@ -287,7 +287,7 @@ impl Slot {
         let times = &mut self.change.times;
         times.total += time - self.charged;
         times.max = times.max.max(time - start);
-        self.charged = self.charged.max(time);
+        self.charged = time;
         self.is_changed = true;
     }
 }

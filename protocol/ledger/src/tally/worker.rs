@@ -128,20 +128,13 @@ impl Tally {
 
     #[inline]
     pub fn pop_phase(&mut self, time: Nanos, tag: Tag, sink: &mut impl Sink) {
-        self.pop_phase_ending(time, time, tag, sink);
-    }
-
-    /// As [`Self::pop_phase`], for a span that truly ends at `end`, which is what its total goes by.
-    /// An importer uses it to keep overlapping spans nested. The latest flush must not be after `end`.
-    #[inline]
-    pub fn pop_phase_ending(&mut self, time: Nanos, end: Nanos, tag: Tag, sink: &mut impl Sink) {
         self.advance(time);
-        let closed = match self.phases.pop_innermost(end, tag) {
+        let closed = match self.phases.pop_innermost(time, tag) {
             Some(closed) => Some(closed),
-            None => self.phases.pop_irregular((time, end), tag, &mut self.faults, sink),
+            None => self.phases.pop_irregular(time, tag, &mut self.faults, sink),
         };
         if let Some((path, start)) = closed {
-            self.spans.offer(start, end, || Subject::Phase(path));
+            self.spans.offer(start, time, || Subject::Phase(path));
         }
     }
 
@@ -169,16 +162,10 @@ impl Tally {
     }
 
     pub fn pop_function(&mut self, time: Nanos, tag: Tag) {
-        self.pop_function_ending(time, time, tag);
-    }
-
-    /// As [`Self::pop_phase_ending`], for a function.
-    #[inline]
-    pub fn pop_function_ending(&mut self, time: Nanos, end: Nanos, tag: Tag) {
         self.commit(time);
         self.changed = Some(time);
-        if let Some((name, start)) = self.functions.pop(end, tag, &mut self.faults) {
-            self.spans.offer(start, end, || Subject::Function(name.into()));
+        if let Some((name, start)) = self.functions.pop(time, tag, &mut self.faults) {
+            self.spans.offer(start, time, || Subject::Function(name.into()));
         }
     }
 

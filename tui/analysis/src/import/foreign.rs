@@ -23,7 +23,6 @@ const SIGNATURES: &[(&[u8], &str)] = &[
     (b"\x7fELF", PROGRAM),
     (b"\xcf\xfa\xed\xfe", PROGRAM),
     (b"MZ\x90\0", PROGRAM),
-    (b"#!", "a script (to start it, put `--` before it)"),
     (b"PK\x03\x04", "a zip archive (unpack it first)"),
     (b"\x28\xb5\x2f\xfd", "compressed with zstd (unpack it first)"),
     (b"\xfd7zXZ\0", "compressed with xz (unpack it first)"),
@@ -40,6 +39,7 @@ const SIGNATURES: &[(&[u8], &str)] = &[
 /// Text that gives a file away, in any of its lines.
 const TELLTALE_LINES: &[(&str, &str)] = &[
     ("Pass execution timing report", "clang's -ftime-report (compile with -ftime-trace instead)"),
+    ("#!/", "a script (to start it, put `--` before it)"),
     ("<!DOCTYPE html", "an HTML page"),
     ("<html", "an HTML page"),
     ("<?xml", "XML"),

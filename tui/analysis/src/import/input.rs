@@ -141,6 +141,7 @@ impl<'a> Input<'a> {
 }
 
 fn as_line(bytes: &[u8]) -> Option<String> {
-    (!bytes.is_empty())
-        .then(|| String::from_utf8_lossy(bytes).trim_end_matches(['\r', '\n']).into())
+    // The decoder has made the text valid, but the limit on a line may split its last character.
+    let text = str::from_utf8(bytes).or_else(|error| str::from_utf8(&bytes[..error.valid_up_to()]));
+    (!bytes.is_empty()).then(|| text.unwrap_or_default().trim_end_matches(['\r', '\n']).into())
 }

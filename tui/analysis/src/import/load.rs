@@ -57,7 +57,7 @@ impl Load {
 
     /// Says so if the user has chosen fields of events for a format that has none.
     pub fn warn_of_unused_options(&self, format: &str) {
-        if self.options != Options::default() {
+        if self.options.has_chosen_fields() {
             self.warn(format!("--phase-from and --function-from do not apply to {format}"));
         }
     }

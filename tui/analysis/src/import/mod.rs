@@ -29,4 +29,4 @@ mod trace;
 
 pub use demangle::demangled;
 pub use formats::{read_path, read_pipe};
-pub use options::{Field, Options};
+pub use options::{Field, Options, Purpose};

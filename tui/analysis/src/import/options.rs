@@ -1,16 +1,39 @@
-//! The user's choices of how a trace is read.
+//! How a file is to be read, and what for.
 
 use std::fmt;
 use std::str::FromStr;
 
-/// `None` leaves a choice to the rule for the trace's producer.
+use crate::grouping::Grouping;
+
+/// `None` leaves a field to the rule for the trace's producer.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     pub phase_from: Option<Field>,
     pub function_from: Option<Field>,
+    pub purpose: Purpose,
+}
+
+/// What will be asked of the run. Half the time of a large load goes to what a report never shows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Purpose {
+    /// Any moment and any single span may be looked at.
+    #[default]
+    Everything,
+    /// Only the totals at the end and the longest spans, with the functions grouped like this.
+    Summary(Option<Grouping>),
+}
+
+impl Purpose {
+    pub(super) fn may_group_by(self, grouping: Grouping) -> bool {
+        self == Self::Everything || self == Self::Summary(Some(grouping))
+    }
 }
 
 impl Options {
+    pub fn has_chosen_fields(&self) -> bool {
+        self.fields().next().is_some()
+    }
+
     /// The fields that the user has chosen.
     pub(super) fn fields(&self) -> impl Iterator<Item = &Field> {
         self.phase_from.iter().chain(&self.function_from)

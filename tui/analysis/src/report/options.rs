@@ -10,6 +10,7 @@ use crate::baseline::Baseline;
 use crate::build::JobOptions;
 use crate::columns::{ALLOCATED, Sort};
 use crate::grouping::{Grouping, RowKind};
+use crate::import::Purpose;
 use crate::model::{Model, Summary, Thresholds};
 use crate::profile::SamplingOptions;
 use crate::range::TimeRange;
@@ -70,4 +71,14 @@ pub struct Contents {
     pub memory: bool,
     pub check_names: Option<NameRule>,
     pub time_passes: bool,
+}
+
+impl Contents {
+    /// How much of another tool's file this report needs.
+    pub fn purpose(&self) -> Purpose {
+        let Selection { timing_focus, range, .. } = &self.selection;
+        let picks_spans =
+            self.time_passes || self.phase.is_some() || !timing_focus.is_empty() || range.is_some();
+        if picks_spans { Purpose::Everything } else { Purpose::Summary(self.selection.group) }
+    }
 }

@@ -138,12 +138,11 @@ impl Phases {
         Some((node.path, open.start))
     }
 
-    /// Closes a span that is not the innermost. Those inside it stay open, under its parent. It
-    /// leaves the stack at `time`, and its total goes up to `end`.
+    /// Closes a span that is not the innermost. Those inside it stay open, under its parent.
     #[cold]
     pub fn pop_irregular(
         &mut self,
-        (time, end): (Nanos, Nanos),
+        time: Nanos,
         tag: Tag,
         faults: &mut Faults,
         sink: &mut impl Sink,
@@ -158,7 +157,7 @@ impl Phases {
         let tags = self.stack.spans().iter().rev().map(|open| open.tag);
         let inner = self.search.find(tags, tag, faults)?;
         let inner = self.stack.lift(self.depth() - inner, time);
-        let closed = self.pop_innermost(end, tag);
+        let closed = self.pop_innermost(time, tag);
         self.stack.put_back(inner, time, time, sink);
         closed
     }
@@ -213,7 +212,7 @@ impl Phases {
             let span = match self.stack.spans().last().copied().filter(|open| open.tag == tag) {
                 // It is a piece of another worker's span, so its length is no span's duration.
                 Some(open) => Some((self.stack.leave(open, time).path, open.start)),
-                None => self.pop_irregular((time, time), tag, faults, sink),
+                None => self.pop_irregular(time, tag, faults, sink),
             };
             if let Some((path, start)) = span {
                 closed(path, start);

@@ -2,10 +2,11 @@
 
 mod gauges;
 mod jobs;
-mod output;
 mod play;
 mod playback;
 mod rss;
+mod stack;
 mod summaries;
+mod sums;
 
 pub use play::play;

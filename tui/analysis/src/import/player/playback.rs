@@ -1,206 +1,277 @@
-//! Feeds one worker's spans to a tally, as the pushes and pops that would have made them.
+//! Adds up one worker's spans, in the order of time.
 //!
-//! Spans in a file need not nest. If a span outlasts the one that it began in, the tally moves it
-//! to another path for the rest of its time, which leaves a row with time and a count of 0. To keep
-//! each span in one path, the outer span is taken off the stack when the inner one begins or when it
-//! ends, whichever is nearer to the truth, and is still counted with its true length. Self times are
-//! the same either way: they go to the span that began last.
+//! Unlike a probe's, these spans come with their ends, and need not nest. Each keeps its true length
+//! and one path: its parent is the innermost span that covers most of it. Self time goes to the open
+//! span that began last.
 
 use std::iter::Peekable;
 use std::vec::IntoIter;
 
-use phasetop_ledger::limits::STACK_DEPTH;
-use phasetop_ledger::tally::{Entry, Tag, Tally, ThreadState};
-use phasetop_ledger::{Nanos, WorkerId, name};
+use phasetop_ledger::import::{FileTotal, ImportFact};
+use phasetop_ledger::limits::{MESSAGE_ROWS, STACK_DEPTH};
+use phasetop_ledger::message::{self, Spans, Stacks, Subject, Work};
+use phasetop_ledger::tally::Sink;
+use phasetop_ledger::totals::Cost;
+use phasetop_ledger::{Message, Nanos, PathId, WorkerId};
 
-use super::output::Output;
-use crate::import::spans::{Moment, Name, Note, Span, Worker};
+use super::stack::{Open, SpanNumber, Stack};
+use super::sums::Sums;
+use crate::import::spans::{Moment, Name, Note, Notes, Span, Worker};
 
 /// clang's phase for an `#include`, which often ends in the middle of a declaration.
 const HEADER_PHASE: &str = "Source";
-/// How many spans may overlap one without nesting. Each costs time when that one ends.
+/// How many open spans a new one may outlast. Each is stepped over to find its place.
 const MOST_OVERLAPS: usize = 256;
-/// An overlap is slight if the span is at least this many times as long.
-const SLIGHT: Moment = 4;
 
-struct Open {
-    span: Span,
-    tag: Tag,
-    /// When it is taken off the stack. That is its end, unless another span overlaps it.
-    leaves_at: Moment,
-    /// How many spans that began within it are to leave the stack after it.
-    overlaps: usize,
+/// An open span, as the list of what ends next has it.
+struct Ending {
+    end: Nanos,
+    number: SpanNumber,
+    phase: Option<Name>,
+    has_function: bool,
 }
 
-/// One worker, part of the way through its spans.
+/// What a worker has done since its previous turn, besides what is in the sums.
+#[derive(Default)]
+struct Turn {
+    busy: Nanos,
+    functions: Cost,
+    single_spans: Vec<message::Span>,
+    thinned: u64,
+    /// The latest start or end of a span.
+    changed: Option<Nanos>,
+}
+
+/// One worker, part of the way through its spans. Its times are those of the run.
 pub struct Playback {
-    pub tally: Tally,
+    worker: WorkerId,
     spans: Peekable<IntoIter<Span>>,
-    /// The open spans, ordered so that the next to leave is last.
-    open: Vec<Open>,
-    /// The open functions and their ends, innermost last.
-    functions: Vec<(Name, Moment, Tag)>,
     repeats_functions: bool,
-    resolution: Moment,
+    resolution: Nanos,
     /// The run's start, on the spans' clock.
     zero: Moment,
-    latest: Moment,
-    next_tag: u32,
+    /// A span that is shorter than this is only added up, and not sent singly.
+    pub shortest_single: Nanos,
+    /// Its sums so far, if the worker stands for a file of a build folder.
+    pub file: Option<FileTotal>,
+    /// The next to end is last.
+    endings: Vec<Ending>,
+    phases: Stack<PathId>,
+    functions: Stack<Name>,
+    next_number: SpanNumber,
+    /// Self time is in the sums up to this moment.
+    now: Nanos,
+    turn_start: Nanos,
+    turn: Turn,
 }
 
 impl Playback {
     /// `start` is the worker's in the run, and `zero` is the run's on the run's clock.
     pub fn new(id: WorkerId, start: Nanos, worker: Worker, zero: Moment) -> Self {
-        let zero = zero.saturating_sub(worker.shift);
         Self {
-            tally: Tally::new(id, start),
+            worker: id,
             spans: worker.spans.into_iter().peekable(),
-            open: Vec::new(),
-            functions: Vec::new(),
             repeats_functions: worker.repeats_functions,
-            resolution: worker.resolution,
-            zero,
-            latest: zero.saturating_add_unsigned(start.0),
-            next_tag: 0,
+            resolution: Nanos(worker.resolution.unsigned_abs()),
+            zero: zero.saturating_sub(worker.shift),
+            shortest_single: Nanos::ZERO,
+            file: None,
+            endings: Vec::new(),
+            phases: Stack::new(),
+            functions: Stack::new(),
+            next_number: 0,
+            now: start,
+            turn_start: start,
+            turn: Turn::default(),
         }
     }
 
-    /// Plays up to `until` and flushes. Says whether there is more to come.
-    pub fn advance(&mut self, until: Nanos, output: &mut Output<'_>) -> bool {
-        let mut limit = self.zero.saturating_add_unsigned(until.0);
+    /// Plays up to `until`, and sends the changes. Says whether there is more to come.
+    pub fn advance(&mut self, until: Nanos, sums: &mut Sums<'_>, notes: &mut Notes) -> bool {
+        let limit = self.zero.saturating_add_unsigned(until.0);
         while let Some(span) = self.spans.next_if(|span| span.start <= limit) {
-            self.begin(span, output);
+            self.begin(span, sums, notes);
         }
-        // A flush counts open spans up to its moment, so it must not come after the true end of a
-        // span that is kept on the stack beyond it. It is put off until that span has left.
-        while let Some(kept) =
-            self.open.iter().find(|open| open.span.end < limit && limit < open.leaves_at)
+        self.end_up_to(until, sums);
+        let has_ended = self.endings.is_empty() && self.spans.peek().is_none();
+        if !has_ended {
+            self.charge_until(until, sums);
+        }
+        for open in &mut self.phases.spans {
+            count_phase(open, until, sums);
+        }
+        for open in &mut self.functions.spans {
+            count_function(open, until, sums);
+        }
+        self.end_turn(has_ended, sums);
+        !has_ended
+    }
+
+    /// Gives a cost to the innermost phase and function.
+    #[inline]
+    fn charge(&mut self, cost: Cost, sums: &mut Sums<'_>) {
+        let path = self.phases.innermost().unwrap_or(PathId::ROOT);
+        sums.path(path).cost += cost;
+        self.turn.busy += cost.self_time;
+        if let Some(function) = self.functions.innermost() {
+            let times = sums.function(function);
+            times.add_path(path, cost);
+            times.cost.self_time += cost.self_time;
+            self.turn.functions.self_time += cost.self_time;
+        }
+    }
+
+    #[inline]
+    fn charge_until(&mut self, time: Nanos, sums: &mut Sums<'_>) {
+        if time > self.now && !self.endings.is_empty() {
+            self.charge(Cost { self_time: time - self.now, ..Cost::default() }, sums);
+        }
+        self.now = self.now.max(time);
+    }
+
+    fn begin(&mut self, span: Span, sums: &mut Sums<'_>, notes: &mut Notes) {
+        let [start, end] = [span.start, span.end].map(|moment| Nanos(moment.abs_diff(self.zero)));
+        self.end_up_to(start, sums);
+        let end = if span.phase.is_some() { self.trim_rounding(start, end, sums) } else { end };
+        let outlasted = self.endings.iter().rev().take_while(|open| open.end < end);
+        let overlaps = outlasted.clone().take(MOST_OVERLAPS + 1).count();
+        if overlaps > MOST_OVERLAPS || self.endings.len() >= STACK_DEPTH {
+            return notes.add(Note::Tangled);
+        }
+        // A function on its own need not nest among the phases.
+        let should_nest =
+            |phase: Option<Name>| phase.is_some_and(|name| sums.names.text(name) != HEADER_PHASE);
+        if overlaps > 0
+            && should_nest(span.phase)
+            && outlasted.clone().any(|open| should_nest(open.phase))
         {
-            limit = kept.leaves_at;
-            while let Some(span) = self.spans.next_if(|span| span.start <= limit) {
-                self.begin(span, output);
+            notes.add(Note::Overlap);
+        }
+        self.charge_until(start, sums);
+        let number = self.next_number;
+        (self.next_number, self.turn.changed) = (number.wrapping_add(1), Some(start));
+
+        let outer =
+            self.functions.spans.last().filter(|outer| self.repeats_functions && outer.end >= end);
+        let function = span.function.filter(|&own| outer.is_none_or(|outer| outer.subject != own));
+        if let Some(function) = function {
+            self.functions.push(number, function, function.index(), start, end);
+            sums.function(function).cost.count += 1;
+            self.turn.functions.count += 1;
+        }
+        if let Some(phase) = span.phase.map(|name| sums.phase(name)) {
+            let covers_most = |outer: &&Open<PathId>| outer.end - start >= end - outer.end;
+            let parent = self.phases.spans.iter().rev().find(covers_most);
+            let path = sums.outlet.path(parent.map_or(PathId::ROOT, |outer| outer.subject), phase);
+            self.phases.push(number, path, phase.index(), start, end);
+            self.charge(Cost { count: 1, ..Cost::default() }, sums);
+        }
+        let ending = Ending { end, number, phase: span.phase, has_function: function.is_some() };
+        self.endings.insert(self.endings.len() - overlaps, ending);
+    }
+
+    /// Removes the overlaps with a new span that are only rounding, and returns that span's end.
+    #[inline]
+    fn trim_rounding(&mut self, start: Nanos, end: Nanos, sums: &mut Sums<'_>) -> Nanos {
+        while let Some(outer) = self.endings.last_mut().filter(|outer| outer.end < end) {
+            let (shared, beyond) = (outer.end - start, end - outer.end);
+            if outer.phase.is_none() || shared.min(beyond) > self.resolution {
+                break;
+            } else if beyond <= shared {
+                return outer.end;
+            }
+            outer.end = start;
+            self.end_up_to(start, sums);
+        }
+        end
+    }
+
+    #[inline]
+    fn end_up_to(&mut self, limit: Nanos, sums: &mut Sums<'_>) {
+        while let Some(Ending { end, number, phase, has_function }) =
+            self.endings.pop_if(|open| open.end <= limit)
+        {
+            self.charge(Cost { self_time: end - self.now, ..Cost::default() }, sums);
+            (self.now, self.turn.changed) = (end, Some(end));
+            if let Some(mut open) = phase.and_then(|_| self.phases.remove(number)) {
+                count_phase(&mut open, end, sums);
+                sums.record_duration(open.subject, end - open.start);
+                self.offer(open.start, end, || Subject::Phase(open.subject));
+            }
+            if let Some(mut open) = has_function.then(|| self.functions.remove(number)).flatten() {
+                count_function(&mut open, end, sums);
+                self.offer(open.start, end, || Subject::Function(sums.function_name(open.subject)));
             }
         }
-        self.end_up_to(limit, output);
-        let ended = self.open.is_empty() && self.spans.peek().is_none();
-        let time = self.reach(if ended { self.latest } else { limit });
-        self.tally.flush(time, ThreadState { cpu: None, ended }, output);
-        !ended
     }
 
-    /// The moment in the run's time, which never goes back.
-    fn reach(&mut self, moment: Moment) -> Nanos {
-        self.latest = self.latest.max(moment);
-        Nanos(self.latest.abs_diff(self.zero))
-    }
-
-    fn begin(&mut self, mut span: Span, output: &mut Output<'_>) {
-        self.end_up_to(span.start, output);
-        let Some(place) = self.place_for(&mut span, output) else {
-            return output.notes.add(Note::Tangled);
-        };
-        let (time, tag) = (self.reach(span.start), Tag(self.next_tag));
-        self.next_tag = self.next_tag.wrapping_add(1);
-
-        let innermost = self.functions.last().filter(|_| self.repeats_functions);
-        if innermost.is_some_and(|&(name, end, _)| Some(name) == span.function && end >= span.end) {
-            span.function = None;
-        }
-        if let Some(function) = span.function {
-            self.functions.push((function, span.end, tag));
-            let name = name::bounded(output.names.text(function));
-            self.tally.push_function(time, &name, tag, Entry::Begin, output);
-        }
-        if let Some(phase) = span.phase {
-            self.tally.push_phase(time, output.phase(phase), tag, Entry::Begin, output);
-        }
-        self.open.insert(place, Open { span, tag, leaves_at: span.end, overlaps: 0 });
-    }
-
-    /// Returns where a span goes among the open ones, unless it is past a limit.
-    fn place_for(&mut self, span: &mut Span, output: &mut Output<'_>) -> Option<usize> {
-        let mut is_unusual = self.end_spans_before(span, output);
-        let outlasted = self.open.iter().rev().take_while(|open| open.leaves_at < span.end);
-        let mut place = self.open.len() - outlasted.take(MOST_OVERLAPS + 1).count();
-        let is_too_deep = self.open.len() >= STACK_DEPTH;
-        let outlasted = &mut self.open[place..];
-        let is_full = |open: &Open| open.overlaps >= MOST_OVERLAPS;
-        if is_too_deep || outlasted.len() > MOST_OVERLAPS || outlasted.iter().any(is_full) {
-            return None;
-        }
-        is_unusual |= outlasted.iter().any(|open| is_overlap_unusual(&open.span, span, output));
-        if is_unusual {
-            output.notes.add(Note::Overlap);
-        }
-        let is_slight = |open: &Open| {
-            span.end - open.span.end <= (span.end - span.start) / SLIGHT && may_be_moved(open, span)
-        };
-        if outlasted.iter().all(is_slight) {
-            place += outlasted.len();
-            for open in outlasted {
-                open.leaves_at = span.end;
-            }
+    #[inline]
+    fn offer(&mut self, start: Nanos, end: Nanos, subject: impl FnOnce() -> Subject) {
+        let duration = end - start;
+        if duration < self.shortest_single {
+            self.turn.thinned += 1;
         } else {
-            for open in outlasted {
-                open.overlaps += 1;
-            }
+            self.turn.single_spans.push(message::Span { subject: subject(), start, duration });
         }
-        Some(place)
     }
 
-    /// Ends the open spans that `span` mostly comes after, and trims overlaps that are only
-    /// rounding. Says whether any of the others deserves a warning.
-    fn end_spans_before(&mut self, span: &mut Span, output: &mut Output<'_>) -> bool {
-        let mut is_unusual = false;
-        while let Some(outer) = self.open.last_mut().filter(|outer| outer.leaves_at < span.end) {
-            let (shared, beyond) = (outer.span.end - span.start, span.end - outer.span.end);
-            // Where spans of one phase overlap by much, their common time is counted only once.
-            let is_apart = outer.span.phase != span.phase || shared <= beyond / SLIGHT;
-            if outer.span.phase.and(span.phase).is_none() {
-                // A function on its own need not nest among the phases.
-                break;
-            } else if beyond <= shared.min(self.resolution) {
-                span.end = outer.span.end;
-                break;
-            } else if shared < beyond && shared <= self.resolution {
-                outer.span.end = outer.span.end.min(span.start);
-            } else if shared < beyond && is_apart && may_be_moved(outer, span) {
-                is_unusual |= is_overlap_unusual(&outer.span, span, output);
-            } else {
-                break;
+    fn end_turn(&mut self, has_ended: bool, sums: &mut Sums<'_>) {
+        let Turn { busy, functions, single_spans, mut thinned, changed } =
+            std::mem::take(&mut self.turn);
+        let (worker, until) = (self.worker, self.now);
+        let length = until - std::mem::replace(&mut self.turn_start, until);
+        sums.send_changes(worker, |path, cost| {
+            if let Some(FileTotal { times, .. }) = &mut self.file {
+                times.add_path(path, cost);
+                times.total += cost.self_time;
             }
-            outer.leaves_at = span.start;
-            self.end_up_to(span.start, output);
+        });
+        let mut single_spans = single_spans.into_iter();
+        while single_spans.len() > 0 || thinned > 0 {
+            let spans = single_spans.by_ref().take(MESSAGE_ROWS).collect();
+            sums.outlet.send(Message::Spans(Spans {
+                worker,
+                spans,
+                thinned: std::mem::take(&mut thinned),
+            }));
         }
-        is_unusual
+        if let Some(changed) = changed {
+            let stacks = self.stacks(changed, sums);
+            sums.outlet.send(Message::Stacks(stacks));
+        }
+        if changed.is_some() || busy > Nanos::ZERO || has_ended {
+            let work = Work { worker, until, length, busy, functions, cpu: None, ended: has_ended };
+            sums.outlet.send(Message::Work(work));
+        }
+        if let Some(mut file) = self.file.take_if(|_| has_ended) {
+            let times = &mut file.times;
+            (times.cost.count, times.cost.self_time, times.max) = (1, times.total, times.total);
+            sums.outlet.send(ImportFact::File(file).into());
+        }
     }
 
-    fn end_up_to(&mut self, limit: Moment, output: &mut Output<'_>) {
-        while let Some(open) = self.open.pop_if(|open| open.leaves_at <= limit) {
-            let (time, end) =
-                (self.reach(open.leaves_at), Nanos(open.span.end.abs_diff(self.zero)));
-            if open.span.phase.is_some() {
-                self.tally.pop_phase_ending(time, end, open.tag, output);
-            }
-            if open.span.function.is_some() {
-                if let Some(place) = self.functions.iter().rposition(|&(.., tag)| tag == open.tag) {
-                    self.functions.remove(place);
-                }
-                self.tally.pop_function_ending(time, end, open.tag);
-            }
-        }
+    fn stacks(&self, changed: Nanos, sums: &Sums<'_>) -> Stacks {
+        let phases: Vec<_> = self.phases.outermost_and_innermost().collect();
+        let functions = self.functions.outermost_and_innermost();
+        let functions: Vec<_> =
+            functions.map(|(name, start)| (sums.function_name(name), start)).collect();
+        let open = self.phases.spans.len() + self.functions.spans.len();
+        let hidden = (open - phases.len() - functions.len()) as u64;
+        Stacks { worker: self.worker, phases, functions, hidden, changed }
     }
 }
 
-/// Whether `outer` may leave the stack at another moment than its end, to suit `inner`.
-fn may_be_moved(outer: &Open, inner: &Span) -> bool {
-    let shares_function = outer.span.function.is_some() && outer.span.function == inner.function;
-    outer.overlaps == 0 && outer.span.phase.and(inner.phase).is_some() && !shares_function
+#[inline]
+fn count_phase(open: &mut Open<PathId>, time: Nanos, sums: &mut Sums<'_>) {
+    let (elapsed, times) = (open.count_until(time), sums.path(open.subject));
+    times.total += elapsed.total;
+    times.recursive += elapsed.repeated;
+    times.max = times.max.max(elapsed.age);
 }
 
-/// Whether an overlap of these two spans deserves a warning.
-fn is_overlap_unusual(a: &Span, b: &Span, output: &Output<'_>) -> bool {
-    let is_plain =
-        |span: &Span| span.phase.is_some_and(|name| output.names.text(name) != HEADER_PHASE);
-    is_plain(a) && is_plain(b)
+#[inline]
+fn count_function(open: &mut Open<Name>, time: Nanos, sums: &mut Sums<'_>) {
+    let (elapsed, times) = (open.count_until(time), sums.function(open.subject));
+    times.total += elapsed.total - elapsed.repeated;
+    times.max = times.max.max(elapsed.age);
 }

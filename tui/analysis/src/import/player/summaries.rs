@@ -3,7 +3,6 @@
 
 use std::cmp::Reverse;
 
-use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use phasetop_ledger::import::{GroupTotal, ImportFact, IncludeChain, Includers};
@@ -80,14 +79,14 @@ struct Coverage {
 pub fn group_totals(workers: &[Worker], names: &Names, grouping: Grouping) -> Vec<ImportFact> {
     let mut groups = Names::default();
     let mut group_of: Vec<Option<Name>> = vec![None; names.count()];
-    let mut coverages: HashMap<Name, Coverage> = HashMap::default();
+    let mut coverages = vec![Coverage::default(); names.count()];
     for (number, worker) in workers.iter().enumerate() {
         for span in &worker.spans {
             let Some(function) = span.function else { continue };
             let group = *group_of[function.index()].get_or_insert_with(|| {
                 groups.intern(&grouping.group_of(&name::bounded(names.text(function))))
             });
-            let coverage = coverages.entry(group).or_default();
+            let coverage = &mut coverages[group.index()];
             let outer =
                 coverage.outermost.filter(|&(own, end, _)| own == number && end > span.start);
             let covered_until = outer.map_or(span.start, |(_, end, _)| end);
@@ -98,12 +97,10 @@ pub fn group_totals(workers: &[Worker], names: &Names, grouping: Grouping) -> Ve
             }
         }
     }
-    let mut nested: Vec<_> =
-        coverages.into_iter().filter(|(_, coverage)| coverage.has_nested_members).collect();
-    nested.sort_unstable_by_key(|(group, _)| group.index());
-    let fact = |(group, coverage): (Name, Coverage)| {
-        let (grouping, name) = (grouping.word().into(), groups.text(group).into());
+    let nested = groups.iter().zip(coverages).filter(|(_, coverage)| coverage.has_nested_members);
+    let fact = |(name, coverage): (&str, Coverage)| {
+        let (grouping, name) = (grouping.word().into(), name.into());
         ImportFact::GroupTotal(GroupTotal { grouping, name, total: Nanos(coverage.total) })
     };
-    nested.into_iter().map(fact).collect()
+    nested.map(fact).collect()
 }

@@ -26,6 +26,8 @@ pub struct Document {
     pub cut_off: Option<Position>,
     /// Whether the text ends between two events of `traceEvents`.
     pub is_list_open: bool,
+    /// Whether phasetop has written it.
+    pub is_own_export: bool,
     pub notes: Notes,
 }
 
@@ -234,9 +236,12 @@ impl Document {
             // Our own export says there which spans it lacks, and that still qualifies the totals.
             ("otherData", Value::Nested(text)) => {
                 let data: serde_json::Value = text.parse().unwrap_or_default();
-                let is_ours = data["producer"] == "phasetop";
-                let warnings =
-                    data["warnings"].as_array().filter(|_| is_ours).into_iter().flatten();
+                self.is_own_export = data["producer"] == "phasetop";
+                let warnings = data["warnings"]
+                    .as_array()
+                    .filter(|_| self.is_own_export)
+                    .into_iter()
+                    .flatten();
                 for warning in warnings.filter_map(serde_json::Value::as_str) {
                     self.notes.details.push(format!("when it was exported: {warning}"));
                 }

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use foldhash::HashMap;
 use phasetop_ledger::build::{Dependency, GraphSource};
 use phasetop_ledger::import::Reading;
-use phasetop_ledger::{JobId, Pid};
+use phasetop_ledger::{JobId, Pid, name};
 
 use super::document::Document;
 use super::gather::Gathered;
@@ -24,7 +24,7 @@ use crate::import::spans::{Flow, ImportedJob, Jobs, Levels, Names, Note, Run, Wo
 pub const NAME: &str = "Trace Event JSON";
 
 pub fn recognise(first_line: &str) -> bool {
-    opens_json(&decoration::without_any(first_line.trim()))
+    opens_json(&decoration::without_any(name::head(first_line.trim(), 256)))
 }
 
 /// A log may start with a bracket too: `[12:00:01]`, or a message of cargo or rustc in JSON.
@@ -98,7 +98,8 @@ impl<'a> Parser<'a> {
         if !self.options.fields().all(|field| labels.any_has(field, argument_lists.clone())) {
             notes.add(Note::NoChosenField);
         }
-        let mut namer = Namer::new(spans, labels, self.options, &mut self.cache, names);
+        let mut namer =
+            Namer::new(spans, labels, document.is_own_export, self.options, &mut self.cache, names);
         let is_like_llvm =
             document.epoch.is_some() || namer.producer.is_some_and(|known| known.is_like_llvm);
         let repeats_functions = !namer.producer.is_some_and(|known| known.has_calls);

@@ -89,7 +89,7 @@ impl Labels {
     fn list_arguments(&mut self, event: &Event<'_>) -> Option<Option<u8>> {
         self.buffer.clear();
         let mut push = |key: &str, value: Cow<'_, str>| {
-            let value = if value.contains(SEPARATOR) {
+            let value = if memchr::memchr(SEPARATOR as u8, value.as_bytes()).is_some() {
                 value.replace(SEPARATOR, " ").into()
             } else {
                 value

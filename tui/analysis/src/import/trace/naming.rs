@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use phasetop_ledger::import::Reading;
 
 use super::label::{LabelText, Labels};
-use super::producers::{GeneralRule, Producer, Rule, Source, Spelling};
+use super::producers::{GeneralRule, OWN_EXPORT, Producer, Rule, Source, Spelling};
 use super::spelling::spell;
 use super::thread::UnnamedSpan;
 use crate::import::options::{Field, Options};
@@ -50,12 +50,13 @@ impl<'a> Namer<'a> {
     pub fn new<'s>(
         spans: impl Iterator<Item = &'s UnnamedSpan> + Clone,
         labels: &'a Labels,
+        is_own_export: bool,
         options: &Options,
         cache: &'a mut SpellingCache,
         names: &'a mut Names,
     ) -> Self {
         let texts = labels.texts_of_all();
-        let producer = Producer::of(&texts);
+        let producer = if is_own_export { Some(&OWN_EXPORT) } else { Producer::of(&texts) };
         let (rules, phase_from, function_from) = match producer {
             Some(producer) => {
                 let rules = texts.iter().map(|&label| (producer.rule)(label)).collect();

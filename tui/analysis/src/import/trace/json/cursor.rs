@@ -55,7 +55,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads a key and its colon.
-    #[inline]
+    #[inline(always)]
     pub fn key(&mut self) -> Result<Text<'a>, Fault> {
         let key = self.string()?;
         self.expect(b':')?;
@@ -88,7 +88,7 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn value(&mut self) -> Result<Value<'a>, Fault> {
         match self.peek()? {
             b'"' => self.string().map(Value::Text),
@@ -97,6 +97,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    #[inline(never)]
     fn nested(&mut self) -> Result<Value<'a>, Fault> {
         let start = self.at;
         self.depth += 1;
@@ -112,7 +113,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Any bare word is taken, since each language has its own for infinity and not-a-number.
-    #[inline]
+    #[inline(always)]
     fn literal(&mut self) -> Result<Value<'a>, Fault> {
         let ends_word = |byte: u8| {
             !byte.is_ascii_digit()
@@ -129,7 +130,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn string(&mut self) -> Result<Text<'a>, Fault> {
         self.expect(b'"')?;
         let (bytes, start, mut has_escapes) = (self.text.as_bytes(), self.at, false);
@@ -152,7 +153,7 @@ impl<'a> Cursor<'a> {
 ///
 /// Most strings are a few bytes long, so the first eight are tested as one word, which is much
 /// cheaper than a call of `memchr`.
-#[inline]
+#[inline(always)]
 fn plain_bytes(bytes: &[u8]) -> Option<usize> {
     const ONES: u64 = u64::from_le_bytes([1; 8]);
     if let Some(&chunk) = bytes.first_chunk() {

@@ -9,4 +9,4 @@ mod table;
 pub use general::GeneralRule;
 pub use llvm::HEADER_EVENT;
 pub use rule::{Rule, Source, Spelling};
-pub use table::{Producer, WEBPACK_CATEGORY};
+pub use table::{OWN_EXPORT, Producer, WEBPACK_CATEGORY};

@@ -37,15 +37,17 @@ const DEFAULTS: Producer = Producer {
 const LIKE_LLVM: Producer =
     Producer { function_from: "args.detail", is_like_llvm: true, ..DEFAULTS };
 
+pub const OWN_EXPORT: Producer = Producer {
+    name: "phasetop",
+    recognise: |label| label.cat == FUNCTION_CATEGORY,
+    rule: own_export,
+    has_calls: true,
+    ..DEFAULTS
+};
+
 /// The first row that recognises a file has it.
 const PRODUCERS: &[Producer] = &[
-    Producer {
-        name: "phasetop",
-        recognise: |label| label.cat == FUNCTION_CATEGORY,
-        rule: own_export,
-        has_calls: true,
-        ..DEFAULTS
-    },
+    OWN_EXPORT,
     Producer {
         name: "ninjatracing",
         recognise: |label| label.cat == "targets",

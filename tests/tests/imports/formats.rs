@@ -176,6 +176,7 @@ fn a_log_as_people_save_it_gives_the_same_figures() {
             format!("\u{feff}$ a title\r\n{}", each_line("", "\r")),
             each_line("2024-05-01T12:00:01.1234567Z ", " "),
             each_line("\x1b[32m", "\x1b[0m"),
+            text.replace('\n', "\r"),
             text.replace('\t', "    ").replace(' ', "\u{a0}"),
         ] {
             assert_eq!(of_text(&saved), clean, "{saved}");

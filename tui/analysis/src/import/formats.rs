@@ -99,7 +99,7 @@ fn read_text(mut input: Input<'_>, load: &Load) -> Result<&'static str> {
                 Reader::FirstLine(recognise, read) if is_first && recognise(&line) => {
                     return read(input, load).map(|()| format.name);
                 }
-                Reader::AnyLine(recognise, read) if recognise(&line) => {
+                Reader::AnyLine(recognise, read) if line.split('\r').any(recognise) => {
                     return read(input, load).map(|()| format.name);
                 }
                 _ => {}

@@ -69,8 +69,8 @@ impl<'a> Content<'a> {
         let mut decoder = DecodeReaderBytesBuilder::new();
         decoder.encoding(Some(encoding_rs::UTF_8)).bom_override(true);
         let text: Box<dyn Read + 'a> = Box::new(decoder.build(self.into_bytes()));
-        let (peeked, skipped) = Default::default();
-        Input { text: BufReader::new(text), peeked, lines_passed: 0, skipped }
+        let (peeked, skipped, unread_parts) = Default::default();
+        Input { text: BufReader::new(text), peeked, lines_passed: 0, skipped, unread_parts }
     }
 }
 
@@ -81,6 +81,8 @@ pub struct Input<'a> {
     peeked: Vec<u8>,
     lines_passed: u64,
     skipped: VecDeque<String>,
+    /// What follows a carriage return in the line that was read last.
+    unread_parts: VecDeque<String>,
 }
 
 impl<'a> Input<'a> {
@@ -115,8 +117,18 @@ impl<'a> Input<'a> {
         std::mem::take(&mut self.skipped)
     }
 
-    /// Reads the next line, and returns its number and its text without the ending.
+    /// Reads the next line, and returns its number and its text without the ending. A carriage
+    /// return ends a line too, as it does where a progress bar is wiped, but starts no new number.
     pub fn read_line(&mut self) -> io::Result<Option<(u64, String)>> {
+        if self.unread_parts.is_empty() {
+            let line = self.read_to_newline()?;
+            self.unread_parts
+                .extend(line.iter().flat_map(|line| line.split('\r')).map(String::from));
+        }
+        Ok(self.unread_parts.pop_front().map(|part| (self.lines_passed, part)))
+    }
+
+    fn read_to_newline(&mut self) -> io::Result<Option<String>> {
         if !self.peeked.ends_with(b"\n") {
             let read = self.text.by_ref().take(LINE_BYTES).read_until(b'\n', &mut self.peeked)?;
             if read as u64 == LINE_BYTES && !self.peeked.ends_with(b"\n") {
@@ -126,7 +138,7 @@ impl<'a> Input<'a> {
         let line = as_line(&self.peeked);
         self.peeked.clear();
         self.lines_passed += 1;
-        Ok(line.map(|line| (self.lines_passed, line)))
+        Ok(line)
     }
 
     /// The number of the next line, counted from 1.

@@ -27,7 +27,7 @@ const LINE_BYTES: u64 = 64 << 10;
 const MOST_WAITING: usize = 100_000;
 
 pub(super) fn recognise(line: &str) -> bool {
-    line.split('\r').any(|line| parse(line) != Line::Other)
+    parse(line) != Line::Other
 }
 
 pub(super) fn read(input: Input<'_>, load: &Load) -> Result<()> {

@@ -181,7 +181,8 @@ impl Gathered {
 fn id(value: Value<'_>, labels: &mut Labels) -> Id {
     match value.raw() {
         "" => Id::Absent,
-        raw => raw.parse().map_or_else(
+        // Some writers have only floats, and print the id 7 as `7.0`.
+        raw => raw.strip_suffix(".0").unwrap_or(raw).parse().map_or_else(
             |_| Id::Text(labels.texts.intern(&value.text().unwrap_or(raw.into()))),
             Id::Number,
         ),

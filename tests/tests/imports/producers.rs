@@ -75,6 +75,7 @@ fn bazel_s_critical_path_is_no_worker_and_is_not_counted_twice() {
     step["tid"] = 0.into();
     let report = read(&[action("Compiling a.cc", 0), action("Compiling b.cc", 1000), step], &[]);
     assert_eq!(names(&report["workers"]), ["thread-1"]);
+    assert_eq!(names(&report["critical_path"]), ["Compiling a.cc"]);
     assert_eq!(times(&report["phases"], "CppCompile"), [2, 1800, 1800]);
     assert_eq!(rows(&report["phases"]).len(), 1);
 }

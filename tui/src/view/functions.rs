@@ -6,7 +6,7 @@ use phasetop_analysis::model::{Function, FunctionQuery, Ranking};
 use phasetop_analysis::units::{count, counted, duration};
 use phasetop_analysis::value::{marked, share_text};
 use phasetop_analysis::{report, text};
-use phasetop_ledger::name;
+use phasetop_ledger::{Measure, name};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
@@ -74,7 +74,13 @@ fn notes(query: FunctionQuery<'_>, ranking: &Ranking) -> [String; 2] {
         count(ranking.matching.min(query.top.unwrap_or(usize::MAX)) as u64),
         ranking.of_how_many()
     );
+    let has_waited = |row: &Function| row.times.measures.get(Measure::Wait) > Some(0);
+    let is_less_waits = query.sort == Sort::default() && query.phase.is_none();
     match query.filter {
+        // Without this, the column that the rows are sorted by would seem to be out of order.
+        "" if is_less_waits && ranking.rows.iter().any(has_waited) => {
+            [format!("by self less waits · {shown}"), shown]
+        }
         "" => [shown, String::new()],
         filter => [format!("/{} · {shown}", text::clean(filter)), "filtered".into()],
     }

@@ -110,7 +110,7 @@ class Painter {
     // Whatever waited for a lock is paled, as a wait phase is.
     for (const [from, until, share] of worker.waits) {
       const width = this.x(until) - this.x(from);
-      if (width > 0) this.fill(this.paper, 0.75 * share, this.x(from), top, width, worker.rows.length * ROW);
+      if (width > 0) this.fill(this.paper, 0.6 * share, this.x(from), top, width, worker.rows.length * ROW);
     }
     for (const [from, until] of worker.critical) {
       this.fill("#e5484d", 1, this.x(from), top - 3, this.x(until) - this.x(from), 3);

@@ -1,6 +1,7 @@
 //! The bytes that `docs/protocol.md` promises, and what a reader makes of bad ones.
 
-use phasetop_ledger::message::{CountChanges, PhaseName, Site};
+use phasetop_ledger::message::{CountChanges, Focus, Hello, Origin, PhaseName, Site};
+use phasetop_ledger::sampling::{QuestionId, SpanQuestion};
 use phasetop_ledger::totals::FunctionChange;
 use phasetop_ledger::{CounterId, Message, Nanos, PathId, PhaseId, WorkerId};
 use phasetop_protocol::frame::{self, Decoder, Error, MAX_FRAME_BYTES, Packer};
@@ -41,6 +42,25 @@ fn borrowed_functions_encode_as_their_messages_do() {
 fn unknown_kinds_and_trailing_bytes_are_skipped() {
     let frames = b"\x03\0\0\0\xf0ab\x04\0\0\0\x0f\x07zz";
     assert_eq!(after_header(frames), Ok(Some(Message::Tick(Nanos(7)))));
+}
+
+#[test]
+fn a_probe_reads_hellos_and_requests_and_skips_the_rest() {
+    let hello = Hello { label: "cc".into(), pid: None, started: None, origin: Origin::Probe };
+    let question = SpanQuestion { id: QuestionId(3), keeps_history: true, moments: Vec::new() };
+    let mut decoder = Decoder::default();
+    decoder.feed(&frame::header());
+    for (message, is_read) in [
+        (Message::Hello(hello), true),
+        (Message::Tick(Nanos(7)), false),
+        (Message::Focus(Focus { verbose: vec!["f".into()], keep: Vec::new() }), true),
+        (Message::SpanQuestion(question), true),
+        (Message::Terminating(()), true),
+    ] {
+        decoder.feed(&encoded(&message));
+        let frame = decoder.next_frame_for_probe().unwrap().unwrap();
+        assert_eq!(frame.message, is_read.then_some(message));
+    }
 }
 
 #[test]

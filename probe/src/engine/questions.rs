@@ -1,10 +1,9 @@
 //! Tells a viewer that samples native stacks what each thread had open when it was sampled.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use phasetop_ledger::Nanos;
 use phasetop_ledger::sampling::{OpenSpans, SpanAnswer, SpanQuestion, ThreadId};
+use phasetop_ledger::{Nanos, SortedMap};
 
 use super::lane::{self, Lane, history};
 use super::viewers::Viewers;
@@ -51,7 +50,7 @@ pub fn answer_all(viewers: &mut Viewers) {
 
 fn answer(SpanQuestion { id, moments, .. }: SpanQuestion) -> SpanAnswer {
     let lanes = lane::all();
-    let by_thread: BTreeMap<ThreadId, &Arc<Lane>> =
+    let by_thread: SortedMap<ThreadId, &Arc<Lane>> =
         lanes.iter().filter_map(|lane| Some((lane.thread?, lane))).collect();
     let (start, mut name_bytes) = (start_on_monotonic_clock(), 0);
     let moments = moments.into_iter().map(|(thread, moment)| {

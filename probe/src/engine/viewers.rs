@@ -52,7 +52,8 @@ impl Viewer {
                 if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
             Err(_) => return None,
         }
-        while let Some(request) = self.requests.next_message().ok()? {
+        while let Some(frame) = self.requests.next_frame_for_probe().ok()? {
+            let Some(request) = frame.message else { continue };
             if let Message::Focus(mut focus) = request {
                 focus.verbose.truncate(MOST_FOCUSED);
                 focus.keep.truncate(MOST_FOCUSED);

@@ -1,7 +1,5 @@
 //! The names behind a stream's ids, and the handing out of ids within the caps.
 
-use std::collections::BTreeSet;
-
 use foldhash::HashMap;
 
 use crate::limits::{COUNTERS, PATH_DEPTH, PATHS, PHASES};
@@ -22,7 +20,8 @@ pub struct Catalog {
     phases: Vec<(String, Site)>,
     paths: Vec<Path>,
     counters: Vec<String>,
-    wait_phases: BTreeSet<PhaseId>,
+    /// In ascending order.
+    wait_phases: Vec<PhaseId>,
     phase_ids: HashMap<String, PhaseId>,
     path_ids: HashMap<(PathId, PhaseId), PathId>,
     counter_ids: HashMap<String, CounterId>,
@@ -38,7 +37,7 @@ impl Default for Catalog {
             phases: vec![(name::OTHER.into(), Site::default())],
             paths: vec![path(0), path(1)],
             counters: vec![name::OTHER.into()],
-            wait_phases: BTreeSet::new(),
+            wait_phases: Vec::new(),
             phase_ids: HashMap::from_iter([(name::OTHER.into(), PhaseId::OTHER)]),
             path_ids: HashMap::from_iter([((PathId::ROOT, PhaseId::OTHER), PathId::OTHER)]),
             counter_ids: HashMap::from_iter([(name::OTHER.into(), CounterId::OTHER)]),
@@ -82,7 +81,14 @@ impl Catalog {
 
     /// Makes a phase a wait, and says whether it was none before. `(other)` never is one.
     pub fn mark_wait(&mut self, phase: PhaseId) -> bool {
-        phase != PhaseId::OTHER && self.has_phase(phase) && self.wait_phases.insert(phase)
+        let can_be_wait = phase != PhaseId::OTHER && self.has_phase(phase);
+        match self.wait_phases.binary_search(&phase) {
+            Err(at) if can_be_wait => {
+                self.wait_phases.insert(at, phase);
+                true
+            }
+            _ => false,
+        }
     }
 
     pub fn intern_counter(&mut self, name: &str) -> (CounterId, Option<Message>) {
@@ -221,7 +227,7 @@ impl Catalog {
 
     /// Whether a path ends in a wait phase.
     pub fn is_wait(&self, path: PathId) -> bool {
-        self.has_waits() && self.wait_phases.contains(&self.phase_of(path))
+        self.has_waits() && self.wait_phases.binary_search(&self.phase_of(path)).is_ok()
     }
 
     #[inline]

@@ -1,7 +1,6 @@
 //! Where phases and functions are opened in a program's source.
 
-use std::collections::BTreeMap;
-
+use crate::SortedMap;
 use crate::limits::LOCATIONS;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,7 +17,7 @@ pub struct Location {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Locations(BTreeMap<Located, (String, u32)>);
+pub struct Locations(SortedMap<Located, (String, u32)>);
 
 impl Locations {
     /// A name that is opened in several places goes by the first in order of file and line, so that
@@ -27,7 +26,7 @@ impl Locations {
         let has_room = self.0.len() < LOCATIONS;
         match self.0.get_mut(&subject) {
             Some(known) if (&file, line) < (&known.0, known.1) => *known = (file, line),
-            None if has_room => _ = self.0.insert(subject, (file, line)),
+            None if has_room => self.0.insert(subject, (file, line)),
             _ => {}
         }
     }

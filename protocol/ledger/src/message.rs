@@ -1,19 +1,25 @@
 //! What a stream says, as plain values. `phasetop-protocol` gives each of them its bytes, and
 //! `docs/protocol.md` their order.
 
+#[cfg(feature = "viewer")]
+use crate::build::BuildFact;
 pub use crate::build::Exit;
-use crate::build::{BuildFact, Need};
+use crate::build::Need;
 use crate::gauge::Reading;
 use crate::histogram::Histogram;
 use crate::ids::{CounterId, GaugeId, PathId, PhaseId, Pid, ResourceId, StreamId, WorkerId};
+#[cfg(feature = "viewer")]
 use crate::import::ImportFact;
 use crate::location::Location;
 use crate::measure::{Measure, Measures};
 use crate::resource::{Conflict, LockState, ResourceUse, WaitPeriod};
-use crate::sampling::{ProfileChanges, SamplingState, SpanAnswer, SpanQuestion, ThreadStack};
+#[cfg(feature = "viewer")]
+use crate::sampling::{ProfileChanges, SamplingState, ThreadStack};
+use crate::sampling::{SpanAnswer, SpanQuestion};
 use crate::totals::{Cost, FunctionChange, FunctionTotal, PathTimes, RssSeen};
 use crate::units::{Bytes, Nanos};
 
+/// The variants that a probe neither sends nor reads need the feature `viewer`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Message {
     /// The frames that follow belong to this stream.
@@ -54,14 +60,17 @@ pub enum Message {
     /// To a probe: the sender is about to end its process with `SIGTERM`.
     Terminating(()),
     /// In a recording of several sources: the one that this stream is from. It comes before `Hello`.
+    #[cfg(feature = "viewer")]
     Source(String),
     /// In a recording that is piped: the machine that it is made on. It belongs to no stream.
+    #[cfg(feature = "viewer")]
     Host(String),
     /// The latest state of some allocation contexts.
     Heap(Vec<HeapContext>),
     /// In a recording of several streams: this one stopped here without finishing.
     Lost(()),
     /// In a recording: a fact about the whole run, which belongs to no stream.
+    #[cfg(feature = "viewer")]
     Run(RunFact),
     /// The probe had to leave out some pushes, pops or counts, so any total may be short.
     EventsLost(()),
@@ -86,15 +95,20 @@ pub enum Message {
     SpanQuestion(SpanQuestion),
     SpanAnswer(SpanAnswer),
     /// This and the next two are about the whole run's native stacks, and belong to no stream.
+    #[cfg(feature = "viewer")]
     Sampling(SamplingState),
+    #[cfg(feature = "viewer")]
     Profile(ProfileChanges),
     /// It replaces the one before.
+    #[cfg(feature = "viewer")]
     ThreadStacks(Vec<ThreadStack>),
     /// In a recording: a fact about the jobs of a build, which belongs to no stream.
+    #[cfg(feature = "viewer")]
     Build(Box<BuildFact>),
     /// A dependency between two functions. `None` says that some have been left out.
     Need(Option<Need>),
     /// What an importer knows of its input besides the totals.
+    #[cfg(feature = "viewer")]
     Import(Box<ImportFact>),
 }
 
@@ -376,12 +390,14 @@ impl Message {
     }
 }
 
+#[cfg(feature = "viewer")]
 impl From<ImportFact> for Message {
     fn from(fact: ImportFact) -> Self {
         Self::Import(Box::new(fact))
     }
 }
 
+#[cfg(feature = "viewer")]
 impl From<BuildFact> for Message {
     fn from(fact: BuildFact) -> Self {
         Self::Build(Box::new(fact))

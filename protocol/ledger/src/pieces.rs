@@ -4,8 +4,14 @@ use crate::limits::MESSAGE_ROWS;
 
 /// Calls `send` with up to [`MESSAGE_ROWS`] rows at a time, and not at all if there are none.
 pub fn in_pieces<T>(rows: impl IntoIterator<Item = T>, mut send: impl FnMut(Vec<T>)) {
-    let mut rows = rows.into_iter().peekable();
-    while rows.peek().is_some() {
-        send(rows.by_ref().take(MESSAGE_ROWS).collect());
+    let mut piece = Vec::new();
+    for row in rows {
+        piece.push(row);
+        if piece.len() == MESSAGE_ROWS {
+            send(std::mem::take(&mut piece));
+        }
+    }
+    if !piece.is_empty() {
+        send(piece);
     }
 }

@@ -1,6 +1,7 @@
-//! The layouts of what is said of a build, under the same rules as those in `layouts.rs`.
+//! The layouts of what is said of a command and its build, under the same rules as those in `layouts.rs`.
 
 use phasetop_ledger::build::*;
+use phasetop_ledger::message::RunFact;
 use phasetop_ledger::{JobId, ProcessId};
 
 use super::field::{enums, numbers, structs};
@@ -15,10 +16,11 @@ structs! {
     BuildProcess { id, pid, parent, job, tool, command, start, end, exit, cpu, rss_peak }
     ProcessUsage { process, cpu, rss_peak }
     Kill { time, victim, is_out_of_memory, running }
-    Need { function, needed }
 }
 
 enums! {
+    RunFact { 0 Command(title), 1 Exit(exit), 2 Warning(text), 3 Length(length) }
+    Exit { 0 Status(status), 1 Signal(signal) }
     BuildFact {
         0 Summary(summary), 1 Job(job), 2 Dependencies(needs), 3 Process(process), 4 Usage(usage),
         5 Kill(kill)

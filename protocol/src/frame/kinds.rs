@@ -7,34 +7,38 @@ use phasetop_ledger::totals::FunctionChange;
 use super::field::{Field, Unreadable};
 use super::raw;
 
+const HELLO: u8 = 2;
 const FUNCTION: u8 = 11;
 pub const TICK: u8 = 15;
+const FOCUS: u8 = 26;
 /// It holds other frames, and is no message.
 pub const PACK: u8 = 30;
+const SPAN_QUESTION: u8 = 40;
+const TERMINATING: u8 = 75;
 
 macro_rules! kinds {
-    ($($kind:literal $name:ident,)*) => {
+    ($($(#[$condition:meta])* $kind:literal $name:ident,)*) => {
         /// Every kind that this version knows.
-        pub const KINDS: &[u8] = &[$($kind,)* PACK];
+        pub const KINDS: &[u8] = &[$($(#[$condition])* $kind,)* PACK];
 
         /// Appends a message's frame.
         pub fn encode(message: &Message, out: &mut Vec<u8>) {
-            match message {
-                $(Message::$name(payload) => raw::put(out, $kind, |out| payload.write(out)),)*
-            }
+            let kind = match message {
+                $($(#[$condition])* Message::$name(_) => $kind,)*
+            };
+            raw::put(out, kind, |out| match message {
+                $($(#[$condition])* Message::$name(payload) => payload.write(out),)*
+            });
         }
 
         /// `None` for a frame that only a later version can read. Bytes after the payload are left
         /// for later versions too.
         pub fn decode(kind: u8, mut payload: &[u8]) -> Result<Option<Message>, Unreadable> {
             let message = match kind {
-                $($kind => Field::read(&mut payload).map(Message::$name),)*
+                $($(#[$condition])* $kind => Field::read(&mut payload).map(Message::$name),)*
                 _ => return Ok(None),
             };
-            match message {
-                Err(Unreadable::UnknownVariant) => Ok(None),
-                _ => message.map(Some),
-            }
+            unless_unknown(message)
         }
     };
 }
@@ -68,6 +72,7 @@ kinds! {
     26 Focus,
     27 Heap,
     28 Lost,
+    #[cfg(feature = "viewer")]
     29 Run,
     31 EventsLost,
     32 Measures,
@@ -80,19 +85,45 @@ kinds! {
     39 LockState,
     40 SpanQuestion,
     41 SpanAnswer,
+    #[cfg(feature = "viewer")]
     42 Sampling,
+    #[cfg(feature = "viewer")]
     43 Profile,
+    #[cfg(feature = "viewer")]
     44 ThreadStacks,
+    #[cfg(feature = "viewer")]
     54 Build,
     55 Need,
+    #[cfg(feature = "viewer")]
     64 Import,
     75 Terminating,
+    #[cfg(feature = "viewer")]
     76 Source,
+    #[cfg(feature = "viewer")]
     77 Host,
     80 Conflicts,
     81 WaitPeriods,
     82 Gauge,
     83 GaugeReadings,
+}
+
+/// As [`decode`], for the few kinds that a probe reads: a viewer's requests, and the hello of a
+/// recording that it may continue. A probed program then links no code to read the other kinds.
+pub fn decode_for_probe(kind: u8, mut payload: &[u8]) -> Result<Option<Message>, Unreadable> {
+    unless_unknown(match kind {
+        HELLO => Field::read(&mut payload).map(Message::Hello),
+        FOCUS => Field::read(&mut payload).map(Message::Focus),
+        SPAN_QUESTION => Field::read(&mut payload).map(Message::SpanQuestion),
+        TERMINATING => Ok(Message::Terminating(())),
+        _ => return Ok(None),
+    })
+}
+
+fn unless_unknown(message: Result<Message, Unreadable>) -> Result<Option<Message>, Unreadable> {
+    match message {
+        Err(Unreadable::UnknownVariant) => Ok(None),
+        _ => message.map(Some),
+    }
 }
 
 /// Appends the frame of a [`Message::Function`] without having to own the change.

@@ -3,11 +3,10 @@
 //! A released layout never changes, except by fields at the end of a payload. The ledger's types are
 //! free to change: a field that is missing here is an error at compile time, not a new format.
 
+use phasetop_ledger::build::Need;
 use phasetop_ledger::histogram::Histogram;
-use phasetop_ledger::import::{
-    FileTotal, GroupTotal, ImportFact, IncludeChain, Includers, Reading,
-};
 use phasetop_ledger::message::*;
+use phasetop_ledger::sampling::{OpenSpans, QuestionId, SpanAnswer, SpanQuestion, ThreadId};
 use phasetop_ledger::totals::{
     Cost, FunctionChange, FunctionTimes, FunctionTotal, PathTimes, RssSeen,
 };
@@ -17,7 +16,7 @@ use phasetop_ledger::{
 
 use super::field::{Field, Read, enums, numbers, read_later, structs};
 
-numbers!(Bytes, CounterId, Nanos, PathId, PhaseId, Pid, StreamId, WorkerId);
+numbers!(Bytes, CounterId, Nanos, PathId, PhaseId, Pid, QuestionId, StreamId, ThreadId, WorkerId);
 
 structs! {
     Hello { label, pid, started, origin }
@@ -46,18 +45,14 @@ structs! {
     HeapContext { path, live, peak, mean_lifetime, counted, outside_workers }
     CountedBlocks { blocks, density_sum, lifetime_sum_ms, live }
     Focus { verbose, keep }
-    Reading { format, producer, phase_from, function_from }
-    FileTotal { name, times }
-    Includers { header, chains, other_count }
-    IncludeChain { count, via }
-    GroupTotal { grouping, name, total }
+    SpanQuestion { id, keeps_history, moments }
+    SpanAnswer { id, moments }
+    OpenSpans { function, phases }
+    Need { function, needed }
 }
 
 enums! {
     Subject { 0 Phase(path), 1 Function(name) }
-    RunFact { 0 Command(title), 1 Exit(exit), 2 Warning(text), 3 Length(length) }
-    ImportFact { 0 Reading(reading), 1 File(file), 2 Includers(includers), 3 GroupTotal(group), 4 StackId(id), 5 GroupTotalsEnd }
-    Exit { 0 Status(status), 1 Signal(signal) }
 }
 
 /// Writes a choice that has no fields, as its position in `choices`.

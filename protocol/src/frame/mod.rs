@@ -1,12 +1,16 @@
 //! Messages to bytes and back. This is the one border between the ledger's types and the wire.
 
+#[cfg(feature = "viewer")]
 mod build_layouts;
 mod decoder;
 mod field;
+#[cfg(feature = "viewer")]
+mod import_layouts;
 mod kinds;
 mod layouts;
 mod pack;
 mod raw;
+#[cfg(feature = "viewer")]
 mod sampling_layouts;
 mod wait_layouts;
 

@@ -4,12 +4,9 @@ use phasetop_ledger::sampling::*;
 
 use super::field::{enums, numbers, structs};
 
-numbers!(CallId, ContextId, FrameId, QuestionId, ThreadId);
+numbers!(CallId, ContextId, FrameId);
 
 structs! {
-    SpanQuestion { id, keeps_history, moments }
-    SpanAnswer { id, moments }
-    OpenSpans { function, phases }
     SamplingState { is_on, period }
     ProfileChanges { frames, calls, contexts, counts }
     CodeFrame { name, module, file, line, is_inlined }

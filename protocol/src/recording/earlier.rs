@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
-use crate::frame::{Decoder, HEADER_BYTES};
+use crate::frame::{Decoder, Frame, HEADER_BYTES};
 use phasetop_ledger::message::Hello;
 use phasetop_ledger::{Message, StreamId};
 
@@ -16,8 +16,8 @@ pub fn first_hello(file: &mut File) -> io::Result<Option<Hello>> {
     file.rewind()?;
     file.take(START_BYTES).read_to_end(&mut start)?;
     decoder.feed(&start);
-    Ok(match decoder.next_message() {
-        Ok(Some(Message::Hello(hello))) => Some(hello),
+    Ok(match decoder.next_frame_for_probe() {
+        Ok(Some(Frame { message: Some(Message::Hello(hello)), .. })) => Some(hello),
         _ => None,
     })
 }

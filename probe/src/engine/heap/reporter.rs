@@ -1,10 +1,8 @@
 //! Turns the sampled and the counted blocks into messages.
 
-use std::collections::BTreeMap;
-
 use phasetop_ledger::limits::MESSAGE_ROWS;
 use phasetop_ledger::message::{HeapContext, Message};
-use phasetop_ledger::{Nanos, PathId};
+use phasetop_ledger::{Nanos, PathId, SortedMap};
 
 use super::counted;
 use crate::engine::allocations::{samples, thread};
@@ -20,7 +18,7 @@ pub fn start_afresh(restart: &Restart) {
 /// Tells viewers of the contexts that have changed.
 #[derive(Default)]
 pub struct Reporter {
-    sent: BTreeMap<PathId, HeapContext>,
+    sent: SortedMap<PathId, HeapContext>,
     next: Nanos,
 }
 
@@ -33,9 +31,12 @@ impl Reporter {
             return Vec::new();
         }
         self.next = now + Self::PERIOD;
-        let mut contexts: BTreeMap<PathId, HeapContext> = samples::lock().contexts(now).collect();
-        fn context(contexts: &mut BTreeMap<PathId, HeapContext>, path: PathId) -> &mut HeapContext {
-            contexts.entry(path).or_insert(HeapContext { path, ..HeapContext::default() })
+        let mut contexts: SortedMap<PathId, HeapContext> = samples::lock().contexts(now).collect();
+        fn context(
+            contexts: &mut SortedMap<PathId, HeapContext>,
+            path: PathId,
+        ) -> &mut HeapContext {
+            contexts.get_or_insert_with(path, || HeapContext { path, ..HeapContext::default() })
         }
         for (path, counted) in counted::sums(now) {
             context(&mut contexts, path).counted = counted;

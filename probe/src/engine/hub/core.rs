@@ -137,7 +137,17 @@ impl Hub {
 
     /// Publishes the name behind an id that the host may keep, and use in a forked child too.
     pub fn announce_name(&mut self, name: Message) {
-        inheritance::add(name.clone());
+        // `Message::clone` would link the code that copies every kind of message into the host.
+        let copy = match &name {
+            Message::Phase(phase) => Message::Phase(phase.clone()),
+            Message::WaitPhase(phase) => Message::WaitPhase(*phase),
+            Message::Counter(counter) => Message::Counter(counter.clone()),
+            Message::Resource(resource) => Message::Resource(resource.clone()),
+            Message::Gauge(gauge) => Message::Gauge(gauge.clone()),
+            Message::Location(location) => Message::Location(location.clone()),
+            _ => return debug_assert!(false, "this kind of message is not known to be a name"),
+        };
+        inheritance::add(copy);
         self.publish(name);
     }
 
@@ -149,7 +159,7 @@ impl Hub {
             frame::encode(&message, &mut self.frames);
         }
         // The ids come from this very ledger, so it has no ground to refuse them.
-        let _ = self.ledger.apply(message);
+        let _ = self.ledger.apply_live(message);
     }
 
     #[inline]

@@ -4,12 +4,11 @@
 //! that is usually quick. So each path has a quota of its own. The spans around a kept span are kept
 //! too, since they say in which function and phase it ran.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-
 use crate::message::{Message, Span, Spans, Subject};
 use crate::pieces::in_pieces;
-use crate::{Nanos, PathId, WorkerId};
+use crate::sort::{sort_by_key, sorted_positions};
+use crate::{Nanos, PathId, SortedMap, WorkerId};
+use std::cmp::Reverse;
 
 /// This many of the longest spans are kept, whatever they time.
 const OVERALL: usize = 128;
@@ -45,7 +44,7 @@ impl LongestSpans {
     }
 
     fn trim(&mut self) {
-        self.spans.sort_by_key(|(_, span)| Reverse(span.duration));
+        sort_by_key(&mut self.spans, |(_, span)| Reverse(span.duration));
         self.floor = self.floor.max((self.spans[OVERALL].1.duration + Nanos(1)).min(NOTABLE));
         let mut is_kept = self.within_quotas();
         self.keep_enclosing(&mut is_kept);
@@ -59,13 +58,13 @@ impl LongestSpans {
 
     /// Says of each span whether a quota has room for it. The spans must be sorted longest first.
     fn within_quotas(&self) -> Vec<bool> {
-        let mut seen: BTreeMap<Option<PathId>, usize> = BTreeMap::new();
+        let mut seen: SortedMap<Option<PathId>, usize> = SortedMap::default();
         let has_room = |(rank, (_, span)): (usize, &(WorkerId, Span))| {
             let (path, quota) = match span.subject {
                 Subject::Phase(path) => (Some(path), PER_PATH),
                 Subject::Function(_) => (None, OVERALL),
             };
-            let seen = seen.entry(path).or_default();
+            let seen = seen.get_or_default(path);
             *seen += 1;
             rank < OVERALL || (*seen <= quota && span.duration >= NOTABLE)
         };
@@ -75,11 +74,11 @@ impl LongestSpans {
     /// Marks each span that has a marked one inside it.
     fn keep_enclosing(&self, is_kept: &mut [bool]) {
         // In this order, a span comes after every span that may be inside it.
-        let mut order: Vec<usize> = (0..self.spans.len()).collect();
-        order.sort_by_key(|&at| {
+        let key = |at: usize| {
             let (worker, span) = &self.spans[at];
             (*worker, Reverse(span.start), span.duration, !is_kept[at])
-        });
+        };
+        let order = sorted_positions(self.spans.len(), &|a, b| key(a).cmp(&key(b)));
         for of_worker in order.chunk_by(|&a, &b| self.spans[a].0 == self.spans[b].0) {
             let mut earliest_end = Nanos::MAX;
             for &at in of_worker {
@@ -99,7 +98,7 @@ impl LongestSpans {
         send: &mut dyn FnMut(Message),
     ) {
         let mut spans: Vec<_> = self.spans.iter().filter(|(worker, _)| is_known(*worker)).collect();
-        spans.sort_by_key(|(worker, span)| (*worker, span.end(), span.duration));
+        sort_by_key(&mut spans, |(worker, span)| (*worker, span.end(), span.duration));
         for of_worker in spans.chunk_by(|a, b| a.0 == b.0) {
             in_pieces(of_worker.iter().map(|(_, span)| span.clone()), |spans| {
                 send(Message::Spans(Spans { worker: of_worker[0].0, spans, thinned: 0 }));

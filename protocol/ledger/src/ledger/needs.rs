@@ -1,27 +1,26 @@
 //! The distinct dependencies that a program has declared between its functions, up to a cap.
 
-use std::collections::BTreeSet;
-
+use crate::SortedMap;
 use crate::build::Need;
 
 #[derive(Clone, Debug)]
 pub struct Needs {
-    kept: BTreeSet<Need>,
+    kept: SortedMap<Need, ()>,
     bytes_left: usize,
     is_incomplete: bool,
 }
 
 impl Needs {
     pub fn new(most_bytes: usize) -> Self {
-        Self { kept: BTreeSet::new(), bytes_left: most_bytes, is_incomplete: false }
+        Self { kept: SortedMap::default(), bytes_left: most_bytes, is_incomplete: false }
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &Need> {
-        self.kept.iter()
+        self.kept.keys()
     }
 
     pub fn contains(&self, need: &Need) -> bool {
-        self.kept.contains(need)
+        self.kept.contains_key(need)
     }
 
     /// Whether some have been left out.
@@ -37,12 +36,12 @@ impl Needs {
         if self.contains(&need) {
             return;
         }
-        // The tree's nodes are about half full, and each name is a block of its own.
+        // The map's chunks may be only half full, and each name is a block of its own.
         let bytes = 3 * size_of::<Need>() + need.function.len() + need.needed.len();
         match self.bytes_left.checked_sub(bytes) {
             Some(left) => {
                 self.bytes_left = left;
-                self.kept.insert(need);
+                self.kept.insert(need, ());
             }
             None => self.is_incomplete = true,
         }

@@ -1,5 +1,7 @@
 //! Describes a ledger as the messages that rebuild it.
 
+use std::cmp::Ordering;
+
 use super::functions::FunctionRow;
 use super::state::Ledger;
 use super::workers::Worker;
@@ -54,6 +56,7 @@ impl Ledger {
         in_pieces(self.rss.points().iter().copied(), |points| send(Message::RssHistory(points)));
         in_pieces(self.heap.values().copied(), |contexts| send(Message::Heap(contexts)));
         self.verbose.lines().iter().cloned().map(Message::Verbose).for_each(&mut send);
+        #[cfg(feature = "viewer")]
         self.imported.facts().map(Message::from).for_each(&mut send);
         send(Message::VerboseDropped(self.verbose.dropped()));
         for need in self.needs.iter() {
@@ -103,15 +106,28 @@ impl Ledger {
 
     /// Sends the whole sums of the `most` slowest functions, and of the pinned ones.
     pub fn describe_functions(&self, most: usize, send: &mut dyn FnMut(Message)) {
-        let mut rows: Vec<&FunctionRow> = self.functions.rows().iter().collect();
+        /// Added to the weight of a pinned function, so that it outweighs all others.
+        const PINNED: Nanos = Nanos(1 << 63);
+        let weight = |row: &FunctionRow| {
+            let is_pinned = self.functions.is_pinned(&row.total.name);
+            row.total.times.cost.self_time + if is_pinned { PINNED } else { Nanos::ZERO }
+        };
+        let rows = self.functions.rows();
+        // The rows above the threshold are sent, and as many of those at it as there is room for.
+        let (mut threshold, mut room) = (Nanos::ZERO, rows.len());
         if most < rows.len() {
-            rows.select_nth_unstable_by_key(most, |row| {
-                let is_pinned = self.functions.is_pinned(&row.total.name);
-                std::cmp::Reverse((is_pinned, row.total.times.cost.self_time))
-            });
-            rows.truncate(most);
+            let mut weights: Vec<Nanos> = rows.iter().map(weight).collect();
+            let (_, &mut heaviest_left_out, sent) =
+                weights.select_nth_unstable(rows.len() - most - 1);
+            threshold = heaviest_left_out;
+            room = sent.iter().filter(|&&weight| weight == threshold).count();
         }
         for row in rows {
+            match weight(row).cmp(&threshold) {
+                Ordering::Greater => {}
+                Ordering::Equal if room > 0 => room -= 1,
+                Ordering::Equal | Ordering::Less => continue,
+            }
             send(Message::FunctionTotal((row.total.clone(), self.functions.is_exact(row))));
         }
     }

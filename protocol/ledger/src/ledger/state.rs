@@ -1,7 +1,5 @@
 //! The ledger itself, and what each message does to it.
 
-use std::collections::BTreeMap;
-
 use super::cpu::CpuMeter;
 use super::functions::FunctionTable;
 use super::inconsistent::{Inconsistent, require};
@@ -13,6 +11,7 @@ use super::workers::{Worker, Workers};
 use crate::catalog::Catalog;
 use crate::gauge::Gauges;
 use crate::histogram::Histogram;
+#[cfg(feature = "viewer")]
 use crate::import::{ImportFact, ImportFacts};
 use crate::limits::{FUNCTION_PATHS, Retention, WARNINGS};
 use crate::location::Locations;
@@ -22,7 +21,7 @@ use crate::message::{
     Sample, Subject, Warning, Work,
 };
 use crate::totals::{Cost, FunctionChange, FunctionTimes, PathTimes, RssSeen};
-use crate::{Measures, Nanos, PathId, PhaseId, ResourceId, WorkerId};
+use crate::{Measures, Nanos, PathId, PhaseId, ResourceId, SortedMap, WorkerId};
 
 /// One path's sums over all workers.
 #[derive(Clone, Debug, Default)]
@@ -63,7 +62,7 @@ pub struct Ledger {
     pub function_cost: Cost,
     /// The measures of all functions, likewise.
     pub function_measures: Measures,
-    pub heap: BTreeMap<PathId, HeapContext>,
+    pub heap: SortedMap<PathId, HeapContext>,
     pub longest: LongestSpans,
     pub verbose: VerboseLog,
     pub resources: Resources,
@@ -71,9 +70,10 @@ pub struct Ledger {
     pub locations: Locations,
     pub processors: Option<Processors>,
     pub needs: Needs,
+    #[cfg(feature = "viewer")]
     pub imported: ImportFacts,
     /// Each text, and how often it happened.
-    pub warnings: BTreeMap<String, u64>,
+    pub warnings: SortedMap<String, u64>,
     paths: Vec<PathTotal>,
     phase_rss: Vec<RssMeter>,
     /// The paths that are owed a share of the rise in RSS, which the next sample will tell.
@@ -103,16 +103,17 @@ impl Ledger {
             functions: FunctionTable::new(&retention),
             function_cost: Cost::default(),
             function_measures: Measures::default(),
-            heap: BTreeMap::new(),
+            heap: SortedMap::default(),
             longest: LongestSpans::default(),
             verbose: VerboseLog::new(retention.verbose_bytes),
             needs: Needs::new(retention.need_bytes),
+            #[cfg(feature = "viewer")]
             imported: ImportFacts::default(),
             resources: Resources::new(retention.conflict_bytes),
             gauges: Gauges::new(retention.gauge_readings),
             locations: Locations::default(),
             processors: None,
-            warnings: BTreeMap::new(),
+            warnings: SortedMap::default(),
             paths: Vec::new(),
             phase_rss: Vec::new(),
             waiting_paths: Vec::new(),
@@ -136,7 +137,7 @@ impl Ledger {
         self.phase_rss.get(phase.index()).map(|meter| meter.seen).unwrap_or_default()
     }
 
-    pub fn workers(&self) -> &BTreeMap<WorkerId, Worker> {
+    pub fn workers(&self) -> &SortedMap<WorkerId, Worker> {
         self.workers.all()
     }
 
@@ -152,12 +153,7 @@ impl Ledger {
 
     pub fn apply(&mut self, message: Message) -> Result<(), Inconsistent> {
         // Names only ever grow, so they need not wait for a snapshot's end.
-        match &message {
-            Message::Phase(phase) => require(self.names.learn_phase(phase), "phase")?,
-            Message::Path(path) => require(self.names.learn_path(path), "path")?,
-            Message::Counter(counter) => require(self.names.learn_counter(counter), "counter")?,
-            _ => {}
-        }
+        self.learn_name(&message)?;
         if matches!(message, Message::Snapshot(())) {
             let (hello, names) = (self.hello.clone(), self.names.clone());
             self.staged = Some(Box::new(Self { hello, names, ..Self::new(self.retention) }));
@@ -175,9 +171,26 @@ impl Ledger {
         Ok(())
     }
 
+    /// As [`Self::apply`], for a stream that has no snapshots. A probe applies its own messages with
+    /// this, so that it does not link the code that stages a snapshot.
+    pub fn apply_live(&mut self, message: Message) -> Result<(), Inconsistent> {
+        self.learn_name(&message)?;
+        self.apply_change(message)
+    }
+
+    fn learn_name(&mut self, message: &Message) -> Result<(), Inconsistent> {
+        match message {
+            Message::Phase(phase) => require(self.names.learn_phase(phase), "phase"),
+            Message::Path(path) => require(self.names.learn_path(path), "path"),
+            Message::Counter(counter) => require(self.names.learn_counter(counter), "counter"),
+            _ => Ok(()),
+        }
+    }
+
     fn apply_change(&mut self, message: Message) -> Result<(), Inconsistent> {
         match message {
             Message::Hello(hello) => self.hello = Some(hello),
+            #[cfg(feature = "viewer")]
             Message::Source(name) => self.source = Some(crate::name::bounded(&name).into_owned()),
             Message::Capabilities(capabilities) => self.capabilities = capabilities,
             Message::Measures(changes) => self.add_measures(changes)?,
@@ -271,6 +284,7 @@ impl Ledger {
             }
             Message::Need(Some(need)) => self.needs.add(need),
             Message::Need(None) => self.needs.mark_incomplete(),
+            #[cfg(feature = "viewer")]
             Message::Import(fact) => {
                 match &*fact {
                     ImportFact::File(file) => self.require_ids(&file.times)?,
@@ -305,16 +319,22 @@ impl Ledger {
             }
             Message::Heap(contexts) => {
                 self.require_paths(contexts.iter().map(|context| context.path))?;
-                self.heap.extend(contexts.into_iter().map(|context| (context.path, context)));
+                for context in contexts {
+                    self.heap.insert(context.path, context);
+                }
             }
             // These were handled in `apply`, or are about the run or a request and not about this
             // stream.
             Message::Phase(_) | Message::Path(_) | Message::Counter(_) | Message::Snapshot(()) => {}
             Message::SpanQuestion(_) | Message::SpanAnswer(_) => {}
+            Message::Stream(_)
+            | Message::Focus(_)
+            | Message::Lost(())
+            | Message::Terminating(()) => {}
+            #[cfg(feature = "viewer")]
             Message::Sampling(_) | Message::Profile(_) | Message::ThreadStacks(_) => {}
-            Message::Terminating(()) | Message::Host(_) => {}
-            Message::Stream(_) | Message::Focus(_) | Message::Lost(()) | Message::Run(_) => {}
-            Message::Build(_) => {}
+            #[cfg(feature = "viewer")]
+            Message::Host(_) | Message::Run(_) | Message::Build(_) => {}
         }
         Ok(())
     }
@@ -409,7 +429,7 @@ impl Ledger {
     fn warn(&mut self, Warning { text, count }: Warning) {
         let has_room = self.warnings.len() < WARNINGS || self.warnings.contains_key(&text);
         let text = if has_room { text } else { "further warnings are not shown".into() };
-        let seen = self.warnings.entry(text).or_default();
+        let seen = self.warnings.get_or_default(text);
         *seen = seen.saturating_add(count);
     }
 

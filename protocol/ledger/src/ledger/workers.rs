@@ -1,6 +1,6 @@
 //! Each worker's totals, stacks and timeline. Past the caps, totals go to the worker `(other)`.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
 use super::cpu::CpuMeter;
 use super::inconsistent::Inconsistent;
@@ -9,7 +9,7 @@ use crate::limits::Retention;
 use crate::message::{Slice, Stacks, Work, WorkerName};
 use crate::resource::{WaitPeriod, coarsen_periods, push_period};
 use crate::totals::PathTimes;
-use crate::{CounterId, Measures, Nanos, PathId, Pid, WorkerId, name};
+use crate::{CounterId, Measures, Nanos, PathId, Pid, SortedMap, WorkerId, name};
 
 #[derive(Clone, Debug, Default)]
 pub struct Worker {
@@ -23,8 +23,8 @@ pub struct Worker {
     pub cpu_meter: CpuMeter,
     pub measures: Measures,
     pub stacks: Stacks,
-    pub paths: BTreeMap<PathId, PathTimes>,
-    pub counts: BTreeMap<(PathId, CounterId), u64>,
+    pub paths: SortedMap<PathId, PathTimes>,
+    pub counts: SortedMap<(PathId, CounterId), u64>,
     /// In order, without overlaps.
     pub timeline: Vec<Slice>,
     /// When it waited for resources and conditions, in order.
@@ -35,7 +35,7 @@ pub struct Worker {
 #[derive(Clone, Debug)]
 pub(super) struct Workers {
     retention: Retention,
-    all: BTreeMap<WorkerId, Worker>,
+    all: SortedMap<WorkerId, Worker>,
     /// In the order of their ending.
     ended: VecDeque<WorkerId>,
     /// Entries in all `paths` and `counts`, besides those of `(other)`.
@@ -50,7 +50,7 @@ impl Workers {
     pub fn new(retention: Retention) -> Self {
         Self {
             retention,
-            all: BTreeMap::new(),
+            all: SortedMap::default(),
             ended: VecDeque::new(),
             cells: 0,
             lacked_cells: false,
@@ -58,7 +58,7 @@ impl Workers {
         }
     }
 
-    pub fn all(&self) -> &BTreeMap<WorkerId, Worker> {
+    pub fn all(&self) -> &SortedMap<WorkerId, Worker> {
         &self.all
     }
 
@@ -69,12 +69,13 @@ impl Workers {
 
     fn other(&mut self) -> &mut Worker {
         let new = || Worker { name: name::OTHER.into(), ..Worker::default() };
-        self.all.entry(WorkerId::OTHER).or_insert_with(new)
+        self.all.get_or_insert_with(WorkerId::OTHER, new)
     }
 
     pub fn introduce(&mut self, WorkerName { id, name, pid, started }: WorkerName) {
         let stacks = Stacks { worker: id, changed: started, ..Stacks::default() };
-        let worker = self.all.entry(id).or_insert(Worker { started, stacks, ..Worker::default() });
+        let worker =
+            self.all.get_or_insert_with(id, || Worker { started, stacks, ..Worker::default() });
         (worker.pid, worker.ended) = (pid, None);
         if !name.is_empty() {
             worker.name = name;
@@ -105,7 +106,7 @@ impl Workers {
         let worker = self.get(id)?;
         worker.draft.note_path(path, times.cost.self_time);
         let has_cell = worker.paths.contains_key(&path);
-        *self.holder(id, has_cell)?.paths.entry(path).or_default() += times;
+        *self.holder(id, has_cell)?.paths.get_or_default(path) += times;
         Ok(())
     }
 
@@ -183,11 +184,11 @@ impl Workers {
         other.busy += worker.busy;
         other.measures += &worker.measures;
         other.ended = other.ended.max(worker.ended);
-        for (path, times) in worker.paths {
-            *other.paths.entry(path).or_default() += times;
+        for (&path, &times) in &worker.paths {
+            *other.paths.get_or_default(path) += times;
         }
         let mut merged_counts = false;
-        for (key, value) in worker.counts {
+        for (&key, &value) in &worker.counts {
             merged_counts |= other.add_count(key, value, most);
         }
         self.merged_counts |= merged_counts;
@@ -204,8 +205,7 @@ impl Worker {
     /// exact. Says whether it did.
     fn add_count(&mut self, key: (PathId, CounterId), value: u64, most: usize) -> bool {
         let is_merged = self.counts.len() >= most && !self.counts.contains_key(&key);
-        let sum =
-            self.counts.entry(if is_merged { (PathId::OTHER, key.1) } else { key }).or_default();
+        let sum = self.counts.get_or_default(if is_merged { (PathId::OTHER, key.1) } else { key });
         *sum = sum.saturating_add(value);
         is_merged
     }

@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::deadlock;
 use super::episode::{Episode, LockId};
 use crate::resource::{Access, Conflict, LockState};
+use crate::sort::sort_by_key;
 use crate::{Nanos, PathId, ResourceId, WorkerId};
 
 /// The episodes that have ended and are kept until the next tick, over all workers.
@@ -66,8 +67,7 @@ impl Contention {
     /// Every worker must have flushed since `time`, and each only once since the last call.
     pub fn settle(&mut self, time: Nanos) -> Outcome {
         let period = std::mem::replace(&mut self.settled, time)..time;
-        self.episodes
-            .sort_unstable_by_key(|episode| (episode.lock, episode.is_wait, episode.until));
+        sort_by_key(&mut self.episodes, |episode| (episode.lock, episode.is_wait, episode.until));
         let mut sums = Sums::default();
         for of_lock in self.episodes.chunk_by(|one, other| one.lock == other.lock) {
             let (holds, waits) = of_lock.split_at(of_lock.partition_point(|one| !one.is_wait));
@@ -103,7 +103,9 @@ impl Contention {
         // If some must be left out, those that stay are the oldest at the locks that have waiters.
         let wanted: HashSet<LockId> =
             open.iter().filter(|one| one.is_wait).map(|one| one.lock).collect();
-        open.sort_by_key(|one| (!wanted.contains(&one.lock), one.is_wait, one.from, one.worker));
+        sort_by_key(&mut open, |one| {
+            (!wanted.contains(&one.lock), one.is_wait, one.from, one.worker)
+        });
         let claims = open.iter().take(MOST_CLAIMS).map(|one| one.claim()).collect();
         LockState { claims, hidden: open.len().saturating_sub(MOST_CLAIMS) as u64, deadlocks }
     }

@@ -1,18 +1,16 @@
 //! What a stream has said about its resources, in bounded memory.
 
-use std::collections::BTreeMap;
-
 use crate::limits::RESOURCES;
 use crate::name_table::NameTable;
 use crate::resource::{Conflict, LockState, ResourceUse};
-use crate::{Nanos, ResourceId};
+use crate::{Nanos, ResourceId, SortedMap};
 
 #[derive(Clone, Debug)]
 pub struct Resources {
     pub names: NameTable,
-    pub sums: BTreeMap<ResourceId, ResourceUse>,
+    pub sums: SortedMap<ResourceId, ResourceUse>,
     pub state: LockState,
-    conflicts: BTreeMap<Conflict, Nanos>,
+    conflicts: SortedMap<Conflict, Nanos>,
     conflict_bytes: usize,
     most_conflict_bytes: usize,
 }
@@ -26,9 +24,9 @@ impl Resources {
     pub fn new(most_conflict_bytes: usize) -> Self {
         Self {
             names: NameTable::new(RESOURCES),
-            sums: BTreeMap::new(),
+            sums: SortedMap::default(),
             state: LockState::default(),
-            conflicts: BTreeMap::new(),
+            conflicts: SortedMap::default(),
             conflict_bytes: 0,
             most_conflict_bytes,
         }
@@ -36,11 +34,11 @@ impl Resources {
 
     pub fn add_use(&mut self, change: ResourceUse) {
         let new = ResourceUse { resource: change.resource, ..ResourceUse::default() };
-        *self.sums.entry(change.resource).or_insert(new) += change;
+        *self.sums.get_or_insert_with(change.resource, || new) += change;
     }
 
     /// The pairs that waited longest. The lighter half is forgotten whenever there are too many.
-    pub fn conflicts(&self) -> &BTreeMap<Conflict, Nanos> {
+    pub fn conflicts(&self) -> &SortedMap<Conflict, Nanos> {
         &self.conflicts
     }
 
@@ -48,11 +46,12 @@ impl Resources {
         if !self.conflicts.contains_key(&conflict) {
             self.conflict_bytes += bytes_of(&conflict);
         }
-        *self.conflicts.entry(conflict).or_default() += time;
+        *self.conflicts.get_or_default(conflict) += time;
         if self.conflict_bytes > self.most_conflict_bytes {
             let mut times: Vec<Nanos> = self.conflicts.values().copied().collect();
             let median = *times.select_nth_unstable(self.conflicts.len() / 2).1;
-            self.conflicts.retain(|_, time| *time > median);
+            let heavier = self.conflicts.iter().filter(|(_, time)| **time > median);
+            self.conflicts = heavier.map(|(conflict, &time)| (conflict.clone(), time)).collect();
             self.conflict_bytes = self.conflicts.keys().map(bytes_of).sum();
         }
     }

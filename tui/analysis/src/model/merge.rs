@@ -258,7 +258,7 @@ impl Sums<'_> {
     fn add_heap(&mut self) {
         for own in self.process.ledger.heap.values() {
             let path = self.process.path(own.path);
-            let sum = self.ledger.heap.entry(path).or_default();
+            let sum = self.ledger.heap.get_or_default(path);
             sum.path = path;
             sum.live += own.live;
             sum.peak = sum.peak.max(own.peak);
@@ -272,7 +272,7 @@ impl Sums<'_> {
     fn add_texts(&mut self) {
         let (process, own) = (self.process, &self.process.ledger);
         // Entered directly, so that the cap on distinct warnings cannot lose the count.
-        let merged = self.ledger.warnings.entry(MERGED.into()).or_default();
+        let merged = self.ledger.warnings.get_or_default(MERGED.into());
         *merged = merged.saturating_add(process.process_count());
         for (text, &count) in own.warnings.iter().filter(|(text, _)| *text != MERGED) {
             self.send(Message::Warning(Warning { text: text.clone(), count }));

@@ -43,6 +43,7 @@ pub enum ChangeKind {
         program: Program,
     },
     /// It has called `exec`.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux tells of it"))]
     Replaced(Program),
     Ended {

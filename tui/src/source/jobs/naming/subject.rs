@@ -68,7 +68,7 @@ pub fn of<'a>(
             .find(|word| matches!(extension(word), Some("a" | "lib" | "rlib")))
             .and_then(|archive| Subject::file(Rank::Links, archive)),
         Tool::Rustc => of_rustc(arguments),
-        Tool::GoTool => of_go_tool(name, arguments),
+        Tool::GoStep => of_go_tool(name, arguments),
         Tool::Javac => of_javac(arguments),
         Tool::CMake => of_cmake(arguments),
         Tool::FileWriter => (operands(arguments).next_back())

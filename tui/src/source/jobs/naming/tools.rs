@@ -8,7 +8,7 @@ pub enum Tool {
     CMake,
     Go,
     /// One of the programs in go's own folder of tools.
-    GoTool,
+    GoStep,
     /// It takes the options of gcc.
     Compiler,
     Linker,
@@ -39,7 +39,7 @@ impl Tool {
         // `gcc-12` and `python3.11` have a version, and `arm-none-eabi-gcc` has a target.
         let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || "-.".contains(c));
         match unversioned {
-            "compile" | "asm" | "link" | "cgo" | "vet" if is_in_go_folder => Self::GoTool,
+            "compile" | "asm" | "link" | "cgo" | "vet" if is_in_go_folder => Self::GoStep,
             "make" | "gmake" | "bmake" | "nmake" | "mingw32-make" | "cargo" | "xargs"
             | "parallel" | "samu" | "scons" | "meson" | "just" | "ctest" | "msbuild"
             | "MSBuild" | "xcodebuild" | "dune" | "cabal" => Self::Scheduler,

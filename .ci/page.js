@@ -24,14 +24,18 @@ async function visit(browser, name, args, check) {
   page.on("dialog", (dialog) => faults.push(dialog.message()) && dialog.dismiss());
   page.on("pageerror", (error) => faults.push(error.stack));
   page.on("console", (message) => faults.push(message.text()));
+  const session = await page.context().newCDPSession(page);
+  await session.send("Performance.enable");
   await page.goto(`file://${file}`);
   const milliseconds = await page.evaluate("(typeof ready === 'undefined' ? Promise.resolve() : ready).then(() => performance.now())");
+  const { metrics } = await session.send("Performance.getMetrics");
+  const cpu = 1000 * metrics.find((metric) => metric.name === "ProcessTime").value;
   if (SCREENSHOTS) await page.screenshot({ path: `${SCREENSHOTS}/${name}.png`, fullPage: true });
   await check(page);
   assert.deepEqual(faults, []);
   const megabytes = fs.statSync(file).size / 1e6;
   assert(megabytes < 10);
-  console.log(`${name}: ${megabytes.toFixed(2)} MB, usable after ${Math.round(milliseconds)} ms`);
+  console.log(`${name}: ${megabytes.toFixed(2)} MB, usable after ${Math.round(milliseconds)} ms, with ${Math.round(cpu)} ms of CPU time`);
   await page.close();
 }
 

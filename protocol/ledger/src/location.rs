@@ -1,7 +1,7 @@
 //! Where phases and functions are opened in a program's source.
 
-use crate::SortedMap;
 use crate::limits::LOCATIONS;
+use crate::sorted_map::SortedMap;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Located {

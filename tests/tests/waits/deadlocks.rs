@@ -53,6 +53,7 @@ fn the_recording_of_a_killed_process_names_its_deadlock() {
     assert_eq!(cycle(&report), ["w0 L0 L1", "w1 L1 L0"]);
     assert_eq!(report["deadlocks"][0][0]["path"], json!(["Transfer"]));
     let text = sandbox.phasetop(&["report", "run.ptop"]).stdout;
+    assert!(!text.contains("spent working"), "{text}");
     let row = text
         .lines()
         .find(|line| line.contains("w1") && line.contains("Transfer") && line.contains("L0"));

@@ -91,6 +91,11 @@ pub fn path<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     if names.is_empty() { phasetop_ledger::name::NO_PHASE.into() } else { names.join(" › ") }
 }
 
+/// A source file's path, with only the file's name and that of its folder.
+pub fn end_of_file_path(file: &str) -> &str {
+    file.rmatch_indices(['/', '\\']).nth(1).map_or(file, |(slash, _)| &file[slash + 1..])
+}
+
 /// A sentence that `wanted` names nothing, with the nearest of `names`.
 pub fn no_such<'a>(kind: &str, wanted: &str, names: impl Iterator<Item = &'a str>) -> String {
     let lower = wanted.to_lowercase();

@@ -7,9 +7,10 @@ use phasetop_analysis::event::{Event, Sender};
 use phasetop_ledger::{Message, StreamId};
 use phasetop_protocol::frame::{self, Decoder, Frame};
 
-/// These cap one event, since a small compressed frame can expand to millions of messages.
-const MAX_MESSAGES: usize = 4096;
-const MAX_BYTES: usize = 1 << 20;
+/// These cap one event, since a small compressed frame can expand to millions of messages. They are
+/// low because the channel holds many events: the longest backlog of a run sets the viewer's RSS.
+const MAX_MESSAGES: usize = 256;
+const MAX_BYTES: usize = 64 << 10;
 
 /// What the end of the bytes means for the streams in them.
 #[derive(Clone, Copy, PartialEq, Eq)]

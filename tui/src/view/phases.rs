@@ -106,11 +106,13 @@ fn columns<'a>(
 pub fn location_column<'a>(scene: Scene<'a>, timers: &[Timer]) -> Option<TableColumn<'a, Timer>> {
     let place = move |timer: &Timer| {
         let place = scene.model.phase_location(timer.path);
-        place.map(|place| format!(" {}", text::name(&place))).unwrap_or_default()
+        place
+            .map(|place| format!(" {}", text::name(text::end_of_file_path(&place))))
+            .unwrap_or_default()
     };
     let longest = timers.iter().take(2000).map(|timer| text::width(&place(timer))).max()?;
     (longest > 0)
-        .then(|| TableColumn::text(" location", longest.clamp(9, 20), place).growing_to(longest))
+        .then(|| TableColumn::text(" location", longest.clamp(9, 26), place).growing_to(longest))
 }
 
 /// The phase's glyph and name, indented in a tree.

@@ -13,6 +13,8 @@ use crate::value::{marked, share_text};
 const DOMINANT_SHARE: f64 = 0.3;
 /// and this many times as much as the next.
 const DOMINANT_LEAD: f64 = 1.4;
+/// Nothing dominates in a run where less than this share of the time in spans is work.
+const LEAST_WORK_SHARE: f64 = 0.05;
 /// A span is an outlier if it is this many times the mean of its phase's other spans,
 const OUTLIER_FACTOR: f64 = 20.0;
 /// there are at least this many of those,
@@ -28,6 +30,11 @@ fn work(totals: &Totals<'_>) -> Nanos {
 /// The work of all workers together.
 fn all_work(model: &Model) -> Nanos {
     model.workers().iter().map(|worker| worker.busy()).sum()
+}
+
+/// Whether there is enough work to speak of, beside the time that workers spent waiting.
+fn has_work(model: &Model) -> bool {
+    all_work(model).share_of(model.busy()) >= LEAST_WORK_SHARE
 }
 
 fn dominates(first: Nanos, second: Nanos, whole: Nanos) -> bool {
@@ -48,7 +55,7 @@ fn main_phase(model: &Model, function: &Function) -> Option<(PathId, Nanos)> {
 }
 
 pub(super) fn dominant_function(model: &Model) -> Option<Finding> {
-    let function = leading_function(model)?;
+    let function = leading_function(model).filter(|_| has_work(model))?;
     let (time, quality, whole) =
         (work(&function.totals()), function.times.quality, all_work(model));
     let mut text = format!(
@@ -73,8 +80,8 @@ fn phases(model: &Model) -> Vec<Timer> {
 }
 
 pub(super) fn dominant_phase(model: &Model) -> Option<Finding> {
-    let mut phases = phases(model);
-    phases.retain(|timer| timer.self_time().is_some());
+    let (mut phases, has_work) = (phases(model), has_work(model));
+    phases.retain(|timer| timer.self_time().is_some() && has_work);
     phases.sort_by_key(|timer| std::cmp::Reverse(work(&timer.totals())));
     let ([first, second, ..], whole) = (&phases[..], all_work(model)) else { return None };
     let (time, quality) = (work(&first.totals()), first.times.quality);

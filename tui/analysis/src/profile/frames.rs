@@ -48,10 +48,7 @@ pub fn location(frame: &CodeFrame) -> String {
 
 /// As [`location`], with only the file's name and that of its folder.
 pub fn short_location(frame: &CodeFrame) -> String {
-    fn end_of(file: &str) -> &str {
-        file.rmatch_indices('/').nth(1).map_or(file, |(slash, _)| &file[slash + 1..])
-    }
-    location_with(frame, frame.file.as_deref().map(end_of))
+    location_with(frame, frame.file.as_deref().map(text::end_of_file_path))
 }
 
 fn location_with(frame: &CodeFrame, file: Option<&str>) -> String {

@@ -111,7 +111,7 @@ pub fn timers(model: &Model, summary: Option<Summary>) -> String {
                 },
                 model
                     .phase_location(timer.path)
-                    .map(|place| text::name(&place).into())
+                    .map(|place| text::name(text::end_of_file_path(&place)).into())
                     .unwrap_or_default(),
             ]),
         );

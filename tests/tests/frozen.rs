@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use phasetop_protocol::frame::{HEADER_BYTES, KINDS};
+use phasetop_protocol::frame::{Decoder, HEADER_BYTES, KINDS};
 use phasetop_tests::Sandbox;
 use serde_json::Value;
 
@@ -55,6 +55,12 @@ fn the_frozen_recordings_have_every_kind_of_frame() {
         while let Some((length, frame)) = rest.split_first_chunk() {
             kinds.insert(frame[0]);
             rest = &frame[u32::from_le_bytes(*length) as usize..];
+        }
+        // The decoder gives the frames in a pack, and not the pack.
+        let mut decoder = Decoder::default();
+        decoder.feed(&bytes);
+        while let Some(frame) = decoder.next_frame().unwrap() {
+            kinds.insert(frame.bytes[size_of::<u32>()]);
         }
     }
     // 20 takes a flood and has no payload, and 26 and 75 go only to a probe.

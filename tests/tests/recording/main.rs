@@ -34,7 +34,12 @@ fn the_viewers_recording_and_the_probes_own_say_the_same() {
         (&recorded["status"], &recorded["functions"][0]["name"]),
         (&json!("finished"), &json!("f7"))
     );
-    assert_eq!(recorded, report(&sandbox, "./probe"));
+    // Only the viewer looks at the command's processes.
+    let without_jobs = |mut report: Value| {
+        (report["jobs"], report["unaccounted_cpu_ns"]) = (Value::Null, Value::Null);
+        report
+    };
+    assert_eq!(without_jobs(recorded), without_jobs(report(&sandbox, "./probe")));
 }
 
 #[test]

@@ -21,6 +21,7 @@ pub mod import;
 pub mod json_number;
 mod memprof;
 pub mod model;
+mod own_trace;
 pub mod profile;
 pub mod range;
 pub mod report;

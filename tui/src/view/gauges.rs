@@ -19,11 +19,14 @@ const LIST: ListId = ListId("gauges");
 /// A history needs this many columns to be worth drawing.
 const NARROWEST_HISTORY: usize = 12;
 
+/// Writes one of a gauge's numbers.
+type Figure = fn(&Gauge<'_>) -> String;
+
 pub fn draw(scene: Scene<'_>, gauges: &[Gauge<'_>], area: Rect, canvas: &mut Canvas<'_>) {
     let inner = canvas.panel(area, "Gauges", &[]);
     let name = |gauge: &Gauge<'_>| text::name(&gauge.label()).into_owned();
     let mean = marked(Quality::Estimated, "mean");
-    let figures: [(&str, fn(&Gauge<'_>) -> String); 4] = [
+    let figures: [(&str, Figure); 4] = [
         ("now", |gauge| level(gauge.summary.value)),
         ("min", |gauge| marked(gauge.quality().negated(), level(gauge.summary.min))),
         ("max", |gauge| marked(gauge.quality(), level(gauge.summary.max))),

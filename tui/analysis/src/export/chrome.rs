@@ -13,13 +13,9 @@ use serde_json::{Value, json};
 use super::nesting::{self, Extent};
 use crate::event::Event;
 use crate::model::{Model, Process, Span, SpanSubject, Summary};
+use crate::own_trace::{FUNCTION_CATEGORY, FUNCTION_THREADS};
 use crate::report::json_text;
 use crate::units::counted;
-
-/// The category of a function's events.
-pub const FUNCTION_CATEGORY: &str = "phasetop.function";
-/// A worker's functions are on the thread whose id is this much higher than the worker's.
-pub const FUNCTION_THREADS: u64 = 1_000_000_000;
 
 /// What the model does not keep of one stream: the history of its counters, and the names of the
 /// workers that have been merged away.

@@ -7,6 +7,6 @@ mod folded_samples;
 mod nesting;
 mod prometheus;
 
-pub use chrome::{ChromeTrace, FUNCTION_CATEGORY, FUNCTION_THREADS};
+pub use chrome::ChromeTrace;
 pub use folded::folded;
 pub use prometheus::{Fleet, prometheus};

@@ -73,8 +73,8 @@ fn set_key(at_exit: *const c_void) {
     }
     let mut key = lock(&KEY);
     let mut new = 0;
-    // SAFETY: `new` is valid to write, and the key is deleted before `call` can be unloaded.
     if matches!(*key, Key::NotYetMade)
+        // SAFETY: `new` is valid to write, and the key is deleted before `call` can be unloaded.
         && unsafe { libc::pthread_key_create(&mut new, Some(call)) } == 0
     {
         *key = Key::Made(*MADE_KEY.get_or_init(|| new));

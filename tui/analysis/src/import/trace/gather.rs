@@ -10,8 +10,8 @@ use super::json::Value;
 use super::label::Labels;
 use super::producers::{HEADER_EVENT, WEBPACK_CATEGORY};
 use super::thread::{Id, Thread, UnnamedSpan};
-use crate::export::{FUNCTION_CATEGORY, FUNCTION_THREADS};
 use crate::import::spans::{Flow, FlowPoint, Moment, Note, Notes};
+use crate::own_trace::{FUNCTION_CATEGORY, FUNCTION_THREADS};
 
 /// A process, and a thread or an async operation in it.
 pub type ThreadKey = (Id, Id);

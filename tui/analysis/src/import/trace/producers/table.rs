@@ -2,9 +2,9 @@
 
 use super::rule::{Rule, Source};
 use super::{bazel, llvm};
-use crate::export::FUNCTION_CATEGORY;
 use crate::import::job_kind::job_kind;
 use crate::import::trace::label::LabelText;
+use crate::own_trace::FUNCTION_CATEGORY;
 
 /// The category of the `B` and `E` events of webpack's `ProfilingPlugin`.
 pub const WEBPACK_CATEGORY: &str = "blink.user_timing";

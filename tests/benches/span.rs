@@ -18,7 +18,7 @@ const ROUNDS: usize = 9;
 const NAME_BYTES: usize = 40;
 
 /// A case, its viewer, and its targets for the calling thread and for the process.
-const CASES: [(&str, Viewer, Option<f64>, Option<f64>); 21] = [
+const CASES: [(&str, Viewer, Option<f64>, Option<f64>); 22] = [
     ("phase!", Viewer::None, Some(1.1), Some(1.5)),
     ("phase!", Viewer::Reading, Some(1.1), Some(1.5)),
     ("phase!, nested", Viewer::None, Some(1.265), Some(1.725)),
@@ -31,6 +31,7 @@ const CASES: [(&str, Viewer, Option<f64>, Option<f64>); 21] = [
     ("function and phase!, new names", Viewer::None, None, None),
     ("function and four phases, new names", Viewer::None, Some(5.0), Some(9.0)),
     ("function and four phases, new names", Viewer::Reading, Some(5.0), Some(9.0)),
+    ("the same in bursts, new names", Viewer::Reading, None, None),
     ("Counter::add", Viewer::None, None, None),
     ("Gauge::set", Viewer::None, None, None),
     ("Gauge::add", Viewer::None, None, None),
@@ -145,12 +146,13 @@ fn spans(kind: &str, count: usize, names: &str) {
             let counter = probe::counter("Steps");
             (0..count).for_each(|_| counter.add(1));
         }
-        "function and four phases, new names" => new_names.for_each(|name| {
-            let _function = probe::function(name);
-            let mut pass = probe::phase!("Parse");
-            probe::next_phase!(pass, "Lower");
-            probe::next_phase!(pass, "RegAlloc");
-            probe::next_phase!(pass, "Emit");
+        "function and four phases, new names" => new_names.for_each(compile),
+        // The pauses stand for the program's own work, and let the probe's thread keep up.
+        "the same in bursts, new names" => new_names.enumerate().for_each(|(at, name)| {
+            compile(name);
+            if at % 1000 == 0 {
+                std::thread::sleep(std::time::Duration::from_micros(200));
+            }
         }),
         "Gauge::set" => {
             let gauge = probe::gauge("Depth");
@@ -170,4 +172,13 @@ fn spans(kind: &str, count: usize, names: &str) {
         }
         other => panic!("no case is named {other}"),
     }
+}
+
+#[inline(always)]
+fn compile(name: &str) {
+    let _function = probe::function(name);
+    let mut pass = probe::phase!("Parse");
+    probe::next_phase!(pass, "Lower");
+    probe::next_phase!(pass, "RegAlloc");
+    probe::next_phase!(pass, "Emit");
 }

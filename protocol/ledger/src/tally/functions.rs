@@ -12,7 +12,7 @@ use super::sink::Sink;
 use crate::limits::{OPEN_FUNCTION_BYTES, STACK_DEPTH};
 use crate::message::Message;
 use crate::totals::{Cost, FunctionChange, FunctionTimes};
-use crate::{Nanos, PathId, Quality, WorkerId};
+use crate::{Bytes, Nanos, PathId, Quality, WorkerId};
 
 /// How many functions are summed here before they are sent early.
 const BATCH: usize = 128;
@@ -94,8 +94,13 @@ impl Functions {
         if let Some(times) = self.innermost().filter(|_| cost != Cost::default()) {
             times.add_path(path, cost);
             let own = Cost { count: 0, ..cost };
-            times.cost += own;
-            self.cost += own;
+            if cost.alloc_count == 0 && cost.alloc_bytes == Bytes::ZERO {
+                times.cost.self_time += own.self_time;
+                self.cost.self_time += own.self_time;
+            } else {
+                times.cost += own;
+                self.cost += own;
+            }
         }
     }
 

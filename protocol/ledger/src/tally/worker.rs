@@ -139,9 +139,12 @@ impl Tally {
     }
 
     /// A push and its pop with nothing between, which is what most spans are. Cheaper than the two.
-    #[inline]
+    #[inline(always)]
     pub fn leaf_phase(&mut self, start: Nanos, end: Nanos, phase: PhaseId, sink: &mut impl Sink) {
-        self.charge(start);
+        // In a sequence of passes, each starts just when the one before has ended.
+        if start != self.charged {
+            self.charge(start);
+        }
         (self.charged, self.changed) = (end, Some(end));
         let path = self.phases.leaf(end - start, phase, sink);
         self.spans.offer(start, end, || Subject::Phase(path));

@@ -94,7 +94,7 @@ impl Phases {
     }
 
     /// A whole span with none inside it. Gives its path.
-    #[inline]
+    #[inline(always)]
     pub fn leaf(&mut self, duration: Nanos, phase: PhaseId, sink: &mut impl Sink) -> PathId {
         let tree = &mut self.stack.tree;
         let child = tree.child(self.stack.current, phase, sink);

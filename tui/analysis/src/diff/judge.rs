@@ -132,7 +132,8 @@ impl Judge {
         }
         let estimate = Estimate::new([old, new], self.design);
         let [old, new] = estimate.means().map(|mean| (mean * 1e3).round() / 1e3);
-        let sizes = Sizes { old, new, floor: floor as f64, is_below_floor: series.is_below(floor) };
+        let is_below_floor = bias.is_finite() && series.is_below(floor);
+        let sizes = Sizes { old, new, floor: floor as f64, is_below_floor };
         let quality = series.quality_of_change();
         let interval = Interval::new(estimate.interval(&self.confidence), quality, bias);
         let standing = self.standing(interval, sizes);

@@ -30,7 +30,7 @@ struct Workload {
 
 fn workloads() -> [Workload; 2] {
     let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join(match cfg!(debug_assertions) {
-        true => "../protocol/src",
+        true => "../tui/src/view",
         false => "../tui",
     });
     [

@@ -39,6 +39,8 @@ fn main() {
                 if file == FILES[0] && planted_phase.as_deref() == Some(phase) {
                     work(length.mul_f64(planted_share));
                     probe::counter("Retries").add(1);
+                    probe::gauge("Backlog").set(3.0);
+                    drop(probe::sync::Mutex::new("RetryQueue", ()).lock());
                 }
             }
         }

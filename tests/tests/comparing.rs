@@ -31,6 +31,9 @@ fn saved_runs_give_the_same_result_again() {
     assert_eq!(named(&first["failures"], "Retries")["state"], "new");
     assert_eq!(rows(&named(&first["phases"], "Parse")["interval"]).len(), 2);
 
+    assert_eq!(named(&first["gauges"], "Backlog")["new"], 3);
+    assert_eq!(named(&first["resources"], "RetryQueue")["measure"], "wait");
+
     let files = "--old runs/old/02.ptop runs/old/01.ptop --new runs/new/01.ptop runs/new/02.ptop";
     for sources in ["runs", "runs/old runs/new", files] {
         let again = [&["diff"], &check[..], &Vec::from_iter(sources.split(' '))].concat();

@@ -5,7 +5,8 @@ use std::str::FromStr;
 use anyhow::{Result, bail};
 use wildmatch::WildMatchPattern;
 
-use super::kinds::{KINDS, Kind, TableHead};
+use super::kind::{Kind, TableHead};
+use super::kinds::KINDS;
 use super::quantity::Quantity;
 use super::runs::Runs;
 use super::series::Reading;

@@ -5,56 +5,14 @@
 use std::collections::BTreeMap;
 
 use phasetop_ledger::{Nanos, PathId, Quality, Unit};
-use serde::{Serialize, Serializer};
 
+use super::kind::{Kind, Readings, Source, TableHead};
 use super::quantity::Quantity;
 use super::series::Reading;
 use crate::columns::{Column, Listing, SELF, TOTAL, Totals};
-use crate::model::{FunctionQuery, Model, Ranking, Summary, Timer};
+use crate::model::{Model, Summary};
 
-pub static KINDS: &[&Kind] = &[&RUN, &PHASE, &TOOL, &JOB, &FUNCTION, &COUNTER];
-
-#[derive(Debug)]
-pub struct Kind {
-    /// The `kind` of its rows in JSON, and the prefix that picks them in a pattern.
-    pub word: &'static str,
-    /// The key of its list of rows in JSON.
-    pub json_key: &'static str,
-    title: &'static str,
-    /// Its rows of a chosen quantity are checked even if `--only` does not name them.
-    pub is_checked: bool,
-    /// Its tables, given the quantities that are to be checked.
-    tables: fn(&[Quantity]) -> Vec<TableHead>,
-    read: fn(&TableHead, &Source<'_>) -> Readings,
-}
-
-/// What a table holds: the rows of one kind, by one quantity.
-#[derive(Clone, Copy, Debug)]
-pub struct TableHead {
-    pub kind: &'static Kind,
-    pub quantity: Quantity,
-    pub unit: Unit,
-    /// What is measured, such as `total time`. It is empty if the rows' names say so.
-    pub label: &'static str,
-    /// The best quality that its values can have.
-    pub best_quality: Quality,
-    /// See [`Column::bias`].
-    pub bias: f64,
-}
-
-/// One run's part of a table.
-pub struct Readings {
-    pub rows: Vec<(String, Reading)>,
-    /// What a name that is not among the rows stands for.
-    pub missing: Reading,
-}
-
-/// A model, with the lists that several tables read.
-pub struct Source<'a> {
-    pub model: &'a Model,
-    pub phases: Vec<Timer>,
-    pub functions: Ranking,
-}
+pub static KINDS: &[&Kind] = &[&RUN, &PHASE, &TOOL, &JOB, &FUNCTION, &COUNTER, &GAUGE, &LOCK];
 
 pub static RUN: Kind = Kind {
     word: "run",
@@ -146,6 +104,50 @@ static COUNTER: Kind = Kind {
     },
 };
 
+/// Gauges by their peak. For those of one name in several processes, that is the highest.
+static GAUGE: Kind = Kind {
+    word: "gauge",
+    json_key: "gauges",
+    title: "Gauges",
+    is_checked: true,
+    tables: |_| {
+        vec![TableHead { label: "peak", ..TableHead::exact(&GAUGE, Quantity::Gauges, Unit::Count) }]
+    },
+    read: |_, Source { model, .. }| {
+        let mut peaks: BTreeMap<&str, f64> = BTreeMap::new();
+        for gauge in model.gauges() {
+            let peak = peaks.entry(gauge.name).or_insert(f64::MIN);
+            *peak = peak.max(gauge.summary.max);
+        }
+        let rows = peaks.into_iter().map(|(name, peak)| {
+            // Rows hold whole amounts, and rounding a small level could invent a change or hide one.
+            let is_countable = peak >= 1000.0 || (peak >= 0.0 && peak.fract() == 0.0);
+            let known = Reading::Known(peak.round() as u64, model.completeness());
+            (name.into(), if is_countable { known } else { Reading::Unknown })
+        });
+        Readings { rows: rows.collect(), missing: Reading::Absent }
+    },
+};
+
+/// Locks and other resources, by how long they were waited for.
+static LOCK: Kind = Kind {
+    word: "lock",
+    json_key: "resources",
+    title: "Locks",
+    is_checked: true,
+    tables: |_| {
+        let wait = Quantity::all().filter(|one| one.word() == "wait");
+        wait.map(|one| TableHead { label: "wait", ..TableHead::exact(&LOCK, one, Unit::Nanos) })
+            .collect()
+    },
+    read: |_, Source { model, .. }| {
+        let rows = model.resources().into_iter().map(|resource| {
+            (resource.name.into(), Reading::Known(resource.sums.wait.0, resource.quality))
+        });
+        Readings { rows: rows.collect(), missing: Reading::Absent }
+    },
+};
+
 type ReadRun = fn(&Model) -> Reading;
 
 /// The name of the whole run's row for a quantity, if it has one.
@@ -220,40 +222,4 @@ fn read_column<'a>(
 /// Every table that is read, in the order in which they are shown.
 pub fn tables(quantities: &[Quantity]) -> Vec<TableHead> {
     KINDS.iter().flat_map(|kind| (kind.tables)(quantities)).collect()
-}
-
-impl<'a> Source<'a> {
-    pub fn new(model: &'a Model) -> Self {
-        let functions = model.rank_functions(FunctionQuery::default());
-        Self { model, phases: model.timers(Summary::Name), functions }
-    }
-}
-
-impl TableHead {
-    fn exact(kind: &'static Kind, quantity: Quantity, unit: Unit) -> Self {
-        Self { kind, quantity, unit, label: "", best_quality: Quality::Exact, bias: 0.0 }
-    }
-
-    pub fn title(&self) -> String {
-        match self.label {
-            "" => self.kind.title.into(),
-            label => format!("{}, by {label}", self.kind.title),
-        }
-    }
-
-    pub fn read(&self, source: &Source<'_>) -> Readings {
-        (self.kind.read)(self, source)
-    }
-}
-
-impl PartialEq for Kind {
-    fn eq(&self, other: &Self) -> bool {
-        self.word == other.word
-    }
-}
-
-impl Serialize for Kind {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.word)
-    }
 }

@@ -12,6 +12,7 @@ mod figures;
 mod fitness;
 mod html;
 mod judge;
+mod kind;
 mod kinds;
 mod quantity;
 mod render;

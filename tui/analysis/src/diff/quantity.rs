@@ -12,16 +12,18 @@ pub enum Quantity {
     Rss,
     /// The values of the program's own counters.
     Counters,
+    /// The peaks of the program's gauges.
+    Gauges,
     /// Any column of the tables of phases and functions.
     Column(&'static Column),
 }
 
 impl Quantity {
-    /// Counters are not among these, since more of one may well be better.
+    /// Counters and gauges are not among these, since more of one may well be better.
     pub const DEFAULT: [Self; 2] = [Self::Time, Self::Rss];
 
     pub fn all() -> impl Iterator<Item = Self> {
-        [Self::Time, Self::Rss, Self::Counters]
+        [Self::Time, Self::Rss, Self::Counters, Self::Gauges]
             .into_iter()
             .chain(columns::in_diff().map(Self::Column))
     }
@@ -32,6 +34,7 @@ impl Quantity {
             Self::Time => "time",
             Self::Rss => "rss",
             Self::Counters => "counters",
+            Self::Gauges => "gauges",
             Self::Column(column) => column.key.trim_end_matches("_ns").trim_end_matches("_bytes"),
         }
     }
@@ -42,7 +45,7 @@ impl Quantity {
             Self::Time if listing == Listing::Functions => Some(&SELF),
             Self::Time => Some(&TOTAL),
             Self::Column(column) => Some(column),
-            Self::Rss | Self::Counters => None,
+            Self::Rss | Self::Counters | Self::Gauges => None,
         }
     }
 

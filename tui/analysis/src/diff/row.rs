@@ -4,7 +4,7 @@ use phasetop_ledger::{Quality, Unit};
 use serde::{Serialize, Serializer};
 
 use super::judge::{Interval, Judgement, Standing, Verdict};
-use super::kinds::{Kind, TableHead};
+use super::kind::{Kind, TableHead};
 use super::quantity::Quantity;
 use super::series::Series;
 

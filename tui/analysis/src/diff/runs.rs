@@ -8,7 +8,8 @@ use phasetop_ledger::message::Exit;
 use phasetop_ledger::totals::Cost;
 use phasetop_ledger::{Nanos, PathId};
 
-use super::kinds::{self, Source, TableHead};
+use super::kind::{Source, TableHead};
+use super::kinds;
 use super::quantity::Quantity;
 use super::series::{Reading, Series};
 use crate::model::{Model, Status, Summary};

@@ -6,7 +6,8 @@ use phasetop_ledger::{Bytes, Nanos, Unit};
 
 use super::choice::{Choice, Role};
 use super::judge::Judge;
-use super::kinds::{RUN, TableHead};
+use super::kind::TableHead;
+use super::kinds::RUN;
 use super::quantity::Quantity;
 use super::row::Row;
 use super::runs::{NameId, Runs};

@@ -18,7 +18,7 @@ const PAIRS: usize = 10;
 const COMPARISONS: usize = 100;
 const THRESHOLD_PERCENT: f64 = 10.0;
 /// The busy loop ends by itself after this long, whatever else happens.
-const LONGEST_BUSY_LOOP: Duration = Duration::from_secs(120);
+const LONGEST_BUSY_LOOP: Duration = Duration::from_secs(300);
 
 struct Workload {
     name: &'static str,

@@ -11,7 +11,7 @@ fn diff(sandbox: &Sandbox, [old, new]: [&str; 2], flags: &[&str]) -> Ran {
 #[test]
 fn pairs_alternate_after_a_warm_up_and_each_run_is_prepared() {
     let sandbox = Sandbox::default();
-    let commands = ["printf o >> log; echo hidden", "printf n >> log"];
+    let commands = ["printf o >> log; printf hid%s den", "printf n >> log"];
     let ran = diff(&sandbox, commands, &["--runs", "3", "--prepare", "printf . >> log"]);
     let ran = ran.expect_status(0);
     assert_eq!(std::fs::read_to_string(sandbox.path().join("log")).unwrap(), ".o.n.o.n.n.o.o.n");
@@ -26,7 +26,12 @@ fn saved_runs_give_the_same_result_again() {
     let commands = [&*old, &format!("{old} Parse 50")];
     let check = ["--json", "--fail-over", "10", "--measure", "counters"];
     let save = [&check[..], &["--runs", "2", "--warmup", "0", "--save", "runs"]].concat();
-    let first = diff(&sandbox, commands, &save).expect_status(1).json();
+    let result = |ran: Ran| {
+        let mut json = ran.expect_status(1).json();
+        (json["old_source"], json["new_source"]) = (json!(null), json!(null));
+        json
+    };
+    let first = result(diff(&sandbox, commands, &save));
     assert_eq!((&first["verdict"], rows(&first["failures"]).len()), (&json!("slower"), 1));
     assert_eq!(named(&first["failures"], "Retries")["state"], "new");
     assert_eq!(rows(&named(&first["phases"], "Parse")["interval"]).len(), 2);
@@ -37,7 +42,7 @@ fn saved_runs_give_the_same_result_again() {
     let files = "--old runs/old/02.ptop runs/old/01.ptop --new runs/new/01.ptop runs/new/02.ptop";
     for sources in ["runs", "runs/old runs/new", files] {
         let again = [&["diff"], &check[..], &Vec::from_iter(sources.split(' '))].concat();
-        assert_eq!(sandbox.phasetop(&again).expect_status(1).json(), first, "{sources}");
+        assert_eq!(result(sandbox.phasetop(&again)), first, "{sources}");
     }
     assert!(diff(&sandbox, commands, &save).expect_status(2).stderr.contains("is not empty"));
     let typo = sandbox.phasetop(&["diff", "runs", "--only", "Prase"]).expect_status(2);

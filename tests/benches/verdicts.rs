@@ -72,7 +72,11 @@ fn main() {
 fn beside_busy_loop(is_busy: bool, work: impl FnOnce()) {
     let (is_done, start) = (AtomicBool::new(!is_busy), Instant::now());
     std::thread::scope(|scope| {
-        scope.spawn(|| while !is_done.load(Relaxed) && start.elapsed() < LONGEST_BUSY_LOOP {});
+        scope.spawn(|| {
+            while !is_done.load(Relaxed) && start.elapsed() < LONGEST_BUSY_LOOP {
+                std::hint::spin_loop();
+            }
+        });
         work();
         is_done.store(true, Relaxed);
     });

@@ -96,7 +96,7 @@ fn a_lambda_has_one_row() {
 #[test]
 fn keys_step_through_the_kinds_and_the_groups() {
     let sandbox = build_folder();
-    let mut terminal = Terminal::open(sandbox.command(&phasetop_binary()).arg("./build"), 120, 40);
+    let mut terminal = Terminal::open(sandbox.command(phasetop_binary()).arg("./build"), 120, 40);
     terminal.wait_for(&["finished", "K kind", "u group"]);
     for (keys, texts) in [
         ("KK", &["Slowest headers", "2 of 2"][..]),

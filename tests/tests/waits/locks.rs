@@ -43,7 +43,7 @@ fn the_holder_of_a_slow_lock_is_blamed_and_not_called_deadlocked() {
     let symbols = named(&live["resources"], "Symbols");
     assert_eq!(symbols["held_by"][0]["function"], "hog");
     assert_eq!(symbols["wanted_by"][0]["path"], json!(["Lookup"]));
-    assert_eq!(named(&live["workers"], "first")["waiting_for"], "Symbols");
+    assert_eq!(named(&live["workers"], "first")["wanted_resource"], "Symbols");
     assert_eq!(live["deadlocks"], json!([]));
 
     host.proceed();

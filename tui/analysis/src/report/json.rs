@@ -138,7 +138,7 @@ struct Worker<'a> {
     busy_ns: Option<Nanos>,
     #[serde(with = "json_number")]
     wait_ns: Nanos,
-    waiting_for: Option<&'a str>,
+    wanted_resource: Option<&'a str>,
     #[serde(with = "json_number")]
     cpu_ns: Option<Nanos>,
     quality: &'static str,
@@ -356,7 +356,7 @@ fn worker<'a>(model: &'a Model, worker: model::Worker<'a>) -> Worker<'a> {
         source: worker.process.source(),
         busy_ns: model.has_timeline().then_some(worker.busy()),
         wait_ns: worker.own.busy - worker.busy(),
-        waiting_for: worker.waiting_for().map(|wait| wait.resource),
+        wanted_resource: worker.waiting_for().map(|wait| wait.resource),
         cpu_ns: worker.own.cpu,
         quality: worker.process.completeness().word(),
         function: worker.function(),

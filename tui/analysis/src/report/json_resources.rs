@@ -79,7 +79,7 @@ struct CpuPressure {
     cores: u32,
     quota_cores: Option<f64>,
     #[serde(with = "json_number")]
-    throttled_ns: Nanos,
+    throttled_ns: Option<Nanos>,
     #[serde(with = "json_number")]
     runnable_ns: Nanos,
     mean_runnable_workers: f64,
@@ -152,7 +152,7 @@ pub fn waits(model: &Model, top: Option<usize>) -> Waits<'_> {
         cpu_pressure: model.cpu_pressure().map(|pressure| CpuPressure {
             cores: pressure.processors.cores,
             quota_cores: pressure.processors.quota.map(|quota| f64::from(quota) / 1000.0),
-            throttled_ns: pressure.processors.throttled,
+            throttled_ns: pressure.processors.quota.map(|_| pressure.processors.throttled),
             runnable_ns: pressure.runnable,
             mean_runnable_workers: pressure.demand,
         }),

@@ -34,7 +34,8 @@ impl ProcessorWatch {
         let throttled = quota
             .filter(|_| has_own_descriptors())
             .and_then(|(quota, before)| Some(quota.throttled()? - *before));
-        let quota = quota.map(|(quota, _)| quota.millicores);
+        // Without a quota, a viewer takes the time throttled for unknown.
+        let quota = throttled.and(quota).map(|(quota, _)| quota.millicores);
         let now =
             Processors { cores: allowed_cores(), quota, throttled: throttled.unwrap_or_default() };
         (self.latest.replace(now) != Some(now)).then_some(now)

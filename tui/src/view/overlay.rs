@@ -15,7 +15,7 @@ const WIDTH: u16 = 80;
 
 const SYMBOLS: [&str; 3] = [
     "● still running   · no span   ~ only its main phase is known   ? unknown",
-    "≥ at least   ≤ at most   ≈ estimated",
+    "≥ at least   ≤ at most   ≈ estimated   ┄ waiting",
     "The wheel scrolls. A click selects, a second click opens.",
 ];
 

@@ -171,6 +171,16 @@ impl Model {
             return self.are_jobs_functions();
         }
         let tracks_heap = self.tracks_heap();
+        // The sum over all functions spares a search of every row for a measure that none has.
+        let is_in_sum = |process: &Process| {
+            let (cost, measures) =
+                (process.ledger.function_cost, &process.ledger.function_measures);
+            let measures = process.completed(measures, cost.self_time);
+            sort.key(&Totals { cost, measures: Some(&measures), ..Totals::default() }) > 0
+        };
+        if sort.column().is_measure() && !self.processes.iter().any(is_in_sum) {
+            return false;
+        }
         self.function_rows().any(|(process, total)| {
             with_totals(process, &total.times, total.rss, sort, tracks_heap, |row| {
                 sort.column().has_something_in(row)

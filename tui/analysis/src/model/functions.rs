@@ -11,6 +11,7 @@ use phasetop_ledger::totals::{Cost, FunctionTimes, FunctionTotal, RssSeen};
 use phasetop_ledger::{Measure, Nanos, Quality};
 
 use super::function::{Function, totals_of};
+use super::leaders::{RankKey, leaders};
 use super::phase_filter::PhaseFilter;
 use super::process::Process;
 use super::state::Model;
@@ -90,8 +91,6 @@ impl Ranking {
     }
 }
 
-/// What a function ranks by, and its name. The smallest ranks first.
-type RankKey<'a> = (Reverse<u64>, Cow<'a, str>);
 /// The functions of each group, by the group's name.
 type Members<'a> = HashMap<Cow<'a, str>, Vec<RankKey<'a>>>;
 
@@ -106,13 +105,16 @@ impl Model {
             }
         };
         let mut members = Members::default();
-        let mut rank_keys = match query.group {
-            Some(grouping) => self.group_rank_keys(query, grouping, &mut members),
-            None => self.rank_keys(query),
+        let (mut rank_keys, matching) = match query.group {
+            Some(grouping) => {
+                let rank_keys = self.group_rank_keys(query, grouping, &mut members);
+                let matching = rank_keys.len();
+                (rank_keys, matching)
+            }
+            None => leaders(|| self.rank_keys(query), query.top, query.also),
         };
-        let matching = rank_keys.len();
         let top = query.top.unwrap_or(matching).min(matching);
-        if top < matching {
+        if top < rank_keys.len() {
             rank_keys.select_nth_unstable(top);
         }
         let (first, rest) = rank_keys.split_at_mut(top);
@@ -220,14 +222,17 @@ impl Model {
         }))
     }
 
-    fn rank_keys(&self, query: FunctionQuery<'_>) -> Vec<RankKey<'_>> {
+    fn rank_keys<'a, 'q>(
+        &'a self,
+        query: FunctionQuery<'q>,
+    ) -> impl Iterator<Item = RankKey<'a>> + use<'a, 'q> {
         let included: Option<Vec<bool>> = (query.phase).map(|phase| {
             self.names.paths().map(|path| phase.includes(&self.names, path)).collect()
         });
         let matches = name_matcher(query.filter);
-        let rows = self.rows_of(query.kind).filter(|(_, name, ..)| matches(name));
+        let rows = self.rows_of(query.kind).filter(move |(_, name, ..)| matches(name));
         let (is_by_weight, weigh) = (is_weighted(query.sort), self.weigher());
-        let rank_keys = rows.filter_map(|(process, name, times, rss)| {
+        let rank_keys = rows.filter_map(move |(process, name, times, rss)| {
             let key = match &included {
                 None if is_by_weight => {
                     let mut times = FunctionTimes::default();
@@ -250,14 +255,15 @@ impl Model {
         let with_functions =
             self.processes.iter().filter(|process| !process.ledger.functions.rows().is_empty());
         if with_functions.count() < 2 && query.kind != Some(RowKind::File) {
-            return rank_keys.collect();
+            return Some(rank_keys).into_iter().flatten().chain(Vec::new());
         }
         let mut merged: HashMap<Cow<'_, str>, u64> = HashMap::default();
         for (Reverse(key), name) in rank_keys {
             let sum = merged.entry(name).or_default();
             *sum = query.order().merge_keys(*sum, key);
         }
-        merged.into_iter().map(|(name, key)| (Reverse(key), name)).collect()
+        let merged: Vec<_> = merged.into_iter().map(|(name, key)| (Reverse(key), name)).collect();
+        None.into_iter().flatten().chain(merged)
     }
 
     /// As [`Self::rank_keys`], for the groups. It also lists each group's functions in `members`.

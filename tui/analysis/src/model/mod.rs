@@ -11,6 +11,7 @@ mod gauges;
 mod groups;
 mod imported;
 mod jobs;
+mod leaders;
 mod memory;
 mod merge;
 mod narrowing;

@@ -21,7 +21,7 @@ const KEPT_PER_JOB: Nanos = Nanos(20_000);
 const FEW_JOBS: usize = 2000;
 /// With more than this share and this much of the CPU time unaccounted for, there is a warning.
 const NOTABLE_SHARE: f64 = 0.1;
-const NOTABLE_CPU: Nanos = Nanos::from_millis(50);
+const NOTABLE_CPU: Nanos = Nanos::from_secs(1);
 
 impl Model {
     /// Jobs and processes as a source has told of them. See [`Self::build_moment`] for their times.

@@ -112,7 +112,8 @@ fn a_measure_takes_room_only_once_it_has_values_and_then_shows_everywhere() {
         }
         Message::VerboseDropped(_) => {
             let paths = vec![(PathId(2), blame(88))];
-            *message = Message::Measures(MeasureChanges { paths, ..MeasureChanges::default() });
+            let functions = blame(77);
+            *message = Message::Measures(MeasureChanges { paths, functions, ..Default::default() });
         }
         _ => {}
     });

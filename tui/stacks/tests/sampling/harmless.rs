@@ -31,7 +31,10 @@ fn a_stopped_program_stays_stopped_until_it_is_continued() {
         watch.sampler.round();
         program.signal(Signal::STOP);
         wait_for("the stop", || program.status("State:").starts_with('T').then_some(()));
-        assert_eq!(watch.sampler.dump()[0].activity, Activity::Stopped);
+        // Right after the stop, the thread can read as blocked for a moment.
+        wait_for("the dump to show the stop", || {
+            (watch.sampler.dump()[0].activity == Activity::Stopped).then_some(())
+        });
         watch.sampler.round();
         program.signal(Signal::CONT);
     }

@@ -84,12 +84,7 @@ impl Run {
                     );
                     let name = format!("module::function_{}", serial % self.names);
                     tally.push_function(from, &name, Tag(1), Entry::Begin, &mut sink);
-                    tally.leaf_phase(
-                        from,
-                        from + used,
-                        phases[(serial / 7 % 4) as usize],
-                        &mut sink,
-                    );
+                    tally.leaf_phase(from + used, phases[(serial / 7 % 4) as usize], &mut sink);
                     tally.pop_function(from + used, Tag(1));
                 }
                 tally.flush(time, ThreadState::default(), &mut sink);

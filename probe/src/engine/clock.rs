@@ -32,9 +32,34 @@ pub fn start_afresh() {
     OFFSET.store(Nanos::from(START.elapsed()).0, Relaxed);
 }
 
-#[inline(always)]
+/// The clock that has been picked. A thread keeps a copy, which is quicker to reach.
+#[derive(Clone, Copy, Debug)]
+pub enum Source {
+    System,
+    Cycles,
+}
+
+impl Source {
+    pub fn picked() -> Self {
+        if USES_CYCLES.load(Relaxed) { Self::Cycles } else { Self::System }
+    }
+
+    #[inline(always)]
+    pub fn ticks(self) -> Ticks {
+        match self {
+            Self::Cycles => Ticks(cycles::read()),
+            Self::System => system_ticks(),
+        }
+    }
+}
+
+#[cold]
+fn system_ticks() -> Ticks {
+    Ticks(now().0)
+}
+
 pub fn ticks() -> Ticks {
-    Ticks(if USES_CYCLES.load(Relaxed) { cycles::read() } else { now().0 })
+    Source::picked().ticks()
 }
 
 /// About how many ticks pass in so long, which is known without measuring.
@@ -108,13 +133,12 @@ impl Converter {
         self.latest = now;
     }
 
-    #[inline]
-    pub fn convert(&mut self, ticks: Ticks) -> Nanos {
-        // The high half of a product takes one instruction, where any other part takes several.
-        let ago = self.latest.ticks.0.saturating_sub(ticks.0) << WHOLE_BITS;
-        self.reach(
-            self.latest.time - Nanos(((u128::from(ago) * u128::from(self.rate)) >> 64) as u64),
-        )
+    /// Prepares for ticks that are given as offsets from `base`.
+    pub fn counting_from(&self, base: Ticks) -> Offsets {
+        let ago = self.latest.ticks.0.saturating_sub(base.0) << WHOLE_BITS;
+        let ago = Nanos(((u128::from(ago) * u128::from(self.rate)) >> 64) as u64);
+        let rate = self.rate >> (64 - WHOLE_BITS - OFFSET_RATE_BITS);
+        Offsets { base: self.latest.time - ago, rate, latest: self.latest.time }
     }
 
     /// The latest time given out.
@@ -130,9 +154,52 @@ impl Converter {
     }
 }
 
+/// Converts the offsets of the records that follow one reading of the clock.
+#[derive(Clone, Copy, Debug)]
+pub struct Offsets {
+    base: Nanos,
+    /// Nanoseconds a tick, with [`OFFSET_RATE_BITS`] bits after the point.
+    rate: u64,
+    latest: Nanos,
+}
+
+/// It leaves room for the longest offset, of [`OFFSET_BITS`], at the slowest counter's rate.
+const OFFSET_RATE_BITS: u32 = 64 - WHOLE_BITS - OFFSET_BITS;
+/// An offset is less than a millisecond, which fits in so many bits for counters of up to 8 GHz.
+pub const OFFSET_BITS: u32 = 23;
+
+impl Offsets {
+    /// The offset's time, but none before `earliest`.
+    #[inline(always)]
+    pub fn convert(self, offset: u64, earliest: Nanos) -> Nanos {
+        let time = self.base.0.wrapping_add(offset.wrapping_mul(self.rate) >> OFFSET_RATE_BITS);
+        Nanos(time.min(self.latest.0).max(earliest.0))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    impl Converter {
+        /// As a record does that lies a little after its clock record.
+        fn convert(&mut self, ticks: Ticks) -> Nanos {
+            let offset = ticks.0 % 8;
+            let offsets = self.counting_from(Ticks(ticks.0 - offset));
+            self.reach(offsets.convert(offset, self.time))
+        }
+    }
+
+    #[test]
+    fn the_longest_offset_is_right_to_a_nanosecond() {
+        for ticks_per_second in [1_000_000, 24_000_000, 1_000_000_000, 3_333_333_333] {
+            let mut converter = Converter::new(at(0, 0));
+            converter.anchor(at(10 * ticks_per_second, 10_000_000_000));
+            let offset = (1 << OFFSET_BITS) - 1;
+            let time = converter.counting_from(Ticks(0)).convert(offset, Nanos::ZERO);
+            assert!(time.0.abs_diff(offset * 1_000_000_000 / ticks_per_second) <= 1, "{time:?}");
+        }
+    }
 
     fn at(ticks: u64, time: u64) -> Anchor {
         Anchor { ticks: Ticks(ticks), time: Nanos(time) }

@@ -24,6 +24,8 @@ const TICK: Nanos = Nanos::from_millis(50);
 const IDLE_TICK: Nanos = Nanos::from_millis(100);
 /// A process that takes less CPU time than this from one tick to the next is idle.
 const IDLE_CPU: Nanos = Nanos::from_millis(1);
+/// The collector aims to fold the busiest ring when it is a third full, so that its thread need not.
+const WORDS_A_ROUND: u64 = ring::MOST_WORDS as u64 / 3;
 const SHORTEST_SLEEP: Nanos = Nanos(50_000);
 /// While a viewer is working through its outbox.
 const WRITING_SLEEP: Nanos = Nanos(200_000);
@@ -122,9 +124,10 @@ impl Collector {
             locks::begin_round();
             let now = clock::now();
             let lanes = lane::all();
-            let most_words = lanes.iter().map(|lane| lane.new_words()).max().unwrap_or(0);
+            let most_words = lanes.iter().map(|lane| lane.recent_words()).max().unwrap_or(0);
             pause = next_pause(pause, now - std::mem::replace(&mut last_round, now), most_words);
             self.viewers.reach_parent();
+            let mut backlog = 0;
             if now >= next_tick {
                 let before = self.cpu;
                 self.tick(false);
@@ -134,9 +137,7 @@ impl Collector {
                     now + if is_idle && !self.viewers.any_is_live() { IDLE_TICK } else { TICK };
                 threads::end_run_if_host_is_gone();
             } else {
-                for lane in &lanes {
-                    lane.fold_unless_busy();
-                }
+                backlog = lanes.iter().map(|lane| lane.fold_unless_busy()).max().unwrap_or(0);
                 if headroom::check_again() {
                     hub::lock().drain_frames(|frames| self.viewers.push_changes(frames));
                 }
@@ -145,7 +146,9 @@ impl Collector {
             let is_writing = !state::lacks_memory() && self.viewers.write();
             let longest = if is_writing { WRITING_SLEEP } else { IDLE_TICK };
             let wake = (now + pause).min(now + longest).min(next_tick).min(next_questions);
-            state::sleep(Duration::from_nanos((wake - clock::now()).max(SHORTEST_SLEEP).0));
+            if backlog < WORDS_A_ROUND {
+                state::sleep(Duration::from_nanos((wake - clock::now()).max(SHORTEST_SLEEP).0));
+            }
         }
         self.finish()
     }
@@ -242,8 +245,8 @@ impl Collector {
     }
 }
 
-/// Aims to come back when the busiest ring is a third full, so that its thread need not fold it.
+/// The pause in which the busiest thread writes [`WORDS_A_ROUND`], if it goes on at the same rate.
 fn next_pause(pause: Nanos, elapsed: Nanos, words: u64) -> Nanos {
-    let ideal = elapsed.scaled(ring::MOST_WORDS as f64 / 3.0 / words.max(1) as f64);
+    let ideal = elapsed.scaled(WORDS_A_ROUND as f64 / words.max(1) as f64);
     ideal.min(pause + pause).clamp(SHORTEST_SLEEP, IDLE_TICK)
 }

@@ -58,7 +58,7 @@ impl Place {
             })
         });
         let function = self.function.as_ref().map_or(Token::NONE, |name| {
-            local::with(|local| local.verbose.take());
+            local::with(|local| local.verbose_generation.take());
             spans::write_named(kind::RESUME_FUNCTION, None, name)
         });
         Visit { function, has_detour }

@@ -54,7 +54,8 @@ impl CpuWatch {
             if was_off_cpu.is_some() { 0 } else { self.readings_on_cpu.get().saturating_add(1) };
         self.readings_on_cpu.set(readings);
         let Ticks(shortest) = clock::roughly_in_ticks(SHORTEST_PERIOD);
-        self.period.set(shortest << (readings / READINGS_TO_DOUBLE).min(MOST_DOUBLINGS));
+        let period = shortest << (readings / READINGS_TO_DOUBLE).min(MOST_DOUBLINGS);
+        self.period.set(period.min((1 << clock::OFFSET_BITS) - 1));
         let sleeps = was_off_cpu.and_then(|behind| {
             self.behind.set(behind);
             sys::own_sleeps()

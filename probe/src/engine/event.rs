@@ -6,13 +6,14 @@ use phasetop_ledger::locks::{Release, Timing};
 use phasetop_ledger::resource::Access;
 use phasetop_ledger::tally::Tag;
 
+use super::clock::OFFSET_BITS;
+
 const KIND_BITS: u32 = 6;
 const TAG_BITS: u32 = 20;
 const CODE_BITS: u32 = KIND_BITS + TAG_BITS;
-/// The longest offset that a record can hold.
-const MAX_OFFSET: u64 = u64::MAX >> CODE_BITS;
 /// A literal phase's tag fits in this many bits.
 const LITERAL_BITS: u32 = 15;
+const _: () = assert!(CODE_BITS + LITERAL_BITS + OFFSET_BITS <= 64);
 
 /// What a record is, and which words follow its first.
 pub mod kind {
@@ -77,10 +78,10 @@ pub fn parts(word: u64) -> (u32, Tag, u64) {
     (code & ((1 << KIND_BITS) - 1), Tag(code >> KIND_BITS), word >> CODE_BITS)
 }
 
-/// A [`kind::NEXT_LITERAL`] record, if there is room below its offset for the tag that it pops.
+/// A [`kind::NEXT_LITERAL`] record, if the tag that it pops fits below its offset.
 #[inline(always)]
 pub fn next_word(popped: Tag, pushed: Tag, offset: u64) -> Option<u64> {
-    (popped.0 < 1 << LITERAL_BITS && offset <= MAX_OFFSET >> LITERAL_BITS)
+    (popped.0 < 1 << LITERAL_BITS)
         .then(|| word(kind::NEXT_LITERAL, pushed, offset << LITERAL_BITS | u64::from(popped.0)))
 }
 
@@ -88,6 +89,21 @@ pub fn next_word(popped: Tag, pushed: Tag, offset: u64) -> Option<u64> {
 #[inline(always)]
 pub fn next_parts(offset: u64) -> (Tag, u64) {
     (Tag(offset as u32 & ((1 << LITERAL_BITS) - 1)), offset >> LITERAL_BITS)
+}
+
+/// The offset of a word, if it begins a record of this kind and tag.
+#[inline(always)]
+pub fn offset_if(first_word: u64, kind: u32, tag: Tag) -> Option<u64> {
+    (first_word & ((1 << CODE_BITS) - 1) == word(kind, tag, 0)).then_some(first_word >> CODE_BITS)
+}
+
+/// The pushed tag and the offset of a word, if it is a [`kind::NEXT_LITERAL`] record that pops `tag`.
+#[inline(always)]
+pub fn next_after(first_word: u64, tag: Tag) -> Option<(Tag, u64)> {
+    const KIND_AND_POPPED: u64 = ((1 << LITERAL_BITS) - 1) << CODE_BITS | ((1 << KIND_BITS) - 1);
+    let (_, pushed, offset) = parts(first_word);
+    (first_word & KIND_AND_POPPED == word(kind::NEXT_LITERAL, Tag(0), tag.0.into()))
+        .then_some((pushed, offset >> LITERAL_BITS))
 }
 
 /// The tag of a record about a lock. From the top: two bits that depend on the record's kind, two
@@ -148,10 +164,9 @@ mod tests {
 
     #[test]
     fn a_step_to_the_next_phase_is_whole_or_is_not_packed() {
-        let (popped, pushed, most) = (Tag(16_384), Tag(16_385), (1 << 23) - 1);
+        let (popped, pushed, most) = (Tag(16_384), Tag(16_385), (1 << OFFSET_BITS) - 1);
         let (kind, tag, rest) = parts(next_word(popped, pushed, most).unwrap());
         assert_eq!((kind, tag, next_parts(rest)), (kind::NEXT_LITERAL, pushed, (popped, most)));
-        assert_eq!(next_word(popped, pushed, most + 1), None);
         assert_eq!(next_word(serial_tag(1), pushed, 0), None);
     }
 
@@ -159,7 +174,7 @@ mod tests {
     fn a_locks_tag_keeps_its_parts() {
         for (access, timing) in LockTag::ACCESSES.into_iter().zip(LockTag::TIMINGS) {
             let tag = LockTag::new(ResourceId(4096), access).of_acquire(timing);
-            let tag = LockTag(parts(word(kind::ACQUIRE, tag, MAX_OFFSET)).1.0);
+            let tag = LockTag(parts(word(kind::ACQUIRE, tag, u64::MAX >> CODE_BITS)).1.0);
             assert_eq!(
                 (tag.resource(), tag.access(), tag.timing()),
                 (ResourceId(4096), access, timing)

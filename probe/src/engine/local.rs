@@ -12,7 +12,7 @@ use phasetop_ledger::{Random, WorkerId};
 
 #[cfg(feature = "alloc")]
 use super::allocations::ThreadHeap;
-use super::clock::Ticks;
+use super::clock::{Source, Ticks};
 use super::cpu_watch::CpuWatch;
 use super::lane::{self, Lane, Naming};
 use super::ring::{self, Buffer, Ring, Slots};
@@ -38,6 +38,7 @@ pub struct Local {
     limit: Cell<u64>,
     /// The ring of `lane` and the slots of `buffer`, which keep them alive.
     target: Cell<Option<(&'static Ring, Slots<'static>)>>,
+    pub clock: Cell<Source>,
     /// The clock at the latest clock record, which the offsets of other records count from.
     pub base: Cell<Ticks>,
     pub cpu: CpuWatch,
@@ -48,8 +49,9 @@ pub struct Local {
     pub holds_to_skip: Cell<u32>,
     pub random: Cell<Random>,
     serial: Cell<u32>,
-    /// The verbose focus's generation when the thread last asked, and the answer.
-    pub verbose: Cell<(u32, bool)>,
+    /// The verbose focus's generation when the thread last asked, or 0, and the answer.
+    pub verbose_generation: Cell<u32>,
+    pub is_verbose: Cell<bool>,
     /// Calls of `push` that were not written, whose calls of `pop` must not be written either.
     pub skipped_pushes: Cell<u32>,
     pub is_probe_thread: Cell<bool>,
@@ -72,6 +74,7 @@ thread_local! {
             head: Cell::new(ring::FIRST_POSITION),
             limit: Cell::new(gate::CLOSED),
             target: Cell::new(None),
+            clock: Cell::new(Source::System),
             base: Cell::new(Ticks(0)),
             cpu: CpuWatch::new(),
             round: Cell::new(0),
@@ -79,7 +82,8 @@ thread_local! {
             holds_to_skip: Cell::new(0),
             random: Cell::new(Random(0)),
             serial: Cell::new(0),
-            verbose: Cell::new((0, false)),
+            verbose_generation: Cell::new(0),
+            is_verbose: Cell::new(false),
             skipped_pushes: Cell::new(0),
             is_probe_thread: Cell::new(false),
             lane: ManuallyDrop::new(Cell::new(None)),
@@ -160,7 +164,7 @@ impl Local {
         self.head.get() + words <= self.limit.get()
     }
 
-    /// Where records go. It may be used until this thread next closes its lane or empties its ring.
+    /// Where records go. It may be used until this thread next closes its lane or makes room.
     #[inline(always)]
     pub fn target(&self) -> Option<(&Ring, Slots<'_>)> {
         self.target.get()
@@ -183,10 +187,10 @@ impl Local {
         self.lane().filter(|_| state::is_running())?.fold(look)
     }
 
-    /// Gives the thread an empty ring, and says whether it could. Call it from [`inside`].
+    /// Gives the thread a ring with room in it, and says whether it could. Call it from [`inside`].
     pub fn make_room(&self) -> bool {
         let attached = headroom::check().then(|| match self.lane() {
-            Some(lane) => lane.fold_and_grow().map(|buffer| (lane, buffer)),
+            Some(lane) => lane.make_room().map(|buffer| (lane, buffer)),
             None => self.open_lane(),
         });
         let Some((lane, buffer)) = attached.flatten() else { return false };
@@ -246,7 +250,7 @@ impl Local {
         };
         self.target.set(None);
         std::mem::forget((self.lane.take(), self.buffer.take()));
-        self.verbose.take();
+        self.verbose_generation.take();
         self.has_forked.set(true);
     }
 

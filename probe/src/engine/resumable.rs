@@ -95,7 +95,7 @@ impl Resumable {
     /// Whether the thread is in verbose focus depends on its open functions.
     fn forget_verbose(&self) {
         if self.stack == Stack::Functions {
-            local::with(|local| local.verbose.take());
+            local::with(|local| local.verbose_generation.take());
         }
     }
 }

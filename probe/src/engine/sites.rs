@@ -33,18 +33,16 @@ impl PhaseSite {
         Self { name, is_wait, file, site: Site { line, column }, tag: AtomicU32::new(0) }
     }
 
+    /// `None` until the site has been registered.
     #[inline(always)]
     pub(super) fn tag(&self) -> Option<Tag> {
         // Acquire: the hub has the name before anyone folds a record with its id.
-        match self.tag.load(Acquire) {
-            0 => self.register(),
-            tag => Some(Tag(tag)),
-        }
+        Some(Tag(self.tag.load(Acquire))).filter(|&tag| tag != Tag(0))
     }
 
     /// `None` where the hub cannot be asked. The span is then pushed by its name.
     #[cold]
-    fn register(&self) -> Option<Tag> {
+    pub(super) fn register(&self) -> Option<Tag> {
         let phase = with_hub(|hub| {
             let phase = hub.phase(self.name, self.site);
             if self.is_wait {

@@ -40,20 +40,7 @@ pub(super) fn write_named(kind: u32, tag: Option<Tag>, name: &str) -> Token {
     }
     local::with(|local| {
         let tag = tag.unwrap_or_else(|| local.next_tag());
-        let words = 2 + name.len().div_ceil(8) as u64;
-        let is_written = writer::write(local, Effect::Push, words, move |record, offset| {
-            record.put(event::word(kind, tag, offset));
-            record.put(name.len() as u64);
-            let mut rest = name.as_bytes();
-            while let Some((word, after)) = rest.split_first_chunk() {
-                record.put(u64::from_le_bytes(*word));
-                rest = after;
-            }
-            if !rest.is_empty() {
-                record.put(rest.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)));
-            }
-        });
-        Token::new(tag, is_written)
+        Token::new(tag, writer::write_named(local, kind, tag, name))
     })
 }
 
@@ -96,9 +83,12 @@ pub fn next_literal(open: Token, site: &PhaseSite) -> Token {
     Token::new(tag, is_written)
 }
 
-/// Ends `open`, and begins a phase whose site has no id.
+/// Ends `open`, and begins a phase whose site has no id yet.
 #[cold]
 fn push_unregistered(open: Token, site: &PhaseSite) -> Token {
+    if site.register().is_some() {
+        return next_literal(open, site);
+    }
     pop_phase(open);
     if site.is_wait { push_wait(site.name) } else { push_named(site.name) }
 }
@@ -142,7 +132,7 @@ pub fn push_function(name: &str) -> Token {
     if !accepts_events() {
         return Token::NONE;
     }
-    local::with(|local| local.verbose.take());
+    local::with(|local| local.verbose_generation.take());
     write_named(kind::PUSH_FUNCTION, None, name)
 }
 
@@ -153,7 +143,7 @@ pub fn push_formatted_function(name: fmt::Arguments<'_>) -> Token {
 #[inline]
 pub fn pop_function(token: Token) {
     if token != Token::NONE {
-        local::with(|local| local.verbose.take());
+        local::with(|local| local.verbose_generation.take());
         write_word(Effect::Pop, kind::POP_FUNCTION, token.0);
     }
 }

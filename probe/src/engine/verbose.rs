@@ -20,11 +20,12 @@ pub fn is_verbose() -> bool {
 
 fn is_in_focus(generation: u32) -> bool {
     local::with(|local| {
-        if local.verbose.get().0 != generation {
+        if local.verbose_generation.get() != generation {
             let answer = local::inside(|| local.ask(|tally| focused(tally).is_some()));
-            local.verbose.set((generation, answer == Some(Some(true))));
+            local.verbose_generation.set(generation);
+            local.is_verbose.set(answer == Some(Some(true)));
         }
-        local.verbose.get().1
+        local.is_verbose.get()
     })
 }
 

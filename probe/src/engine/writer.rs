@@ -6,12 +6,13 @@
 //! lost, which marks the run's totals as short.
 #![allow(unsafe_code)]
 
+use phasetop_ledger::limits::NAME_BYTES;
 use phasetop_ledger::tally::Tag;
 
 use super::clock::Ticks;
 use super::cpu_watch::Reading;
 use super::event::{self, kind};
-use super::local::{Local, gate};
+use super::local::{self, Local, gate};
 use super::ring::{Ring, Slots};
 use super::{clock, state, sys};
 
@@ -45,6 +46,21 @@ pub enum Effect {
     Swap,
 }
 
+/// Writes a push that is followed by a name's length and bytes, and says whether it could. The name
+/// must have at most [`NAME_BYTES`].
+#[inline(always)]
+pub fn write_named(local: &Local, kind: u32, tag: Tag, name: &str) -> bool {
+    let name_words = name.len().div_ceil(8) as u64;
+    name.len() <= NAME_BYTES
+        && write(local, Effect::Push, 2 + name_words, move |record, offset| {
+            record.put(event::word(kind, tag, offset));
+            record.put(name.len() as u64);
+            // SAFETY: a record is given only to the ring's writer, with the room that it asked for.
+            unsafe { record.slots.set_name(record.at, name) };
+            record.at += name_words;
+        })
+}
+
 /// Writes a record of at most `words` words, and says whether it could. `fill` gets the record's
 /// offset.
 #[inline(always)]
@@ -52,7 +68,7 @@ pub fn write(
     local: &Local,
     effect: Effect,
     words: u64,
-    fill: impl FnOnce(&mut Record<'_>, u64),
+    fill: impl Fn(&mut Record<'_>, u64),
 ) -> bool {
     #[cfg(feature = "alloc")]
     if local.heap.is_unreported() {
@@ -79,13 +95,14 @@ fn write_record(
     local: &Local,
     effect: Effect,
     words: u64,
-    fill: impl FnOnce(&mut Record<'_>, u64),
+    fill: impl Fn(&mut Record<'_>, u64),
 ) -> bool {
     let limit = local.swap_limit(gate::WRITING);
     if local.head.get() + words <= limit {
         // The reader lets no time go back, so an offset of 0 means the moment of the record before.
         let is_timed = effect != Effect::Untimed;
-        let offset = if is_timed { clock::ticks().0.wrapping_sub(local.base.get().0) } else { 0 };
+        let offset =
+            if is_timed { local.clock.get().ticks().0.wrapping_sub(local.base.get().0) } else { 0 };
         if offset <= local.cpu.period() {
             // SAFETY: the limit was a position, which it is only while the thread has a target.
             let target = unsafe { local.target().unwrap_unchecked() };
@@ -94,7 +111,7 @@ fn write_record(
             return true;
         }
     }
-    write_slowly(local, limit, effect, words, fill)
+    write_slowly(limit, effect, words, fill)
 }
 
 #[inline(always)]
@@ -105,15 +122,26 @@ fn append(local: &Local, (ring, slots): (&Ring, Slots<'_>), fill: impl FnOnce(&m
     ring.publish_until(record.at);
 }
 
-/// `limit` is what the thread's limit was before this record.
+/// `limit` is what the thread's limit was before this record. This is compiled for each kind of
+/// record, so it only wraps `fill`, which the fast path can then keep in registers.
 #[cold]
 #[inline(never)]
 fn write_slowly(
+    limit: u64,
+    effect: Effect,
+    words: u64,
+    fill: impl Fn(&mut Record<'_>, u64),
+) -> bool {
+    local::with(|local| write_any_slowly(local, limit, effect, words, &fill))
+}
+
+#[inline(never)]
+fn write_any_slowly(
     local: &Local,
     limit: u64,
     effect: Effect,
     words: u64,
-    fill: impl FnOnce(&mut Record<'_>, u64),
+    fill: &dyn Fn(&mut Record<'_>, u64),
 ) -> bool {
     if matches!(limit, gate::WRITING | gate::INSIDE) {
         local.set_limit(limit);
@@ -140,6 +168,7 @@ fn begin_slowly(local: &Local, effect: Effect, words: u64) -> Option<(&Ring, Slo
         return None;
     };
     let (now, reading) = at_end.unwrap_or_else(|| read_clocks_before_start(local));
+    local.clock.set(clock::Source::picked());
     local.base.set(now);
     local.timed_holds.set(0);
     append(local, target, |record| {

@@ -28,12 +28,16 @@ fn middle_of(bucket: usize) -> Nanos {
 }
 
 impl Histogram {
-    #[inline]
+    /// For a histogram that has been given only single durations, so that no count is near its limit.
+    #[inline(always)]
     pub fn record(&mut self, duration: Nanos) {
-        self.add(bucket_of(duration), 1);
+        let bucket = bucket_of(duration);
+        match self.counts.get_mut(bucket.wrapping_sub(self.first)) {
+            Some(count) => *count += 1,
+            None => self.widen_and_add(bucket, 1),
+        }
     }
 
-    #[inline]
     fn add(&mut self, bucket: usize, count: u64) {
         match self.counts.get_mut(bucket.wrapping_sub(self.first)) {
             Some(slot) => *slot = slot.saturating_add(count),
@@ -47,7 +51,9 @@ impl Histogram {
             self.first = bucket;
         }
         if bucket < self.first {
-            self.counts.splice(0..0, std::iter::repeat_n(0, self.first - bucket));
+            let mut wider = vec![0; self.first - bucket + self.counts.len()];
+            wider[self.first - bucket..].copy_from_slice(&self.counts);
+            self.counts = wider;
             self.first = bucket;
         } else {
             self.counts.resize(bucket - self.first + 1, 0);

@@ -14,6 +14,7 @@ pub mod histogram;
 mod ids;
 #[cfg(feature = "viewer")]
 pub mod import;
+mod index;
 pub mod ledger;
 pub mod limits;
 pub mod location;
@@ -36,6 +37,7 @@ mod units;
 pub use ids::{
     CounterId, GaugeId, JobId, PathId, PhaseId, Pid, ProcessId, ResourceId, StreamId, WorkerId,
 };
+pub use index::KeyHash;
 pub use measure::{Measure, Measures, Unit};
 pub use message::Message;
 pub use quality::Quality;

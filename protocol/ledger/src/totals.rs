@@ -18,6 +18,16 @@ pub struct Cost {
     pub alloc_count: u64,
 }
 
+impl Cost {
+    /// Adds spans and self time of one worker. Its self times never overlap, so they cannot add up
+    /// to more than a time can hold, and the cheaper addition will do.
+    #[inline(always)]
+    pub(crate) fn add_spans(&mut self, count: u64, self_time: Nanos) {
+        self.count = self.count.wrapping_add(count);
+        self.self_time = Nanos(self.self_time.0.wrapping_add(self_time.0));
+    }
+}
+
 impl AddAssign for Cost {
     #[inline]
     fn add_assign(&mut self, other: Self) {
@@ -94,29 +104,54 @@ pub struct FunctionTimes {
 
 impl FunctionTimes {
     /// Adds to the breakdown only.
-    #[inline(always)]
     pub fn add_path(&mut self, path: PathId, cost: Cost) {
-        if self.paths.len() < FUNCTION_PATHS && self.paths.last().is_none_or(|last| last.0 < path) {
+        if self.can_append(path) {
             self.paths.push((path, cost));
-        } else if let Some(first) = self.paths.first_mut().filter(|first| first.0 == path) {
-            // A function's own time, between its phases, is in the outermost of its paths.
-            first.1 += cost;
         } else {
-            *self.cost_in(path) += cost;
+            let at = self.place_of(path);
+            self.paths[at].1 += cost;
         }
     }
 
-    fn cost_in(&mut self, path: PathId) -> &mut Cost {
+    /// As [`Self::add_path`], for one worker's spans and their time. `guess` is where the path was
+    /// in the breakdown that was last added to. That is mostly right, since a program's functions
+    /// go through the same phases.
+    #[inline(always)]
+    pub(crate) fn add_spans(&mut self, path: PathId, count: u64, time: Nanos, guess: &mut usize) {
+        if let Some((_, cost)) = self.paths.get_mut(*guess).filter(|own| own.0 == path) {
+            cost.add_spans(count, time);
+        } else if self.paths.len() < self.paths.capacity() && self.can_append(path) {
+            *guess = self.paths.len();
+            self.paths.push((path, Cost { count, self_time: time, ..Cost::default() }));
+        } else {
+            *guess = self.add_unguessed_spans(path, count, time);
+        }
+    }
+
+    #[cold]
+    fn add_unguessed_spans(&mut self, path: PathId, count: u64, time: Nanos) -> usize {
+        let at = self.place_of(path);
+        self.paths[at].1.add_spans(count, time);
+        at
+    }
+
+    #[inline(always)]
+    fn can_append(&self, path: PathId) -> bool {
+        self.paths.len() < FUNCTION_PATHS && self.paths.last().is_none_or(|last| last.0 < path)
+    }
+
+    /// Where a path is in the breakdown, which gains an entry if need be.
+    #[inline(never)]
+    fn place_of(&mut self, path: PathId) -> usize {
         let find = |path| self.paths.binary_search_by_key(&path, |&(path, _)| path);
         let (path, place) = match find(path) {
             Err(_) if self.paths.len() >= FUNCTION_PATHS => (PathId::OTHER, find(PathId::OTHER)),
             place => (path, place),
         };
-        let at = place.unwrap_or_else(|at| {
+        place.unwrap_or_else(|at| {
             self.paths.insert(at, (path, Cost::default()));
             at
-        });
-        &mut self.paths[at].1
+        })
     }
 
     pub fn merge(&mut self, other: &Self) {

@@ -22,7 +22,8 @@ fn a_thread_that_ends_between_two_ticks_has_its_share_of_the_rise() {
     sink.send(Message::Worker(WorkerName { id, name: "w".into(), pid: None, started: Nanos(10) }));
     let mut tally = Tally::new(id, Nanos(10));
     tally.push_function(Nanos(10), "file", Tag(1), Entry::Begin, sink);
-    tally.leaf_phase(Nanos(10), Nanos(60), load, sink);
+    tally.advance(Nanos(10));
+    tally.leaf_phase(Nanos(60), load, sink);
     tally.pop_function(Nanos(60), Tag(1));
     tally.flush(Nanos(60), ThreadState { ended: true, ..ThreadState::default() }, sink);
     tick(&mut |message| sink.send(message), Nanos(100), 9000);

@@ -12,7 +12,7 @@ fn pinned_functions_go_first_then_the_slowest_and_ties_do_not_pass_the_cap() {
     for (name, time) in [("quick", 2), ("tied", 5), ("pinned", 1), ("also tied", 5), ("slow", 9)] {
         let mut change = FunctionChange { name: name.into(), ..FunctionChange::default() };
         change.times.cost.self_time = Nanos(time);
-        ledger.add_function(&change);
+        ledger.apply(Message::Function(change)).unwrap();
     }
     let described = |most| {
         let mut names = Vec::new();

@@ -63,7 +63,45 @@ macro_rules! plain_fields {
         }
     )*};
 }
-plain_fields!((), bool, u16, u32, u64, i32, i64, f64);
+plain_fields!((), i32, i64, f64);
+
+/// bincode gives an unsigned number the same bytes whatever its type, and a `bool` those of 0 or 1.
+macro_rules! unsigned_fields {
+    ($($type:ty),*) => {$(
+        impl Field for $type {
+            #[inline]
+            fn write(&self, out: &mut Vec<u8>) {
+                write_unsigned((*self).into(), out);
+            }
+
+            #[inline]
+            fn read(bytes: &mut &[u8]) -> Read<Self> {
+                read_plain(bytes)
+            }
+        }
+    )*};
+}
+unsigned_fields!(bool, u16, u32, u64);
+
+/// Most numbers take one byte or three, and a probe writes some 35 for each function. These two
+/// cases are quicker here than in bincode.
+#[inline(never)]
+fn write_unsigned(number: u64, out: &mut Vec<u8>) {
+    const TWO_BYTES_FOLLOW: u8 = 251;
+    let [low, high, ..] = number.to_le_bytes();
+    if out.capacity() - out.len() < 3 || number > u16::MAX.into() {
+        write_any_unsigned(number, out);
+    } else if number < TWO_BYTES_FOLLOW.into() {
+        out.push(low);
+    } else {
+        out.extend_from_slice(&[TWO_BYTES_FOLLOW, low, high]);
+    }
+}
+
+#[inline(never)]
+fn write_any_unsigned(number: u64, out: &mut Vec<u8>) {
+    write_plain(&number, out);
+}
 
 impl Field for String {
     fn write(&self, out: &mut Vec<u8>) {
@@ -199,4 +237,14 @@ pub(super) use {enums, numbers, structs};
 /// A field that an earlier version did not write.
 pub fn read_later<T: Field + Default>(bytes: &mut &[u8]) -> Read<T> {
     if bytes.is_empty() { Ok(T::default()) } else { T::read(bytes) }
+}
+
+#[test]
+fn an_unsigned_number_has_the_bytes_that_bincode_gives_it() {
+    for number in (0..70_000).chain([u32::MAX]) {
+        let (mut own, mut expected) = (Vec::with_capacity(16), Vec::new());
+        number.write(&mut own);
+        write_plain(&number, &mut expected);
+        assert_eq!(own, expected, "{number}");
+    }
 }

@@ -12,7 +12,8 @@ pub enum Step {
     Function(u8),
     /// A phase that lasts so long, with nothing inside it.
     Leaf(u8, u64),
-    LeafFunction(u8, u64),
+    /// A function with only such phases in it, and then so much time of its own.
+    FlatFunction(u8, Vec<(u8, u64)>, u64),
     /// Closes the worker's span that has so many newer ones, even one that a context has set aside.
     PopPhase(usize),
     PopFunction(usize),
@@ -34,7 +35,8 @@ pub fn steps() -> impl Strategy<Value = Vec<Step>> {
         2 => (0..WORKERS).prop_map(Step::Switch),
         4 => (0..4_u8).prop_map(Step::Phase),
         2 => (0..4_u8, 0..50_u64).prop_map(|(name, time)| Step::Leaf(name, time)),
-        2 => (0..12_u8, 0..50_u64).prop_map(|(name, time)| Step::LeafFunction(name, time)),
+        3 => (0..12_u8, proptest::collection::vec((0..4_u8, 0..50_u64), 0..5), 0..50_u64)
+            .prop_map(|(name, phases, time)| Step::FlatFunction(name, phases, time)),
         3 => (0..12_u8).prop_map(Step::Function),
         4 => place().prop_map(Step::PopPhase),
         3 => place().prop_map(Step::PopFunction),

@@ -90,6 +90,12 @@ impl Worker {
     }
 }
 
+fn pass(workers: &mut [Worker], time: u64, figures: &mut Figures) {
+    for (number, worker) in workers.iter_mut().enumerate() {
+        worker.pass(number, time, figures);
+    }
+}
+
 pub fn reference(steps: &[Step]) -> Figures {
     let figures = &mut Figures::default();
     let mut workers: [Worker; WORKERS] = Default::default();
@@ -111,8 +117,14 @@ pub fn reference(steps: &[Step]) -> Figures {
                 worker.push_phase(span(format!("p{name}")), 1, figures);
                 passes = Some(time);
             }
-            Step::LeafFunction(name, time) => {
+            Step::FlatFunction(name, ref phases, time) => {
                 worker.push_function(span(format!("f{name}")), 1, figures);
+                for &(name, time) in phases {
+                    let leaf = Span { id: usize::MAX, ..span(format!("p{name}")) };
+                    workers[current].push_phase(leaf, 1, figures);
+                    pass(&mut workers, time, figures);
+                    workers[current].end(usize::MAX);
+                }
                 passes = Some(time);
             }
             Step::Poll(future, time) => {
@@ -156,9 +168,7 @@ pub fn reference(steps: &[Step]) -> Figures {
             Step::Flush(_) => {}
         }
         if let Some(time) = passes {
-            for (number, worker) in workers.iter_mut().enumerate() {
-                worker.pass(number, time, figures);
-            }
+            pass(&mut workers, time, figures);
             workers[current].end(id);
         }
     }

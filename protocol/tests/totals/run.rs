@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use phasetop_ledger::ledger::Ledger;
 use phasetop_ledger::limits::Retention;
 use phasetop_ledger::message::WorkerName;
-use phasetop_ledger::tally::{Entry, MessageSink, Sink, Tag, Tally, ThreadState};
+use phasetop_ledger::tally::{Entry, Leaf, MessageSink, Sink, Tag, Tally, ThreadState};
 use phasetop_ledger::{Message, Nanos, PathId, WorkerId};
 use phasetop_protocol::frame::{self, Decoder};
 
@@ -48,12 +48,19 @@ pub fn stream(steps: &[Step]) -> Vec<u8> {
             Step::Count(value) => tally.count(sink.counter("c"), value),
             Step::Wait(time) => now += Nanos(time),
             Step::Leaf(name, time) => {
-                tally.leaf_phase(now, now + Nanos(time), sink.phase(&format!("p{name}")), sink);
+                tally.advance(now);
+                tally.leaf_phase(now + Nanos(time), sink.phase(&format!("p{name}")), sink);
                 now += Nanos(time);
             }
-            Step::LeafFunction(name, time) => {
-                tally.leaf_function(now, now + Nanos(time), &format!("f{name}"), sink);
+            Step::FlatFunction(name, ref phases, time) => {
+                let (start, mut leaves) = (now, Vec::new());
+                for &(name, time) in phases {
+                    let phase = sink.phase(&format!("p{name}"));
+                    leaves.push(Leaf { phase, start: now, duration: Nanos(time) });
+                    now += Nanos(time);
+                }
                 now += Nanos(time);
+                tally.flat_function((start, now), &format!("f{name}"), &leaves, sink);
             }
             Step::Poll(future, time) => {
                 let entry =

@@ -45,13 +45,18 @@ fn compare(title: &str, rows: &[(&str, &str, Viewer)], flag: Option<&str>) {
     let (floors, all): (Vec<f64>, Vec<Vec<_>>) = (0..ROUNDS).map(round).unzip();
     let floor = floors.into_iter().fold(f64::NAN, f64::min);
     println!("{title}. The floor, two raw clock reads: {floor:.1} ns");
-    println!("{:24} {:>18} {:>18} {:>12}", "", "calling thread", "process CPU", "peak RSS");
+    println!(
+        "{:24} {:>18} {:>18} {:>18} {:>12}",
+        "", "calling thread", "process CPU", "wall time", "peak RSS"
+    );
     for (row, (name, ..)) in rows.iter().enumerate() {
-        let rounds: Vec<[f64; 3]> = all.iter().map(|round| round[row]).collect();
-        let cpu = Cpu::best(rounds.iter().map(|&[thread, process, _]| Cpu { thread, process }));
-        let rss = rounds.iter().map(|&[_, _, rss]| rss).fold(f64::NAN, f64::min);
+        let rounds: Vec<[f64; 4]> = all.iter().map(|round| round[row]).collect();
+        let cpu = Cpu::best(rounds.iter().map(|&[thread, process, ..]| Cpu { thread, process }));
+        let least = |at: usize| rounds.iter().map(|round| round[at]).fold(f64::NAN, f64::min);
+        let (wall, rss) = (least(2), least(3));
         let cell = |ns: f64| format!("{ns:.1} ns {:5.2}×", ns / floor);
-        println!("{name:24} {:>18} {:>18} {rss:8.0} MiB", cell(cpu.thread), cell(cpu.process));
+        let [thread, process, wall] = [cpu.thread, cpu.process, wall].map(cell);
+        println!("{name:24} {thread:>18} {process:>18} {wall:>18} {rss:8.0} MiB");
     }
 }
 
@@ -63,7 +68,7 @@ fn build_programs() {
     assert!(cargo.status().unwrap().success(), "the profilers' programs did not build");
 }
 
-fn run(program: &str, flag: Option<&str>, viewer: Viewer) -> [f64; 3] {
+fn run(program: &str, flag: Option<&str>, viewer: Viewer) -> [f64; 4] {
     let deps = std::env::current_exe().unwrap().parent().unwrap().to_owned();
     let mut command = Command::new(deps.with_file_name("examples").join(program));
     command.args(flag).env("HOTPATH_METRICS_SERVER_OFF", "1");

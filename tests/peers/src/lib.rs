@@ -35,9 +35,12 @@ pub fn measure_functions(mut function: impl FnMut(&str)) {
 
 fn measure_each(count: usize, work: impl FnOnce()) {
     meter::wait_until_quiet();
+    let mut wall = f64::NAN;
     let cpu = meter::Cpu::per_span(count, || {
+        let start = std::time::Instant::now();
         work();
+        wall = start.elapsed().as_nanos() as f64 / count as f64;
         meter::wait_until_quiet();
     });
-    meter::child::answer(&[cpu.thread, cpu.process, meter::peak_rss_mib()]);
+    meter::child::answer(&[cpu.thread, cpu.process, wall, meter::peak_rss_mib()]);
 }

@@ -10,7 +10,7 @@ use phasetop_ledger::locks::{self, Contention};
 use phasetop_ledger::message::{Focus, MeasureChanges, Message, Site, VerboseLine};
 use phasetop_ledger::tally::SpanQuota;
 use phasetop_ledger::totals::FunctionChange;
-use phasetop_ledger::{CounterId, Measure, Measures, Nanos, PathId, PhaseId};
+use phasetop_ledger::{CounterId, KeyHash, Measure, Measures, Nanos, PathId, PhaseId, WorkerId};
 use phasetop_protocol::frame;
 
 use super::ration::Ration;
@@ -162,33 +162,34 @@ impl Hub {
         let _ = self.ledger.apply_live(message);
     }
 
-    #[inline]
-    pub(super) fn publish_function(&mut self, change: &mut FunctionChange) {
-        if let Nanos(wait @ 1..) = locks::waits_in_function(&change.times, &self.ledger.names) {
-            change.times.measures.add(Measure::Wait, wait);
-            self.function_measures.add(Measure::Wait, wait);
+    /// Publishes one worker's changes, each of which comes with the hash of its name.
+    pub(super) fn publish_functions(
+        &mut self,
+        worker: WorkerId,
+        changes: &mut dyn Iterator<Item = (&mut FunctionChange, KeyHash)>,
+    ) {
+        let mut batch = self.ledger.function_batch(worker);
+        for (change, name_hash) in changes {
+            if let Nanos(wait @ 1..) = locks::waits_in_function(&change.times, batch.names) {
+                change.times.measures.add(Measure::Wait, wait);
+                self.function_measures.add(Measure::Wait, wait);
+            }
+            let has_room = self.function_bytes.left > 0 && self.frames.len() < BACKLOG_BYTES;
+            let is_sent = self.is_watched
+                && (has_room || is_heavy(change) || batch.table.is_pinned(&change.name));
+            change.first = is_sent && batch.table.is_new(&change.name, name_hash);
+            batch.add(change, name_hash);
+            if is_sent {
+                let before = self.frames.len();
+                frame::encode_function(change, &mut self.frames);
+                self.function_bytes.spend(self.frames.len() - before);
+                // That may have made an exact row, which the next change left out would falsify.
+                self.has_said_thinned &= !change.first;
+            } else if self.is_watched && !std::mem::replace(&mut self.has_said_thinned, true) {
+                frame::encode(&Message::FunctionsThinned(()), &mut self.frames);
+                self.owes_functions = true;
+            }
         }
-        let is_sent = self.is_watched && self.has_room_for(change);
-        change.first = is_sent && self.ledger.functions.is_new(&change.name);
-        self.ledger.add_function(change);
-        if is_sent {
-            let before = self.frames.len();
-            frame::encode_function(change, &mut self.frames);
-            self.function_bytes.spend(self.frames.len() - before);
-            // That may have made an exact row, which the next change left out would falsify.
-            self.has_said_thinned &= !change.first;
-        } else if self.is_watched && !std::mem::replace(&mut self.has_said_thinned, true) {
-            frame::encode(&Message::FunctionsThinned(()), &mut self.frames);
-            self.owes_functions = true;
-        }
-    }
-
-    #[inline]
-    fn has_room_for(&self, change: &FunctionChange) -> bool {
-        (self.function_bytes.left > 0 && self.frames.len() < BACKLOG_BYTES)
-            || change.times.cost.self_time >= HEAVY
-            || change.times.measures.get(Measure::Blame) >= Some(HEAVY.0)
-            || self.ledger.functions.is_pinned(&change.name)
     }
 
     pub fn verbose(&mut self, line: VerboseLine) {
@@ -323,4 +324,10 @@ impl Hub {
         self.is_watched = is_watched;
         self.owes_functions &= is_watched;
     }
+}
+
+#[inline]
+fn is_heavy(change: &FunctionChange) -> bool {
+    change.times.cost.self_time >= HEAVY
+        || change.times.measures.get(Measure::Blame) >= Some(HEAVY.0)
 }

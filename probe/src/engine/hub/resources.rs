@@ -4,7 +4,7 @@ use phasetop_ledger::limits::{GAUGES, MESSAGE_ROWS, RESOURCES};
 use phasetop_ledger::locks::TOO_MANY_EPISODES;
 use phasetop_ledger::message::{MeasureChanges, Message};
 use phasetop_ledger::totals::{FunctionChange, FunctionTimes};
-use phasetop_ledger::{GaugeId, Measure, Measures, Nanos, ResourceId};
+use phasetop_ledger::{GaugeId, KeyHash, Measure, Measures, Nanos, ResourceId};
 
 use super::core::Hub;
 
@@ -62,7 +62,9 @@ impl Hub {
             if let Some(name) = function.as_deref().map(String::from) {
                 self.function_measures += &measures;
                 let times = FunctionTimes { measures, ..FunctionTimes::default() };
-                self.publish_function(&mut FunctionChange { worker, name, times, first: false });
+                let name_hash = KeyHash::of(&*name);
+                let mut change = FunctionChange { worker, name, times, first: false };
+                self.publish_functions(worker, &mut std::iter::once((&mut change, name_hash)));
             }
         }
         for paths in paths.chunks(MESSAGE_ROWS) {

@@ -4,7 +4,7 @@ use phasetop_ledger::locks::{self, Episode, LockSink};
 use phasetop_ledger::message::Message;
 use phasetop_ledger::tally::Sink;
 use phasetop_ledger::totals::FunctionChange;
-use phasetop_ledger::{PathId, PhaseId};
+use phasetop_ledger::{KeyHash, PathId, PhaseId, WorkerId};
 
 use super::core::lock;
 
@@ -30,11 +30,12 @@ impl Sink for HubSink {
         }
     }
 
-    fn functions<'a>(&mut self, changes: impl Iterator<Item = &'a mut FunctionChange>) {
-        let mut hub = lock();
-        for change in changes {
-            hub.publish_function(change);
-        }
+    fn functions<'a>(
+        &mut self,
+        worker: WorkerId,
+        mut changes: impl Iterator<Item = (&'a mut FunctionChange, KeyHash)>,
+    ) {
+        lock().publish_functions(worker, &mut changes);
     }
 }
 

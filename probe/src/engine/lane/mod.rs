@@ -96,22 +96,24 @@ impl Lane {
         reader.fold(&self.shared.ring).then(|| look(reader.tally()))
     }
 
-    /// For the lane's own thread, which has filled the ring. Gives the buffer to go on with, which
-    /// is a larger one if there may be.
-    pub fn fold_and_grow(&self) -> Option<Arc<Buffer>> {
-        let mut reader = lock(&self.reader);
-        let reader = reader.as_mut()?;
-        reader.fold(&self.shared.ring).then(|| reader.grow_buffer())
+    /// For the lane's own thread, which has filled the ring. Gives the buffer to go on with.
+    pub fn make_room(&self) -> Option<Arc<Buffer>> {
+        lock(&self.reader).as_mut()?.make_room(&self.shared.ring)
     }
 
     /// For the collector between ticks. If the thread is folding for itself, waiting for it would
-    /// only carry the tally to and fro between two cores' caches.
-    pub fn fold_unless_busy(&self) {
-        if !self.shared.ring.unread().is_empty() {
+    /// only carry the tally to and fro between two cores' caches. Gives the words that the thread
+    /// has written during the fold.
+    pub fn fold_unless_busy(&self) -> u64 {
+        let ring = &self.shared.ring;
+        if !ring.unread().is_empty() {
             if let Ok(Some(reader)) = self.reader.try_lock().as_deref_mut() {
-                reader.fold(&self.shared.ring);
+                reader.fold(ring);
+                let unread = ring.unread();
+                return unread.end - unread.start;
             }
         }
+        0
     }
 
     /// Ends one of this lane's spans on behalf of another thread. Says whether it was open.
@@ -137,10 +139,11 @@ impl Lane {
         lock(&self.reader).as_mut()?.open_at(&self.shared.ring, time)
     }
 
-    /// The words written since the last call, whoever has folded them.
-    pub fn new_words(&self) -> u64 {
-        let written = self.shared.ring.unread().end;
-        written.saturating_sub(self.surveyed.swap(written, Relaxed))
+    /// The words written since the last call, whoever has folded them, or all that are still to be
+    /// folded if those are more. A thread that is folding its ring writes nothing, but is not idle.
+    pub fn recent_words(&self) -> u64 {
+        let unread = self.shared.ring.unread();
+        unread.end.saturating_sub(self.surveyed.swap(unread.end, Relaxed).min(unread.start))
     }
 
     /// Sends the worker's changes up to `time`, and keeps so many spans until the next flush.

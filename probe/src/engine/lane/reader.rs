@@ -14,12 +14,14 @@ use super::records::RecordDecoder;
 use crate::engine::allocations::Allocated;
 use crate::engine::clock::{self, Anchor};
 use crate::engine::hub::HubSink;
-use crate::engine::ring::{Buffer, Ring};
+use crate::engine::ring::{Buffer, MOST_WORDS, Ring};
 use crate::engine::{headroom, sys};
 use crate::stack::Stack;
 
 /// The ring is folded and freed this many words at a time, so that its writer can go on meanwhile.
 const PIECE_WORDS: u64 = 2048;
+/// A ring of the largest size is worth writing to while no more words than this are in it.
+const NEARLY_FULL: u64 = MOST_WORDS as u64 - PIECE_WORDS;
 /// A worker that has written nothing for this long gives up its caches.
 const IDLE_TIME: Nanos = Nanos::from_secs(1);
 /// A thread's name is read ever less often as the thread ages, down to this period.
@@ -182,12 +184,18 @@ impl Reader {
         EndedWorker { thread, worker, life, history: self.history }
     }
 
-    /// The ring must be empty, and its writer must be the caller.
-    pub fn grow_buffer(&mut self) -> Arc<Buffer> {
-        if let Some(larger) = self.buffer.doubled() {
-            self.buffer = Arc::new(larger);
+    /// For the ring's writer. Gives the buffer to go on with, which is a larger one if there may be.
+    pub fn make_room(&mut self, ring: &Ring) -> Option<Arc<Buffer>> {
+        // If the writer has had to wait for the collector's fold, it writes on during the next one.
+        let unread = ring.unread();
+        let has_room = self.buffer.is_largest() && unread.end - unread.start <= NEARLY_FULL;
+        if !has_room {
+            self.fold(ring).then_some(())?;
+            if let Some(larger) = self.buffer.doubled() {
+                self.buffer = Arc::new(larger);
+            }
         }
-        Arc::clone(&self.buffer)
+        Some(Arc::clone(&self.buffer))
     }
 
     /// Says whether the span was open. `time` must have been read before the latest fold.

@@ -1,13 +1,15 @@
 //! Decodes a ring's records, and plays them to the worker's tally.
 
+use std::ops::Range;
+
 use phasetop_ledger::locks::{LockId, LockTally};
-use phasetop_ledger::tally::{Entry, OffCpu, Tag, Tally};
+use phasetop_ledger::tally::{Entry, Leaf, OffCpu, Tag, Tally};
 use phasetop_ledger::{CounterId, Nanos, PhaseId, WorkerId};
 
-use super::names::{KnownPhases, NameBuffer};
+use super::names::KnownPhases;
 #[cfg(feature = "alloc")]
 use crate::engine::allocations::Seen;
-use crate::engine::clock::{Anchor, Converter, Ticks};
+use crate::engine::clock::{Anchor, Converter, Offsets, Ticks};
 use crate::engine::event::{self, LockTag, kind};
 use crate::engine::hub::HubSink;
 use crate::engine::ring::Slots;
@@ -24,9 +26,22 @@ pub struct RecordDecoder {
     #[cfg(feature = "alloc")]
     pub allocated: Seen,
     phases: KnownPhases,
-    /// Buffers for the record being read.
-    name: NameBuffer,
+    /// The path of the detour that is being read.
     path: Vec<PhaseId>,
+    /// The phases of the function that is being read.
+    leaves: [Leaf; MOST_LEAVES],
+}
+
+/// A function with more phases than this is folded one record at a time.
+const MOST_LEAVES: usize = 16;
+
+/// The records after a function's push, if they are only literal phases with nothing inside them.
+struct FlatBody {
+    /// How many phases there are.
+    leaves: usize,
+    /// The time of the function's pop, and the position after that record.
+    end: Nanos,
+    after: u64,
 }
 
 impl RecordDecoder {
@@ -41,8 +56,8 @@ impl RecordDecoder {
             #[cfg(feature = "alloc")]
             allocated: Seen::default(),
             phases: KnownPhases::default(),
-            name: NameBuffer::default(),
             path: Vec::new(),
+            leaves: Default::default(),
         }
     }
 
@@ -54,51 +69,43 @@ impl RecordDecoder {
 
     /// Folds the records that start from `at` and before `end`, and gives the position after them.
     pub fn fold_records(&mut self, ring: Slots<'_>, mut at: u64, end: u64) -> u64 {
-        // Copies, which the loop can keep in registers.
-        let (mut converter, mut base) = (self.converter, self.base);
-        let sink = &mut HubSink;
+        let mut clock = self.converter.counting_from(self.base);
+        let (mut time, sink) = (self.converter.latest_time(), &mut HubSink);
         while at < end {
-            let (kind, mut tag, offset) = event::parts(ring.get(at));
+            let (kind, tag, offset) = event::parts(read_word(ring, &mut at));
             let (popped, offset) =
                 if kind == kind::NEXT_LITERAL { event::next_parts(offset) } else { (tag, offset) };
-            at += 1;
-            let ticks = |offset| Ticks(base.0.wrapping_add(offset));
-            let mut time = converter.convert(ticks(offset));
+            time = clock.convert(offset, time);
             match kind {
                 kind::PUSH_LITERAL | kind::PUSH_NAMED | kind::PUSH_WAIT | kind::NEXT_LITERAL => {
+                    let phase = if matches!(kind, kind::PUSH_NAMED | kind::PUSH_WAIT) {
+                        self.phases.id(read_name(ring, &mut at), kind == kind::PUSH_WAIT)
+                    } else {
+                        phase_of(tag)
+                    };
                     if kind == kind::NEXT_LITERAL {
                         self.tally.pop_phase(time, popped, sink);
                     }
-                    if matches!(kind, kind::PUSH_LITERAL | kind::NEXT_LITERAL) {
-                        // A sequence of passes with nothing inside them.
-                        while let Some((next, offset)) = read_next(ring, &mut at, end, tag) {
-                            let until = converter.convert(ticks(offset));
-                            self.tally.leaf_phase(time, until, PhaseId(tag.0 - 1), sink);
-                            (time, tag) = (until, next);
-                        }
-                    }
-                    let phase = match kind {
-                        kind::PUSH_NAMED | kind::PUSH_WAIT => {
-                            self.phases.id(self.name.read(ring, &mut at), kind == kind::PUSH_WAIT)
-                        }
-                        _ => PhaseId(tag.0 - 1),
-                    };
-                    if let Some(offset) = read_pop(ring, &mut at, end, kind::POP_PHASE, tag) {
-                        self.tally.leaf_phase(time, converter.convert(ticks(offset)), phase, sink);
-                    } else {
-                        self.tally.push_phase(time, phase, tag, Entry::Begin, sink);
+                    self.tally.advance(time);
+                    // Most spans have nothing inside them, and many are followed by another at once.
+                    let mut open = Some((phase, tag));
+                    while let Some((phase, tag)) = open {
+                        let Some((offset, next)) = read_end(ring, &mut at, end, tag) else {
+                            self.tally.push_phase(time, phase, tag, Entry::Begin, sink);
+                            break;
+                        };
+                        time = clock.convert(offset, time);
+                        self.tally.leaf_phase(time, phase, sink);
+                        open = next.map(|next| (phase_of(next), next));
                     }
                 }
                 kind::POP_PHASE => self.tally.pop_phase(time, tag, sink),
                 kind::PUSH_FUNCTION => {
-                    let name = self.name.read(ring, &mut at);
-                    if let Some(offset) = read_pop(ring, &mut at, end, kind::POP_FUNCTION, tag) {
-                        self.tally.leaf_function(
-                            time,
-                            converter.convert(ticks(offset)),
-                            name,
-                            sink,
-                        );
+                    let name = read_name(ring, &mut at);
+                    if let Some(body) = self.read_flat_body(ring, at..end, tag, clock, time) {
+                        let leaves = &self.leaves[..body.leaves];
+                        self.tally.flat_function((time, body.end), name, leaves, sink);
+                        (at, time) = (body.after, body.end);
                     } else {
                         self.tally.push_function(time, name, tag, Entry::Begin, sink);
                     }
@@ -110,7 +117,10 @@ impl RecordDecoder {
                     let sums = [read_word(ring, &mut at), read_word(ring, &mut at)];
                     self.allocated.catch_up(sums, &mut self.tally);
                 }
-                kind::CLOCK => base = Ticks(read_word(ring, &mut at)),
+                kind::CLOCK => {
+                    self.base = Ticks(read_word(ring, &mut at));
+                    clock = self.converter.counting_from(self.base);
+                }
                 kind::CPU => at = self.fold_cpu_reading(ring, at),
                 kind::BEGIN_WAIT..=kind::RELEASE => {
                     self.fold_lock(kind, LockTag(tag.0), read_word(ring, &mut at), time);
@@ -118,8 +128,39 @@ impl RecordDecoder {
                 _ => at = self.fold_resumption(ring, at, kind, tag, time),
             }
         }
-        (self.converter, self.base) = (converter, base);
+        self.converter.reach(time);
         at
+    }
+
+    /// Looks ahead from the push of the function that has this tag, and that began at `time`.
+    #[inline(always)]
+    fn read_flat_body(
+        &mut self,
+        ring: Slots<'_>,
+        Range { start: mut at, end }: Range<u64>,
+        function: Tag,
+        clock: Offsets,
+        mut time: Nanos,
+    ) -> Option<FlatBody> {
+        let mut leaves = 0;
+        loop {
+            let word = (at < end).then(|| read_word(ring, &mut at))?;
+            let (kind, tag, offset) = event::parts(word);
+            time = clock.convert(offset, time);
+            if kind != kind::PUSH_LITERAL {
+                let is_pop = (kind, tag) == (kind::POP_FUNCTION, function);
+                return is_pop.then_some(FlatBody { leaves, end: time, after: at });
+            }
+            let mut open = Some(tag);
+            while let Some(tag) = open {
+                let (offset, next) = read_end(ring, &mut at, end, tag)?;
+                let start = time;
+                time = clock.convert(offset, time);
+                *self.leaves.get_mut(leaves)? =
+                    Leaf { phase: phase_of(tag), start, duration: time - start };
+                (leaves, open) = (leaves + 1, next);
+            }
+        }
     }
 
     #[inline(never)]
@@ -157,11 +198,11 @@ impl RecordDecoder {
         let (tally, sink) = (&mut self.tally, &mut HubSink);
         match kind {
             kind::RESUME_NAMED => {
-                let phase = self.phases.id(self.name.read(ring, &mut at), false);
+                let phase = self.phases.id(read_name(ring, &mut at), false);
                 tally.push_phase(time, phase, tag, Entry::Resume, sink);
             }
             kind::RESUME_FUNCTION => {
-                let name = self.name.read(ring, &mut at);
+                let name = read_name(ring, &mut at);
                 tally.push_function(time, name, tag, Entry::Resume, sink);
             }
             kind::POP_RESUMED_PHASE => {
@@ -191,25 +232,31 @@ fn read_word(ring: Slots<'_>, at: &mut u64) -> u64 {
     ring.get(*at - 1)
 }
 
-/// Reads the next record if it is this pop, and gives its offset.
+/// Reads the rest of a record that `writer::write_named` wrote.
 #[inline]
-fn read_pop(ring: Slots<'_>, at: &mut u64, end: u64, kind: u32, tag: Tag) -> Option<u64> {
-    let (next_kind, next_tag, offset) = event::parts(ring.get(*at));
-    let is_next = *at < end && (next_kind, next_tag) == (kind, tag);
-    is_next.then(|| {
-        *at += 1;
-        offset
-    })
+#[allow(unsafe_code)]
+fn read_name<'a>(ring: Slots<'a>, at: &mut u64) -> &'a str {
+    let (len, start) = (ring.get(*at) as usize, *at + 1);
+    *at = start + len.div_ceil(8) as u64;
+    // SAFETY: this module reads only published records, calls this only for the kinds that have a
+    // name, and keeps no name past its record. The ring is freed after the records have been folded.
+    unsafe { ring.name(start, len) }
 }
 
-/// Reads the next record if it pops `tag` to push another, and gives that one and its offset.
-#[inline]
-fn read_next(ring: Slots<'_>, at: &mut u64, end: u64, tag: Tag) -> Option<(Tag, u64)> {
-    let (kind, pushed, offset) = event::parts(ring.get(*at));
-    let (popped, offset) = event::next_parts(offset);
-    let is_next = *at < end && (kind, popped) == (kind::NEXT_LITERAL, tag);
-    is_next.then(|| {
-        *at += 1;
-        (pushed, offset)
-    })
+/// Reads the next record if it ends the phase that has this tag. Gives its offset, and the tag of
+/// the phase that it begins, if any.
+#[inline(always)]
+fn read_end(ring: Slots<'_>, at: &mut u64, end: u64, tag: Tag) -> Option<(u64, Option<Tag>)> {
+    let word = (*at < end).then(|| ring.get(*at))?;
+    let found = match event::next_after(word, tag) {
+        Some((next, offset)) => (offset, Some(next)),
+        None => (event::offset_if(word, kind::POP_PHASE, tag)?, None),
+    };
+    *at += 1;
+    Some(found)
+}
+
+#[inline(always)]
+fn phase_of(literal: Tag) -> PhaseId {
+    PhaseId(literal.0 - 1)
 }

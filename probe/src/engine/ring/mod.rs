@@ -2,6 +2,9 @@
 //!
 //! Positions count up for ever, and a word's slot is its position modulo the buffer's size. The
 //! positions are kept apart from the buffer, so that an empty ring can be given a larger one.
+//!
+//! A name never wraps round. If it begins near the buffer's end, it runs on into spare words after
+//! that, and the first slots go unused for one lap. So it is copied at once, and read where it lies.
 #![allow(unsafe_code)]
 
 #[cfg(all(test, phasetop_loom))]
@@ -14,6 +17,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 #[cfg(all(test, phasetop_loom))]
 use loom::sync::atomic::AtomicU64;
+use phasetop_ledger::limits::NAME_BYTES;
 
 /// A thread's first buffer, of 4 KiB. It holds the longest record several times.
 pub const FEWEST_WORDS: usize = 1 << 9;
@@ -23,6 +27,9 @@ pub const MOST_WORDS: usize = 1 << 15;
 const MOST_WORDS_IN_ALL: usize = 4 << 20;
 /// The numbers below this are free for a writer to give other meanings to.
 pub const FIRST_POSITION: u64 = 8;
+
+/// The words after a buffer's last slot, which hold the end of a name.
+const SPARE_WORDS: usize = NAME_BYTES / 8;
 
 static WORDS_IN_ALL: AtomicUsize = AtomicUsize::new(0);
 
@@ -42,7 +49,7 @@ pub struct Ring {
     read: Position,
 }
 
-/// A ring's words. Their number is a power of two.
+/// A ring's slots, whose number is a power of two, and then the spare words.
 #[derive(Debug)]
 pub struct Buffer(Box<[AtomicU64]>);
 
@@ -50,11 +57,45 @@ pub struct Buffer(Box<[AtomicU64]>);
 #[derive(Clone, Copy)]
 pub struct Slots<'a>(&'a [AtomicU64]);
 
-impl Slots<'_> {
+impl<'a> Slots<'a> {
     #[inline(always)]
-    fn slot(&self, position: u64) -> &AtomicU64 {
-        // SAFETY: a buffer is never empty, and masking with `len - 1` gives an index below `len`.
-        unsafe { self.0.get_unchecked(position as usize & (self.0.len() - 1)) }
+    fn count(self) -> usize {
+        self.0.len() - SPARE_WORDS
+    }
+
+    /// A position's slot, and at least [`SPARE_WORDS`] words after it.
+    #[inline(always)]
+    fn words_from(self, position: u64) -> &'a [AtomicU64] {
+        // SAFETY: a buffer has at least one slot, and the mask gives the index of a slot.
+        unsafe { self.0.get_unchecked(position as usize & (self.count() - 1)..) }
+    }
+
+    #[inline(always)]
+    fn slot(self, position: u64) -> &'a AtomicU64 {
+        // SAFETY: there is always a first word.
+        unsafe { self.words_from(position).get_unchecked(0) }
+    }
+
+    /// Writes a name of at most [`NAME_BYTES`], which takes a position for each 8 bytes.
+    ///
+    /// # Safety
+    /// The caller is the ring's writer, and has room for those positions.
+    #[inline(always)]
+    pub unsafe fn set_name(self, position: u64, name: &str) {
+        let bytes = self.words_from(position).as_ptr().cast::<u8>().cast_mut();
+        // SAFETY: the spare words hold the longest name, and atomics may be written through a shared
+        // reference. No reader looks at positions that are not published.
+        unsafe { bytes.copy_from_nonoverlapping(name.as_ptr(), name.len().min(NAME_BYTES)) };
+    }
+
+    /// # Safety
+    /// A name of this length was set at this position. It is published, and is not freed for as
+    /// long as the result is used.
+    #[inline(always)]
+    pub unsafe fn name(self, position: u64, len: usize) -> &'a str {
+        let bytes = self.words_from(position).as_ptr().cast::<u8>();
+        // SAFETY: these are the bytes of a `str`, and the writer leaves them alone until they are freed.
+        unsafe { std::str::from_utf8_unchecked(std::slice::from_raw_parts(bytes, len)) }
     }
 
     #[inline(always)]
@@ -72,16 +113,20 @@ impl Buffer {
     /// A buffer of at least so many words. `None` if there is no memory for it.
     pub fn new(words: usize) -> Option<Self> {
         let (mut slots, words) = (Vec::new(), words.next_power_of_two());
-        slots.try_reserve_exact(words).ok()?;
-        slots.resize_with(words, AtomicU64::default);
+        slots.try_reserve_exact(words + SPARE_WORDS).ok()?;
+        slots.resize_with(words + SPARE_WORDS, AtomicU64::default);
         WORDS_IN_ALL.fetch_add(words, Relaxed);
         Some(Self(slots.into_boxed_slice()))
     }
 
+    pub fn is_largest(&self) -> bool {
+        self.slots().count() >= MOST_WORDS
+    }
+
     /// An empty buffer of twice the size, if the caps allow one.
     pub fn doubled(&self) -> Option<Self> {
-        let may_grow = self.0.len() < MOST_WORDS && WORDS_IN_ALL.load(Relaxed) < MOST_WORDS_IN_ALL;
-        may_grow.then(|| Self::new(2 * self.0.len()))?
+        let may_grow = !self.is_largest() && WORDS_IN_ALL.load(Relaxed) < MOST_WORDS_IN_ALL;
+        may_grow.then(|| Self::new(2 * self.slots().count()))?
     }
 
     #[inline(always)]
@@ -92,7 +137,7 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        WORDS_IN_ALL.fetch_sub(self.0.len(), Relaxed);
+        WORDS_IN_ALL.fetch_sub(self.slots().count(), Relaxed);
     }
 }
 
@@ -105,7 +150,7 @@ impl Ring {
     /// The writer may fill every position below this.
     pub fn room_until(&self, slots: Slots<'_>) -> u64 {
         // Acquire: the reader is done with the slots that it has freed.
-        self.read.0.load(Acquire) + slots.0.len() as u64
+        self.read.0.load(Acquire) + slots.count() as u64
     }
 
     #[inline(always)]

@@ -1,15 +1,15 @@
 //! Decides which new functions get a row in a full table, and remembers the names that have none.
 
-use crate::{Nanos, Random};
+use crate::{KeyHash, Nanos, Random};
 
 /// A function with this much new self time always enters the table: the insert is cheap by comparison.
 const HIGHEST_THRESHOLD: Nanos = Nanos(1000);
-/// A lighter change enters with the chance of its self time divided by this many thresholds.
-const ODDS: u64 = 16;
+/// A lighter change enters with the chance of its self time divided by this.
+const EXPECTED_LOSS: Nanos = Nanos(16_000);
 
 /// Keeps a flood of tiny functions from churning the table.
 ///
-/// A new function with less self time than the threshold would be lighter than half of the rows, and
+/// A new function with less self time than the threshold would be in the lighter half of the rows, and
 /// would soon be evicted. It gets a row with a chance in proportion to its time, so a function that
 /// is heavy only in sum is still taken in, having lost some microseconds.
 #[derive(Clone, Debug, Default)]
@@ -21,12 +21,12 @@ pub(super) struct Admission {
 
 impl Admission {
     pub fn set_threshold(&mut self, median: Nanos) {
-        self.threshold = median.min(HIGHEST_THRESHOLD);
+        self.threshold = (median + Nanos(1)).min(HIGHEST_THRESHOLD);
     }
 
     #[inline]
     pub fn admits(&mut self, self_time: Nanos) -> bool {
-        self_time >= self.threshold || self_time.0 > self.random.below(ODDS * self.threshold.0)
+        self_time >= self.threshold || self_time.0 > self.random.below(EXPECTED_LOSS.0)
     }
 }
 
@@ -37,14 +37,14 @@ pub(super) struct NameFilter {
     words: Vec<u64>,
     /// Hashes that are not in `words` yet. They are set in a batch, so that their cache misses
     /// overlap.
-    pending: Vec<u64>,
+    pending: Vec<KeyHash>,
 }
 
 impl NameFilter {
     const WORDS: usize = 1 << 15;
     const MOST_PENDING: usize = 256;
 
-    fn place(hash: u64) -> (usize, u64) {
+    fn place(KeyHash(hash): KeyHash) -> (usize, u64) {
         let bit = |shift: u32| 1 << ((hash >> shift) % 64);
         ((hash >> 20) as usize % Self::WORDS, bit(36) | bit(42) | bit(48))
     }
@@ -54,7 +54,7 @@ impl NameFilter {
     }
 
     #[inline]
-    pub fn insert(&mut self, hash: u64) {
+    pub fn insert(&mut self, hash: KeyHash) {
         self.pending.push(hash);
         if self.pending.len() >= Self::MOST_PENDING {
             self.set_pending();
@@ -68,7 +68,7 @@ impl NameFilter {
         }
     }
 
-    pub fn may_hold(&mut self, hash: u64) -> bool {
+    pub fn may_hold(&mut self, hash: KeyHash) -> bool {
         if !self.pending.is_empty() {
             self.set_pending();
         }
@@ -84,7 +84,7 @@ mod tests {
     #[test]
     fn the_filter_holds_a_name_from_the_moment_that_it_is_inserted() {
         let mut filter = NameFilter::default();
-        for hash in (1..1000_u64).map(|name| name.wrapping_mul(0x9e37_79b9_7f4a_7c15)) {
+        for hash in (1..1000_u64).map(|name| KeyHash(name.wrapping_mul(0x9e37_79b9_7f4a_7c15))) {
             assert!(!filter.may_hold(hash));
             filter.insert(hash);
             assert!(!filter.is_empty() && filter.may_hold(hash));

@@ -1,12 +1,8 @@
 //! The table of functions. It is capped, keeps the heaviest, and knows which sums may be short.
 
-use std::hash::BuildHasher;
-
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-
 use super::admission::{Admission, NameFilter};
 use super::rss::{Credit, RssInterval};
+use crate::index::{Index, KeyHash};
 use crate::limits::{FUNCTION_PATHS, FUNCTION_WORKERS, Retention};
 use crate::totals::{Cost, FunctionChange, FunctionTotal, RssSeen};
 use crate::{CounterId, Nanos, PathId};
@@ -18,7 +14,7 @@ type Generation = u64;
 #[derive(Clone, Debug, Default)]
 pub struct FunctionRow {
     pub total: FunctionTotal,
-    hash: u64,
+    hash: KeyHash,
     /// The sums are whole as long as this is the table's generation.
     exact_in: Generation,
     credit: Credit,
@@ -37,26 +33,12 @@ impl FunctionRow {
     }
 }
 
-/// A row's position, and more of its name's hash than the index compares by itself. That spares
-/// the search for a new name a visit to rows that are not in the cache.
-#[derive(Clone, Copy, Debug)]
-struct Key {
-    index: u32,
-    check: u32,
-}
-
-#[inline]
-fn check_of(hash: u64) -> u32 {
-    (hash >> 24) as u32
-}
-
 #[derive(Clone, Debug)]
 pub struct FunctionTable {
     /// The rows past `len` are unused. Their buffers are kept, so that new names need not allocate.
     rows: Vec<FunctionRow>,
     len: usize,
-    by_name: HashTable<Key>,
-    hasher: RandomState,
+    by_name: Index,
     bytes: usize,
     cost: Cost,
     most_rows: usize,
@@ -76,8 +58,7 @@ impl FunctionTable {
         Self {
             rows: Vec::new(),
             len: 0,
-            by_name: HashTable::new(),
-            hasher: RandomState::default(),
+            by_name: Index::default(),
             bytes: 0,
             cost: Cost::default(),
             most_rows: retention.functions,
@@ -97,7 +78,7 @@ impl FunctionTable {
     }
 
     pub fn get(&self, name: &str) -> Option<&FunctionRow> {
-        self.find(self.hasher.hash_one(name), name).map(|index| &self.rows[index])
+        self.find(KeyHash::of(name), name).map(|index| &self.rows[index])
     }
 
     /// Whether a row of this table holds all of its function's spans.
@@ -130,19 +111,17 @@ impl FunctionTable {
     }
 
     /// True only if no change to this function has been seen, not even one that was later evicted.
-    pub fn is_new(&mut self, name: &str) -> bool {
-        let hash = self.hasher.hash_one(name);
+    pub fn is_new(&mut self, name: &str, hash: KeyHash) -> bool {
         self.find(hash, name).is_none() && self.was_never_lost(hash)
     }
 
-    fn was_never_lost(&mut self, hash: u64) -> bool {
+    fn was_never_lost(&mut self, hash: KeyHash) -> bool {
         self.generation == 1 && !self.evicted.may_hold(hash)
     }
 
     #[inline]
-    pub(super) fn add(&mut self, change: &FunctionChange, interval: RssInterval) {
+    pub(super) fn add(&mut self, change: &FunctionChange, hash: KeyHash, interval: &RssInterval) {
         let (name, self_time) = (&*change.name, change.times.cost.self_time);
-        let hash = self.hasher.hash_one(name);
         let index = match self.find(hash, name) {
             Some(index) => index,
             None if self.admission.admits(self_time) || self.is_pinned(name) => {
@@ -151,9 +130,10 @@ impl FunctionTable {
             }
             None => return self.evicted.insert(hash),
         };
-        self.merge(index, change, interval);
+        self.merge(index, change, *interval);
     }
 
+    #[inline(never)]
     fn merge(&mut self, index: usize, change: &FunctionChange, interval: RssInterval) {
         let row = &mut self.rows[index];
         if row.credit.add(&mut row.total.rss, interval, change.times.total) {
@@ -184,7 +164,7 @@ impl FunctionTable {
     /// Replaces a function's sums with those from another ledger, such as the probe's, unless the
     /// sums here are known to be more complete.
     pub(super) fn replace(&mut self, total: FunctionTotal, is_exact: bool) {
-        let hash = self.hasher.hash_one(&*total.name);
+        let hash = KeyHash::of(&*total.name);
         let index =
             self.find(hash, &total.name).unwrap_or_else(|| self.insert(hash, &total.name, false));
         let row = &self.rows[index];
@@ -205,14 +185,12 @@ impl FunctionTable {
     }
 
     #[inline]
-    fn find(&self, hash: u64, name: &str) -> Option<usize> {
-        let is_named = |key: &Key| {
-            key.check == check_of(hash) && self.rows[key.index as usize].total.name == name
-        };
-        self.by_name.find(hash, is_named).map(|key| key.index as usize)
+    fn find(&self, hash: KeyHash, name: &str) -> Option<usize> {
+        self.by_name.find(hash, |index| self.rows[index].total.name == name)
     }
 
-    fn insert(&mut self, hash: u64, name: &str, is_exact: bool) -> usize {
+    #[inline(never)]
+    fn insert(&mut self, hash: KeyHash, name: &str, is_exact: bool) -> usize {
         let index = self.len;
         if index == self.rows.len() {
             self.rows.push(FunctionRow::default());
@@ -236,8 +214,7 @@ impl FunctionTable {
         if row.credit.is_waiting() {
             self.waiting.push(index as u32);
         }
-        let key = Key { index: index as u32, check: check_of(row.hash) };
-        self.by_name.insert_unique(row.hash, key, |key| self.rows[key.index as usize].hash);
+        self.by_name.insert(row.hash, index);
     }
 
     #[inline]

@@ -5,6 +5,7 @@
 
 mod admission;
 mod cpu;
+mod function_batch;
 mod functions;
 mod inconsistent;
 mod longest;
@@ -17,6 +18,7 @@ mod verbose;
 mod workers;
 
 pub use cpu::CpuMeter;
+pub use function_batch::FunctionBatch;
 pub use functions::{FunctionRow, FunctionTable};
 pub use inconsistent::Inconsistent;
 pub use longest::LongestSpans;

@@ -1,6 +1,7 @@
 //! The ledger itself, and what each message does to it.
 
 use super::cpu::CpuMeter;
+use super::function_batch::FunctionBatch;
 use super::functions::FunctionTable;
 use super::inconsistent::{Inconsistent, require};
 use super::longest::LongestSpans;
@@ -20,8 +21,8 @@ use crate::message::{
     Capabilities, HeapContext, Hello, MeasureChanges, Message, Origin, PathChanges, Processors,
     Sample, Subject, Warning, Work,
 };
-use crate::totals::{Cost, FunctionChange, FunctionTimes, PathTimes, RssSeen};
-use crate::{Measures, Nanos, PathId, PhaseId, ResourceId, SortedMap, WorkerId};
+use crate::totals::{Cost, FunctionTimes, PathTimes, RssSeen};
+use crate::{KeyHash, Measures, Nanos, PathId, PhaseId, ResourceId, SortedMap, WorkerId};
 
 /// One path's sums over all workers.
 #[derive(Clone, Debug, Default)]
@@ -246,7 +247,7 @@ impl Ledger {
             }
             Message::Function(change) => {
                 self.require_ids(&change.times)?;
-                self.add_function(&change);
+                self.function_batch(change.worker).add(&change, KeyHash::of(&*change.name));
             }
             Message::Spans(spans) => {
                 self.require_paths(spans.spans.iter().filter_map(|span| match span.subject {
@@ -339,13 +340,14 @@ impl Ledger {
         Ok(())
     }
 
-    /// Adds a change whose ids are known to be good.
-    #[inline]
-    pub fn add_function(&mut self, change: &FunctionChange) {
-        if let Ok(worker) = self.workers.get(change.worker) {
-            worker.draft.note_function(&change.name, &change.times);
+    /// For adding one worker's changes to functions, whose ids must be known to be good.
+    pub fn function_batch(&mut self, worker: WorkerId) -> FunctionBatch<'_> {
+        FunctionBatch {
+            names: &self.names,
+            table: &mut self.functions,
+            draft: self.workers.get(worker).ok().map(|worker| &mut worker.draft),
+            interval: self.rss.interval(),
         }
-        self.functions.add(change, self.rss.interval());
     }
 
     fn add_paths(&mut self, changes: PathChanges) -> Result<(), Inconsistent> {

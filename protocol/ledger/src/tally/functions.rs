@@ -1,18 +1,14 @@
 //! One worker's stack of functions, and what each has gained since it was last sent.
 
-use std::hash::BuildHasher;
-
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-
 use super::faults::{Fault, Faults};
 use super::push::{Entry, Tag};
 use super::search::Search;
 use super::sink::Sink;
+use crate::index::{Index, KeyHash};
 use crate::limits::{OPEN_FUNCTION_BYTES, STACK_DEPTH};
 use crate::message::Message;
 use crate::totals::{Cost, FunctionChange, FunctionTimes};
-use crate::{Bytes, Nanos, PathId, Quality, WorkerId};
+use crate::{Nanos, PathId, Quality, WorkerId};
 
 /// How many functions are summed here before they are sent early.
 const BATCH: usize = 128;
@@ -22,17 +18,21 @@ const SPARE_ENTRIES: usize = 32;
 const SLOT_BYTES: usize = 384;
 
 /// A position in [`Functions::slots`].
-type SlotIndex = u32;
+type SlotIndex = usize;
+/// It is past the end of any list of slots.
+const NO_SLOT: SlotIndex = SlotIndex::MAX;
 
 /// Slots are reused with their buffers, so that a new name costs no allocation.
 #[derive(Debug, Default)]
 struct Slot {
+    /// Its self time is only in its breakdown, until it is sent.
     change: FunctionChange,
-    hash: u64,
+    hash: KeyHash,
     open_spans: u32,
     /// While a span is open, `total` includes it up to here.
     charged: Nanos,
-    is_changed: bool,
+    /// It stands for a function, which is open or has changed.
+    is_used: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -47,26 +47,27 @@ pub(super) struct Functions {
     worker: WorkerId,
     slots: Vec<Slot>,
     free: Vec<SlotIndex>,
-    by_name: HashTable<SlotIndex>,
-    hasher: RandomState,
+    by_name: Index,
     stack: Vec<Open>,
+    /// The slot of the span on top of the stack, which each phase span looks for.
+    innermost: SlotIndex,
     /// What the slots that have an open span take.
     open_bytes: usize,
     /// Spans open past a cap.
     untimed: u64,
     has_lost_spans: bool,
     search: Search,
-    /// Of all functions, since the latest flush.
+    /// Of all functions, since the latest flush. Self time is added when their changes are sent.
     cost: Cost,
 }
 
 impl Functions {
     pub fn new(worker: WorkerId) -> Self {
-        Self { worker, ..Self::default() }
+        Self { worker, innermost: NO_SLOT, ..Self::default() }
     }
 
     pub fn open(&self) -> impl ExactSizeIterator<Item = (&str, Nanos)> + DoubleEndedIterator {
-        self.stack.iter().map(|open| (&*self.slots[open.slot as usize].change.name, open.start))
+        self.stack.iter().map(|open| (&*self.slots[open.slot].change.name, open.start))
     }
 
     #[inline]
@@ -77,43 +78,23 @@ impl Functions {
     /// See [`crate::tally::Tally::function_at`].
     pub fn name_at(&self, depth: usize) -> Option<&str> {
         let open = depth.checked_sub(1).and_then(|at| self.stack.get(at)).or(self.stack.last())?;
-        Some(&self.slots[open.slot as usize].change.name)
+        Some(&self.slots[open.slot].change.name)
     }
 
     /// The innermost function's sums, to add to.
-    #[inline]
+    #[inline(always)]
     pub fn innermost(&mut self) -> Option<&mut FunctionTimes> {
-        let slot = &mut self.slots[self.stack.last()?.slot as usize];
-        slot.is_changed = true;
-        Some(&mut slot.change.times)
+        self.slots.get_mut(self.innermost).map(|slot| &mut slot.change.times)
     }
 
-    /// Gives the innermost function what a path cost.
+    /// Gives the innermost function what has been allocated in a path.
     #[inline]
-    pub fn charge(&mut self, path: PathId, cost: Cost) {
-        if let Some(times) = self.innermost().filter(|_| cost != Cost::default()) {
-            times.add_path(path, cost);
-            let own = Cost { count: 0, ..cost };
-            if cost.alloc_count == 0 && cost.alloc_bytes == Bytes::ZERO {
-                times.cost.self_time += own.self_time;
-                self.cost.self_time += own.self_time;
-            } else {
-                times.cost += own;
-                self.cost += own;
-            }
+    pub fn allocated(&mut self, path: PathId, allocations: Cost) {
+        if let Some(times) = self.innermost() {
+            times.add_path(path, allocations);
+            times.cost += allocations;
+            self.cost += allocations;
         }
-    }
-
-    /// As [`Self::charge`], for time alone. Says whether there is a function to take it.
-    #[inline]
-    pub fn charge_time(&mut self, path: PathId, self_time: Nanos) -> bool {
-        let Some(times) = self.innermost() else { return false };
-        if self_time > Nanos::ZERO {
-            times.add_path(path, Cost { self_time, ..Cost::default() });
-            times.cost.self_time += self_time;
-            self.cost.self_time += self_time;
-        }
-        true
     }
 
     #[inline]
@@ -134,67 +115,69 @@ impl Functions {
             return faults.note(if is_too_deep { Fault::TooDeep } else { Fault::TooManyNames });
         }
         let index = self.slot_for(name, sink);
-        let slot = &mut self.slots[index as usize];
+        let slot = &mut self.slots[index];
         if slot.open_spans == 0 {
             slot.charged = time;
             self.open_bytes += SLOT_BYTES + name.len();
         }
         slot.open_spans += 1;
-        slot.is_changed = true;
         slot.change.times.cost.count += entry.count();
         self.stack.push(Open { slot: index, tag, start: time });
+        self.innermost = index;
     }
 
-    /// A whole span with none inside it, all of it in `path`.
+    /// Counts and times a whole span with no function inside it, and gives its function's sums.
     #[inline]
-    pub fn leaf(&mut self, duration: Nanos, name: &str, path: PathId, sink: &mut impl Sink) {
+    pub fn whole_span(
+        &mut self,
+        duration: Nanos,
+        name: &str,
+        sink: &mut impl Sink,
+    ) -> &mut FunctionTimes {
         let index = self.slot_for(name, sink);
-        let slot = &mut self.slots[index as usize];
+        let slot = &mut self.slots[index];
         let times = &mut slot.change.times;
-        for cost in [&mut times.cost, &mut self.cost] {
-            cost.count += 1;
-            cost.self_time += duration;
-        }
-        if duration > Nanos::ZERO {
-            times.add_path(path, Cost { self_time: duration, ..Cost::default() });
-        }
+        times.cost.count += 1;
+        self.cost.count += 1;
         // A span of the same name further out covers this one's time.
         if slot.open_spans == 0 {
             times.total += duration;
         }
         times.max = times.max.max(duration);
-        slot.is_changed = true;
+        times
     }
 
-    #[inline]
     fn slot_for(&mut self, name: &str, sink: &mut impl Sink) -> SlotIndex {
-        let hash = self.hasher.hash_one(name);
-        let is_named = |&index: &SlotIndex| {
-            let slot = &self.slots[index as usize];
-            slot.hash == hash && slot.change.name == name
-        };
-        if let Some(&index) = self.by_name.find(hash, is_named) {
+        let hash = KeyHash::of(name);
+        if let Some(index) = self.by_name.find(hash, |index| self.slots[index].change.name == name)
+        {
             return index;
         }
+        let index = self.free.pop().unwrap_or_else(|| self.make_free_slot(sink));
+        let slot = &mut self.slots[index];
+        (slot.hash, slot.change.worker, slot.is_used) = (hash, self.worker, true);
+        slot.change.name.clear();
+        slot.change.name.push_str(name);
+        self.by_name.insert(hash, index);
+        index
+    }
+
+    #[cold]
+    fn make_free_slot(&mut self, sink: &mut impl Sink) -> SlotIndex {
         // Sending visits every slot, so many open functions make for a larger batch.
-        if self.free.is_empty() && self.slots.len() >= BATCH + 2 * self.open_bytes / SLOT_BYTES {
+        if self.slots.len() >= BATCH + 2 * self.open_bytes / SLOT_BYTES {
             self.send_changes(sink);
         }
-        let index = self.free.pop().unwrap_or_else(|| {
+        self.free.pop().unwrap_or_else(|| {
             self.slots.push(Slot::default());
-            self.slots.len() as SlotIndex - 1
-        });
-        let slot = &mut self.slots[index as usize];
-        (slot.hash, slot.change.worker) = (hash, self.worker);
-        name.clone_into(&mut slot.change.name);
-        self.by_name.insert_unique(hash, index, |&index| self.slots[index as usize].hash);
-        index
+            self.slots.len() - 1
+        })
     }
 
     /// See [`crate::tally::Tally::lengthen_function`].
     pub fn lengthen(&mut self, time: Nanos, tag: Tag, earlier: Nanos) {
         if let Some(open) = self.stack.last().filter(|open| open.tag == tag) {
-            let times = &mut self.slots[open.slot as usize].change.times;
+            let times = &mut self.slots[open.slot].change.times;
             times.max = times.max.max(time - open.start + earlier);
         }
     }
@@ -213,7 +196,8 @@ impl Functions {
             let inner = self.search.find(tags, tag, faults)?;
             self.stack.remove(self.stack.len() - 1 - inner)
         };
-        let slot = &mut self.slots[open.slot as usize];
+        self.innermost = self.stack.last().map_or(NO_SLOT, |outer| outer.slot);
+        let slot = &mut self.slots[open.slot];
         slot.charge(open.start, time);
         slot.open_spans -= 1;
         if slot.open_spans == 0 {
@@ -232,13 +216,13 @@ impl Functions {
         let mut moved: Vec<Option<SlotIndex>> = vec![None; old_slots.len()];
         (self.free, self.by_name) = Default::default();
         for open in &mut self.stack {
-            let old = open.slot as usize;
+            let old = open.slot;
             open.slot = *moved[old].get_or_insert_with(|| {
-                let (index, hash) = (self.slots.len() as SlotIndex, old_slots[old].hash);
+                self.by_name.insert(old_slots[old].hash, self.slots.len());
                 self.slots.push(std::mem::take(&mut old_slots[old]));
-                self.by_name.insert_unique(hash, index, |&index| self.slots[index as usize].hash);
-                index
+                self.slots.len() - 1
             });
+            self.innermost = open.slot;
         }
         self.stack.shrink_to_fit();
     }
@@ -248,7 +232,7 @@ impl Functions {
         // If a search gave up, any of the open spans may really have ended.
         let quality = if self.search.flush() { Quality::AtMost } else { Quality::Exact };
         for open in &self.stack {
-            let slot = &mut self.slots[open.slot as usize];
+            let slot = &mut self.slots[open.slot];
             slot.charge(open.start, time);
             slot.change.times.quality = quality;
         }
@@ -263,24 +247,31 @@ impl Functions {
 
     /// Sends the changes, and frees the slots of the functions that are not open.
     pub fn send_changes(&mut self, sink: &mut impl Sink) {
-        let changed = self.slots.iter_mut().filter(|slot| slot.is_changed);
-        sink.functions(changed.map(|slot| &mut slot.change));
+        let all = &mut self.cost;
+        let changed = self.slots.iter_mut().filter(|slot| slot.is_changed());
+        sink.functions(
+            self.worker,
+            changed.map(|Slot { change, hash, .. }| {
+                let FunctionTimes { cost, paths, .. } = &mut change.times;
+                paths.iter().for_each(|(_, in_path)| cost.add_spans(0, in_path.self_time));
+                all.add_spans(0, cost.self_time);
+                (change, *hash)
+            }),
+        );
         self.by_name.clear();
         self.free.clear();
-        for index in (0..self.slots.len() as SlotIndex).rev() {
-            let slot = &mut self.slots[index as usize];
+        for (index, slot) in self.slots.iter_mut().enumerate().rev() {
             let times = &mut slot.change.times;
             if times.paths.capacity() + times.counters.capacity() > SPARE_ENTRIES {
                 *times = FunctionTimes::default();
             } else {
                 times.clear();
             }
-            slot.is_changed = false;
-            if slot.open_spans == 0 {
-                self.free.push(index);
+            slot.is_used = slot.open_spans > 0;
+            if slot.is_used {
+                self.by_name.insert(slot.hash, index);
             } else {
-                let hash = slot.hash;
-                self.by_name.insert_unique(hash, index, |&index| self.slots[index as usize].hash);
+                self.free.push(index);
             }
         }
     }
@@ -288,11 +279,15 @@ impl Functions {
 
 impl Slot {
     #[inline]
+    fn is_changed(&self) -> bool {
+        self.is_used && (self.open_spans == 0 || self.change.times != FunctionTimes::default())
+    }
+
+    #[inline]
     fn charge(&mut self, start: Nanos, time: Nanos) {
         let times = &mut self.change.times;
         times.total += time - self.charged;
         times.max = times.max.max(time - start);
         self.charged = time;
-        self.is_changed = true;
     }
 }

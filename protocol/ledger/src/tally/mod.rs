@@ -14,7 +14,7 @@ mod span_list;
 mod worker;
 
 pub use off_cpu::OffCpu;
-pub use push::{Entry, Tag};
+pub use push::{Entry, Leaf, Tag};
 pub use sink::{MessageSink, Sink};
 pub use span_list::SpanQuota;
 pub use worker::{Tally, ThreadState};

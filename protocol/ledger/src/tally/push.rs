@@ -1,5 +1,7 @@
 //! What a push says besides its time and its name.
 
+use crate::{Nanos, PhaseId};
+
 /// Pairs a pop with its push: a pop closes the innermost open span that has its tag.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tag(pub u32);
@@ -10,6 +12,14 @@ pub enum Entry {
     Begin,
     /// More time for a span that was counted before, as in a future's later polls.
     Resume,
+}
+
+/// A whole span of a phase, with nothing inside it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Leaf {
+    pub phase: PhaseId,
+    pub start: Nanos,
+    pub duration: Nanos,
 }
 
 impl Entry {

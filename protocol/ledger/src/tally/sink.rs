@@ -3,7 +3,7 @@
 use crate::catalog::Catalog;
 use crate::message::{Message, Site};
 use crate::totals::FunctionChange;
-use crate::{CounterId, PathId, PhaseId};
+use crate::{CounterId, KeyHash, PathId, PhaseId, WorkerId};
 
 pub trait Sink {
     /// See [`Catalog::intern_path`].
@@ -11,10 +11,14 @@ pub trait Sink {
 
     fn send(&mut self, message: Message);
 
-    /// Sends changes to functions. They are only borrowed, so that the tally can reuse their
-    /// buffers.
-    fn functions<'a>(&mut self, changes: impl Iterator<Item = &'a mut FunctionChange>) {
-        changes.for_each(|change| self.send(Message::Function(change.clone())));
+    /// Sends one worker's changes to functions, each with the hash of its name. They are only borrowed, so that
+    /// the tally can reuse their buffers.
+    fn functions<'a>(
+        &mut self,
+        _worker: WorkerId,
+        changes: impl Iterator<Item = (&'a mut FunctionChange, KeyHash)>,
+    ) {
+        changes.for_each(|(change, _)| self.send(Message::Function(change.clone())));
     }
 }
 

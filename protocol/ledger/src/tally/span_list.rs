@@ -48,9 +48,8 @@ impl SpanList {
         }
     }
 
-    #[inline]
-    pub fn offer(&mut self, start: Nanos, end: Nanos, subject: impl FnOnce() -> Subject) {
-        let duration = end - start;
+    #[inline(always)]
+    pub fn offer(&mut self, start: Nanos, duration: Nanos, subject: impl FnOnce() -> Subject) {
         if duration < self.shortest {
             self.thinned += 1;
         } else {
@@ -58,7 +57,7 @@ impl SpanList {
         }
     }
 
-    #[inline(never)]
+    #[cold]
     fn keep(&mut self, span: Span) {
         self.weight += weight(&span);
         self.spans.push(span);

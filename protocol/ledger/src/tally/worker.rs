@@ -4,14 +4,14 @@ use foldhash::HashMap;
 
 use super::faults::{Fault, Faults};
 use super::functions::Functions;
-use super::phases::Phases;
-use super::push::{Entry, Tag};
+use super::phases::{Node, Phases};
+use super::push::{Entry, Leaf, Tag};
 use super::sink::Sink;
 use super::span_list::{SpanList, SpanQuota};
 use crate::limits::{STACK_DEPTH, STACK_ENDS};
 use crate::message::{CountChanges, MeasureChanges, Message, PathChanges, Stacks, Subject, Work};
 use crate::pieces::in_pieces;
-use crate::totals::{Cost, add_count};
+use crate::totals::{Cost, FunctionTimes, add_count};
 use crate::{Bytes, CounterId, Measure, Measures, Nanos, PathId, PhaseId, WorkerId};
 
 /// What the caller of [`Tally::flush`] knows of the worker's thread.
@@ -33,8 +33,8 @@ pub struct Tally {
     function_measures: Measures,
     /// Self time is charged up to here.
     charged: Nanos,
-    /// The latest push or pop, if it is since the latest flush.
-    changed: Option<Nanos>,
+    /// There has been a push or a pop since the latest flush, and then `charged` is its time.
+    has_new_stacks: bool,
     flushed: Nanos,
     flushed_cpu: Option<Nanos>,
     /// Since the latest flush.
@@ -52,7 +52,7 @@ impl Tally {
             path_measures: HashMap::default(),
             function_measures: Measures::default(),
             charged: start,
-            changed: None,
+            has_new_stacks: false,
             flushed: start,
             flushed_cpu: None,
             busy: Nanos::ZERO,
@@ -118,11 +118,15 @@ impl Tally {
         sink: &mut impl Sink,
     ) {
         self.advance(time);
-        if self.phases.depth() < STACK_DEPTH {
-            self.phases.push(time, phase, tag, entry, sink);
+        let node = if self.phases.depth() < STACK_DEPTH {
+            self.phases.push(time, phase, tag, sink);
+            self.phases.current()
         } else {
-            self.phases.push_untimed(phase, entry, sink);
             self.faults.note(Fault::TooDeep);
+            self.phases.push_untimed(phase, sink)
+        };
+        if entry == Entry::Begin {
+            add_spans(node, self.functions.innermost(), 1, Nanos::ZERO);
         }
     }
 
@@ -134,20 +138,26 @@ impl Tally {
             None => self.phases.pop_irregular(time, tag, &mut self.faults, sink),
         };
         if let Some((path, start)) = closed {
-            self.spans.offer(start, time, || Subject::Phase(path));
+            self.spans.offer(start, time - start, || Subject::Phase(path));
         }
     }
 
-    /// A push and its pop with nothing between, which is what most spans are. Cheaper than the two.
+    /// Goes on to the time of a push or a pop.
     #[inline(always)]
-    pub fn leaf_phase(&mut self, start: Nanos, end: Nanos, phase: PhaseId, sink: &mut impl Sink) {
-        // In a sequence of passes, each starts just when the one before has ended.
-        if start != self.charged {
-            self.charge(start);
-        }
-        (self.charged, self.changed) = (end, Some(end));
-        let path = self.phases.leaf(end - start, phase, sink);
-        self.spans.offer(start, end, || Subject::Phase(path));
+    pub fn advance(&mut self, time: Nanos) {
+        self.has_new_stacks = true;
+        self.charge(time);
+    }
+
+    /// A push and its pop with nothing between, which is what most spans are. It is cheaper than the
+    /// two. The span begins at the latest push or pop, or where [`Self::advance`] has gone on to.
+    #[inline(always)]
+    pub fn leaf_phase(&mut self, end: Nanos, phase: PhaseId, sink: &mut impl Sink) {
+        let start = std::mem::replace(&mut self.charged, end);
+        let duration = end - start;
+        let node = self.phases.leaf(duration, phase, sink);
+        add_spans(node, self.functions.innermost(), 1, duration);
+        self.spans.offer(start, duration, || Subject::Phase(node.path));
     }
 
     /// `name` must have been through [`crate::name::bounded`].
@@ -159,29 +169,40 @@ impl Tally {
         entry: Entry,
         sink: &mut impl Sink,
     ) {
-        self.commit(time);
-        self.changed = Some(time);
+        self.advance(time);
         self.functions.push(time, name, tag, entry, &mut self.faults, sink);
     }
 
     pub fn pop_function(&mut self, time: Nanos, tag: Tag) {
-        self.commit(time);
-        self.changed = Some(time);
+        self.advance(time);
         if let Some((name, start)) = self.functions.pop(time, tag, &mut self.faults) {
-            self.spans.offer(start, time, || Subject::Function(name.into()));
+            self.spans.offer(start, time - start, || Subject::Function(name.into()));
         }
     }
 
-    /// As [`Self::leaf_phase`], for a function. The one around it stays the innermost, so what is
-    /// pending can stay so.
-    #[inline]
-    pub fn leaf_function(&mut self, start: Nanos, end: Nanos, name: &str, sink: &mut impl Sink) {
-        self.charge(start);
-        (self.charged, self.changed) = (end, Some(end));
-        let duration = end - start;
-        self.busy += duration;
-        self.functions.leaf(duration, name, self.phases.add_committed(duration), sink);
-        self.spans.offer(start, end, || Subject::Function(name.into()));
+    /// A function's push and pop with only `leaves` between them, one after the other. That is the
+    /// shape of most functions, and this is far cheaper than a call for each push and pop.
+    #[inline(never)]
+    pub fn flat_function(
+        &mut self,
+        (start, end): (Nanos, Nanos),
+        name: &str,
+        leaves: &[Leaf],
+        sink: &mut impl Sink,
+    ) {
+        self.advance(start);
+        self.charged = end;
+        let function = self.functions.whole_span(end - start, name, sink);
+        let in_leaves = leaves.iter().map(|leaf| leaf.duration.0).sum();
+        if let own @ Nanos(1..) = end - start - Nanos(in_leaves) {
+            add_spans(self.phases.current(), Some(function), 0, own);
+        }
+        for &Leaf { phase, start, duration } in leaves {
+            let node = self.phases.leaf(duration, phase, sink);
+            add_spans(node, Some(function), 1, duration);
+            self.spans.offer(start, duration, || Subject::Phase(node.path));
+        }
+        self.spans.offer(start, end - start, || Subject::Function(name.into()));
     }
 
     /// The innermost phase, if it has this tag, is a resumed span that ran for `earlier` before.
@@ -206,7 +227,7 @@ impl Tally {
     pub fn end_detour(&mut self, time: Nanos, sink: &mut impl Sink) {
         self.advance(time);
         self.phases.end_detour(time, &mut self.faults, sink, |path, start| {
-            self.spans.offer(start, time, || Subject::Phase(path));
+            self.spans.offer(start, time - start, || Subject::Phase(path));
         });
     }
 
@@ -235,55 +256,37 @@ impl Tally {
     /// Charges allocations to the current path and function.
     #[inline]
     pub fn allocated(&mut self, alloc_bytes: Bytes, alloc_count: u64) {
-        *self.phases.pending() += Cost { alloc_bytes, alloc_count, ..Cost::default() };
+        let allocations = Cost { alloc_bytes, alloc_count, ..Cost::default() };
+        if allocations != Cost::default() {
+            let node = self.phases.current();
+            node.times.cost += allocations;
+            self.functions.allocated(node.path, allocations);
+        }
     }
 
-    #[inline]
-    fn advance(&mut self, time: Nanos) {
-        self.charge(time);
-        self.changed = Some(time);
-    }
-
-    #[inline]
+    /// Charges the time since the latest push or pop. A worker that has nothing open is idle.
+    #[inline(always)]
     fn charge(&mut self, time: Nanos) {
-        self.phases.pending().self_time += time - self.charged;
-        self.charged = time;
-    }
-
-    /// Adds what is pending to the paths' sums, and charges it to the innermost function, which is
-    /// about to change. Doing that only here keeps functions out of the cost of a phase span.
-    #[inline]
-    fn commit(&mut self, time: Nanos) {
-        if self.phases.has_pending() {
-            self.commit_paths();
-        }
-        let (path, latest) = (self.current_path(), time - self.charged);
-        self.charged = time;
-        if self.functions.charge_time(path, latest) || path != PathId::ROOT {
-            self.phases.add_committed(latest);
-            self.busy += latest;
+        let since = std::mem::replace(&mut self.charged, time);
+        if time > since && (self.phases.is_any_open() || self.functions.depth() > 0) {
+            self.charge_open_spans(time - since);
         }
     }
 
-    fn commit_paths(&mut self) {
-        let (functions, busy) = (&mut self.functions, &mut self.busy);
-        self.phases.commit_pending(|path, cost| {
-            if path == PathId::ROOT && functions.innermost().is_none() {
-                cost.self_time = Nanos::ZERO; // Idle.
-            }
-            *busy += cost.self_time;
-            functions.charge(path, *cost);
-        });
+    #[inline(never)]
+    fn charge_open_spans(&mut self, self_time: Nanos) {
+        add_spans(self.phases.current(), self.functions.innermost(), 0, self_time);
     }
 
     /// Sends every change up to `time`, with open spans counted so far.
     pub fn flush(&mut self, time: Nanos, thread: ThreadState, sink: &mut impl Sink) {
         let worker = self.worker;
-        let is_quiet = !self.send_paths(time, sink) && self.changed.is_none();
+        let changed = std::mem::take(&mut self.has_new_stacks).then_some(self.charged);
+        let is_quiet = !self.send_paths(time, sink) && changed.is_none();
         self.phases.renew_search();
         let functions = self.functions.flush(time, sink);
         self.spans.flush(worker, sink);
-        if let Some(changed) = self.changed.take() {
+        if let Some(changed) = changed {
             sink.send(Message::Stacks(self.stacks(changed)));
         }
         self.faults.flush(sink);
@@ -299,8 +302,9 @@ impl Tally {
     /// Sends the changes to paths and counters up to `time`, and says whether there were any.
     fn send_paths(&mut self, time: Nanos, sink: &mut impl Sink) -> bool {
         let worker = self.worker;
-        self.commit(time);
+        self.charge(time);
         let changes = self.phases.take_changes(time);
+        self.busy += changes.paths.iter().map(|row| row.times.cost.self_time).sum();
         let has_changes = !changes.paths.is_empty() || !changes.counts.is_empty();
         in_pieces(changes.paths, |rows| sink.send(Message::Paths(PathChanges { worker, rows })));
         in_pieces(changes.counts, |rows| sink.send(Message::Counts(CountChanges { worker, rows })));
@@ -336,6 +340,15 @@ impl Tally {
         let open = self.phases.depth() + self.functions.open().len();
         let hidden = (open - phases.len() - functions.len()) as u64;
         Stacks { worker: self.worker, phases, functions, hidden, changed }
+    }
+}
+
+/// Adds spans and self time to a path, and to the function that they were in.
+#[inline(always)]
+fn add_spans(node: &mut Node, function: Option<&mut FunctionTimes>, count: u64, time: Nanos) {
+    node.times.cost.add_spans(count, time);
+    if let Some(function) = function {
+        function.add_spans(node.path, count, time, &mut node.place_in_function);
     }
 }
 

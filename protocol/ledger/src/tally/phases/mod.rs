@@ -4,16 +4,17 @@ mod stack;
 mod tree;
 
 use super::faults::Faults;
-use super::push::{Entry, Tag};
+use super::push::Tag;
 use super::search::Search;
 use super::sink::Sink;
 use crate::histogram::Histogram;
 use crate::limits::{PATH_DEPTH, STACK_DEPTH};
 use crate::message::PathChange;
-use crate::totals::{Cost, PathTimes};
+use crate::totals::PathTimes;
 use crate::{CounterId, Nanos, PathId, PhaseId, Quality};
 use stack::{Lifted, Open, PhaseStack};
-use tree::{Changes, add_time};
+pub(super) use tree::Node;
+use tree::{Changes, ROOT, add_time};
 
 /// A worker remembers this many paths, and holds this many sums of counters between two flushes.
 const CACHED_NODES: usize = 4096;
@@ -68,10 +69,15 @@ impl Phases {
         self.stack.spans().iter().any(|open| open.tag == tag)
     }
 
-    /// The current path's cost since the innermost function last changed, to add to.
-    #[inline]
-    pub fn pending(&mut self) -> &mut Cost {
-        &mut self.stack.tree.touch(self.stack.current).pending
+    /// The current path's node, to add to.
+    #[inline(always)]
+    pub fn current(&mut self) -> &mut Node {
+        self.stack.tree.change(self.stack.current)
+    }
+
+    #[inline(always)]
+    pub fn is_any_open(&self) -> bool {
+        self.stack.current != ROOT
     }
 
     /// Adds to a counter in the current path.
@@ -81,49 +87,40 @@ impl Phases {
     }
 
     #[inline]
-    pub fn push(
-        &mut self,
-        time: Nanos,
-        phase: PhaseId,
-        tag: Tag,
-        entry: Entry,
-        sink: &mut impl Sink,
-    ) {
+    pub fn push(&mut self, time: Nanos, phase: PhaseId, tag: Tag, sink: &mut impl Sink) {
         self.stack.enter(phase, Open::new(tag, time), sink);
-        self.pending().count += entry.count();
     }
 
-    /// A whole span with none inside it. Gives its path.
+    /// Times a whole span with none inside it, and gives its node.
     #[inline(always)]
-    pub fn leaf(&mut self, duration: Nanos, phase: PhaseId, sink: &mut impl Sink) -> PathId {
+    pub fn leaf(&mut self, duration: Nanos, phase: PhaseId, sink: &mut impl Sink) -> &mut Node {
         let tree = &mut self.stack.tree;
         let child = tree.child(self.stack.current, phase, sink);
         let is_recursive = *tree.open_spans(child) > 0;
-        let node = tree.touch(child);
-        node.pending.count += 1;
-        node.pending.self_time += duration;
+        let node = tree.change(child);
         add_time(&mut node.times, duration, duration, is_recursive);
         node.durations.record(duration);
-        node.path
+        node
     }
 
-    /// A span past the cap on depth is counted, and its time goes to the deepest one that is timed.
+    /// The time of a span past the cap on depth goes to the deepest one that is timed. Gives the
+    /// node in which to count the span.
     #[cold]
-    pub fn push_untimed(&mut self, phase: PhaseId, entry: Entry, sink: &mut impl Sink) {
+    pub fn push_untimed(&mut self, phase: PhaseId, sink: &mut impl Sink) -> &mut Node {
         self.untimed += 1;
         let tree = &mut self.stack.tree;
         let child = tree.child(self.stack.current, phase, sink);
-        tree.touch(child).pending.count += entry.count();
         for (node, quality) in [(child, Quality::AtLeast), (self.stack.current, Quality::AtMost)] {
-            let times = &mut tree.touch(node).times;
+            let times = &mut tree.change(node).times;
             times.quality = times.quality.combine(quality);
         }
+        tree.change(child)
     }
 
     /// See [`crate::tally::Tally::lengthen_phase`].
     pub fn lengthen(&mut self, time: Nanos, tag: Tag, earlier: Nanos) {
         if let Some(&open) = self.stack.spans().last().filter(|open| open.tag == tag) {
-            let times = &mut self.stack.tree.touch(self.stack.current).times;
+            let times = &mut self.stack.tree.change(self.stack.current).times;
             times.max = times.max.max(open.length(time) + earlier);
         }
     }
@@ -219,25 +216,6 @@ impl Phases {
             }
         }
         self.stack.put_back(set_aside, start, time, sink);
-    }
-
-    #[inline]
-    pub fn has_pending(&self) -> bool {
-        self.stack.tree.has_pending()
-    }
-
-    /// Moves each path's pending cost into its sums, letting `amend` see and change it first.
-    #[inline]
-    pub fn commit_pending(&mut self, amend: impl FnMut(PathId, &mut Cost)) {
-        self.stack.tree.commit_pending(amend);
-    }
-
-    /// Adds self time to the current path that a function has been charged for, and gives that path.
-    #[inline]
-    pub fn add_committed(&mut self, self_time: Nanos) -> PathId {
-        let node = self.stack.tree.change(self.stack.current);
-        node.times.cost.self_time += self_time;
-        node.path
     }
 
     /// The changes to times and to counters, with open spans counted up to `time`.

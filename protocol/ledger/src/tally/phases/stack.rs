@@ -80,7 +80,7 @@ impl PhaseStack {
         self.spans.pop();
         self.current = self.spans.last().map_or(ROOT, |outer| outer.node);
         *self.tree.open_spans(open.node) -= 1;
-        let node = self.tree.touch(open.node);
+        let node = self.tree.change(open.node);
         open.charge(&mut node.times, time);
         node
     }

@@ -5,33 +5,35 @@ use foldhash::HashMap;
 use crate::histogram::Histogram;
 use crate::message::PathChange;
 use crate::tally::sink::Sink;
-use crate::totals::{Cost, PathTimes, add_count};
+use crate::totals::{PathTimes, add_count};
 use crate::{CounterId, Nanos, PathId, PhaseId};
 
 /// A position in [`Tree::nodes`].
 pub type NodeIndex = u32;
 pub const ROOT: NodeIndex = 0;
+/// The root's phase. No span has it, so a guess that is the root is never taken.
+const NO_PHASE: PhaseId = PhaseId(u32::MAX);
 /// The cache of further parents starts afresh when it holds this many.
 const ADOPTIONS: usize = 4096;
 
 /// A path, as this worker has used it.
 #[derive(Debug, Default)]
 pub struct Node {
-    /// What has accrued since the innermost function last changed. It is not in `times` yet, and no
-    /// function has been charged for it.
-    pub pending: Cost,
     pub times: PathTimes,
     pub durations: Histogram,
     counts: Vec<(CounterId, u64)>,
     pub path: PathId,
     pub phase: PhaseId,
+    /// Where the path was in the breakdown of the function that last ran in it.
+    pub place_in_function: usize,
     /// A position in [`Tree::open_spans`].
     phase_slot: u32,
-    /// The child entered last, and the sibling entered after this node. A loop enters its phases in
-    /// the same order each time, so these two usually spare it a look in the map.
+    /// The child entered last, the one that came after it the time before, and the sibling that came
+    /// after this node. A loop enters its phases in the same order each time, so these usually
+    /// spare it a look in the map.
     last_child: NodeIndex,
+    likely_child: NodeIndex,
     next_sibling: NodeIndex,
-    is_pending: bool,
     is_changed: bool,
 }
 
@@ -46,8 +48,7 @@ pub struct Tree {
     /// and are not used to predict which child is entered next.
     adopted: HashMap<(NodeIndex, PhaseId), NodeIndex>,
     by_path: HashMap<PathId, NodeIndex>,
-    /// The nodes that have a pending cost, and those with changes since the last flush.
-    pending: Vec<NodeIndex>,
+    /// The nodes with changes since the last flush.
     changed: Vec<NodeIndex>,
     /// The entries in all nodes' `counts`.
     counter_cells: usize,
@@ -56,13 +57,12 @@ pub struct Tree {
 impl Default for Tree {
     fn default() -> Self {
         Self {
-            nodes: vec![Node::default()],
+            nodes: vec![Node { phase: NO_PHASE, ..Node::default() }],
             open_spans: Vec::new(),
             phase_slots: HashMap::default(),
             children: HashMap::default(),
             adopted: HashMap::default(),
             by_path: HashMap::default(),
-            pending: Vec::new(),
             changed: Vec::new(),
             counter_cells: 0,
         }
@@ -84,21 +84,12 @@ impl Tree {
     }
 
     /// A node to add to.
-    #[inline]
-    pub fn touch(&mut self, index: NodeIndex) -> &mut Node {
-        let node = &mut self.nodes[index as usize];
-        if !node.is_pending {
-            node.is_pending = true;
-            self.pending.push(index);
-        }
-        node
-    }
-
-    /// A node whose `times` are to be added to, and not its `pending`.
-    #[inline]
+    #[inline(always)]
     pub fn change(&mut self, index: NodeIndex) -> &mut Node {
         let node = &mut self.nodes[index as usize];
-        mark_changed(node, index, &mut self.changed);
+        if !node.is_changed {
+            mark_changed(node, index, &mut self.changed);
+        }
         node
     }
 
@@ -116,22 +107,24 @@ impl Tree {
         self.counter_cells += counts.len() - cells;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn child(&mut self, parent: NodeIndex, phase: PhaseId, sink: &mut impl Sink) -> NodeIndex {
-        let last = self.get(parent).last_child;
-        let node = self.get(last);
-        if node.phase == phase && last != ROOT {
-            return last;
-        }
-        let next = node.next_sibling;
-        if next == ROOT || self.get(next).phase != phase {
+        let likely = self.get(parent).likely_child;
+        if self.get(likely).phase != phase {
             return self.unguessed_child(parent, phase, sink);
         }
-        self.nodes[parent as usize].last_child = next;
-        next
+        self.note_entry(parent, likely);
+        likely
     }
 
-    #[inline(never)]
+    #[inline(always)]
+    fn note_entry(&mut self, parent: NodeIndex, child: NodeIndex) {
+        let next = self.get(child).next_sibling;
+        let parent = &mut self.nodes[parent as usize];
+        (parent.last_child, parent.likely_child) = (child, next);
+    }
+
+    #[cold]
     fn unguessed_child(
         &mut self,
         parent: NodeIndex,
@@ -145,10 +138,11 @@ impl Tree {
                 (merged, false) => return merged,
             },
         };
-        let last = std::mem::replace(&mut self.nodes[parent as usize].last_child, child);
+        let last = self.get(parent).last_child;
         if last != ROOT {
             self.nodes[last as usize].next_sibling = child;
         }
+        self.note_entry(parent, child);
         child
     }
 
@@ -182,25 +176,7 @@ impl Tree {
         (child, true)
     }
 
-    #[inline]
-    pub fn has_pending(&self) -> bool {
-        !self.pending.is_empty()
-    }
-
-    /// Moves each path's pending cost into its sums, letting `amend` see and change it first.
-    #[inline]
-    pub fn commit_pending(&mut self, mut amend: impl FnMut(PathId, &mut Cost)) {
-        for index in self.pending.drain(..) {
-            let node = &mut self.nodes[index as usize];
-            let mut cost = std::mem::take(&mut node.pending);
-            amend(node.path, &mut cost);
-            node.times.cost += cost;
-            node.is_pending = false;
-            mark_changed(node, index, &mut self.changed);
-        }
-    }
-
-    /// Moves what has been committed into `changes`.
+    /// Moves the nodes' gains into `changes`.
     pub fn take_changes(&mut self, changes: &mut Changes) {
         self.counter_cells = 0;
         for index in self.changed.drain(..) {
@@ -224,20 +200,20 @@ pub struct Changes {
     pub counts: Vec<(PathId, CounterId, u64)>,
 }
 
-#[inline]
+#[cold]
 fn mark_changed(node: &mut Node, index: NodeIndex, changed: &mut Vec<NodeIndex>) {
-    if !node.is_changed {
-        node.is_changed = true;
-        changed.push(index);
-    }
+    node.is_changed = true;
+    changed.push(index);
 }
 
 /// Adds `more` to a path's total, for a span that has lasted `length` so far.
-#[inline]
+#[inline(always)]
 pub fn add_time(times: &mut PathTimes, more: Nanos, length: Nanos, is_recursive: bool) {
     times.total += more;
     if is_recursive {
         times.recursive += more;
     }
-    times.max = times.max.max(length);
+    if length > times.max {
+        times.max = length;
+    }
 }

@@ -118,7 +118,7 @@ pub fn name_worker(name: &str) {
 #[doc(hidden)]
 #[cfg(feature = "enabled")]
 pub fn init_as_child(builder: Builder) -> ProbeGuard {
-    let owns_run = engine::start_in_child(Settings::default())
-        || engine::start(Settings { is_child: true, ..builder.0 });
+    let owns_run =
+        engine::start_in_child(Settings::default()) || engine::start_in_spawned_child(builder.0);
     ProbeGuard { owns_run }
 }

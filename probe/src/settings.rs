@@ -9,7 +9,4 @@ pub(crate) struct Settings {
     pub recording: Option<PathBuf>,
     pub only_when_asked: bool,
     pub allows_tracing: bool,
-    /// A probed process started this one with its own settings, and keeps its recording to itself.
-    #[cfg(feature = "enabled")]
-    pub is_child: bool,
 }

@@ -1,10 +1,12 @@
 //! The bytes that `docs/protocol.md` promises, and what a reader makes of bad ones.
 
-use phasetop_ledger::message::{CountChanges, Focus, Hello, Origin, PhaseName, Site};
+use phasetop_ledger::message::{CountChanges, Focus, MessageRef, PhaseName, Site};
 use phasetop_ledger::sampling::{QuestionId, SpanQuestion};
 use phasetop_ledger::totals::FunctionChange;
 use phasetop_ledger::{CounterId, Message, Nanos, PathId, PhaseId, WorkerId};
-use phasetop_protocol::frame::{self, Decoder, Error, MAX_FRAME_BYTES, Packer};
+use phasetop_protocol::frame::{
+    self, Decoder, Error, MAX_FRAME_BYTES, Packer, Request, RequestReader,
+};
 
 fn encoded(message: &Message) -> Vec<u8> {
     let mut bytes = Vec::new();
@@ -34,7 +36,7 @@ fn the_documented_example_has_the_documented_bytes() {
 fn borrowed_functions_encode_as_their_messages_do() {
     let change = FunctionChange { name: "f".into(), ..Default::default() };
     let mut bytes = Vec::new();
-    frame::encode_function(&change, &mut bytes);
+    frame::encode(&MessageRef::Function(&change), &mut bytes);
     assert_eq!(bytes, encoded(&Message::Function(change)));
 }
 
@@ -45,22 +47,25 @@ fn unknown_kinds_and_trailing_bytes_are_skipped() {
 }
 
 #[test]
-fn a_probe_reads_hellos_and_requests_and_skips_the_rest() {
-    let hello = Hello { label: "cc".into(), pid: None, started: None, origin: Origin::Probe };
+fn a_probe_reads_requests_however_the_bytes_arrive_and_skips_the_rest() {
     let question = SpanQuestion { id: QuestionId(3), keeps_history: true, moments: Vec::new() };
-    let mut decoder = Decoder::default();
-    decoder.feed(&frame::header());
-    for (message, is_read) in [
-        (Message::Hello(hello), true),
-        (Message::Tick(Nanos(7)), false),
-        (Message::Focus(Focus { verbose: vec!["f".into()], keep: Vec::new() }), true),
-        (Message::SpanQuestion(question), true),
-        (Message::Terminating(()), true),
-    ] {
-        decoder.feed(&encoded(&message));
-        let frame = decoder.next_frame_for_probe().unwrap().unwrap();
-        assert_eq!(frame.message, is_read.then_some(message));
+    let focus = Focus { verbose: vec!["f".into()], keep: Vec::new() };
+    let stream = stream_of(&[
+        Message::Tick(Nanos(7)),
+        Message::Focus(focus.clone()),
+        Message::SpanQuestion(question.clone()),
+        Message::Terminating(()),
+    ]);
+    let expected = [Request::Focus(focus), Request::SpanQuestion(question), Request::Terminating];
+    for piece in [1, 7, stream.len()] {
+        let (mut reader, mut requests) = (RequestReader::default(), Vec::new());
+        for bytes in stream.chunks(piece) {
+            reader.feed(bytes, &mut |request| requests.push(request)).unwrap();
+        }
+        assert_eq!(requests, expected);
+        assert_eq!((reader.has_header(), reader.pending()), (true, 0));
     }
+    assert!(RequestReader::default().feed(b"GET", &mut |_| {}).is_err());
 }
 
 #[test]

@@ -68,6 +68,7 @@ pub fn roughly_in_ticks(time: Nanos) -> Ticks {
     Ticks(time.0 * per_milli / 1_000_000)
 }
 
+#[inline(never)]
 pub fn now() -> Nanos {
     Nanos::from(START.elapsed()) - Nanos(OFFSET.load(Relaxed))
 }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use phasetop_ledger::message::{Capabilities, Focus, Hello, Message, Warning};
+use phasetop_ledger::message::{Capabilities, MessageRef, Warning};
 use phasetop_ledger::{Measure, Nanos, Pid};
-use phasetop_protocol::{frame, socket};
+use phasetop_protocol::frame;
 
 #[cfg(feature = "alloc")]
 use super::heap;
@@ -16,7 +16,7 @@ use super::recording::Destination;
 use super::state::{self, Progress};
 use super::termination::Notices;
 use super::viewers::Viewers;
-use super::{clock, gauges, headroom, hub, lane, locks, ring, sys, threads};
+use super::{clock, headroom, hub, lane, locks, ring, sys, threads};
 
 /// Viewers are brought up to date this often, so a killed process loses less than 100 ms.
 const TICK: Nanos = Nanos::from_millis(50);
@@ -43,9 +43,8 @@ const LOST_EVENTS: &str = "a span or count in a signal handler could not be reco
 const UNSEEN_CHILD: &str = "a forked child went unseen, so its work is missing: have it call \
                             init_in_child (in C, phasetop_init_in_child) right after the fork";
 
-pub struct Collector {
-    viewers: Viewers,
-    own_focus: Focus,
+pub struct Collector<'a> {
+    viewers: Viewers<'a>,
     notices: Notices,
     unseen_children: Option<sys::UnseenChildren>,
     meter: sys::ProcessMeter,
@@ -58,47 +57,42 @@ pub struct Collector {
     heap: heap::Reporter,
 }
 
-impl Collector {
+impl<'a> Collector<'a> {
     /// Opens the socket and the files, and sends the first tick. The host waits for this, so that a
     /// program that calls `exec`, `chroot` or `setuid` right after `init` is still seen.
-    pub fn start(hello: Hello, plan: Plan) -> Self {
+    pub fn start(plan: &'a Plan, started: Option<Nanos>) -> Self {
         if !plan.shares_descriptors {
             sys::leave_host_descriptors();
         }
         let mut last_frames = Vec::new();
-        for message in [Message::warning(LACKS_MEMORY), Message::EventsLost(()), Message::End(())] {
-            frame::encode(&message, &mut last_frames);
-        }
+        frame::encode_basic(
+            MessageRef::Warning(&Warning { text: LACKS_MEMORY.into(), count: 1 }),
+            &mut last_frames,
+        );
+        frame::encode_basic(MessageRef::EventsLost(&()), &mut last_frames);
+        frame::encode_basic(MessageRef::End(&()), &mut last_frames);
         let pid = Pid(std::process::id());
-        let socket_name = socket::file_name(pid, hello.started.unwrap_or_default());
-        let sockets = plan.socket_folders.iter().map(|folder| folder.join(&socket_name)).collect();
-        let mut viewers = Viewers::new(hello, sockets);
+        let mut viewers = Viewers::new(plan, pid, started);
         let listening = viewers.listen();
         let mut hub = hub::lock();
-        let capabilities = Capabilities {
-            credits_early_changes: true,
-            measures: sys::CPU_MEASURES
-                .iter()
-                .copied()
-                .chain([Measure::Wait, Measure::Blame])
-                .collect(),
-        };
-        hub.publish(Message::Capabilities(capabilities));
+        let mut measures = sys::CPU_MEASURES.to_vec();
+        measures.extend_from_slice(&[Measure::Wait, Measure::Blame]);
+        let capabilities = Capabilities { credits_early_changes: true, measures };
+        hub.publish(MessageRef::Capabilities(&capabilities));
         if let Err(why) = listening {
-            hub.publish(Message::warning(format!("other viewers cannot attach: {why}")));
+            hub.warn(&format!("other viewers cannot attach: {why}"), 1);
         }
-        if let Some((socket, focus)) = plan.parent {
-            viewers.add_parent(socket, focus, hub.first_snapshot());
+        if let Some((_, focus)) = &plan.parent {
+            viewers.add_parent(focus, hub.unchecked_snapshot());
         }
-        if let Some(pattern) = plan.recording {
-            let destination = Destination::new(&plan.folder, &pattern, pid, plan.recording_cap_mib);
-            viewers.add_recording(destination, hub.first_snapshot());
+        if let Some(pattern) = &plan.recording {
+            let destination = Destination::new(&plan.folder, pattern, pid, plan.recording_cap_mib);
+            viewers.add_recording(destination, hub.unchecked_snapshot());
         }
         hub.set_watched(viewers.any_is_live());
         drop(hub);
         let mut collector = Self {
             viewers,
-            own_focus: plan.own_focus,
             notices: Notices::default(),
             unseen_children: sys::UnseenChildren::watch(),
             meter: sys::ProcessMeter::default(),
@@ -116,7 +110,7 @@ impl Collector {
     }
 
     /// Works until the run ends, and says whether that left a thread behind.
-    pub fn run(mut self) -> Progress {
+    pub fn run(&mut self) -> Progress {
         let (mut pause, mut last_round) = (Nanos::from_millis(1), clock::now());
         let mut next_tick = last_round + TICK;
         let mut questions = Questions::default();
@@ -159,7 +153,7 @@ impl Collector {
             return;
         }
         if let Some(failure) = self.viewers.attend() {
-            hub::lock().publish(Message::warning(failure));
+            hub::lock().warn(&failure, 1);
         }
         self.notices.serve(&mut self.viewers);
         let sample = self.meter.sample(clock::now());
@@ -170,8 +164,8 @@ impl Collector {
         let will_be_watched = self.viewers.any_is_live() || self.viewers.any_wants_snapshot();
         let spans = {
             let mut hub = hub::lock();
-            hub.set_focus(self.viewers.focus(&self.own_focus));
-            hub.publish(Message::Sample(sample));
+            hub.set_focus(self.viewers.focus());
+            hub.publish(MessageRef::Sample(&sample));
             hub.ration_spans(will_be_watched, lanes.len())
         };
         for lane in &lanes {
@@ -182,18 +176,16 @@ impl Collector {
         }
         let processors = self.processors.changed(sample.time, is_last);
         let mut hub = hub::lock();
-        hub.settle_contention(sample.time);
-        let readings = gauges::readings(hub.gauge_count(), sample.time);
-        for message in readings.into_iter().chain(processors.map(Message::Processors)) {
-            hub.publish(message);
+        if let Some(processors) = processors {
+            hub.publish(MessageRef::Processors(&processors));
         }
         if let count @ 1.. = state::take_lost_events() {
-            hub.publish(Message::Warning(Warning { text: LOST_EVENTS.into(), count }));
-            hub.publish(Message::EventsLost(()));
+            hub.warn(LOST_EVENTS, count);
+            hub.publish(MessageRef::EventsLost(&()));
         }
         if let Some(count @ 1..) = self.unseen_children.as_mut().map(sys::UnseenChildren::take_new)
         {
-            hub.publish(Message::Warning(Warning { text: UNSEEN_CHILD.into(), count }));
+            hub.warn(UNSEEN_CHILD, count);
         }
         hub.tick(sample.time, is_last);
         self.hand_over(&mut hub);
@@ -206,21 +198,27 @@ impl Collector {
         sample: phasetop_ledger::message::Sample,
         is_last: bool,
     ) -> phasetop_ledger::message::Sample {
-        for change in self.heap.changes(sample.time, is_last || self.viewers.any_wants_snapshot()) {
-            hub::lock().publish(change);
-        }
+        self.heap.publish_changes(sample.time, is_last || self.viewers.any_wants_snapshot());
         phasetop_ledger::message::Sample { heap: heap::live(), ..sample }
     }
 
     /// Under one hold of the lock, so that each snapshot is followed by exactly what it lacks.
     fn hand_over(&mut self, hub: &mut hub::Hub) {
         hub.drain_frames(|frames| self.viewers.push_changes(frames));
-        self.viewers.push_snapshot_if_wanted(|| hub.snapshot());
+        self.push_snapshot_if_wanted(hub);
         self.viewers.keep_recording_within_cap(|| hub.snapshot());
         hub.set_watched(self.viewers.any_is_live());
     }
 
-    fn finish(mut self) -> Progress {
+    #[inline(never)]
+    fn push_snapshot_if_wanted(&mut self, hub: &mut hub::Hub) {
+        if let Some(snapshot) = self.viewers.any_wants_snapshot().then(|| hub.snapshot()).flatten()
+        {
+            self.viewers.push_snapshot(snapshot);
+        }
+    }
+
+    fn finish(&mut self) -> Progress {
         let deadline = clock::now() + FAREWELL;
         self.viewers.read_requests();
         questions::answer_all(&mut self.viewers);
@@ -233,7 +231,7 @@ impl Collector {
         hub::lock().set_watched(false);
         loop {
             self.viewers.reach_parent();
-            self.viewers.push_snapshot_if_wanted(|| hub::lock().snapshot());
+            self.push_snapshot_if_wanted(&mut hub::lock());
             self.viewers.write();
             if self.viewers.are_served() || clock::now() >= deadline {
                 break;
@@ -241,7 +239,11 @@ impl Collector {
             std::thread::sleep(Duration::from_nanos(WRITING_SLEEP.0));
         }
         self.viewers.leave_totals_for_parent(|| hub::lock().snapshot());
-        if self.viewers.close() { Progress::Stopped } else { Progress::StoppedButForWriter }
+        if self.viewers.close_recording() {
+            Progress::Stopped
+        } else {
+            Progress::StoppedButForWriter
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 //! At the fork the probe goes quiet, since most children only call `exec`. A child that asks for a
 //! run of its own starts all of the probe's state afresh, and keeps only what is in `inheritance`.
 
-use phasetop_ledger::Message;
+use std::sync::Arc;
 
 use super::per_process::Restart;
 use super::plan::Plan;
@@ -46,11 +46,11 @@ pub fn take_over(restart: Restart) -> Option<Plan> {
     start_afresh(&restart);
     let (mut plan, inherited) = (None, inheritance::take_all().collect::<Vec<_>>());
     for value in inherited.into_iter().rev() {
-        match value.downcast::<Message>() {
-            Ok(name) => hub::lock().announce_name(*name),
-            Err(other) => plan = other.downcast::<Plan>().ok(),
+        match value.downcast::<hub::InheritedName>() {
+            Ok(name) => name.0(&mut hub::lock()),
+            Err(other) => plan = other.downcast::<Arc<Plan>>().ok(),
         }
     }
     state::finish_restarting();
-    plan.map(|plan| *plan)
+    plan.map(|plan| Plan::clone(&plan))
 }

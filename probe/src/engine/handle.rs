@@ -1,7 +1,6 @@
 //! An open span as a plain number, for C, where nothing keeps a span on the thread that began it.
 
 use phasetop_ledger::WorkerId;
-use phasetop_ledger::message::Message;
 use phasetop_ledger::tally::Tag;
 
 use super::event::{self, SERIAL_BITS};
@@ -74,6 +73,6 @@ fn end_on_its_own_worker(stack: Stack, mark: u32, tag: Tag) {
         let _ = lane::all()
             .iter()
             .any(|lane| mark_of(lane.worker) == mark && lane.end_span(stack, tag));
-        hub::lock().publish(Message::warning(MOVED));
+        hub::lock().warn(MOVED, 1);
     });
 }

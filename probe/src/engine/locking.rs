@@ -1,8 +1,22 @@
 //! Locking that never passes a panic on to the host.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 /// Locks a mutex, even one that a panicking thread has poisoned.
+#[inline(never)]
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Waits while `must_wait` says so, and for `patience` at most.
+#[inline(never)]
+pub fn wait_while<'a, T>(
+    changed: &Condvar,
+    guard: MutexGuard<'a, T>,
+    patience: Duration,
+    must_wait: fn(&mut T) -> bool,
+) -> MutexGuard<'a, T> {
+    let waited = changed.wait_timeout_while(guard, patience, must_wait);
+    waited.unwrap_or_else(PoisonError::into_inner).0
 }

@@ -8,6 +8,7 @@
 //! diagram: a lane's, and then the hub's. Nobody writes to a socket or a file while holding one.
 
 // The system, and the state of the run.
+mod hook;
 mod inheritance;
 mod locking;
 mod per_process;
@@ -76,7 +77,7 @@ pub use phasetop_ledger::resource::Access;
 pub use phasetop_ledger::{CounterId, GaugeId, ResourceId};
 pub use plan::is_run_wanted;
 pub use resumable::{Activation, Resumable};
-pub use run::{finish, start, start_in_child};
+pub use run::{finish, start, start_in_child, start_in_spawned_child};
 pub use sites::{PhaseSite, TimedSite};
 pub use spans::*;
 pub use state::{accepts_events, is_running};

@@ -8,7 +8,7 @@ use super::{headroom, local, state};
 /// The default id, which stands for no name, is given where the hub cannot be asked.
 pub fn id_of<Id: Default>(
     name: &str,
-    find: fn(&Hub, &str) -> Option<Id>,
+    find: fn(&mut Hub, &str) -> Option<Id>,
     add: fn(&mut Hub, &str) -> Id,
 ) -> Id {
     if state::is_forked() || state::has_ended() {
@@ -16,7 +16,7 @@ pub fn id_of<Id: Default>(
     }
     // A name that is known needs no memory, and so no system call to check for room.
     let id = local::inside(|| {
-        let known = find(&hub::lock(), name);
+        let known = find(&mut hub::lock(), name);
         known.or_else(|| headroom::check().then(|| add(&mut hub::lock(), &name::bounded(name))))
     });
     id.flatten().unwrap_or_default()

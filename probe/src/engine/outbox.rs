@@ -32,9 +32,12 @@ pub struct Outbox {
 }
 
 impl Outbox {
-    pub fn new(greeting: Frames) -> Self {
-        let (bytes, queue) = (greeting.len(), VecDeque::from([greeting]));
-        Self { queue, written: 0, bytes, most_bytes: MOST_BYTES, standing: Standing::New }
+    #[inline(never)]
+    pub fn new(greeting: &Frames) -> Self {
+        let (queue, standing) = (VecDeque::new(), Standing::New);
+        let mut outbox = Self { queue, written: 0, bytes: 0, most_bytes: MOST_BYTES, standing };
+        outbox.push(greeting);
+        outbox
     }
 
     pub fn standing(&self) -> Standing {
@@ -54,23 +57,36 @@ impl Outbox {
     pub fn push_snapshot(&mut self, snapshot: &Frames) {
         self.standing = Standing::Live;
         self.most_bytes = MOST_BYTES.max(snapshot.len() + MOST_BYTES / 2);
-        self.push_changes(snapshot.len(), || Arc::clone(snapshot));
+        self.push_changes(snapshot);
     }
 
-    /// `frames` gives `len` bytes, and is called only if they are kept.
-    pub fn push_changes(&mut self, len: usize, frames: impl FnOnce() -> Frames) {
+    pub fn push_changes(&mut self, frames: &Frames) {
+        if self.make_room(frames.len()) {
+            self.push(frames);
+        }
+    }
+
+    /// Says whether changes of so many bytes are to be pushed. If they do not fit, the viewer is behind.
+    #[inline(never)]
+    pub fn make_room(&mut self, len: usize) -> bool {
         if self.standing != Standing::Live || len == 0 {
-            return;
+            return false;
         }
         if !self.is_empty() && self.bytes + len > self.most_bytes {
             // The front may be half written, and a frame must not be torn.
-            self.queue.truncate(1);
-            self.bytes = self.queue.front().map_or(0, |front| front.len());
+            while self.queue.len() > 1 {
+                self.bytes -= self.queue.pop_back().map_or(0, |frames| frames.len());
+            }
             self.standing = Standing::Behind;
-        } else {
-            self.bytes += len;
-            self.queue.push_back(frames());
         }
+        self.standing == Standing::Live
+    }
+
+    /// For frames that [`Self::make_room`] has allowed.
+    #[inline(never)]
+    pub fn push(&mut self, frames: &Frames) {
+        self.bytes += frames.len();
+        self.queue.push_back(Arc::clone(frames));
     }
 
     /// Writes what the viewer will take without waiting, and says whether that was anything.
@@ -103,11 +119,11 @@ mod tests {
     #[test]
     fn a_stalled_viewer_gets_whole_frames_and_then_a_snapshot() {
         let frames = |byte, len| Arc::new(vec![byte; len]);
-        let mut outbox = Outbox::new(frames(b'h', 4));
+        let mut outbox = Outbox::new(&frames(b'h', 4));
         outbox.push_snapshot(&frames(b's', 4));
         let mut socket = [0; 6];
         assert!(outbox.write_to(&mut &mut socket[..]).unwrap());
-        (0..100).for_each(|_| outbox.push_changes(1 << 20, || frames(b'c', 1 << 20)));
+        (0..100).for_each(|_| outbox.push_changes(&frames(b'c', 1 << 20)));
         assert_eq!((outbox.standing(), outbox.wants_snapshot()), (Standing::Behind, false));
 
         let mut rest = Vec::new();

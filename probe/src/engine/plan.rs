@@ -31,11 +31,10 @@ pub struct Plan {
 }
 
 pub fn is_run_wanted(only_when_asked: bool) -> bool {
-    match &*env::var("PHASETOP").unwrap_or_default().to_ascii_lowercase() {
-        "off" | "0" | "false" => false,
-        "on" | "1" | "true" => true,
-        _ => variable(socket::env::VIEWER).is_some() || !only_when_asked,
-    }
+    !is_one_of("PHASETOP", &["off", "0", "false"])
+        && (!only_when_asked
+            || is_one_of("PHASETOP", &["on", "1", "true"])
+            || variable(socket::env::VIEWER).is_some())
 }
 
 impl Plan {
@@ -46,9 +45,10 @@ impl Plan {
             verbose: function_names(socket::env::VIEWER_VERBOSE),
             keep: function_names(socket::env::VIEWER_KEEP),
         };
-        let cap_mib = env::var("PHASETOP_RECORD_MAX_MIB").ok().and_then(|cap| cap.parse().ok());
+        let cap_mib =
+            variable("PHASETOP_RECORD_MAX_MIB").and_then(|cap| cap.to_str()?.parse().ok());
         let verbose = function_names("PHASETOP_VERBOSE_FOCUS");
-        let plan = Self {
+        Self {
             label: settings.label.or_else(executable).unwrap_or_default(),
             socket_folders: socket::folders(),
             parent: variable(socket::env::VIEWER).map(|path| (path.into(), parent_focus)),
@@ -56,12 +56,9 @@ impl Plan {
             recording: settings.recording.or_else(|| variable("PHASETOP_RECORD").map(Into::into)),
             recording_cap_mib: cap_mib.filter(|&cap| cap > 0).unwrap_or(DEFAULT_CAP_MIB),
             own_focus: Focus { verbose, keep: Vec::new() },
-            shares_descriptors: variable("PHASETOP_DESCRIPTORS")
-                .is_some_and(|mode| mode == "shared"),
-            allows_tracing: settings.allows_tracing
-                || variable("PHASETOP_ALLOW_TRACING").is_some_and(|on| on == "1"),
-        };
-        if settings.is_child { plan.for_child(Settings::default()) } else { plan }
+            shares_descriptors: is_one_of("PHASETOP_DESCRIPTORS", &["shared"]),
+            allows_tracing: settings.allows_tracing || is_one_of("PHASETOP_ALLOW_TRACING", &["1"]),
+        }
     }
 
     /// The plan of a forked child, which is its parent's except where `settings` say otherwise.
@@ -81,7 +78,7 @@ impl Plan {
     /// it share a pipe or a device, where the two streams would be mixed.
     fn recording_of_children(&self) -> Option<PathBuf> {
         let path = self.recording.clone()?;
-        if path.to_str().is_some_and(|path| path.contains("%p")) {
+        if path.to_str().is_some_and(|path| split_at_pid(path).is_some()) {
             return Some(path);
         }
         let is_special = self.folder.join(&path).metadata().is_ok_and(|file| !file.is_file());
@@ -89,13 +86,30 @@ impl Plan {
     }
 }
 
+/// What comes before and after the first `%p`. The standard search would add 3 KiB to the host.
+pub fn split_at_pid(pattern: &str) -> Option<(&str, &str)> {
+    let at = pattern.as_bytes().windows(2).position(|two| two == b"%p")?;
+    Some((pattern.get(..at)?, pattern.get(at + 2..)?))
+}
+
 /// A variable that is set and not empty.
+#[inline(never)]
 fn variable(name: &str) -> Option<OsString> {
     env::var_os(name).filter(|value| !value.is_empty())
 }
 
+/// Whether a variable has one of these values, in any case.
+#[inline(never)]
+fn is_one_of(name: &str, values: &[&str]) -> bool {
+    variable(name).is_some_and(|own| values.iter().any(|value| own.eq_ignore_ascii_case(value)))
+}
+
 /// The functions that a variable names, one to a line.
-fn function_names(variable: &str) -> Vec<String> {
-    let names = env::var(variable).unwrap_or_default();
-    names.lines().map(|function| name::bounded(function).into_owned()).collect()
+#[inline(never)]
+fn function_names(name: &str) -> Vec<String> {
+    let (lines, mut names) = (variable(name).unwrap_or_default(), Vec::new());
+    for function in lines.to_str().unwrap_or_default().lines() {
+        names.push(name::bounded_copy(function));
+    }
+    names
 }

@@ -1,11 +1,9 @@
 //! Tells a viewer that samples native stacks what each thread had open when it was sampled.
 
-use std::sync::Arc;
+use phasetop_ledger::sampling::{OpenSpans, SpanAnswer, SpanQuestion};
+use phasetop_ledger::{Nanos, NumberMap, PathId};
 
-use phasetop_ledger::sampling::{OpenSpans, SpanAnswer, SpanQuestion, ThreadId};
-use phasetop_ledger::{Nanos, SortedMap};
-
-use super::lane::{self, Lane, history};
+use super::lane::{self, history};
 use super::viewers::Viewers;
 use super::{clock, headroom, hub, sys};
 
@@ -25,7 +23,7 @@ pub struct Questions {
 
 impl Questions {
     /// Call it in each round of the collector. Gives the time by which to call it again, if any.
-    pub fn serve(&mut self, viewers: &mut Viewers, now: Nanos) -> Option<Nanos> {
+    pub fn serve(&mut self, viewers: &mut Viewers<'_>, now: Nanos) -> Option<Nanos> {
         if (history::is_wanted() || now < YOUNG) && now - self.last_read >= SHORTEST_PAUSE {
             self.last_read = now;
             viewers.read_requests();
@@ -36,7 +34,7 @@ impl Questions {
 }
 
 /// Answers the questions that have been read, and keeps histories for as long as a viewer wants them.
-pub fn answer_all(viewers: &mut Viewers) {
+pub fn answer_all(viewers: &mut Viewers<'_>) {
     if !headroom::check_again() {
         return;
     }
@@ -48,30 +46,45 @@ pub fn answer_all(viewers: &mut Viewers) {
     viewers.answer_questions(answer);
 }
 
-fn answer(SpanQuestion { id, moments, .. }: SpanQuestion) -> SpanAnswer {
-    let lanes = lane::all();
-    let by_thread: SortedMap<ThreadId, &Arc<Lane>> =
-        lanes.iter().filter_map(|lane| Some((lane.thread?, lane))).collect();
-    let (start, mut name_bytes) = (start_on_monotonic_clock(), 0);
-    let moments = moments.into_iter().map(|(thread, moment)| {
-        let lane = by_thread.get(&thread);
-        let time = start.filter(|&start| start <= moment).map(|start| moment - start);
-        let Some(time) = time else { return (lane.map(|lane| lane.worker), None) };
+fn answer(question: &SpanQuestion) -> SpanAnswer {
+    let (lanes, start, mut name_bytes) = (lane::all(), start_on_monotonic_clock(), 0);
+    let mut by_thread = NumberMap::default();
+    for (lane, at) in lanes.iter().zip(0..) {
+        lane.thread.inspect(|thread| *by_thread.get_or_zero(thread.0.into()) = at);
+    }
+    let mut answer = SpanAnswer { id: question.id, moments: Vec::new() };
+    for &(thread, moment) in &question.moments {
+        let lane = by_thread.get(thread.0.into()).map(|at| &lanes[at as usize]);
+        let Some(time) = start.filter(|&start| start <= moment).map(|start| moment - start) else {
+            answer.moments.push((lane.map(|lane| lane.worker), None));
+            continue;
+        };
         let of_lane = lane.and_then(|lane| Some((Some(lane.worker), lane.open_at(time)?)));
         let (worker, open) = of_lane.unwrap_or_else(|| history::without_live_worker(thread, time));
-        let spans = open.filter(|_| name_bytes < MOST_NAME_BYTES).map(|open| OpenSpans {
-            function: open.function.as_deref().map(String::from),
-            phases: hub::lock().path_names(open.path),
+        let spans = open.filter(|_| name_bytes < MOST_NAME_BYTES).map(|open| {
+            let (function, phases) = (open.function.as_deref(), path_names(open.path));
+            name_bytes += function.map_or(0, str::len) + 1;
+            phases.iter().for_each(|name| name_bytes += name.len() + 1);
+            OpenSpans { function: function.map(String::from), phases }
         });
-        let names = spans.iter().flat_map(|spans| spans.function.iter().chain(&spans.phases));
-        name_bytes += names.map(|name| name.len() + 1).sum::<usize>();
-        (worker, spans)
-    });
-    SpanAnswer { id, moments: moments.collect() }
+        answer.moments.push((worker, spans));
+    }
+    answer
+}
+
+/// Outermost first.
+#[inline(never)]
+fn path_names(path: PathId) -> Vec<String> {
+    let (hub, mut names) = (hub::lock(), Vec::new());
+    let catalog = &hub.ledger.names;
+    catalog.ancestry(path).for_each(|path| names.push(catalog.leaf_name(path).into()));
+    names.reverse();
+    names
 }
 
 /// The run's moment 0. A pause between the two readings makes it seem later, so the earliest of a
 /// few attempts is taken.
+#[inline(never)]
 fn start_on_monotonic_clock() -> Option<Nanos> {
     let attempt = |_| {
         let time = clock::now();

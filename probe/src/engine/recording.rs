@@ -1,18 +1,19 @@
 //! The probe's own recording. A thread of its own writes it, so a slow disk holds up nobody.
 
 use std::collections::VecDeque;
+use std::fmt;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::Duration;
 
 use phasetop_ledger::Pid;
-use phasetop_ledger::message::Hello;
-use phasetop_protocol::recording::{RecordingFile, with_suffix};
+use phasetop_protocol::recording::{RecordingFile, Writer, with_suffix};
 
 use super::local;
-use super::locking::lock;
+use super::locking::{lock, wait_while};
 use super::outbox::{Outbox, Standing};
+use super::plan::split_at_pid;
 use super::sys::{self, Guarded, Thread};
 
 /// More than this waits in the outbox, which has a cap.
@@ -31,39 +32,44 @@ pub struct Destination {
 
 impl Destination {
     pub fn new(folder: &Path, pattern: &Path, pid: Pid, cap_mib: u32) -> Self {
-        let path = pattern.to_str().map_or_else(
-            || pattern.into(),
-            |text| PathBuf::from(text.replace("%p", &pid.to_string())),
-        );
-        Self { path: folder.join(path), pid, cap_mib }
+        let mut name = pattern.as_os_str().to_owned();
+        if let Some(mut rest) = pattern.to_str() {
+            name.clear();
+            while let Some((before, after)) = split_at_pid(rest) {
+                name.push(format!("{before}{pid}"));
+                rest = after;
+            }
+            name.push(rest);
+        }
+        Self { path: folder.join(name), pid, cap_mib }
     }
 
     /// Opens `FILE`, or else `FILE.PID`, `FILE.PID.2` and so on. What this process recorded before
-    /// an `exec` is kept. Also gives a warning, if that earlier recording is in another file.
-    fn open(&self) -> io::Result<(RecordingFile, Option<String>)> {
+    /// an `exec` is kept. Warns if that earlier recording is in another file.
+    fn open(&self, queue: &Queue) -> io::Result<RecordingFile> {
         // An `exec` keeps both the id and the start of a process, and a reused id has a later start.
-        let is_own = |hello: &Hello| {
-            let is_since_start =
-                hello.started.zip(sys::process_start()).map(|(run, own)| run >= own);
-            hello.pid == Some(self.pid) && is_since_start == Some(true)
+        // A recording that does not say whose it is may be this process's too, so it is kept.
+        let is_own = |writer: Writer| {
+            writer.pid.is_none_or(|pid| pid == self.pid)
+                && sys::process_start().is_some_and(|start| writer.seen >= start)
         };
-        let (mut path, mut full) = (self.path.clone(), None);
-        for attempt in 1..=OTHER_NAMES {
-            match RecordingFile::create_or_continue(&path, self.cap_mib, is_own) {
-                Err(error) if error.kind() == ErrorKind::ResourceBusy => {}
-                Err(error) if error.kind() == ErrorKind::FileTooLarge => full = Some(path),
-                opened => {
-                    let note = |full: PathBuf| {
-                        format!(
-                            "an earlier program of this process is recorded in {}",
-                            full.display()
-                        )
-                    };
-                    return Ok((opened?, full.map(note)));
+        for attempt in 0..OTHER_NAMES {
+            let suffix = match attempt {
+                0 => String::new(),
+                1 => format!(".{}", self.pid),
+                _ => format!(".{}.{attempt}", self.pid),
+            };
+            let path = with_suffix(&self.path, &suffix);
+            let opened = RecordingFile::create_or_continue(&path, self.cap_mib, is_own);
+            match opened.as_ref().map_err(io::Error::kind) {
+                Err(ErrorKind::ResourceBusy) => {}
+                Err(ErrorKind::FileTooLarge) => {
+                    let path = path.display();
+                    let note = "an earlier program of this process is recorded in";
+                    queue.warn(format_args!("{note} {path}"), false);
                 }
+                _ => return opened,
             }
-            let number = if attempt == 1 { String::new() } else { format!(".{attempt}") };
-            path = with_suffix(&self.path, &format!(".{}{number}", self.pid));
         }
         Err(ErrorKind::ResourceBusy.into())
     }
@@ -89,6 +95,11 @@ struct Jobs {
 }
 
 impl Jobs {
+    #[inline(never)]
+    fn add(&mut self, job: Job) {
+        self.waiting.push_back(job);
+    }
+
     fn are_done(&self) -> bool {
         self.has_failed || (self.waiting.is_empty() && self.is_writer_idle)
     }
@@ -103,20 +114,25 @@ struct Queue {
 }
 
 impl Queue {
-    fn change<T>(&self, change: impl FnOnce(&mut Jobs) -> T) -> T {
-        let result = change(&mut lock(&self.jobs));
+    /// Locks the jobs, and has those who wait look at them again once they are unlocked.
+    #[inline(never)]
+    fn change(&self) -> MutexGuard<'_, Jobs> {
+        let jobs = lock(&self.jobs);
         self.changed.notify_all();
-        result
+        jobs
+    }
+
+    #[inline(never)]
+    fn warn(&self, warning: fmt::Arguments<'_>, has_failed: bool) {
+        let (warning, mut jobs) = (fmt::format(warning), self.change());
+        (jobs.warning, jobs.has_failed) = (Some(warning), has_failed);
     }
 
     /// For the writer: waits for a job, and gives it with the number of bytes that are queued.
     fn next(&self) -> Option<(Job, usize)> {
-        self.change(|jobs| jobs.is_writer_idle = true);
+        self.change().is_writer_idle = true;
         let is_empty = |jobs: &mut Jobs| jobs.waiting.is_empty() && !jobs.is_closed;
-        let mut jobs: MutexGuard<'_, Jobs> = self
-            .changed
-            .wait_while(lock(&self.jobs), is_empty)
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut jobs = wait_while(&self.changed, lock(&self.jobs), Duration::MAX, is_empty);
         jobs.is_writer_idle = false;
         Some((jobs.waiting.pop_front()?, jobs.queued_bytes))
     }
@@ -124,17 +140,16 @@ impl Queue {
 
 impl Write for &Queue {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        Ok(self.change(|jobs| {
-            if jobs.has_failed {
-                return bytes.len();
-            }
-            let bytes = &bytes[..bytes.len().min(QUEUED_BYTES.saturating_sub(jobs.queued_bytes))];
-            if !bytes.is_empty() {
-                jobs.queued_bytes += bytes.len();
-                jobs.waiting.push_back(Job::Append(bytes.into()));
-            }
-            bytes.len()
-        }))
+        let mut jobs = self.change();
+        if jobs.has_failed {
+            return Ok(bytes.len());
+        }
+        let bytes = &bytes[..bytes.len().min(QUEUED_BYTES.saturating_sub(jobs.queued_bytes))];
+        if !bytes.is_empty() {
+            jobs.queued_bytes += bytes.len();
+            jobs.add(Job::Append(bytes.into()));
+        }
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -151,19 +166,16 @@ pub struct Recording {
 impl Recording {
     pub fn start(destination: Destination, outbox: Outbox) -> Self {
         let queue = Arc::new(Queue::default());
-        let fail = |queue: &Queue, why: String| {
-            queue.change(|jobs| (jobs.has_failed, jobs.warning) = (true, Some(why)));
-        };
         let writers_queue = Arc::clone(&queue);
         let writer = Thread::spawn(move || {
             local::become_probe_thread();
             if let Err(error) = write(&destination, &writers_queue) {
                 let path = destination.path.display();
-                fail(&writers_queue, format!("cannot record to {path}: {error}"));
+                writers_queue.warn(format_args!("cannot record to {path}: {error}"), true);
             }
         });
         let writer = writer.inspect_err(|error| {
-            fail(&queue, format!("cannot start the recording's thread: {error}"))
+            queue.warn(format_args!("cannot start the recording's thread: {error}"), true);
         });
         Self { outbox, queue, writer: writer.ok() }
     }
@@ -180,10 +192,10 @@ impl Recording {
     }
 
     /// Says whether the writer has done all of its jobs, after waiting so long at most for that.
+    #[inline(never)]
     pub fn is_written_within(&self, patience: Duration) -> bool {
-        let jobs = lock(&self.queue.jobs);
-        let waited = self.queue.changed.wait_timeout_while(jobs, patience, |jobs| !jobs.are_done());
-        waited.unwrap_or_else(PoisonError::into_inner).0.are_done()
+        let Queue { jobs, changed } = &*self.queue;
+        wait_while(changed, lock(jobs), patience, |jobs| !jobs.are_done()).are_done()
     }
 
     /// `start` must stand for everything that has been put in the outbox.
@@ -191,8 +203,9 @@ impl Recording {
         self.write();
         let is_up_to_date = self.outbox.is_empty() && self.outbox.standing() == Standing::Live;
         if is_up_to_date && std::mem::take(&mut lock(&self.queue.jobs).wants_mark) {
-            let job = start().map(Job::Mark);
-            self.queue.change(|jobs| jobs.waiting.extend(job));
+            if let Some(start) = start() {
+                self.queue.change().add(Job::Mark(start));
+            }
         }
     }
 
@@ -209,14 +222,14 @@ impl Recording {
 
 impl Drop for Recording {
     fn drop(&mut self) {
-        self.queue.change(|jobs| jobs.is_closed = true);
+        self.queue.change().is_closed = true;
     }
 }
 
 /// The writer's thread.
+#[inline(never)]
 fn write(destination: &Destination, queue: &Queue) -> io::Result<()> {
-    let (file, warning) = destination.open()?;
-    queue.change(|jobs| jobs.warning = warning);
+    let file = destination.open(queue)?;
     let (mut guarded, mut has_asked) = (Guarded::new(file), false);
     let closed = || io::Error::other("the program has closed the probe's descriptor");
     while let Some((job, queued_bytes)) = queue.next() {

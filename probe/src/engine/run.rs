@@ -1,9 +1,9 @@
 //! The run's life: from `init` to the guard's drop, `exit`, a fork or the host's last thread.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
-use phasetop_ledger::message::{Hello, Origin};
-use phasetop_ledger::{Nanos, Pid, name};
+use phasetop_ledger::Nanos;
 
 use super::collector::Collector;
 use super::plan::{self, Plan};
@@ -13,6 +13,15 @@ use crate::settings::Settings;
 
 /// Says whether this call began the run.
 pub fn start(settings: Settings) -> bool {
+    start_with(settings, Plan::read)
+}
+
+/// As [`start`], in a new program that a probed process has started with its own settings.
+pub fn start_in_spawned_child(settings: Settings) -> bool {
+    start_with(settings, |settings| Plan::read(settings).for_child(Settings::default()))
+}
+
+fn start_with(settings: Settings, plan: impl FnOnce(Settings) -> Plan) -> bool {
     let may_start = plan::is_run_wanted(settings.only_when_asked) && headroom::has_room_to_start();
     if !may_start || !state::begin_starting() {
         return false;
@@ -20,7 +29,7 @@ pub fn start(settings: Settings) -> bool {
     launch(|| {
         sys::on_exit_and_fork(finish_at_exit, fork::leave_in_child);
         clock::start();
-        Some(Plan::read(settings))
+        Some(plan(settings))
     })
 }
 
@@ -36,19 +45,14 @@ pub fn start_in_child(settings: Settings) -> bool {
 /// Starts the collector with the plan that `prepare` gives, and waits until it is ready.
 fn launch(prepare: impl FnOnce() -> Option<Plan>) -> bool {
     let spawned = local::inside(|| {
-        let plan = prepare()?;
+        let plan = Arc::new(prepare()?);
         local::watch_for_exit();
         if plan.allows_tracing {
             sys::allow_tracing();
         }
-        inheritance::add(plan.clone());
-        let hello = Hello {
-            label: name::bounded(&plan.label).into_owned(),
-            pid: Some(Pid(std::process::id())),
-            started: Nanos::since_epoch(),
-            origin: Origin::Probe,
-        };
-        threads::spawn_collector(move || collect(hello, plan)).ok()
+        inheritance::add(Arc::clone(&plan));
+        let started = Nanos::since_epoch();
+        threads::spawn_collector(move || collect(&plan, started)).ok()
     });
     if spawned.flatten().is_none() {
         state::end();
@@ -60,11 +64,11 @@ fn launch(prepare: impl FnOnce() -> Option<Plan>) -> bool {
 }
 
 /// The collector's thread.
-fn collect(hello: Hello, plan: Plan) {
+fn collect(plan: &Plan, started: Option<Nanos>) {
     local::become_probe_thread();
     // Should the collector fail, the host carries on without a probe.
     let outcome = catch_unwind(AssertUnwindSafe(|| {
-        let collector = Collector::start(hello, plan);
+        let mut collector = Collector::start(plan, started);
         state::report(Progress::Ready);
         collector.run()
     }));

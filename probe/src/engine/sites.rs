@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use phasetop_ledger::location::{Located, Location};
-use phasetop_ledger::message::{Message, Site};
+use phasetop_ledger::message::Site;
 use phasetop_ledger::name;
 use phasetop_ledger::tally::Tag;
 
@@ -92,7 +92,6 @@ fn with_hub<T>(work: impl FnOnce(&mut hub::Hub) -> T) -> Option<T> {
 }
 
 fn announce(hub: &mut hub::Hub, subject: fn(String) -> Located, name: &str, file: &str, line: u32) {
-    let (subject, file) =
-        (subject(name::bounded(name).into_owned()), name::bounded(file).into_owned());
-    hub.announce_name(Message::Location(Location { subject, file, line }));
+    let (subject, file) = (subject(name::bounded_copy(name)), name::bounded_copy(file));
+    hub.locate(&Location { subject, file, line });
 }

@@ -2,10 +2,10 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant};
 
-use super::locking::lock;
+use super::locking::{lock, wait_while};
 use super::per_process::{Restart, per_process};
 use super::sys;
 
@@ -103,7 +103,7 @@ pub fn begin_starting() -> bool {
 /// Waits until the collector is ready, and turns spans on unless it has failed meanwhile.
 pub fn finish_starting() {
     let is_starting = |shared: &mut Shared| shared.progress == Progress::Starting;
-    drop(CHANGED.wait_timeout_while(lock(&SHARED), START_WAIT, is_starting));
+    drop(wait_while(&CHANGED, lock(&SHARED), START_WAIT, is_starting));
     let _ = STATE.compare_exchange(STARTING, RUNNING, Release, Relaxed);
 }
 
@@ -137,6 +137,7 @@ pub fn start_afresh(restart: &Restart) {
 }
 
 /// Ends the run without waiting for the collector, which notices when it next wakes.
+#[inline(never)]
 pub fn end() {
     STATE.store(ENDED, Relaxed);
     CHANGED.notify_all();
@@ -165,8 +166,7 @@ pub fn end_and_wait() -> Option<Progress> {
     let deadline = *shared.deadline.get_or_insert_with(|| Instant::now() + EXIT_WAIT);
     let patience = deadline.saturating_duration_since(Instant::now());
     let is_working = |shared: &mut Shared| shared.progress <= Progress::Ready;
-    let waited = CHANGED.wait_timeout_while(shared, patience, is_working);
-    Some(waited.unwrap_or_else(PoisonError::into_inner).0.progress)
+    Some(wait_while(&CHANGED, shared, patience, is_working).progress)
 }
 
 pub fn progress() -> Progress {
@@ -174,17 +174,22 @@ pub fn progress() -> Progress {
 }
 
 /// For the collector.
+#[inline(never)]
 pub fn report(progress: Progress) {
     lock(&SHARED).progress = progress;
     CHANGED.notify_all();
 }
 
 /// The collector's sleep, which the end of the run and [`wake_collector`] cut short.
+#[inline(never)]
 pub fn sleep(duration: Duration) {
     let is_long = duration >= LONG_SLEEP;
     IS_IN_LONG_SLEEP.store(is_long, Relaxed);
-    let is_asleep = |_: &mut Shared| !has_ended() && IS_IN_LONG_SLEEP.load(Relaxed) == is_long;
-    drop(CHANGED.wait_timeout_while(lock(&SHARED), duration, is_asleep));
+    let is_asleep: fn(&mut Shared) -> bool = match is_long {
+        true => |_| !has_ended() && IS_IN_LONG_SLEEP.load(Relaxed),
+        false => |_| !has_ended(),
+    };
+    drop(wait_while(&CHANGED, lock(&SHARED), duration, is_asleep));
 }
 
 /// A burst of spans has begun. If the collector misses this, threads fold their own rings meanwhile.

@@ -15,12 +15,12 @@ pub struct Notices(Vec<Guarded<Stream>>);
 
 impl Notices {
     /// Call it early in each tick, after the viewers' requests have been read.
-    pub fn serve(&mut self, viewers: &mut Viewers) {
+    pub fn serve(&mut self, viewers: &mut Viewers<'_>) {
         if !state::has_ended() {
             // The tick before this one has brought the viewers up to date.
             self.0.clear();
         }
-        self.0.extend(viewers.take_senders_of_notices());
+        viewers.take_senders_of_notices(&mut self.0);
         // A host that handles the signal may go on working, and ends its run itself.
         if !self.0.is_empty() && sys::is_termination_fatal() {
             state::end();

@@ -5,12 +5,14 @@
 
 use std::fmt;
 
-use phasetop_ledger::limits::LINE_BYTES;
+use phasetop_ledger::ledger::{Describe, VerboseLog};
+use phasetop_ledger::limits::{LINE_BYTES, Retention};
 use phasetop_ledger::message::VerboseLine;
-use phasetop_ledger::name;
 use phasetop_ledger::tally::Tally;
+use phasetop_ledger::{MessageRef, Nanos, name};
 
-use super::{clock, hub, local, state, text};
+use super::hub::{self, Hub, Ration, Topic};
+use super::{clock, local, state, text};
 
 #[inline]
 pub fn is_verbose() -> bool {
@@ -50,5 +52,51 @@ fn send(tally: &Tally, text: &str) {
         if is_cut { format!("{}…", name::head(text, LINE_BYTES - 3)) } else { text.into() };
     let (worker, path) = (tally.worker(), tally.current_path());
     let line = VerboseLine { worker, time: clock::now(), path, function: function.into(), text };
-    hub::lock().verbose(line);
+    hub::lock().with_topic(|lines: &mut Lines, hub| lines.add(line, hub));
+}
+
+/// The latest lines, and the ration of new ones.
+struct Lines {
+    log: VerboseLog,
+    bytes: Ration,
+    /// Since the latest tick.
+    dropped: u64,
+    last_tick: Nanos,
+}
+
+impl Default for Lines {
+    fn default() -> Self {
+        Self {
+            log: VerboseLog::new(Retention::PROBE.verbose_bytes),
+            bytes: Ration::new(2 << 20, 512 << 10),
+            dropped: 0,
+            last_tick: clock::now(),
+        }
+    }
+}
+
+impl Lines {
+    fn add(&mut self, line: VerboseLine, hub: &mut Hub) {
+        if self.bytes.left == 0 {
+            self.dropped += 1;
+        } else {
+            self.bytes.spend(line.function.len() + line.text.len() + 20);
+            hub.publish(MessageRef::Verbose(&line));
+            self.log.push(line);
+        }
+    }
+}
+
+impl Topic for Lines {
+    fn tick(&mut self, hub: &mut Hub, time: Nanos) {
+        if let dropped @ 1.. = std::mem::take(&mut self.dropped) {
+            hub.publish(MessageRef::VerboseDropped(&dropped));
+            self.log.note_dropped(dropped);
+        }
+        self.bytes.refill(time - std::mem::replace(&mut self.last_tick, time));
+    }
+
+    fn describe(&self, send: Describe<'_>) {
+        self.log.describe(send);
+    }
 }

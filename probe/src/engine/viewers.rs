@@ -1,19 +1,20 @@
 //! Those who get the stream: viewers, and the recording. Nothing here ever waits for one.
 
-use std::cell::LazyCell;
 use std::io::{ErrorKind, Read, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use phasetop_ledger::message::{Focus, Hello, Message};
+use phasetop_ledger::message::{Focus, Hello, MessageRef, Origin, Warning};
 use phasetop_ledger::sampling::{SpanAnswer, SpanQuestion};
-use phasetop_protocol::frame::{self, Decoder};
+use phasetop_ledger::{Nanos, Pid, name};
+use phasetop_protocol::frame::{self, Request, RequestReader};
 use phasetop_protocol::recording::with_suffix;
 use phasetop_protocol::socket::prelude::*;
 use phasetop_protocol::socket::{self, Listener, ListenerNonblockingMode, Stream};
 
 use super::outbox::{Frames, Outbox, Standing};
+use super::plan::Plan;
 use super::recording::{Destination, Recording};
 use super::sys::{self, Guarded};
 
@@ -26,10 +27,10 @@ const MOST_REQUEST_BYTES: usize = 256 << 10;
 struct Viewer {
     /// `None` while the viewer that started the program is yet to be reached.
     stream: Option<Guarded<Stream>>,
-    /// Where it listens, if it is the viewer that started the program.
-    parent_socket: Option<PathBuf>,
+    /// It is the viewer that started the program.
+    is_parent: bool,
     outbox: Outbox,
-    requests: Decoder,
+    requests: RequestReader,
     focus: Focus,
     /// It started the program, or has sent a stream's header as every viewer does.
     is_known: bool,
@@ -42,60 +43,67 @@ struct Viewer {
 
 impl Viewer {
     /// Reads its requests. `None` if it has left, or sends junk.
+    #[inline(never)]
     fn listen(&mut self) -> Option<()> {
         let Some(stream) = &mut self.stream else { return Some(()) };
         let mut bytes = [0; 16 << 10];
-        match stream.get()?.read(&mut bytes) {
-            Ok(0) => return None,
-            Ok(len) => self.requests.feed(&bytes[..len]),
+        let len = match stream.get()?.read(&mut bytes) {
+            Ok(len @ 1..) => len,
             Err(error)
-                if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
-            Err(_) => return None,
-        }
-        while let Some(frame) = self.requests.next_frame_for_probe().ok()? {
-            let Some(request) = frame.message else { continue };
-            if let Message::Focus(mut focus) = request {
+                if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
+            {
+                return Some(());
+            }
+            Ok(0) | Err(_) => return None,
+        };
+        let take = |request| match request {
+            Request::Focus(mut focus) => {
                 focus.verbose.truncate(MOST_FOCUSED);
                 focus.keep.truncate(MOST_FOCUSED);
                 self.focus = focus;
-            } else if let Message::SpanQuestion(question) = request {
+            }
+            Request::SpanQuestion(question) => {
                 self.wants_history = question.keeps_history;
                 self.questions.push(question);
-            } else if let Message::Terminating(()) = request {
-                self.has_given_notice = true;
             }
-        }
-        self.is_known |= self.requests.offset() > 0;
+            Request::Terminating => self.has_given_notice = true,
+        };
+        self.requests.feed(&bytes[..len], take).ok()?;
+        self.is_known |= self.requests.has_header();
         (self.requests.pending() <= MOST_REQUEST_BYTES).then_some(())
     }
 }
 
-pub struct Viewers {
-    hello: Hello,
+pub struct Viewers<'a> {
+    plan: &'a Plan,
+    pid: Pid,
+    /// The run's moment 0, since the Unix epoch.
+    started: Nanos,
     /// The header and the hello.
     greeting: Frames,
-    /// Where to listen, best first.
-    sockets: Vec<PathBuf>,
     listener: Option<(Guarded<Listener>, PathBuf)>,
     all: Vec<Viewer>,
     recording: Option<Recording>,
 }
 
-impl Viewers {
-    pub fn new(hello: Hello, sockets: Vec<PathBuf>) -> Self {
+impl<'a> Viewers<'a> {
+    pub fn new(plan: &'a Plan, pid: Pid, started: Option<Nanos>) -> Self {
+        let label = name::bounded_copy(&plan.label);
+        let hello = Hello { label, pid: Some(pid), started, origin: Origin::Probe };
         let mut greeting = frame::header();
-        frame::encode(&Message::Hello(hello.clone()), &mut greeting);
-        let greeting = Arc::new(greeting);
-        Self { hello, greeting, sockets, listener: None, all: Vec::new(), recording: None }
+        frame::encode_basic(MessageRef::Hello(&hello), &mut greeting);
+        let (greeting, started) = (Arc::new(greeting), started.unwrap_or_default());
+        Self { plan, pid, started, greeting, listener: None, all: Vec::new(), recording: None }
     }
 
     /// Listens at the first socket that can be made, or says why none can.
     pub fn listen(&mut self) -> Result<(), String> {
         let mut outcome = Ok(());
-        for path in &self.sockets {
-            match socket::listen(path, ListenerNonblockingMode::Both) {
+        for folder in &self.plan.socket_folders {
+            let path = folder.join(socket::file_name(self.pid, self.started));
+            match socket::listen(&path, ListenerNonblockingMode::Both) {
                 Ok(listener) => {
-                    self.listener = Some((Guarded::new(listener), path.clone()));
+                    self.listener = Some((Guarded::new(listener), path));
                     return Ok(());
                 }
                 Err(error) => outcome = Err(format!("no socket at {}: {error}", path.display())),
@@ -104,16 +112,17 @@ impl Viewers {
         outcome
     }
 
-    /// The viewer at `socket` started the program, and gets every change from the first.
-    pub fn add_parent(&mut self, socket: PathBuf, focus: Focus, snapshot: Vec<u8>) {
+    /// The viewer that started the program gets every change from the first.
+    pub fn add_parent(&mut self, focus: &Focus, snapshot: Vec<u8>) {
         let parent = self.add(None);
-        (parent.parent_socket, parent.focus, parent.is_known) = (Some(socket), focus, true);
+        (parent.is_parent, parent.is_known) = (true, true);
+        parent.focus.add(focus);
         parent.outbox.push_snapshot(&Arc::new(snapshot));
     }
 
     /// The file gets every change from the first.
     pub fn add_recording(&mut self, destination: Destination, snapshot: Vec<u8>) {
-        let mut outbox = Outbox::new(Arc::clone(&self.greeting));
+        let mut outbox = Outbox::new(&self.greeting);
         outbox.push_snapshot(&Arc::new(snapshot));
         self.recording = Some(Recording::start(destination, outbox));
     }
@@ -126,7 +135,11 @@ impl Viewers {
     /// `snapshot` must stand for exactly the changes pushed so far.
     pub fn keep_recording_within_cap(&mut self, snapshot: impl FnOnce() -> Option<Vec<u8>>) {
         if let Some(recording) = &mut self.recording {
-            recording.mark_if_due(|| Some([&self.greeting[..], &snapshot()?].concat()));
+            recording.mark_if_due(|| {
+                let mut start = self.greeting.to_vec();
+                start.append(&mut snapshot()?);
+                Some(start)
+            });
         }
     }
 
@@ -142,14 +155,15 @@ impl Viewers {
         self.all.iter_mut().map(|viewer| &mut viewer.outbox).chain(recording)
     }
 
+    #[inline(never)]
     fn add(&mut self, stream: Option<Guarded<Stream>>) -> &mut Viewer {
-        let outbox = Outbox::new(Arc::clone(&self.greeting));
+        let outbox = Outbox::new(&self.greeting);
         let at = self.all.len();
         self.all.push(Viewer {
             stream,
-            parent_socket: None,
+            is_parent: false,
             outbox,
-            requests: Decoder::default(),
+            requests: RequestReader::default(),
             focus: Focus::default(),
             is_known: false,
             questions: Vec::new(),
@@ -161,15 +175,15 @@ impl Viewers {
 
     /// Connects to the viewer that started the program, if that is still to do.
     pub fn reach_parent(&mut self) {
-        let Some(Viewer { stream: stream @ None, parent_socket: Some(path), .. }) =
-            self.all.first_mut()
+        let (Some(Viewer { stream: stream @ None, is_parent: true, .. }), Some((path, _))) =
+            (self.all.first_mut(), &self.plan.parent)
         else {
             return;
         };
         match socket::connect(path).and_then(|new| new.set_nonblocking(true).map(|()| new)) {
             Ok(new) => *stream = Some(Guarded::new(new)),
             Err(error) if socket::is_queue_full(&error) => {}
-            Err(_) => drop(self.all.remove(0)),
+            Err(_) => self.let_go(0),
         }
     }
 
@@ -189,16 +203,32 @@ impl Viewers {
     }
 
     /// Also lets go of the viewers that have left.
+    #[inline(never)]
     pub fn read_requests(&mut self) {
-        self.all.retain_mut(|viewer| viewer.listen().is_some());
+        self.retain(|viewer| viewer.listen().is_some());
     }
 
     /// Gives up the connections that have said `Terminating`, which get no stream.
-    pub fn take_senders_of_notices(&mut self) -> Vec<Guarded<Stream>> {
-        let senders = self.all.iter_mut().filter(|viewer| viewer.has_given_notice);
-        let streams = senders.filter_map(|sender| sender.stream.take()).collect();
-        self.all.retain(|viewer| !viewer.has_given_notice);
-        streams
+    pub fn take_senders_of_notices(&mut self, streams: &mut Vec<Guarded<Stream>>) {
+        for sender in self.all.iter_mut().filter(|viewer| viewer.has_given_notice) {
+            if let Some(stream) = sender.stream.take() {
+                streams.push(stream);
+            }
+        }
+        self.retain(|viewer| !viewer.has_given_notice);
+    }
+
+    /// Lets go of the viewers that `is_kept` refuses.
+    fn retain(&mut self, mut is_kept: impl FnMut(&mut Viewer) -> bool) {
+        let mut at = 0;
+        while let Some(viewer) = self.all.get_mut(at) {
+            if is_kept(viewer) { at += 1 } else { self.let_go(at) }
+        }
+    }
+
+    #[inline(never)]
+    fn let_go(&mut self, at: usize) {
+        self.all.remove(at);
     }
 
     pub fn any_wants_history(&self) -> bool {
@@ -206,13 +236,14 @@ impl Viewers {
     }
 
     /// A viewer that has fallen behind gets no answer, as it gets no changes.
-    pub fn answer_questions(&mut self, answer: impl Fn(SpanQuestion) -> SpanAnswer) {
+    pub fn answer_questions(&mut self, answer: impl Fn(&SpanQuestion) -> SpanAnswer) {
         for Viewer { questions, outbox, .. } in &mut self.all {
-            for question in std::mem::take(questions) {
+            for question in &*questions {
                 let mut frames = Vec::new();
-                frame::encode(&Message::SpanAnswer(answer(question)), &mut frames);
-                outbox.push_changes(frames.len(), || Arc::new(frames));
+                frame::encode_basic(MessageRef::SpanAnswer(&answer(question)), &mut frames);
+                outbox.push_changes(&Arc::new(frames));
             }
+            questions.clear();
         }
     }
 
@@ -230,8 +261,9 @@ impl Viewers {
                 continue;
             }
             if self.make_room() {
-                let has_left = self.add(Some(Guarded::new(stream))).listen().is_none();
-                self.all.truncate(self.all.len() - usize::from(has_left));
+                if self.add(Some(Guarded::new(stream))).listen().is_none() {
+                    self.let_go(self.all.len() - 1);
+                }
             } else {
                 self.refuse(stream);
             }
@@ -241,33 +273,35 @@ impl Viewers {
     /// Says whether there is room for another. The oldest client that has never spoken gives way.
     fn make_room(&mut self) -> bool {
         if self.all.len() >= MOST_VIEWERS {
-            let silent = self.all.iter().position(|viewer| !viewer.is_known);
-            drop(silent.map(|at| self.all.remove(at)));
+            if let Some(silent) = self.all.iter().position(|viewer| !viewer.is_known) {
+                self.let_go(silent);
+            }
         }
         self.all.len() < MOST_VIEWERS
     }
 
     fn refuse(&self, mut stream: Stream) {
         let mut refusal = self.greeting.to_vec();
-        let why = format!("refused: the process has {MOST_VIEWERS} viewers already");
-        frame::encode(&Message::warning(why), &mut refusal);
+        let text = format!("refused: the process has {MOST_VIEWERS} viewers already");
+        frame::encode_basic(MessageRef::Warning(&Warning { text, count: 1 }), &mut refusal);
         // A new socket has room for this much. If the client has left, it needs no reason.
         let _ = stream.write(&refusal);
     }
 
-    /// What all viewers ask for, on top of `own`.
-    pub fn focus(&self, own: &Focus) -> Focus {
-        self.all.iter().fold(own.clone(), |mut all, viewer| {
-            all.verbose.extend_from_slice(&viewer.focus.verbose);
-            all.keep.extend_from_slice(&viewer.focus.keep);
-            all
-        })
+    /// What all viewers ask for, on top of what the plan does.
+    pub fn focus(&self) -> Focus {
+        let mut all = Focus::default();
+        all.add(&self.plan.own_focus);
+        self.all.iter().for_each(|viewer| all.add(&viewer.focus));
+        all
     }
 
+    #[inline(never)]
     pub fn any_wants_snapshot(&self) -> bool {
         self.outboxes().any(Outbox::wants_snapshot)
     }
 
+    #[inline(never)]
     pub fn any_is_live(&self) -> bool {
         self.outboxes().any(|outbox| outbox.standing() == Standing::Live)
     }
@@ -279,24 +313,28 @@ impl Viewers {
             && !self.any_wants_snapshot()
     }
 
+    #[inline(never)]
     pub fn push_changes(&mut self, frames: &[u8]) {
         // Copied only if someone has room for them.
-        let shared = LazyCell::new(|| Arc::new(frames.to_vec()));
+        let mut shared = None;
         for outbox in self.outboxes_mut() {
-            outbox.push_changes(frames.len(), || Arc::clone(&shared));
+            if outbox.make_room(frames.len()) {
+                outbox.push(shared.get_or_insert_with(|| Arc::new(frames.to_vec())));
+            }
         }
     }
 
     /// Ends the stream of everyone who has had every change. It allocates next to nothing.
     pub fn push_last_frames(&mut self, frames: &Frames) {
-        self.all.retain(|viewer| viewer.outbox.standing() == Standing::Live);
+        self.retain(|viewer| viewer.outbox.standing() == Standing::Live);
         for outbox in self.outboxes_mut() {
-            outbox.push_changes(frames.len(), || Arc::clone(frames));
+            outbox.push_changes(frames);
         }
     }
 
-    pub fn push_snapshot_if_wanted(&mut self, snapshot: impl FnOnce() -> Option<Vec<u8>>) {
-        let Some(snapshot) = self.any_wants_snapshot().then(snapshot).flatten() else { return };
+    /// Gives it to those who want one.
+    #[inline(never)]
+    pub fn push_snapshot(&mut self, snapshot: Vec<u8>) {
         let snapshot = Arc::new(snapshot);
         for outbox in self.outboxes_mut() {
             if outbox.wants_snapshot() {
@@ -308,7 +346,7 @@ impl Viewers {
     /// Writes what can be written, and says whether someone is reading and has more to read.
     pub fn write(&mut self) -> bool {
         let mut is_flowing = self.recording.as_mut().is_some_and(Recording::write);
-        self.all.retain_mut(|Viewer { stream, outbox, .. }| {
+        self.retain(|Viewer { stream, outbox, .. }| {
             let Some(stream) = stream.as_mut().filter(|_| !outbox.is_empty()) else { return true };
             let written = stream.get().and_then(|stream| outbox.write_to(stream).ok());
             is_flowing |= written == Some(true) && !outbox.is_empty();
@@ -323,11 +361,11 @@ impl Viewers {
         &self,
         snapshot: impl FnOnce() -> Option<Vec<u8>>,
     ) -> Option<()> {
-        let Viewer { parent_socket, outbox, .. } = self.all.first()?;
+        let Viewer { is_parent, outbox, .. } = self.all.first()?;
         let is_served = outbox.is_empty() && outbox.standing() == Standing::Live;
-        let socket = parent_socket.as_ref().filter(|_| !is_served)?;
+        let (socket, _) = self.plan.parent.as_ref().filter(|_| *is_parent && !is_served)?;
         socket::check_folder(socket.parent()?).ok()?;
-        let path = socket::final_totals_path(socket, self.hello.pid?, self.hello.started?);
+        let path = socket::final_totals_path(socket, self.pid, self.started);
         // The viewer must never see a file that is half written.
         let (unfinished, snapshot) = (with_suffix(&path, ".new"), snapshot()?);
         let mut file = Guarded::new(std::fs::File::create_new(&unfinished).ok()?);
@@ -337,11 +375,12 @@ impl Viewers {
         std::fs::rename(unfinished, path).ok()
     }
 
-    /// Closes everything. Gives false if the recording's thread is still in a write.
-    pub fn close(mut self) -> bool {
+    /// Gives false if the recording's thread is still in a write.
+    pub fn close_recording(&mut self) -> bool {
         self.recording.take().is_none_or(Recording::close)
     }
 
+    #[inline(never)]
     pub fn stop_listening(&mut self) {
         if let Some((_, path)) = self.listener.take() {
             // If it cannot be removed, viewers find that it is stale.
@@ -350,7 +389,7 @@ impl Viewers {
     }
 }
 
-impl Drop for Viewers {
+impl Drop for Viewers<'_> {
     fn drop(&mut self) {
         self.stop_listening();
     }

@@ -1,10 +1,13 @@
 //! The names behind a stream's ids, and the handing out of ids within the caps.
 
-use foldhash::HashMap;
-
+use crate::index::{Index, KeyHash};
 use crate::limits::{COUNTERS, PATH_DEPTH, PATHS, PHASES};
-use crate::message::{CounterName, Message, PathName, PhaseName, Site};
+use crate::message::{CounterName, MessageRef, PathName, PhaseName, Site, Warning};
+use crate::name_table::NameTable;
 use crate::{CounterId, PathId, PhaseId, name};
+
+/// Takes the message that readers need, when an id is handed out or a cap is reached.
+pub type Announce<'a> = &'a mut dyn FnMut(MessageRef<'_>);
 
 #[derive(Clone, Copy, Debug)]
 struct Path {
@@ -17,14 +20,14 @@ struct Path {
 /// catalog holds.
 #[derive(Clone, Debug)]
 pub struct Catalog {
-    phases: Vec<(String, Site)>,
-    paths: Vec<Path>,
-    counters: Vec<String>,
+    phases: NameTable,
+    /// By phase.
+    sites: Vec<Site>,
     /// In ascending order.
     wait_phases: Vec<PhaseId>,
-    phase_ids: HashMap<String, PhaseId>,
-    path_ids: HashMap<(PathId, PhaseId), PathId>,
-    counter_ids: HashMap<String, CounterId>,
+    paths: Vec<Path>,
+    by_parent_and_phase: Index,
+    counters: NameTable,
     /// Each cap is warned of once, however many spans are past it.
     has_warned_of_phases: bool,
     has_warned_of_counters: bool,
@@ -32,51 +35,57 @@ pub struct Catalog {
 
 impl Default for Catalog {
     fn default() -> Self {
-        let path = |depth| Path { parent: PathId::ROOT, phase: PhaseId::OTHER, depth };
-        Self {
-            phases: vec![(name::OTHER.into(), Site::default())],
-            paths: vec![path(0), path(1)],
-            counters: vec![name::OTHER.into()],
+        let mut catalog = Self {
+            phases: NameTable::new(PHASES),
+            sites: vec![Site::default()],
             wait_phases: Vec::new(),
-            phase_ids: HashMap::from_iter([(name::OTHER.into(), PhaseId::OTHER)]),
-            path_ids: HashMap::from_iter([((PathId::ROOT, PhaseId::OTHER), PathId::OTHER)]),
-            counter_ids: HashMap::from_iter([(name::OTHER.into(), CounterId::OTHER)]),
+            paths: vec![Path { parent: PathId::ROOT, phase: PhaseId::OTHER, depth: 0 }],
+            by_parent_and_phase: Index::default(),
+            counters: NameTable::new(COUNTERS),
             has_warned_of_phases: false,
             has_warned_of_counters: false,
-        }
+        };
+        catalog.push_path(PathId::ROOT, PhaseId::OTHER);
+        catalog
     }
 }
 
-/// Handing out ids. Each method also gives the message, if any, that readers need.
+/// Handing out ids.
 impl Catalog {
-    pub fn intern_phase(&mut self, name: &str, site: Site) -> (PhaseId, Option<Message>) {
+    pub fn intern_phase(&mut self, name: &str, site: Site, announce: Announce<'_>) -> PhaseId {
         let name = name::bounded(name);
-        let id = match self.phase_ids.get(&*name) {
-            Some(&id) if !is_earlier(site, self.site(id)) => return (id, None),
-            Some(&id) => id,
-            None if self.phases.len() > PHASES => {
-                return (PhaseId::OTHER, past_cap(&mut self.has_warned_of_phases, PHASES, "phase"));
+        let id = match self.find_phase(&name) {
+            Some(id) if !is_earlier(site, self.site(id)) => return id,
+            Some(id) => id,
+            None if self.phases.is_full() => {
+                warn_of_cap(&mut self.has_warned_of_phases, PHASES, "phase", announce);
+                return PhaseId::OTHER;
             }
-            None => PhaseId(self.phases.len() as u32),
+            None => self.push_phase(&name),
         };
-        let phase = PhaseName { id, name: name.into_owned(), site };
-        self.learn_phase(&phase);
-        (id, Some(Message::Phase(phase)))
+        self.sites[id.index()] = site;
+        self.describe_phase(id, announce);
+        id
     }
 
     /// The path that is `parent` and then `phase`. Past a cap it is `(other)` and then `phase`,
     /// so that the totals by phase stay exact.
-    pub fn intern_path(&mut self, parent: PathId, phase: PhaseId) -> (PathId, Option<Message>) {
-        if let Some(&id) = self.path_ids.get(&(parent, phase)) {
-            return (id, None);
+    pub fn intern_path(
+        &mut self,
+        parent: PathId,
+        phase: PhaseId,
+        announce: Announce<'_>,
+    ) -> PathId {
+        if let Some(id) = self.find_path(parent, phase) {
+            return id;
         }
         let is_past_cap = self.paths.len() > PATHS || self.depth(parent) >= PATH_DEPTH;
         if parent != PathId::OTHER && (is_past_cap || self.is_merged(parent)) {
-            return self.intern_path(PathId::OTHER, phase);
+            return self.intern_path(PathId::OTHER, phase, announce);
         }
-        let path = PathName { id: PathId(self.paths.len() as u32), parent, phase };
-        self.learn_path(&path);
-        (path.id, Some(Message::Path(path)))
+        let id = self.push_path(parent, phase);
+        announce(MessageRef::Path(&PathName { id, parent, phase }));
+        id
     }
 
     /// Makes a phase a wait, and says whether it was none before. `(other)` never is one.
@@ -91,25 +100,57 @@ impl Catalog {
         }
     }
 
-    pub fn intern_counter(&mut self, name: &str) -> (CounterId, Option<Message>) {
+    pub fn intern_counter(&mut self, name: &str, announce: Announce<'_>) -> CounterId {
         let name = name::bounded(name);
-        if let Some(&id) = self.counter_ids.get(&*name) {
-            return (id, None);
+        if let Some(id) = self.find_counter(&name) {
+            return id;
         }
-        if self.counters.len() > COUNTERS {
-            let warning = past_cap(&mut self.has_warned_of_counters, COUNTERS, "counter");
-            return (CounterId::OTHER, warning);
+        if self.counters.is_full() {
+            warn_of_cap(&mut self.has_warned_of_counters, COUNTERS, "counter", announce);
+            return CounterId::OTHER;
         }
-        let id = CounterId(self.counters.len() as u32);
-        let counter = CounterName { id, name: name.into_owned() };
-        self.learn_counter(&counter);
-        (id, Some(Message::Counter(counter)))
+        let id = CounterId(self.counters.push(&name));
+        announce(MessageRef::Counter(&CounterName { id, name: name.into_owned() }));
+        id
+    }
+
+    fn push_phase(&mut self, name: &str) -> PhaseId {
+        self.sites.push(Site::default());
+        PhaseId(self.phases.push(name))
+    }
+
+    #[inline(never)]
+    fn push_path(&mut self, parent: PathId, phase: PhaseId) -> PathId {
+        self.by_parent_and_phase.insert(KeyHash::of(&(parent, phase)), self.paths.len());
+        self.paths.push(Path { parent, phase, depth: self.depth(parent) + 1 });
+        PathId(self.paths.len() as u32 - 1)
+    }
+
+    /// Sends the messages from which a reader can rebuild this catalog.
+    pub fn describe(&self, send: &mut dyn FnMut(MessageRef<'_>)) {
+        self.phases().skip(1).for_each(|id| self.describe_phase(id, send));
+        self.wait_phases.iter().for_each(|phase| send(MessageRef::WaitPhase(phase)));
+        for (id, &Path { parent, phase, .. }) in self.paths().zip(&self.paths).skip(2) {
+            send(MessageRef::Path(&PathName { id, parent, phase }));
+        }
+        for (id, name) in self.counters.iter() {
+            send(MessageRef::Counter(&CounterName { id: CounterId(id), name: name.into() }));
+        }
+    }
+
+    #[inline(never)]
+    fn describe_phase(&self, id: PhaseId, send: &mut dyn FnMut(MessageRef<'_>)) {
+        let name = self.phase_name(id).into();
+        send(MessageRef::Phase(&PhaseName { id, name, site: self.site(id) }));
     }
 }
 
-fn past_cap(has_warned: &mut bool, cap: usize, kind: &str) -> Option<Message> {
-    let text = || format!("more than {cap} {kind} names: the rest are (other)");
-    (!std::mem::replace(has_warned, true)).then(|| Message::warning(text()))
+#[cold]
+fn warn_of_cap(has_warned: &mut bool, cap: usize, kind: &str, announce: Announce<'_>) {
+    if !std::mem::replace(has_warned, true) {
+        let text = format!("more than {cap} {kind} names: the rest are (other)");
+        announce(MessageRef::Warning(&Warning { text, count: 1 }));
+    }
 }
 
 /// A phase that is opened in several places keeps the site with the lowest line and column, so that
@@ -119,55 +160,41 @@ fn is_earlier(new: Site, old: Site) -> bool {
 }
 
 /// Learning ids from a stream. Each method says whether the name fits what is known.
+#[cfg(feature = "viewer")]
 impl Catalog {
-    pub(crate) fn learn_phase(&mut self, phase: &PhaseName) -> bool {
-        if phase.id.index() == self.phases.len() {
-            self.phases.push((phase.name.clone(), phase.site));
-            self.phase_ids.insert(phase.name.clone(), phase.id);
+    pub(crate) fn learn_phase(&mut self, PhaseName { id, name, site }: &PhaseName) -> bool {
+        if id.0 == self.phases.next_id() {
+            self.push_phase(name);
         }
-        self.phases.get_mut(phase.id.index()).is_some_and(|(name, site)| {
-            *site = phase.site;
-            *name == phase.name
-        })
+        let fits = self.has_phase(*id) && self.phase_name(*id) == name;
+        if fits {
+            self.sites[id.index()] = *site;
+        }
+        fits
     }
 
     pub(crate) fn learn_path(&mut self, &PathName { id, parent, phase }: &PathName) -> bool {
         let fits =
             self.has_path(parent) && self.has_phase(phase) && self.depth(parent) < PATH_DEPTH;
         if fits && id.index() == self.paths.len() {
-            self.paths.push(Path { parent, phase, depth: self.depth(parent) + 1 });
-            self.path_ids.insert((parent, phase), id);
+            self.push_path(parent, phase);
         }
-        self.path_ids.get(&(parent, phase)) == Some(&id)
+        let is_named = |path: &Path| (path.parent, path.phase) == (parent, phase);
+        id != PathId::ROOT && self.paths.get(id.index()).is_some_and(is_named)
     }
 
-    pub(crate) fn learn_counter(&mut self, counter: &CounterName) -> bool {
-        if counter.id.index() == self.counters.len() {
-            self.counters.push(counter.name.clone());
-            self.counter_ids.insert(counter.name.clone(), counter.id);
+    pub(crate) fn learn_counter(&mut self, CounterName { id, name }: &CounterName) -> bool {
+        if id.0 == self.counters.next_id() {
+            self.counters.push(name);
         }
-        self.counters.get(counter.id.index()) == Some(&counter.name)
-    }
-
-    /// The messages from which a reader can rebuild this catalog.
-    pub fn messages(&self) -> impl Iterator<Item = Message> {
-        let phases = self.phases().skip(1).map(|id| {
-            Message::Phase(PhaseName { id, name: self.phase_name(id).into(), site: self.site(id) })
-        });
-        let paths = self.paths().skip(2).map(|id| {
-            Message::Path(PathName { id, parent: self.parent(id), phase: self.phase_of(id) })
-        });
-        let counters = (self.counters().skip(1))
-            .map(|id| Message::Counter(CounterName { id, name: self.counter_name(id).into() }));
-        let waits = self.wait_phases.iter().copied().map(Message::WaitPhase);
-        phases.chain(waits).chain(paths).chain(counters)
+        self.has_counter(*id) && self.counter_name(*id) == name
     }
 }
 
 /// Lookups.
 impl Catalog {
     pub fn has_phase(&self, phase: PhaseId) -> bool {
-        phase.index() < self.phases.len()
+        self.phases.has(phase.0)
     }
 
     pub fn has_path(&self, path: PathId) -> bool {
@@ -175,11 +202,11 @@ impl Catalog {
     }
 
     pub fn has_counter(&self, counter: CounterId) -> bool {
-        counter.index() < self.counters.len()
+        self.counters.has(counter.0)
     }
 
     pub fn phases(&self) -> impl ExactSizeIterator<Item = PhaseId> + use<> {
-        (0..self.phases.len() as u32).map(PhaseId)
+        (0..self.phases.next_id()).map(PhaseId)
     }
 
     /// Parents come before their children.
@@ -188,31 +215,35 @@ impl Catalog {
     }
 
     pub fn counters(&self) -> impl ExactSizeIterator<Item = CounterId> + use<> {
-        (0..self.counters.len() as u32).map(CounterId)
+        (0..self.counters.next_id()).map(CounterId)
     }
 
+    #[inline(never)]
     pub fn find_path(&self, parent: PathId, phase: PhaseId) -> Option<PathId> {
-        self.path_ids.get(&(parent, phase)).copied()
+        let is_it = |at: usize| (self.paths[at].parent, self.paths[at].phase) == (parent, phase);
+        self.by_parent_and_phase
+            .find(KeyHash::of(&(parent, phase)), is_it)
+            .map(|at| PathId(at as u32))
     }
 
     pub fn find_phase(&self, name: &str) -> Option<PhaseId> {
-        self.phase_ids.get(name).copied()
+        (name == name::OTHER).then_some(0).or_else(|| self.phases.id_of(name)).map(PhaseId)
     }
 
     pub fn find_counter(&self, name: &str) -> Option<CounterId> {
-        self.counter_ids.get(name).copied()
+        (name == name::OTHER).then_some(0).or_else(|| self.counters.id_of(name)).map(CounterId)
     }
 
     pub fn phase_name(&self, phase: PhaseId) -> &str {
-        &self.phases[phase.index()].0
+        self.phases.name(phase.0)
     }
 
     pub fn site(&self, phase: PhaseId) -> Site {
-        self.phases[phase.index()].1
+        self.sites[phase.index()]
     }
 
     pub fn counter_name(&self, counter: CounterId) -> &str {
-        &self.counters[counter.index()]
+        self.counters.name(counter.0)
     }
 
     /// The root is its own parent.
@@ -226,6 +257,7 @@ impl Catalog {
     }
 
     /// Whether a path ends in a wait phase.
+    #[inline(never)]
     pub fn is_wait(&self, path: PathId) -> bool {
         self.has_waits() && self.wait_phases.binary_search(&self.phase_of(path)).is_ok()
     }

@@ -1,53 +1,16 @@
 //! Gauges: levels that rise and fall, such as a queue's depth, and their history in bounded memory.
 
+pub use crate::gauge_reading::Reading;
 use crate::ids::GaugeId;
 use crate::limits::GAUGES;
+use crate::message::MessageRef;
 use crate::name_table::NameTable;
+use crate::pieces::in_pieces;
 use crate::units::Nanos;
 
 /// The most readings that one gauge keeps, and the fewest that it is cut down to.
 const MOST_READINGS: usize = 4096;
 const FEWEST_READINGS: usize = 16;
-
-/// A gauge over one period. From its end to the start of the next reading, it stayed at `value`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Reading {
-    pub from: Nanos,
-    pub until: Nanos,
-    /// The level at `until`.
-    pub value: f64,
-    pub min: f64,
-    pub max: f64,
-    /// Weighted by time.
-    pub mean: f64,
-}
-
-impl Reading {
-    /// A gauge that is set to `value` at `time`.
-    pub fn at(time: Nanos, value: f64) -> Self {
-        Self { from: time, until: time, value, min: value, max: value, mean: value }
-    }
-
-    /// The reading over both periods and the time between them.
-    #[must_use]
-    pub fn followed_by(self, later: Self) -> Self {
-        let parts = [
-            (self.until - self.from, self.mean),
-            (later.from - self.until, self.value),
-            (later.until - later.from, later.mean),
-        ];
-        let length: Nanos = parts.iter().map(|part| part.0).sum();
-        let mean = parts.iter().map(|&(time, level)| time.share_of(length) * level).sum();
-        Self {
-            from: self.from,
-            until: later.until.max(self.until),
-            value: later.value,
-            min: self.min.min(later.min),
-            max: self.max.max(later.max),
-            mean: if length == Nanos::ZERO { later.mean } else { mean },
-        }
-    }
-}
 
 /// One gauge's readings, in buckets that double in width as the run grows. Merging readings loses
 /// neither their extremes nor their mean.
@@ -116,6 +79,17 @@ impl Gauges {
             self.histories[gauge.index()].push(reading, capacity);
         }
         is_named
+    }
+
+    /// Sends the messages that rebuild this.
+    pub fn describe(&self, send: &mut dyn FnMut(MessageRef<'_>)) {
+        for (id, name) in self.names.iter() {
+            send(MessageRef::Gauge(&(GaugeId(id), name.into())));
+        }
+        let readings = self.iter().flat_map(|(id, _, history)| {
+            history.readings().iter().map(move |&reading| (id, reading))
+        });
+        in_pieces(readings, |readings| send(MessageRef::GaugeReadings(&readings)));
     }
 
     /// The gauges that have been set.

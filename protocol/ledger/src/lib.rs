@@ -10,6 +10,7 @@
 pub mod build;
 pub mod catalog;
 pub mod gauge;
+mod gauge_reading;
 pub mod histogram;
 mod ids;
 #[cfg(feature = "viewer")]
@@ -19,6 +20,7 @@ pub mod ledger;
 pub mod limits;
 pub mod location;
 pub mod locks;
+mod map;
 mod measure;
 pub mod message;
 pub mod name;
@@ -38,8 +40,9 @@ pub use ids::{
     CounterId, GaugeId, JobId, PathId, PhaseId, Pid, ProcessId, ResourceId, StreamId, WorkerId,
 };
 pub use index::KeyHash;
+pub use map::{Map, NumberMap};
 pub use measure::{Measure, Measures, Unit};
-pub use message::Message;
+pub use message::{Message, MessageRef, Payload};
 pub use quality::Quality;
 pub use random::Random;
 pub use sorted_map::SortedMap;

@@ -5,7 +5,7 @@
 use crate::build::BuildFact;
 pub use crate::build::Exit;
 use crate::build::Need;
-use crate::gauge::Reading;
+use crate::gauge_reading::Reading;
 use crate::histogram::Histogram;
 use crate::ids::{CounterId, GaugeId, PathId, PhaseId, Pid, ResourceId, StreamId, WorkerId};
 #[cfg(feature = "viewer")]
@@ -19,9 +19,42 @@ use crate::sampling::{SpanAnswer, SpanQuestion};
 use crate::totals::{Cost, FunctionChange, FunctionTotal, PathTimes, RssSeen};
 use crate::units::{Bytes, Nanos};
 
-/// The variants that a probe neither sends nor reads need the feature `viewer`.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Message {
+macro_rules! messages {
+    ($($(#[$doc:meta])* $name:ident($payload:ty) $(if $feature:literal)?,)*) => {
+        /// The variants that a probe neither sends nor reads need the feature `viewer`.
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum Message {
+            $($(#[$doc])* $(#[cfg(feature = $feature)])? $name($payload),)*
+        }
+
+        /// A [`Message`] whose payload is borrowed. A probe uses only these, and so it links no code
+        /// to copy and to free every kind of payload.
+        #[derive(Clone, Copy)]
+        pub enum MessageRef<'a> {
+            $($(#[cfg(feature = $feature)])? $name(&'a $payload),)*
+        }
+
+        impl Payload for Message {
+            #[inline]
+            fn borrowed(&self) -> MessageRef<'_> {
+                match self {
+                    $($(#[cfg(feature = $feature)])? Self::$name(payload) => MessageRef::$name(payload),)*
+                }
+            }
+        }
+
+        impl From<MessageRef<'_>> for Message {
+            #[inline]
+            fn from(message: MessageRef<'_>) -> Self {
+                match message {
+                    $($(#[cfg(feature = $feature)])? MessageRef::$name(payload) => Self::$name(Clone::clone(payload)),)*
+                }
+            }
+        }
+    };
+}
+
+messages! {
     /// The frames that follow belong to this stream.
     Stream(StreamId),
     Hello(Hello),
@@ -60,18 +93,15 @@ pub enum Message {
     /// To a probe: the sender is about to end its process with `SIGTERM`.
     Terminating(()),
     /// In a recording of several sources: the one that this stream is from. It comes before `Hello`.
-    #[cfg(feature = "viewer")]
-    Source(String),
+    Source(String) if "viewer",
     /// In a recording that is piped: the machine that it is made on. It belongs to no stream.
-    #[cfg(feature = "viewer")]
-    Host(String),
+    Host(String) if "viewer",
     /// The latest state of some allocation contexts.
     Heap(Vec<HeapContext>),
     /// In a recording of several streams: this one stopped here without finishing.
     Lost(()),
     /// In a recording: a fact about the whole run, which belongs to no stream.
-    #[cfg(feature = "viewer")]
-    Run(RunFact),
+    Run(RunFact) if "viewer",
     /// The probe had to leave out some pushes, pops or counts, so any total may be short.
     EventsLost(()),
     Measures(MeasureChanges),
@@ -95,22 +125,52 @@ pub enum Message {
     SpanQuestion(SpanQuestion),
     SpanAnswer(SpanAnswer),
     /// This and the next two are about the whole run's native stacks, and belong to no stream.
-    #[cfg(feature = "viewer")]
-    Sampling(SamplingState),
-    #[cfg(feature = "viewer")]
-    Profile(ProfileChanges),
+    Sampling(SamplingState) if "viewer",
+    Profile(ProfileChanges) if "viewer",
     /// It replaces the one before.
-    #[cfg(feature = "viewer")]
-    ThreadStacks(Vec<ThreadStack>),
+    ThreadStacks(Vec<ThreadStack>) if "viewer",
     /// In a recording: a fact about the jobs of a build, which belongs to no stream.
-    #[cfg(feature = "viewer")]
-    Build(Box<BuildFact>),
+    Build(Box<BuildFact>) if "viewer",
     /// A dependency between two functions. `None` says that some have been left out.
     Need(Option<Need>),
     /// What an importer knows of its input besides the totals.
-    #[cfg(feature = "viewer")]
-    Import(Box<ImportFact>),
+    Import(Box<ImportFact>) if "viewer",
 }
+
+/// What can be sent as a message, to one who keeps it or to one who only looks at it.
+pub trait Payload: Into<Message> {
+    fn borrowed(&self) -> MessageRef<'_>;
+}
+
+impl Payload for MessageRef<'_> {
+    #[inline]
+    fn borrowed(&self) -> MessageRef<'_> {
+        *self
+    }
+}
+
+/// For the types that are the payload of only one kind of message.
+macro_rules! payload_of {
+    ($($payload:ident => $name:ident),*) => {$(
+        impl Payload for $payload {
+            #[inline]
+            fn borrowed(&self) -> MessageRef<'_> {
+                MessageRef::$name(self)
+            }
+        }
+
+        impl From<$payload> for Message {
+            #[inline]
+            fn from(payload: $payload) -> Self {
+                Self::$name(payload)
+            }
+        }
+    )*};
+}
+payload_of!(
+    PathChanges => Paths, CountChanges => Counts, MeasureChanges => Measures, Spans => Spans,
+    Stacks => Stacks, Work => Work, Warning => Warning
+);
 
 macro_rules! payloads {
     ($($item:item)*) => {
@@ -437,6 +497,14 @@ impl std::ops::AddAssign for CountedBlocks {
 }
 
 impl Focus {
+    /// Asks for what `other` does, too.
+    #[inline(never)]
+    pub fn add(&mut self, other: &Self) {
+        for (own, more) in [(&mut self.verbose, &other.verbose), (&mut self.keep, &other.keep)] {
+            append_names(own, more);
+        }
+    }
+
     pub fn is_verbose_in(&self, function: &str) -> bool {
         self.verbose.iter().any(|name| name == "*" || name == function)
     }
@@ -445,4 +513,9 @@ impl Focus {
     pub fn functions(&self) -> impl Iterator<Item = &String> {
         self.verbose.iter().chain(&self.keep)
     }
+}
+
+#[inline(never)]
+fn append_names(names: &mut Vec<String>, more: &[String]) {
+    more.iter().for_each(|name| names.push(name.clone()));
 }

@@ -15,6 +15,12 @@ pub fn bounded(name: &str) -> Cow<'_, str> {
     if name.len() <= NAME_BYTES { Cow::Borrowed(name) } else { Cow::Owned(shortened(name)) }
 }
 
+/// As [`bounded`], for a name that is to be kept.
+#[inline(never)]
+pub fn bounded_copy(name: &str) -> String {
+    bounded(name).into_owned()
+}
+
 /// Whether [`bounded`] made this name out of a longer one.
 pub fn was_cut(name: &str) -> bool {
     name.len() > NAME_BYTES - 4

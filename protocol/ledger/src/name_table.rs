@@ -1,25 +1,37 @@
 //! The names behind one kind of id, up to a cap. Id 0 stands for all the names past the cap.
 
-use foldhash::HashMap;
-
+use crate::index::{Index, KeyHash};
 use crate::name;
 
 #[derive(Clone, Debug)]
 pub struct NameTable {
     /// From id 1 on.
     names: Vec<String>,
-    ids: HashMap<String, u32>,
+    by_name: Index,
     most: usize,
 }
 
 impl NameTable {
     pub fn new(most: usize) -> Self {
-        Self { names: Vec::new(), ids: HashMap::default(), most }
+        Self { names: Vec::new(), by_name: Index::default(), most }
     }
 
     /// The id of a name that is known, or 0 for one that there is no room for.
     pub fn find(&self, name: &str) -> Option<u32> {
-        self.ids.get(name).copied().or(self.is_full().then_some(0))
+        self.id_of(name).or(self.is_full().then_some(0))
+    }
+
+    /// The id of a name that is known.
+    #[inline(never)]
+    pub fn id_of(&self, name: &str) -> Option<u32> {
+        self.by_name.find(KeyHash::of(name), |at| self.names[at] == name).map(|at| at as u32 + 1)
+    }
+
+    /// Gives a new name the next id, whether or not there is room.
+    pub fn push(&mut self, name: &str) -> u32 {
+        self.by_name.insert(KeyHash::of(name), self.names.len());
+        self.names.push(name.into());
+        self.names.len() as u32
     }
 
     pub fn is_full(&self) -> bool {
@@ -33,19 +45,14 @@ impl NameTable {
     /// Learns the next id, or checks a known one. Says whether the name fits what is known.
     pub fn learn(&mut self, id: u32, name: &str) -> bool {
         if id == self.next_id() && !self.is_full() {
-            self.names.push(name.into());
-            self.ids.insert(name.into(), id);
+            self.push(name);
         }
         self.has(id) && self.name(id) == name
     }
 
     /// The id of a name, which is learnt if it is new.
     pub fn intern(&mut self, name: &str) -> u32 {
-        self.find(name).unwrap_or_else(|| {
-            let id = self.next_id();
-            self.learn(id, name);
-            id
-        })
+        self.find(name).unwrap_or_else(|| self.push(name))
     }
 
     pub fn has(&self, id: u32) -> bool {

@@ -111,6 +111,7 @@ impl<K: Ord, V> SortedMap<K, V> {
         Some(value)
     }
 
+    #[inline(never)]
     fn search<Q: Ord + ?Sized>(&self, key: &Q) -> Result<Position, Position>
     where
         K: Borrow<Q>,
@@ -126,20 +127,18 @@ impl<K: Ord, V> SortedMap<K, V> {
     /// Gives the new entry's position, which differs from `at` if a chunk had to be split.
     #[inline(never)]
     fn insert_at(&mut self, mut at: Position, key: K, value: V) -> Position {
-        let is_last_chunk = at.chunk + 1 == self.chunks.len();
-        match self.chunks.get_mut(at.chunk) {
-            None => self.chunks = vec![Vec::new()],
-            Some(full) if full.len() == CHUNK_ENTRIES => {
-                // Keys often come in ascending order, and then they leave full chunks behind.
-                let is_highest = is_last_chunk && at.entry == CHUNK_ENTRIES;
-                let kept = if is_highest { CHUNK_ENTRIES } else { CHUNK_ENTRIES / 2 };
-                let rest = full.split_off(kept);
-                self.chunks.insert(at.chunk + 1, rest);
-                if at.entry >= kept {
-                    at = Position { chunk: at.chunk + 1, entry: at.entry - kept };
-                }
+        if self.chunks.get(at.chunk).is_none_or(|chunk| chunk.len() == CHUNK_ENTRIES) {
+            // Keys often come in ascending order, and then they leave full chunks behind.
+            let is_highest = at.chunk + 1 == self.chunks.len() && at.entry == CHUNK_ENTRIES;
+            let kept = if is_highest { CHUNK_ENTRIES } else { CHUNK_ENTRIES / 2 };
+            let (new, rest) = match self.chunks.get_mut(at.chunk) {
+                Some(full) => (at.chunk + 1, full.split_off(kept)),
+                None => (0, Vec::new()),
+            };
+            self.chunks.insert(new, rest);
+            if at.entry >= kept {
+                at = Position { chunk: new, entry: at.entry - kept };
             }
-            Some(_) => {}
         }
         self.chunks[at.chunk].insert(at.entry, (key, value));
         self.len += 1;

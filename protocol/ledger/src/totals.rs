@@ -104,6 +104,7 @@ pub struct FunctionTimes {
 
 impl FunctionTimes {
     /// Adds to the breakdown only.
+    #[inline(never)]
     pub fn add_path(&mut self, path: PathId, cost: Cost) {
         if self.can_append(path) {
             self.paths.push((path, cost));

@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use phasetop_ledger::Message;
 
-use super::field::Read;
 use super::raw::{HEADER_BYTES, MAGIC, RawFrame, VERSION, split_frame};
 use super::{kinds, pack};
 
@@ -41,9 +40,6 @@ pub struct Frame<'a> {
     /// `None` if only a later version knows what it says.
     pub message: Option<Message>,
 }
-
-/// Turns a frame's kind and payload into its message, or `None` to skip it.
-type ReadPayload = fn(u8, &[u8]) -> Read<Option<Message>>;
 
 /// Takes a stream's bytes in pieces of any size, and gives its whole frames.
 #[derive(Debug, Default)]
@@ -93,27 +89,18 @@ impl Decoder {
 
     /// The next frame, known or not, or `None` until more bytes are fed.
     pub fn next_frame(&mut self) -> Result<Option<Frame<'_>>, Error> {
-        self.next_frame_with(kinds::decode)
-    }
-
-    /// As [`Self::next_frame`], but only a hello and a viewer's requests are given with their message.
-    pub fn next_frame_for_probe(&mut self) -> Result<Option<Frame<'_>>, Error> {
-        self.next_frame_with(kinds::decode_for_probe)
-    }
-
-    fn next_frame_with(&mut self, read: ReadPayload) -> Result<Option<Frame<'_>>, Error> {
         if self.offset == 0 && !self.read_header()? {
             return Ok(None);
         }
         while self.unpacked_used == self.unpacked.len() {
             let offset = self.offset;
             let corrupt = |cause| Error::Corrupt { offset, cause };
-            let Some(raw) = split_frame(&self.buffer[self.used..]).map_err(corrupt)? else {
+            let Some(raw) = split(&self.buffer[self.used..]).map_err(corrupt)? else {
                 return Ok(None);
             };
             let range: Range<usize> = self.used..self.used + raw.length();
             if raw.kind != kinds::PACK {
-                let message = decode(&raw, read).map_err(corrupt)?;
+                let message = decode(&raw).map_err(corrupt)?;
                 self.advance(range.len());
                 return Ok(Some(Frame { bytes: &self.buffer[range], message }));
             }
@@ -123,8 +110,8 @@ impl Decoder {
         }
         let corrupt = |cause| Error::Corrupt { offset: self.pack_offset, cause };
         let rest = &self.unpacked[self.unpacked_used..];
-        let Some(raw) = split_frame(rest).map_err(corrupt)? else { return Ok(None) };
-        let message = decode(&raw, read).map_err(corrupt)?;
+        let Some(raw) = split(rest).map_err(corrupt)? else { return Ok(None) };
+        let message = decode(&raw).map_err(corrupt)?;
         self.unpacked_used += raw.length();
         Ok(Some(Frame { bytes: &rest[..raw.length()], message }))
     }
@@ -151,9 +138,10 @@ impl Decoder {
     }
 }
 
-fn decode(
-    &RawFrame { kind, payload }: &RawFrame<'_>,
-    read: ReadPayload,
-) -> Result<Option<Message>, String> {
-    read(kind, payload).map_err(|error| format!("kind {kind} does not decode ({error})"))
+fn split(bytes: &[u8]) -> Result<Option<RawFrame<'_>>, String> {
+    split_frame(bytes).map_err(|length| length.to_string())
+}
+
+fn decode(&RawFrame { kind, payload }: &RawFrame<'_>) -> Result<Option<Message>, String> {
+    kinds::decode(kind, payload).map_err(|error| format!("kind {kind} does not decode ({error})"))
 }

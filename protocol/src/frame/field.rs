@@ -1,5 +1,6 @@
 //! How numbers, text and lists are written. This is the only module that knows bincode.
 
+#[cfg(feature = "viewer")]
 use std::fmt;
 
 use bincode::config::standard;
@@ -11,9 +12,16 @@ use serde::{Deserialize, Serialize};
 pub enum Unreadable {
     /// It holds a choice that only a later version knows, and whose fields cannot be skipped.
     UnknownVariant,
-    Malformed(Box<DecodeError>),
+    Malformed(Reason),
 }
 
+/// Only a viewer has someone to tell.
+#[cfg(feature = "viewer")]
+type Reason = Box<DecodeError>;
+#[cfg(not(feature = "viewer"))]
+type Reason = ();
+
+#[cfg(feature = "viewer")]
 impl fmt::Display for Unreadable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -39,11 +47,20 @@ fn write_plain(value: &(impl Serialize + ?Sized), out: &mut Vec<u8>) {
     let _ = bincode::serde::encode_into_std_write(value, out, standard());
 }
 
+#[cold]
+#[inline(never)]
+fn malformed(_error: DecodeError) -> Unreadable {
+    #[cfg(feature = "viewer")]
+    return Unreadable::Malformed(Box::new(_error));
+    #[cfg(not(feature = "viewer"))]
+    Unreadable::Malformed(())
+}
+
 /// Nothing is allocated for a length that the bytes only claim, since texts are borrowed.
 #[inline]
 fn read_plain<'a, T: Deserialize<'a>>(bytes: &mut &'a [u8]) -> Read<T> {
-    let (value, used) = bincode::serde::borrow_decode_from_slice(bytes, standard())
-        .map_err(|error| Unreadable::Malformed(Box::new(error)))?;
+    let (value, used) =
+        bincode::serde::borrow_decode_from_slice(bytes, standard()).map_err(malformed)?;
     *bytes = &bytes[used..];
     Ok(value)
 }
@@ -74,7 +91,9 @@ macro_rules! unsigned_fields {
                 write_unsigned((*self).into(), out);
             }
 
-            #[inline]
+            // A probe reads too little for speed to matter.
+            #[cfg_attr(feature = "viewer", inline)]
+            #[cfg_attr(not(feature = "viewer"), inline(never))]
             fn read(bytes: &mut &[u8]) -> Read<Self> {
                 read_plain(bytes)
             }
@@ -105,7 +124,8 @@ fn write_any_unsigned(number: u64, out: &mut Vec<u8>) {
 
 impl Field for String {
     fn write(&self, out: &mut Vec<u8>) {
-        write_plain(self.as_str(), out);
+        (self.len() as u64).write(out);
+        out.extend_from_slice(self.as_bytes());
     }
 
     fn read(bytes: &mut &[u8]) -> Read<Self> {

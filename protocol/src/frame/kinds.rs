@@ -1,49 +1,69 @@
 //! The number of each kind of frame. A number is never changed or used again.
 
-use phasetop_ledger::Message;
-use phasetop_ledger::ledger::Ledger;
-use phasetop_ledger::totals::FunctionChange;
+#[cfg(feature = "viewer")]
+use phasetop_ledger::{Message, ledger::Ledger};
+use phasetop_ledger::{MessageRef, Payload};
 
-use super::field::{Field, Unreadable};
+use super::field::Field;
+#[cfg(feature = "viewer")]
+use super::field::Unreadable;
 use super::raw;
 
-const HELLO: u8 = 2;
-const FUNCTION: u8 = 11;
+pub const HELLO: u8 = 2;
 pub const TICK: u8 = 15;
-const FOCUS: u8 = 26;
+pub const FOCUS: u8 = 26;
 /// It holds other frames, and is no message.
 pub const PACK: u8 = 30;
-const SPAN_QUESTION: u8 = 40;
-const TERMINATING: u8 = 75;
+pub const SPAN_QUESTION: u8 = 40;
+pub const TERMINATING: u8 = 75;
 
 macro_rules! kinds {
-    ($($(#[$condition:meta])* $kind:literal $name:ident,)*) => {
+    ($($basic_kind:literal $basic:ident,)* ; $($(#[$condition:meta])* $kind:literal $name:ident,)*) => {
         /// Every kind that this version knows.
-        pub const KINDS: &[u8] = &[$($(#[$condition])* $kind,)* PACK];
+        pub const KINDS: &[u8] = &[$($basic_kind,)* $($(#[$condition])* $kind,)* PACK];
 
-        /// Appends a message's frame.
-        pub fn encode(message: &Message, out: &mut Vec<u8>) {
+        /// As [`encode`], for the kinds that any probe may send, and says whether it was one. A program
+        /// that calls only this links no code for the other kinds.
+        pub fn encode_basic(message: MessageRef<'_>, out: &mut Vec<u8>) -> bool {
             let kind = match message {
-                $($(#[$condition])* Message::$name(_) => $kind,)*
+                $(MessageRef::$basic(_) => $basic_kind,)*
+                _ => return false,
             };
             raw::put(out, kind, |out| match message {
-                $($(#[$condition])* Message::$name(payload) => payload.write(out),)*
+                $(MessageRef::$basic(payload) => payload.write(out),)*
+                _ => {}
             });
+            true
+        }
+
+        fn encode_any(message: MessageRef<'_>, out: &mut Vec<u8>) {
+            match message {
+                $(MessageRef::$basic(_))|* => _ = encode_basic(message, out),
+                $($(#[$condition])* MessageRef::$name(payload) => {
+                    raw::put(out, $kind, |out| payload.write(out));
+                })*
+            }
         }
 
         /// `None` for a frame that only a later version can read. Bytes after the payload are left
         /// for later versions too.
+        #[cfg(feature = "viewer")]
         pub fn decode(kind: u8, mut payload: &[u8]) -> Result<Option<Message>, Unreadable> {
             let message = match kind {
+                $($basic_kind => Field::read(&mut payload).map(Message::$basic),)*
                 $($(#[$condition])* $kind => Field::read(&mut payload).map(Message::$name),)*
                 _ => return Ok(None),
             };
-            unless_unknown(message)
+            match message {
+                Err(Unreadable::UnknownVariant) => Ok(None),
+                _ => message.map(Some),
+            }
         }
     };
 }
 
 kinds! {
+    // Any probe may send these.
     1 Stream,
     2 Hello,
     3 Snapshot,
@@ -61,30 +81,32 @@ kinds! {
     15 Tick,
     16 End,
     17 Warning,
-    18 Verbose,
-    19 VerboseDropped,
     20 FunctionsThinned,
     21 FunctionTotal,
     22 PathDetail,
     23 PhaseRss,
     24 RssHistory,
     25 Timeline,
-    26 Focus,
-    27 Heap,
     28 Lost,
-    #[cfg(feature = "viewer")]
-    29 Run,
     31 EventsLost,
     32 Measures,
     33 Capabilities,
     34 Location,
     35 WaitPhase,
     36 Processors,
+    41 SpanAnswer,
+    81 WaitPeriods,
+    ;
+    18 Verbose,
+    19 VerboseDropped,
+    26 Focus,
+    27 Heap,
+    #[cfg(feature = "viewer")]
+    29 Run,
     37 Resource,
     38 ResourceUse,
     39 LockState,
     40 SpanQuestion,
-    41 SpanAnswer,
     #[cfg(feature = "viewer")]
     42 Sampling,
     #[cfg(feature = "viewer")]
@@ -102,36 +124,18 @@ kinds! {
     #[cfg(feature = "viewer")]
     77 Host,
     80 Conflicts,
-    81 WaitPeriods,
     82 Gauge,
     83 GaugeReadings,
 }
 
-/// As [`decode`], for the few kinds that a probe reads: a viewer's requests, and the hello of a
-/// recording that it may continue. A probed program then links no code to read the other kinds.
-pub fn decode_for_probe(kind: u8, mut payload: &[u8]) -> Result<Option<Message>, Unreadable> {
-    unless_unknown(match kind {
-        HELLO => Field::read(&mut payload).map(Message::Hello),
-        FOCUS => Field::read(&mut payload).map(Message::Focus),
-        SPAN_QUESTION => Field::read(&mut payload).map(Message::SpanQuestion),
-        TERMINATING => Ok(Message::Terminating(())),
-        _ => return Ok(None),
-    })
-}
-
-fn unless_unknown(message: Result<Message, Unreadable>) -> Result<Option<Message>, Unreadable> {
-    match message {
-        Err(Unreadable::UnknownVariant) => Ok(None),
-        _ => message.map(Some),
-    }
-}
-
-/// Appends the frame of a [`Message::Function`] without having to own the change.
-pub fn encode_function(change: &FunctionChange, out: &mut Vec<u8>) {
-    raw::put(out, FUNCTION, |out| change.write(out));
+/// Appends a message's frame.
+#[inline]
+pub fn encode(message: &impl Payload, out: &mut Vec<u8>) {
+    encode_any(message.borrowed(), out);
 }
 
 /// Appends the frames of [`Ledger::snapshot`].
+#[cfg(feature = "viewer")]
 pub fn encode_snapshot(ledger: &Ledger, out: &mut Vec<u8>) {
     ledger.snapshot(&mut |message| encode(&message, out));
 }

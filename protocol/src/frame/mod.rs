@@ -2,7 +2,9 @@
 
 #[cfg(feature = "viewer")]
 mod build_layouts;
+#[cfg(feature = "viewer")]
 mod decoder;
+mod deflate;
 mod field;
 #[cfg(feature = "viewer")]
 mod import_layouts;
@@ -10,11 +12,17 @@ mod kinds;
 mod layouts;
 mod pack;
 mod raw;
+mod requests;
 #[cfg(feature = "viewer")]
 mod sampling_layouts;
 mod wait_layouts;
 
+#[cfg(feature = "viewer")]
 pub use decoder::{Decoder, Error, Frame};
-pub use kinds::{KINDS, encode, encode_function, encode_snapshot};
+#[cfg(feature = "viewer")]
+pub use kinds::encode_snapshot;
+pub use kinds::{KINDS, encode, encode_basic};
 pub use pack::Packer;
 pub use raw::{HEADER_BYTES, MAGIC, MAX_FRAME_BYTES, VERSION, header};
+pub use requests::{NotRequests, Request, RequestReader};
+pub(crate) use requests::{Start, read_start};

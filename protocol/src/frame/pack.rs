@@ -1,12 +1,12 @@
 //! Compresses a recording's frames, a tick's worth at a time.
 //!
-//! Each pack stands alone and a tick ends it, so a reader can resume after any tick.
+//! Each pack stands alone and a tick ends it, so a reader can resume after any tick. A hello that
+//! begins a group is left as it is, so that a probe can tell whose recording a file is without the
+//! code that unpacks.
 
-use miniz_oxide::deflate::core::{CompressorOxide, TDEFLFlush, TDEFLStatus, compress};
-use miniz_oxide::inflate::decompress_to_vec_zlib_with_limit;
-
+use super::deflate::compress;
 use super::kinds;
-use super::raw::{self, HEADER_BYTES, PREFIX_BYTES, split_frame};
+use super::raw::{self, HEADER_BYTES, PREFIX_BYTES, RawFrame, split_frame};
 
 /// The most that a pack holds. A longer frame is left as it is.
 const MOST_BYTES: usize = 64 << 10;
@@ -15,7 +15,6 @@ const FEWEST_BYTES: usize = 64;
 
 /// Takes a stream from its first byte on, in pieces of any size.
 pub struct Packer {
-    compressor: Box<CompressorOxide>,
     /// While set, frames are left as they are, which is far quicker.
     pub is_hurried: bool,
     header_left: usize,
@@ -27,7 +26,6 @@ pub struct Packer {
 impl Default for Packer {
     fn default() -> Self {
         Self {
-            compressor: Box::default(),
             is_hurried: false,
             header_left: HEADER_BYTES,
             keeps_header: true,
@@ -50,9 +48,12 @@ impl Packer {
         self.waiting.extend_from_slice(frames);
         let (mut out, mut rest) = (header.to_vec(), &self.waiting[..]);
         while let length @ 1.. = next_group(rest) {
-            let (group, after) = rest.split_at(length);
-            match if self.is_hurried { None } else { shrink(&mut self.compressor, group) } {
-                Some(payload) => raw::put(&mut out, kinds::PACK, |out| out.extend(payload)),
+            let hello = split_frame(rest).ok().flatten().filter(|first| first.kind == kinds::HELLO);
+            let (group, after) = rest.split_at(hello.as_ref().map_or(length, RawFrame::length));
+            match if self.is_hurried || hello.is_some() { None } else { shrink(group) } {
+                Some(payload) => {
+                    raw::put(&mut out, kinds::PACK, |out| out.extend_from_slice(&payload))
+                }
                 None => out.extend_from_slice(group),
             }
             rest = after;
@@ -78,20 +79,15 @@ fn next_group(bytes: &[u8]) -> usize {
 }
 
 /// `None` if a pack would be no smaller.
-fn shrink(compressor: &mut CompressorOxide, group: &[u8]) -> Option<Vec<u8>> {
-    if !(FEWEST_BYTES..=MOST_BYTES).contains(&group.len()) {
-        return None;
-    }
-    compressor.reset();
-    let mut payload = vec![0; group.len() - PREFIX_BYTES];
-    let (status, _, written) = compress(compressor, group, &mut payload, TDEFLFlush::Finish);
-    payload.truncate(written);
-    (status == TDEFLStatus::Done).then_some(payload)
+fn shrink(group: &[u8]) -> Option<Vec<u8>> {
+    let payload = (FEWEST_BYTES..=MOST_BYTES).contains(&group.len()).then(|| compress(group))?;
+    (PREFIX_BYTES + payload.len() <= group.len()).then_some(payload)
 }
 
 /// The frames in a pack, or why it is corrupt.
+#[cfg(feature = "viewer")]
 pub(super) fn unpack(payload: &[u8]) -> Result<Vec<u8>, String> {
-    let frames = decompress_to_vec_zlib_with_limit(payload, MOST_BYTES)
+    let frames = miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(payload, MOST_BYTES)
         .map_err(|error| format!("it does not unpack ({error})"))?;
     if next_group(&frames) < frames.len() {
         return Err("it packs a broken frame, or one after a tick".into());

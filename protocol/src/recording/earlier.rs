@@ -2,23 +2,36 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::time::UNIX_EPOCH;
 
-use crate::frame::{Decoder, Frame, HEADER_BYTES};
-use phasetop_ledger::message::Hello;
-use phasetop_ledger::{Message, StreamId};
+use crate::frame::{self, HEADER_BYTES, Start};
+use phasetop_ledger::{Nanos, Pid, StreamId};
 
-/// A hello is the first frame, or is in it, and a frame of packed frames is shorter than this.
+/// The first frame is shorter than this, if it is a hello or a pack.
 const START_BYTES: u64 = 80 << 10;
 
-/// The recording's first message, if that is a hello, as it is in a probe's own recording.
-pub fn first_hello(file: &mut File) -> io::Result<Option<Hello>> {
-    let (mut start, mut decoder) = (Vec::new(), Decoder::default());
+/// What is known of the process that wrote a recording.
+pub struct Writer {
+    pub pid: Option<Pid>,
+    /// A moment at which it ran, since the Unix epoch.
+    pub seen: Nanos,
+}
+
+/// `None` unless the recording may be a probe's own.
+pub fn writer(file: &mut File) -> io::Result<Option<Writer>> {
+    let metadata = file.metadata()?;
+    let mut start = vec![0; metadata.len().min(START_BYTES) as usize];
     file.rewind()?;
-    file.take(START_BYTES).read_to_end(&mut start)?;
-    decoder.feed(&start);
-    Ok(match decoder.next_frame_for_probe() {
-        Ok(Some(Frame { message: Some(Message::Hello(hello)), .. })) => Some(hello),
-        _ => None,
+    file.read_exact(&mut start)?;
+    Ok(match frame::read_start(&start) {
+        Start::Hello(hello) => {
+            hello.pid.and(hello.started).map(|seen| Writer { pid: hello.pid, seen })
+        }
+        Start::Pack => {
+            let written = metadata.modified()?.duration_since(UNIX_EPOCH).ok();
+            written.map(|seen| Writer { pid: None, seen: seen.into() })
+        }
+        Start::Other => None,
     })
 }
 

@@ -8,8 +8,8 @@ use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use crate::frame::{self, HEADER_BYTES, MAGIC, Packer};
-use phasetop_ledger::message::Hello;
-use phasetop_ledger::{Bytes, Message};
+pub use earlier::Writer;
+use phasetop_ledger::{Bytes, MessageRef};
 
 pub const DEFAULT_CAP_MIB: u32 = 128;
 
@@ -34,13 +34,13 @@ impl RecordingFile {
         Self::create_or_continue(path, cap_mib, |_| false)
     }
 
-    /// As [`Self::create`], except that a recording whose first hello `is_own` is kept, and the new
+    /// As [`Self::create`], except that a recording whose writer `is_own` is kept, and the new
     /// stream follows it. That is how a process keeps the programs that it ran before an `exec`.
     /// Fails with [`ErrorKind::FileTooLarge`] if such a recording takes more than half of the cap.
     pub fn create_or_continue(
         path: &Path,
         cap_mib: u32,
-        is_own: impl FnOnce(&Hello) -> bool,
+        is_own: impl FnOnce(Writer) -> bool,
     ) -> io::Result<Self> {
         let cap = Bytes(u64::from(cap_mib) << 20);
         let new = |file, path, kept| {
@@ -51,7 +51,7 @@ impl RecordingFile {
             return Ok(new(OpenOptions::new().write(true).open(path)?, None, 0));
         }
         let mut file = open_locked(path)?;
-        if !earlier::first_hello(&mut file)?.as_ref().is_some_and(is_own) {
+        if !earlier::writer(&mut file)?.is_some_and(is_own) {
             cut(&mut file, 0)?;
             return Ok(new(file, Some(path.canonicalize()?), 0));
         }
@@ -61,8 +61,8 @@ impl RecordingFile {
             return Err(io::Error::new(ErrorKind::FileTooLarge, why));
         }
         let mut switch = Vec::new();
-        frame::encode(&Message::Lost(()), &mut switch);
-        frame::encode(&Message::Stream(next_stream), &mut switch);
+        frame::encode_basic(MessageRef::Lost(&()), &mut switch);
+        frame::encode_basic(MessageRef::Stream(&next_stream), &mut switch);
         cut(&mut file, length)?;
         file.write_all(&switch)?;
         Ok(new(file, Some(path.canonicalize()?), length + switch.len() as u64))
@@ -123,10 +123,10 @@ impl RecordingFile {
         cut(to, 0)?;
         to.set_permissions(self.file.metadata()?.permissions())?;
         self.file.rewind()?;
-        io::copy(&mut (&self.file).take(self.kept), to)?;
+        copy(&mut self.file, self.kept, to)?;
         to.write_all(start)?;
         self.file.seek(SeekFrom::Start(place))?;
-        io::copy(&mut self.file, to).map(drop)
+        copy(&mut self.file, self.length - place, to)
     }
 }
 
@@ -141,13 +141,26 @@ fn open_locked(path: &Path) -> io::Result<File> {
     let busy = || io::Error::new(ErrorKind::ResourceBusy, "another process is recording to it");
     let mut options = OpenOptions::new();
     let file = lock::open(options.read(true).write(true).create(true), path)?.ok_or_else(busy)?;
-    let mut start = Vec::new();
-    (&file).take(MAGIC.len() as u64).read_to_end(&mut start)?;
-    if !MAGIC.starts_with(&start) {
+    let mut start = MAGIC;
+    let known = file.metadata()?.len().min(MAGIC.len() as u64) as usize;
+    (&file).read_exact(&mut start[..known])?;
+    if start != MAGIC {
         let why = "it exists and is not a recording, so it is left as it is";
         return Err(io::Error::new(ErrorKind::AlreadyExists, why));
     }
     Ok(file)
+}
+
+/// Copies so many bytes. `io::copy` would add its ways of copying in the kernel to every probed program.
+fn copy(from: &mut File, mut bytes: u64, to: &mut File) -> io::Result<()> {
+    let mut buffer = vec![0; 64 << 10];
+    while bytes > 0 {
+        buffer.truncate(bytes.try_into().unwrap_or(usize::MAX));
+        from.read_exact(&mut buffer)?;
+        to.write_all(&buffer)?;
+        bytes -= buffer.len() as u64;
+    }
+    Ok(())
 }
 
 /// Drops what follows the first `length` bytes, and goes on writing from there.

@@ -12,7 +12,6 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use interprocess::ConnectWaitMode;
 pub use interprocess::local_socket::ListenerNonblockingMode;
 #[cfg(unix)]
 pub use interprocess::local_socket::{Listener, Stream, prelude};
@@ -38,7 +37,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_millis(200);
 pub fn folders() -> Vec<PathBuf> {
     match std::env::var_os("PHASETOP_DIR").filter(|folder| !folder.is_empty()) {
         // The host may change its directory before it removes the socket.
-        Some(folder) => std::path::absolute(folder).into_iter().collect(),
+        Some(folder) => vec![std::env::current_dir().unwrap_or_default().join(folder)],
         None => system::default_folders(),
     }
 }
@@ -83,7 +82,7 @@ pub fn listen(path: &Path, mode: ListenerNonblockingMode) -> io::Result<Listener
 
 /// Connects to `path` without waiting for the other end to accept, and checks who that is.
 pub fn connect(path: &Path) -> io::Result<Stream> {
-    let stream = system::connect(path, ConnectWaitMode::Timeout(CONNECT_TIMEOUT))?;
+    let stream = system::connect(path, CONNECT_TIMEOUT)?;
     if is_trusted(&stream) {
         Ok(stream)
     } else {
@@ -95,6 +94,7 @@ pub fn connect(path: &Path) -> io::Result<Stream> {
 /// give the same error for that as for a socket that nobody listens at.
 pub fn is_queue_full(error: &io::Error) -> bool {
     let may_be_refusal = cfg!(all(unix, not(target_os = "linux")));
-    error.kind() == io::ErrorKind::WouldBlock
-        || (may_be_refusal && error.kind() == io::ErrorKind::ConnectionRefused)
+    let kind = error.kind();
+    kind == io::ErrorKind::WouldBlock
+        || (may_be_refusal && kind == io::ErrorKind::ConnectionRefused)
 }

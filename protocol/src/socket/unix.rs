@@ -1,14 +1,17 @@
 //! Socket folders, names and owners on Unix.
 
-use std::fs::{self, DirBuilder, Permissions};
+use std::ffi::OsString;
+use std::fs::{self, Permissions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use interprocess::ConnectWaitMode;
 use interprocess::local_socket::{
-    ConnectOptions, GenericFilePath, Listener, ListenerNonblockingMode, ListenerOptions, Name,
-    Stream, ToFsName,
+    Listener, ListenerNonblockingMode, Stream, traits::Listener as _,
 };
 
 #[allow(unsafe_code)]
@@ -18,21 +21,37 @@ fn user() -> libc::uid_t {
 }
 
 pub fn default_folders() -> Vec<PathBuf> {
-    let login = PathBuf::from(format!("/run/user/{}", user()));
-    let runtimes =
-        std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from).into_iter().chain([login]);
-    let mut folders: Vec<PathBuf> = runtimes
-        .filter(|runtime| runtime.is_absolute() && check_folder(runtime).is_ok())
-        .map(|runtime| runtime.join("phasetop"))
-        .collect();
-    folders.dedup();
+    let login = OsString::from(format!("/run/user/{}", user()));
+    let own = std::env::var_os("XDG_RUNTIME_DIR").filter(|own| *own != login);
+    let mut folders = Vec::new();
+    for runtime in [own.as_deref(), Some(&login)].iter().flatten() {
+        add_if_usable(Path::new(runtime), &mut folders);
+    }
     // Not `temp_dir`: build tools give each job a `TMPDIR` of its own.
     folders.push(format!("/tmp/phasetop-{}", user()).into());
     folders
 }
 
+#[inline(never)]
+fn add_if_usable(runtime: &Path, folders: &mut Vec<PathBuf>) {
+    if runtime.is_absolute() && check_folder(runtime).is_ok() {
+        folders.push(runtime.join("phasetop"));
+    }
+}
+
+/// Also makes the folders above it. `DirBuilder` would add 3 KiB to each probed program.
+#[allow(unsafe_code)]
 pub fn create_folder(folder: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+    if let Some(parent) = folder.parent().filter(|parent| !parent.exists()) {
+        // If this fails, so does what follows.
+        let _ = create_folder(parent);
+    }
+    let mut path = folder.as_os_str().as_bytes().to_vec();
+    path.push(0);
+    // SAFETY: the path ends in a zero.
+    let is_made = unsafe { libc::mkdir(path.as_ptr().cast(), 0o700) } == 0;
+    let error = io::Error::last_os_error();
+    if is_made || folder.exists() { Ok(()) } else { Err(error) }
 }
 
 /// Says why a folder cannot hold this user's sockets, if it cannot.
@@ -51,9 +70,10 @@ pub fn check_folder(folder: &Path) -> io::Result<()> {
 }
 
 pub fn listen(path: &Path, mode: ListenerNonblockingMode) -> io::Result<Listener> {
-    let listener = with_name(path, |name| {
-        ListenerOptions::new().name(name).nonblocking(mode).reclaim_name(false).create_sync()
-    })?;
+    // interprocess's own way to listen would add 6 KiB for kinds of name that are not used here.
+    let listener = UnixListener::bind(&Address::of(path)?.path)?;
+    let listener = Listener::UdSocket(OwnedFd::from(listener).into());
+    listener.set_nonblocking(mode)?;
     fs::set_permissions(path, Permissions::from_mode(0o600))?;
     // Accepted sockets inherit it. On one whose peer has left, it could no longer be set.
     #[cfg(target_vendor = "apple")]
@@ -63,12 +83,45 @@ pub fn listen(path: &Path, mode: ListenerNonblockingMode) -> io::Result<Listener
     Ok(listener)
 }
 
-pub fn connect(path: &Path, wait: ConnectWaitMode) -> io::Result<Stream> {
+/// Linux connects at once, or fails with `EAGAIN` if the listener's queue is full. interprocess would
+/// take that for a connection in progress, and give back a socket that is not connected.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+pub fn connect(path: &Path, _: Duration) -> io::Result<Stream> {
+    use std::os::fd::FromRawFd;
+    let short = Address::of(path)?;
+    let (path, family) = (short.path.as_os_str().as_bytes(), libc::AF_UNIX as libc::sa_family_t);
+    let mut address = libc::sockaddr_un { sun_family: family, sun_path: [0; 108] };
+    if path.len() >= address.sun_path.len() {
+        return Err(io::Error::from_raw_os_error(libc::ENAMETOOLONG));
+    }
+    let kind = libc::SOCK_STREAM | libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC;
+    let size = size_of_val(&address) as libc::socklen_t;
+    // SAFETY: the path fits, with a zero after it. A new descriptor is ours to own, and `address` has
+    // `size` bytes to read.
+    let socket = unsafe {
+        address.sun_path.as_mut_ptr().copy_from_nonoverlapping(path.as_ptr().cast(), path.len());
+        let number = libc::socket(libc::AF_UNIX, kind, 0);
+        if number < 0 {
+            return Err(io::Error::last_os_error());
+        }
+        let socket = std::os::unix::net::UnixStream::from_raw_fd(number);
+        if libc::connect(number, (&raw const address).cast(), size) != 0 {
+            return Err(io::Error::last_os_error());
+        }
+        socket
+    };
+    socket.set_nonblocking(false)?;
+    Ok(Stream::UdSocket(OwnedFd::from(socket).into()))
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn connect(path: &Path, timeout: Duration) -> io::Result<Stream> {
+    use interprocess::local_socket::{ConnectOptions, GenericFilePath, ToFsName};
+    let options = ConnectOptions::new().name(path.to_fs_name::<GenericFilePath>()?);
     let stream =
-        with_name(path, |name| ConnectOptions::new().name(name).wait_mode(wait).connect_sync())?;
+        options.wait_mode(interprocess::ConnectWaitMode::Timeout(timeout)).connect_sync()?;
     let Stream::UdSocket(socket) = &stream;
-    // When the listener's queue is full, Linux fails at once with `EAGAIN`. interprocess takes that
-    // for a connection in progress, and gives back a socket that is not connected.
     if socket.inner().peer_addr().is_err_and(|error| error.kind() == io::ErrorKind::NotConnected) {
         return Err(io::Error::new(io::ErrorKind::WouldBlock, "its queue of connections is full"));
     }
@@ -90,19 +143,29 @@ fn forbid_sigpipe(socket: &impl std::os::fd::AsFd) -> io::Result<()> {
     if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
-fn with_name<T>(path: &Path, open: impl FnOnce(Name<'_>) -> io::Result<T>) -> io::Result<T> {
-    // An address holds 108 bytes. Linux can reach a longer path through a handle to its folder.
-    #[cfg(target_os = "linux")]
-    if let (108.., Some(folder), Some(file)) =
-        (path.as_os_str().len(), path.parent(), path.file_name())
-    {
-        let folder = fs::File::open(folder)?;
-        let handle = std::os::fd::AsRawFd::as_raw_fd(&folder);
-        // Not `/proc/self`: the probe's thread has a descriptor table of its own.
-        let short = Path::new("/proc/thread-self/fd").join(handle.to_string()).join(file);
-        return open(short.to_fs_name::<GenericFilePath>()?);
+/// A path to a socket that is short enough for an address, where the system has a way to make one.
+struct Address {
+    path: PathBuf,
+    /// The open folder that the path leads through, if any.
+    _folder: Option<fs::File>,
+}
+
+impl Address {
+    #[inline(never)]
+    fn of(path: &Path) -> io::Result<Self> {
+        // An address holds 108 bytes. Linux can reach a longer path through a handle to its folder.
+        #[cfg(target_os = "linux")]
+        if let (108.., Some(folder), Some(file)) =
+            (path.as_os_str().len(), path.parent(), path.file_name())
+        {
+            let folder = fs::File::open(folder)?;
+            let handle = std::os::fd::AsRawFd::as_raw_fd(&folder);
+            // Not `/proc/self`: the probe's thread has a descriptor table of its own.
+            let path = Path::new(&format!("/proc/thread-self/fd/{handle}")).join(file);
+            return Ok(Self { path, _folder: Some(folder) });
+        }
+        Ok(Self { path: path.into(), _folder: None })
     }
-    open(path.to_fs_name::<GenericFilePath>()?)
 }
 
 /// Whether the other end is run by this user, or by root, who could read the process's memory

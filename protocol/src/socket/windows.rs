@@ -1,6 +1,7 @@
 //! Socket folders and names on Windows.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{fs, io};
 
 use interprocess::ConnectWaitMode;
@@ -29,8 +30,8 @@ pub fn listen(path: &Path, mode: ListenerNonblockingMode) -> io::Result<Listener
     Ok(listener)
 }
 
-pub fn connect(path: &Path, wait: ConnectWaitMode) -> io::Result<Stream> {
-    Stream::connect(&pipe_name(path)?, wait)
+pub fn connect(path: &Path, timeout: Duration) -> io::Result<Stream> {
+    Stream::connect(&pipe_name(path)?, ConnectWaitMode::Timeout(timeout))
 }
 
 fn pipe_name(path: &Path) -> io::Result<String> {

@@ -52,7 +52,7 @@ impl Encoder {
             frame::encode(&message, &mut out);
         }
         for fact in model.build_log().facts() {
-            frame::encode(&fact.into(), &mut out);
+            frame::encode(&Message::from(fact), &mut out);
         }
         for process in model.streams() {
             encoder.switch(process.stream, &mut out);

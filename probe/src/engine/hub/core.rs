@@ -1,26 +1,28 @@
 //! The hub's state, and the rations of detail. Totals by phase are never rationed.
 
+use std::any::Any;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
-use phasetop_ledger::build::Need;
-use phasetop_ledger::ledger::Ledger;
+use phasetop_ledger::ledger::{Describe, Ledger};
 use phasetop_ledger::limits::Retention;
-use phasetop_ledger::locks::{self, Contention};
-use phasetop_ledger::message::{Focus, MeasureChanges, Message, Site, VerboseLine};
+use phasetop_ledger::locks;
+use phasetop_ledger::message::{Focus, MeasureChanges, Warning};
 use phasetop_ledger::tally::SpanQuota;
 use phasetop_ledger::totals::FunctionChange;
-use phasetop_ledger::{CounterId, KeyHash, Measure, Measures, Nanos, PathId, PhaseId, WorkerId};
+use phasetop_ledger::{KeyHash, Measure, Measures, MessageRef, Nanos, WorkerId};
 use phasetop_protocol::frame;
 
 use super::ration::Ration;
+use crate::engine::hook::Hook;
 use crate::engine::per_process::{Restart, per_process};
-use crate::engine::{headroom, inheritance, locking, state};
+use crate::engine::{headroom, locking, state};
 
 per_process! {
     static HUB: LazyLock<Mutex<Hub>> = LazyLock::new(Mutex::default);
 }
 
+#[inline(never)]
 pub fn lock() -> MutexGuard<'static, Hub> {
     locking::lock(&HUB)
 }
@@ -50,23 +52,58 @@ const BACKLOG_BYTES: usize = 1 << 20;
 /// enough for the ledger's longest spans.
 const LONG_SPANS: usize = 64;
 
+/// What the hub keeps only for a program that uses a feature, such as locks or gauges. The hub knows
+/// it only by this trait, so the linker leaves out the topics that a program never makes.
+pub trait Topic: AsAny + Send {
+    /// Publishes what it has to say of the interval up to `time`. Every lane has been flushed.
+    fn tick(&mut self, _hub: &mut Hub, _time: Nanos) {}
+
+    /// Sends its part of a snapshot.
+    fn describe(&self, send: Describe<'_>);
+
+    /// Roughly the most that this takes in a snapshot, if it can be more than a few hundred KiB.
+    fn snapshot_bytes(&self) -> usize {
+        0
+    }
+}
+
+type Encode = fn(MessageRef<'_>, &mut Vec<u8>);
+static ENCODE_FOR_TOPICS: Hook<Encode> = Hook::new();
+
+/// A message that is not of a basic kind must come from a topic.
+#[inline(never)]
+fn encode(message: MessageRef<'_>, out: &mut Vec<u8>) {
+    if !frame::encode_basic(message, out) {
+        debug_assert!(ENCODE_FOR_TOPICS.get().is_some());
+        ENCODE_FOR_TOPICS.get().inspect(|encode| encode(message, out));
+    }
+}
+
+pub trait AsAny: Any {
+    fn as_any(&mut self) -> &mut dyn Any;
+}
+
+impl<T: Any> AsAny for T {
+    fn as_any(&mut self) -> &mut dyn Any {
+        self
+    }
+}
+
 pub struct Hub {
-    pub(super) ledger: Ledger,
-    pub(super) contention: Contention,
+    pub ledger: Ledger,
+    topics: Vec<Box<dyn Topic>>,
+    /// The frames that say where phases and functions are opened, and how many there are.
+    pub(super) locations: (Vec<u8>, usize),
     /// What has been added here to all functions' measures, since the latest tick.
-    pub(super) function_measures: Measures,
+    pub function_measures: Measures,
     /// Frames that the collector has yet to take.
-    frames: Vec<u8>,
-    is_watched: bool,
+    pub(super) frames: Vec<u8>,
+    pub(super) is_watched: bool,
     focus: Focus,
     focus_changes: u32,
     spans: Ration,
     spans_per_worker: usize,
     function_bytes: Ration,
-    verbose_bytes: Ration,
-    dropped_lines: u64,
-    /// A dependency has been left out since the latest tick.
-    has_dropped_needs: bool,
     last_tick: Nanos,
     /// Viewers have been told that changes are left out, and have had no exact sums since.
     has_said_thinned: bool,
@@ -76,10 +113,12 @@ pub struct Hub {
 }
 
 impl Default for Hub {
+    #[inline(never)]
     fn default() -> Self {
         Self {
             ledger: Ledger::new(Retention::PROBE),
-            contention: Contention::default(),
+            topics: Vec::new(),
+            locations: Default::default(),
             function_measures: Measures::default(),
             frames: Vec::new(),
             is_watched: false,
@@ -88,9 +127,6 @@ impl Default for Hub {
             spans: Ration::new(65_535, 10_000),
             spans_per_worker: 0,
             function_bytes: Ration::new(32 << 20, 2 << 20),
-            verbose_bytes: Ration::new(2 << 20, 512 << 10),
-            dropped_lines: 0,
-            has_dropped_needs: false,
             last_tick: Nanos::ZERO,
             has_said_thinned: false,
             owes_functions: false,
@@ -100,70 +136,52 @@ impl Default for Hub {
 }
 
 impl Hub {
-    pub fn phase(&mut self, name: &str, site: Site) -> PhaseId {
-        let interned = self.ledger.names.intern_phase(name, site);
-        self.announce(interned)
-    }
-
-    /// Outermost first.
-    pub fn path_names(&self, path: PathId) -> Vec<String> {
-        self.ledger.names.path_names(path).into_iter().map(String::from).collect()
-    }
-
-    pub fn mark_wait(&mut self, phase: PhaseId) {
-        if self.ledger.names.mark_wait(phase) {
-            self.announce_name(Message::WaitPhase(phase));
-        }
-    }
-
-    pub fn find_counter(&self, name: &str) -> Option<CounterId> {
-        self.ledger.names.find_counter(name)
-    }
-
-    pub fn counter(&mut self, name: &str) -> CounterId {
-        let interned = self.ledger.names.intern_counter(name);
-        self.announce(interned)
-    }
-
-    pub(super) fn announce<Id>(&mut self, (id, message): (Id, Option<Message>)) -> Id {
-        match message {
-            // The host keeps no path's id, so a forked child has no use for them.
-            Some(message @ (Message::Path(_) | Message::Warning(_))) => self.publish(message),
-            Some(name) => self.announce_name(name),
-            None => {}
-        }
-        id
-    }
-
-    /// Publishes the name behind an id that the host may keep, and use in a forked child too.
-    pub fn announce_name(&mut self, name: Message) {
-        // `Message::clone` would link the code that copies every kind of message into the host.
-        let copy = match &name {
-            Message::Phase(phase) => Message::Phase(phase.clone()),
-            Message::WaitPhase(phase) => Message::WaitPhase(*phase),
-            Message::Counter(counter) => Message::Counter(counter.clone()),
-            Message::Resource(resource) => Message::Resource(resource.clone()),
-            Message::Gauge(gauge) => Message::Gauge(gauge.clone()),
-            Message::Location(location) => Message::Location(location.clone()),
-            _ => return debug_assert!(false, "this kind of message is not known to be a name"),
-        };
-        inheritance::add(copy);
-        self.publish(name);
-    }
-
-    pub fn publish(&mut self, message: Message) {
+    /// Sends a message to the viewers, and keeps what it says in the ledger if it is a change to that.
+    pub fn publish(&mut self, message: MessageRef<'_>) {
         if self.is_watched {
-            if let Message::Spans(spans) = &message {
+            if let MessageRef::Spans(spans) = message {
                 self.spans.spend(spans.spans.len());
             }
-            frame::encode(&message, &mut self.frames);
+            encode(message, &mut self.frames);
         }
         // The ids come from this very ledger, so it has no ground to refuse them.
-        let _ = self.ledger.apply_live(message);
+        let _ = self.ledger.apply_change(message);
+    }
+
+    /// Publishes a warning about something that has happened `count` times.
+    #[cold]
+    pub fn warn(&mut self, text: &str, count: u64) {
+        self.publish(MessageRef::Warning(&Warning { text: text.into(), count }));
+    }
+
+    /// Whether so much waits for the collector that detail should be left out.
+    pub fn has_backlog(&self) -> bool {
+        self.frames.len() >= BACKLOG_BYTES
+    }
+
+    pub fn find_topic<T: Topic>(&mut self) -> Option<&mut T> {
+        self.topics.iter_mut().find_map(|topic| (**topic).as_any().downcast_mut())
+    }
+
+    /// Lends the topic of this type, which is made if there is none yet. `work` can reach no other.
+    pub fn with_topic<T: Topic + Default, R>(
+        &mut self,
+        work: impl FnOnce(&mut T, &mut Self) -> R,
+    ) -> R {
+        if self.find_topic::<T>().is_none() {
+            static ENCODE: Encode = |message, out| frame::encode(&message, out);
+            ENCODE_FOR_TOPICS.set(&ENCODE);
+            self.topics.push(Box::<T>::default());
+        }
+        let mut topics = std::mem::take(&mut self.topics);
+        let topic = topics.iter_mut().find_map(|topic| (**topic).as_any().downcast_mut());
+        let result = work(topic.expect("it has just been made"), self);
+        self.topics = topics;
+        result
     }
 
     /// Publishes one worker's changes, each of which comes with the hash of its name.
-    pub(super) fn publish_functions(
+    pub fn publish_functions(
         &mut self,
         worker: WorkerId,
         changes: &mut dyn Iterator<Item = (&mut FunctionChange, KeyHash)>,
@@ -181,36 +199,14 @@ impl Hub {
             batch.add(change, name_hash);
             if is_sent {
                 let before = self.frames.len();
-                frame::encode_function(change, &mut self.frames);
+                frame::encode_basic(MessageRef::Function(change), &mut self.frames);
                 self.function_bytes.spend(self.frames.len() - before);
                 // That may have made an exact row, which the next change left out would falsify.
                 self.has_said_thinned &= !change.first;
             } else if self.is_watched && !std::mem::replace(&mut self.has_said_thinned, true) {
-                frame::encode(&Message::FunctionsThinned(()), &mut self.frames);
+                frame::encode_basic(MessageRef::FunctionsThinned(&()), &mut self.frames);
                 self.owes_functions = true;
             }
-        }
-    }
-
-    pub fn verbose(&mut self, line: VerboseLine) {
-        if self.verbose_bytes.left == 0 {
-            self.dropped_lines += 1;
-        } else {
-            self.verbose_bytes.spend(line.function.len() + line.text.len() + 20);
-            self.publish(Message::Verbose(line));
-        }
-    }
-
-    /// Viewers get even those that the ledger has no room for, unless they come in a flood.
-    pub fn need(&mut self, need: Need) {
-        let needs = &self.ledger.needs;
-        if needs.contains(&need) {
-            return;
-        }
-        if !needs.is_incomplete() || self.frames.len() < BACKLOG_BYTES {
-            self.publish(Message::Need(Some(need)));
-        } else if !std::mem::replace(&mut self.has_dropped_needs, true) {
-            self.publish(Message::Need(None));
         }
     }
 
@@ -223,7 +219,9 @@ impl Hub {
             self.focus_changes = self.focus_changes.wrapping_add(1).max(1);
             let generation = if focus.verbose.is_empty() { 0 } else { self.focus_changes };
             FOCUS_GENERATION.store(generation, Relaxed);
-            self.ledger.functions.pin(focus.functions().cloned().collect());
+            let mut pinned = Vec::new();
+            focus.functions().for_each(|name| pinned.push(name.clone()));
+            self.ledger.functions.pin(pinned);
             self.focus = focus;
         }
     }
@@ -250,34 +248,28 @@ impl Hub {
 
     /// Closes an interval, and the run too if it `is_last`.
     pub fn tick(&mut self, time: Nanos, is_last: bool) {
-        self.has_dropped_needs = false;
+        let mut topics = std::mem::take(&mut self.topics);
+        topics.iter_mut().for_each(|topic| topic.tick(self, time));
+        self.topics = topics;
         if !self.function_measures.is_empty() {
             let functions = std::mem::take(&mut self.function_measures);
-            self.publish(Message::Measures(MeasureChanges {
-                functions,
-                ..MeasureChanges::default()
-            }));
-        }
-        let dropped_lines = std::mem::take(&mut self.dropped_lines);
-        if dropped_lines > 0 {
-            self.publish(Message::VerboseDropped(dropped_lines));
+            self.publish(MessageRef::Measures(&MeasureChanges { functions, ..Default::default() }));
         }
         if self.owes_functions && (is_last || time - self.last_refresh >= REFRESH_PERIOD) {
             let is_flood_over = is_last || !self.has_said_thinned;
             let most = if is_flood_over { usize::MAX } else { REFRESHED_FUNCTIONS };
             let frames = &mut self.frames;
-            self.ledger.describe_functions(most, &mut |message| frame::encode(&message, frames));
+            self.ledger.describe_functions(most, &mut |message| encode(message, frames));
             (self.owes_functions, self.has_said_thinned) = (!is_flood_over, false);
             self.last_refresh = time;
         }
-        self.publish(Message::Tick(time));
+        self.publish(MessageRef::Tick(&time));
         if is_last {
-            self.publish(Message::End(()));
+            self.publish(MessageRef::End(&()));
         }
         let elapsed = time - std::mem::replace(&mut self.last_tick, time);
-        for ration in [&mut self.spans, &mut self.function_bytes, &mut self.verbose_bytes] {
-            ration.refill(elapsed);
-        }
+        self.spans.refill(elapsed);
+        self.function_bytes.refill(elapsed);
     }
 
     /// Lends the frames that wait, and forgets them. The buffer stays: were it grown afresh by
@@ -291,31 +283,37 @@ impl Hub {
     /// The whole state, unless there is no memory for it. The frames that follow on from it are those
     /// after the ones now waiting.
     pub fn snapshot(&mut self) -> Option<Vec<u8>> {
+        let of_topics: usize = self.topics.iter().map(|topic| topic.snapshot_bytes()).sum();
+        let bytes = self.ledger.snapshot_bytes() + self.locations.0.len() + of_topics;
         // A vector takes up to three times its length while it grows.
-        if !headroom::check_with(3 * self.ledger.snapshot_bytes()) {
-            return None;
-        }
-        let mut snapshot = Vec::new();
-        frame::encode_snapshot(&self.ledger, &mut snapshot);
-        self.has_said_thinned = false;
-        Some(snapshot)
+        headroom::check_with(3 * bytes).then(|| self.unchecked_snapshot())
     }
 
-    /// As [`Self::snapshot`], at the start of the run, when it is too small to need a check.
-    pub fn first_snapshot(&self) -> Vec<u8> {
+    /// As [`Self::snapshot`], for the start of the run, when it is too small to need a check.
+    pub fn unchecked_snapshot(&mut self) -> Vec<u8> {
+        self.has_said_thinned = false;
         let mut snapshot = Vec::new();
-        frame::encode_snapshot(&self.ledger, &mut snapshot);
+        let mut send = |message: MessageRef<'_>| {
+            encode(message, &mut snapshot);
+            if matches!(message, MessageRef::Snapshot(())) {
+                snapshot.extend_from_slice(&self.locations.0);
+            }
+        };
+        let topics = |send: Describe<'_>| self.topics.iter().for_each(|topic| topic.describe(send));
+        self.ledger.snapshot_with(&mut send, &topics);
         snapshot
     }
 
     /// Frees the ledger and the frames, once the run has ended and no tally is left.
+    #[inline(never)]
     pub fn release(&mut self) {
         // An empty ledger takes a few allocations, and there may be no memory for those.
         if !state::lacks_memory() {
-            *self = Self::default();
+            drop(std::mem::take(self));
         }
     }
 
+    #[inline(never)]
     pub fn set_watched(&mut self, is_watched: bool) {
         if is_watched && self.frames.capacity() == 0 {
             // Pages cost nothing until they are used, and growing by steps would leave holes.

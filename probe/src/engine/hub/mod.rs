@@ -1,9 +1,11 @@
 //! Where all workers' changes meet: into the ledger always, and into frames while someone watches.
 
 mod core;
+mod names;
 mod ration;
-mod resources;
 mod sink;
 
-pub use self::core::{Hub, focus_generation, lock, start_afresh};
+pub use self::core::{Hub, Topic, focus_generation, lock, start_afresh};
+pub use names::{InheritedName, leave_for_children};
+pub use ration::Ration;
 pub use sink::HubSink;

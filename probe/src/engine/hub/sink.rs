@@ -1,10 +1,8 @@
 //! How tallies reach the hub.
 
-use phasetop_ledger::locks::{self, Episode, LockSink};
-use phasetop_ledger::message::Message;
 use phasetop_ledger::tally::Sink;
 use phasetop_ledger::totals::FunctionChange;
-use phasetop_ledger::{KeyHash, PathId, PhaseId, WorkerId};
+use phasetop_ledger::{KeyHash, MessageRef, PathId, Payload, PhaseId, WorkerId, locks};
 
 use super::core::lock;
 
@@ -13,21 +11,12 @@ pub struct HubSink;
 
 impl Sink for HubSink {
     fn path(&mut self, parent: PathId, phase: PhaseId) -> PathId {
-        let mut hub = lock();
-        let interned = hub.ledger.names.intern_path(parent, phase);
-        hub.announce(interned)
+        lock().path(parent, phase)
     }
 
-    fn send(&mut self, message: Message) {
-        let mut hub = lock();
-        let waits = match &message {
-            Message::Paths(changes) => locks::waits_in_paths(changes, &hub.ledger.names),
-            _ => None,
-        };
-        hub.publish(message);
-        if let Some(waits) = waits {
-            hub.publish(Message::Measures(waits));
-        }
+    #[inline]
+    fn send(&mut self, message: impl Payload) {
+        publish(message.borrowed());
     }
 
     fn functions<'a>(
@@ -39,12 +28,13 @@ impl Sink for HubSink {
     }
 }
 
-impl LockSink for HubSink {
-    fn is_wait(&mut self, path: PathId) -> bool {
-        lock().ledger.names.is_wait(path)
-    }
-
-    fn episodes(&mut self, episodes: Vec<Episode>) {
-        lock().contention.add(episodes);
+#[inline(never)]
+fn publish(message: MessageRef<'_>) {
+    let mut hub = lock();
+    hub.publish(message);
+    if let MessageRef::Paths(changes) = message {
+        if let Some(waits) = locks::waits_in_paths(changes, &hub.ledger.names) {
+            hub.publish(MessageRef::Measures(&waits));
+        }
     }
 }

@@ -76,9 +76,10 @@ pub fn keep(now: Nanos, workers: usize) {
     BUDGET.store((BYTES_IN_ALL / workers.max(1)).clamp(1, MOST_BYTES), Relaxed);
 }
 
+#[inline(never)]
 pub fn stop_keeping() {
     if BUDGET.swap(0, Relaxed) != 0 {
-        *lock(&ENDED) = Ended::NONE;
+        drop(std::mem::replace(&mut *lock(&ENDED), Ended::NONE));
     }
 }
 
@@ -88,10 +89,15 @@ impl History {
     pub fn note(&mut self, time: Nanos, tally: &Tally) {
         let budget = BUDGET.load(Relaxed);
         if budget == 0 {
-            *self = Self::default();
+            self.clear();
         } else {
             self.add(time, tally.current_path(), tally.open_functions().next(), budget);
         }
+    }
+
+    #[inline(never)]
+    pub fn clear(&mut self) {
+        drop(std::mem::take(self));
     }
 
     fn add(&mut self, time: Nanos, path: PathId, function: Option<&str>, budget: usize) {

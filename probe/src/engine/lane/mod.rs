@@ -8,14 +8,15 @@ mod names;
 mod reader;
 mod records;
 
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use phasetop_ledger::locks::{LockId, Release};
 use phasetop_ledger::sampling::ThreadId;
 use phasetop_ledger::tally::{SpanQuota, Tag, Tally};
 use phasetop_ledger::{Nanos, WorkerId};
 
+use super::event::LockTag;
 use super::hub;
 use super::locking::lock;
 use super::per_process::{Restart, per_process};
@@ -24,6 +25,7 @@ use super::{clock, sys};
 use crate::stack::Stack;
 pub use reader::Naming;
 use reader::{Reader, Shared};
+pub use records::{LockFolder, NEW_LOCK_FOLDER, link_resumption};
 
 per_process! {
     /// The lanes of the threads that are alive. `None` once the run has ended.
@@ -34,6 +36,7 @@ pub fn start_afresh(restart: &Restart) {
     LANES.reset(restart);
 }
 
+#[inline(never)]
 pub fn all() -> Vec<Arc<Lane>> {
     lock(&LANES).clone().unwrap_or_default()
 }
@@ -44,9 +47,9 @@ pub fn of_worker(worker: WorkerId) -> Option<Arc<Lane>> {
 
 /// Frees every tally, once the run has ended. No lane can be opened or folded afterwards.
 pub fn release_all() {
-    let lanes = lock(&LANES).take();
-    for lane in lanes.into_iter().flatten() {
-        lock(&lane.reader).take();
+    let lanes = lock(&LANES).take().unwrap_or_default();
+    for lane in &lanes {
+        lane.discard_reader();
     }
 }
 
@@ -61,11 +64,23 @@ pub struct Lane {
     pub shared: Shared,
     /// How far the ring had been written when the collector last looked.
     surveyed: AtomicU64,
-    /// `None` once the thread has left, or the run has ended.
-    reader: Mutex<Option<Box<Reader>>>,
+    /// `None` once the thread has left, or the run has ended. Dropping the lane empties it.
+    reader: ManuallyDrop<Mutex<Option<Box<Reader>>>>,
+}
+
+impl Drop for Lane {
+    fn drop(&mut self) {
+        self.discard_reader();
+    }
 }
 
 impl Lane {
+    /// The code that frees a reader is large, and this keeps it from being repeated for each owner.
+    #[inline(never)]
+    fn discard_reader(&self) {
+        lock(&self.reader).take();
+    }
+
     /// A lane for the calling thread, and the buffer for it to write to.
     pub fn open(worker: WorkerId, naming: Naming) -> Option<(Arc<Self>, Arc<Buffer>)> {
         let buffer = Arc::new(Buffer::new(ring::FEWEST_WORDS)?);
@@ -77,7 +92,7 @@ impl Lane {
             thread: sys::system_thread_id(),
             shared: Shared::new(),
             surveyed: ring::FIRST_POSITION.into(),
-            reader: Mutex::new(Some(reader)),
+            reader: ManuallyDrop::new(Mutex::new(Some(reader))),
         });
         lock(&LANES).as_mut()?.push(Arc::clone(&lane));
         Some((lane, buffer))
@@ -124,12 +139,12 @@ impl Lane {
         })
     }
 
-    /// Ends one of this lane's holds, or else one of its waits, on behalf of another thread.
-    pub fn end_claim(&self, id: LockId, release: Option<Release>) {
+    /// Ends one of this lane's holds or waits on behalf of another thread, as a record of this kind would.
+    pub fn end_claim(&self, kind: u32, tag: LockTag) {
         let time = clock::now();
         if let Some(reader) = &mut *lock(&self.reader) {
             reader.fold(&self.shared.ring);
-            reader.end_claim(id, release, time);
+            reader.end_claim(kind, tag, time);
         }
     }
 

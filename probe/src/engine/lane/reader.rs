@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use phasetop_ledger::locks::{LockId, Release};
-use phasetop_ledger::message::{Message, WorkerName};
+use phasetop_ledger::message::{MessageRef, WorkerName};
 use phasetop_ledger::sampling::ThreadId;
 use phasetop_ledger::tally::{Sink, Tag, Tally, ThreadState};
 use phasetop_ledger::{Nanos, WorkerId, name};
@@ -13,6 +12,7 @@ use super::records::RecordDecoder;
 #[cfg(feature = "alloc")]
 use crate::engine::allocations::Allocated;
 use crate::engine::clock::{self, Anchor};
+use crate::engine::event::LockTag;
 use crate::engine::hub::HubSink;
 use crate::engine::ring::{Buffer, MOST_WORDS, Ring};
 use crate::engine::{headroom, sys};
@@ -75,6 +75,7 @@ pub struct Reader {
 
 impl Reader {
     /// A reader for the calling thread.
+    #[inline]
     pub fn new(worker: WorkerId, naming: Naming, buffer: Arc<Buffer>) -> Box<Self> {
         let (name, thread_name) = match naming {
             Naming::Given(name) => (name, None),
@@ -93,7 +94,7 @@ impl Reader {
             latest_cpu: None,
             cpu,
             thread_name,
-            new_name: Some(name::bounded(&name).into_owned()),
+            new_name: Some(name::bounded_copy(&name)),
             last_active: None,
             history: History::default(),
         })
@@ -123,14 +124,14 @@ impl Reader {
     /// An empty name leaves the worker with the name that it has.
     fn announce(&mut self, name: &str) {
         if !name.is_empty() {
-            self.new_name = Some(name::bounded(name).into_owned());
+            self.new_name = Some(name::bounded_copy(name));
         }
     }
 
     fn send_new_name(&mut self) {
         if let Some(name) = self.new_name.take_if(|_| headroom::check_again()) {
             let (id, started) = (self.decoder.tally.worker(), self.started);
-            HubSink.send(Message::Worker(WorkerName { id, name, pid: None, started }));
+            HubSink.send(MessageRef::Worker(&WorkerName { id, name, pid: None, started }));
         }
     }
 
@@ -156,7 +157,7 @@ impl Reader {
     /// Folds the records that start from `at` and before `end`, and gives the position after them.
     fn fold_piece(&mut self, mut at: u64, end: u64) -> u64 {
         if !history::is_wanted() {
-            self.history = History::default();
+            self.history.clear();
             return self.decoder.fold_records(self.buffer.slots(), at, end);
         }
         self.note_open_spans();
@@ -179,6 +180,7 @@ impl Reader {
     }
 
     /// What is kept of a worker whose thread has left at `time`.
+    #[inline]
     pub fn into_ended(self: Box<Self>, thread: ThreadId, time: Nanos) -> EndedWorker {
         let (worker, life) = (self.decoder.tally.worker(), self.started..time);
         EndedWorker { thread, worker, life, history: self.history }
@@ -214,13 +216,10 @@ impl Reader {
         true
     }
 
-    /// Ends a hold, or else a wait. `time` must have been read before the latest fold.
-    pub fn end_claim(&mut self, lock: LockId, release: Option<Release>, time: Nanos) {
-        let RecordDecoder { tally, converter, locks, .. } = &mut self.decoder;
-        match release {
-            Some(release) => locks.release(converter.reach(time), lock, release, tally),
-            None => locks.end_wait(converter.reach(time), lock, tally, &mut HubSink),
-        }
+    /// See [`super::Lane::end_claim`]. `time` must have been read before the latest fold.
+    pub fn end_claim(&mut self, kind: u32, tag: LockTag, time: Nanos) {
+        let time = self.decoder.converter.reach(time);
+        self.decoder.fold_lock(kind, tag, 0, time);
     }
 
     /// `time` must have been read before this call, so that no event before it is still unread.
@@ -249,7 +248,9 @@ impl Reader {
             off_cpu.read_at_tick(reading, read_delay, &mut decoder.tally);
         }
         let time = decoder.converter.reach(time);
-        decoder.locks.flush(time, ended, &mut decoder.tally, &mut HubSink);
+        if let Some(locks) = &mut decoder.locks {
+            locks.flush(time, ended, &mut decoder.tally);
+        }
         let thread = ThreadState { cpu: cpu.map(|cpu| cpu - self.cpu_before), ended };
         decoder.tally.flush(time, thread, &mut HubSink);
         if self.last_active.take_if(|active| time - *active >= IDLE_TIME).is_some() {

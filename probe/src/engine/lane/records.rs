@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use phasetop_ledger::locks::{LockId, LockTally};
 use phasetop_ledger::tally::{Entry, Leaf, OffCpu, Tag, Tally};
 use phasetop_ledger::{CounterId, Nanos, PhaseId, WorkerId};
 
@@ -11,8 +10,29 @@ use super::names::KnownPhases;
 use crate::engine::allocations::Seen;
 use crate::engine::clock::{Anchor, Converter, Offsets, Ticks};
 use crate::engine::event::{self, LockTag, kind};
+use crate::engine::hook::Hook;
 use crate::engine::hub::HubSink;
 use crate::engine::ring::Slots;
+
+/// Folds one worker's records about locks.
+pub trait LockFolder: Send {
+    fn fold(&mut self, kind: u32, tag: LockTag, instance: u64, time: Nanos, tally: &mut Tally);
+
+    /// Call it just before the tally's own flush.
+    fn flush(&mut self, time: Nanos, has_ended: bool, tally: &mut Tally);
+}
+
+pub static NEW_LOCK_FOLDER: Hook<fn() -> Box<dyn LockFolder>> = Hook::new();
+
+type FoldRecord = fn(&mut RecordDecoder, Slots<'_>, u64, u32, Tag, Nanos) -> u64;
+static FOLD_RESUMPTION: Hook<FoldRecord> = Hook::new();
+
+/// Call it before writing a record of work that moves between threads.
+#[inline]
+pub fn link_resumption() {
+    static FOLD: FoldRecord = RecordDecoder::fold_resumption;
+    FOLD_RESUMPTION.set(&FOLD);
+}
 
 /// One worker's tally, and what it takes to decode that worker's records.
 pub struct RecordDecoder {
@@ -20,7 +40,8 @@ pub struct RecordDecoder {
     pub converter: Converter,
     /// The clock at the latest clock record.
     base: Ticks,
-    pub locks: LockTally,
+    /// `None` until the thread's first record about a lock.
+    pub locks: Option<Box<dyn LockFolder>>,
     /// `None` until the thread's first reading of its CPU clock.
     pub off_cpu: Option<OffCpu>,
     #[cfg(feature = "alloc")]
@@ -46,12 +67,13 @@ struct FlatBody {
 
 impl RecordDecoder {
     /// The first record counts its ticks from `start`.
+    #[inline]
     pub fn new(worker: WorkerId, start: Anchor) -> Self {
         Self {
             tally: Tally::new(worker, start.time),
             converter: Converter::new(start),
             base: start.ticks,
-            locks: LockTally::default(),
+            locks: None,
             off_cpu: None,
             #[cfg(feature = "alloc")]
             allocated: Seen::default(),
@@ -64,7 +86,7 @@ impl RecordDecoder {
     /// Frees what is only kept to make later spans cheaper. Call it right after a flush.
     pub fn shrink(&mut self) {
         self.tally.shrink(&mut HubSink);
-        self.phases = KnownPhases::default();
+        self.phases.clear();
     }
 
     /// Folds the records that start from `at` and before `end`, and gives the position after them.
@@ -125,7 +147,11 @@ impl RecordDecoder {
                 kind::BEGIN_WAIT..=kind::RELEASE => {
                     self.fold_lock(kind, LockTag(tag.0), read_word(ring, &mut at), time);
                 }
-                _ => at = self.fold_resumption(ring, at, kind, tag, time),
+                _ => {
+                    if let Some(fold) = FOLD_RESUMPTION.get() {
+                        at = fold(self, ring, at, kind, tag, time);
+                    }
+                }
             }
         }
         self.converter.reach(time);
@@ -175,13 +201,12 @@ impl RecordDecoder {
     }
 
     #[inline(never)]
-    fn fold_lock(&mut self, kind: u32, tag: LockTag, instance: u64, time: Nanos) {
-        let (lock, tally) = (LockId { resource: tag.resource(), instance }, &mut self.tally);
-        match kind {
-            kind::ACQUIRE => self.locks.acquire(time, lock, tag.access(), tag.timing(), tally),
-            kind::RELEASE => self.locks.release(time, lock, tag.release(), tally),
-            kind::BEGIN_WAIT => self.locks.begin_wait(time, lock, tag.access(), tally),
-            _ => self.locks.end_wait(time, lock, tally, &mut HubSink),
+    pub fn fold_lock(&mut self, kind: u32, tag: LockTag, instance: u64, time: Nanos) {
+        if self.locks.is_none() {
+            self.locks = NEW_LOCK_FOLDER.get().map(|new| new());
+        }
+        if let Some(locks) = &mut self.locks {
+            locks.fold(kind, tag, instance, time, &mut self.tally);
         }
     }
 

@@ -7,9 +7,10 @@ use phasetop_ledger::ResourceId;
 use phasetop_ledger::resource::Access;
 
 use super::records::{self, Start, Waiters};
+use super::{folder, topic};
 use crate::engine::event::LockTag;
 use crate::engine::state::accepts_events;
-use crate::engine::{hub, local, naming, writer};
+use crate::engine::{local, writer};
 
 /// The words of a wait, an acquisition and a release, each with its readings of the clocks.
 const WORDS_WHILE_LOCKING: u64 = 48;
@@ -57,7 +58,8 @@ impl LockWatch {
     pub fn register(&self, name: &str, access: Access) -> Option<Watched<'_>> {
         // The probe's own allocation may have come here, through a lock in the host's allocator.
         if !local::with(local::Local::is_inside) {
-            let id = naming::id_of(name, hub::Hub::find_resource, hub::Hub::resource);
+            folder::link();
+            let id = topic::resource(name);
             self.resource.store(id.0 + 1, Release);
         }
         self.watch(access)

@@ -1,20 +1,16 @@
 //! Waits for a program's own resources, and holds of them. Their guards may change threads.
 
 use phasetop_ledger::limits::RESOURCES;
-use phasetop_ledger::locks::LockId;
 use phasetop_ledger::resource::Access;
 use phasetop_ledger::{ResourceId, WorkerId};
 
 use super::records::{self, Start, Waiters};
-use crate::engine::event::LockTag;
+use super::{folder, topic};
+use crate::engine::event::{LockTag, kind};
 use crate::engine::state::{self, accepts_events};
-use crate::engine::{hub, lane, local, naming, sys};
+use crate::engine::{lane, local, sys};
 
 static WAITERS: [Waiters; RESOURCES + 1] = [const { Waiters::new() }; RESOURCES + 1];
-
-pub fn resource(name: &str) -> ResourceId {
-    naming::id_of(name, hub::Hub::find_resource, hub::Hub::resource)
-}
 
 pub fn start_afresh() {
     for waiters in &WAITERS {
@@ -38,6 +34,7 @@ impl ResourceClaim {
         let Some(waiters) = WAITERS.get(resource.index()).filter(|_| accepts_events()) else {
             return Self::default();
         };
+        folder::link();
         waiters.join();
         if records::begin_wait(LockTag::new(resource, Access::Unknown), 0) {
             return Self::of_this_worker(resource, true, Start::default());
@@ -47,6 +44,7 @@ impl ResourceClaim {
     }
 
     pub fn hold(resource: ResourceId) -> Self {
+        folder::link();
         let waiters = WAITERS.get(resource.index()).filter(|_| accepts_events());
         let tag = LockTag::new(resource, Access::Unknown);
         let start = waiters.and_then(|waiters| records::acquire(tag, 0, waiters, false));
@@ -71,7 +69,7 @@ impl ResourceClaim {
         match (self.worker == own_worker(), self.is_wait) {
             (true, true) => records::end_wait(tag, 0),
             (true, false) => records::release(tag, 0, waiters, self.start),
-            (false, _) => self.end_on_its_own_worker(resource, waiters),
+            (false, _) => self.end_on_its_own_worker(tag, waiters),
         }
         if self.is_wait {
             waiters.leave();
@@ -79,19 +77,23 @@ impl ResourceClaim {
     }
 
     #[cold]
-    fn end_on_its_own_worker(self, resource: ResourceId, waiters: &Waiters) {
+    fn end_on_its_own_worker(self, tag: LockTag, waiters: &Waiters) {
         if !state::is_running() {
             return;
         }
         if sys::is_in_signal_handler() {
             return state::note_lost_event();
         }
-        let release = (!self.is_wait).then(|| records::release_facts(self.start, waiters));
+        let (kind, tag) = if self.is_wait {
+            (kind::END_WAIT, tag.tag())
+        } else {
+            (kind::RELEASE, tag.of_release(records::release_facts(self.start, waiters)))
+        };
         local::allocating(|| {
-            hub::lock().note_handover(resource);
+            topic::note_handover(ResourceId(self.resource.into()));
             // If its thread has exited, it was counted up to then.
             if let Some(lane) = lane::of_worker(WorkerId(self.worker)) {
-                lane.end_claim(LockId { resource, instance: 0 }, release);
+                lane.end_claim(kind, LockTag(tag.0));
             }
         });
     }

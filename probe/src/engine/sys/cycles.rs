@@ -10,13 +10,9 @@ pub fn read() -> u64 {
 /// Whether the counter runs at one rate, and in step on all cores.
 #[cfg(target_arch = "x86_64")]
 pub fn are_steady() -> bool {
-    if cfg!(target_os = "linux") {
-        // The kernel tests the counter, at boot and as it runs, and drops it from this list.
-        let sources = "/sys/devices/system/clocksource/clocksource0/available_clocksource";
-        let is_trusted = |sources: String| sources.split_whitespace().any(|source| source == "tsc");
-        if !std::fs::read_to_string(sources).is_ok_and(is_trusted) {
-            return false;
-        }
+    #[cfg(target_os = "linux")]
+    if !super::process::trusts_clock_source(b"tsc") {
+        return false;
     }
     const POWER_LEAF: u32 = 0x8000_0007;
     const INVARIANT: u32 = 1 << 8;

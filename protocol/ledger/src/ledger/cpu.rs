@@ -3,6 +3,7 @@
 use crate::Nanos;
 
 /// Recent CPU use is measured over a time that is between one and two of these windows long.
+#[cfg(feature = "viewer")]
 const WINDOW: Nanos = Nanos::from_millis(500);
 
 #[derive(Clone, Copy, Debug)]
@@ -19,6 +20,7 @@ pub struct CpuMeter {
 
 impl CpuMeter {
     /// Takes a reading if one is due, and says whether it did.
+    #[cfg(feature = "viewer")]
     pub(super) fn advance(&mut self, time: Nanos, cpu: Option<Nanos>) -> bool {
         let is_due = self.newer.is_none_or(|newer| time - newer.time >= WINDOW);
         if is_due {

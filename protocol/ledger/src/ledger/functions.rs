@@ -4,6 +4,7 @@ use super::admission::{Admission, NameFilter};
 use super::rss::{Credit, RssInterval};
 use crate::index::{Index, KeyHash};
 use crate::limits::{FUNCTION_PATHS, FUNCTION_WORKERS, Retention};
+use crate::sort::select;
 use crate::totals::{Cost, FunctionChange, FunctionTotal, RssSeen};
 use crate::{CounterId, Nanos, PathId};
 
@@ -102,6 +103,7 @@ impl FunctionTable {
     }
 
     /// The sum over the rows.
+    #[cfg(feature = "viewer")]
     pub(super) fn cost(&self) -> Cost {
         self.cost
     }
@@ -163,6 +165,7 @@ impl FunctionTable {
 
     /// Replaces a function's sums with those from another ledger, such as the probe's, unless the
     /// sums here are known to be more complete.
+    #[cfg(feature = "viewer")]
     pub(super) fn replace(&mut self, total: FunctionTotal, is_exact: bool) {
         let hash = KeyHash::of(&*total.name);
         let index =
@@ -175,6 +178,7 @@ impl FunctionTable {
     }
 
     /// Keeps what an earlier table of the same stream knew of functions that this one has lost.
+    #[cfg(feature = "viewer")]
     pub(super) fn inherit(&mut self, earlier: Self) {
         self.pinned = earlier.pinned;
         if self.is_lossy() {
@@ -236,7 +240,7 @@ impl FunctionTable {
     #[cold]
     fn evict_lighter_half(&mut self) {
         let mut weights: Vec<Nanos> = self.rows().iter().map(FunctionRow::self_time).collect();
-        let median = *weights.select_nth_unstable(self.len / 2).1;
+        let median = select(&mut weights, self.len / 2);
         self.admission.set_threshold(median);
         self.by_name.clear();
         self.waiting.clear();

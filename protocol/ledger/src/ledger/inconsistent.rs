@@ -13,7 +13,3 @@ impl fmt::Display for Inconsistent {
 }
 
 impl std::error::Error for Inconsistent {}
-
-pub(super) fn require(is_known: bool, what: &'static str) -> Result<(), Inconsistent> {
-    if is_known { Ok(()) } else { Err(Inconsistent(what)) }
-}

@@ -4,10 +4,9 @@
 //! that is usually quick. So each path has a quota of its own. The spans around a kept span are kept
 //! too, since they say in which function and phase it ran.
 
-use crate::message::{Message, Span, Spans, Subject};
-use crate::pieces::in_pieces;
+use crate::message::{MessageRef, Span, Spans, Subject};
 use crate::sort::{sort_by_key, sorted_positions};
-use crate::{Nanos, PathId, SortedMap, WorkerId};
+use crate::{Nanos, NumberMap, WorkerId};
 use std::cmp::Reverse;
 
 /// This many of the longest spans are kept, whatever they time.
@@ -58,15 +57,15 @@ impl LongestSpans {
 
     /// Says of each span whether a quota has room for it. The spans must be sorted longest first.
     fn within_quotas(&self) -> Vec<bool> {
-        let mut seen: SortedMap<Option<PathId>, usize> = SortedMap::default();
+        let mut seen = NumberMap::default();
         let has_room = |(rank, (_, span)): (usize, &(WorkerId, Span))| {
             let (path, quota) = match span.subject {
-                Subject::Phase(path) => (Some(path), PER_PATH),
-                Subject::Function(_) => (None, OVERALL),
+                Subject::Phase(path) => (path.0.into(), PER_PATH),
+                Subject::Function(_) => (u64::MAX, OVERALL),
             };
-            let seen = seen.get_or_default(path);
+            let seen = seen.get_or_zero(path);
             *seen += 1;
-            rank < OVERALL || (*seen <= quota && span.duration >= NOTABLE)
+            rank < OVERALL || (*seen as usize <= quota && span.duration >= NOTABLE)
         };
         self.spans.iter().enumerate().map(has_room).collect()
     }
@@ -95,14 +94,21 @@ impl LongestSpans {
     pub(super) fn describe(
         &self,
         is_known: impl Fn(WorkerId) -> bool,
-        send: &mut dyn FnMut(Message),
+        send: &mut dyn FnMut(MessageRef<'_>),
     ) {
-        let mut spans: Vec<_> = self.spans.iter().filter(|(worker, _)| is_known(*worker)).collect();
-        sort_by_key(&mut spans, |(worker, span)| (*worker, span.end(), span.duration));
-        for of_worker in spans.chunk_by(|a, b| a.0 == b.0) {
-            in_pieces(of_worker.iter().map(|(_, span)| span.clone()), |spans| {
-                send(Message::Spans(Spans { worker: of_worker[0].0, spans, thinned: 0 }));
-            });
+        let key = |at: usize| {
+            let (worker, span) = &self.spans[at];
+            (*worker, span.end(), span.duration)
+        };
+        let order = sorted_positions(self.spans.len(), &|a, b| key(a).cmp(&key(b)));
+        // There are so few that those of one worker always fit in a frame.
+        for of_worker in order.chunk_by(|&a, &b| self.spans[a].0 == self.spans[b].0) {
+            let worker = self.spans[of_worker[0]].0;
+            if is_known(worker) {
+                let mut spans = Spans { worker, spans: Vec::new(), thinned: 0 };
+                of_worker.iter().for_each(|&at| spans.spans.push(self.spans[at].1.clone()));
+                send(MessageRef::Spans(&spans));
+            }
         }
     }
 
@@ -118,6 +124,7 @@ impl LongestSpans {
 
 #[test]
 fn a_slow_span_of_a_quick_phase_outlives_longer_outer_spans_and_keeps_its_function() {
+    use crate::PathId;
     let (worker, mut longest) = (WorkerId(1), LongestSpans::default());
     let millis = Nanos::from_millis;
     for round in 0..5000 {

@@ -4,17 +4,23 @@
 //! keeps one for each process.
 
 mod admission;
+mod changes;
 mod cpu;
+#[cfg(feature = "viewer")]
+mod fine_timeline;
 mod function_batch;
 mod functions;
 mod inconsistent;
 mod longest;
 mod needs;
+#[cfg(feature = "viewer")]
+mod replay;
 mod rss;
 mod snapshot;
 mod state;
 mod timeline;
 mod verbose;
+mod warnings;
 mod workers;
 
 pub use cpu::CpuMeter;
@@ -24,6 +30,8 @@ pub use inconsistent::Inconsistent;
 pub use longest::LongestSpans;
 pub use needs::Needs;
 pub use rss::RssHistory;
+pub use snapshot::Describe;
 pub use state::{Ledger, PathTotal};
 pub use verbose::VerboseLog;
+pub use warnings::Warnings;
 pub use workers::Worker;

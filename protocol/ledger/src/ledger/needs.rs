@@ -1,7 +1,7 @@
 //! The distinct dependencies that a program has declared between its functions, up to a cap.
 
-use crate::SortedMap;
 use crate::build::Need;
+use crate::{MessageRef, SortedMap};
 
 #[derive(Clone, Debug)]
 pub struct Needs {
@@ -30,6 +30,16 @@ impl Needs {
 
     pub fn mark_incomplete(&mut self) {
         self.is_incomplete = true;
+    }
+
+    /// Sends the messages that rebuild this.
+    pub fn describe(&self, send: &mut dyn FnMut(MessageRef<'_>)) {
+        for need in self.iter() {
+            send(MessageRef::Need(&Some(need.clone())));
+        }
+        if self.is_incomplete {
+            send(MessageRef::Need(&None));
+        }
     }
 
     pub fn add(&mut self, need: Need) {

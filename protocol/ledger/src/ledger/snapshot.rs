@@ -6,80 +6,92 @@ use super::functions::FunctionRow;
 use super::state::Ledger;
 use super::workers::Worker;
 use crate::histogram::Histogram;
-use crate::limits::Retention;
+use crate::limits::{MESSAGE_ROWS, Retention};
 use crate::message::{
-    Capabilities, CountChanges, MeasureChanges, Message, PathChange, PathChanges, PathDetail,
-    Stacks, Timeline, Warning, Work, WorkerName,
+    Capabilities, CountChanges, MeasureChanges, MessageRef, PathChange, PathChanges, PathDetail,
+    Timeline, Warning, Work, WorkerName,
 };
 use crate::pieces::in_pieces;
-use crate::resource::LockState;
+use crate::sort::select;
 use crate::totals::{Cost, RssSeen};
-use crate::{GaugeId, Nanos, ResourceId, WorkerId};
+use crate::{Measures, Nanos, PathId, WorkerId};
+
+/// Takes the messages of a snapshot, one at a time.
+pub type Describe<'a> = &'a mut dyn FnMut(MessageRef<'_>);
 
 impl Ledger {
-    /// Sends everything but the hello, from [`Message::Snapshot`] to the closing tick, and the end if
-    /// the run has finished. It holds no more functions than a probe would.
-    pub fn snapshot(&self, mut send: &mut dyn FnMut(Message)) {
-        send(Message::Snapshot(()));
-        if self.capabilities != Capabilities::default() {
-            send(Message::Capabilities(self.capabilities.clone()));
-        }
-        self.names.messages().for_each(&mut send);
-        // Only the sum of the workers' function costs is kept, so the first carries all of it.
-        let mut function_cost = self.function_cost;
-        for (&id, worker) in self.workers() {
-            let (name, pid, started) = (worker.name.clone(), worker.pid, worker.started);
-            send(Message::Worker(WorkerName { id, name, pid, started }));
-        }
-        self.longest.describe(|worker| self.workers().contains_key(&worker), send);
-        for (&id, worker) in self.workers() {
-            self.describe_worker(id, worker, std::mem::take(&mut function_cost), &mut send);
-        }
-        for (path, total) in self.paths() {
-            let durations = total.durations.clone();
-            send(Message::PathDetail(PathDetail { path, durations, rss: total.rss() }));
-        }
-        let measured = self.paths().filter(|(_, total)| !total.measures.is_empty());
-        in_pieces(measured.map(|(path, total)| (path, total.measures.clone())), |paths| {
-            send(Message::Measures(MeasureChanges { paths, ..MeasureChanges::default() }));
+    /// Sends everything but the hello, from [`MessageRef::Snapshot`] to the closing tick, and the end
+    /// if the run has finished. It holds no more functions than a probe would.
+    #[cfg(feature = "viewer")]
+    pub fn snapshot(&self, send: Describe<'_>) {
+        self.snapshot_with(send, &|send| {
+            self.resources.describe(send);
+            self.gauges.describe(send);
+            self.locations.iter().for_each(|location| send(MessageRef::Location(&location)));
+            in_pieces(self.heap.values().copied(), |contexts| send(MessageRef::Heap(&contexts)));
+            self.verbose.describe(send);
+            self.imported.facts().for_each(|fact| send(MessageRef::Import(&Box::new(fact))));
+            self.needs.describe(send);
         });
-        if !self.function_measures.is_empty() {
-            let functions = self.function_measures.clone();
-            send(Message::Measures(MeasureChanges { functions, ..MeasureChanges::default() }));
+    }
+
+    /// As `snapshot`, for a probe. `describe_more` sends what the probe keeps beside its ledger.
+    pub fn snapshot_with(&self, send: Describe<'_>, describe_more: &dyn Fn(Describe<'_>)) {
+        send(MessageRef::Snapshot(&()));
+        if self.capabilities != Capabilities::default() {
+            send(MessageRef::Capabilities(&self.capabilities));
         }
-        let phases = self.names.phases().map(|phase| (phase, self.phase_rss(phase)));
-        phases
-            .filter(|(_, seen)| *seen != RssSeen::default())
-            .map(Message::PhaseRss)
-            .for_each(&mut send);
-        self.describe_resources_and_gauges(send);
-        in_pieces(self.rss.points().iter().copied(), |points| send(Message::RssHistory(points)));
-        in_pieces(self.heap.values().copied(), |contexts| send(Message::Heap(contexts)));
-        self.verbose.lines().iter().cloned().map(Message::Verbose).for_each(&mut send);
-        #[cfg(feature = "viewer")]
-        self.imported.facts().map(Message::from).for_each(&mut send);
-        send(Message::VerboseDropped(self.verbose.dropped()));
-        for need in self.needs.iter() {
-            send(Message::Need(Some(need.clone())));
+        self.names.describe(send);
+        self.describe_workers(send);
+        self.describe_paths_and_phases(send);
+        self.processors.iter().for_each(|processors| send(MessageRef::Processors(processors)));
+        for points in self.rss.points().chunks(MESSAGE_ROWS) {
+            send(MessageRef::RssHistory(&points.to_vec()));
         }
-        if self.needs.is_incomplete() {
-            send(Message::Need(None));
-        }
-        for (text, &count) in &self.warnings {
-            send(Message::Warning(Warning { text: text.clone(), count }));
+        describe_more(send);
+        for &(ref text, count) in self.warnings.as_slice() {
+            send(MessageRef::Warning(&Warning { text: text.clone(), count }));
         }
         if self.has_lost_events {
-            send(Message::EventsLost(()));
+            send(MessageRef::EventsLost(&()));
         }
         let most = Retention::PROBE.functions;
         if self.functions.is_lossy() || self.functions.rows().len() > most {
-            send(Message::FunctionsThinned(()));
+            send(MessageRef::FunctionsThinned(&()));
         }
         self.describe_functions(most, send);
-        send(Message::Sample(self.sample));
-        send(Message::Tick(self.now));
+        send(MessageRef::Sample(&self.sample));
+        send(MessageRef::Tick(&self.now));
         if self.is_finished {
-            send(Message::End(()));
+            send(MessageRef::End(&()));
+        }
+    }
+
+    fn describe_workers(&self, send: Describe<'_>) {
+        for (&id, worker) in self.workers() {
+            let (name, pid, started) = (worker.name.clone(), worker.pid, worker.started);
+            send(MessageRef::Worker(&WorkerName { id, name, pid, started }));
+        }
+        self.longest.describe(|worker| self.workers().contains_key(&worker), send);
+        // Only the sum of the workers' function costs is kept, so the first carries all of it.
+        let mut function_cost = self.function_cost;
+        for (&id, worker) in self.workers() {
+            self.describe_worker(id, worker, std::mem::take(&mut function_cost), send);
+        }
+    }
+
+    fn describe_paths_and_phases(&self, send: Describe<'_>) {
+        for (path, total) in self.paths() {
+            let durations = total.durations.clone();
+            send(MessageRef::PathDetail(&PathDetail { path, durations, rss: total.rss() }));
+            describe_measures(&total.measures, Owner::Path(path), send);
+        }
+        describe_measures(&self.function_measures, Owner::Functions, send);
+        for phase in self.names.phases() {
+            let seen = self.phase_rss(phase);
+            if seen != RssSeen::default() {
+                send(MessageRef::PhaseRss(&(phase, seen)));
+            }
         }
     }
 
@@ -97,15 +109,10 @@ impl Ledger {
             + self.functions.bytes()
             + self.longest.bytes()
             + self.histogram_bytes
-            + self
-                .needs
-                .iter()
-                .map(|need| need.function.len() + need.needed.len() + 8)
-                .sum::<usize>()
     }
 
     /// Sends the whole sums of the `most` slowest functions, and of the pinned ones.
-    pub fn describe_functions(&self, most: usize, send: &mut dyn FnMut(Message)) {
+    pub fn describe_functions(&self, most: usize, send: Describe<'_>) {
         /// Added to the weight of a pinned function, so that it outweighs all others.
         const PINNED: Nanos = Nanos(1 << 63);
         let weight = |row: &FunctionRow| {
@@ -117,10 +124,8 @@ impl Ledger {
         let (mut threshold, mut room) = (Nanos::ZERO, rows.len());
         if most < rows.len() {
             let mut weights: Vec<Nanos> = rows.iter().map(weight).collect();
-            let (_, &mut heaviest_left_out, sent) =
-                weights.select_nth_unstable(rows.len() - most - 1);
-            threshold = heaviest_left_out;
-            room = sent.iter().filter(|&&weight| weight == threshold).count();
+            threshold = select(&mut weights, rows.len() - most - 1);
+            room = most - weights.iter().filter(|&&weight| weight > threshold).count();
         }
         for row in rows {
             match weight(row).cmp(&threshold) {
@@ -128,69 +133,28 @@ impl Ledger {
                 Ordering::Equal if room > 0 => room -= 1,
                 Ordering::Equal | Ordering::Less => continue,
             }
-            send(Message::FunctionTotal((row.total.clone(), self.functions.is_exact(row))));
+            send(MessageRef::FunctionTotal(&(row.total.clone(), self.functions.is_exact(row))));
         }
     }
 
-    fn describe_resources_and_gauges(&self, send: &mut dyn FnMut(Message)) {
-        let (resources, gauges) = (&self.resources, &self.gauges);
-        let names = resources
-            .names
-            .iter()
-            .map(|(id, name)| Message::Resource((ResourceId(id), name.into())));
-        let names = names.chain(
-            gauges.names.iter().map(|(id, name)| Message::Gauge((GaugeId(id), name.into()))),
-        );
-        for message in names
-            .chain(self.locations.iter().map(Message::Location))
-            .chain(self.processors.map(Message::Processors))
-        {
-            send(message);
-        }
-        in_pieces(resources.sums.values().copied(), |sums| send(Message::ResourceUse(sums)));
-        let conflicts =
-            resources.conflicts().iter().map(|(conflict, &time)| (conflict.clone(), time));
-        in_pieces(conflicts, |conflicts| send(Message::Conflicts(conflicts)));
-        if resources.state != LockState::default() {
-            send(Message::LockState(resources.state.clone()));
-        }
-        let readings = gauges.iter().flat_map(|(id, _, history)| {
-            history.readings().iter().map(move |&reading| (id, reading))
-        });
-        in_pieces(readings, |readings| send(Message::GaugeReadings(readings)));
-    }
-
-    fn describe_worker(
-        &self,
-        id: WorkerId,
-        worker: &Worker,
-        functions: Cost,
-        send: &mut dyn FnMut(Message),
-    ) {
+    fn describe_worker(&self, id: WorkerId, worker: &Worker, functions: Cost, send: Describe<'_>) {
         let paths = (worker.paths.iter()).map(|(&path, &times)| PathChange {
             path,
             times,
             durations: Histogram::default(),
         });
-        in_pieces(paths, |rows| send(Message::Paths(PathChanges { worker: id, rows })));
+        in_pieces(paths, |rows| send(MessageRef::Paths(&PathChanges { worker: id, rows })));
         let counts = worker.counts.iter().map(|(&(path, counter), &value)| (path, counter, value));
-        in_pieces(counts, |rows| send(Message::Counts(CountChanges { worker: id, rows })));
-        in_pieces(worker.timeline.iter().cloned(), |slices| {
-            send(Message::Timeline(Timeline { worker: id, slices }));
-        });
-        in_pieces(worker.wait_periods.iter().copied(), |periods| {
-            send(Message::WaitPeriods((id, periods)))
-        });
-        if !worker.measures.is_empty() {
-            let own = worker.measures.clone();
-            send(Message::Measures(MeasureChanges {
-                worker: id,
-                own,
-                ..MeasureChanges::default()
-            }));
+        in_pieces(counts, |rows| send(MessageRef::Counts(&CountChanges { worker: id, rows })));
+        for slices in worker.timeline.chunks(MESSAGE_ROWS) {
+            send(MessageRef::Timeline(&Timeline { worker: id, slices: slices.to_vec() }));
         }
-        send(Message::Stacks(Stacks { worker: id, ..worker.stacks.clone() }));
-        send(Message::Work(Work {
+        for periods in worker.wait_periods.chunks(MESSAGE_ROWS) {
+            send(MessageRef::WaitPeriods(&(id, periods.to_vec())));
+        }
+        describe_measures(&worker.measures, Owner::Worker(id), send);
+        send(MessageRef::Stacks(&worker.stacks));
+        send(MessageRef::Work(&Work {
             worker: id,
             until: worker.ended.unwrap_or(self.now),
             length: Nanos::ZERO,
@@ -199,5 +163,26 @@ impl Ledger {
             cpu: worker.cpu,
             ended: worker.ended.is_some(),
         }));
+    }
+}
+
+/// Whose measures they are.
+enum Owner {
+    Worker(WorkerId),
+    Path(PathId),
+    Functions,
+}
+
+/// Sends the measures, if there are any.
+#[inline(never)]
+fn describe_measures(measures: &Measures, owner: Owner, send: Describe<'_>) {
+    if !measures.is_empty() {
+        let (mut changes, measures) = (MeasureChanges::default(), measures.clone());
+        match owner {
+            Owner::Worker(worker) => (changes.worker, changes.own) = (worker, measures),
+            Owner::Path(path) => changes.paths = vec![(path, measures)],
+            Owner::Functions => changes.functions = measures,
+        }
+        send(MessageRef::Measures(&changes));
     }
 }

@@ -1,13 +1,8 @@
 //! Turns a worker's intervals into slices of timeline, and coarsens the old ones.
 
-use crate::limits::Retention;
-use crate::message::{Slice, Span, Spans, Stacks, Subject, Work};
+use crate::message::{Slice, Work};
 use crate::totals::FunctionTimes;
 use crate::{Nanos, PathId};
-
-/// An interval with few spans is cut into this many slices. One with more is summed up in one.
-const FINE_SLICES: u64 = 10;
-const FEW_SPANS: usize = 32;
 
 /// What has been said of a worker since its last [`Work`].
 #[derive(Clone, Debug, Default)]
@@ -15,8 +10,6 @@ pub(super) struct SliceDraft {
     /// The path with the most self time, and that time.
     path: (PathId, Nanos),
     function: Candidate,
-    spans: Vec<Span>,
-    lacks_spans: bool,
 }
 
 /// The function that the interval's slice may be named after, a path that it ran in, and its self
@@ -55,64 +48,17 @@ impl SliceDraft {
         }
     }
 
-    pub fn note_spans(&mut self, spans: Spans, retention: &Retention) {
-        let are_few = self.spans.len() + spans.spans.len() <= FEW_SPANS;
-        if retention.fine_timeline && spans.thinned == 0 && are_few {
-            self.spans.extend(spans.spans);
-        } else {
-            self.lacks_spans = true;
-        }
-    }
-
-    pub fn into_slices(self, work: &Work, stacks: &Stacks) -> Vec<Slice> {
-        if work.busy == Nanos::ZERO || work.length == Nanos::ZERO {
-            return Vec::new();
-        }
-        let start = work.until - work.length;
-        if !self.lacks_spans {
-            let edge = |step| start + Nanos(work.length.0 / FINE_SLICES * step);
-            let slices: Vec<Slice> = (1..=FINE_SLICES)
-                .map(|step| {
-                    (edge(step - 1), if step == FINE_SLICES { work.until } else { edge(step) })
-                })
-                .filter_map(|(start, end)| self.slice_from_spans(start, end, stacks))
-                .collect();
-            if !slices.is_empty() {
-                return slices;
-            }
-        }
+    /// The whole interval as one slice, unless the worker was idle.
+    pub fn into_slice(self, work: &Work) -> Option<Slice> {
         let ((path, in_path), best) = (self.path, self.function);
         let function = (best.path == path && best.self_time > Nanos::ZERO).then_some(best.name);
-        vec![Slice { start, length: work.length, busy: work.busy, path, in_path, function }]
-    }
-
-    /// The slice from `start` to `end`, named after what was open at its midpoint, if anything was.
-    fn slice_from_spans(&self, start: Nanos, end: Nanos, stacks: &Stacks) -> Option<Slice> {
-        let length = end - start;
-        let middle = start + Nanos(length.0 / 2);
-        // Inner spans end first, so the first match is the innermost.
-        let ended = self.spans.iter().filter(|span| (span.start..span.end()).contains(&middle));
-        let (mut path, mut function) = (None, None);
-        for span in ended {
-            match &span.subject {
-                Subject::Phase(found) => path = path.or(Some(*found)),
-                Subject::Function(found) => function = function.or(Some(found)),
-            }
-        }
-        let path = path.or(open_at(&stacks.phases, middle).copied());
-        let function = function.or(open_at(&stacks.functions, middle)).cloned();
-        (path.is_some() || function.is_some()).then(|| {
-            let path = path.unwrap_or(PathId::ROOT);
-            Slice { start, length, busy: length, path, in_path: length, function }
-        })
+        let (start, length, busy) = (work.until - work.length, work.length, work.busy);
+        (busy > Nanos::ZERO).then_some(Slice { start, length, busy, path, in_path, function })
     }
 }
 
-fn open_at<T>(stack: &[(T, Nanos)], moment: Nanos) -> Option<&T> {
-    stack.iter().rev().find(|(_, start)| *start <= moment).map(|(subject, _)| subject)
-}
-
-/// Appends a slice, or lengthens the last one if the new slice continues the same work.
+/// Appends a slice, or lengthens the last one if the new slice continues the same work. A slice for
+/// a time that has some already is left out.
 pub(super) fn push(slices: &mut Vec<Slice>, slice: Slice) {
     let is_pure = |slice: &Slice| slice.in_path == slice.length;
     match slices.last_mut() {
@@ -152,6 +98,7 @@ pub(super) fn coarsen(slices: &mut Vec<Slice>, capacity: usize) {
     }
 }
 
+#[inline(never)]
 fn absorb(earlier: &mut Slice, later: &mut Slice) {
     earlier.length = later.end() - earlier.start;
     earlier.busy += later.busy;

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::message::VerboseLine;
+use crate::message::{MessageRef, VerboseLine};
 
 #[derive(Clone, Debug)]
 pub struct VerboseLog {
@@ -17,7 +17,7 @@ fn size_of_line(line: &VerboseLine) -> usize {
 }
 
 impl VerboseLog {
-    pub(super) fn new(most_bytes: usize) -> Self {
+    pub fn new(most_bytes: usize) -> Self {
         Self { lines: VecDeque::new(), bytes: 0, most_bytes, dropped: 0 }
     }
 
@@ -30,7 +30,13 @@ impl VerboseLog {
         self.dropped
     }
 
-    pub(super) fn push(&mut self, line: VerboseLine) {
+    /// Sends the messages that rebuild this.
+    pub fn describe(&self, send: &mut dyn FnMut(MessageRef<'_>)) {
+        self.lines.iter().for_each(|line| send(MessageRef::Verbose(line)));
+        send(MessageRef::VerboseDropped(&self.dropped));
+    }
+
+    pub fn push(&mut self, line: VerboseLine) {
         self.bytes += size_of_line(&line);
         self.lines.push_back(line);
         while self.bytes > self.most_bytes {
@@ -40,7 +46,7 @@ impl VerboseLog {
         }
     }
 
-    pub(super) fn note_dropped(&mut self, lines: u64) {
+    pub fn note_dropped(&mut self, lines: u64) {
         self.dropped = self.dropped.saturating_add(lines);
     }
 }

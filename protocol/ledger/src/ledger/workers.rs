@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 
 use super::cpu::CpuMeter;
+#[cfg(feature = "viewer")]
+use super::fine_timeline::FineDraft;
 use super::inconsistent::Inconsistent;
 use super::timeline::{self, SliceDraft};
 use crate::limits::Retention;
@@ -30,12 +32,14 @@ pub struct Worker {
     /// When it waited for resources and conditions, in order.
     pub wait_periods: Vec<WaitPeriod>,
     pub(super) draft: SliceDraft,
+    #[cfg(feature = "viewer")]
+    pub(super) fine_draft: FineDraft,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Workers {
     retention: Retention,
-    all: SortedMap<WorkerId, Worker>,
+    all: SortedMap<WorkerId, Box<Worker>>,
     /// In the order of their ending.
     ended: VecDeque<WorkerId>,
     /// Entries in all `paths` and `counts`, besides those of `(other)`.
@@ -58,27 +62,38 @@ impl Workers {
         }
     }
 
-    pub fn all(&self) -> &SortedMap<WorkerId, Worker> {
+    pub fn all(&self) -> &SortedMap<WorkerId, Box<Worker>> {
         &self.all
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn get(&mut self, id: WorkerId) -> Result<&mut Worker, Inconsistent> {
-        self.all.get_mut(&id).ok_or(Inconsistent("worker"))
+        self.all.get_mut(&id).map(|worker| &mut **worker).ok_or(Inconsistent("worker"))
     }
 
+    #[inline(never)]
     fn other(&mut self) -> &mut Worker {
-        let new = || Worker { name: name::OTHER.into(), ..Worker::default() };
-        self.all.get_or_insert_with(WorkerId::OTHER, new)
+        let other = self.get_or_new(WorkerId::OTHER, Nanos::ZERO);
+        if other.name.is_empty() {
+            other.name = name::OTHER.into();
+        }
+        other
     }
 
-    pub fn introduce(&mut self, WorkerName { id, name, pid, started }: WorkerName) {
-        let stacks = Stacks { worker: id, changed: started, ..Stacks::default() };
-        let worker =
-            self.all.get_or_insert_with(id, || Worker { started, stacks, ..Worker::default() });
+    #[inline(never)]
+    fn get_or_new(&mut self, id: WorkerId, started: Nanos) -> &mut Worker {
+        self.all.get_or_insert_with(id, || {
+            let mut worker = Box::<Worker>::default();
+            (worker.started, worker.stacks.worker, worker.stacks.changed) = (started, id, started);
+            worker
+        })
+    }
+
+    pub fn introduce(&mut self, &WorkerName { id, ref name, pid, started }: &WorkerName) {
+        let worker = self.get_or_new(id, started);
         (worker.pid, worker.ended) = (pid, None);
         if !name.is_empty() {
-            worker.name = name;
+            worker.name = name.clone();
         } else if worker.name.is_empty() {
             worker.name = format!("thread-{id}");
         }
@@ -124,6 +139,7 @@ impl Workers {
     }
 
     /// How many slices of timeline, and how many periods of waiting, each worker keeps.
+    #[inline(never)]
     fn history_capacity(&self) -> usize {
         let most = self.retention.slices;
         (most / self.all.len().max(1)).clamp(32, (most / 8).min(4096))
@@ -132,23 +148,21 @@ impl Workers {
     pub fn add_wait_periods(
         &mut self,
         id: WorkerId,
-        periods: Vec<WaitPeriod>,
+        periods: &[WaitPeriod],
     ) -> Result<(), Inconsistent> {
         let capacity = self.history_capacity();
         let kept = &mut self.get(id)?.wait_periods;
-        for period in periods {
+        for &period in periods {
             push_period(kept, period, Nanos::ZERO);
         }
         coarsen_periods(kept, capacity);
         Ok(())
     }
 
-    pub fn add_slices(&mut self, id: WorkerId, slices: Vec<Slice>) -> Result<(), Inconsistent> {
+    pub fn add_slice(&mut self, id: WorkerId, slice: Slice) -> Result<(), Inconsistent> {
         let capacity = self.history_capacity();
         let kept = &mut self.get(id)?.timeline;
-        for slice in slices {
-            timeline::push(kept, slice);
-        }
+        timeline::push(kept, slice);
         if kept.len() > capacity {
             timeline::coarsen(kept, capacity);
             kept.shrink_to(capacity);
@@ -157,7 +171,7 @@ impl Workers {
     }
 
     /// Says whether a worker had to be merged to make room.
-    pub fn close_interval(&mut self, work: Work) -> Result<bool, Inconsistent> {
+    pub fn close_interval(&mut self, work: &Work) -> Result<bool, Inconsistent> {
         let worker = self.get(work.worker)?;
         worker.busy += work.busy;
         worker.cpu = work.cpu.or(worker.cpu);
@@ -165,8 +179,9 @@ impl Workers {
             worker.cpu_meter.read(work.until, worker.cpu);
         }
         worker.ended = work.ended.then_some(work.until);
-        let slices = std::mem::take(&mut worker.draft).into_slices(&work, &worker.stacks);
-        self.add_slices(work.worker, slices)?;
+        if let Some(slice) = std::mem::take(&mut worker.draft).into_slice(work) {
+            self.add_slice(work.worker, slice)?;
+        }
         if work.ended && work.worker != WorkerId::OTHER && !self.ended.contains(&work.worker) {
             self.ended.push_back(work.worker);
         }
@@ -195,6 +210,7 @@ impl Workers {
         true
     }
 
+    #[cfg(feature = "viewer")]
     pub fn advance_cpu(&mut self, now: Nanos) {
         self.all.values_mut().for_each(|worker| worker.cpu_meter.read(now, worker.cpu));
     }

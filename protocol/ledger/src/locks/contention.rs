@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
-
 use super::deadlock;
 use super::episode::{Episode, LockId};
 use crate::resource::{Access, Conflict, LockState};
 use crate::sort::sort_by_key;
-use crate::{Nanos, PathId, ResourceId, WorkerId};
+use crate::{Map, Nanos, PathId, ResourceId, WorkerId};
 
 /// The episodes that have ended and are kept until the next tick, over all workers.
 const MOST_EPISODES: usize = 1 << 16;
@@ -26,7 +24,7 @@ pub struct Contention {
     settled: Nanos,
     has_lost_episodes: bool,
     /// The resources of which a guard has been dropped on another thread than the one that took it.
-    handed_over: HashSet<ResourceId>,
+    handed_over: Map<ResourceId, ()>,
 }
 
 /// What one tick adds.
@@ -42,8 +40,8 @@ pub struct Outcome {
 
 #[derive(Default)]
 struct Sums {
-    by_pair: HashMap<(ResourceId, Function, Function), Nanos>,
-    by_holder: HashMap<(WorkerId, Function, PathId), Nanos>,
+    by_pair: Map<(ResourceId, Function, Function), Nanos>,
+    by_holder: Map<(WorkerId, Function, PathId), Nanos>,
     pairs: usize,
 }
 
@@ -61,7 +59,7 @@ impl Contention {
     /// The worker that took such a resource need not be the one that will let go of it, so from
     /// here on it is part of no deadlock.
     pub fn note_handover(&mut self, resource: ResourceId) {
-        self.handed_over.insert(resource);
+        self.handed_over.get_or_default(resource);
     }
 
     /// Every worker must have flushed since `time`, and each only once since the last call.
@@ -82,11 +80,13 @@ impl Contention {
         self.episodes.retain(|episode| episode.until > time && !episode.is_open());
         self.episodes.shrink_to(1024);
         let owned = |function: Function| function.as_deref().map(String::from);
-        let conflicts = sums.by_pair.into_iter().map(|((resource, holder, waiter), time)| {
-            (Conflict { resource, holder: owned(holder), waiter: owned(waiter) }, time)
-        });
+        let conflicts =
+            sums.by_pair.into_entries().into_iter().map(|((resource, holder, waiter), time)| {
+                (Conflict { resource, holder: owned(holder), waiter: owned(waiter) }, time)
+            });
         let blame = sums
             .by_holder
+            .into_entries()
             .into_iter()
             .map(|((worker, function, path), time)| (worker, function, path, time));
         let is_incomplete = std::mem::take(&mut self.has_lost_episodes) || sums.pairs >= MOST_PAIRS;
@@ -96,15 +96,17 @@ impl Contention {
     fn state(&self, time: Nanos) -> LockState {
         let mut open: Vec<&Episode> = self.episodes.iter().filter(|one| one.is_open()).collect();
         let is_traceable = |one: &&Episode| {
-            !one.lock.is_merged() && !self.handed_over.contains(&one.lock.resource)
+            !one.lock.is_merged() && self.handed_over.get(&one.lock.resource).is_none()
         };
         let deadlocks =
             deadlock::find(&open.iter().copied().filter(is_traceable).collect::<Vec<_>>(), time);
         // If some must be left out, those that stay are the oldest at the locks that have waiters.
-        let wanted: HashSet<LockId> =
-            open.iter().filter(|one| one.is_wait).map(|one| one.lock).collect();
+        let mut wanted: Map<LockId, ()> = Map::default();
+        for wait in open.iter().filter(|one| one.is_wait) {
+            wanted.get_or_default(wait.lock);
+        }
         sort_by_key(&mut open, |one| {
-            (!wanted.contains(&one.lock), one.is_wait, one.from, one.worker)
+            (wanted.get(&one.lock).is_none(), one.is_wait, one.from, one.worker)
         });
         let claims = open.iter().take(MOST_CLAIMS).map(|one| one.claim()).collect();
         LockState { claims, hidden: open.len().saturating_sub(MOST_CLAIMS) as u64, deadlocks }
@@ -137,9 +139,8 @@ impl Sums {
             }
             if time > Nanos::ZERO {
                 let (holder, waiter) = (hold.function.clone(), wait.function.clone());
-                *self.by_holder.entry((hold.worker, holder.clone(), hold.path)).or_default() +=
-                    time;
-                *self.by_pair.entry((wait.lock.resource, holder, waiter)).or_default() += time;
+                *self.by_holder.get_or_default((hold.worker, holder.clone(), hold.path)) += time;
+                *self.by_pair.get_or_default((wait.lock.resource, holder, waiter)) += time;
             }
         }
     }

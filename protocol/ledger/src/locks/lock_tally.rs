@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
-
 use super::episode::{Episode, LockId};
-use crate::message::{Message, Warning};
+use crate::message::Warning;
 use crate::pieces::in_pieces;
 use crate::resource::{Access, ResourceUse, WaitPeriod, coarsen_periods, push_period};
 use crate::tally::{Sink, Tally};
-use crate::{Measure, Nanos, PathId, Quality, ResourceId};
+use crate::{Map, Measure, Nanos, PathId, Quality, ResourceId, WorkerId};
 
 /// A hold that is [`Timing::Sampled`] stands for this many.
 pub const SAMPLE_WEIGHT: u64 = 16;
@@ -31,6 +29,10 @@ pub const TOO_MANY_EPISODES: &str =
 pub trait LockSink: Sink {
     /// Whether a path ends in a wait phase, so that all of its self time is waiting already.
     fn is_wait(&mut self, path: PathId) -> bool;
+
+    fn resource_use(&mut self, changes: Vec<ResourceUse>);
+
+    fn wait_periods(&mut self, worker: WorkerId, periods: Vec<WaitPeriod>);
 
     fn episodes(&mut self, episodes: Vec<Episode>);
 }
@@ -73,7 +75,7 @@ pub struct LockTally {
     waits: Vec<Open>,
     sums: Vec<ResourceUse>,
     /// Positions in `sums`, and the one that was used last.
-    positions: HashMap<ResourceId, usize>,
+    positions: Map<ResourceId, usize>,
     latest: usize,
     episodes: Vec<Episode>,
     lost_episodes: u64,
@@ -103,7 +105,7 @@ impl LockTally {
     #[inline]
     fn sums(&mut self, resource: ResourceId) -> &mut ResourceUse {
         if self.sums.get(self.latest).is_none_or(|sums| sums.resource != resource) {
-            self.latest = *self.positions.entry(resource).or_insert_with(|| {
+            self.latest = *self.positions.get_or_insert_with(resource, || {
                 self.sums.push(ResourceUse { resource, ..ResourceUse::default() });
                 self.sums.len() - 1
             });
@@ -262,7 +264,7 @@ impl LockTally {
             (TOO_MANY_EPISODES, std::mem::take(&mut self.lost_episodes)),
         ];
         for (text, count) in warnings.into_iter().filter(|warning| warning.1 > 0) {
-            sink.send(Message::Warning(Warning { text: text.into(), count }));
+            sink.send(Warning { text: text.into(), count });
         }
         let until = if has_ended { time } else { Nanos::MAX };
         for at in 0..self.waits.len() {
@@ -279,10 +281,10 @@ impl LockTally {
             let episode = self.episode(&hold, false, until, tally);
             self.episodes.push(episode);
         }
-        self.positions = HashMap::default();
-        in_pieces(std::mem::take(&mut self.sums), |sums| sink.send(Message::ResourceUse(sums)));
+        self.positions = Map::default();
+        in_pieces(std::mem::take(&mut self.sums), |sums| sink.resource_use(sums));
         if !self.periods.is_empty() {
-            sink.send(Message::WaitPeriods((tally.worker(), std::mem::take(&mut self.periods))));
+            sink.wait_periods(tally.worker(), std::mem::take(&mut self.periods));
         }
         if !self.episodes.is_empty() {
             sink.episodes(std::mem::take(&mut self.episodes));

@@ -2,8 +2,10 @@
 
 use crate::limits::RESOURCES;
 use crate::name_table::NameTable;
+use crate::pieces::in_pieces;
 use crate::resource::{Conflict, LockState, ResourceUse};
-use crate::{Nanos, ResourceId, SortedMap};
+use crate::sort::select;
+use crate::{MessageRef, Nanos, ResourceId, SortedMap};
 
 #[derive(Clone, Debug)]
 pub struct Resources {
@@ -32,6 +34,19 @@ impl Resources {
         }
     }
 
+    /// Sends the messages that rebuild this.
+    pub fn describe(&self, send: &mut dyn FnMut(MessageRef<'_>)) {
+        for (id, name) in self.names.iter() {
+            send(MessageRef::Resource(&(ResourceId(id), name.into())));
+        }
+        in_pieces(self.sums.values().copied(), |sums| send(MessageRef::ResourceUse(&sums)));
+        let conflicts = self.conflicts.iter().map(|(conflict, &time)| (conflict.clone(), time));
+        in_pieces(conflicts, |conflicts| send(MessageRef::Conflicts(&conflicts)));
+        if self.state != LockState::default() {
+            send(MessageRef::LockState(&self.state));
+        }
+    }
+
     pub fn add_use(&mut self, change: ResourceUse) {
         let new = ResourceUse { resource: change.resource, ..ResourceUse::default() };
         *self.sums.get_or_insert_with(change.resource, || new) += change;
@@ -49,7 +64,7 @@ impl Resources {
         *self.conflicts.get_or_default(conflict) += time;
         if self.conflict_bytes > self.most_conflict_bytes {
             let mut times: Vec<Nanos> = self.conflicts.values().copied().collect();
-            let median = *times.select_nth_unstable(self.conflicts.len() / 2).1;
+            let median = select(&mut times, self.conflicts.len() / 2);
             let heavier = self.conflicts.iter().filter(|(_, time)| **time > median);
             self.conflicts = heavier.map(|(conflict, &time)| (conflict.clone(), time)).collect();
             self.conflict_bytes = self.conflicts.keys().map(bytes_of).sum();

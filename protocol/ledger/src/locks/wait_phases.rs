@@ -9,8 +9,9 @@ use crate::{Measure, Measures, Nanos};
 pub fn waits_in_paths(changes: &PathChanges, names: &Catalog) -> Option<MeasureChanges> {
     let mut waits = MeasureChanges { worker: changes.worker, ..MeasureChanges::default() };
     for row in changes.rows.iter().filter(|row| names.is_wait(row.path)) {
-        let measures = Measures::from_iter([(Measure::Wait, row.times.cost.self_time.0)]);
-        waits.own += &measures;
+        let (mut measures, wait) = (Measures::default(), row.times.cost.self_time.0);
+        measures.add(Measure::Wait, wait);
+        waits.own.add(Measure::Wait, wait);
         waits.paths.push((row.path, measures));
     }
     (!waits.paths.is_empty()).then_some(waits)

@@ -2,7 +2,7 @@
 
 use super::sink::Sink;
 use crate::limits::{OPEN_FUNCTION_BYTES, STACK_DEPTH};
-use crate::message::{Message, Warning};
+use crate::message::Warning;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Fault {
@@ -52,7 +52,7 @@ impl Faults {
     pub fn flush(&mut self, sink: &mut impl Sink) {
         for (fault, count) in Fault::ALL.into_iter().zip(std::mem::take(&mut self.counts)) {
             if count > 0 {
-                sink.send(Message::Warning(Warning { text: fault.text(), count }));
+                sink.send(Warning { text: fault.text(), count });
             }
         }
     }

@@ -6,9 +6,9 @@ use super::search::Search;
 use super::sink::Sink;
 use crate::index::{Index, KeyHash};
 use crate::limits::{OPEN_FUNCTION_BYTES, STACK_DEPTH};
-use crate::message::Message;
+use crate::message::MessageRef;
 use crate::totals::{Cost, FunctionChange, FunctionTimes};
-use crate::{Nanos, PathId, Quality, WorkerId};
+use crate::{Nanos, NumberMap, PathId, Quality, WorkerId};
 
 /// How many functions are summed here before they are sent early.
 const BATCH: usize = 128;
@@ -66,8 +66,10 @@ impl Functions {
         Self { worker, innermost: NO_SLOT, ..Self::default() }
     }
 
-    pub fn open(&self) -> impl ExactSizeIterator<Item = (&str, Nanos)> + DoubleEndedIterator {
-        self.stack.iter().map(|open| (&*self.slots[open.slot].change.name, open.start))
+    /// The name and start of an open span. The outermost is at 0.
+    pub fn open_at(&self, at: usize) -> (&str, Nanos) {
+        let open = &self.stack[at];
+        (&self.slots[open.slot].change.name, open.start)
     }
 
     #[inline]
@@ -213,15 +215,18 @@ impl Functions {
     /// Frees the slots that no open function uses. Call it right after [`Self::flush`].
     pub fn shrink(&mut self) {
         let mut old_slots = std::mem::take(&mut self.slots);
-        let mut moved: Vec<Option<SlotIndex>> = vec![None; old_slots.len()];
+        // For each old slot, its new position plus one.
+        let mut moved = NumberMap::default();
         (self.free, self.by_name) = Default::default();
         for open in &mut self.stack {
             let old = open.slot;
-            open.slot = *moved[old].get_or_insert_with(|| {
+            let new = moved.get_or_zero(old as u64);
+            if *new == 0 {
                 self.by_name.insert(old_slots[old].hash, self.slots.len());
                 self.slots.push(std::mem::take(&mut old_slots[old]));
-                self.slots.len() - 1
-            });
+                *new = self.slots.len() as u32;
+            }
+            open.slot = *new as SlotIndex - 1;
             self.innermost = open.slot;
         }
         self.stack.shrink_to_fit();
@@ -240,7 +245,7 @@ impl Functions {
             self.send_changes(sink);
         }
         if std::mem::take(&mut self.has_lost_spans) {
-            sink.send(Message::FunctionsThinned(()));
+            sink.send(MessageRef::FunctionsThinned(&()));
         }
         std::mem::take(&mut self.cost)
     }

@@ -1,7 +1,7 @@
 //! Where a tally gets its ids and sends its changes.
 
 use crate::catalog::Catalog;
-use crate::message::{Message, Site};
+use crate::message::{Message, Payload, Site};
 use crate::totals::FunctionChange;
 use crate::{CounterId, KeyHash, PathId, PhaseId, WorkerId};
 
@@ -9,7 +9,7 @@ pub trait Sink {
     /// See [`Catalog::intern_path`].
     fn path(&mut self, parent: PathId, phase: PhaseId) -> PathId;
 
-    fn send(&mut self, message: Message);
+    fn send(&mut self, message: impl Payload);
 
     /// Sends one worker's changes to functions, each with the hash of its name. They are only borrowed, so that
     /// the tally can reuse their buffers.
@@ -38,28 +38,20 @@ impl<F: FnMut(Message)> MessageSink<F> {
     }
 
     pub fn phase(&mut self, name: &str) -> PhaseId {
-        let interned = self.catalog.intern_phase(name, Site::default());
-        self.announce(interned)
+        self.catalog.intern_phase(name, Site::default(), &mut |news| (self.out)(news.into()))
     }
 
     pub fn counter(&mut self, name: &str) -> CounterId {
-        let interned = self.catalog.intern_counter(name);
-        self.announce(interned)
-    }
-
-    fn announce<Id>(&mut self, (id, message): (Id, Option<Message>)) -> Id {
-        message.into_iter().for_each(&mut self.out);
-        id
+        self.catalog.intern_counter(name, &mut |news| (self.out)(news.into()))
     }
 }
 
 impl<F: FnMut(Message)> Sink for MessageSink<F> {
     fn path(&mut self, parent: PathId, phase: PhaseId) -> PathId {
-        let interned = self.catalog.intern_path(parent, phase);
-        self.announce(interned)
+        self.catalog.intern_path(parent, phase, &mut |news| (self.out)(news.into()))
     }
 
-    fn send(&mut self, message: Message) {
-        (self.out)(message);
+    fn send(&mut self, message: impl Payload) {
+        (self.out)(message.into());
     }
 }

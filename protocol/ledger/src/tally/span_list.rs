@@ -3,8 +3,9 @@
 //! A span is at least as long as those inside it, so what is kept still nests.
 
 use super::sink::Sink;
-use crate::message::{Message, Span, Spans, Subject};
-use crate::pieces::in_pieces;
+use crate::message::{Span, Spans, Subject};
+use crate::pieces::take_piece;
+use crate::sort::select;
 use crate::{Nanos, WorkerId};
 
 /// Which single spans a tally keeps from one flush to the next.
@@ -64,7 +65,7 @@ impl SpanList {
         if self.weight > self.quota.most {
             let mut durations: Vec<Nanos> = self.spans.iter().map(|span| span.duration).collect();
             let middle = durations.len() / 2;
-            self.shortest = *durations.select_nth_unstable(middle).1 + Nanos(1);
+            self.shortest = select(&mut durations, middle) + Nanos(1);
             self.spans.retain(|span| span.duration >= self.shortest);
             self.weight = self.spans.iter().map(weight).sum();
             self.thinned += (durations.len() - self.spans.len()) as u64;
@@ -74,11 +75,11 @@ impl SpanList {
     pub fn flush(&mut self, worker: WorkerId, sink: &mut impl Sink) {
         let thinned = std::mem::take(&mut self.thinned);
         if thinned > 0 {
-            sink.send(Message::Spans(Spans { worker, spans: Vec::new(), thinned }));
+            sink.send(Spans { worker, spans: Vec::new(), thinned });
         }
-        in_pieces(std::mem::take(&mut self.spans), |spans| {
-            sink.send(Message::Spans(Spans { worker, spans, thinned: 0 }));
-        });
+        while let Some(spans) = take_piece(&mut self.spans) {
+            sink.send(Spans { worker, spans, thinned: 0 });
+        }
         self.weight = 0;
         self.set_quota(self.quota);
     }

@@ -1,7 +1,5 @@
 //! One worker's tally: its two stacks, and the time that passes between their pushes and pops.
 
-use foldhash::HashMap;
-
 use super::faults::{Fault, Faults};
 use super::functions::Functions;
 use super::phases::{Node, Phases};
@@ -9,8 +7,8 @@ use super::push::{Entry, Leaf, Tag};
 use super::sink::Sink;
 use super::span_list::{SpanList, SpanQuota};
 use crate::limits::{STACK_DEPTH, STACK_ENDS};
-use crate::message::{CountChanges, MeasureChanges, Message, PathChanges, Stacks, Subject, Work};
-use crate::pieces::in_pieces;
+use crate::message::{CountChanges, MeasureChanges, PathChanges, Stacks, Subject, Work};
+use crate::pieces::take_piece;
 use crate::totals::{Cost, FunctionTimes, add_count};
 use crate::{Bytes, CounterId, Measure, Measures, Nanos, PathId, PhaseId, WorkerId};
 
@@ -28,8 +26,7 @@ pub struct Tally {
     functions: Functions,
     spans: SpanList,
     faults: Faults,
-    /// The measures since the latest flush, of each path and of all functions.
-    path_measures: HashMap<PathId, Measures>,
+    /// Of all functions, since the latest flush.
     function_measures: Measures,
     /// Self time is charged up to here.
     charged: Nanos,
@@ -49,7 +46,6 @@ impl Tally {
             functions: Functions::new(worker),
             spans: SpanList::default(),
             faults: Faults::default(),
-            path_measures: HashMap::default(),
             function_measures: Measures::default(),
             charged: start,
             has_new_stacks: false,
@@ -75,7 +71,7 @@ impl Tally {
 
     /// Innermost first.
     pub fn open_functions(&self) -> impl Iterator<Item = &str> {
-        self.functions.open().rev().map(|(name, _)| name)
+        (0..self.functions.depth()).rev().map(|at| self.functions.open_at(at).0)
     }
 
     #[inline]
@@ -246,7 +242,7 @@ impl Tally {
         if value == 0 || (path == PathId::ROOT && self.function_depth() == 0) {
             return;
         }
-        self.path_measures.entry(path).or_default().add(measure, value);
+        self.phases.current().measures.add(measure, value);
         if let Some(function) = self.functions.innermost() {
             function.measures.add(measure, value);
             self.function_measures.add(measure, value);
@@ -287,14 +283,14 @@ impl Tally {
         let functions = self.functions.flush(time, sink);
         self.spans.flush(worker, sink);
         if let Some(changed) = changed {
-            sink.send(Message::Stacks(self.stacks(changed)));
+            sink.send(self.stacks(changed));
         }
         self.faults.flush(sink);
         if !is_quiet || thread.ended || thread.cpu != self.flushed_cpu {
             let ThreadState { cpu, ended } = thread;
             let (length, busy) = (time - self.flushed, std::mem::take(&mut self.busy));
             let work = Work { worker, until: time, length, busy, functions, cpu, ended };
-            sink.send(Message::Work(work));
+            sink.send(work);
         }
         (self.flushed, self.flushed_cpu) = (time, thread.cpu);
     }
@@ -303,16 +299,21 @@ impl Tally {
     fn send_paths(&mut self, time: Nanos, sink: &mut impl Sink) -> bool {
         let worker = self.worker;
         self.charge(time);
-        let changes = self.phases.take_changes(time);
+        let mut changes = self.phases.take_changes(time);
         self.busy += changes.paths.iter().map(|row| row.times.cost.self_time).sum();
         let has_changes = !changes.paths.is_empty() || !changes.counts.is_empty();
-        in_pieces(changes.paths, |rows| sink.send(Message::Paths(PathChanges { worker, rows })));
-        in_pieces(changes.counts, |rows| sink.send(Message::Counts(CountChanges { worker, rows })));
-        in_pieces(std::mem::take(&mut self.path_measures), |paths| {
-            let own = paths.iter().flat_map(|(_, measures)| measures.iter()).collect();
+        while let Some(rows) = take_piece(&mut changes.paths) {
+            sink.send(PathChanges { worker, rows });
+        }
+        while let Some(rows) = take_piece(&mut changes.counts) {
+            sink.send(CountChanges { worker, rows });
+        }
+        while let Some(paths) = take_piece(&mut changes.measures) {
+            let mut own = Measures::default();
+            paths.iter().for_each(|(_, measures)| own += measures);
             let functions = std::mem::take(&mut self.function_measures);
-            sink.send(Message::Measures(MeasureChanges { worker, own, functions, paths }));
-        });
+            sink.send(MeasureChanges { worker, own, functions, paths });
+        }
         has_changes
     }
 
@@ -334,10 +335,12 @@ impl Tally {
     }
 
     fn stacks(&self, changed: Nanos) -> Stacks {
-        let phases: Vec<_> = ends(self.phases.open()).collect();
-        let functions: Vec<_> =
-            ends(self.functions.open()).map(|(name, start)| (name.to_owned(), start)).collect();
-        let open = self.phases.depth() + self.functions.open().len();
+        let (mut phases, mut functions) = (Vec::new(), Vec::new());
+        ends(self.phases.depth()).for_each(|at| phases.push(self.phases.open_at(at)));
+        for (name, start) in ends(self.functions.depth()).map(|at| self.functions.open_at(at)) {
+            functions.push((name.to_owned(), start));
+        }
+        let open = self.phases.depth() + self.functions.depth();
         let hidden = (open - phases.len() - functions.len()) as u64;
         Stacks { worker: self.worker, phases, functions, hidden, changed }
     }
@@ -352,8 +355,8 @@ fn add_spans(node: &mut Node, function: Option<&mut FunctionTimes>, count: u64, 
     }
 }
 
-/// A stack without its middle, if it is very deep.
-fn ends<T>(stack: impl ExactSizeIterator<Item = T>) -> impl Iterator<Item = T> {
-    let middle = STACK_ENDS..stack.len().saturating_sub(STACK_ENDS);
-    stack.enumerate().filter(move |(at, _)| !middle.contains(at)).map(|(_, item)| item)
+/// The positions in a stack, without those in its middle if it is very deep.
+fn ends(depth: usize) -> impl Iterator<Item = usize> {
+    let hidden = depth.saturating_sub(2 * STACK_ENDS);
+    (0..depth - hidden).map(move |at| if at < STACK_ENDS { at } else { at + hidden })
 }

@@ -97,7 +97,8 @@ impl Model {
         let (id, name) = (WorkerId::OTHER, label.clone());
         let hello = Hello { label, pid: None, started, origin: Origin::Probe };
         let worker = WorkerName { id, name, pid: None, started: Nanos::ZERO };
-        let names: Vec<Message> = self.names.messages().collect();
+        let mut names: Vec<Message> = Vec::new();
+        self.names.describe(&mut |name| names.push(name.into()));
         for message in [Message::Hello(hello), Message::Worker(worker)].into_iter().chain(names) {
             // The names are the model's own, so they fit.
             let _ = other.apply(message, &mut self.names, &mut self.workers_seen);
@@ -272,9 +273,9 @@ impl Sums<'_> {
     fn add_texts(&mut self) {
         let (process, own) = (self.process, &self.process.ledger);
         // Entered directly, so that the cap on distinct warnings cannot lose the count.
-        let merged = self.ledger.warnings.get_or_default(MERGED.into());
+        let merged = self.ledger.warnings.count_mut(MERGED);
         *merged = merged.saturating_add(process.process_count());
-        for (text, &count) in own.warnings.iter().filter(|(text, _)| *text != MERGED) {
+        for &(ref text, count) in own.warnings.as_slice().iter().filter(|(text, _)| text != MERGED) {
             self.send(Message::Warning(Warning { text: text.clone(), count }));
         }
         for line in own.verbose.lines() {

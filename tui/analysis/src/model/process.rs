@@ -93,14 +93,18 @@ impl Process {
     ) -> Result<(), Inconsistent> {
         match &message {
             Message::Phase(phase) => {
-                let (merged, _) = names.intern_phase(&phase.name, phase.site);
+                let merged = names.intern_phase(&phase.name, phase.site, &mut |_| {});
                 extend(&mut self.phases, phase.id.index(), merged);
             }
             Message::Path(path) => {
                 let known =
                     (self.paths.get(path.parent.index()), self.phases.get(path.phase.index()));
                 if let (Some(&parent), Some(&phase)) = known {
-                    extend(&mut self.paths, path.id.index(), names.intern_path(parent, phase).0);
+                    extend(
+                        &mut self.paths,
+                        path.id.index(),
+                        names.intern_path(parent, phase, &mut |_| {}),
+                    );
                 }
             }
             Message::WaitPhase(phase) => _ = names.mark_wait(self.phase(*phase)),
@@ -108,7 +112,7 @@ impl Process {
                 extend(
                     &mut self.counters,
                     counter.id.index(),
-                    names.intern_counter(&counter.name).0,
+                    names.intern_counter(&counter.name, &mut |_| {}),
                 );
             }
             Message::Worker(worker) if worker.id != WorkerId::OTHER => {
@@ -213,7 +217,7 @@ impl Process {
 
     /// How many processes this one stands for.
     pub(super) fn process_count(&self) -> u64 {
-        self.ledger.warnings.get(MERGED).copied().unwrap_or(1)
+        self.ledger.warnings.count(MERGED).unwrap_or(1)
     }
 
     pub fn status(&self) -> Status {

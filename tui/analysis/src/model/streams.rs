@@ -203,7 +203,8 @@ impl Model {
         let mut bare = Process::new(tree.stream, Vec::new());
         let mut messages: Vec<Message> =
             tree.ledger.hello.clone().map(Message::Hello).into_iter().collect();
-        tree.ledger.snapshot(&mut |it| messages.extend(is_of_whole_process(&it).then_some(it)));
+        tree.ledger
+            .snapshot(&mut |it| messages.extend(Some(it.into()).filter(is_of_whole_process)));
         (bare.is_closed, bare.ledger.source) = (tree.is_closed, tree.ledger.source.clone());
         for message in messages {
             // These name no id, so the ledger has no ground to refuse them.

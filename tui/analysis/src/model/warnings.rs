@@ -27,7 +27,9 @@ impl Model {
         warnings.extend(self.missing_ends());
         warnings.extend(self.build_warnings());
         let mut reported: BTreeMap<&str, u64> = BTreeMap::new();
-        for (text, &times) in self.processes.iter().flat_map(|process| &process.ledger.warnings) {
+        for &(ref text, times) in
+            self.processes.iter().flat_map(|process| process.ledger.warnings.as_slice())
+        {
             let sum = reported.entry(text).or_default();
             *sum = sum.saturating_add(times);
         }

@@ -85,7 +85,7 @@ fn the_slowest_spans_can_be_those_of_a_function_or_a_phase() {
 fn a_snapshot_brings_the_longest_spans_and_a_second_one_does_not_repeat_them() {
     let early = scripted::model(&["f:a p:Lex 10 /p /f 5 f:slow 1 p:Lex 70 /p /f"]);
     let mut snapshot = Vec::new();
-    early.processes()[0].ledger.snapshot(&mut |message: Message| snapshot.push(message));
+    early.processes()[0].ledger.snapshot(&mut |message| snapshot.push(Message::from(message)));
     let late = scripted::applied(Model::default(), [snapshot.clone(), snapshot].concat());
     let slowest = slowest_spans(&late, SpanFilter::default(), 9);
     let found: Vec<_> =

@@ -1,137 +1,148 @@
 //! The limits of the process's control groups, which is how containers set theirs.
 
-use std::path::{Path, PathBuf};
+use std::fmt;
 use std::sync::LazyLock;
 
 use phasetop_ledger::{Bytes, Nanos};
 
+use super::files::{self, number, number_after, take_until};
+
 /// Version 1 writes "no limit" on memory as a number just under 2^63.
 const UNLIMITED: u64 = 1 << 60;
 
-fn read(file: &Path) -> Option<String> {
-    std::fs::read_to_string(file).ok()
-}
+/// Gives the file at a path.
+type Read<'a> = &'a dyn Fn(fmt::Arguments<'_>) -> Option<Vec<u8>>;
+/// Gives the limit that is set in a group's folder, given whether the group is of version 2.
+type LimitIn<'a> = &'a dyn Fn(&str, bool) -> Option<u64>;
 
-fn own_groups() -> String {
-    read(Path::new("/proc/self/cgroup")).unwrap_or_default()
-}
-
-/// The folder of each group that may set a limit with this controller, and whether it is of version 2.
-/// Any group above the process's may. Inside a container only the top one is seen.
-fn folders<'a>(groups: &'a str, controller: &'a str) -> impl Iterator<Item = (PathBuf, bool)> + 'a {
-    let of_each_line =
-        groups.lines().filter_map(move |line| {
-            let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
-            let is_version_2 = controllers.is_empty();
-            let top = match is_version_2 {
-                true => "",
-                false => controllers.split(',').find(|one| *one == controller)?,
-            };
-            let above = Path::new(group.trim_start_matches('/')).ancestors();
-            Some(above.map(move |group| {
-                (Path::new("/sys/fs/cgroup").join(top).join(group), is_version_2)
-            }))
-        });
-    of_each_line.flatten()
+/// The lowest limit that a group sets with this controller, and that group's folder. Any group above
+/// the process's may set one. Inside a container only the top one is seen.
+#[inline(never)]
+fn tightest(controller: &str, read: Read<'_>, limit_in: LimitIn<'_>) -> Option<(u64, String)> {
+    let groups = read(format_args!("/proc/self/cgroup"))?;
+    let (mut lines, mut lowest) = (&groups[..], None::<(u64, String)>);
+    while !lines.is_empty() {
+        let mut group = take_until(&mut lines, b'\n');
+        take_until(&mut group, b':');
+        let controllers = take_until(&mut group, b':');
+        let is_version_2 = controllers.is_empty();
+        let mut controllers = controllers.split(|&byte| byte == b',');
+        if !is_version_2 && !controllers.any(|one| one == controller.as_bytes()) {
+            continue;
+        }
+        let (slash, top) = if is_version_2 { ("", "") } else { ("/", controller) };
+        let group = if group == b"/" { b"" } else { group };
+        for end in (0..=group.len()).filter(|&end| group.get(end).is_none_or(|&byte| byte == b'/'))
+        {
+            let Ok(above) = std::str::from_utf8(&group[..end]) else { break };
+            let folder = format!("/sys/fs/cgroup{slash}{top}{above}");
+            let is_lower = |limit: &u64| lowest.as_ref().is_none_or(|lowest| *limit < lowest.0);
+            if let Some(limit) = limit_in(&folder, is_version_2).filter(is_lower) {
+                lowest = Some((limit, folder));
+            }
+        }
+    }
+    lowest
 }
 
 /// As it was when first asked for.
 pub fn memory_limit() -> Option<Bytes> {
-    static LIMIT: LazyLock<Option<Bytes>> = LazyLock::new(|| tightest(&own_groups(), read));
+    static LIMIT: LazyLock<Option<Bytes>> = LazyLock::new(|| read_memory_limit(&files::read));
     *LIMIT
 }
 
-fn tightest(groups: &str, read: impl Fn(&Path) -> Option<String>) -> Option<Bytes> {
-    let limits = folders(groups, "memory").filter_map(|(folder, is_version_2)| {
+fn read_memory_limit(read: Read<'_>) -> Option<Bytes> {
+    let limit_in = |folder: &str, is_version_2| {
         let file = if is_version_2 { "memory.max" } else { "memory.limit_in_bytes" };
-        read(&folder.join(file))?.trim().parse().ok()
-    });
-    limits.filter(|&limit| limit < UNLIMITED).min().map(Bytes)
+        number(&read(format_args!("{folder}/{file}"))?, 0).filter(|&limit| limit < UNLIMITED)
+    };
+    tightest("memory", read, &limit_in).map(|(limit, _)| Bytes(limit))
 }
 
 /// The tightest limit on CPU time.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug)]
 pub struct CpuQuota {
     pub millicores: u32,
-    /// The group's file that says for how long it has been throttled.
-    statistics: PathBuf,
+    /// That of the group which sets it.
+    folder: String,
 }
 
 impl CpuQuota {
     pub fn of_this_process() -> Option<Self> {
-        Self::tightest(&own_groups(), read)
+        Self::read(&files::read)
     }
 
-    fn tightest(groups: &str, read: impl Fn(&Path) -> Option<String>) -> Option<Self> {
-        let quotas = folders(groups, "cpu").filter_map(|(folder, is_version_2)| {
-            let text = match is_version_2 {
-                true => read(&folder.join("cpu.max"))?,
-                false => {
-                    read(&folder.join("cpu.cfs_quota_us"))?
-                        + &read(&folder.join("cpu.cfs_period_us"))?
-                }
-            };
+    fn read(read: Read<'_>) -> Option<Self> {
+        let limit_in = |folder: &str, is_version_2| {
+            let number_in = |file: &str, at| number(&read(format_args!("{folder}/{file}"))?, at);
             // No quota is written as `max`, or as -1.
-            let mut numbers = text.split_whitespace().map(|number| number.parse::<u64>().ok());
-            let millicores = numbers.next()??.saturating_mul(1000).checked_div(numbers.next()??)?;
-            Some(Self {
-                millicores: millicores.try_into().ok()?,
-                statistics: folder.join("cpu.stat"),
-            })
-        });
-        quotas.min()
+            let (quota, period) = match is_version_2 {
+                true => (("cpu.max", 0), ("cpu.max", 1)),
+                false => (("cpu.cfs_quota_us", 0), ("cpu.cfs_period_us", 0)),
+            };
+            let quota = number_in(quota.0, quota.1)?;
+            quota.saturating_mul(1000).checked_div(number_in(period.0, period.1)?)
+        };
+        let (millicores, folder) = tightest("cpu", read, &limit_in)?;
+        Some(Self { millicores: millicores.try_into().ok()?, folder })
     }
 
+    #[inline(never)]
     pub fn throttled(&self) -> Option<Nanos> {
-        throttled_in(&read(&self.statistics)?)
+        throttled_in(&files::read(format_args!("{}/cpu.stat", self.folder))?)
     }
 }
 
-fn throttled_in(statistics: &str) -> Option<Nanos> {
-    statistics.lines().find_map(|line| match line.split_once(' ')? {
-        ("throttled_usec", micros) => Some(Nanos(micros.parse::<u64>().ok()?.saturating_mul(1000))),
-        ("throttled_time", nanos) => nanos.parse().ok().map(Nanos),
-        _ => None,
-    })
+fn throttled_in(statistics: &[u8]) -> Option<Nanos> {
+    let micros = number_after(statistics, "throttled_usec");
+    let nanos = micros.map(|micros| micros.saturating_mul(1000));
+    nanos.or_else(|| number_after(statistics, "throttled_time")).map(Nanos)
 }
 
-#[test]
-fn a_quota_and_its_throttling_are_read_in_both_versions() {
-    let read = |file: &Path| {
-        Some(String::from(match file.strip_prefix("/sys/fs/cgroup").ok()?.to_str()? {
-            "ci/job/cpu.max" => "max 100000\n",
-            "ci/cpu.max" => "150000 100000\n",
-            "cpu/cpu.cfs_quota_us" => "50000\n",
-            "cpu/cpu.cfs_period_us" => "100000\n",
-            _ => return None,
-        }))
-    };
-    let quotas = ["0::/ci/job\n", "3:cpu,cpuacct:/docker/abc\n", "0::/\n"]
-        .map(|groups| CpuQuota::tightest(groups, read));
-    assert_eq!(
-        quotas.map(|quota| quota.map(|quota| quota.millicores)),
-        [Some(1500), Some(500), None]
-    );
-    let statistics =
-        ["nr_throttled 3\nthrottled_usec 7\n", "nr_throttled 3\nthrottled_time 7000\n"];
-    assert_eq!(statistics.map(throttled_in), [Some(Nanos(7000)); 2]);
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-#[test]
-fn the_tightest_limit_on_the_way_up_counts() {
-    let files = [
-        ("/sys/fs/cgroup/ci/job/memory.max", "max\n"),
-        ("/sys/fs/cgroup/ci/memory.max", "1000\n"),
-        ("/sys/fs/cgroup/memory/memory.limit_in_bytes", "2000\n"),
-        ("/sys/fs/cgroup/memory/free/memory.limit_in_bytes", "9223372036854771712\n"),
-    ];
-    let read = |file: &Path| {
-        files.iter().find(|(name, _)| file == Path::new(name)).map(|(_, text)| text.to_string())
-    };
-    let groups = ["0::/ci/job\n", "5:cpu:/ci\n4:memory:/docker/abc\n0::/\n", "0::/other\n"];
-    assert_eq!(
-        groups.map(|groups| tightest(groups, read)),
-        [Some(Bytes(1000)), Some(Bytes(2000)), None]
-    );
-    assert_eq!(tightest("4:memory:/free\n", |file| read(file).filter(|text| text.len() > 9)), None);
+    fn system(groups: &str) -> impl Fn(fmt::Arguments<'_>) -> Option<Vec<u8>> {
+        move |path| {
+            let path = path.to_string();
+            let text = match path.strip_prefix("/sys/fs/cgroup/").unwrap_or(&path) {
+                "/proc/self/cgroup" => groups,
+                "ci/job/cpu.max" => "max 100000\n",
+                "ci/cpu.max" => "150000 100000\n",
+                "cpu/cpu.cfs_quota_us" => "50000\n",
+                "cpu/cpu.cfs_period_us" => "100000\n",
+                "ci/job/memory.max" => "max\n",
+                "ci/memory.max" => "1000\n",
+                "ci/small/memory.max" => "500\n",
+                "memory/docker/memory.limit_in_bytes" => "2000\n",
+                "memory/free/memory.limit_in_bytes" => "9223372036854771712\n",
+                _ => return None,
+            };
+            Some(text.into())
+        }
+    }
+
+    #[test]
+    fn a_quota_and_its_throttling_are_read_in_both_versions() {
+        let quotas = ["0::/ci/job\n", "3:cpu,cpuacct:/docker/abc\n", "3:cpu:/\n", "0::/\n"]
+            .map(|groups| CpuQuota::read(&system(groups)).map(|quota| quota.millicores));
+        assert_eq!(quotas, [Some(1500), Some(500), Some(500), None]);
+        let statistics =
+            ["nr_throttled 3\nthrottled_usec 7\n", "nr_throttled 3\nthrottled_time 7000\n"];
+        assert_eq!(statistics.map(|text| throttled_in(text.as_bytes())), [Some(Nanos(7000)); 2]);
+    }
+
+    #[test]
+    fn the_tightest_limit_on_the_way_up_counts() {
+        let groups = [
+            "0::/ci/job\n",
+            "0::/ci/small\n",
+            "5:cpu:/ci\n4:memory:/docker/abc\n0::/\n",
+            "0::/other\n",
+            "4:memory:/free\n",
+        ];
+        let limits = groups.map(|groups| read_memory_limit(&system(groups)).map(|limit| limit.0));
+        assert_eq!(limits, [Some(1000), Some(500), Some(2000), None, None]);
+    }
 }

@@ -1,12 +1,12 @@
 //! The process's memory, start and threads.
 
-use std::fs::{self, File};
-use std::os::unix::fs::FileExt;
+use std::fs::File;
 
 use phasetop_ledger::message::Sample;
 use phasetop_ledger::{Bytes, Nanos};
 
 use super::container;
+use super::files::{self, number, number_after, word};
 use crate::engine::sys::family::{Guarded, THREAD_NAME, process_cpu, read_clock};
 
 #[derive(Default)]
@@ -19,7 +19,7 @@ impl ProcessMeter {
     /// The process now, which is `time`.
     pub fn sample(&mut self, time: Nanos) -> Sample {
         let status = self.read_status().unwrap_or_default();
-        let bytes = |name| Some(Bytes(number_in(&status, name)?.saturating_mul(1024)));
+        let bytes = |name| Some(Bytes(number_after(&status, name)?.saturating_mul(1024)));
         // `getrusage` would give the parent's peak, since its figure survives `exec`.
         let (rss, rss_peak) = (bytes("VmRSS:"), bytes("VmHWM:"));
         Sample {
@@ -39,33 +39,24 @@ impl ProcessMeter {
                 File::open("/proc/thread-self/status").or_else(|_| File::open("/proc/self/status"));
             self.status = Some(Guarded::new(file.ok()?));
         }
-        let file = self.status.as_mut()?.get()?;
-        // The list of groups comes first, and can be long.
-        [4 << 10, 1 << 20].into_iter().find_map(|size| {
-            let mut text = vec![0; size];
-            let len = file.read_at(&mut text, 0).ok().filter(|&len| len < size)?;
-            text.truncate(len);
-            Some(text)
-        })
+        files::read_again(self.status.as_mut()?.get()?)
     }
 }
 
-/// The number on the line of a `status` file that begins with `name`.
-fn number_in(status: &[u8], name: &str) -> Option<u64> {
-    let mut lines = status.split(|&byte| byte == b'\n');
-    let value = lines.find_map(|line| line.strip_prefix(name.as_bytes()))?;
-    std::str::from_utf8(value).ok()?.split_whitespace().next()?.parse().ok()
+/// The fields of the process's `stat` file from the third on. The name before them may hold any bytes.
+#[inline(never)]
+fn stat_after_name() -> Option<Vec<u8>> {
+    let stat = files::read(format_args!("/proc/self/stat"))?;
+    Some(stat.rsplit(|&byte| byte == b')').next()?.into())
 }
 
-/// A field of a `stat` file after the name, which may hold any bytes. proc(5) numbers them from 1.
-fn stat_field(stat: &[u8], number: usize) -> Option<&str> {
-    let after_name = stat.rsplit(|&byte| byte == b')').next()?;
-    std::str::from_utf8(after_name).ok()?.split_whitespace().nth(number - 3)
-}
+/// The positions in that of the fields that proc(5) numbers 3 and 22.
+const STATE: usize = 0;
+const START_TIME: usize = 19;
 
 /// When the process was forked, since the Unix epoch. It is up to 10 ms early.
 pub fn process_start() -> Option<Nanos> {
-    let ticks: u64 = stat_field(&fs::read("/proc/self/stat").ok()?, 22)?.parse().ok()?;
+    let ticks = number(&stat_after_name()?, START_TIME)?;
     // SAFETY: it takes a plain number.
     let ticks_per_second = u64::try_from(unsafe { libc::sysconf(libc::_SC_CLK_TCK) }).ok()?;
     let since_boot = Nanos(ticks.saturating_mul(1_000_000_000_u64.checked_div(ticks_per_second)?));
@@ -76,15 +67,21 @@ pub fn process_start() -> Option<Nanos> {
 /// Whether the process has a live thread that belongs to no probe. It may hold several probes.
 pub fn host_has_threads() -> Option<bool> {
     // A main thread that has exited stays as a zombie, and counts as a thread, until all have.
-    if stat_field(&fs::read("/proc/self/stat").ok()?, 3)? != "Z" {
+    if word(&stat_after_name()?, STATE)? != b"Z" {
         return Some(true);
     }
-    let is_probes = |task: &fs::DirEntry| {
-        fs::read(task.path().join("comm"))
-            .is_ok_and(|name| name.trim_ascii_end() == THREAD_NAME.to_bytes())
+    let is_probes = |task: u64| {
+        let name = files::read(format_args!("/proc/self/task/{task}/comm"));
+        name.is_some_and(|name| name.strip_suffix(b"\n") == Some(THREAD_NAME.to_bytes()))
     };
-    // The main thread comes first. The count is read last, for threads that began meanwhile.
-    let others = fs::read_dir("/proc/self/task").ok()?.skip(1).flatten();
-    let probes = others.take_while(is_probes).count() as u64;
-    Some(number_in(&fs::read("/proc/self/status").ok()?, "Threads:")? > probes + 1)
+    let mut tasks = 0;
+    files::visit_folder(c"/proc/self/task", |name| {
+        let Some(task) = number(name, 0) else { return true };
+        // The main thread comes first.
+        let is_counted = tasks == 0 || is_probes(task);
+        tasks += u64::from(is_counted);
+        is_counted
+    })?;
+    // The count is read last, for threads that began meanwhile.
+    Some(number_after(&files::read(format_args!("/proc/self/status"))?, "Threads:")? > tasks)
 }

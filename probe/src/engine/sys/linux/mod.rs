@@ -1,10 +1,13 @@
 //! The process and its threads on Linux, mostly from `/proc`.
 
 mod container;
+mod files;
 mod meter;
 mod processors;
 mod thread;
 
 pub use meter::{ProcessMeter, host_has_threads, process_start};
 pub use processors::ProcessorWatch;
+#[cfg(target_arch = "x86_64")]
+pub use processors::trusts_clock_source;
 pub use thread::{CPU_MEASURES, ThreadCpu, ThreadName, own_cpu, own_sleeps};

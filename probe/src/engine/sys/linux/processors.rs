@@ -51,3 +51,12 @@ fn allowed_cores() -> u32 {
         libc::CPU_COUNT(set.assume_init_ref()) as u32
     }
 }
+
+/// The kernel tests each source of time, at boot and as it runs, and drops a bad one from its list.
+#[cfg(target_arch = "x86_64")]
+pub fn trusts_clock_source(name: &[u8]) -> bool {
+    use super::files;
+    let path = "/sys/devices/system/clocksource/clocksource0/available_clocksource";
+    let sources = files::read(format_args!("{path}")).unwrap_or_default();
+    (0..).map_while(|at| files::word(&sources, at)).any(|source| source == name)
+}

@@ -1,12 +1,11 @@
 //! A thread's CPU clock and name.
 
 use std::ffi::CStr;
-use std::fs::File;
-use std::io::Read;
 use std::mem::MaybeUninit;
 
 use phasetop_ledger::{Measure, Nanos};
 
+use super::files;
 use crate::engine::sys::family::{has_own_descriptors, is_main_thread, read_clock};
 
 /// The kernel keeps this much of a thread's name.
@@ -51,8 +50,7 @@ impl ThreadCpu {
     /// For how long the thread has waited for a CPU, up to when it last got one. Only the probe's own
     /// threads may ask.
     pub fn run_delay(&self) -> Option<Nanos> {
-        let text = read_task_file(self.thread, "schedstat")?;
-        std::str::from_utf8(&text).ok()?.split_whitespace().nth(1)?.parse().ok().map(Nanos)
+        files::number(&read_task_file(self.thread, "schedstat")?, 1).map(Nanos)
     }
 }
 
@@ -92,11 +90,10 @@ impl ThreadName {
 
 /// One of a thread's short files in `/proc`. In a table shared with the host none is opened, since
 /// the host could close even a brief descriptor meanwhile.
+#[inline(never)]
 fn read_task_file(thread: libc::c_long, name: &str) -> Option<Vec<u8>> {
-    let path = has_own_descriptors().then(|| format!("/proc/self/task/{thread}/{name}"))?;
-    let mut text = [0; 128];
-    let length = File::open(path).ok()?.read(&mut text).ok()?;
-    Some(text[..length].into())
+    let thread = thread.unsigned_abs();
+    has_own_descriptors().then(|| files::read(format_args!("/proc/self/task/{thread}/{name}")))?
 }
 
 fn kernel_thread_id() -> libc::c_long {
@@ -104,11 +101,12 @@ fn kernel_thread_id() -> libc::c_long {
     unsafe { libc::syscall(libc::SYS_gettid) }
 }
 
+#[inline(never)]
 fn own_name() -> Vec<u8> {
     let mut name = [0_u8; NAME_BYTES + 1];
     // SAFETY: the buffer has the 16 bytes that the call may write.
     unsafe { libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) };
-    name.into_iter().take_while(|&byte| byte != 0).collect()
+    files::take_until(&mut &name[..], 0).into()
 }
 
 /// The name that `exec` gave the main thread, and that a thread inherits until it is given another.

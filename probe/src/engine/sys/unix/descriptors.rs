@@ -104,6 +104,7 @@ impl Descriptor for RecordingFile {
 
 /// The device and inode of the file that a number stands for now, as one word. It is
 /// async-signal-safe.
+#[inline(never)]
 fn identity_of(number: RawFd) -> Option<u64> {
     let mut status = MaybeUninit::<libc::stat>::uninit();
     // SAFETY: `status` is valid to write, and is read only if the call says that it wrote it.
@@ -122,62 +123,29 @@ pub struct Guarded<T: Descriptor> {
 }
 
 impl<T: Descriptor> Guarded<T> {
-    pub fn new(owner: T) -> Self {
-        let mut guarded = Self { owner: ManuallyDrop::new(owner), identity: None };
-        guarded.adopt();
-        guarded
-    }
-
-    fn adopt(&mut self) {
-        if has_own_descriptors() {
-            return;
-        }
-        let copy = HIGH_NUMBERS.into_iter().find_map(|lowest| {
-            // SAFETY: the call touches no memory, and a new descriptor is ours to own.
-            unsafe {
-                let copy = libc::fcntl(self.owner.number(), libc::F_DUPFD_CLOEXEC, lowest);
-                (copy >= 0).then(|| OwnedFd::from_raw_fd(copy))
-            }
-        });
-        if let Some(copy) = copy {
-            self.owner.replace(copy);
-        }
-        let (number, identity) =
-            (self.owner.number(), identity_of(self.owner.number()).unwrap_or(0));
-        self.identity = Some(identity);
-        let is_taken =
-            |entry: &&(AtomicI32, _)| entry.0.compare_exchange(-1, number, SeqCst, SeqCst).is_ok();
-        if let Some(entry) = INHERITED.iter().find(is_taken) {
-            entry.1.store(identity, SeqCst);
-        }
-    }
-
-    fn forget_inherited(&self) {
-        for (number, identity) in &INHERITED {
-            if Some(identity.load(SeqCst)) == self.identity {
-                let _ = number.compare_exchange(self.owner.number(), -1, SeqCst, SeqCst);
-            }
-        }
+    pub fn new(mut owner: T) -> Self {
+        let identity = adopt(&mut owner);
+        Self { owner: ManuallyDrop::new(owner), identity }
     }
 
     /// `None` if the host has closed the descriptor.
     pub fn get(&mut self) -> Option<&mut T> {
-        let is_ours = self.identity.is_none() || identity_of(self.owner.number()) == self.identity;
-        is_ours.then_some(&mut *self.owner)
+        is_ours(&*self.owner, self.identity).then_some(&mut *self.owner)
     }
 
     /// For a change after which the owner may have another descriptor.
     pub fn reopen<R>(&mut self, change: impl FnOnce(&mut T) -> R) -> Option<R> {
-        self.forget_inherited();
+        forget_inherited(&*self.owner, self.identity);
         let result = change(self.get()?);
-        self.adopt();
+        self.identity = adopt(&mut *self.owner);
         Some(result)
     }
 }
 
 impl<T: Descriptor> Drop for Guarded<T> {
+    #[inline(never)]
     fn drop(&mut self) {
-        self.forget_inherited();
+        forget_inherited(&*self.owner, self.identity);
         if self.get().is_some() {
             // SAFETY: the owner is not used again.
             unsafe { ManuallyDrop::drop(&mut self.owner) };
@@ -185,10 +153,57 @@ impl<T: Descriptor> Drop for Guarded<T> {
     }
 }
 
+/// In a shared table, moves the descriptor to a high number, notes it for forked children, and gives
+/// its identity.
+#[inline(never)]
+fn adopt(owner: &mut dyn Descriptor) -> Option<u64> {
+    if has_own_descriptors() {
+        return None;
+    }
+    let number = owner.number();
+    let copy = HIGH_NUMBERS.into_iter().find_map(|lowest| {
+        // SAFETY: the call touches no memory, and a new descriptor is ours to own.
+        unsafe {
+            let copy = libc::fcntl(number, libc::F_DUPFD_CLOEXEC, lowest);
+            (copy >= 0).then(|| OwnedFd::from_raw_fd(copy))
+        }
+    });
+    if let Some(copy) = copy {
+        owner.replace(copy);
+    }
+    let number = owner.number();
+    let identity = identity_of(number).unwrap_or(0);
+    let is_taken =
+        |entry: &&(AtomicI32, _)| entry.0.compare_exchange(-1, number, SeqCst, SeqCst).is_ok();
+    if let Some(entry) = inherited().iter().find(is_taken) {
+        entry.1.store(identity, SeqCst);
+    }
+    Some(identity)
+}
+
+#[inline(never)]
+fn is_ours(owner: &dyn Descriptor, identity: Option<u64>) -> bool {
+    identity.is_none() || identity_of(owner.number()) == identity
+}
+
+#[inline(never)]
+fn forget_inherited(owner: &dyn Descriptor, own_identity: Option<u64>) {
+    for (number, identity) in inherited() {
+        if Some(identity.load(SeqCst)) == own_identity {
+            let _ = number.compare_exchange(owner.number(), -1, SeqCst, SeqCst);
+        }
+    }
+}
+
+/// The compiler would repeat the body of a loop for each entry, if it knew their number.
+fn inherited() -> &'static [(AtomicI32, AtomicU64)] {
+    std::hint::black_box(&INHERITED[..])
+}
+
 /// For a forked child only.
 pub fn close_inherited() {
     super::exits::note_fork();
-    for (number, identity) in &INHERITED {
+    for (number, identity) in inherited() {
         let number = number.swap(-1, SeqCst);
         if number >= 0 && identity_of(number) == Some(identity.load(SeqCst)) {
             // SAFETY: its owner is one of the probe's threads, which a child does not have.

@@ -55,9 +55,10 @@ impl Phases {
         self.stack.tree.get(self.stack.current).path
     }
 
-    /// The path and start of each open span, outermost first.
-    pub fn open(&self) -> impl ExactSizeIterator<Item = (PathId, Nanos)> {
-        self.stack.spans().iter().map(|open| (self.stack.node_of(open).path, open.start))
+    /// The path and start of an open span. The outermost is at 0.
+    pub fn open_at(&self, at: usize) -> (PathId, Nanos) {
+        let open = &self.stack.spans()[at];
+        (self.stack.node_of(open).path, open.start)
     }
 
     /// Outermost first.

@@ -1,12 +1,11 @@
 //! The paths that one worker has used, and what each has gained since the last flush.
 
-use foldhash::HashMap;
-
 use crate::histogram::Histogram;
+use crate::index::{Index, KeyHash};
 use crate::message::PathChange;
 use crate::tally::sink::Sink;
 use crate::totals::{PathTimes, add_count};
-use crate::{CounterId, Nanos, PathId, PhaseId};
+use crate::{CounterId, Measures, Nanos, NumberMap, PathId, PhaseId};
 
 /// A position in [`Tree::nodes`].
 pub type NodeIndex = u32;
@@ -21,6 +20,7 @@ const ADOPTIONS: usize = 4096;
 pub struct Node {
     pub times: PathTimes,
     pub durations: Histogram,
+    pub measures: Measures,
     counts: Vec<(CounterId, u64)>,
     pub path: PathId,
     pub phase: PhaseId,
@@ -42,12 +42,14 @@ pub struct Tree {
     nodes: Vec<Node>,
     /// How many spans are open, for each phase that this worker has used.
     open_spans: Vec<u32>,
-    phase_slots: HashMap<PhaseId, u32>,
-    children: HashMap<(NodeIndex, PhaseId), NodeIndex>,
+    /// For each of those phases, the first node that has it.
+    by_phase: Index,
+    /// By [`child_key`].
+    children: NumberMap,
     /// A node that stands for merged paths has many parents. Those after the first are cached here,
     /// and are not used to predict which child is entered next.
-    adopted: HashMap<(NodeIndex, PhaseId), NodeIndex>,
-    by_path: HashMap<PathId, NodeIndex>,
+    adopted: NumberMap,
+    by_path: Index,
     /// The nodes with changes since the last flush.
     changed: Vec<NodeIndex>,
     /// The entries in all nodes' `counts`.
@@ -59,10 +61,10 @@ impl Default for Tree {
         Self {
             nodes: vec![Node { phase: NO_PHASE, ..Node::default() }],
             open_spans: Vec::new(),
-            phase_slots: HashMap::default(),
-            children: HashMap::default(),
-            adopted: HashMap::default(),
-            by_path: HashMap::default(),
+            by_phase: Index::default(),
+            children: NumberMap::default(),
+            adopted: NumberMap::default(),
+            by_path: Index::default(),
             changed: Vec::new(),
             counter_cells: 0,
         }
@@ -131,8 +133,8 @@ impl Tree {
         phase: PhaseId,
         sink: &mut impl Sink,
     ) -> NodeIndex {
-        let child = match self.children.get(&(parent, phase)) {
-            Some(&child) => child,
+        let child = match self.children.get(child_key(parent, phase)) {
+            Some(child) => child,
             None => match self.new_child(parent, phase, sink) {
                 (child, true) => child,
                 (merged, false) => return merged,
@@ -154,25 +156,31 @@ impl Tree {
         phase: PhaseId,
         sink: &mut impl Sink,
     ) -> (NodeIndex, bool) {
-        if let Some(&known) = self.adopted.get(&(parent, phase)) {
+        if let Some(known) = self.adopted.get(child_key(parent, phase)) {
             return (known, false);
         }
         let path = sink.path(self.get(parent).path, phase);
-        if let Some(&known) = self.by_path.get(&path) {
-            if self.adopted.len() >= ADOPTIONS {
-                self.adopted.clear();
+        let (path_hash, phase_hash) = (KeyHash::of(&path), KeyHash::of(&phase));
+        if let Some(known) = self.by_path.find(path_hash, |at| self.nodes[at].path == path) {
+            if self.adopted.entry_count() >= ADOPTIONS {
+                self.adopted = NumberMap::default();
             }
-            self.adopted.insert((parent, phase), known);
-            return (known, false);
+            *self.adopted.get_or_zero(child_key(parent, phase)) = known as NodeIndex;
+            return (known as NodeIndex, false);
         }
-        let phase_slot = *self.phase_slots.entry(phase).or_insert_with(|| {
-            self.open_spans.push(0);
-            self.open_spans.len() as u32 - 1
-        });
-        let child = self.nodes.len() as NodeIndex;
+        let child = self.nodes.len();
+        let phase_slot = match self.by_phase.find(phase_hash, |at| self.nodes[at].phase == phase) {
+            Some(first) => self.nodes[first].phase_slot,
+            None => {
+                self.by_phase.insert(phase_hash, child);
+                self.open_spans.push(0);
+                self.open_spans.len() as u32 - 1
+            }
+        };
         self.nodes.push(Node { path, phase, phase_slot, ..Node::default() });
-        self.by_path.insert(path, child);
-        self.children.insert((parent, phase), child);
+        self.by_path.insert(path_hash, child);
+        let child = child as NodeIndex;
+        *self.children.get_or_zero(child_key(parent, phase)) = child;
         (child, true)
     }
 
@@ -184,8 +192,12 @@ impl Tree {
             node.is_changed = false;
             let (path, times) = (node.path, std::mem::take(&mut node.times));
             let durations = std::mem::take(&mut node.durations);
-            let counts = std::mem::take(&mut node.counts).into_iter();
-            changes.counts.extend(counts.map(|(counter, value)| (path, counter, value)));
+            for &(counter, value) in &std::mem::take(&mut node.counts) {
+                changes.counts.push((path, counter, value));
+            }
+            if !node.measures.is_empty() {
+                changes.measures.push((path, std::mem::take(&mut node.measures)));
+            }
             if times != PathTimes::default() || durations != Histogram::default() {
                 changes.paths.push(PathChange { path, times, durations });
             }
@@ -193,14 +205,20 @@ impl Tree {
     }
 }
 
-/// The changes to a worker's paths and counters.
+/// The changes to a worker's paths, counters and measures.
 #[derive(Debug, Default)]
 pub struct Changes {
     pub paths: Vec<PathChange>,
     pub counts: Vec<(PathId, CounterId, u64)>,
+    pub measures: Vec<(PathId, Measures)>,
+}
+
+fn child_key(parent: NodeIndex, phase: PhaseId) -> u64 {
+    u64::from(parent) << 32 | u64::from(phase.0)
 }
 
 #[cold]
+#[inline(never)]
 fn mark_changed(node: &mut Node, index: NodeIndex, changed: &mut Vec<NodeIndex>) {
     node.is_changed = true;
     changed.push(index);

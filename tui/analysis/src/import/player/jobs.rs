@@ -3,7 +3,7 @@
 use phasetop_ledger::build::{BuildFact, BuildSummary, Dependencies, Job};
 use phasetop_ledger::limits::MESSAGE_ROWS;
 use phasetop_ledger::tally::Sink;
-use phasetop_ledger::{JobId, Nanos, name};
+use phasetop_ledger::{JobId, Message, Nanos, name};
 
 use crate::import::outlet::Outlet;
 use crate::import::spans::{ImportedJob, Jobs, Moment, Names};
@@ -19,7 +19,7 @@ impl JobPlayback {
     pub fn new(jobs: Jobs, zero: Moment, outlet: &mut Outlet) -> Self {
         if !jobs.list.is_empty() {
             let summary = BuildSummary { graph: jobs.source, ..BuildSummary::default() };
-            outlet.send(BuildFact::Summary(summary).into());
+            outlet.send(Message::from(BuildFact::Summary(summary)));
         }
         let mut waiting: Vec<_> = (0..).map(JobId).zip(jobs.list).collect();
         waiting.sort_by_key(|(id, job)| std::cmp::Reverse((job.end, *id)));
@@ -33,12 +33,18 @@ impl JobPlayback {
         while let Some((id, job)) = self.waiting.pop_if(|(_, job)| since_zero(job.end) <= time) {
             let name = name::bounded(names.text(job.name)).into_owned();
             let (start, end) = (since_zero(job.start), Some(since_zero(job.end)));
-            outlet.send(BuildFact::Job(Job { id, name, start, end, ..Job::default() }).into());
+            outlet.send(Message::from(BuildFact::Job(Job {
+                id,
+                name,
+                start,
+                end,
+                ..Job::default()
+            })));
             let Some(needs) = job.needs else { continue };
             // A job that needs nothing says so with one empty list.
             for needs in needs.chunks(MESSAGE_ROWS).chain(needs.is_empty().then_some(&[][..])) {
                 let fact = BuildFact::Dependencies(Dependencies { job: id, needs: needs.into() });
-                outlet.send(fact.into());
+                outlet.send(Message::from(fact));
             }
         }
     }

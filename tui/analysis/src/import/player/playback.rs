@@ -246,7 +246,7 @@ impl Playback {
         if let Some(mut file) = self.file.take_if(|_| has_ended) {
             let times = &mut file.times;
             (times.cost.count, times.cost.self_time, times.max) = (1, times.total, times.total);
-            sums.outlet.send(ImportFact::File(file).into());
+            sums.outlet.send(Message::from(ImportFact::File(file)));
         }
     }
 

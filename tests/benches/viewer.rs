@@ -9,7 +9,7 @@ use std::io::{BufWriter, Write};
 use std::time::{Duration, Instant};
 
 use phasetop_ledger::message::{Hello, Origin, Sample, WorkerName};
-use phasetop_ledger::tally::{Entry, MessageSink, Sink, Tag, Tally, ThreadState};
+use phasetop_ledger::tally::{Leaf, MessageSink, Sink, Tally, ThreadState};
 use phasetop_ledger::{Bytes, Message, Nanos, WorkerId};
 use phasetop_protocol::frame;
 use phasetop_tests::{Ran, Sandbox, Terminal, phasetop_binary};
@@ -83,9 +83,9 @@ impl Run {
                         Nanos(length - serial * 7919 % (length / 2)),
                     );
                     let name = format!("module::function_{}", serial % self.names);
-                    tally.push_function(from, &name, Tag(1), Entry::Begin, &mut sink);
-                    tally.leaf_phase(from + used, phases[(serial / 7 % 4) as usize], &mut sink);
-                    tally.pop_function(from + used, Tag(1));
+                    let phase = phases[(serial / 7 % 4) as usize];
+                    let leaf = Leaf { phase, start: from, duration: used };
+                    tally.flat_function((from, from + used), &name, &[leaf], &mut sink);
                 }
                 tally.flush(time, ThreadState::default(), &mut sink);
             }

@@ -168,7 +168,7 @@ impl<'a> Collector<'a> {
             hub.publish(MessageRef::Sample(&sample));
             hub.ration_spans(will_be_watched, lanes.len())
         };
-        for lane in &lanes {
+        for lane in lanes.iter() {
             lane.flush(sample.time, spans, is_last);
         }
         if !headroom::check_again() {

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use phasetop_ledger::message::Focus;
-use phasetop_ledger::name;
+use phasetop_ledger::{SharedDrop, name};
 use phasetop_protocol::recording::{DEFAULT_CAP_MIB, with_suffix};
 use phasetop_protocol::socket;
 
@@ -18,14 +18,14 @@ pub struct Plan {
     /// Where to listen, best first.
     pub socket_folders: Vec<PathBuf>,
     /// The socket of the viewer that started the program, and what that viewer asks for.
-    pub parent: Option<(PathBuf, Focus)>,
+    pub parent: Option<(PathBuf, SharedDrop<Focus>)>,
     /// The folder that a relative `recording` is in.
     pub folder: PathBuf,
     /// `%p` in it stands for the process id.
     pub recording: Option<PathBuf>,
     pub recording_cap_mib: u32,
     /// From `PHASETOP_VERBOSE_FOCUS`.
-    pub own_focus: Focus,
+    pub own_focus: SharedDrop<Focus>,
     pub shares_descriptors: bool,
     pub allows_tracing: bool,
 }
@@ -41,10 +41,10 @@ impl Plan {
     pub fn read(settings: Settings) -> Self {
         let executable =
             || Some(env::current_exe().ok()?.file_name()?.to_string_lossy().into_owned());
-        let parent_focus = Focus {
+        let parent_focus = SharedDrop::new(Focus {
             verbose: function_names(socket::env::VIEWER_VERBOSE),
             keep: function_names(socket::env::VIEWER_KEEP),
-        };
+        });
         let cap_mib =
             variable("PHASETOP_RECORD_MAX_MIB").and_then(|cap| cap.to_str()?.parse().ok());
         let verbose = function_names("PHASETOP_VERBOSE_FOCUS");
@@ -55,7 +55,7 @@ impl Plan {
             folder: env::current_dir().unwrap_or_default(),
             recording: settings.recording.or_else(|| variable("PHASETOP_RECORD").map(Into::into)),
             recording_cap_mib: cap_mib.filter(|&cap| cap > 0).unwrap_or(DEFAULT_CAP_MIB),
-            own_focus: Focus { verbose, keep: Vec::new() },
+            own_focus: SharedDrop::new(Focus { verbose, keep: Vec::new() }),
             shares_descriptors: is_one_of("PHASETOP_DESCRIPTORS", &["shared"]),
             allows_tracing: settings.allows_tracing || is_one_of("PHASETOP_ALLOW_TRACING", &["1"]),
         }

@@ -4,14 +4,14 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
 use phasetop_ledger::Pid;
 use phasetop_protocol::recording::{RecordingFile, Writer, with_suffix};
 
 use super::local;
-use super::locking::{lock, wait_while};
+use super::locking::{Guard, lock, wait_while};
 use super::outbox::{Outbox, Standing};
 use super::plan::split_at_pid;
 use super::sys::{self, Guarded, Thread};
@@ -116,7 +116,7 @@ struct Queue {
 impl Queue {
     /// Locks the jobs, and has those who wait look at them again once they are unlocked.
     #[inline(never)]
-    fn change(&self) -> MutexGuard<'_, Jobs> {
+    fn change(&self) -> Guard<'_, Jobs> {
         let jobs = lock(&self.jobs);
         self.changed.notify_all();
         jobs

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use phasetop_ledger::message::{Focus, Hello, MessageRef, Origin, Warning};
 use phasetop_ledger::sampling::{SpanAnswer, SpanQuestion};
-use phasetop_ledger::{Nanos, Pid, name};
+use phasetop_ledger::{Nanos, Pid, SharedDrop, name};
 use phasetop_protocol::frame::{self, Request, RequestReader};
 use phasetop_protocol::recording::with_suffix;
 use phasetop_protocol::socket::prelude::*;
@@ -31,7 +31,7 @@ struct Viewer {
     is_parent: bool,
     outbox: Outbox,
     requests: RequestReader,
-    focus: Focus,
+    focus: SharedDrop<Focus>,
     /// It started the program, or has sent a stream's header as every viewer does.
     is_known: bool,
     /// What it has asked about its samples of native stacks, and whether it will ask more.
@@ -60,7 +60,7 @@ impl Viewer {
             Request::Focus(mut focus) => {
                 focus.verbose.truncate(MOST_FOCUSED);
                 focus.keep.truncate(MOST_FOCUSED);
-                self.focus = focus;
+                self.focus = SharedDrop::new(focus);
             }
             Request::SpanQuestion(question) => {
                 self.wants_history = question.keeps_history;
@@ -82,7 +82,7 @@ pub struct Viewers<'a> {
     /// The header and the hello.
     greeting: Frames,
     listener: Option<(Guarded<Listener>, PathBuf)>,
-    all: Vec<Viewer>,
+    all: Vec<SharedDrop<Viewer>>,
     recording: Option<Recording>,
 }
 
@@ -159,24 +159,24 @@ impl<'a> Viewers<'a> {
     fn add(&mut self, stream: Option<Guarded<Stream>>) -> &mut Viewer {
         let outbox = Outbox::new(&self.greeting);
         let at = self.all.len();
-        self.all.push(Viewer {
+        self.all.push(SharedDrop::new(Viewer {
             stream,
             is_parent: false,
             outbox,
             requests: RequestReader::default(),
-            focus: Focus::default(),
+            focus: SharedDrop::default(),
             is_known: false,
             questions: Vec::new(),
             wants_history: false,
             has_given_notice: false,
-        });
+        }));
         &mut self.all[at]
     }
 
     /// Connects to the viewer that started the program, if that is still to do.
     pub fn reach_parent(&mut self) {
         let (Some(Viewer { stream: stream @ None, is_parent: true, .. }), Some((path, _))) =
-            (self.all.first_mut(), &self.plan.parent)
+            (self.all.first_mut().map(|first| &mut **first), &self.plan.parent)
         else {
             return;
         };
@@ -237,7 +237,8 @@ impl<'a> Viewers<'a> {
 
     /// A viewer that has fallen behind gets no answer, as it gets no changes.
     pub fn answer_questions(&mut self, answer: impl Fn(&SpanQuestion) -> SpanAnswer) {
-        for Viewer { questions, outbox, .. } in &mut self.all {
+        for viewer in &mut self.all {
+            let Viewer { questions, outbox, .. } = &mut **viewer;
             for question in &*questions {
                 let mut frames = Vec::new();
                 frame::encode_basic(MessageRef::SpanAnswer(&answer(question)), &mut frames);
@@ -289,8 +290,8 @@ impl<'a> Viewers<'a> {
     }
 
     /// What all viewers ask for, on top of what the plan does.
-    pub fn focus(&self) -> Focus {
-        let mut all = Focus::default();
+    pub fn focus(&self) -> SharedDrop<Focus> {
+        let mut all = SharedDrop::<Focus>::default();
         all.add(&self.plan.own_focus);
         self.all.iter().for_each(|viewer| all.add(&viewer.focus));
         all
@@ -361,7 +362,7 @@ impl<'a> Viewers<'a> {
         &self,
         snapshot: impl FnOnce() -> Option<Vec<u8>>,
     ) -> Option<()> {
-        let Viewer { is_parent, outbox, .. } = self.all.first()?;
+        let Viewer { is_parent, outbox, .. } = &**self.all.first()?;
         let is_served = outbox.is_empty() && outbox.standing() == Standing::Live;
         let (socket, _) = self.plan.parent.as_ref().filter(|_| *is_parent && !is_served)?;
         socket::check_folder(socket.parent()?).ok()?;

@@ -52,6 +52,12 @@ impl Index {
         self.0.find(table_hash(short_hash), is_match).map(|entry| entry.position as usize)
     }
 
+    /// False only if nothing was inserted with this hash.
+    #[inline]
+    pub fn may_hold(&self, hash: KeyHash) -> bool {
+        self.find(hash, |_| true).is_some()
+    }
+
     /// The item's key must not be in the index yet.
     #[inline(never)]
     pub fn insert(&mut self, hash: KeyHash, position: usize) {

@@ -103,7 +103,7 @@ impl Measures {
 }
 
 impl AddAssign<&Self> for Measures {
-    #[inline(never)]
+    #[inline]
     fn add_assign(&mut self, other: &Self) {
         for (measure, value) in other.iter() {
             self.add(measure, value);

@@ -3,6 +3,7 @@
 use std::ops::{AddAssign, Sub};
 
 use crate::ids::{CounterId, PathId, WorkerId};
+use crate::index::KeyHash;
 use crate::limits::FUNCTION_PATHS;
 use crate::measure::Measures;
 use crate::quality::Quality;
@@ -161,11 +162,14 @@ impl FunctionTimes {
         self.max = self.max.max(other.max);
         self.measures += &other.measures;
         self.quality = self.quality.combine(other.quality);
-        if self.paths.is_empty() {
+        // A stream may hold any breakdown, so one is copied only if it is as this would have made it.
+        let is_fit =
+            || other.paths.len() <= FUNCTION_PATHS && other.paths.is_sorted_by(|a, b| a.0 < b.0);
+        if self.paths.is_empty() && is_fit() {
             self.paths.reserve_exact(other.paths.len());
-        }
-        for &(path, cost) in &other.paths {
-            self.add_path(path, cost);
+            self.paths.extend_from_slice(&other.paths);
+        } else {
+            other.paths.iter().for_each(|&(path, cost)| self.add_path(path, cost));
         }
         for &(counter, value) in &other.counters {
             add_count(&mut self.counters, counter, value);
@@ -183,7 +187,7 @@ impl FunctionTimes {
 }
 
 /// Adds to a list of values kept in order of counter.
-#[inline]
+#[inline(never)]
 pub fn add_count(counts: &mut Vec<(CounterId, u64)>, counter: CounterId, value: u64) {
     match counts.binary_search_by_key(&counter, |&(counter, _)| counter) {
         Ok(at) => counts[at].1 = counts[at].1.saturating_add(value),
@@ -214,6 +218,20 @@ pub struct FunctionChange {
     pub times: FunctionTimes,
     /// The sender is sure that this is the function's first change.
     pub first: bool,
+}
+
+/// A change to a function on its way from a tally, which reuses its buffers, to a table.
+pub struct Changed<'a> {
+    pub change: &'a mut FunctionChange,
+    pub name_hash: KeyHash,
+    /// The table's sieve has given the function a row, so the table need not decide again.
+    pub is_admitted: bool,
+}
+
+impl<'a> From<&'a mut FunctionChange> for Changed<'a> {
+    fn from(change: &'a mut FunctionChange) -> Self {
+        Self { name_hash: KeyHash::of(&*change.name), change, is_admitted: false }
+    }
 }
 
 /// Everything known of one function.

@@ -3,7 +3,7 @@
 use phasetop_ledger::ledger::Ledger;
 use phasetop_ledger::limits::Retention;
 use phasetop_ledger::message::{Capabilities, Sample, WorkerName};
-use phasetop_ledger::tally::{Entry, MessageSink, Sink, Tag, Tally, ThreadState};
+use phasetop_ledger::tally::{Entry, Leaf, MessageSink, Sink, Tag, Tally, ThreadState};
 use phasetop_ledger::{Bytes, Message, Nanos, WorkerId};
 
 #[test]
@@ -22,8 +22,7 @@ fn a_thread_that_ends_between_two_ticks_has_its_share_of_the_rise() {
     sink.send(Message::Worker(WorkerName { id, name: "w".into(), pid: None, started: Nanos(10) }));
     let mut tally = Tally::new(id, Nanos(10));
     tally.push_function(Nanos(10), "file", Tag(1), Entry::Begin, sink);
-    tally.advance(Nanos(10));
-    tally.leaf_phase(Nanos(60), load, sink);
+    tally.flat_phases(&[Leaf { phase: load, start: Nanos(10), duration: Nanos(50) }], sink);
     tally.pop_function(Nanos(60), Tag(1));
     tally.flush(Nanos(60), ThreadState { ended: true, ..ThreadState::default() }, sink);
     tick(&mut |message| sink.send(message), Nanos(100), 9000);

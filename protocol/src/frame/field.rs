@@ -102,18 +102,41 @@ macro_rules! unsigned_fields {
 }
 unsigned_fields!(bool, u16, u32, u64);
 
-/// Most numbers take one byte or three, and a probe writes some 35 for each function. These two
-/// cases are quicker here than in bincode.
 #[inline(never)]
 fn write_unsigned(number: u64, out: &mut Vec<u8>) {
-    const TWO_BYTES_FOLLOW: u8 = 251;
-    let [low, high, ..] = number.to_le_bytes();
-    if out.capacity() - out.len() < 3 || number > u16::MAX.into() {
-        write_any_unsigned(number, out);
-    } else if number < TWO_BYTES_FOLLOW.into() {
-        out.push(low);
+    if number < TWO_BYTES_FOLLOW.into() && out.len() < out.capacity() {
+        out.push(number as u8);
     } else {
-        out.extend_from_slice(&[TWO_BYTES_FOLLOW, low, high]);
+        write_larger_numbers(&[number], out);
+    }
+}
+
+/// A number below this is written as one byte. As a first byte, it says what its name does.
+const TWO_BYTES_FOLLOW: u8 = 251;
+
+/// Writes several numbers. A probe writes some 35 for each function, and most take one byte or three.
+/// Those two cases are far quicker here than in bincode.
+#[inline(always)]
+pub fn write_numbers(numbers: &[u64; 5], out: &mut Vec<u8>) {
+    let bytes = numbers.iter().rev().fold(0, |bytes, number| bytes << 8 | number);
+    if numbers.iter().all(|&number| number < TWO_BYTES_FOLLOW.into()) {
+        out.extend_from_slice(&bytes.to_le_bytes()[..5]);
+    } else {
+        write_larger_numbers(numbers, out);
+    }
+}
+
+#[inline(never)]
+fn write_larger_numbers(numbers: &[u64], out: &mut Vec<u8>) {
+    for &number in numbers {
+        let [low, high, ..] = number.to_le_bytes();
+        if number < TWO_BYTES_FOLLOW.into() {
+            out.push(low);
+        } else if number <= u16::MAX.into() {
+            out.extend_from_slice(&[TWO_BYTES_FOLLOW, low, high]);
+        } else {
+            write_any_unsigned(number, out);
+        }
     }
 }
 
@@ -265,6 +288,11 @@ fn an_unsigned_number_has_the_bytes_that_bincode_gives_it() {
         let (mut own, mut expected) = (Vec::with_capacity(16), Vec::new());
         number.write(&mut own);
         write_plain(&number, &mut expected);
+        assert_eq!(own, expected, "{number}");
+
+        let (numbers, mut own, mut expected) = ([1, 2, number.into(), 250, 0], vec![], vec![]);
+        write_numbers(&numbers, &mut own);
+        write_plain(&numbers, &mut expected);
         assert_eq!(own, expected, "{number}");
     }
 }

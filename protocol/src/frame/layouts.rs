@@ -14,7 +14,7 @@ use phasetop_ledger::{
     Bytes, CounterId, Measure, Measures, Nanos, PathId, PhaseId, Pid, Quality, StreamId, WorkerId,
 };
 
-use super::field::{Field, Read, enums, numbers, read_later, structs};
+use super::field::{Field, Read, enums, numbers, read_later, structs, write_numbers};
 
 numbers!(Bytes, CounterId, Nanos, PathId, PhaseId, Pid, QuestionId, StreamId, ThreadId, WorkerId);
 
@@ -173,10 +173,14 @@ impl Field for Capabilities {
 /// A function's sums lie in the middle of two payloads, so what was added to them later comes at the
 /// end of each: see [`write_later_times`].
 impl Field for FunctionTimes {
-    #[inline]
+    #[inline(never)]
     fn write(&self, out: &mut Vec<u8>) {
-        (self.cost, self.total, self.max).write(out);
-        self.paths.write(out);
+        let Cost { count, self_time, alloc_bytes, alloc_count } = self.cost;
+        write_numbers(&[count, self_time.0, alloc_bytes.0, alloc_count, self.total.0], out);
+        (self.max, self.paths.len() as u64).write(out);
+        for &(path, Cost { count, self_time, alloc_bytes, alloc_count }) in &self.paths {
+            write_numbers(&[path.0.into(), count, self_time.0, alloc_bytes.0, alloc_count], out);
+        }
         self.counters.write(out);
     }
 

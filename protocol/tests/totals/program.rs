@@ -14,6 +14,10 @@ pub enum Step {
     Leaf(u8, u64),
     /// A function with only such phases in it, and then so much time of its own.
     FlatFunction(u8, Vec<(u8, u64)>, u64),
+    /// The same for a phase.
+    FlatParent(u8, Vec<(u8, u64)>, u64),
+    /// Such phases with no span around them, each after a pause of so long.
+    FlatPhases(Vec<(u8, u64)>, u64),
     /// Closes the worker's span that has so many newer ones, even one that a context has set aside.
     PopPhase(usize),
     PopFunction(usize),
@@ -31,11 +35,15 @@ pub enum Step {
 pub fn steps() -> impl Strategy<Value = Vec<Step>> {
     let place = || prop_oneof![9 => Just(0), 1 => 1..3_usize];
     let context = (prop::collection::vec(0..4_u8, 0..3), prop::option::of(0..12_u8));
+    let leaves = || proptest::collection::vec((0..4_u8, 0..50_u64), 0..5);
     let step = prop_oneof![
         2 => (0..WORKERS).prop_map(Step::Switch),
         4 => (0..4_u8).prop_map(Step::Phase),
         2 => (0..4_u8, 0..50_u64).prop_map(|(name, time)| Step::Leaf(name, time)),
-        3 => (0..12_u8, proptest::collection::vec((0..4_u8, 0..50_u64), 0..5), 0..50_u64)
+        2 => (0..4_u8, leaves(), 0..50_u64)
+            .prop_map(|(name, phases, time)| Step::FlatParent(name, phases, time)),
+        2 => (leaves(), 0..3_u64).prop_map(|(phases, pause)| Step::FlatPhases(phases, pause)),
+        3 => (0..12_u8, leaves(), 0..50_u64)
             .prop_map(|(name, phases, time)| Step::FlatFunction(name, phases, time)),
         3 => (0..12_u8).prop_map(Step::Function),
         4 => place().prop_map(Step::PopPhase),

@@ -117,8 +117,22 @@ pub fn reference(steps: &[Step]) -> Figures {
                 worker.push_phase(span(format!("p{name}")), 1, figures);
                 passes = Some(time);
             }
-            Step::FlatFunction(name, ref phases, time) => {
-                worker.push_function(span(format!("f{name}")), 1, figures);
+            Step::FlatPhases(ref phases, pause) => {
+                for &(name, time) in phases {
+                    pass(&mut workers, pause, figures);
+                    let leaf = Span { id: usize::MAX, ..span(format!("p{name}")) };
+                    workers[current].push_phase(leaf, 1, figures);
+                    pass(&mut workers, time, figures);
+                    workers[current].end(usize::MAX);
+                }
+            }
+            Step::FlatFunction(name, ref phases, time)
+            | Step::FlatParent(name, ref phases, time) => {
+                if matches!(step, Step::FlatParent(..)) {
+                    worker.push_phase(span(format!("p{name}")), 1, figures);
+                } else {
+                    worker.push_function(span(format!("f{name}")), 1, figures);
+                }
                 for &(name, time) in phases {
                     let leaf = Span { id: usize::MAX, ..span(format!("p{name}")) };
                     workers[current].push_phase(leaf, 1, figures);

@@ -48,17 +48,22 @@ pub fn stream(steps: &[Step]) -> Vec<u8> {
             Step::Count(value) => tally.count(sink.counter("c"), value),
             Step::Wait(time) => now += Nanos(time),
             Step::Leaf(name, time) => {
-                tally.advance(now);
-                tally.leaf_phase(now + Nanos(time), sink.phase(&format!("p{name}")), sink);
+                let phase = sink.phase(&format!("p{name}"));
+                tally.flat_phases(&[Leaf { phase, start: now, duration: Nanos(time) }], sink);
                 now += Nanos(time);
             }
+            Step::FlatPhases(ref phases, pause) => {
+                let leaves = leaves(phases, pause, &mut now, sink);
+                tally.flat_phases(&leaves, sink);
+            }
+            Step::FlatParent(name, ref phases, time) => {
+                let (phase, start) = (sink.phase(&format!("p{name}")), now);
+                let leaves = leaves(phases, 0, &mut now, sink);
+                now += Nanos(time);
+                tally.flat_parent(Leaf { phase, start, duration: now - start }, &leaves, sink);
+            }
             Step::FlatFunction(name, ref phases, time) => {
-                let (start, mut leaves) = (now, Vec::new());
-                for &(name, time) in phases {
-                    let phase = sink.phase(&format!("p{name}"));
-                    leaves.push(Leaf { phase, start: now, duration: Nanos(time) });
-                    now += Nanos(time);
-                }
+                let (start, leaves) = (now, leaves(phases, 0, &mut now, sink));
                 now += Nanos(time);
                 tally.flat_function((start, now), &format!("f{name}"), &leaves, sink);
             }
@@ -102,6 +107,20 @@ pub fn stream(steps: &[Step]) -> Vec<u8> {
         }
     }
     bytes
+}
+
+fn leaves(
+    phases: &[(u8, u64)],
+    pause: u64,
+    now: &mut Nanos,
+    sink: &mut MessageSink<impl FnMut(Message)>,
+) -> Vec<Leaf> {
+    let leaf = |&(name, time): &(u8, u64)| {
+        let start = *now + Nanos(pause);
+        *now = start + Nanos(time);
+        Leaf { phase: sink.phase(&format!("p{name}")), start, duration: Nanos(time) }
+    };
+    phases.iter().map(leaf).collect()
 }
 
 pub fn read(bytes: &[u8], retention: Retention) -> Ledger {

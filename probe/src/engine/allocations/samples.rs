@@ -1,12 +1,13 @@
 //! The sampled blocks that are still live, and the sums for each context that they give.
 
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
-use std::sync::{LazyLock, Mutex, MutexGuard};
+use std::sync::{LazyLock, Mutex};
 
 use foldhash::HashMap;
 use phasetop_ledger::message::HeapContext;
 use phasetop_ledger::{Bytes, Nanos, PathId, Random};
 
+use crate::engine::locking;
 use crate::engine::per_process::{Restart, per_process};
 
 /// The mean distance between sampled bytes, while the table has room.
@@ -61,8 +62,8 @@ pub fn interval() -> Bytes {
     Bytes(INTERVAL.load(Relaxed))
 }
 
-pub fn lock() -> MutexGuard<'static, Samples> {
-    crate::engine::locking::lock(&SAMPLES)
+pub fn lock() -> locking::Guard<'static, Samples> {
+    locking::lock(&SAMPLES)
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -2,15 +2,13 @@
 
 use std::any::Any;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{LazyLock, Mutex, MutexGuard};
+use std::sync::{LazyLock, Mutex};
 
 use phasetop_ledger::ledger::{Describe, Ledger};
 use phasetop_ledger::limits::Retention;
-use phasetop_ledger::locks;
 use phasetop_ledger::message::{Focus, MeasureChanges, Warning};
 use phasetop_ledger::tally::SpanQuota;
-use phasetop_ledger::totals::FunctionChange;
-use phasetop_ledger::{KeyHash, Measure, Measures, MessageRef, Nanos, WorkerId};
+use phasetop_ledger::{Measures, MessageRef, Nanos, SharedDrop};
 use phasetop_protocol::frame;
 
 use super::ration::Ration;
@@ -23,7 +21,7 @@ per_process! {
 }
 
 #[inline(never)]
-pub fn lock() -> MutexGuard<'static, Hub> {
+pub fn lock() -> locking::Guard<'static, Hub> {
     locking::lock(&HUB)
 }
 
@@ -40,13 +38,11 @@ pub fn start_afresh(restart: &Restart) {
     FOCUS_GENERATION.store(0, Relaxed);
 }
 
-/// A change to a function that is at least this heavy is always sent. A worker can make only so many.
-const HEAVY: Nanos = Nanos::from_millis(1);
 /// While changes are left out, the whole sums of so many functions are sent this often instead.
 const REFRESHED_FUNCTIONS: usize = 256;
 const REFRESH_PERIOD: Nanos = Nanos::from_secs(1);
 /// Light changes are left out while this much waits for the collector.
-const BACKLOG_BYTES: usize = 1 << 20;
+pub(super) const BACKLOG_BYTES: usize = 1 << 20;
 
 /// A worker may keep this many spans in an interval even when nobody watches, if they are long
 /// enough for the ledger's longest spans.
@@ -99,16 +95,16 @@ pub struct Hub {
     /// Frames that the collector has yet to take.
     pub(super) frames: Vec<u8>,
     pub(super) is_watched: bool,
-    focus: Focus,
+    focus: SharedDrop<Focus>,
     focus_changes: u32,
     spans: Ration,
     spans_per_worker: usize,
-    function_bytes: Ration,
+    pub(super) function_bytes: Ration,
     last_tick: Nanos,
     /// Viewers have been told that changes are left out, and have had no exact sums since.
-    has_said_thinned: bool,
+    pub(super) has_said_thinned: bool,
     /// Changes have been left out since viewers last had all of the ledger's functions.
-    owes_functions: bool,
+    pub(super) owes_functions: bool,
     last_refresh: Nanos,
 }
 
@@ -122,7 +118,7 @@ impl Default for Hub {
             function_measures: Measures::default(),
             frames: Vec::new(),
             is_watched: false,
-            focus: Focus::default(),
+            focus: SharedDrop::default(),
             focus_changes: 0,
             spans: Ration::new(65_535, 10_000),
             spans_per_worker: 0,
@@ -180,42 +176,12 @@ impl Hub {
         result
     }
 
-    /// Publishes one worker's changes, each of which comes with the hash of its name.
-    pub fn publish_functions(
-        &mut self,
-        worker: WorkerId,
-        changes: &mut dyn Iterator<Item = (&mut FunctionChange, KeyHash)>,
-    ) {
-        let mut batch = self.ledger.function_batch(worker);
-        for (change, name_hash) in changes {
-            if let Nanos(wait @ 1..) = locks::waits_in_function(&change.times, batch.names) {
-                change.times.measures.add(Measure::Wait, wait);
-                self.function_measures.add(Measure::Wait, wait);
-            }
-            let has_room = self.function_bytes.left > 0 && self.frames.len() < BACKLOG_BYTES;
-            let is_sent = self.is_watched
-                && (has_room || is_heavy(change) || batch.table.is_pinned(&change.name));
-            change.first = is_sent && batch.table.is_new(&change.name, name_hash);
-            batch.add(change, name_hash);
-            if is_sent {
-                let before = self.frames.len();
-                frame::encode_basic(MessageRef::Function(change), &mut self.frames);
-                self.function_bytes.spend(self.frames.len() - before);
-                // That may have made an exact row, which the next change left out would falsify.
-                self.has_said_thinned &= !change.first;
-            } else if self.is_watched && !std::mem::replace(&mut self.has_said_thinned, true) {
-                frame::encode_basic(MessageRef::FunctionsThinned(&()), &mut self.frames);
-                self.owes_functions = true;
-            }
-        }
-    }
-
     pub fn focus(&self) -> &Focus {
         &self.focus
     }
 
-    pub fn set_focus(&mut self, focus: Focus) {
-        if focus != self.focus {
+    pub fn set_focus(&mut self, focus: SharedDrop<Focus>) {
+        if *focus != *self.focus {
             self.focus_changes = self.focus_changes.wrapping_add(1).max(1);
             let generation = if focus.verbose.is_empty() { 0 } else { self.focus_changes };
             FOCUS_GENERATION.store(generation, Relaxed);
@@ -322,10 +288,4 @@ impl Hub {
         self.is_watched = is_watched;
         self.owes_functions &= is_watched;
     }
-}
-
-#[inline]
-fn is_heavy(change: &FunctionChange) -> bool {
-    change.times.cost.self_time >= HEAVY
-        || change.times.measures.get(Measure::Blame) >= Some(HEAVY.0)
 }

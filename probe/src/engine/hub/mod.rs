@@ -1,6 +1,7 @@
 //! Where all workers' changes meet: into the ledger always, and into frames while someone watches.
 
 mod core;
+mod functions;
 mod names;
 mod ration;
 mod sink;

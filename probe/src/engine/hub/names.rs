@@ -38,6 +38,7 @@ impl Hub {
 
     pub fn mark_wait(&mut self, phase: PhaseId) {
         if self.ledger.names.mark_wait(phase) {
+            self.ledger.functions.close_sieve();
             self.publish(MessageRef::WaitPhase(&phase));
             leave_for_children(move |hub| hub.mark_wait(phase));
         }

@@ -1,8 +1,10 @@
 //! How tallies reach the hub.
 
+use std::sync::Arc;
+
 use phasetop_ledger::tally::Sink;
-use phasetop_ledger::totals::FunctionChange;
-use phasetop_ledger::{KeyHash, MessageRef, PathId, Payload, PhaseId, WorkerId, locks};
+use phasetop_ledger::totals::Changed;
+use phasetop_ledger::{KeyHash, MessageRef, PathId, Payload, PhaseId, Sieve, WorkerId, locks};
 
 use super::core::lock;
 
@@ -22,9 +24,13 @@ impl Sink for HubSink {
     fn functions<'a>(
         &mut self,
         worker: WorkerId,
-        mut changes: impl Iterator<Item = (&'a mut FunctionChange, KeyHash)>,
-    ) {
-        lock().publish_functions(worker, &mut changes);
+        mut changes: impl Iterator<Item = Changed<'a>>,
+    ) -> Option<Arc<Sieve>> {
+        lock().publish_functions(worker, &mut changes)
+    }
+
+    fn refused(&mut self, names: &[KeyHash]) -> bool {
+        lock().note_refused(names)
     }
 }
 

@@ -4,17 +4,17 @@
 //! itself, so no event is ever dropped for lack of room.
 
 pub mod history;
+mod leaves;
 mod names;
 mod reader;
 mod records;
 
-use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use phasetop_ledger::sampling::ThreadId;
 use phasetop_ledger::tally::{SpanQuota, Tag, Tally};
-use phasetop_ledger::{Nanos, WorkerId};
+use phasetop_ledger::{Nanos, SharedDrop, WorkerId};
 
 use super::event::LockTag;
 use super::hub;
@@ -37,8 +37,8 @@ pub fn start_afresh(restart: &Restart) {
 }
 
 #[inline(never)]
-pub fn all() -> Vec<Arc<Lane>> {
-    lock(&LANES).clone().unwrap_or_default()
+pub fn all() -> SharedDrop<Vec<Arc<Lane>>> {
+    SharedDrop::new(lock(&LANES).clone().unwrap_or_default())
 }
 
 pub fn of_worker(worker: WorkerId) -> Option<Arc<Lane>> {
@@ -47,9 +47,9 @@ pub fn of_worker(worker: WorkerId) -> Option<Arc<Lane>> {
 
 /// Frees every tally, once the run has ended. No lane can be opened or folded afterwards.
 pub fn release_all() {
-    let lanes = lock(&LANES).take().unwrap_or_default();
-    for lane in &lanes {
-        lane.discard_reader();
+    let lanes = SharedDrop::new(lock(&LANES).take().unwrap_or_default());
+    for lane in lanes.iter() {
+        lock(&lane.reader).take();
     }
 }
 
@@ -64,27 +64,15 @@ pub struct Lane {
     pub shared: Shared,
     /// How far the ring had been written when the collector last looked.
     surveyed: AtomicU64,
-    /// `None` once the thread has left, or the run has ended. Dropping the lane empties it.
-    reader: ManuallyDrop<Mutex<Option<Box<Reader>>>>,
-}
-
-impl Drop for Lane {
-    fn drop(&mut self) {
-        self.discard_reader();
-    }
+    /// `None` once the thread has left, or the run has ended.
+    reader: Mutex<Option<SharedDrop<Box<Reader>>>>,
 }
 
 impl Lane {
-    /// The code that frees a reader is large, and this keeps it from being repeated for each owner.
-    #[inline(never)]
-    fn discard_reader(&self) {
-        lock(&self.reader).take();
-    }
-
     /// A lane for the calling thread, and the buffer for it to write to.
     pub fn open(worker: WorkerId, naming: Naming) -> Option<(Arc<Self>, Arc<Buffer>)> {
         let buffer = Arc::new(Buffer::new(ring::FEWEST_WORDS)?);
-        let mut reader = Reader::new(worker, naming, Arc::clone(&buffer));
+        let mut reader = SharedDrop::new(Reader::new(worker, naming, Arc::clone(&buffer)));
         let others = lock(&LANES).as_ref()?.len();
         reader.tally().keep_spans(hub::lock().spans_for_newcomer(others));
         let lane = Arc::new(Self {
@@ -92,7 +80,7 @@ impl Lane {
             thread: sys::system_thread_id(),
             shared: Shared::new(),
             surveyed: ring::FIRST_POSITION.into(),
-            reader: ManuallyDrop::new(Mutex::new(Some(reader))),
+            reader: Mutex::new(Some(reader)),
         });
         lock(&LANES).as_mut()?.push(Arc::clone(&lane));
         Some((lane, buffer))
@@ -179,7 +167,7 @@ impl Lane {
             reader.follow_thread_name(time, true);
             reader.flush(&self.shared, time, true);
             if let Some(thread) = self.thread.filter(|_| history::is_wanted()) {
-                history::keep_ended(reader.into_ended(thread, time));
+                history::keep_ended(reader.take_ended(thread, time));
             }
         }
         drop(slot);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use phasetop_ledger::message::{MessageRef, WorkerName};
 use phasetop_ledger::sampling::ThreadId;
 use phasetop_ledger::tally::{Sink, Tag, Tally, ThreadState};
-use phasetop_ledger::{Nanos, WorkerId, name};
+use phasetop_ledger::{Nanos, SharedDrop, WorkerId, name};
 
 use super::history::{self, EndedWorker, History};
 use super::records::RecordDecoder;
@@ -55,7 +55,7 @@ pub enum Naming {
 }
 
 pub struct Reader {
-    decoder: RecordDecoder,
+    decoder: SharedDrop<RecordDecoder>,
     buffer: Arc<Buffer>,
     started: Nanos,
     cpu: sys::ThreadCpu,
@@ -75,7 +75,6 @@ pub struct Reader {
 
 impl Reader {
     /// A reader for the calling thread.
-    #[inline]
     pub fn new(worker: WorkerId, naming: Naming, buffer: Arc<Buffer>) -> Box<Self> {
         let (name, thread_name) = match naming {
             Naming::Given(name) => (name, None),
@@ -87,7 +86,7 @@ impl Reader {
         };
         let (start, cpu) = (Anchor::now(), sys::ThreadCpu::of_this_thread());
         Box::new(Self {
-            decoder: RecordDecoder::new(worker, start),
+            decoder: SharedDrop::new(RecordDecoder::new(worker, start)),
             buffer,
             started: start.time,
             cpu_before: cpu.read().unwrap_or_default(),
@@ -180,10 +179,9 @@ impl Reader {
     }
 
     /// What is kept of a worker whose thread has left at `time`.
-    #[inline]
-    pub fn into_ended(self: Box<Self>, thread: ThreadId, time: Nanos) -> EndedWorker {
+    pub fn take_ended(&mut self, thread: ThreadId, time: Nanos) -> EndedWorker {
         let (worker, life) = (self.decoder.tally.worker(), self.started..time);
-        EndedWorker { thread, worker, life, history: self.history }
+        EndedWorker { thread, worker, life, history: std::mem::take(&mut self.history) }
     }
 
     /// For the ring's writer. Gives the buffer to go on with, which is a larger one if there may be.
@@ -202,7 +200,7 @@ impl Reader {
 
     /// Says whether the span was open. `time` must have been read before the latest fold.
     pub fn end_span(&mut self, stack: Stack, tag: Tag, time: Nanos) -> bool {
-        let RecordDecoder { tally, converter, .. } = &mut self.decoder;
+        let RecordDecoder { tally, converter, .. } = &mut *self.decoder;
         match stack {
             Stack::Phases if tally.has_open_phase(tag) => {
                 tally.pop_phase(converter.reach(time), tag, &mut HubSink);
@@ -232,7 +230,7 @@ impl Reader {
         }
         self.note_open_spans();
         self.history.forget_old_changes(time);
-        let decoder = &mut self.decoder;
+        let decoder = &mut *self.decoder;
         // With no record since they were read, the sums are those of the spans that are open now.
         #[cfg(feature = "alloc")]
         if shared.ring.unread().end == written {

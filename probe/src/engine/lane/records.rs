@@ -1,14 +1,13 @@
 //! Decodes a ring's records, and plays them to the worker's tally.
 
-use std::ops::Range;
-
 use phasetop_ledger::tally::{Entry, Leaf, OffCpu, Tag, Tally};
 use phasetop_ledger::{CounterId, Nanos, PhaseId, WorkerId};
 
+use super::leaves::{self, MOST_LEAVES, Run};
 use super::names::KnownPhases;
 #[cfg(feature = "alloc")]
 use crate::engine::allocations::Seen;
-use crate::engine::clock::{Anchor, Converter, Offsets, Ticks};
+use crate::engine::clock::{Anchor, Converter, Ticks};
 use crate::engine::event::{self, LockTag, kind};
 use crate::engine::hook::Hook;
 use crate::engine::hub::HubSink;
@@ -49,25 +48,17 @@ pub struct RecordDecoder {
     phases: KnownPhases,
     /// The path of the detour that is being read.
     path: Vec<PhaseId>,
-    /// The phases of the function that is being read.
-    leaves: [Leaf; MOST_LEAVES],
 }
 
-/// A function with more phases than this is folded one record at a time.
-const MOST_LEAVES: usize = 16;
-
-/// The records after a function's push, if they are only literal phases with nothing inside them.
-struct FlatBody {
-    /// How many phases there are.
-    leaves: usize,
-    /// The time of the function's pop, and the position after that record.
-    end: Nanos,
-    after: u64,
+/// The record that begins a span: that of a phase, or else that of the function with this name.
+struct Push<'a> {
+    phase: Option<PhaseId>,
+    name: &'a str,
+    tag: Tag,
 }
 
 impl RecordDecoder {
     /// The first record counts its ticks from `start`.
-    #[inline]
     pub fn new(worker: WorkerId, start: Anchor) -> Self {
         Self {
             tally: Tally::new(worker, start.time),
@@ -79,7 +70,6 @@ impl RecordDecoder {
             allocated: Seen::default(),
             phases: KnownPhases::default(),
             path: Vec::new(),
-            leaves: Default::default(),
         }
     }
 
@@ -93,45 +83,33 @@ impl RecordDecoder {
     pub fn fold_records(&mut self, ring: Slots<'_>, mut at: u64, end: u64) -> u64 {
         let mut clock = self.converter.counting_from(self.base);
         let (mut time, sink) = (self.converter.latest_time(), &mut HubSink);
+        let mut leaves = [Leaf::default(); MOST_LEAVES];
         while at < end {
             let (kind, tag, offset) = event::parts(read_word(ring, &mut at));
             let (popped, offset) =
                 if kind == kind::NEXT_LITERAL { event::next_parts(offset) } else { (tag, offset) };
             time = clock.convert(offset, time);
             match kind {
-                kind::PUSH_LITERAL | kind::PUSH_NAMED | kind::PUSH_WAIT | kind::NEXT_LITERAL => {
-                    let phase = if matches!(kind, kind::PUSH_NAMED | kind::PUSH_WAIT) {
-                        self.phases.id(read_name(ring, &mut at), kind == kind::PUSH_WAIT)
-                    } else {
-                        phase_of(tag)
-                    };
+                kind::PUSH_LITERAL
+                | kind::NEXT_LITERAL
+                | kind::PUSH_NAMED
+                | kind::PUSH_WAIT
+                | kind::PUSH_FUNCTION => {
                     if kind == kind::NEXT_LITERAL {
                         self.tally.pop_phase(time, popped, sink);
                     }
-                    self.tally.advance(time);
-                    // Most spans have nothing inside them, and many are followed by another at once.
-                    let mut open = Some((phase, tag));
-                    while let Some((phase, tag)) = open {
-                        let Some((offset, next)) = read_end(ring, &mut at, end, tag) else {
-                            self.tally.push_phase(time, phase, tag, Entry::Begin, sink);
-                            break;
-                        };
-                        time = clock.convert(offset, time);
-                        self.tally.leaf_phase(time, phase, sink);
-                        open = next.map(|next| (phase_of(next), next));
-                    }
+                    let is_literal = matches!(kind, kind::PUSH_LITERAL | kind::NEXT_LITERAL);
+                    let name = if is_literal { "" } else { read_name(ring, &mut at) };
+                    let phase = match kind {
+                        _ if is_literal => Some(leaves::phase_of(tag)),
+                        kind::PUSH_FUNCTION => None,
+                        _ => Some(self.phases.id(name, kind == kind::PUSH_WAIT)),
+                    };
+                    let mut run = Run { ring, clock, at, end, time, open: None };
+                    self.fold_from_push(&mut run, Push { phase, name, tag }, &mut leaves);
+                    (at, time) = (run.at, run.time);
                 }
                 kind::POP_PHASE => self.tally.pop_phase(time, tag, sink),
-                kind::PUSH_FUNCTION => {
-                    let name = read_name(ring, &mut at);
-                    if let Some(body) = self.read_flat_body(ring, at..end, tag, clock, time) {
-                        let leaves = &self.leaves[..body.leaves];
-                        self.tally.flat_function((time, body.end), name, leaves, sink);
-                        (at, time) = (body.after, body.end);
-                    } else {
-                        self.tally.push_function(time, name, tag, Entry::Begin, sink);
-                    }
-                }
                 kind::POP_FUNCTION => self.tally.pop_function(time, tag),
                 kind::COUNT => self.tally.count(CounterId(tag.0), read_word(ring, &mut at)),
                 #[cfg(feature = "alloc")]
@@ -158,34 +136,36 @@ impl RecordDecoder {
         at
     }
 
-    /// Looks ahead from the push of the function that has this tag, and that began at `time`.
+    /// Folds a push, the leaves that follow it, and its pop if that comes right after them.
     #[inline(always)]
-    fn read_flat_body(
+    fn fold_from_push(
         &mut self,
-        ring: Slots<'_>,
-        Range { start: mut at, end }: Range<u64>,
-        function: Tag,
-        clock: Offsets,
-        mut time: Nanos,
-    ) -> Option<FlatBody> {
-        let mut leaves = 0;
-        loop {
-            let word = (at < end).then(|| read_word(ring, &mut at))?;
-            let (kind, tag, offset) = event::parts(word);
-            time = clock.convert(offset, time);
-            if kind != kind::PUSH_LITERAL {
-                let is_pop = (kind, tag) == (kind::POP_FUNCTION, function);
-                return is_pop.then_some(FlatBody { leaves, end: time, after: at });
+        run: &mut Run<'_>,
+        push: Push<'_>,
+        room: &mut [Leaf; MOST_LEAVES],
+    ) {
+        let (Push { phase, name, tag }, start) = (push, run.time);
+        let (tally, sink) = (&mut self.tally, &mut HubSink);
+        let is_parent = phase.is_none() || run.is_at_push();
+        run.open = phase.filter(|_| !is_parent).map(|phase| (phase, tag));
+        let leaves = run.read_leaves(room);
+        if is_parent {
+            let pop = if phase.is_some() { kind::POP_PHASE } else { kind::POP_FUNCTION };
+            match (phase, run.read_pop(pop, tag)) {
+                (Some(phase), true) => {
+                    let parent = Leaf { phase, start, duration: run.time - start };
+                    return tally.flat_parent(parent, leaves, sink);
+                }
+                (None, true) => return tally.flat_function((start, run.time), name, leaves, sink),
+                (Some(phase), false) => tally.push_phase(start, phase, tag, Entry::Begin, sink),
+                (None, false) => tally.push_function(start, name, tag, Entry::Begin, sink),
             }
-            let mut open = Some(tag);
-            while let Some(tag) = open {
-                let (offset, next) = read_end(ring, &mut at, end, tag)?;
-                let start = time;
-                time = clock.convert(offset, time);
-                *self.leaves.get_mut(leaves)? =
-                    Leaf { phase: phase_of(tag), start, duration: time - start };
-                (leaves, open) = (leaves + 1, next);
-            }
+        }
+        if !leaves.is_empty() {
+            tally.flat_phases(leaves, sink);
+        }
+        if let Some((phase, tag)) = run.open {
+            tally.push_phase(run.time, phase, tag, Entry::Begin, sink);
         }
     }
 
@@ -266,22 +246,4 @@ fn read_name<'a>(ring: Slots<'a>, at: &mut u64) -> &'a str {
     // SAFETY: this module reads only published records, calls this only for the kinds that have a
     // name, and keeps no name past its record. The ring is freed after the records have been folded.
     unsafe { ring.name(start, len) }
-}
-
-/// Reads the next record if it ends the phase that has this tag. Gives its offset, and the tag of
-/// the phase that it begins, if any.
-#[inline(always)]
-fn read_end(ring: Slots<'_>, at: &mut u64, end: u64, tag: Tag) -> Option<(u64, Option<Tag>)> {
-    let word = (*at < end).then(|| ring.get(*at))?;
-    let found = match event::next_after(word, tag) {
-        Some((next, offset)) => (offset, Some(next)),
-        None => (event::offset_if(word, kind::POP_PHASE, tag)?, None),
-    };
-    *at += 1;
-    Some(found)
-}
-
-#[inline(always)]
-fn phase_of(literal: Tag) -> PhaseId {
-    PhaseId(literal.0 - 1)
 }

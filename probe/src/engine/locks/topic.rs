@@ -6,9 +6,7 @@ use phasetop_ledger::locks::{Contention, Episode, LockSink, Resources, TOO_MANY_
 use phasetop_ledger::message::MeasureChanges;
 use phasetop_ledger::resource::{ResourceUse, WaitPeriod};
 use phasetop_ledger::totals::{FunctionChange, FunctionTimes};
-use phasetop_ledger::{
-    KeyHash, Measure, Measures, MessageRef, Nanos, PathId, ResourceId, WorkerId,
-};
+use phasetop_ledger::{Measure, Measures, MessageRef, Nanos, PathId, ResourceId, WorkerId};
 
 use crate::engine::hub::{self, Hub, HubSink, Topic};
 use crate::engine::naming;
@@ -73,9 +71,8 @@ impl Topic for Locks {
             if let Some(name) = function.as_deref().map(String::from) {
                 hub.function_measures += &measures;
                 let times = FunctionTimes { measures, ..FunctionTimes::default() };
-                let name_hash = KeyHash::of(&*name);
                 let mut change = FunctionChange { worker, name, times, first: false };
-                hub.publish_functions(worker, &mut std::iter::once((&mut change, name_hash)));
+                hub.publish_functions(worker, &mut std::iter::once((&mut change).into()));
             }
         }
         for paths in paths.chunks(MESSAGE_ROWS).map(<[_]>::to_vec) {

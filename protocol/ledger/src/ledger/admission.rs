@@ -1,11 +1,10 @@
 //! Decides which new functions get a row in a full table, and remembers the names that have none.
 
+use crate::sieve::is_admitted;
 use crate::{KeyHash, Nanos, Random};
 
 /// A function with this much new self time always enters the table: the insert is cheap by comparison.
 const HIGHEST_THRESHOLD: Nanos = Nanos(1000);
-/// A lighter change enters with the chance of its self time divided by this.
-const EXPECTED_LOSS: Nanos = Nanos(16_000);
 
 /// Keeps a flood of tiny functions from churning the table.
 ///
@@ -24,9 +23,13 @@ impl Admission {
         self.threshold = (median + Nanos(1)).min(HIGHEST_THRESHOLD);
     }
 
+    pub fn threshold(&self) -> Nanos {
+        self.threshold
+    }
+
     #[inline]
     pub fn admits(&mut self, self_time: Nanos) -> bool {
-        self_time >= self.threshold || self_time.0 > self.random.below(EXPECTED_LOSS.0)
+        is_admitted(self_time, self.threshold, &mut self.random)
     }
 }
 

@@ -3,9 +3,8 @@
 use super::functions::FunctionTable;
 use super::rss::RssInterval;
 use super::timeline::SliceDraft;
-use crate::KeyHash;
 use crate::catalog::Catalog;
-use crate::totals::FunctionChange;
+use crate::totals::Changed;
 
 pub struct FunctionBatch<'a> {
     pub names: &'a Catalog,
@@ -15,11 +14,12 @@ pub struct FunctionBatch<'a> {
 }
 
 impl FunctionBatch<'_> {
+    /// Says whether the function has a row, or got one.
     #[inline]
-    pub fn add(&mut self, change: &FunctionChange, name_hash: KeyHash) {
+    pub fn add(&mut self, changed: &Changed<'_>) -> bool {
         if let Some(draft) = &mut self.draft {
-            draft.note_function(&change.name, &change.times);
+            draft.note_function(&changed.change.name, &changed.change.times);
         }
-        self.table.add(change, name_hash, &self.interval);
+        self.table.add(changed, &self.interval)
     }
 }

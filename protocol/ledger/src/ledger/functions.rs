@@ -1,11 +1,14 @@
 //! The table of functions. It is capped, keeps the heaviest, and knows which sums may be short.
 
+use std::sync::Arc;
+
 use super::admission::{Admission, NameFilter};
 use super::rss::{Credit, RssInterval};
 use crate::index::{Index, KeyHash};
 use crate::limits::{FUNCTION_PATHS, FUNCTION_WORKERS, Retention};
+use crate::sieve::Sieve;
 use crate::sort::select;
-use crate::totals::{Cost, FunctionChange, FunctionTotal, RssSeen};
+use crate::totals::{Changed, Cost, FunctionChange, FunctionTotal, RssSeen};
 use crate::{CounterId, Nanos, PathId};
 
 /// Starts at 1, and goes up each time that changes to unknown functions have been left out. Any row
@@ -47,6 +50,8 @@ pub struct FunctionTable {
     generation: Generation,
     evicted: NameFilter,
     admission: Admission,
+    /// `None` until a worker has asked for it.
+    sieve: Option<Arc<Sieve>>,
     pinned: Vec<String>,
     /// The rows that are owed a share of the rise in RSS, which the next sample will tell.
     waiting: Vec<u32>,
@@ -67,6 +72,7 @@ impl FunctionTable {
             generation: 1,
             evicted: NameFilter::default(),
             admission: Admission::default(),
+            sieve: None,
             pinned: Vec::new(),
             waiting: Vec::new(),
             merged_paths: false,
@@ -95,6 +101,46 @@ impl FunctionTable {
     /// Names the functions that are never evicted.
     pub fn pin(&mut self, names: Vec<String>) {
         self.pinned = names;
+        self.renew_sieve();
+    }
+
+    /// What this table would turn away, kept up to date until [`Self::close_sieve`].
+    pub fn sieve(&mut self) -> Arc<Sieve> {
+        let is_new = self.sieve.is_none();
+        let sieve = Arc::clone(self.sieve.get_or_insert_with(|| Arc::new(Sieve::new())));
+        if is_new {
+            self.renew_sieve();
+        }
+        sieve
+    }
+
+    /// Makes the sieve that workers have refuse nothing from now on.
+    pub fn close_sieve(&mut self) {
+        self.sieve.take().inspect(|sieve| sieve.set_threshold(Nanos::ZERO));
+    }
+
+    #[inline(never)]
+    fn renew_sieve(&self) {
+        let Some(sieve) = &self.sieve else { return };
+        let new = Sieve::new();
+        self.rows().iter().for_each(|row| new.keep(row.hash));
+        self.pinned.iter().for_each(|name| new.keep(KeyHash::of(name.as_str())));
+        sieve.copy_names(&new);
+        sieve.set_threshold(self.admission.threshold());
+    }
+
+    /// A worker has left out a span of each of these functions, because the sieve refused it.
+    pub fn note_refused(&mut self, names: &[KeyHash]) {
+        for &hash in names {
+            self.evicted.insert(hash);
+            // The function may have got a row since.
+            if self.sieve.as_ref().is_none_or(|sieve| sieve.may_keep(hash)) {
+                if let Some(index) = self.by_name.find(hash, |index| self.rows[index].hash == hash)
+                {
+                    self.rows[index].exact_in = 0;
+                }
+            }
+        }
     }
 
     #[inline]
@@ -121,18 +167,27 @@ impl FunctionTable {
         self.generation == 1 && !self.evicted.may_hold(hash)
     }
 
+    /// Says whether the function has a row, or got one.
     #[inline]
-    pub(super) fn add(&mut self, change: &FunctionChange, hash: KeyHash, interval: &RssInterval) {
+    pub(super) fn add(&mut self, changed: &Changed<'_>, interval: &RssInterval) -> bool {
+        let (change, hash) = (&*changed.change, changed.name_hash);
         let (name, self_time) = (&*change.name, change.times.cost.self_time);
         let index = match self.find(hash, name) {
             Some(index) => index,
-            None if self.admission.admits(self_time) || self.is_pinned(name) => {
+            None if changed.is_admitted
+                || self.admission.admits(self_time)
+                || self.is_pinned(name) =>
+            {
                 let is_exact = change.first || self.was_never_lost(hash);
                 self.insert(hash, name, is_exact)
             }
-            None => return self.evicted.insert(hash),
+            None => {
+                self.evicted.insert(hash);
+                return false;
+            }
         };
         self.merge(index, change, *interval);
+        true
     }
 
     #[inline(never)]
@@ -206,6 +261,7 @@ impl FunctionTable {
         (row.total.rss, row.credit) = (RssSeen::default(), Credit::default());
         (row.hash, row.exact_in) = (hash, if is_exact { self.generation } else { 0 });
         self.admit(index);
+        self.sieve.as_ref().inspect(|sieve| sieve.keep(hash));
         index
     }
 
@@ -257,6 +313,7 @@ impl FunctionTable {
                 }
             }
         }
+        self.renew_sieve();
     }
 }
 

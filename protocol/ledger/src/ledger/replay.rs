@@ -6,7 +6,7 @@ use super::state::Ledger;
 use crate::import::ImportFact;
 use crate::message::{Message, Origin, Payload, Subject};
 use crate::totals::{Cost, FunctionTimes};
-use crate::{KeyHash, PathId, ResourceId};
+use crate::{PathId, ResourceId};
 
 impl Ledger {
     /// Whether part of a snapshot has come, and is held back until the rest does.
@@ -134,8 +134,8 @@ impl Ledger {
             Message::Source(name) => self.source = Some(crate::name::bounded(&name).into_owned()),
             Message::Location(location) => self.locations.learn(location),
             Message::WaitPhase(phase) => _ = self.names.mark_wait(phase),
-            Message::Function(change) => {
-                self.function_batch(change.worker).add(&change, KeyHash::of(&*change.name));
+            Message::Function(mut change) => {
+                self.function_batch(change.worker).add(&(&mut change).into());
             }
             Message::Spans(spans) => {
                 let worker = self.workers.get(spans.worker)?;

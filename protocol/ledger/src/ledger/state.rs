@@ -5,7 +5,7 @@ use super::functions::FunctionTable;
 use super::longest::LongestSpans;
 use super::rss::{RssHistory, RssMeter};
 use super::warnings::Warnings;
-use super::workers::{Worker, Workers};
+use super::workers::{WorkerMap, Workers};
 #[cfg(feature = "viewer")]
 use super::{needs::Needs, verbose::VerboseLog};
 use crate::catalog::Catalog;
@@ -13,9 +13,10 @@ use crate::histogram::Histogram;
 use crate::limits::Retention;
 use crate::message::{Capabilities, Processors, Sample};
 use crate::totals::{Cost, PathTimes, RssSeen};
-use crate::{Measures, Nanos, PathId, PhaseId, SortedMap, WorkerId};
+use crate::{Measures, Nanos, PathId, PhaseId};
 #[cfg(feature = "viewer")]
 use crate::{
+    SortedMap,
     gauge::Gauges,
     import::ImportFacts,
     location::Locations,
@@ -156,7 +157,7 @@ impl Ledger {
         self.phase_rss.get(phase.index()).map(|meter| meter.seen).unwrap_or_default()
     }
 
-    pub fn workers(&self) -> &SortedMap<WorkerId, Box<Worker>> {
+    pub fn workers(&self) -> &WorkerMap {
         self.workers.all()
     }
 }

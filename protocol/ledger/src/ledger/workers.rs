@@ -11,7 +11,7 @@ use crate::limits::Retention;
 use crate::message::{Slice, Stacks, Work, WorkerName};
 use crate::resource::{WaitPeriod, coarsen_periods, push_period};
 use crate::totals::PathTimes;
-use crate::{CounterId, Measures, Nanos, PathId, Pid, SortedMap, WorkerId, name};
+use crate::{CounterId, Measures, Nanos, PathId, Pid, SharedDrop, SortedMap, WorkerId, name};
 
 #[derive(Clone, Debug, Default)]
 pub struct Worker {
@@ -36,10 +36,12 @@ pub struct Worker {
     pub(super) fine_draft: FineDraft,
 }
 
+pub type WorkerMap = SortedMap<WorkerId, SharedDrop<Box<Worker>>>;
+
 #[derive(Clone, Debug)]
 pub(super) struct Workers {
     retention: Retention,
-    all: SortedMap<WorkerId, Box<Worker>>,
+    all: WorkerMap,
     /// In the order of their ending.
     ended: VecDeque<WorkerId>,
     /// Entries in all `paths` and `counts`, besides those of `(other)`.
@@ -62,13 +64,13 @@ impl Workers {
         }
     }
 
-    pub fn all(&self) -> &SortedMap<WorkerId, Box<Worker>> {
+    pub fn all(&self) -> &WorkerMap {
         &self.all
     }
 
     #[inline(never)]
     pub fn get(&mut self, id: WorkerId) -> Result<&mut Worker, Inconsistent> {
-        self.all.get_mut(&id).map(|worker| &mut **worker).ok_or(Inconsistent("worker"))
+        self.all.get_mut(&id).map(|worker| &mut ***worker).ok_or(Inconsistent("worker"))
     }
 
     #[inline(never)]
@@ -83,7 +85,7 @@ impl Workers {
     #[inline(never)]
     fn get_or_new(&mut self, id: WorkerId, started: Nanos) -> &mut Worker {
         self.all.get_or_insert_with(id, || {
-            let mut worker = Box::<Worker>::default();
+            let mut worker = SharedDrop::<Box<Worker>>::default();
             (worker.started, worker.stacks.worker, worker.stacks.changed) = (started, id, started);
             worker
         })
@@ -212,7 +214,10 @@ impl Workers {
 
     #[cfg(feature = "viewer")]
     pub fn advance_cpu(&mut self, now: Nanos) {
-        self.all.values_mut().for_each(|worker| worker.cpu_meter.read(now, worker.cpu));
+        for worker in self.all.values_mut() {
+            let cpu = worker.cpu;
+            worker.cpu_meter.read(now, cpu);
+        }
     }
 }
 

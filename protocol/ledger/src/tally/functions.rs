@@ -1,5 +1,7 @@
 //! One worker's stack of functions, and what each has gained since it was last sent.
 
+use std::sync::Arc;
+
 use super::faults::{Fault, Faults};
 use super::push::{Entry, Tag};
 use super::search::Search;
@@ -7,11 +9,14 @@ use super::sink::Sink;
 use crate::index::{Index, KeyHash};
 use crate::limits::{OPEN_FUNCTION_BYTES, STACK_DEPTH};
 use crate::message::MessageRef;
-use crate::totals::{Cost, FunctionChange, FunctionTimes};
-use crate::{Nanos, NumberMap, PathId, Quality, WorkerId};
+use crate::sieve::{Sieve, Verdict};
+use crate::totals::{Changed, Cost, FunctionChange, FunctionTimes};
+use crate::{Nanos, NumberMap, PathId, Quality, Random, WorkerId};
 
 /// How many functions are summed here before they are sent early.
 const BATCH: usize = 128;
+/// How many refusals are gathered before the sink is told.
+const REFUSALS: usize = 512;
 /// A slot keeps its buffers for the next function only if they have room for no more entries than this.
 const SPARE_ENTRIES: usize = 32;
 /// What an open function takes besides its name: its slot, and the smallest breakdown.
@@ -33,6 +38,8 @@ struct Slot {
     charged: Nanos,
     /// It stands for a function, which is open or has changed.
     is_used: bool,
+    /// See [`Changed::is_admitted`].
+    is_admitted: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -57,13 +64,18 @@ pub(super) struct Functions {
     untimed: u64,
     has_lost_spans: bool,
     search: Search,
+    /// During a flood of tiny functions, and until the next flush at most.
+    sieve: Option<Arc<Sieve>>,
+    /// The spans that the sieve has refused, and that the sink has yet to hear of.
+    refused: Vec<KeyHash>,
+    random: Random,
     /// Of all functions, since the latest flush. Self time is added when their changes are sent.
     cost: Cost,
 }
 
 impl Functions {
     pub fn new(worker: WorkerId) -> Self {
-        Self { worker, innermost: NO_SLOT, ..Self::default() }
+        Self { worker, innermost: NO_SLOT, random: Random(worker.0.into()), ..Self::default() }
     }
 
     /// The name and start of an open span. The outermost is at 0.
@@ -116,7 +128,7 @@ impl Functions {
             self.has_lost_spans = true;
             return faults.note(if is_too_deep { Fault::TooDeep } else { Fault::TooManyNames });
         }
-        let index = self.slot_for(name, sink);
+        let index = self.slot_for(name, KeyHash::of(name), sink);
         let slot = &mut self.slots[index];
         if slot.open_spans == 0 {
             slot.charged = time;
@@ -128,36 +140,59 @@ impl Functions {
         self.innermost = index;
     }
 
-    /// Counts and times a whole span with no function inside it, and gives its function's sums.
+    /// Counts and times a whole span with no function inside it, and gives its function's sums. There
+    /// are none if the sieve refuses the function, and its time is then only in the sum over all.
     #[inline]
     pub fn whole_span(
         &mut self,
         duration: Nanos,
         name: &str,
         sink: &mut impl Sink,
-    ) -> &mut FunctionTimes {
-        let index = self.slot_for(name, sink);
+    ) -> Option<&mut FunctionTimes> {
+        self.cost.count += 1;
+        let hash = KeyHash::of(name);
+        let verdict =
+            self.sieve.as_ref().map(|sieve| sieve.judge(hash, duration, &mut self.random));
+        // A function that has a slot may be about to get a row.
+        if verdict == Some(Verdict::Refused) && !self.by_name.may_hold(hash) {
+            self.cost.add_spans(0, duration);
+            self.refused.push(hash);
+            if self.refused.len() >= REFUSALS {
+                self.send_refusals(sink);
+            }
+            return None;
+        }
+        let index = self.slot_for(name, hash, sink);
         let slot = &mut self.slots[index];
+        slot.is_admitted |= verdict == Some(Verdict::Admitted);
         let times = &mut slot.change.times;
         times.cost.count += 1;
-        self.cost.count += 1;
         // A span of the same name further out covers this one's time.
         if slot.open_spans == 0 {
             times.total += duration;
         }
         times.max = times.max.max(duration);
-        times
+        Some(times)
     }
 
-    fn slot_for(&mut self, name: &str, sink: &mut impl Sink) -> SlotIndex {
-        let hash = KeyHash::of(name);
+    #[inline(never)]
+    fn send_refusals(&mut self, sink: &mut impl Sink) {
+        if !self.refused.is_empty() && !sink.refused(&self.refused) {
+            self.sieve = None;
+        }
+        self.refused.clear();
+    }
+
+    #[inline(never)]
+    fn slot_for(&mut self, name: &str, hash: KeyHash, sink: &mut impl Sink) -> SlotIndex {
         if let Some(index) = self.by_name.find(hash, |index| self.slots[index].change.name == name)
         {
             return index;
         }
         let index = self.free.pop().unwrap_or_else(|| self.make_free_slot(sink));
         let slot = &mut self.slots[index];
-        (slot.hash, slot.change.worker, slot.is_used) = (hash, self.worker, true);
+        (slot.hash, slot.change.worker) = (hash, self.worker);
+        (slot.is_used, slot.is_admitted) = (true, false);
         slot.change.name.clear();
         slot.change.name.push_str(name);
         self.by_name.insert(hash, index);
@@ -217,7 +252,7 @@ impl Functions {
         let mut old_slots = std::mem::take(&mut self.slots);
         // For each old slot, its new position plus one.
         let mut moved = NumberMap::default();
-        (self.free, self.by_name) = Default::default();
+        (self.free, self.by_name, self.refused) = Default::default();
         for open in &mut self.stack {
             let old = open.slot;
             let new = moved.get_or_zero(old as u64);
@@ -244,6 +279,8 @@ impl Functions {
         if !self.by_name.is_empty() {
             self.send_changes(sink);
         }
+        self.send_refusals(sink);
+        self.sieve = None;
         if std::mem::take(&mut self.has_lost_spans) {
             sink.send(MessageRef::FunctionsThinned(&()));
         }
@@ -252,17 +289,20 @@ impl Functions {
 
     /// Sends the changes, and frees the slots of the functions that are not open.
     pub fn send_changes(&mut self, sink: &mut impl Sink) {
+        // The refusals go first, or a row could be taken for whole when it is not.
+        self.send_refusals(sink);
         let all = &mut self.cost;
         let changed = self.slots.iter_mut().filter(|slot| slot.is_changed());
-        sink.functions(
+        let sieve = sink.functions(
             self.worker,
-            changed.map(|Slot { change, hash, .. }| {
+            changed.map(|Slot { change, hash, is_admitted, .. }| {
                 let FunctionTimes { cost, paths, .. } = &mut change.times;
                 paths.iter().for_each(|(_, in_path)| cost.add_spans(0, in_path.self_time));
                 all.add_spans(0, cost.self_time);
-                (change, *hash)
+                Changed { change, name_hash: *hash, is_admitted: *is_admitted }
             }),
         );
+        self.sieve = sieve.or(self.sieve.take());
         self.by_name.clear();
         self.free.clear();
         for (index, slot) in self.slots.iter_mut().enumerate().rev() {

@@ -14,7 +14,7 @@ pub enum Entry {
     Resume,
 }
 
-/// A whole span of a phase, with nothing inside it.
+/// A whole span of a phase. Unless a call says otherwise, there is nothing inside it.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Leaf {
     pub phase: PhaseId,

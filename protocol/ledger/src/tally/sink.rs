@@ -1,9 +1,11 @@
 //! Where a tally gets its ids and sends its changes.
 
+use std::sync::Arc;
+
 use crate::catalog::Catalog;
 use crate::message::{Message, Payload, Site};
-use crate::totals::FunctionChange;
-use crate::{CounterId, KeyHash, PathId, PhaseId, WorkerId};
+use crate::totals::Changed;
+use crate::{CounterId, KeyHash, PathId, PhaseId, Sieve, WorkerId};
 
 pub trait Sink {
     /// See [`Catalog::intern_path`].
@@ -11,14 +13,20 @@ pub trait Sink {
 
     fn send(&mut self, message: impl Payload);
 
-    /// Sends one worker's changes to functions, each with the hash of its name. They are only borrowed, so that
-    /// the tally can reuse their buffers.
+    /// Sends one worker's changes to functions. If they are part of a flood, it may give a sieve, with
+    /// which the tally can leave out the functions that nobody would keep.
     fn functions<'a>(
         &mut self,
         _worker: WorkerId,
-        changes: impl Iterator<Item = (&'a mut FunctionChange, KeyHash)>,
-    ) {
-        changes.for_each(|(change, _)| self.send(Message::Function(change.clone())));
+        changes: impl Iterator<Item = Changed<'a>>,
+    ) -> Option<Arc<Sieve>> {
+        changes.for_each(|changed| self.send(Message::Function(changed.change.clone())));
+        None
+    }
+
+    /// Takes the name of each span that the sieve has refused, and says whether to go on using it.
+    fn refused(&mut self, _names: &[KeyHash]) -> bool {
+        false
     }
 }
 

@@ -104,7 +104,7 @@ impl Tally {
         self.spans.set_quota(quota.into());
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn push_phase(
         &mut self,
         time: Nanos,
@@ -140,19 +140,37 @@ impl Tally {
 
     /// Goes on to the time of a push or a pop.
     #[inline(always)]
-    pub fn advance(&mut self, time: Nanos) {
+    fn advance(&mut self, time: Nanos) {
         self.has_new_stacks = true;
         self.charge(time);
     }
 
-    /// A push and its pop with nothing between, which is what most spans are. It is cheaper than the
-    /// two. The span begins at the latest push or pop, or where [`Self::advance`] has gone on to.
-    #[inline(always)]
-    pub fn leaf_phase(&mut self, end: Nanos, phase: PhaseId, sink: &mut impl Sink) {
-        let start = std::mem::replace(&mut self.charged, end);
-        let duration = end - start;
-        let node = self.phases.leaf(duration, phase, sink);
-        add_spans(node, self.functions.innermost(), 1, duration);
+    /// Phases with nothing inside them, which is what most are, one after the other. This is far
+    /// cheaper than a call for each push and pop.
+    #[inline(never)]
+    pub fn flat_phases(&mut self, leaves: &[Leaf], sink: &mut impl Sink) {
+        let (Some(first), Some(last)) = (leaves.first(), leaves.last()) else { return };
+        self.advance(first.start);
+        self.charged = last.start + last.duration;
+        let function = self.functions.innermost();
+        let in_leaves = add_leaves(&mut self.phases, function, &mut self.spans, leaves, sink);
+        let between = self.charged - first.start - in_leaves;
+        if between > Nanos::ZERO && self.is_any_open() {
+            self.charge_open_spans(between);
+        }
+    }
+
+    /// A phase's push and pop with only `leaves` between them.
+    #[inline(never)]
+    pub fn flat_parent(&mut self, parent: Leaf, leaves: &[Leaf], sink: &mut impl Sink) {
+        let Leaf { phase, start, duration } = parent;
+        self.advance(start);
+        self.charged = start + duration;
+        let (phases, mut function) = (&mut self.phases, self.functions.innermost());
+        let outer = phases.enter_briefly(phase, sink);
+        let in_leaves = add_leaves(phases, function.as_deref_mut(), &mut self.spans, leaves, sink);
+        let node = phases.leave_briefly(outer, duration);
+        add_spans(node, function, 1, duration - in_leaves);
         self.spans.offer(start, duration, || Subject::Phase(node.path));
     }
 
@@ -188,15 +206,11 @@ impl Tally {
     ) {
         self.advance(start);
         self.charged = end;
-        let function = self.functions.whole_span(end - start, name, sink);
-        let in_leaves = leaves.iter().map(|leaf| leaf.duration.0).sum();
-        if let own @ Nanos(1..) = end - start - Nanos(in_leaves) {
-            add_spans(self.phases.current(), Some(function), 0, own);
-        }
-        for &Leaf { phase, start, duration } in leaves {
-            let node = self.phases.leaf(duration, phase, sink);
-            add_spans(node, Some(function), 1, duration);
-            self.spans.offer(start, duration, || Subject::Phase(node.path));
+        let mut function = self.functions.whole_span(end - start, name, sink);
+        let (phases, spans) = (&mut self.phases, &mut self.spans);
+        let in_leaves = add_leaves(phases, function.as_deref_mut(), spans, leaves, sink);
+        if let own @ Nanos(1..) = end - start - in_leaves {
+            add_spans(phases.current(), function, 0, own);
         }
         self.spans.offer(start, end - start, || Subject::Function(name.into()));
     }
@@ -264,9 +278,14 @@ impl Tally {
     #[inline(always)]
     fn charge(&mut self, time: Nanos) {
         let since = std::mem::replace(&mut self.charged, time);
-        if time > since && (self.phases.is_any_open() || self.functions.depth() > 0) {
+        if time > since && self.is_any_open() {
             self.charge_open_spans(time - since);
         }
+    }
+
+    #[inline(always)]
+    fn is_any_open(&self) -> bool {
+        self.phases.is_any_open() || self.functions.depth() > 0
     }
 
     #[inline(never)]
@@ -344,6 +363,24 @@ impl Tally {
         let hidden = (open - phases.len() - functions.len()) as u64;
         Stacks { worker: self.worker, phases, functions, hidden, changed }
     }
+}
+
+/// Adds whole spans to their paths and to the function that they were in, and gives their time.
+#[inline(never)]
+fn add_leaves(
+    phases: &mut Phases,
+    mut function: Option<&mut FunctionTimes>,
+    spans: &mut SpanList,
+    leaves: &[Leaf],
+    sink: &mut impl Sink,
+) -> Nanos {
+    let mut sum: u64 = 0;
+    phases.leaves(leaves, sink, |node, leaf| {
+        sum = sum.wrapping_add(leaf.duration.0);
+        add_spans(node, function.as_deref_mut(), 1, leaf.duration);
+        spans.offer(leaf.start, leaf.duration, || Subject::Phase(node.path));
+    });
+    Nanos(sum)
 }
 
 /// Adds spans and self time to a path, and to the function that they were in.

@@ -275,7 +275,8 @@ impl Sums<'_> {
         // Entered directly, so that the cap on distinct warnings cannot lose the count.
         let merged = self.ledger.warnings.count_mut(MERGED);
         *merged = merged.saturating_add(process.process_count());
-        for &(ref text, count) in own.warnings.as_slice().iter().filter(|(text, _)| text != MERGED) {
+        for &(ref text, count) in own.warnings.as_slice().iter().filter(|(text, _)| text != MERGED)
+        {
             self.send(Message::Warning(Warning { text: text.clone(), count }));
         }
         for line in own.verbose.lines() {

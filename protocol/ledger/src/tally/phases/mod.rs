@@ -4,7 +4,7 @@ mod stack;
 mod tree;
 
 use super::faults::Faults;
-use super::push::Tag;
+use super::push::{Leaf, Tag};
 use super::search::Search;
 use super::sink::Sink;
 use crate::histogram::Histogram;
@@ -14,7 +14,7 @@ use crate::totals::PathTimes;
 use crate::{CounterId, Nanos, PathId, PhaseId, Quality};
 use stack::{Lifted, Open, PhaseStack};
 pub(super) use tree::Node;
-use tree::{Changes, ROOT, add_time};
+use tree::{Changes, NodeIndex, ROOT, add_time};
 
 /// A worker remembers this many paths, and holds this many sums of counters between two flushes.
 const CACHED_NODES: usize = 4096;
@@ -92,13 +92,39 @@ impl Phases {
         self.stack.enter(phase, Open::new(tag, time), sink);
     }
 
-    /// Times a whole span with none inside it, and gives its node.
+    /// Times whole spans with none inside them, and shows each to `add` with its node.
     #[inline(always)]
-    pub fn leaf(&mut self, duration: Nanos, phase: PhaseId, sink: &mut impl Sink) -> &mut Node {
-        let tree = &mut self.stack.tree;
-        let child = tree.child(self.stack.current, phase, sink);
-        let is_recursive = *tree.open_spans(child) > 0;
-        let node = tree.change(child);
+    pub fn leaves(
+        &mut self,
+        leaves: &[Leaf],
+        sink: &mut impl Sink,
+        mut add: impl FnMut(&mut Node, &Leaf),
+    ) {
+        let parent = self.stack.current;
+        self.stack.tree.enter_each(parent, leaves, sink, |node, leaf, is_recursive| {
+            add_time(&mut node.times, leaf.duration, leaf.duration, is_recursive);
+            node.durations.record(leaf.duration);
+            add(node, leaf);
+        });
+    }
+
+    /// Makes a child the current path, with no entry on the stack, and gives the node that was current.
+    /// Only [`Self::leaves`] may be called before [`Self::leave_briefly`].
+    #[inline(always)]
+    pub fn enter_briefly(&mut self, phase: PhaseId, sink: &mut impl Sink) -> NodeIndex {
+        let child = self.stack.tree.child(self.stack.current, phase, sink);
+        *self.stack.tree.open_spans(child) += 1;
+        std::mem::replace(&mut self.stack.current, child)
+    }
+
+    /// Times the span that was entered briefly, and gives its node.
+    #[inline(always)]
+    pub fn leave_briefly(&mut self, outer: NodeIndex, duration: Nanos) -> &mut Node {
+        let child = std::mem::replace(&mut self.stack.current, outer);
+        let open_spans = self.stack.tree.open_spans(child);
+        *open_spans -= 1;
+        let is_recursive = *open_spans > 0;
+        let node = self.stack.tree.change(child);
         add_time(&mut node.times, duration, duration, is_recursive);
         node.durations.record(duration);
         node

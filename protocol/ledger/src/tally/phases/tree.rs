@@ -3,6 +3,7 @@
 use crate::histogram::Histogram;
 use crate::index::{Index, KeyHash};
 use crate::message::PathChange;
+use crate::tally::push::Leaf;
 use crate::tally::sink::Sink;
 use crate::totals::{PathTimes, add_count};
 use crate::{CounterId, Measures, Nanos, NumberMap, PathId, PhaseId};
@@ -35,6 +36,13 @@ pub struct Node {
     likely_child: NodeIndex,
     next_sibling: NodeIndex,
     is_changed: bool,
+}
+
+impl Node {
+    #[inline(always)]
+    fn is_ready_for(&self, leaf: &Leaf) -> bool {
+        self.phase == leaf.phase && self.is_changed
+    }
 }
 
 #[derive(Debug)]
@@ -117,6 +125,55 @@ impl Tree {
         }
         self.note_entry(parent, likely);
         likely
+    }
+
+    /// As [`Self::child`] and [`Self::change`] for each leaf, with the guesses kept in registers. `add`
+    /// also learns whether a span of the leaf's phase is open.
+    #[inline(always)]
+    pub fn enter_each(
+        &mut self,
+        parent: NodeIndex,
+        mut leaves: &[Leaf],
+        sink: &mut impl Sink,
+        mut add: impl FnMut(&mut Node, &Leaf, bool),
+    ) {
+        while let Some(first) = leaves.first() {
+            let mut next = self.get(parent).likely_child;
+            let mut is_adopted = false;
+            if !self.get(next).is_ready_for(first) {
+                next = self.prepare_child(parent, first.phase, sink);
+                // Such a node's siblings are not this parent's children.
+                is_adopted = self.get(parent).last_child != next;
+            }
+            let (nodes, open_spans) = (&mut self.nodes[..], &self.open_spans[..]);
+            let (mut last, mut entered) = (next, 0);
+            for leaf in if is_adopted { &leaves[..1] } else { leaves } {
+                let node = &mut nodes[next as usize];
+                if !node.is_ready_for(leaf) {
+                    break;
+                }
+                add(node, leaf, open_spans[node.phase_slot as usize] > 0);
+                (last, next, entered) = (next, node.next_sibling, entered + 1);
+            }
+            if !is_adopted {
+                let parent = &mut nodes[parent as usize];
+                (parent.last_child, parent.likely_child) = (last, next);
+            }
+            leaves = &leaves[entered..];
+        }
+    }
+
+    /// The child of this phase, marked as changed.
+    #[cold]
+    fn prepare_child(
+        &mut self,
+        parent: NodeIndex,
+        phase: PhaseId,
+        sink: &mut impl Sink,
+    ) -> NodeIndex {
+        let child = self.unguessed_child(parent, phase, sink);
+        self.change(child);
+        child
     }
 
     #[inline(always)]

@@ -1,0 +1,77 @@
+//! Changes to functions: into the ledger's table, and to viewers as far as their ration goes.
+
+use std::sync::Arc;
+
+use phasetop_ledger::totals::{Changed, FunctionChange};
+use phasetop_ledger::{KeyHash, Measure, MessageRef, Nanos, Sieve, WorkerId, locks};
+use phasetop_protocol::frame;
+
+use super::core::{BACKLOG_BYTES, Hub};
+
+/// A change to a function that is at least this heavy is always sent. A worker can make only so many.
+const HEAVY: Nanos = Nanos::from_millis(1);
+/// A worker is in a flood of tiny functions if so many of those in one batch get no row.
+const FLOOD: usize = 64;
+
+impl Hub {
+    /// Publishes one worker's changes. Gives a sieve if the worker had better use one.
+    pub fn publish_functions(
+        &mut self,
+        worker: WorkerId,
+        changes: &mut dyn Iterator<Item = Changed<'_>>,
+    ) -> Option<Arc<Sieve>> {
+        let (mut batch, mut without_row) = (self.ledger.function_batch(worker), 0);
+        let mut is_thinned = false;
+        for changed in changes {
+            let change = &mut *changed.change;
+            if let Nanos(wait @ 1..) = locks::waits_in_function(&change.times, batch.names) {
+                change.times.measures.add(Measure::Wait, wait);
+                self.function_measures.add(Measure::Wait, wait);
+            }
+            let has_room = self.function_bytes.left > 0 && self.frames.len() < BACKLOG_BYTES;
+            let is_sent = self.is_watched
+                && (has_room || is_heavy(change) || batch.table.is_pinned(&change.name));
+            change.first = is_sent && batch.table.is_new(&change.name, changed.name_hash);
+            without_row += usize::from(!batch.add(&changed));
+            if is_sent {
+                let before = self.frames.len();
+                frame::encode_basic(MessageRef::Function(changed.change), &mut self.frames);
+                self.function_bytes.spend(self.frames.len() - before);
+                // That may have made an exact row, which the next change left out would falsify.
+                self.has_said_thinned &= !changed.change.first;
+            }
+            is_thinned |= !is_sent;
+        }
+        if is_thinned {
+            self.say_thinned();
+        }
+        (without_row >= FLOOD && self.allows_sieve()).then(|| self.ledger.functions.sieve())
+    }
+
+    /// Takes the names of the spans that a sieve has refused, and says whether it may still be used.
+    pub fn note_refused(&mut self, names: &[KeyHash]) -> bool {
+        self.ledger.functions.note_refused(names);
+        self.say_thinned();
+        self.allows_sieve()
+    }
+
+    /// Not while viewers get every change. Nor in a program with wait phases, since the waits of all
+    /// functions are worked out from their changes.
+    fn allows_sieve(&self) -> bool {
+        let is_thinning = !self.is_watched || self.function_bytes.left == 0 || self.has_backlog();
+        is_thinning && !self.ledger.names.has_waits()
+    }
+
+    fn say_thinned(&mut self) {
+        if self.is_watched && !std::mem::replace(&mut self.has_said_thinned, true) {
+            frame::encode_basic(MessageRef::FunctionsThinned(&()), &mut self.frames);
+            self.owes_functions = true;
+        }
+    }
+}
+
+#[inline]
+fn is_heavy(change: &FunctionChange) -> bool {
+    change.times.cost.self_time >= HEAVY
+        || change.times.measures.get(Measure::Blame) >= Some(HEAVY.0)
+}

@@ -1,0 +1,132 @@
+//! A tally that takes shortcuts, in a flood of tiny functions or past the cap on paths.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use phasetop_ledger::ledger::Ledger;
+use phasetop_ledger::limits::{PATHS, Retention};
+use phasetop_ledger::message::{Site, WorkerName};
+use phasetop_ledger::tally::{Leaf, Sink, Tally, ThreadState};
+use phasetop_ledger::totals::{Changed, FunctionChange};
+use phasetop_ledger::{KeyHash, Message, Nanos, PathId, Payload, PhaseId, Sieve, WorkerId};
+
+const WORKER: WorkerId = WorkerId(1);
+
+/// Like a probe's hub with no viewer, and with a table of 64 functions.
+struct Hub {
+    ledger: Ledger,
+    refused: usize,
+}
+
+impl Hub {
+    fn new() -> Self {
+        let mut ledger = Ledger::new(Retention { functions: 64, ..Retention::PROBE });
+        let name = WorkerName { id: WORKER, name: String::new(), pid: None, started: Nanos(0) };
+        ledger.apply(Message::Worker(name)).unwrap();
+        Self { ledger, refused: 0 }
+    }
+
+    fn phase(&mut self, name: &str) -> PhaseId {
+        self.ledger.names.intern_phase(name, Site::default(), &mut |_| {})
+    }
+}
+
+impl Sink for Hub {
+    fn path(&mut self, parent: PathId, phase: PhaseId) -> PathId {
+        self.ledger.names.intern_path(parent, phase, &mut |_| {})
+    }
+
+    fn send(&mut self, message: impl Payload) {
+        self.ledger.apply(message.into()).unwrap();
+    }
+
+    fn functions<'a>(
+        &mut self,
+        worker: WorkerId,
+        changes: impl Iterator<Item = Changed<'a>>,
+    ) -> Option<Arc<Sieve>> {
+        let mut batch = self.ledger.function_batch(worker);
+        changes.for_each(|changed| _ = batch.add(&changed));
+        Some(self.ledger.functions.sieve())
+    }
+
+    fn refused(&mut self, names: &[KeyHash]) -> bool {
+        self.refused += names.len();
+        self.ledger.functions.note_refused(names);
+        true
+    }
+}
+
+#[test]
+fn a_sieve_leaves_totals_exact_and_no_short_row_unmarked() {
+    let (hub, mut tally, mut now) = (&mut Hub::new(), Tally::new(WORKER, Nanos(0)), Nanos(0));
+    hub.ledger.functions.pin(vec!["pinned".into()]);
+    let (phase, mut calls) = (hub.phase("Parse"), HashMap::<String, u64>::new());
+    for round in 0..60_000_u64 {
+        let (name, time) = match round {
+            _ if round % 10 == 0 => ("hot".into(), 20),
+            30_001 | 40_001 => ("pinned".into(), 1),
+            50_001 => ("slow".into(), 1000),
+            // Each of these is light in one call, and heavy in sum.
+            20_000.. if round % 10 == 3 => (format!("late{}", round % 3), 20),
+            _ => (format!("f{round}"), 10 + round % 30),
+        };
+        let leaf = Leaf { phase, start: now, duration: Nanos(time) };
+        tally.flat_function((now, now + Nanos(time + 1)), &name, &[leaf], hub);
+        now += Nanos(time + 1);
+        *calls.entry(name).or_default() += 1;
+        if round % 25_000 == 24_999 {
+            tally.flush(now, ThreadState::default(), hub);
+        }
+    }
+    tally.flush(now, ThreadState::default(), hub);
+
+    let (ledger, table) = (&hub.ledger, &hub.ledger.functions);
+    assert!(hub.refused > 40_000, "{}", hub.refused);
+    assert_eq!((ledger.function_cost.count, ledger.function_cost.self_time), (60_000, now));
+    assert_eq!(ledger.paths().map(|(_, path)| path.times.cost.self_time).sum::<Nanos>(), now);
+    assert_eq!(ledger.paths().map(|(_, path)| path.times.cost.count).sum::<u64>(), 60_000);
+    for row in table.rows().iter().filter(|row| table.is_exact(row)) {
+        assert_eq!(row.total.times.cost.count, calls[&row.total.name], "{}", row.total.name);
+    }
+    let count = |name| table.get(name).map(|row| row.total.times.cost.count);
+    assert_eq!(["hot", "pinned", "slow"].map(count), [Some(6000), Some(2), Some(1)]);
+    assert!(["late0", "late1", "late2"].map(count).iter().any(|&count| count > Some(100)));
+}
+
+#[test]
+fn a_row_that_was_made_while_a_refusal_was_on_its_way_is_short() {
+    let ledger = &mut Hub::new().ledger;
+    let _sieve = ledger.functions.sieve();
+    let change = FunctionChange { name: "raced".into(), ..FunctionChange::default() };
+    ledger.apply(Message::Function(change)).unwrap();
+    let is_exact =
+        |ledger: &Ledger| ledger.functions.is_exact(ledger.functions.get("raced").unwrap());
+    assert!(is_exact(ledger));
+    ledger.functions.note_refused(&[KeyHash::of("raced")]);
+    assert!(!is_exact(ledger));
+}
+
+#[test]
+fn a_leaf_after_one_in_a_merged_path_stays_under_its_own_parent() {
+    let (hub, mut tally) = (&mut Hub::new(), Tally::new(WORKER, Nanos(0)));
+    let [first, second, merged, plain] = ["1", "2", "merged", "plain"].map(|name| hub.phase(name));
+    let [under_first, under_second] = [first, second].map(|parent| {
+        let parent = hub.path(PathId::ROOT, parent);
+        hub.path(parent, plain)
+    });
+    let fillers: Vec<PhaseId> =
+        (0..=PATHS.isqrt()).map(|at| hub.phase(&format!("x{at}"))).collect();
+    let parents: Vec<PathId> = fillers.iter().map(|&phase| hub.path(PathId::ROOT, phase)).collect();
+    for parent in parents {
+        fillers.iter().for_each(|&phase| _ = hub.path(parent, phase));
+    }
+    for (start, phase) in [(0, first), (2, first), (4, second)] {
+        let leaf = |phase, start, time| Leaf { phase, start: Nanos(start), duration: Nanos(time) };
+        let leaves = [leaf(merged, start, 1), leaf(plain, start + 1, 1)];
+        tally.flat_parent(leaf(phase, start, 2), &leaves, hub);
+    }
+    tally.flush(Nanos(6), ThreadState::default(), hub);
+    let count = |path| hub.ledger.path(path).unwrap().times.cost.count;
+    assert_eq!([under_first, under_second].map(count), [2, 1]);
+}

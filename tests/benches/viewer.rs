@@ -226,7 +226,7 @@ fn day(sandbox: &Sandbox) {
         kept_spans: 8,
     };
     run.write(File::create(sandbox.path().join("pipe")).unwrap(), |ticks| {
-        if [1, 6, 12, 24].map(|hours| hours * TICKS_AN_HOUR).contains(&ticks) {
+        if [1, 3, 6, 12, 24].map(|hours| hours * TICKS_AN_HOUR).contains(&ticks) {
             println!("a simulated day, hour {}: {} MiB", ticks / TICKS_AN_HOUR, rss_mib(&terminal));
         }
     });

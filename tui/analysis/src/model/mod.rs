@@ -21,6 +21,7 @@ mod phase_filter;
 mod phases;
 mod pressure;
 mod process;
+mod rank;
 mod resources;
 mod rss;
 mod run;

@@ -12,6 +12,7 @@ use phasetop_ledger::ledger::Ledger;
 use phasetop_ledger::message::{Message, Span as LedgerSpan, Spans, Subject, Work};
 use phasetop_ledger::{Nanos, PathId, StreamId, WorkerId};
 
+use super::rank;
 use super::span::{Gap, Span, SpanSubject};
 
 /// What a new track takes, in the room of spans.
@@ -215,11 +216,11 @@ impl SpanStore {
     /// Keeps the `kept` longest of the spans from before the current generation.
     fn thin(&mut self, kept: usize) {
         let older = self.tracks.values().flat_map(|track| &track.spans[..track.older]);
-        let mut durations: Vec<Nanos> = older.map(|span| span.duration).collect();
-        let excess @ 1.. = durations.len().saturating_sub(kept) else { return };
-        let (shorter, &mut threshold, _) = durations.select_nth_unstable(excess - 1);
+        let count: usize = self.tracks.values().map(|track| track.older).sum();
+        let excess @ 1.. = count.saturating_sub(kept) else { return };
+        let (threshold, shorter) = rank::select(older.map(|span| span.duration), excess - 1);
         // Of the spans that are exactly this long, the first to arrive go, and so inner before outer.
-        let mut ties = 1 + shorter.iter().filter(|&&duration| duration == threshold).count();
+        let mut ties = excess - shorter;
         for Track { spans, older, own_gap, .. } in self.tracks.values_mut() {
             let before = spans.len();
             let goes = |span: &mut StoredSpan| {

@@ -187,8 +187,17 @@ impl FunctionTimes {
 }
 
 /// Adds to a list of values kept in order of counter.
-#[inline(never)]
+#[inline]
 pub fn add_count(counts: &mut Vec<(CounterId, u64)>, counter: CounterId, value: u64) {
+    // Most paths and functions have only one counter.
+    match counts.first_mut().filter(|first| first.0 == counter) {
+        Some((_, sum)) => *sum = sum.saturating_add(value),
+        None => search_and_add_count(counts, counter, value),
+    }
+}
+
+#[inline(never)]
+fn search_and_add_count(counts: &mut Vec<(CounterId, u64)>, counter: CounterId, value: u64) {
     match counts.binary_search_by_key(&counter, |&(counter, _)| counter) {
         Ok(at) => counts[at].1 = counts[at].1.saturating_add(value),
         Err(at) => counts.insert(at, (counter, value)),

@@ -55,8 +55,14 @@ impl Reporter {
 }
 
 /// The latest state of each context, as viewers have been told it.
-#[derive(Default)]
 struct Sent(SortedMap<PathId, HeapContext>);
+
+// If it were derived, the oldest Rust that we support would warn that the type is never made.
+impl Default for Sent {
+    fn default() -> Self {
+        Self(SortedMap::default())
+    }
+}
 
 impl Topic for Sent {
     fn describe(&self, send: Describe<'_>) {

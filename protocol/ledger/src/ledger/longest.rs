@@ -5,9 +5,8 @@
 //! too, since they say in which function and phase it ran.
 
 use crate::message::{MessageRef, Span, Spans, Subject};
-use crate::sort::{sort_by_key, sorted_positions};
+use crate::sort::sorted_positions;
 use crate::{Nanos, NumberMap, WorkerId};
-use std::cmp::Reverse;
 
 /// This many of the longest spans are kept, whatever they time.
 const OVERALL: usize = 128;
@@ -21,6 +20,7 @@ const NOTABLE: Nanos = Nanos(100_000);
 
 #[derive(Clone, Debug, Default)]
 pub struct LongestSpans {
+    /// Each worker's are in the order of their ending.
     spans: Vec<(WorkerId, Span)>,
     floor: Nanos,
 }
@@ -43,49 +43,51 @@ impl LongestSpans {
     }
 
     fn trim(&mut self) {
-        sort_by_key(&mut self.spans, |(_, span)| Reverse(span.duration));
-        self.floor = self.floor.max((self.spans[OVERALL].1.duration + Nanos(1)).min(NOTABLE));
-        let mut is_kept = self.within_quotas();
+        let duration = |at: usize| self.spans[at].1.duration;
+        let longest_first =
+            sorted_positions(self.spans.len(), &|a, b| duration(b).cmp(&duration(a)));
+        self.floor = self.floor.max((duration(longest_first[OVERALL]) + Nanos(1)).min(NOTABLE));
+        let mut is_kept = self.within_quotas(&longest_first);
         self.keep_enclosing(&mut is_kept);
+        let mut kept = 0;
+        for &at in &longest_first {
+            kept += usize::from(is_kept[at]);
+            if is_kept[at] && kept > MOST {
+                (is_kept[at], self.floor) = (false, self.floor.max(duration(at)));
+            }
+        }
         let mut is_kept = is_kept.into_iter();
         self.spans.retain(|_| is_kept.next() == Some(true));
-        if let Some((_, first_left_out)) = self.spans.get(MOST) {
-            self.floor = self.floor.max(first_left_out.duration);
-            self.spans.truncate(MOST);
-        }
     }
 
-    /// Says of each span whether a quota has room for it. The spans must be sorted longest first.
-    fn within_quotas(&self) -> Vec<bool> {
-        let mut seen = NumberMap::default();
-        let has_room = |(rank, (_, span)): (usize, &(WorkerId, Span))| {
+    /// Says of each span whether a quota has room for it.
+    fn within_quotas(&self, longest_first: &[usize]) -> Vec<bool> {
+        let (mut has_room, mut seen) = (vec![false; self.spans.len()], NumberMap::default());
+        for (rank, &at) in longest_first.iter().enumerate() {
+            let (_, span) = &self.spans[at];
             let (path, quota) = match span.subject {
                 Subject::Phase(path) => (path.0.into(), PER_PATH),
                 Subject::Function(_) => (u64::MAX, OVERALL),
             };
             let seen = seen.get_or_zero(path);
             *seen += 1;
-            rank < OVERALL || (*seen as usize <= quota && span.duration >= NOTABLE)
-        };
-        self.spans.iter().enumerate().map(has_room).collect()
+            has_room[at] = rank < OVERALL || (*seen as usize <= quota && span.duration >= NOTABLE);
+        }
+        has_room
     }
 
-    /// Marks each span that has a marked one inside it.
+    /// Marks each span that has a marked one inside it, which is one that ended before it and began no
+    /// earlier.
     fn keep_enclosing(&self, is_kept: &mut [bool]) {
-        // In this order, a span comes after every span that may be inside it.
-        let key = |at: usize| {
-            let (worker, span) = &self.spans[at];
-            (*worker, Reverse(span.start), span.duration, !is_kept[at])
-        };
-        let order = sorted_positions(self.spans.len(), &|a, b| key(a).cmp(&key(b)));
-        for of_worker in order.chunk_by(|&a, &b| self.spans[a].0 == self.spans[b].0) {
-            let mut earliest_end = Nanos::MAX;
-            for &at in of_worker {
-                let end = self.spans[at].1.end();
-                is_kept[at] |= end >= earliest_end;
-                if is_kept[at] {
-                    earliest_end = earliest_end.min(end);
-                }
+        // For each worker, one more than the position of the marked span that began last.
+        let mut latest = NumberMap::default();
+        for (at, (worker, span)) in self.spans.iter().enumerate() {
+            let latest = latest.get_or_zero(worker.0.into());
+            let inner = (*latest as usize).checked_sub(1).map(|inner| &self.spans[inner].1);
+            if inner.is_some_and(|inner| inner.start >= span.start) {
+                is_kept[at] = true;
+            } else if is_kept[at] {
+                *latest = at as u32 + 1;
             }
         }
     }

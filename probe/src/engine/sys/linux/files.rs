@@ -8,22 +8,22 @@ use std::os::unix::fs::FileExt;
 /// The whole file at a path.
 #[inline(never)]
 pub fn read(path: fmt::Arguments<'_>) -> Option<Vec<u8>> {
-    read_again(&File::open(fmt::format(path)).ok()?)
+    let mut text = Vec::new();
+    let len = read_again(&File::open(fmt::format(path)).ok()?, &mut text)?.len();
+    text.truncate(len);
+    Some(text)
 }
 
-/// The whole of an open file, as it is now. The kernel makes such a file afresh for one read.
+/// The whole of an open file, as it is now, in a buffer that may be used again. The kernel makes such
+/// a file afresh for one read.
 #[inline(never)]
-pub fn read_again(file: &File) -> Option<Vec<u8>> {
-    let mut size = 4 << 10;
-    loop {
-        let mut text = vec![0; size];
-        let len = file.read_at(&mut text, 0).ok()?;
-        if len < size {
-            text.truncate(len);
-            return Some(text);
-        }
-        size *= 16;
+pub fn read_again<'a>(file: &File, buffer: &'a mut Vec<u8>) -> Option<&'a [u8]> {
+    let mut len = if buffer.is_empty() { 0 } else { file.read_at(buffer, 0).ok()? };
+    while len == buffer.len() {
+        buffer.resize((8 * len).max(256), 0);
+        len = file.read_at(buffer, 0).ok()?;
     }
+    buffer.get(..len)
 }
 
 /// Gives `visit` the name of each entry of a folder, until it returns false. `fs::read_dir` would add

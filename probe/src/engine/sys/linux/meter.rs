@@ -13,13 +13,14 @@ use crate::engine::sys::family::{Guarded, THREAD_NAME, process_cpu, read_clock};
 pub struct ProcessMeter {
     /// It is kept open, since opening it is most of what an idle probe would cost.
     status: Option<Guarded<File>>,
+    buffer: Vec<u8>,
 }
 
 impl ProcessMeter {
     /// The process now, which is `time`.
     pub fn sample(&mut self, time: Nanos) -> Sample {
         let status = self.read_status().unwrap_or_default();
-        let bytes = |name| Some(Bytes(number_after(&status, name)?.saturating_mul(1024)));
+        let bytes = |name| Some(Bytes(number_after(status, name)?.saturating_mul(1024)));
         // `getrusage` would give the parent's peak, since its figure survives `exec`.
         let (rss, rss_peak) = (bytes("VmRSS:"), bytes("VmHWM:"));
         Sample {
@@ -32,14 +33,14 @@ impl ProcessMeter {
         }
     }
 
-    fn read_status(&mut self) -> Option<Vec<u8>> {
+    fn read_status(&mut self) -> Option<&[u8]> {
         if self.status.as_mut().and_then(Guarded::get).is_none() {
             // `/proc/self` is the main thread, which has no memory to tell of once it has exited.
             let file =
                 File::open("/proc/thread-self/status").or_else(|_| File::open("/proc/self/status"));
             self.status = Some(Guarded::new(file.ok()?));
         }
-        files::read_again(self.status.as_mut()?.get()?)
+        files::read_again(self.status.as_mut()?.get()?, &mut self.buffer)
     }
 }
 

@@ -20,6 +20,8 @@ use super::{clock, headroom, hub, lane, locks, ring, sys, threads};
 
 /// Viewers are brought up to date this often, so a killed process loses less than 100 ms.
 const TICK: Nanos = Nanos::from_millis(50);
+/// While the process does nothing. That is still often enough for a kill to lose less than 100 ms.
+const WATCHED_IDLE_TICK: Nanos = Nanos::from_millis(80);
 /// While nobody watches and the process does nothing. A new viewer waits this long at most.
 const IDLE_TICK: Nanos = Nanos::from_millis(100);
 /// A process that takes less CPU time than this from one tick to the next is idle.
@@ -103,6 +105,7 @@ impl<'a> Collector<'a> {
             heap: heap::Reporter::default(),
         };
         collector.viewers.reach_parent();
+        headroom::check();
         collector.tick(false);
         collector.viewers.write();
         collector.viewers.wait_for_recording(Duration::from_nanos(RECORDING_START.0));
@@ -127,8 +130,12 @@ impl<'a> Collector<'a> {
                 self.tick(false);
                 let is_idle =
                     self.cpu.zip(before).is_some_and(|(cpu, before)| cpu - before < IDLE_CPU);
-                next_tick =
-                    now + if is_idle && !self.viewers.any_is_live() { IDLE_TICK } else { TICK };
+                let period = match (is_idle, self.viewers.any_is_live()) {
+                    (false, _) => TICK,
+                    (true, true) => WATCHED_IDLE_TICK,
+                    (true, false) => IDLE_TICK,
+                };
+                next_tick = now + period;
                 threads::end_run_if_host_is_gone();
             } else {
                 backlog = lanes.iter().map(|lane| lane.fold_unless_busy()).max().unwrap_or(0);
@@ -147,9 +154,10 @@ impl<'a> Collector<'a> {
         self.finish()
     }
 
-    /// Brings the ledger and the viewers' outboxes up to date, as far as there is memory for that.
+    /// Brings the ledger and the viewers' outboxes up to date, as far as there is memory for that. The
+    /// caller must have checked for a limit on memory just before.
     fn tick(&mut self, is_last: bool) {
-        if !headroom::check() {
+        if !headroom::check_again() {
             return;
         }
         if let Some(failure) = self.viewers.attend() {
@@ -222,6 +230,7 @@ impl<'a> Collector<'a> {
         let deadline = clock::now() + FAREWELL;
         self.viewers.read_requests();
         questions::answer_all(&mut self.viewers);
+        headroom::check();
         self.tick(true);
         if state::lacks_memory() {
             self.emergency.1 = None;

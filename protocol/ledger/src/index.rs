@@ -1,13 +1,13 @@
 //! Finds the items of a list by the hashes of their keys.
 //!
 //! The standard hash map adds about 3 KiB to a probed program for each pair of key and value types.
-//! An index holds only positions, so one copy of its code serves lists of every type.
+//! An index holds only positions, so one copy of its code serves lists of every type. It does not
+//! use hashbrown, which would add half a second to the build of each probed program.
 
 use std::hash::{BuildHasher, Hash};
 
 use foldhash::SharedSeed;
 use foldhash::fast::SeedableRandomState;
-use hashbrown::HashTable;
 
 /// A key's hash. Its seed is random, and is the same throughout a process, so a name that passes
 /// through several tables is hashed only once.
@@ -23,33 +23,40 @@ impl KeyHash {
 
 /// An item's position, and enough of its hash to place it in the table. Few items that are not the
 /// one looked for match that much, so a search seldom visits the list in vain.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Entry {
-    position: u32,
+    /// One more than the position, or 0 in a free entry.
+    number: u32,
     short_hash: u32,
 }
 
-/// The table takes the low bits of a hash for the place, and the high ones for a first comparison.
-#[inline]
-fn table_hash(short_hash: u32) -> u64 {
-    u64::from(short_hash) << 32 | u64::from(short_hash)
-}
-
+/// An entry lies in the first free place from the one that its hash gives. Since none is ever removed,
+/// a search ends at the first free place.
 #[derive(Clone, Debug, Default)]
-pub struct Index(HashTable<Entry>);
+pub struct Index {
+    /// Their number is 0 or a power of two, and at most half of them are in use.
+    entries: Vec<Entry>,
+    len: usize,
+}
 
 impl Index {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.len == 0
     }
 
     /// The position that was inserted with this hash, and that `has_key` accepts.
     #[inline]
     pub fn find(&self, hash: KeyHash, has_key: impl Fn(usize) -> bool) -> Option<usize> {
-        let short_hash = hash.0 as u32;
-        let is_match =
-            |entry: &Entry| entry.short_hash == short_hash && has_key(entry.position as usize);
-        self.0.find(table_hash(short_hash), is_match).map(|entry| entry.position as usize)
+        let (short_hash, mask) = (hash.0 as u32, self.entries.len().wrapping_sub(1));
+        let mut place = short_hash as usize;
+        loop {
+            let entry = self.entries.get(place & mask)?;
+            let position = entry.number.checked_sub(1)? as usize;
+            if entry.short_hash == short_hash && has_key(position) {
+                return Some(position);
+            }
+            place = place.wrapping_add(1);
+        }
     }
 
     /// False only if nothing was inserted with this hash.
@@ -61,12 +68,46 @@ impl Index {
     /// The item's key must not be in the index yet.
     #[inline(never)]
     pub fn insert(&mut self, hash: KeyHash, position: usize) {
-        let entry = Entry { position: position as u32, short_hash: hash.0 as u32 };
-        let hash_of = |entry: &Entry| table_hash(entry.short_hash);
-        self.0.insert_unique(hash_of(&entry), entry, hash_of);
+        self.len += 1;
+        if 2 * self.len > self.entries.len() {
+            self.grow();
+        }
+        self.place(Entry { number: position as u32 + 1, short_hash: hash.0 as u32 });
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let larger = vec![Entry::default(); (2 * self.entries.len()).max(8)];
+        let old = std::mem::replace(&mut self.entries, larger);
+        old.iter().filter(|entry| entry.number > 0).for_each(|&entry| self.place(entry));
+    }
+
+    #[inline]
+    fn place(&mut self, entry: Entry) {
+        let mask = self.entries.len() - 1;
+        let mut place = entry.short_hash as usize & mask;
+        while self.entries[place].number > 0 {
+            place = (place + 1) & mask;
+        }
+        self.entries[place] = entry;
     }
 
     pub fn clear(&mut self) {
-        self.0.clear();
+        self.entries.fill(Entry::default());
+        self.len = 0;
     }
+}
+
+#[test]
+fn items_are_found_among_colliding_hashes_and_after_growing() {
+    // Many have the same hash, and these hashes all begin at the table's last place.
+    let hash = |item: usize| KeyHash((item as u64 % 7) << 20 | 0xf_ffff);
+    let mut index = Index::default();
+    assert_eq!(index.find(hash(0), |_| true), None);
+    (0..100).for_each(|item| index.insert(hash(item), item));
+    for item in 0..110 {
+        assert_eq!(index.find(hash(item), |at| at == item), Some(item).filter(|&item| item < 100));
+    }
+    index.clear();
+    assert!(index.is_empty() && !index.may_hold(hash(0)));
 }

@@ -37,7 +37,8 @@ pub type Read<T> = Result<T, Unreadable>;
 pub trait Field: Sized {
     fn write(&self, out: &mut Vec<u8>);
 
-    /// Reads it from the start of `bytes`, and moves `bytes` past it.
+    /// Reads it from the start of `bytes`, and moves `bytes` past it. Mark it `#[inline]`, so that a
+    /// probe's build compiles it only if the probe reads it.
     fn read(bytes: &mut &[u8]) -> Read<Self>;
 }
 
@@ -151,6 +152,7 @@ impl Field for String {
         out.extend_from_slice(self.as_bytes());
     }
 
+    #[inline]
     fn read(bytes: &mut &[u8]) -> Read<Self> {
         read_plain::<&str>(bytes).map(str::to_owned)
     }
@@ -161,6 +163,7 @@ impl<T: Field> Field for Box<T> {
         T::write(self, out);
     }
 
+    #[inline]
     fn read(bytes: &mut &[u8]) -> Read<Self> {
         T::read(bytes).map(Self::new)
     }
@@ -174,6 +177,7 @@ impl<T: Field> Field for Option<T> {
         }
     }
 
+    #[inline]
     fn read(bytes: &mut &[u8]) -> Read<Self> {
         bool::read(bytes)?.then(|| T::read(bytes)).transpose()
     }
@@ -187,6 +191,7 @@ impl<T: Field> Field for Vec<T> {
         }
     }
 
+    #[inline]
     fn read(bytes: &mut &[u8]) -> Read<Self> {
         /// A longer list grows as its items are read, so a false length allocates little.
         const TRUSTED_LENGTH: u64 = 1024;
@@ -206,6 +211,7 @@ macro_rules! tuple_fields {
                 $(self.$index.write(out);)*
             }
 
+            #[inline]
             fn read(bytes: &mut &[u8]) -> Read<Self> {
                 Ok(($($type::read(bytes)?,)*))
             }
@@ -246,6 +252,7 @@ macro_rules! enums {
                 }
             }
 
+            #[inline]
             fn read(bytes: &mut &[u8]) -> $crate::frame::field::Read<Self> {
                 match u32::read(bytes)? {
                     $($number => {

@@ -72,6 +72,7 @@ impl Field for Origin {
         write_choice(&ORIGINS, self, out);
     }
 
+    #[inline]
     fn read(bytes: &mut &[u8]) -> Read<Self> {
         Ok(read_choice(&ORIGINS, bytes)?.unwrap_or(Self::Unknown))
     }
@@ -89,6 +90,7 @@ const QUALITIES: [(Quality, bool); 8] = [
     (Quality::Estimated, true),
 ];
 
+#[inline]
 fn read_quality(bytes: &mut &[u8]) -> Read<(Quality, bool)> {
     Ok(read_choice(&QUALITIES, bytes)?.unwrap_or((Quality::Estimated, false)))
 }
@@ -98,6 +100,7 @@ impl Field for Quality {
         write_choice(&QUALITIES, &(*self, false), out);
     }
 
+    #[inline]
     fn read(bytes: &mut &[u8]) -> Read<Self> {
         Ok(read_quality(bytes)?.0)
     }
@@ -110,6 +113,7 @@ impl Field for PathTimes {
         write_choice(&QUALITIES, &(self.quality, self.is_self_unknown), out);
     }
 
+    #[inline]
     fn read(bytes: &mut &[u8]) -> Read<Self> {
         let (cost, (total, recursive, max)) = Field::read(bytes)?;
         let (quality, is_self_unknown) = read_quality(bytes)?;
@@ -130,6 +134,7 @@ impl Field for Histogram {
         }
     }
 
+    #[inline]
     fn read(bytes: &mut &[u8]) -> Read<Self> {
         let mut histogram = Self::default();
         for (bucket, count) in Vec::<(u16, u64)>::read(bytes)? {
@@ -151,6 +156,7 @@ impl Field for Measures {
         }
     }
 
+    #[inline]
     fn read(bytes: &mut &[u8]) -> Read<Self> {
         let pairs = Vec::<(u64, u64)>::read(bytes)?.into_iter();
         Ok(pairs.filter_map(|(id, value)| Some((Measure::from_id(id)?, value))).collect())
@@ -163,6 +169,7 @@ impl Field for Capabilities {
         (self.credits_early_changes, ids).write(out);
     }
 
+    #[inline]
     fn read(bytes: &mut &[u8]) -> Read<Self> {
         let (credits_early_changes, ids): (bool, Vec<u64>) = Field::read(bytes)?;
         let measures = ids.into_iter().filter_map(Measure::from_id).collect();
@@ -184,6 +191,7 @@ impl Field for FunctionTimes {
         self.counters.write(out);
     }
 
+    #[inline]
     fn read(bytes: &mut &[u8]) -> Read<Self> {
         let ((cost, total, max), paths, counters) = Field::read(bytes)?;
         Ok(Self { cost, total, max, paths, counters, ..Self::default() })
@@ -198,6 +206,7 @@ fn write_later_times(times: &FunctionTimes, out: &mut Vec<u8>) {
     }
 }
 
+#[inline]
 fn read_later_times(times: &mut FunctionTimes, bytes: &mut &[u8]) -> Read<()> {
     (times.quality, times.measures) = (read_later(bytes)?, read_later(bytes)?);
     Ok(())
@@ -213,6 +222,7 @@ impl Field for FunctionChange {
         write_later_times(&self.times, out);
     }
 
+    #[inline]
     fn read(bytes: &mut &[u8]) -> Read<Self> {
         let ((worker, name, mut times), first) = Field::read(bytes)?;
         read_later_times(&mut times, bytes)?;
@@ -231,6 +241,7 @@ impl Field for (FunctionTotal, bool) {
         write_later_times(&total.times, out);
     }
 
+    #[inline]
     fn read(bytes: &mut &[u8]) -> Read<Self> {
         let ((name, mut times, workers), rss, is_whole) = Field::read(bytes)?;
         read_later_times(&mut times, bytes)?;

@@ -55,14 +55,9 @@ impl Reporter {
 }
 
 /// The latest state of each context, as viewers have been told it.
+#[derive(Default)]
+#[allow(dead_code, reason = "the oldest Rust that we support does not see that the hub makes one")]
 struct Sent(SortedMap<PathId, HeapContext>);
-
-// If it were derived, the oldest Rust that we support would warn that the type is never made.
-impl Default for Sent {
-    fn default() -> Self {
-        Self(SortedMap::default())
-    }
-}
 
 impl Topic for Sent {
     fn describe(&self, send: Describe<'_>) {

@@ -170,7 +170,7 @@ pub struct SelectionArgs {
 
 /// A long name is cut here as the probe cuts it, so that it matches.
 fn function_name(function: &str) -> Result<String, std::convert::Infallible> {
-    Ok(name::bounded(function).into_owned())
+    Ok(name::bounded_copy(function))
 }
 
 impl From<SelectionArgs> for Selection {

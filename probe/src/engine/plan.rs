@@ -56,7 +56,8 @@ impl Plan {
             recording: settings.recording.or_else(|| variable("PHASETOP_RECORD").map(Into::into)),
             recording_cap_mib: cap_mib.filter(|&cap| cap > 0).unwrap_or(DEFAULT_CAP_MIB),
             own_focus: SharedDrop::new(Focus { verbose, keep: Vec::new() }),
-            shares_descriptors: is_one_of("PHASETOP_DESCRIPTORS", &["shared"]),
+            shares_descriptors: variable("PHASETOP_DESCRIPTORS")
+                .is_some_and(|mode| mode == "shared"),
             allows_tracing: settings.allows_tracing || is_one_of("PHASETOP_ALLOW_TRACING", &["1"]),
         }
     }

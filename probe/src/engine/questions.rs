@@ -75,11 +75,7 @@ fn answer(question: &SpanQuestion) -> SpanAnswer {
 /// Outermost first.
 #[inline(never)]
 fn path_names(path: PathId) -> Vec<String> {
-    let (hub, mut names) = (hub::lock(), Vec::new());
-    let catalog = &hub.ledger.names;
-    catalog.ancestry(path).for_each(|path| names.push(catalog.leaf_name(path).into()));
-    names.reverse();
-    names
+    hub::lock().ledger.names.path_names(path).into_iter().map(String::from).collect()
 }
 
 /// The run's moment 0. A pause between the two readings makes it seem later, so the earliest of a

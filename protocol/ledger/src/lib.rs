@@ -42,7 +42,8 @@ pub use ids::{
     CounterId, GaugeId, JobId, PathId, PhaseId, Pid, ProcessId, ResourceId, StreamId, WorkerId,
 };
 pub use index::KeyHash;
-pub use map::{Map, NumberMap};
+pub(crate) use map::Map;
+pub use map::NumberMap;
 pub use measure::{Measure, Measures, Unit};
 pub use message::{Message, MessageRef, Payload};
 pub use quality::Quality;

@@ -1,6 +1,5 @@
 //! A hash map that takes little machine code, and keeps its entries in the order of their insertion.
 
-use std::borrow::Borrow;
 use std::hash::Hash;
 
 use crate::index::{Index, KeyHash};
@@ -18,19 +17,12 @@ impl<K, V> Default for Map<K, V> {
 }
 
 impl<K: Hash + Eq, V> Map<K, V> {
-    pub fn entries(&self) -> &[(K, V)] {
-        &self.entries
-    }
-
     pub fn into_entries(self) -> Vec<(K, V)> {
         self.entries
     }
 
     #[inline]
-    pub fn get<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> Option<&V>
-    where
-        K: Borrow<Q>,
-    {
+    pub fn get(&self, key: &K) -> Option<&V> {
         self.position(key).ok().map(|at| &self.entries[at].1)
     }
 
@@ -52,12 +44,9 @@ impl<K: Hash + Eq, V> Map<K, V> {
 
     /// Where the key's entry is, or else the key's hash.
     #[inline(never)]
-    fn position<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> Result<usize, KeyHash>
-    where
-        K: Borrow<Q>,
-    {
+    fn position(&self, key: &K) -> Result<usize, KeyHash> {
         let hash = KeyHash::of(key);
-        self.index.find(hash, |at| self.entries[at].0.borrow() == key).ok_or(hash)
+        self.index.find(hash, |at| self.entries[at].0 == *key).ok_or(hash)
     }
 }
 

@@ -185,9 +185,7 @@ impl Hub {
             self.focus_changes = self.focus_changes.wrapping_add(1).max(1);
             let generation = if focus.verbose.is_empty() { 0 } else { self.focus_changes };
             FOCUS_GENERATION.store(generation, Relaxed);
-            let mut pinned = Vec::new();
-            focus.functions().for_each(|name| pinned.push(name.clone()));
-            self.ledger.functions.pin(pinned);
+            self.ledger.functions.pin(focus.functions().cloned().collect());
             self.focus = focus;
         }
     }

@@ -131,7 +131,7 @@ impl Ledger {
                 }
             }
             Message::Hello(hello) => self.hello = Some(hello),
-            Message::Source(name) => self.source = Some(crate::name::bounded(&name).into_owned()),
+            Message::Source(name) => self.source = Some(crate::name::bounded_copy(&name)),
             Message::Location(location) => self.locations.learn(location),
             Message::WaitPhase(phase) => _ = self.names.mark_wait(phase),
             Message::Function(mut change) => {

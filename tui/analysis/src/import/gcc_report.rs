@@ -214,7 +214,7 @@ impl Log {
         let work =
             Work { worker: WORKER, until, length, busy: total, functions, cpu: None, ended: false };
         self.outlet.send(Message::Work(work));
-        let name = name::bounded(&function).into_owned();
+        let name = name::bounded_copy(&function);
         let change = FunctionChange { worker: WORKER, name, times, first: false };
         self.outlet.send(Message::Function(change));
         self.outlet.send(Message::Tick(Nanos::ZERO));

@@ -191,7 +191,7 @@ impl Profile {
         let times = PathTimes { cost, is_self_unknown: true, ..PathTimes::default() };
         let rows = vec![PathChange { path, times, durations: Histogram::default() }];
         outlet.send(Message::Paths(PathChanges { worker: WORKER, rows }));
-        let name = name::bounded(&self.function(&context.frames[0])).into_owned();
+        let name = name::bounded_copy(&self.function(&context.frames[0]));
         let times = FunctionTimes { cost, paths: vec![(path, cost)], ..FunctionTimes::default() };
         outlet.send(Message::Function(FunctionChange {
             worker: WORKER,

@@ -67,7 +67,7 @@ impl ProfileBuilder {
 
     pub fn frame(&mut self, mut frame: CodeFrame) -> FrameId {
         for text in [&mut frame.name, &mut frame.module].into_iter().chain(&mut frame.file) {
-            *text = name::bounded(text).into_owned();
+            *text = name::bounded_copy(text);
         }
         let is_full =
             self.frames.len() >= self.limits.frames || self.frame_bytes >= self.limits.frame_bytes;

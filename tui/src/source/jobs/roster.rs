@@ -84,7 +84,7 @@ impl Roster {
         // A program that sets its own title puts its arguments in its first word.
         let first =
             words.first().map_or("", |word| program_name(word.split(" -").next().unwrap_or(word)));
-        process.row.tool = name::bounded(first.split(' ').next().unwrap_or(first)).into_owned();
+        process.row.tool = name::bounded_copy(first.split(' ').next().unwrap_or(first));
         (process.row.command, process.words, process.sent) = (command_line(&words), words, None);
     }
 
@@ -127,7 +127,7 @@ impl Roster {
         start: Nanos,
         quality: Quality,
     ) -> JobId {
-        let (id, name) = (Self::new_id(), name::bounded(name).into_owned());
+        let (id, name) = (Self::new_id(), name::bounded_copy(name));
         let process = pid.and_then(|pid| Some(self.process(pid)?.row.id));
         let row = Job { id, name, start, quality, process, ..Job::default() };
         let job = ListedJob { row, pid, is_claimed: false, cpu_of_ended: None, has_changed: true };

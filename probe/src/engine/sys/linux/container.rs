@@ -74,14 +74,16 @@ impl CpuQuota {
 
     fn read(read: Read<'_>) -> Option<Self> {
         let limit_in = |folder: &str, is_version_2| {
-            let number_in = |file: &str, at| number(&read(format_args!("{folder}/{file}"))?, at);
+            let read_file = |file: &str| read(format_args!("{folder}/{file}"));
             // No quota is written as `max`, or as -1.
-            let (quota, period) = match is_version_2 {
-                true => (("cpu.max", 0), ("cpu.max", 1)),
-                false => (("cpu.cfs_quota_us", 0), ("cpu.cfs_period_us", 0)),
+            let (quota, period) = if is_version_2 {
+                let both = read_file("cpu.max")?;
+                (number(&both, 0)?, number(&both, 1)?)
+            } else {
+                let quota = number(&read_file("cpu.cfs_quota_us")?, 0)?;
+                (quota, number(&read_file("cpu.cfs_period_us")?, 0)?)
             };
-            let quota = number_in(quota.0, quota.1)?;
-            quota.saturating_mul(1000).checked_div(number_in(period.0, period.1)?)
+            quota.saturating_mul(1000).checked_div(period)
         };
         let (millicores, folder) = tightest("cpu", read, &limit_in)?;
         Some(Self { millicores: millicores.try_into().ok()?, folder })

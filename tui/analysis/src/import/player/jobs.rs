@@ -31,7 +31,7 @@ impl JobPlayback {
         let zero = self.zero;
         let since_zero = |moment: Moment| Nanos(moment.max(zero).abs_diff(zero));
         while let Some((id, job)) = self.waiting.pop_if(|(_, job)| since_zero(job.end) <= time) {
-            let name = name::bounded(names.text(job.name)).into_owned();
+            let name = name::bounded_copy(names.text(job.name));
             let (start, end) = (since_zero(job.start), Some(since_zero(job.end)));
             outlet.send(Message::from(BuildFact::Job(Job {
                 id,

@@ -79,7 +79,7 @@ pub fn play(mut run: Run, names: &Names, load: &Load) {
         // A playback is made only when its turn comes: most of a folder's end within one tick.
         while let Some(mut playback) = running.next().or_else(|| {
             let (id, (start, worker)) = waiting.next_if(|(_, (start, _))| *start <= time)?;
-            let file = run.workers_are_files.then(|| name::bounded(&worker.name).into_owned());
+            let file = run.workers_are_files.then(|| name::bounded_copy(&worker.name));
             let mut playback = introduce(id, start, worker, zero, &mut sums);
             playback.shortest_single = shortest_single;
             playback.file = file.map(|name| FileTotal { name, times: FunctionTimes::default() });
@@ -115,7 +115,7 @@ fn introduce(
     zero: Moment,
     sums: &mut Sums<'_>,
 ) -> Playback {
-    let name = name::bounded(&worker.name).into_owned();
+    let name = name::bounded_copy(&worker.name);
     sums.outlet.send(Message::Worker(WorkerName { id, name, pid: worker.pid, started }));
     for counters in worker.counters.chunks(MESSAGE_ROWS) {
         let rows =

@@ -66,7 +66,7 @@ impl<'a> Sums<'a> {
 
     /// The name as messages have it.
     pub fn function_name(&self, function: Name) -> String {
-        name::bounded(self.names.text(function)).into_owned()
+        name::bounded_copy(self.names.text(function))
     }
 
     #[inline]

@@ -87,7 +87,7 @@ impl Sums {
             let name = match label {
                 None => "rustc".into(),
                 Some(number) if number.parse::<u32>().is_ok() => format!("worker-{number}"),
-                Some(unit) => name::bounded(unit).into_owned(),
+                Some(unit) => name::bounded_copy(unit),
             };
             self.outlet.send(Message::Worker(WorkerName {
                 id,

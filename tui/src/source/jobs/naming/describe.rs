@@ -42,7 +42,7 @@ impl Namer {
     /// Describes a command that was started in `folder`.
     pub fn describe(&self, words: &[String], folder: Option<&Path>) -> Description {
         let description = self.describe_command(words, None, folder, MOST_SHELLS);
-        Description { name: name::bounded(&description.name).into_owned(), ..description }
+        Description { name: name::bounded_copy(&description.name), ..description }
     }
 
     fn describe_command(

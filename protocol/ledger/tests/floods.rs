@@ -108,6 +108,21 @@ fn a_row_that_was_made_while_a_refusal_was_on_its_way_is_short() {
 }
 
 #[test]
+fn a_copy_of_a_table_finds_the_rows_that_the_original_has_since_evicted() {
+    let ledger = &mut Hub::new().ledger;
+    let _sieve = ledger.functions.sieve();
+    let add = |ledger: &mut Ledger, name: String, time| {
+        let mut change = FunctionChange { name, ..FunctionChange::default() };
+        change.times.cost.self_time = Nanos(time);
+        ledger.apply(Message::Function(change)).unwrap();
+    };
+    add(ledger, "light".into(), 1);
+    let copy = ledger.functions.clone();
+    (0..100).for_each(|at| add(ledger, format!("f{at}"), 2000 + at));
+    assert!(ledger.functions.get("light").is_none() && copy.get("light").is_some());
+}
+
+#[test]
 fn a_leaf_after_one_in_a_merged_path_stays_under_its_own_parent() {
     let (hub, mut tally) = (&mut Hub::new(), Tally::new(WORKER, Nanos(0)));
     let [first, second, merged, plain] = ["1", "2", "merged", "plain"].map(|name| hub.phase(name));

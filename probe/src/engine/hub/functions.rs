@@ -45,7 +45,9 @@ impl Hub {
         if is_thinned {
             self.say_thinned();
         }
-        (without_row >= FLOOD && self.allows_sieve()).then(|| self.ledger.functions.sieve())
+        // The table itself is quicker with a sieve, also while workers may not use it.
+        let sieve = (without_row >= FLOOD).then(|| self.ledger.functions.sieve());
+        sieve.filter(|_| self.allows_sieve())
     }
 
     /// Takes the names of the spans that a sieve has refused, and says whether it may still be used.

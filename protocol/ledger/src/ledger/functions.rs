@@ -37,6 +37,17 @@ impl FunctionRow {
     }
 }
 
+/// A table's sieve, from the moment that it has been asked for. It always holds the names of all rows.
+#[derive(Debug, Default)]
+struct OwnSieve(Option<Arc<Sieve>>);
+
+/// A copy of a table starts without one, since the two tables' rows will differ.
+impl Clone for OwnSieve {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct FunctionTable {
     /// The rows past `len` are unused. Their buffers are kept, so that new names need not allocate.
@@ -50,8 +61,7 @@ pub struct FunctionTable {
     generation: Generation,
     evicted: NameFilter,
     admission: Admission,
-    /// `None` until a worker has asked for it.
-    sieve: Option<Arc<Sieve>>,
+    sieve: OwnSieve,
     pinned: Vec<String>,
     /// The rows that are owed a share of the rise in RSS, which the next sample will tell.
     waiting: Vec<u32>,
@@ -72,7 +82,7 @@ impl FunctionTable {
             generation: 1,
             evicted: NameFilter::default(),
             admission: Admission::default(),
-            sieve: None,
+            sieve: OwnSieve::default(),
             pinned: Vec::new(),
             waiting: Vec::new(),
             merged_paths: false,
@@ -106,8 +116,8 @@ impl FunctionTable {
 
     /// What this table would turn away, kept up to date until [`Self::close_sieve`].
     pub fn sieve(&mut self) -> Arc<Sieve> {
-        let is_new = self.sieve.is_none();
-        let sieve = Arc::clone(self.sieve.get_or_insert_with(|| Arc::new(Sieve::new())));
+        let is_new = self.sieve.0.is_none();
+        let sieve = Arc::clone(self.sieve.0.get_or_insert_with(|| Arc::new(Sieve::new())));
         if is_new {
             self.renew_sieve();
         }
@@ -116,12 +126,12 @@ impl FunctionTable {
 
     /// Makes the sieve that workers have refuse nothing from now on.
     pub fn close_sieve(&mut self) {
-        self.sieve.take().inspect(|sieve| sieve.set_threshold(Nanos::ZERO));
+        self.sieve.0.take().inspect(|sieve| sieve.set_threshold(Nanos::ZERO));
     }
 
     #[inline(never)]
     fn renew_sieve(&self) {
-        let Some(sieve) = &self.sieve else { return };
+        let Some(sieve) = &self.sieve.0 else { return };
         let new = Sieve::new();
         self.rows().iter().for_each(|row| new.keep(row.hash));
         self.pinned.iter().for_each(|name| new.keep(KeyHash::of(name.as_str())));
@@ -134,11 +144,8 @@ impl FunctionTable {
         for &hash in names {
             self.evicted.insert(hash);
             // The function may have got a row since.
-            if self.sieve.as_ref().is_none_or(|sieve| sieve.may_keep(hash)) {
-                if let Some(index) = self.by_name.find(hash, |index| self.rows[index].hash == hash)
-                {
-                    self.rows[index].exact_in = 0;
-                }
+            if let Some(index) = self.find_by_hash(hash, |row| row.hash == hash) {
+                self.rows[index].exact_in = 0;
             }
         }
     }
@@ -245,7 +252,15 @@ impl FunctionTable {
 
     #[inline]
     fn find(&self, hash: KeyHash, name: &str) -> Option<usize> {
-        self.by_name.find(hash, |index| self.rows[index].total.name == name)
+        self.find_by_hash(hash, |row| row.total.name == name)
+    }
+
+    /// In a flood most names have no row. The sieve tells that sooner than the index, since it is
+    /// small enough to stay in the processor's cache.
+    #[inline]
+    fn find_by_hash(&self, hash: KeyHash, is_it: impl Fn(&FunctionRow) -> bool) -> Option<usize> {
+        let may_have_row = self.sieve.0.as_ref().is_none_or(|sieve| sieve.may_keep(hash));
+        may_have_row.then(|| self.by_name.find(hash, |index| is_it(&self.rows[index])))?
     }
 
     #[inline(never)]
@@ -261,7 +276,7 @@ impl FunctionTable {
         (row.total.rss, row.credit) = (RssSeen::default(), Credit::default());
         (row.hash, row.exact_in) = (hash, if is_exact { self.generation } else { 0 });
         self.admit(index);
-        self.sieve.as_ref().inspect(|sieve| sieve.keep(hash));
+        self.sieve.0.as_ref().inspect(|sieve| sieve.keep(hash));
         index
     }
 

@@ -5,6 +5,7 @@
 
 mod faults;
 mod functions;
+mod leaves;
 mod off_cpu;
 mod phases;
 mod push;

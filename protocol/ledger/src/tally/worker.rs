@@ -2,14 +2,15 @@
 
 use super::faults::{Fault, Faults};
 use super::functions::Functions;
-use super::phases::{Node, Phases};
+use super::leaves::{add_leaves, add_spans, time_in};
+use super::phases::Phases;
 use super::push::{Entry, Leaf, Tag};
 use super::sink::Sink;
 use super::span_list::{SpanList, SpanQuota};
 use crate::limits::{STACK_DEPTH, STACK_ENDS};
-use crate::message::{CountChanges, MeasureChanges, PathChanges, Stacks, Subject, Work};
+use crate::message::{CountChanges, MeasureChanges, PathChanges, Stacks, Work};
 use crate::pieces::take_piece;
-use crate::totals::{Cost, FunctionTimes, add_count};
+use crate::totals::{Cost, add_count};
 use crate::{Bytes, CounterId, Measure, Measures, Nanos, PathId, PhaseId, WorkerId};
 
 /// What the caller of [`Tally::flush`] knows of the worker's thread.
@@ -134,7 +135,7 @@ impl Tally {
             None => self.phases.pop_irregular(time, tag, &mut self.faults, sink),
         };
         if let Some((path, start)) = closed {
-            self.spans.offer(start, time - start, || Subject::Phase(path));
+            self.spans.offer_phase(start, time - start, path);
         }
     }
 
@@ -153,10 +154,11 @@ impl Tally {
         self.advance(first.start);
         self.charged = last.start + last.duration;
         let function = self.functions.innermost();
-        let in_leaves = add_leaves(&mut self.phases, function, &mut self.spans, leaves, sink);
-        let between = self.charged - first.start - in_leaves;
-        if between > Nanos::ZERO && self.is_any_open() {
-            self.charge_open_spans(between);
+        add_leaves(&mut self.phases, function, &mut self.spans, leaves, sink);
+        if self.is_any_open() {
+            if let between @ Nanos(1..) = self.charged - first.start - time_in(leaves) {
+                self.charge_open_spans(between);
+            }
         }
     }
 
@@ -168,10 +170,10 @@ impl Tally {
         self.charged = start + duration;
         let (phases, mut function) = (&mut self.phases, self.functions.innermost());
         let outer = phases.enter_briefly(phase, sink);
-        let in_leaves = add_leaves(phases, function.as_deref_mut(), &mut self.spans, leaves, sink);
+        add_leaves(phases, function.as_deref_mut(), &mut self.spans, leaves, sink);
         let node = phases.leave_briefly(outer, duration);
-        add_spans(node, function, 1, duration - in_leaves);
-        self.spans.offer(start, duration, || Subject::Phase(node.path));
+        add_spans(node, function, 1, duration - time_in(leaves));
+        self.spans.offer_phase(start, duration, node.path);
     }
 
     /// `name` must have been through [`crate::name::bounded`].
@@ -190,7 +192,7 @@ impl Tally {
     pub fn pop_function(&mut self, time: Nanos, tag: Tag) {
         self.advance(time);
         if let Some((name, start)) = self.functions.pop(time, tag, &mut self.faults) {
-            self.spans.offer(start, time - start, || Subject::Function(name.into()));
+            self.spans.offer_function(start, time - start, name);
         }
     }
 
@@ -207,12 +209,12 @@ impl Tally {
         self.advance(start);
         self.charged = end;
         let mut function = self.functions.whole_span(end - start, name, sink);
-        let (phases, spans) = (&mut self.phases, &mut self.spans);
-        let in_leaves = add_leaves(phases, function.as_deref_mut(), spans, leaves, sink);
-        if let own @ Nanos(1..) = end - start - in_leaves {
-            add_spans(phases.current(), function, 0, own);
+        // The outer path goes first, since a breakdown is quickest to fill in the order of its paths.
+        if let own @ Nanos(1..) = end - start - time_in(leaves) {
+            add_spans(self.phases.current(), function.as_deref_mut(), 0, own);
         }
-        self.spans.offer(start, end - start, || Subject::Function(name.into()));
+        add_leaves(&mut self.phases, function, &mut self.spans, leaves, sink);
+        self.spans.offer_function(start, end - start, name);
     }
 
     /// The innermost phase, if it has this tag, is a resumed span that ran for `earlier` before.
@@ -237,7 +239,7 @@ impl Tally {
     pub fn end_detour(&mut self, time: Nanos, sink: &mut impl Sink) {
         self.advance(time);
         self.phases.end_detour(time, &mut self.faults, sink, |path, start| {
-            self.spans.offer(start, time - start, || Subject::Phase(path));
+            self.spans.offer_phase(start, time - start, path);
         });
     }
 
@@ -362,33 +364,6 @@ impl Tally {
         let open = self.phases.depth() + self.functions.depth();
         let hidden = (open - phases.len() - functions.len()) as u64;
         Stacks { worker: self.worker, phases, functions, hidden, changed }
-    }
-}
-
-/// Adds whole spans to their paths and to the function that they were in, and gives their time.
-#[inline(never)]
-fn add_leaves(
-    phases: &mut Phases,
-    mut function: Option<&mut FunctionTimes>,
-    spans: &mut SpanList,
-    leaves: &[Leaf],
-    sink: &mut impl Sink,
-) -> Nanos {
-    let mut sum: u64 = 0;
-    phases.leaves(leaves, sink, |node, leaf| {
-        sum = sum.wrapping_add(leaf.duration.0);
-        add_spans(node, function.as_deref_mut(), 1, leaf.duration);
-        spans.offer(leaf.start, leaf.duration, || Subject::Phase(node.path));
-    });
-    Nanos(sum)
-}
-
-/// Adds spans and self time to a path, and to the function that they were in.
-#[inline(always)]
-fn add_spans(node: &mut Node, function: Option<&mut FunctionTimes>, count: u64, time: Nanos) {
-    node.times.cost.add_spans(count, time);
-    if let Some(function) = function {
-        function.add_spans(node.path, count, time, &mut node.place_in_function);
     }
 }
 

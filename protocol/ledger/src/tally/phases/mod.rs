@@ -92,24 +92,19 @@ impl Phases {
         self.stack.enter(phase, Open::new(tag, time), sink);
     }
 
-    /// Times whole spans with none inside them, and shows each to `add` with its node.
+    /// See [`tree::Tree::add_routine_leaves`]. They are inside the current path.
     #[inline(always)]
-    pub fn leaves(
+    pub fn add_routine_leaves<'a>(
         &mut self,
-        leaves: &[Leaf],
-        sink: &mut impl Sink,
-        mut add: impl FnMut(&mut Node, &Leaf),
-    ) {
-        let parent = self.stack.current;
-        self.stack.tree.enter_each(parent, leaves, sink, |node, leaf, is_recursive| {
-            add_time(&mut node.times, leaf.duration, leaf.duration, is_recursive);
-            node.durations.record(leaf.duration);
-            add(node, leaf);
-        });
+        leaves: &'a [Leaf],
+        limit: Nanos,
+        add: impl FnMut(&mut Node, Nanos),
+    ) -> &'a [Leaf] {
+        self.stack.tree.add_routine_leaves(self.stack.current, leaves, limit, add)
     }
 
     /// Makes a child the current path, with no entry on the stack, and gives the node that was current.
-    /// Only [`Self::leaves`] may be called before [`Self::leave_briefly`].
+    /// Only whole spans may be added before [`Self::leave_briefly`].
     #[inline(always)]
     pub fn enter_briefly(&mut self, phase: PhaseId, sink: &mut impl Sink) -> NodeIndex {
         let child = self.stack.tree.child(self.stack.current, phase, sink);

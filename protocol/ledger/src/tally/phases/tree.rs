@@ -38,13 +38,6 @@ pub struct Node {
     is_changed: bool,
 }
 
-impl Node {
-    #[inline(always)]
-    fn is_ready_for(&self, leaf: &Leaf) -> bool {
-        self.phase == leaf.phase && self.is_changed
-    }
-}
-
 #[derive(Debug)]
 pub struct Tree {
     nodes: Vec<Node>,
@@ -127,53 +120,39 @@ impl Tree {
         likely
     }
 
-    /// As [`Self::child`] and [`Self::change`] for each leaf, with the guesses kept in registers. `add`
-    /// also learns whether a span of the leaf's phase is open.
+    /// Adds leaves to the children of `parent` for as long as they are routine, and gives the rest. A
+    /// routine leaf is of the child that was guessed, is not recursive, is shorter than `limit`, and
+    /// is within the range of the child's durations since the last flush. So it needs no allocation
+    /// and no look in a map. `add` is given each one's node and duration.
     #[inline(always)]
-    pub fn enter_each(
+    pub fn add_routine_leaves<'a>(
         &mut self,
         parent: NodeIndex,
-        mut leaves: &[Leaf],
-        sink: &mut impl Sink,
-        mut add: impl FnMut(&mut Node, &Leaf, bool),
-    ) {
-        while let Some(first) = leaves.first() {
-            let mut next = self.get(parent).likely_child;
-            let mut is_adopted = false;
-            if !self.get(next).is_ready_for(first) {
-                next = self.prepare_child(parent, first.phase, sink);
-                // Such a node's siblings are not this parent's children.
-                is_adopted = self.get(parent).last_child != next;
+        mut leaves: &'a [Leaf],
+        limit: Nanos,
+        mut add: impl FnMut(&mut Node, Nanos),
+    ) -> &'a [Leaf] {
+        let (nodes, open_spans) = (&mut self.nodes[..], &self.open_spans[..]);
+        let Node { last_child: mut last, likely_child: mut next, .. } = nodes[parent as usize];
+        while let ([Leaf { phase, duration, .. }, rest @ ..], Some(node)) =
+            (leaves, nodes.get_mut(next as usize))
+        {
+            // A node that has a range of durations is marked as changed already.
+            let is_routine = node.phase == *phase
+                && *duration < limit
+                && *duration <= node.times.max
+                && open_spans.get(node.phase_slot as usize) == Some(&0)
+                && node.durations.record_if_in_range(*duration);
+            if !is_routine {
+                break;
             }
-            let (nodes, open_spans) = (&mut self.nodes[..], &self.open_spans[..]);
-            let (mut last, mut entered) = (next, 0);
-            for leaf in if is_adopted { &leaves[..1] } else { leaves } {
-                let node = &mut nodes[next as usize];
-                if !node.is_ready_for(leaf) {
-                    break;
-                }
-                add(node, leaf, open_spans[node.phase_slot as usize] > 0);
-                (last, next, entered) = (next, node.next_sibling, entered + 1);
-            }
-            if !is_adopted {
-                let parent = &mut nodes[parent as usize];
-                (parent.last_child, parent.likely_child) = (last, next);
-            }
-            leaves = &leaves[entered..];
+            node.times.total = Nanos(node.times.total.0.wrapping_add(duration.0));
+            add(node, *duration);
+            (last, next, leaves) = (next, node.next_sibling, rest);
         }
-    }
-
-    /// The child of this phase, marked as changed.
-    #[cold]
-    fn prepare_child(
-        &mut self,
-        parent: NodeIndex,
-        phase: PhaseId,
-        sink: &mut impl Sink,
-    ) -> NodeIndex {
-        let child = self.unguessed_child(parent, phase, sink);
-        self.change(child);
-        child
+        let parent = &mut nodes[parent as usize];
+        (parent.last_child, parent.likely_child) = (last, next);
+        leaves
     }
 
     #[inline(always)]

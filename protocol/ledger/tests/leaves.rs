@@ -1,0 +1,174 @@
+//! Folding a run of leaves in one step gives what a call for each push and pop gives.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use phasetop_ledger::ledger::Ledger;
+use phasetop_ledger::limits::Retention;
+use phasetop_ledger::message::{Site, Span, Subject, WorkerName};
+use phasetop_ledger::tally::{Entry, Leaf, Sink, Tag, Tally, ThreadState};
+use phasetop_ledger::totals::Changed;
+use phasetop_ledger::{KeyHash, Message, Nanos, PathId, Payload, PhaseId, Random, Sieve, WorkerId};
+
+const WORKER: WorkerId = WorkerId(1);
+const TAG: Tag = Tag(1);
+const SPANS_A_FLUSH: usize = 40;
+
+/// Everything that a tally has sent.
+struct Sent {
+    ledger: Ledger,
+    spans: Vec<Span>,
+    thinned: u64,
+}
+
+impl Sink for Sent {
+    fn path(&mut self, parent: PathId, phase: PhaseId) -> PathId {
+        self.ledger.names.intern_path(parent, phase, &mut |_| {})
+    }
+
+    fn send(&mut self, message: impl Payload) {
+        match message.into() {
+            Message::Spans(spans) => {
+                self.spans.extend(spans.spans);
+                self.thinned += spans.thinned;
+            }
+            message => self.ledger.apply(message).unwrap(),
+        }
+    }
+
+    fn functions<'a>(
+        &mut self,
+        worker: WorkerId,
+        changes: impl Iterator<Item = Changed<'a>>,
+    ) -> Option<Arc<Sieve>> {
+        let mut batch = self.ledger.function_batch(worker);
+        changes.for_each(|changed| _ = batch.add(&changed));
+        None
+    }
+
+    fn refused(&mut self, _: &[KeyHash]) -> bool {
+        unreachable!("no sieve was given out")
+    }
+}
+
+/// What was played, apart from the leaves.
+#[derive(Default)]
+struct Played {
+    span_count: u64,
+    /// The name and duration of each function's span, by its start.
+    functions: BTreeMap<Nanos, (String, Nanos)>,
+}
+
+/// Up to six leaves, mostly in their usual order and of their usual length.
+fn some_leaves(random: &mut Random, phases: &[PhaseId], now: &mut Nanos) -> Vec<Leaf> {
+    let count = random.below(7);
+    let leaf = |at| {
+        let at = if random.below(10) == 0 { random.below(4) } else { at % 4 };
+        let longest = if random.below(30) == 0 { 100_000 } else { 40 };
+        let (start, duration) = (*now + Nanos(random.below(2)), Nanos(random.below(longest)));
+        *now = start + duration;
+        Leaf { phase: phases[at as usize], start, duration }
+    };
+    (0..count).map(leaf).collect()
+}
+
+fn push_and_pop(tally: &mut Tally, leaves: &[Leaf], sent: &mut Sent) {
+    for leaf in leaves {
+        tally.push_phase(leaf.start, leaf.phase, TAG, Entry::Begin, sent);
+        tally.pop_phase(leaf.start + leaf.duration, TAG, sent);
+    }
+}
+
+/// Plays the same random program each time. Its phases and functions also run inside themselves.
+fn play(in_one_step: bool) -> (Sent, Played) {
+    let mut ledger = Ledger::new(Retention::PROBE);
+    let name = WorkerName { id: WORKER, name: String::new(), pid: None, started: Nanos(0) };
+    ledger.apply(Message::Worker(name)).unwrap();
+    let phases = ["a", "b", "c", "d"]
+        .map(|name| ledger.names.intern_phase(name, Site::default(), &mut |_| {}));
+    let mut sent = Sent { ledger, spans: Vec::new(), thinned: 0 };
+    let (mut tally, mut played) = (Tally::new(WORKER, Nanos(0)), Played::default());
+    let (mut random, mut now) = (Random::default(), Nanos(0));
+    tally.keep_spans(SPANS_A_FLUSH);
+    for _ in 0..60 {
+        let (sent, outer_start) = (&mut sent, now);
+        let outer_function = (random.below(2) == 0).then_some("é0");
+        let outer_phase = (random.below(2) == 0).then_some(phases[0]);
+        outer_function.inspect(|name| tally.push_function(now, name, Tag(2), Entry::Begin, sent));
+        outer_phase.inspect(|&phase| tally.push_phase(now, phase, Tag(2), Entry::Begin, sent));
+        for _ in 0..200 {
+            let start = now + Nanos(1 + random.below(7));
+            now = start;
+            let leaves = some_leaves(&mut random, &phases, &mut now);
+            now += Nanos(random.below(3));
+            let (shape, duration) = (random.below(3), now - start);
+            let phase = phases[random.below(2) as usize];
+            let name = "é".repeat(random.below(30) as usize) + "0";
+            match (shape, in_one_step) {
+                (0, true) => tally.flat_phases(&leaves, sent),
+                (0, false) => push_and_pop(&mut tally, &leaves, sent),
+                (1, true) => tally.flat_parent(Leaf { phase, start, duration }, &leaves, sent),
+                (1, false) => {
+                    tally.push_phase(start, phase, Tag(3), Entry::Begin, sent);
+                    push_and_pop(&mut tally, &leaves, sent);
+                    tally.pop_phase(now, Tag(3), sent);
+                }
+                (_, true) => tally.flat_function((start, now), &name, &leaves, sent),
+                (_, false) => {
+                    tally.push_function(start, &name, Tag(3), Entry::Begin, sent);
+                    push_and_pop(&mut tally, &leaves, sent);
+                    tally.pop_function(now, Tag(3));
+                }
+            }
+            played.span_count += leaves.len() as u64 + u64::from(shape > 0);
+            if shape == 2 {
+                played.functions.insert(start, (name, duration));
+            }
+            if random.below(150) == 0 {
+                tally.flush(now, ThreadState::default(), sent);
+            }
+        }
+        if outer_phase.is_some() {
+            tally.pop_phase(now, Tag(2), sent);
+            played.span_count += 1;
+        }
+        if let Some(name) = outer_function {
+            tally.pop_function(now, Tag(2));
+            played.span_count += 1;
+            played.functions.insert(outer_start, (name.into(), now - outer_start));
+        }
+        now += Nanos(1);
+    }
+    tally.flush(now, ThreadState::default(), &mut sent);
+    (sent, played)
+}
+
+#[test]
+fn one_step_gives_the_same_totals_and_single_spans() {
+    let [(quick, played), (plain, _)] = [true, false].map(play);
+    let paths = |sent: &Sent| -> Vec<_> {
+        sent.ledger.paths().map(|(id, path)| (id, path.times, path.durations.clone())).collect()
+    };
+    assert_eq!(paths(&quick), paths(&plain));
+    for (name, _) in played.functions.values() {
+        let [quick, plain] =
+            [&quick, &plain].map(|sent| &sent.ledger.functions.get(name).unwrap().total.times);
+        assert_eq!(quick, plain, "{name}");
+    }
+    assert_eq!((quick.thinned, quick.spans), (plain.thinned, plain.spans));
+}
+
+#[test]
+fn thinning_counts_what_it_leaves_out_and_keeps_each_name_with_its_span() {
+    let (sent, played) = play(true);
+    assert!(sent.thinned > played.span_count / 2);
+    assert_eq!(sent.thinned + sent.spans.len() as u64, played.span_count);
+    let mut named = 0;
+    for Span { subject, start, duration } in sent.spans {
+        if let Subject::Function(name) = subject {
+            assert_eq!((name.into(), duration), played.functions[&start]);
+            named += 1;
+        }
+    }
+    assert!(named > 100, "{named}");
+}

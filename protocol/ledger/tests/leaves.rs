@@ -19,6 +19,8 @@ struct Sent {
     ledger: Ledger,
     spans: Vec<Span>,
     thinned: u64,
+    /// The longest span in each of a path's changes.
+    longest: BTreeMap<PathId, Vec<Nanos>>,
 }
 
 impl Sink for Sent {
@@ -31,6 +33,12 @@ impl Sink for Sent {
             Message::Spans(spans) => {
                 self.spans.extend(spans.spans);
                 self.thinned += spans.thinned;
+            }
+            Message::Paths(changes) => {
+                for change in &changes.rows {
+                    self.longest.entry(change.path).or_default().push(change.times.max);
+                }
+                self.ledger.apply(Message::Paths(changes)).unwrap();
             }
             message => self.ledger.apply(message).unwrap(),
         }
@@ -64,8 +72,13 @@ fn some_leaves(random: &mut Random, phases: &[PhaseId], now: &mut Nanos) -> Vec<
     let count = random.below(7);
     let leaf = |at| {
         let at = if random.below(10) == 0 { random.below(4) } else { at % 4 };
-        let longest = if random.below(30) == 0 { 100_000 } else { 40 };
-        let (start, duration) = (*now + Nanos(random.below(2)), Nanos(random.below(longest)));
+        let duration = Nanos(match at {
+            // These are all in one bucket of the histogram, and its longest is still to be found.
+            3 => 1024 + random.below(64),
+            _ if random.below(10) == 0 => random.below(100_000),
+            _ => random.below(40),
+        });
+        let start = *now + Nanos(random.below(2));
         *now = start + duration;
         Leaf { phase: phases[at as usize], start, duration }
     };
@@ -86,7 +99,7 @@ fn play(in_one_step: bool) -> (Sent, Played) {
     ledger.apply(Message::Worker(name)).unwrap();
     let phases = ["a", "b", "c", "d"]
         .map(|name| ledger.names.intern_phase(name, Site::default(), &mut |_| {}));
-    let mut sent = Sent { ledger, spans: Vec::new(), thinned: 0 };
+    let mut sent = Sent { ledger, spans: Vec::new(), thinned: 0, longest: BTreeMap::new() };
     let (mut tally, mut played) = (Tally::new(WORKER, Nanos(0)), Played::default());
     let (mut random, mut now) = (Random::default(), Nanos(0));
     tally.keep_spans(SPANS_A_FLUSH);
@@ -150,6 +163,7 @@ fn one_step_gives_the_same_totals_and_single_spans() {
         sent.ledger.paths().map(|(id, path)| (id, path.times, path.durations.clone())).collect()
     };
     assert_eq!(paths(&quick), paths(&plain));
+    assert_eq!(quick.longest, plain.longest);
     for (name, _) in played.functions.values() {
         let [quick, plain] =
             [&quick, &plain].map(|sent| &sent.ledger.functions.get(name).unwrap().total.times);

@@ -26,25 +26,31 @@ impl From<usize> for SpanQuota {
 /// A span that has not been given up yet. Most are, so it has no allocation of its own.
 #[derive(Clone, Copy, Debug)]
 struct Kept {
+    subject: KeptSubject,
     start: Nanos,
     duration: Nanos,
-    /// A function has none.
-    path: Option<PathId>,
-    /// The length of a function's name in [`SpanList::names`]. For a phase it is 0.
-    name_bytes: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum KeptSubject {
+    Phase(PathId),
+    /// Its name is in [`SpanList::names`].
+    Function {
+        name_bytes: u32,
+    },
 }
 
 impl Kept {
-    /// A long name counts as several spans, so that the quota bounds memory too.
-    fn weight(&self) -> usize {
-        1 + self.name_bytes / size_of::<Span>()
+    fn name_bytes(&self) -> usize {
+        match self.subject {
+            KeptSubject::Phase(_) => 0,
+            KeptSubject::Function { name_bytes } => name_bytes as usize,
+        }
     }
 
-    /// Takes this span's name off the start of `names`.
-    fn take_name<'a>(&self, names: &mut &'a str) -> &'a str {
-        let name;
-        (name, *names) = names.split_at(self.name_bytes);
-        name
+    /// A long name counts as several spans, so that the quota bounds memory too.
+    fn weight(&self) -> usize {
+        1 + self.name_bytes() / size_of::<Span>()
     }
 }
 
@@ -52,7 +58,7 @@ impl Kept {
 pub(super) struct SpanList {
     spans: Vec<Kept>,
     /// The names of the functions in `spans`, one after the other.
-    names: String,
+    names: Vec<u8>,
     /// The sum of [`Kept::weight`] over `spans`, which the quota limits.
     weight: usize,
     quota: SpanQuota,
@@ -66,7 +72,7 @@ impl Default for SpanList {
         let quota = SpanQuota::default();
         Self {
             spans: Vec::new(),
-            names: String::new(),
+            names: Vec::new(),
             weight: 0,
             quota,
             shortest: Nanos::MAX,
@@ -96,20 +102,20 @@ impl SpanList {
 
     #[inline(always)]
     pub fn offer_phase(&mut self, start: Nanos, duration: Nanos, path: PathId) {
-        self.offer(start, duration, Some(path), "");
+        self.offer(start, duration, KeptSubject::Phase(path), "");
     }
 
     #[inline(always)]
     pub fn offer_function(&mut self, start: Nanos, duration: Nanos, name: &str) {
-        self.offer(start, duration, None, name);
+        self.offer(start, duration, KeptSubject::Function { name_bytes: name.len() as u32 }, name);
     }
 
     #[inline(always)]
-    fn offer(&mut self, start: Nanos, duration: Nanos, path: Option<PathId>, name: &str) {
+    fn offer(&mut self, start: Nanos, duration: Nanos, subject: KeptSubject, name: &str) {
         if duration < self.shortest {
             self.thinned += 1;
         } else {
-            self.keep(Kept { start, duration, path, name_bytes: name.len() }, name);
+            self.keep(Kept { subject, start, duration }, name);
         }
     }
 
@@ -117,7 +123,7 @@ impl SpanList {
     fn keep(&mut self, span: Kept, name: &str) {
         self.weight += span.weight();
         self.spans.push(span);
-        self.names.push_str(name);
+        self.names.extend_from_slice(name.as_bytes());
         if self.weight > self.quota.most {
             self.give_up_shorter_half();
         }
@@ -127,18 +133,19 @@ impl SpanList {
     fn give_up_shorter_half(&mut self) {
         let mut durations: Vec<Nanos> = self.spans.iter().map(|span| span.duration).collect();
         self.shortest = select(&mut durations, self.spans.len() / 2) + Nanos(1);
-        let room = String::with_capacity(self.names.len());
-        let all_names = std::mem::replace(&mut self.names, room);
-        let mut names = all_names.as_str();
+        let (mut read, mut written) = (0, 0);
         self.weight = 0;
         self.spans.retain(|span| {
-            let (name, is_kept) = (span.take_name(&mut names), span.duration >= self.shortest);
+            let (name, is_kept) = (read..read + span.name_bytes(), span.duration >= self.shortest);
+            read = name.end;
             if is_kept {
-                self.names.push_str(name);
+                self.names.copy_within(name, written);
+                written += span.name_bytes();
                 self.weight += span.weight();
             }
             is_kept
         });
+        self.names.truncate(written);
         self.count_thinned(durations.len() - self.spans.len());
     }
 
@@ -148,10 +155,16 @@ impl SpanList {
             sink.send(Spans { worker, spans: Vec::new(), thinned });
         }
         let (kept, all_names) = (std::mem::take(&mut self.spans), std::mem::take(&mut self.names));
-        let mut names = all_names.as_str();
+        let mut names = all_names.as_slice();
         let spans = kept.iter().map(|span| {
-            let function = || Subject::Function(span.take_name(&mut names).into());
-            let subject = span.path.map_or_else(function, Subject::Phase);
+            let name;
+            (name, names) = names.split_at(span.name_bytes());
+            let subject = match span.subject {
+                KeptSubject::Phase(path) => Subject::Phase(path),
+                KeptSubject::Function { .. } => {
+                    Subject::Function(String::from_utf8_lossy(name).into())
+                }
+            };
             Span { subject, start: span.start, duration: span.duration }
         });
         in_pieces(spans, |spans| sink.send(Spans { worker, spans, thinned: 0 }));

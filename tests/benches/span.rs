@@ -14,7 +14,9 @@ use meter::child::{self, Case, Viewer};
 use phasetop_probe as probe;
 
 const SPANS: usize = 2_000_000;
-const ROUNDS: usize = 9;
+/// Each case runs in so many processes, and each of those times so many rounds.
+const PASSES: usize = 5;
+const ROUNDS: usize = 4;
 const NAME_BYTES: usize = 40;
 
 /// A case, its viewer, and its targets for the calling thread and for the process.
@@ -47,20 +49,25 @@ fn main() {
     if let Some(case) = child::own_case() {
         return measure(&case);
     }
-    println!("{:42} {:>8}  {:18} process CPU", "× the floor", "floor ns", "calling thread");
-    for (name, viewer, most_thread, most_process) in CASES {
-        if child::is_chosen(name) {
-            let [floor, thread, process] = run(name, viewer);
+    let chosen: Vec<_> = CASES.into_iter().filter(|(name, ..)| child::is_chosen(name)).collect();
+    if !chosen.is_empty() {
+        let cases: Vec<_> = chosen.iter().map(|&(name, viewer, ..)| (name, viewer)).collect();
+        let (floor, costs) = run_in_turns(&cases);
+        println!(
+            "{:45} {:18} process CPU",
+            format!("× the floor of {floor:.1} ns"),
+            "calling thread"
+        );
+        for ((name, viewer, most_thread, most_process), cpu) in chosen.into_iter().zip(costs) {
             let name = format!("{name}{}", if viewer == Viewer::None { "" } else { ", watched" });
-            let thread = meter::against(thread / floor, most_thread);
-            let process = meter::against(process / floor, most_process);
-            println!("{name:42} {floor:8.1}  {thread:18} {process}");
+            let thread = meter::against(cpu.thread / floor, most_thread);
+            let process = meter::against(cpu.process / floor, most_process);
+            println!("{name:45} {thread:18} {process}");
         }
     }
     if child::is_chosen("a lock and a gauge") {
-        let thread = |name| run(name, Viewer::None)[1];
-        let [plain, named, counter, set, add] =
-            ["std's Mutex", "sync::Mutex", "Counter::add", "Gauge::set", "Gauge::add"].map(thread);
+        let names = ["std's Mutex", "sync::Mutex", "Counter::add", "Gauge::set", "Gauge::add"];
+        let [plain, named, counter, set, add] = run_unwatched(names).map(|cpu| cpu.thread);
         let (more, times) = (meter::against(named - plain, Some(15.0)), named / plain);
         println!("sync::Mutex against std's: {more} ns more, which is {times:.2} times");
         let [set, add] = [set, add].map(|gauge| meter::against(gauge / counter, Some(2.0)));
@@ -68,14 +75,30 @@ fn main() {
     }
     for name in ["phase!", "function, new names"] {
         if child::is_chosen(&format!("{name}, 16 threads")) {
-            let [one, many] = [name, &format!("{name}, 16 threads")].map(|name| {
-                let [floor, _, process] = run(name, Viewer::None);
-                process / floor
-            });
-            let rise = meter::against(many / one, Some(1.2));
+            let [one, many] = run_unwatched([name, &format!("{name}, 16 threads")]);
+            let rise = meter::against(many.process / one.process, Some(1.2));
             println!("{name}: process CPU a span, 16 threads over 1: {rise}");
         }
     }
+}
+
+/// The lowest floor of all, and each case's best round. Taking turns, all cases meet the same quiet
+/// and noisy spells of the machine. A floor from a noisy spell would make a case look too cheap.
+fn run_in_turns(cases: &[(&str, Viewer)]) -> (f64, Vec<Cpu>) {
+    let (mut floor, mut passes) = (f64::INFINITY, vec![Vec::new(); cases.len()]);
+    for _ in 0..PASSES {
+        for (&(name, viewer), passes) in cases.iter().zip(&mut passes) {
+            let [own_floor, thread, process] = run(name, viewer);
+            floor = floor.min(own_floor);
+            passes.push(Cpu { thread, process });
+        }
+    }
+    (floor, passes.into_iter().map(Cpu::best).collect())
+}
+
+fn run_unwatched<const N: usize>(names: [&str; N]) -> [Cpu; N] {
+    let (_, costs) = run_in_turns(&names.map(|name| (name, Viewer::None)));
+    std::array::from_fn(|at| costs[at])
 }
 
 fn run(name: &str, viewer: Viewer) -> [f64; 3] {

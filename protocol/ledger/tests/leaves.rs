@@ -180,7 +180,7 @@ fn thinning_counts_what_it_leaves_out_and_keeps_each_name_with_its_span() {
     let mut named = 0;
     for Span { subject, start, duration } in sent.spans {
         if let Subject::Function(name) = subject {
-            assert_eq!((name.into(), duration), played.functions[&start]);
+            assert_eq!((name, duration), played.functions[&start]);
             named += 1;
         }
     }

@@ -16,7 +16,9 @@ fn main() {
     drop(early);
     match &*scenario {
         "exact" => exact(),
-        "handover" => handover(),
+        "handover" => {
+            handover(std::env::args().nth(2).map_or(500_000, |count| count.parse().unwrap()))
+        }
         "stuck" => stuck(),
         "teardown" => teardown(),
         other => panic!("no scenario is named {other}"),
@@ -43,11 +45,12 @@ fn exact() {
     std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(run)));
 }
 
-/// Three contexts of 50 MB. Another thread frees one, and reallocates another to twice the size.
-fn handover() {
+/// Three contexts, each of `count` blocks of 100 bytes. Another thread frees one, and reallocates
+/// another to twice the size.
+fn handover(count: usize) {
     let (mut kept, mut freed, mut grown) =
-        (Vec::with_capacity(500_000), Vec::with_capacity(500_000), Vec::with_capacity(500_000));
-    for _ in 0..500_000 {
+        (Vec::with_capacity(count), Vec::with_capacity(count), Vec::with_capacity(count));
+    for _ in 0..count {
         let mut phase = probe::phase!("Kept");
         kept.push(block(100));
         probe::next_phase!(phase, "Freed");

@@ -1,14 +1,12 @@
 //! Folding a run of leaves in one step gives what a call for each push and pop gives.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use phasetop_ledger::ledger::Ledger;
 use phasetop_ledger::limits::Retention;
-use phasetop_ledger::message::{Site, Span, Subject, WorkerName};
-use phasetop_ledger::tally::{Entry, Leaf, Sink, Tag, Tally, ThreadState};
-use phasetop_ledger::totals::Changed;
-use phasetop_ledger::{KeyHash, Message, Nanos, PathId, Payload, PhaseId, Random, Sieve, WorkerId};
+use phasetop_ledger::message::{Span, Subject, WorkerName};
+use phasetop_ledger::tally::{Entry, Leaf, MessageSink, Sink, Tag, Tally, ThreadState};
+use phasetop_ledger::{Message, Nanos, PathId, PhaseId, Random, WorkerId};
 
 const WORKER: WorkerId = WorkerId(1);
 const TAG: Tag = Tag(1);
@@ -23,13 +21,9 @@ struct Sent {
     longest: BTreeMap<PathId, Vec<Nanos>>,
 }
 
-impl Sink for Sent {
-    fn path(&mut self, parent: PathId, phase: PhaseId) -> PathId {
-        self.ledger.names.intern_path(parent, phase, &mut |_| {})
-    }
-
-    fn send(&mut self, message: impl Payload) {
-        match message.into() {
+impl Sent {
+    fn receive(&mut self, message: Message) {
+        match message {
             Message::Spans(spans) => {
                 self.spans.extend(spans.spans);
                 self.thinned += spans.thinned;
@@ -42,20 +36,6 @@ impl Sink for Sent {
             }
             message => self.ledger.apply(message).unwrap(),
         }
-    }
-
-    fn functions<'a>(
-        &mut self,
-        worker: WorkerId,
-        changes: impl Iterator<Item = Changed<'a>>,
-    ) -> Option<Arc<Sieve>> {
-        let mut batch = self.ledger.function_batch(worker);
-        changes.for_each(|changed| _ = batch.add(&changed));
-        None
-    }
-
-    fn refused(&mut self, _: &[KeyHash]) -> bool {
-        unreachable!("no sieve was given out")
     }
 }
 
@@ -85,30 +65,30 @@ fn some_leaves(random: &mut Random, phases: &[PhaseId], now: &mut Nanos) -> Vec<
     (0..count).map(leaf).collect()
 }
 
-fn push_and_pop(tally: &mut Tally, leaves: &[Leaf], sent: &mut Sent) {
+fn push_and_pop(tally: &mut Tally, leaves: &[Leaf], sink: &mut impl Sink) {
     for leaf in leaves {
-        tally.push_phase(leaf.start, leaf.phase, TAG, Entry::Begin, sent);
-        tally.pop_phase(leaf.start + leaf.duration, TAG, sent);
+        tally.push_phase(leaf.start, leaf.phase, TAG, Entry::Begin, sink);
+        tally.pop_phase(leaf.start + leaf.duration, TAG, sink);
     }
 }
 
 /// Plays the same random program each time. Its phases and functions also run inside themselves.
 fn play(in_one_step: bool) -> (Sent, Played) {
-    let mut ledger = Ledger::new(Retention::PROBE);
-    let name = WorkerName { id: WORKER, name: String::new(), pid: None, started: Nanos(0) };
-    ledger.apply(Message::Worker(name)).unwrap();
-    let phases = ["a", "b", "c", "d"]
-        .map(|name| ledger.names.intern_phase(name, Site::default(), &mut |_| {}));
+    let ledger = Ledger::new(Retention::PROBE);
     let mut sent = Sent { ledger, spans: Vec::new(), thinned: 0, longest: BTreeMap::new() };
+    let sink = &mut MessageSink::new(|message| sent.receive(message));
+    let name = WorkerName { id: WORKER, name: String::new(), pid: None, started: Nanos(0) };
+    sink.send(Message::Worker(name));
+    let phases = ["a", "b", "c", "d"].map(|name| sink.phase(name));
     let (mut tally, mut played) = (Tally::new(WORKER, Nanos(0)), Played::default());
     let (mut random, mut now) = (Random::default(), Nanos(0));
     tally.keep_spans(SPANS_A_FLUSH);
     for _ in 0..60 {
-        let (sent, outer_start) = (&mut sent, now);
+        let outer_start = now;
         let outer_function = (random.below(2) == 0).then_some("é0");
         let outer_phase = (random.below(2) == 0).then_some(phases[0]);
-        outer_function.inspect(|name| tally.push_function(now, name, Tag(2), Entry::Begin, sent));
-        outer_phase.inspect(|&phase| tally.push_phase(now, phase, Tag(2), Entry::Begin, sent));
+        outer_function.inspect(|name| tally.push_function(now, name, Tag(2), Entry::Begin, sink));
+        outer_phase.inspect(|&phase| tally.push_phase(now, phase, Tag(2), Entry::Begin, sink));
         for _ in 0..200 {
             let start = now + Nanos(1 + random.below(7));
             now = start;
@@ -118,18 +98,18 @@ fn play(in_one_step: bool) -> (Sent, Played) {
             let phase = phases[random.below(2) as usize];
             let name = "é".repeat(random.below(30) as usize) + "0";
             match (shape, in_one_step) {
-                (0, true) => tally.flat_phases(&leaves, sent),
-                (0, false) => push_and_pop(&mut tally, &leaves, sent),
-                (1, true) => tally.flat_parent(Leaf { phase, start, duration }, &leaves, sent),
+                (0, true) => tally.flat_phases(&leaves, sink),
+                (0, false) => push_and_pop(&mut tally, &leaves, sink),
+                (1, true) => tally.flat_parent(Leaf { phase, start, duration }, &leaves, sink),
                 (1, false) => {
-                    tally.push_phase(start, phase, Tag(3), Entry::Begin, sent);
-                    push_and_pop(&mut tally, &leaves, sent);
-                    tally.pop_phase(now, Tag(3), sent);
+                    tally.push_phase(start, phase, Tag(3), Entry::Begin, sink);
+                    push_and_pop(&mut tally, &leaves, sink);
+                    tally.pop_phase(now, Tag(3), sink);
                 }
-                (_, true) => tally.flat_function((start, now), &name, &leaves, sent),
+                (_, true) => tally.flat_function((start, now), &name, &leaves, sink),
                 (_, false) => {
-                    tally.push_function(start, &name, Tag(3), Entry::Begin, sent);
-                    push_and_pop(&mut tally, &leaves, sent);
+                    tally.push_function(start, &name, Tag(3), Entry::Begin, sink);
+                    push_and_pop(&mut tally, &leaves, sink);
                     tally.pop_function(now, Tag(3));
                 }
             }
@@ -138,11 +118,11 @@ fn play(in_one_step: bool) -> (Sent, Played) {
                 played.functions.insert(start, (name, duration));
             }
             if random.below(150) == 0 {
-                tally.flush(now, ThreadState::default(), sent);
+                tally.flush(now, ThreadState::default(), sink);
             }
         }
         if outer_phase.is_some() {
-            tally.pop_phase(now, Tag(2), sent);
+            tally.pop_phase(now, Tag(2), sink);
             played.span_count += 1;
         }
         if let Some(name) = outer_function {
@@ -152,7 +132,7 @@ fn play(in_one_step: bool) -> (Sent, Played) {
         }
         now += Nanos(1);
     }
-    tally.flush(now, ThreadState::default(), &mut sent);
+    tally.flush(now, ThreadState::default(), sink);
     (sent, played)
 }
 

@@ -23,7 +23,8 @@ impl From<usize> for SpanQuota {
     }
 }
 
-/// A span that has not been given up yet. Most are, so it has no allocation of its own.
+/// A span that is kept for now. In a flood most of these are soon thinned, so none has an allocation
+/// of its own.
 #[derive(Clone, Copy, Debug)]
 struct Kept {
     subject: KeptSubject,

@@ -23,6 +23,42 @@ pub struct LongestSpans {
     /// Each worker's are in the order of their ending.
     spans: Vec<(WorkerId, Span)>,
     floor: Nanos,
+    /// The duration of the shortest of the `OVERALL` longest spans, as of the latest trim.
+    overall_cutoff: Nanos,
+    /// The same for each quota that was full then, in nanoseconds. The keys are from [`quota_of`].
+    cutoffs: NumberMap,
+    began_last: BeganLast,
+}
+
+/// For each worker, one more than the position of the span that began last, of those that were noted.
+#[derive(Clone, Debug, Default)]
+struct BeganLast(NumberMap);
+
+impl BeganLast {
+    /// Says whether a span is kept, and notes it if so. It is kept if it `has_room` in a quota, or has
+    /// a noted span inside it. `earlier` are the spans that ended before it.
+    #[inline(never)]
+    fn keeps(
+        &mut self,
+        (worker, span): (WorkerId, &Span),
+        has_room: bool,
+        earlier: &[(WorkerId, Span)],
+    ) -> bool {
+        let last = self.0.get(worker.0.into()).map(|number| &earlier[number as usize - 1].1);
+        let is_around = last.is_some_and(|last| last.start >= span.start);
+        if has_room && !is_around {
+            *self.0.get_or_zero(worker.0.into()) = earlier.len() as u32 + 1;
+        }
+        has_room || is_around
+    }
+}
+
+/// The key of the quota that a span counts against, and that quota's size.
+fn quota_of(span: &Span) -> (u64, usize) {
+    match span.subject {
+        Subject::Phase(path) => (path.0.into(), PER_PATH),
+        Subject::Function(_) => (u64::MAX, OVERALL),
+    }
 }
 
 impl LongestSpans {
@@ -31,10 +67,12 @@ impl LongestSpans {
         self.floor
     }
 
-    pub(super) fn offer(&mut self, spans: &Spans) {
-        for span in &spans.spans {
-            if span.duration >= self.floor {
-                self.spans.push((spans.worker, span.clone()));
+    pub(super) fn offer(&mut self, &Spans { worker, ref spans, .. }: &Spans) {
+        for span in spans {
+            if span.duration >= self.floor
+                && self.began_last.keeps((worker, span), self.may_have_room(span), &self.spans)
+            {
+                self.spans.push((worker, span.clone()));
                 if self.spans.len() >= 2 * MOST {
                     self.trim();
                 }
@@ -42,12 +80,21 @@ impl LongestSpans {
         }
     }
 
+    /// False if the next trim is sure to find no room for the span in a quota. That is so for most
+    /// spans of a long run, which makes trims rare.
+    fn may_have_room(&self, span: &Span) -> bool {
+        let cutoff = self.cutoffs.get(quota_of(span).0).unwrap_or(0);
+        span.duration >= self.overall_cutoff.min(Nanos(cutoff.into()))
+    }
+
     fn trim(&mut self) {
         let duration = |at: usize| self.spans[at].1.duration;
         let longest_first =
             sorted_positions(self.spans.len(), &|a, b| duration(b).cmp(&duration(a)));
         self.floor = self.floor.max((duration(longest_first[OVERALL]) + Nanos(1)).min(NOTABLE));
-        let mut is_kept = self.within_quotas(&longest_first);
+        self.overall_cutoff = duration(longest_first[OVERALL - 1]);
+        let mut is_kept;
+        (is_kept, self.cutoffs) = self.within_quotas(&longest_first);
         self.keep_enclosing(&mut is_kept);
         let mut kept = 0;
         for &at in &longest_first {
@@ -56,40 +103,39 @@ impl LongestSpans {
                 (is_kept[at], self.floor) = (false, self.floor.max(duration(at)));
             }
         }
-        let mut is_kept = is_kept.into_iter();
-        self.spans.retain(|_| is_kept.next() == Some(true));
+        let mut verdicts = is_kept.iter();
+        self.spans.retain(|_| verdicts.next() == Some(&true));
+        is_kept.fill(true);
+        self.began_last = self.keep_enclosing(&mut is_kept);
     }
 
-    /// Says of each span whether a quota has room for it.
-    fn within_quotas(&self, longest_first: &[usize]) -> Vec<bool> {
-        let (mut has_room, mut seen) = (vec![false; self.spans.len()], NumberMap::default());
+    /// Says of each span whether a quota has room for it, and gives the cutoffs of the full quotas.
+    fn within_quotas(&self, longest_first: &[usize]) -> (Vec<bool>, NumberMap) {
+        let mut has_room = vec![false; self.spans.len()];
+        let (mut seen, mut cutoffs) = (NumberMap::default(), NumberMap::default());
         for (rank, &at) in longest_first.iter().enumerate() {
             let (_, span) = &self.spans[at];
-            let (path, quota) = match span.subject {
-                Subject::Phase(path) => (path.0.into(), PER_PATH),
-                Subject::Function(_) => (u64::MAX, OVERALL),
-            };
-            let seen = seen.get_or_zero(path);
+            let (key, quota) = quota_of(span);
+            let seen = seen.get_or_zero(key);
             *seen += 1;
             has_room[at] = rank < OVERALL || (*seen as usize <= quota && span.duration >= NOTABLE);
+            if *seen as usize == quota {
+                // A cutoff that is too low only lets more spans in.
+                *cutoffs.get_or_zero(key) = span.duration.0.try_into().unwrap_or(u32::MAX);
+            }
         }
-        has_room
+        (has_room, cutoffs)
     }
 
     /// Marks each span that has a marked one inside it, which is one that ended before it and began no
     /// earlier.
-    fn keep_enclosing(&self, is_kept: &mut [bool]) {
-        // For each worker, one more than the position of the marked span that began last.
-        let mut latest = NumberMap::default();
+    #[inline(never)]
+    fn keep_enclosing(&self, is_kept: &mut [bool]) -> BeganLast {
+        let mut began_last = BeganLast::default();
         for (at, (worker, span)) in self.spans.iter().enumerate() {
-            let latest = latest.get_or_zero(worker.0.into());
-            let inner = (*latest as usize).checked_sub(1).map(|inner| &self.spans[inner].1);
-            if inner.is_some_and(|inner| inner.start >= span.start) {
-                is_kept[at] = true;
-            } else if is_kept[at] {
-                *latest = at as u32 + 1;
-            }
+            is_kept[at] = began_last.keeps((*worker, span), is_kept[at], &self.spans[..at]);
         }
+        began_last
     }
 
     /// Sends the spans of the workers that `is_known` accepts, each worker's in the order of their ending.
@@ -147,4 +193,31 @@ fn a_slow_span_of_a_quick_phase_outlives_longer_outer_spans_and_keeps_its_functi
     assert!(has(Subject::Function("f7".into()), millis(10)));
     assert!(longest.spans.len() < 2 * MOST);
     assert_eq!(longest.floor(), NOTABLE);
+}
+
+#[test]
+fn spans_that_are_offered_one_by_one_end_up_as_if_all_were_trimmed_at_once() {
+    use crate::{PathId, Random};
+    for seed in 0..8 {
+        let (mut random, mut now) = (Random(seed), Nanos::ZERO);
+        let (mut stepwise, mut at_once) = (LongestSpans::default(), LongestSpans::default());
+        for round in 0..4000 {
+            let (worker, start) = (WorkerId(random.below(3) as u32), now);
+            let mut spans = Vec::new();
+            // The first path is mostly far quicker than the others, and the last at times takes seconds.
+            for (path, longest) in [(1, 300_000), (2, 5_000_000), (3, 1 << random.below(34))] {
+                let duration = NOTABLE + Nanos(random.below(longest));
+                spans.push(Span { subject: Subject::Phase(PathId(path)), start: now, duration });
+                now += duration;
+            }
+            let subject = Subject::Function(format!("f{round}"));
+            spans.push(Span { subject, start, duration: now - start });
+            at_once.spans.extend(spans.iter().map(|span| (worker, span.clone())));
+            stepwise.offer(&Spans { worker, spans, thinned: 0 });
+        }
+        stepwise.trim();
+        at_once.trim();
+        assert!((OVERALL + PER_PATH..MOST).contains(&at_once.spans.len()));
+        assert_eq!(stepwise.spans, at_once.spans, "seed {seed}");
+    }
 }

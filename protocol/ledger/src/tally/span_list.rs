@@ -3,10 +3,13 @@
 //! A span is at least as long as those inside it, so what is kept still nests.
 
 use super::sink::Sink;
+use crate::limits::MESSAGE_ROWS;
 use crate::message::{Span, Spans, Subject};
-use crate::pieces::in_pieces;
 use crate::sort::select;
 use crate::{Nanos, PathId, WorkerId};
+
+/// The list keeps its buffers for the next interval only if they have room for no more spans than this.
+const SPARE_SPANS: usize = 256;
 
 /// Which single spans a tally keeps from one flush to the next.
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,6 +50,19 @@ impl Kept {
             KeptSubject::Phase(_) => 0,
             KeptSubject::Function { name_bytes } => name_bytes as usize,
         }
+    }
+
+    /// Takes the span's name, if it has one, from the start of `names`.
+    fn with_name(&self, names: &mut &[u8]) -> Span {
+        let name;
+        (name, *names) = names.split_at(self.name_bytes());
+        let subject = match self.subject {
+            KeptSubject::Phase(path) => Subject::Phase(path),
+            KeptSubject::Function { .. } => {
+                Subject::Function(std::str::from_utf8(name).unwrap_or_default().into())
+            }
+        };
+        Span { subject, start: self.start, duration: self.duration }
     }
 
     /// A long name counts as several spans, so that the quota bounds memory too.
@@ -155,21 +171,23 @@ impl SpanList {
         if thinned > 0 {
             sink.send(Spans { worker, spans: Vec::new(), thinned });
         }
-        let (kept, all_names) = (std::mem::take(&mut self.spans), std::mem::take(&mut self.names));
-        let mut names = all_names.as_slice();
-        let spans = kept.iter().map(|span| {
-            let name;
-            (name, names) = names.split_at(span.name_bytes());
-            let subject = match span.subject {
-                KeptSubject::Phase(path) => Subject::Phase(path),
-                KeptSubject::Function { .. } => {
-                    Subject::Function(String::from_utf8_lossy(name).into())
-                }
-            };
-            Span { subject, start: span.start, duration: span.duration }
-        });
-        in_pieces(spans, |spans| sink.send(Spans { worker, spans, thinned: 0 }));
+        let mut names = self.names.as_slice();
+        for piece in self.spans.chunks(MESSAGE_ROWS) {
+            let spans = piece.iter().map(|span| span.with_name(&mut names)).collect();
+            sink.send(Spans { worker, spans, thinned: 0 });
+        }
+        self.spans.clear();
+        self.names.clear();
+        if self.spans.capacity() + self.names.capacity() / size_of::<Span>() > SPARE_SPANS {
+            self.shrink();
+        }
         self.weight = 0;
         self.set_quota(self.quota);
+    }
+
+    /// Frees the buffers. Call it only while no span is kept.
+    #[inline(never)]
+    pub fn shrink(&mut self) {
+        (self.spans, self.names) = Default::default();
     }
 }

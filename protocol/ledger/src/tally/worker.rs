@@ -353,6 +353,7 @@ impl Tally {
     pub fn shrink(&mut self, sink: &mut impl Sink) {
         self.phases.shrink(sink);
         self.functions.shrink();
+        self.spans.shrink();
     }
 
     fn stacks(&self, changed: Nanos) -> Stacks {

@@ -46,7 +46,9 @@ pub fn visit_folder(folder: &CStr, mut visit: impl FnMut(&[u8]) -> bool) -> Opti
 /// What comes before the first `separator`, which `text` is moved past. Without one, it is all the text.
 #[inline(never)]
 pub fn take_until<'a>(text: &mut &'a [u8], separator: u8) -> &'a [u8] {
-    let end = text.iter().position(|&byte| byte == separator).unwrap_or(text.len());
+    // SAFETY: it reads only the bytes of `text`.
+    let found = unsafe { libc::memchr(text.as_ptr().cast(), separator.into(), text.len()) };
+    let end = if found.is_null() { text.len() } else { found.addr() - text.as_ptr().addr() };
     let (before, rest) = text.split_at(end);
     *text = rest.get(1..).unwrap_or_default();
     before

@@ -1,8 +1,8 @@
 //! Makes a graph of the dependencies in a log, and guesses those that it lacks from timing.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use phasetop_ledger::build::GraphSource;
-use phasetop_ledger::{JobId, Nanos};
+use phasetop_ledger::{JobId, Nanos, Pid};
 
 use super::graph::{Graph, GraphBuilder, Period};
 use super::log::BuildLog;
@@ -12,6 +12,8 @@ use super::log::BuildLog;
 /// script may configure before the build tool runs, and test afterwards.
 const SHARE_OF_OWN_PART: f64 = 0.95;
 const SHARE_OF_ALL: f64 = 0.5;
+/// A job that is briefer than this may have ended before its command line could be read.
+const BRIEF: Nanos = Nanos::from_millis(100);
 
 /// `periods` are those of the log's jobs, in order. It also says whether the graph counts as real.
 pub fn graph_of(log: &BuildLog, periods: &[Period]) -> (Graph, bool) {
@@ -37,13 +39,44 @@ pub fn graph_of(log: &BuildLog, periods: &[Period]) -> (Graph, bool) {
             builder.add_edge(from, to, need.ready_after);
         }
     }
+    let is_real = is_mostly_known(periods, &known, &unknown);
     if !is_reported && !unknown.is_empty() {
         builder.guess_edges(&(0..periods.len()).collect::<Vec<_>>(), &unknown);
-        if !known.is_empty() {
+        if is_real {
+            builder.guess_edges(&steps_in_between(log, periods, &known, unknown), &known);
+        } else if !known.is_empty() {
             builder.guess_edges(&unknown, &known);
         }
     }
-    (builder.finish(), is_mostly_known(periods, &known, &unknown))
+    (builder.finish(), is_real)
+}
+
+/// Those of the `unknown` jobs that all later ones may have had to wait for, such as a script's step
+/// between two builds. To guess that of any other would cut a real graph in two.
+///
+/// The others are those that ran beside a known job, and the build tool's own brief ones, which belong
+/// somewhere in its graph and were only not recognised.
+fn steps_in_between(
+    log: &BuildLog,
+    periods: &[Period],
+    known: &[usize],
+    mut unknown: Vec<usize>,
+) -> Vec<usize> {
+    let parents: Vec<Option<Pid>> = log.jobs().map(|job| log.process_of(job)?.parent).collect();
+    let build_tools: HashSet<Pid> = known.iter().filter_map(|&job| parents[job]).collect();
+    let (mut starts, mut ends): (Vec<Nanos>, Vec<Nanos>) =
+        known.iter().map(|&job| (periods[job].start, periods[job].end)).unzip();
+    starts.sort_unstable();
+    ends.sort_unstable();
+    unknown.retain(|&job| {
+        // Times are inexact, so a job may seem to overlap its neighbours at either end.
+        let middle = periods[job].start + periods[job].duration().scaled(0.5);
+        let is_beside_known = starts.partition_point(|&start| start < middle)
+            > ends.partition_point(|&end| end <= middle);
+        let is_of_build_tool = parents[job].is_some_and(|parent| build_tools.contains(&parent));
+        !(is_beside_known || (is_of_build_tool && periods[job].duration() < BRIEF))
+    });
+    unknown
 }
 
 fn is_mostly_known(periods: &[Period], known: &[usize], unknown: &[usize]) -> bool {

@@ -1,21 +1,35 @@
 use std::num::NonZeroU32;
 
-use phasetop_ledger::build::{BuildFact, BuildSummary, Dependencies, Dependency, GraphSource, Job};
-use phasetop_ledger::{Bytes, JobId, Nanos, Quality};
+use phasetop_ledger::build::{
+    BuildFact, BuildProcess, BuildSummary, Dependencies, Dependency, GraphSource, Job,
+};
+use phasetop_ledger::{Bytes, JobId, Nanos, Pid, ProcessId, Quality};
 
 use super::{BuildAnalysis, BuildLog, NoForecast};
 
 const MILLISECOND: u64 = 1_000_000;
 
 /// Each job is a letter, its start and end in milliseconds, and the letters that it needs, or `?`.
-/// Each has a peak RSS of 100 bytes.
+/// Each has a peak RSS of 100 bytes. The build tool starts those with a small letter, and a script
+/// around it those with a capital.
 fn analyse(graph: GraphSource, jobs: &[(char, u64, u64, &str)]) -> BuildAnalysis {
     let mut log = BuildLog::default();
     log.apply(BuildFact::Summary(BuildSummary { graph, ..BuildSummary::default() }));
     for &(letter, start, end, needs) in jobs {
         let (id, name, rss_peak) = (JobId(letter.into()), letter.into(), Some(Bytes(100)));
         let (start, end) = (Nanos::from_millis(start), Some(Nanos::from_millis(end)));
-        log.apply(BuildFact::Job(Job { id, name, start, end, rss_peak, ..Job::default() }));
+        let (process, parent) = (ProcessId(id.0), Some(Pid(letter.is_uppercase().into())));
+        log.apply(BuildFact::Process(BuildProcess { id: process, parent, ..Default::default() }));
+        let process = Some(process);
+        log.apply(BuildFact::Job(Job {
+            id,
+            name,
+            start,
+            end,
+            rss_peak,
+            process,
+            ..Job::default()
+        }));
         if needs != "?" {
             let needs = needs.chars().map(|it| Dependency::on_end_of(JobId(it.into()))).collect();
             log.apply(BuildFact::Dependencies(Dependencies { job: id, needs }));
@@ -66,6 +80,35 @@ fn a_guess_from_timing_is_marked_and_gives_no_forecast() {
     let mixed = analyse(GraphSource::Ninja, &[('c', 0, 500, "?"), ('a', 500, 800, "")]);
     assert_eq!(path(&mixed), [("c", 500, 500), ("a", 300, 300)]);
     assert_eq!(forecast(&mixed, 2), Err(NoForecast::PartialGraph));
+}
+
+#[test]
+fn a_brief_job_of_the_build_tool_that_was_not_recognised_holds_up_no_other() {
+    let jobs =
+        [('a', 0, 300, ""), ('x', 300, 302, "?"), ('b', 302, 702, ""), ('l', 702, 802, "ab")];
+    let analysis = analyse(GraphSource::Cargo, &jobs);
+    assert_eq!(path(&analysis), [("b", 400, 100), ("l", 100, 100)]);
+    assert_eq!(analysis.path_quality(), Quality::Exact);
+    assert_eq!(forecast(&analysis, 8).unwrap().0, 500);
+}
+
+#[test]
+fn a_job_that_ran_beside_the_graph_holds_up_no_other() {
+    let jobs =
+        [('a', 0, 3000, ""), ('c', 0, 3500, ""), ('X', 3000, 3300, "?"), ('b', 3300, 7300, "")];
+    assert_eq!(path(&analyse(GraphSource::Ninja, &jobs)), [("b", 4000, 500)]);
+}
+
+#[test]
+fn a_step_between_two_parts_of_a_build_holds_up_the_second() {
+    // A script's step may be brief. The build tool's own must not be, as with cargo's tests.
+    for (letter, end) in [('X', 3002), ('t', 3200)] {
+        let jobs = [('a', 0, 3000, ""), (letter, 3000, end, "?"), ('b', end, end + 4000, "")];
+        let analysis = analyse(GraphSource::Ninja, &jobs);
+        let names: String = path(&analysis).iter().map(|step| step.0).collect();
+        assert_eq!((names, analysis.path_quality()), (format!("a{letter}b"), Quality::Estimated));
+        assert_eq!(forecast(&analysis, 8).unwrap().0, end + 4000);
+    }
 }
 
 #[test]

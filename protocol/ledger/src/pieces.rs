@@ -4,7 +4,8 @@ use crate::limits::MESSAGE_ROWS;
 
 /// Calls `send` with up to [`MESSAGE_ROWS`] rows at a time, and not at all if there are none.
 pub fn in_pieces<T>(rows: impl IntoIterator<Item = T>, mut send: impl FnMut(Vec<T>)) {
-    let mut piece = Vec::new();
+    let rows = rows.into_iter();
+    let mut piece = Vec::with_capacity(rows.size_hint().0.min(MESSAGE_ROWS));
     for row in rows {
         piece.push(row);
         if piece.len() == MESSAGE_ROWS {

@@ -105,6 +105,7 @@ impl LongestSpans {
         }
         let mut verdicts = is_kept.iter();
         self.spans.retain(|_| verdicts.next() == Some(&true));
+        // The spans that are left have moved, so their positions are noted afresh.
         is_kept.fill(true);
         self.began_last = self.keep_enclosing(&mut is_kept);
     }

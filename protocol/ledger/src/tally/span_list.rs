@@ -3,8 +3,8 @@
 //! A span is at least as long as those inside it, so what is kept still nests.
 
 use super::sink::Sink;
-use crate::limits::MESSAGE_ROWS;
 use crate::message::{Span, Spans, Subject};
+use crate::pieces::in_pieces;
 use crate::sort::select;
 use crate::{Nanos, PathId, WorkerId};
 
@@ -172,10 +172,8 @@ impl SpanList {
             sink.send(Spans { worker, spans: Vec::new(), thinned });
         }
         let mut names = self.names.as_slice();
-        for piece in self.spans.chunks(MESSAGE_ROWS) {
-            let spans = piece.iter().map(|span| span.with_name(&mut names)).collect();
-            sink.send(Spans { worker, spans, thinned: 0 });
-        }
+        let spans = self.spans.iter().map(|span| span.with_name(&mut names));
+        in_pieces(spans, |spans| sink.send(Spans { worker, spans, thinned: 0 }));
         self.spans.clear();
         self.names.clear();
         if self.spans.capacity() + self.names.capacity() / size_of::<Span>() > SPARE_SPANS {

@@ -1,5 +1,7 @@
 //! A build folder: all the traces in it as one run, laid out by their start times.
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -14,6 +16,7 @@ use walkdir::WalkDir;
 use super::foreign::Foreign;
 use super::input::Content;
 use super::load::{Load, Meter};
+use super::options::ImportOptions;
 use super::spans::{ImportedRun, ImportedWorker, InputTime, Names, Note, Notes};
 use super::{ninja_log, player, self_profile, trace};
 
@@ -59,6 +62,21 @@ pub fn read(folder: &Path, load: &Load) -> Result<()> {
     Ok(())
 }
 
+/// Whether a file is one of those that the folder's run is read from. An earlier report there is not.
+pub fn is_read_with_folder(file: &Path, folder: &Path) -> bool {
+    let (Ok(file), Ok(folder)) = (file.canonicalize(), folder.canonicalize()) else { return false };
+    let is_trace = || -> Option<bool> {
+        stem(&file.file_name()?.to_string_lossy())?;
+        file.metadata().ok().filter(|facts| facts.is_file() && facts.len() > 0)?;
+        let options = ImportOptions::default();
+        let (mut parser, mut names) = (trace::TraceParser::new(&options), Names::default());
+        // A damaged trace is worth keeping too.
+        let outcome = parse(File::open(&file), &mut parser, &mut names);
+        Some(!outcome.is_err_and(|error| error.is::<Foreign>()))
+    };
+    file == folder.join(NINJA_LOG) || file.starts_with(&folder) && is_trace() == Some(true)
+}
+
 /// Returns the files that may be traces, in the order of their names, and their size together.
 fn list_files(folder: &Path, notes: &mut Notes) -> (Vec<PathBuf>, u64) {
     let (mut files, mut bytes) = (Vec::new(), 0);
@@ -94,7 +112,7 @@ fn parse_in_parallel(
         loop {
             let index = next_file.fetch_add(1, Ordering::Relaxed);
             let Some(file) = files.get(index) else { return (outcomes, names) };
-            outcomes.push((index, parse(file, meter, &mut parser, &mut names)));
+            outcomes.push((index, parse(meter.open(file), &mut parser, &mut names)));
         }
     };
     let threads = thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS);
@@ -118,12 +136,11 @@ fn parse_in_parallel(
 }
 
 fn parse(
-    file: &Path,
-    meter: &Meter<'_>,
+    file: io::Result<impl Read>,
     parser: &mut trace::TraceParser<'_>,
     names: &mut Names,
 ) -> Result<ImportedRun> {
-    let content = Content::of(meter.open(file)?)?;
+    let content = Content::of(file?)?;
     let flaws = content.flaws.clone();
     let mut run = if content.signature().starts_with(self_profile::SIGNATURE) {
         self_profile::parse(content, names)?

@@ -28,6 +28,7 @@ pub mod time_passes;
 mod trace;
 
 pub use demangle::demangled;
+pub use folder::is_read_with_folder;
 pub use formats::{read_path, read_pipe};
 pub use input_file::InputFile;
 pub use options::{EventField, ImportOptions, Purpose};

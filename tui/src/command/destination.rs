@@ -1,7 +1,7 @@
 //! The file that `-o` names, which is replaced only once there is something to put in its place.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, BufWriter, ErrorKind, Read, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -124,23 +124,14 @@ fn is_at(open: io::Result<Handle>, path: &Path) -> bool {
     path.is_file() && open.is_ok_and(|open| Handle::from_path(path).is_ok_and(|it| it == open))
 }
 
-/// Whether the file is one of those that a folder's run is read from. An earlier report there is not.
-fn is_trace_in(folder: &Path, file: &Path) -> bool {
-    const MARKS: [&[u8]; 4] = [b"\"traceEvents\"", b"\"ph\"", b"# ninja log", b"MMPD"];
-    let (mut start, real) = (Vec::new(), |path: &Path| path.canonicalize().ok());
-    real(file).zip(real(folder)).is_some_and(|(file, folder)| file.starts_with(folder))
-        && file.is_file()
-        && File::open(file).and_then(|file| file.take(4096).read_to_end(&mut start)).is_ok()
-        && (file.extension().is_some_and(|ending| ending == "gz")
-            || MARKS.iter().any(|mark| memchr::memmem::find(&start, mark).is_some()))
-}
-
 /// A command's sources are its program and the files that it is given. `-` is standard output.
 pub fn refuse_own_source(output: &Path, source: &Source) -> Result<()> {
     let is_standard_output = output == Path::new("-");
     let is_written = |part: &Source| match part {
         Source::File(read, _) if is_standard_output => is_at(Handle::stdout(), read),
-        Source::File(folder, _) if folder.is_dir() => is_trace_in(folder, output),
+        Source::File(folder, _) if folder.is_dir() => {
+            phasetop_import::is_read_with_folder(output, folder)
+        }
         Source::Command(launch) => {
             let mut words = launch.arguments.iter().chain([&launch.program]).map(Path::new);
             words.any(|word| word.is_file() && is_at(Handle::from_path(word), output))

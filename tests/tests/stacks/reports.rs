@@ -108,6 +108,21 @@ fn a_program_with_no_probe_has_its_threads_and_its_hottest_symbols() {
 }
 
 #[test]
+fn a_running_process_is_sampled_beside_another_source() {
+    let sandbox = Sandbox::default();
+    let trace = r#"[{"ph":"X","name":"Parse","ts":0,"dur":5,"pid":1,"tid":1}]"#;
+    std::fs::write(sandbox.path().join("a.json"), trace).unwrap();
+    let mut host = Host::spawn(sandbox.command(example("sampled")).arg("until-input"));
+    host.wait_for_line("ready");
+    let sources = ["report", "--json", "a.json", &host.pid().to_string()];
+    let report = sandbox.phasetop(&[&sources[..], &sampling()].concat()).expect_status(0).json();
+    assert_eq!(named(&report["phases"], "Parse")["total_ns"], 5000);
+    let is_own = |row: &&Value| OWN_CODE.iter().any(|code| row["name"] == code.2);
+    let hottest = rows(&report["symbols"]).iter().find(is_own).unwrap();
+    assert!(OWN_CODE.iter().any(|code| hottest["path"] == json!([code.1])), "{hottest}");
+}
+
+#[test]
 fn the_children_of_a_script_are_sampled_and_its_exit_status_is_kept() {
     let script = format!("PHASETOP=off '{}' alternate 300; exit 7", example("sampled"));
     for method in [working_method(), "ptrace"] {

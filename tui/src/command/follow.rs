@@ -235,7 +235,8 @@ pub fn to_state(source: Source, selection: &Selection) -> Result<FollowedSource>
     let processes = if let Source::Processes(processes) = &source { processes.len() } else { 0 };
     let mut wishes = Wishes::from(selection);
     // The sampler must stop by itself, or a running process would never be done.
-    wishes.sampling.duration = (processes > 0).then_some(StateNow::GATHERING_TIME);
+    let is_attached = source.any_part(&|part| matches!(part, Source::Processes(_)));
+    wishes.sampling.duration = is_attached.then_some(StateNow::GATHERING_TIME);
     let has_verbose = !selection.verbose_focus.is_empty();
     let least = if has_verbose { StateNow::GATHERING_TIME } else { Duration::ZERO };
     let mut state_now = StateNow { processes, start: Instant::now(), least };

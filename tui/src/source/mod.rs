@@ -28,7 +28,7 @@ use phasetop_model::build::{Arguments, JobOptions};
 use phasetop_model::model::Model;
 use phasetop_model::profile::SamplingOptions;
 use phasetop_output::report::Selection;
-use phasetop_protocol::event::{self, Event};
+use phasetop_protocol::event::{self, Event, Sender};
 use phasetop_protocol::recording::FileAccess;
 
 use arguments::ArgumentFilter;
@@ -90,7 +90,9 @@ impl From<&Selection> for Wishes {
 /// An open source. Its last event is [`Event::Done`].
 pub struct Feed {
     events: Receiver<Event>,
-    connections: Arc<Connections>,
+    /// One for each source that is live.
+    connections: Vec<Arc<Connections>>,
+    stacks: StackSampling,
     filter: RefCell<ArgumentFilter>,
     /// What the filter has taken out of the latest event, for the screen.
     for_screen: Cell<Option<Event>>,
@@ -143,7 +145,8 @@ impl Source {
 
     /// Starts reading, and gives the model that the events are for. `streams` is for a command.
     pub fn open(self, wishes: impl Into<Wishes>, streams: Streams) -> Result<(Feed, Model)> {
-        let Wishes { focus, sampling, jobs } = wishes.into();
+        let wishes: Wishes = wishes.into();
+        let jobs = wishes.jobs;
         ensure!(
             !jobs.traces_every_process || matches!(self, Self::Command(_)),
             "--every-process needs a command that phasetop starts: put one after `--`"
@@ -154,14 +157,7 @@ impl Source {
         );
         let (sender, events) = event::channel();
         let mut model = Model::default();
-        model.pin(focus.functions().cloned().collect());
-        let is_live = matches!(self, Self::Processes(_) | Self::Command(_));
-        let stacks = if is_live {
-            StackSampling::start(sampling, sender.clone())
-        } else {
-            StackSampling::none()
-        };
-        let connections = Arc::new(Connections::new(focus, stacks));
+        model.pin(wishes.focus.functions().cloned().collect());
         let filter = RefCell::new(match &self {
             Self::Command(launch) => {
                 ArgumentFilter::for_processes(jobs.arguments, &launch.arguments)
@@ -169,55 +165,74 @@ impl Source {
             Self::Processes(_) => ArgumentFilter::for_processes(jobs.arguments, &[]),
             _ => ArgumentFilter::for_recordings(jobs.arguments),
         });
-        let (access, mut child) = (self.output_access(jobs.arguments), None);
-        match self {
-            Self::Processes(processes) => attach::start(&processes, &connections, jobs, sender)?,
-            Self::File(path, options) => file::start(path, options, sender)?,
-            Self::StandardInput(options) => file::start_standard_input(options, sender)?,
-            Self::Arrivals { name } => arrivals::start(name, Arc::clone(&connections), sender),
-            Self::Several { parts, stops_at_state } => {
-                let inputs = parts.into_iter().map(|(name, part)| {
-                    part.open_as_part(name, stops_at_state, jobs, &connections)
-                });
-                several::join(inputs.collect::<Result<_>>()?, sender);
-            }
-            Self::Command(launch) => {
-                connections.stacks().expect_command();
-                child =
-                    Some(launch::start(&launch, streams, jobs, Arc::clone(&connections), sender)?);
-                model.set_command(launch.title);
-            }
+        let (access, mut connections) = (self.output_access(jobs.arguments), Vec::new());
+        if let Self::Command(launch) = &self {
+            model.set_command(launch.title.clone());
         }
-        let (for_screen, first, wants_terminal) = Default::default();
-        Ok((
-            Feed { events, connections, filter, for_screen, first, wants_terminal, access, child },
-            model,
-        ))
+        let child = self.start(&wishes, streams, &mut connections, sender)?;
+        let (for_screen, first, wants_terminal, mut stacks) = Default::default();
+        for source in &connections {
+            StackSampling::join(&mut stacks, source.stacks());
+        }
+        let feed = Feed {
+            events,
+            connections,
+            stacks,
+            filter,
+            for_screen,
+            first,
+            wants_terminal,
+            access,
+            child,
+        };
+        Ok((feed, model))
     }
 
-    fn open_as_part(
+    /// Starts the threads that read this source, and adds the connections of each live part to
+    /// `connections`. It gives the command that it has started, if this source is one.
+    fn start(
         self,
-        name: SourceName,
-        stops_at_state: bool,
-        jobs: JobOptions,
-        connections: &Connections,
-    ) -> Result<several::JoinedSource> {
-        let pace = match &self {
-            Self::Processes(processes) if stops_at_state => Delivery::UntilStates(processes.len()),
-            _ if self.is_stored() => Delivery::Stored,
-            _ => Delivery::Live,
+        wishes: &Wishes,
+        streams: Streams,
+        connections: &mut Vec<Arc<Connections>>,
+        sender: Sender,
+    ) -> Result<Option<Child>> {
+        let mut connect = |stacks: StackSampling| {
+            let own = Arc::new(Connections::new(wishes.focus.clone(), stacks));
+            connections.push(Arc::clone(&own));
+            own
         };
-        // Hundreds of files may be waiting for their turn, so each gets little room to read ahead.
-        let (sender, events) = event::channel_of(1);
+        let sampler = || StackSampling::start(wishes.sampling, sender.clone());
         match self {
-            Self::Processes(processes) => attach::start(&processes, connections, jobs, sender)?,
+            Self::Processes(all) => attach::start(&all, &connect(sampler()), wishes.jobs, sender)?,
             Self::File(path, options) => file::start(path, options, sender)?,
             Self::StandardInput(options) => file::start_standard_input(options, sender)?,
-            Self::Command(_) | Self::Arrivals { .. } | Self::Several { .. } => {
-                anyhow::bail!("{} cannot be one of several sources", name.text)
+            Self::Arrivals { name } => arrivals::start(name, connect(Default::default()), sender),
+            Self::Command(launch) => {
+                let own = connect(sampler());
+                own.stacks().expect_command();
+                return launch::start(&launch, streams, wishes.jobs, own, sender).map(Some);
+            }
+            Self::Several { parts, stops_at_state } => {
+                let mut inputs = Vec::new();
+                for (name, part) in parts {
+                    let pace = match &part {
+                        Self::Processes(all) if stops_at_state => Delivery::UntilStates(all.len()),
+                        _ if part.is_stored() => Delivery::Stored,
+                        _ => Delivery::Live,
+                    };
+                    // Hundreds of files may be waiting for their turn, so each gets little room to
+                    // read ahead.
+                    let is_stored = pace == Delivery::Stored;
+                    let (own, events) =
+                        if is_stored { event::channel_of(1) } else { event::channel() };
+                    part.start(wishes, streams, connections, own)?;
+                    inputs.push(several::JoinedSource { name, events, pace });
+                }
+                several::join(inputs, sender);
             }
         }
-        Ok(several::JoinedSource { name, events, pace })
+        Ok(None)
     }
 }
 
@@ -254,11 +269,13 @@ impl Feed {
     }
 
     pub fn stacks(&self) -> &StackSampling {
-        self.connections.stacks()
+        &self.stacks
     }
 
     /// Tells every probe, present or still to come, what this viewer asks of it.
     pub fn set_focus(&self, focus: Focus) {
-        self.connections.set_focus(focus);
+        for source in &self.connections {
+            source.set_focus(focus.clone());
+        }
     }
 }

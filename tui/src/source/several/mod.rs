@@ -25,7 +25,7 @@ pub enum Delivery {
     Stored,
     /// A pipe or running processes, whose events are passed on as they come.
     Live,
-    /// So many running processes, which are left once each has given its state.
+    /// So many running processes, which are left once each has given its state and sampling has ended.
     UntilStates(usize),
 }
 
@@ -67,7 +67,7 @@ fn follow(mut relay: Relay, events: &Receiver<Event>, pace: Delivery, sender: &S
                 return;
             }
         });
-        if pace == Delivery::UntilStates(relay.streams_with_totals()) {
+        if pace == Delivery::UntilStates(relay.streams_with_totals()) && !relay.is_sampling {
             relay.take_in(Event::Done);
         }
         while let Some((_, event)) = relay.ready.pop_front() {

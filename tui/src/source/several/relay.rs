@@ -88,6 +88,8 @@ pub struct Relay {
     held_command: Option<Message>,
     /// The start of its first process, once that has been named.
     pub started: Option<Nanos>,
+    /// Whether its native stacks are being sampled.
+    pub is_sampling: bool,
     reached: Nanos,
     is_done: bool,
 }
@@ -101,6 +103,7 @@ impl Relay {
             shared,
             streams: BTreeMap::new(),
             started: None,
+            is_sampling: false,
             reached: Nanos::ZERO,
             inner_names: BTreeMap::new(),
             sources: BTreeMap::new(),
@@ -225,10 +228,8 @@ impl Relay {
                         thread.worker.and_then(|(own, id)| Some((renumbered(&own)?, id)));
                 }
             }
-            RunMessage::Run(_)
-            | RunMessage::Build(_)
-            | RunMessage::Sampling(_)
-            | RunMessage::Profile(_) => {}
+            RunMessage::Sampling(state) => self.is_sampling = state.is_on,
+            RunMessage::Run(_) | RunMessage::Build(_) | RunMessage::Profile(_) => {}
         }
         let facts = self.source_of(own).facts;
         self.pass_on_message(facts, message.into());

@@ -15,10 +15,16 @@ use super::command::SamplerCommand;
 use super::sampling;
 
 /// Until sampling or a dump is asked for, the sampler only notes which processes there are.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct StackSampling {
-    commands: Option<mpsc::Sender<SamplerCommand>>,
+    /// One for each source that has processes. A file has none.
+    samplers: Vec<SamplerHandle>,
     was_on_at_start: bool,
+}
+
+#[derive(Clone)]
+struct SamplerHandle {
+    commands: mpsc::Sender<SamplerCommand>,
     /// The sampler sets it, and the screen clears it when it asks the user.
     asks_for_stops: Arc<AtomicBool>,
 }
@@ -30,16 +36,18 @@ impl StackSampling {
         let asks_for_stops = Arc::default();
         let work = sampling::prepare(options, events, Arc::clone(&asks_for_stops));
         thread::spawn(move || work(receiver));
-        Self { commands: Some(commands), was_on_at_start: options.is_on, asks_for_stops }
+        let samplers = vec![SamplerHandle { commands, asks_for_stops }];
+        Self { samplers, was_on_at_start: options.is_on }
     }
 
-    /// For a source that has no process to sample, such as a file.
-    pub fn none() -> Self {
-        Self { commands: None, was_on_at_start: false, asks_for_stops: Arc::default() }
+    /// Lets the user's requests reach another source's sampler too.
+    pub fn join(&mut self, other: &Self) {
+        self.samplers.extend_from_slice(&other.samplers);
+        self.was_on_at_start |= other.was_on_at_start;
     }
 
     pub fn has_processes(&self) -> bool {
-        self.commands.is_some()
+        !self.samplers.is_empty()
     }
 
     /// Whether `--stacks` would work here, and was not given.
@@ -74,22 +82,22 @@ impl StackSampling {
     }
 
     pub fn toggle_sampling(&self) {
-        self.send(SamplerCommand::Toggle);
+        self.send_to_all(|| SamplerCommand::Toggle);
     }
 
     /// Whether the user is to be asked if running threads may be stopped. That is so once each time
     /// that sampling starts and perf events are refused, until the user has agreed.
     pub fn take_question_on_stops(&self) -> bool {
-        self.asks_for_stops.swap(false, Relaxed)
+        self.samplers.iter().filter(|it| it.asks_for_stops.swap(false, Relaxed)).count() > 0
     }
 
     pub fn allow_stops(&self) {
-        self.send(SamplerCommand::AllowStops);
+        self.send_to_all(|| SamplerCommand::AllowStops);
     }
 
     /// Asks where every thread is now.
     pub fn dump(&self) {
-        self.send(SamplerCommand::Dump);
+        self.send_to_all(|| SamplerCommand::Dump);
     }
 
     /// Ends the sampler, and waits until its last events have been sent. So it must not be called
@@ -100,9 +108,16 @@ impl StackSampling {
         let _ = wait.recv();
     }
 
-    /// After [`Self::finish`] there is nobody to hear it, and nothing left to do.
+    /// Sends a command to the sampler of one source. After [`Self::finish`] there is nobody to hear
+    /// it, and nothing left to do.
     fn send(&self, command: SamplerCommand) {
-        let _ = self.commands.as_ref().map(|commands| commands.send(command));
+        let _ = self.samplers.first().map(|sampler| sampler.commands.send(command));
+    }
+
+    fn send_to_all(&self, command: impl Fn() -> SamplerCommand) {
+        for sampler in &self.samplers {
+            let _ = sampler.commands.send(command());
+        }
     }
 }
 

@@ -88,7 +88,7 @@ pub mod __private {
         pub use crate::engine::{
             Access, Activation, CounterId, GaugeId, LockWatch, ResourceClaim, ResourceId,
             Resumable, SpanHandle, Timeout, add_to_gauge, count, counter, finish, gauge,
-            is_run_wanted, resource, set_gauge,
+            is_run_wanted, resource, set_gauge, watch_gil,
         };
         pub use crate::init::init_as_child;
         pub use crate::stack::Stack;

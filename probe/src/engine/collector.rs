@@ -17,7 +17,7 @@ use super::recording::RecordingTarget;
 use super::state::{self, CollectorStage};
 use super::termination::TerminationNotices;
 use super::viewers::Viewers;
-use super::{clock, gauges, headroom, hub, lane, locks, ring, sys, threads, verbose};
+use super::{clock, gauges, gil, headroom, hub, lane, locks, ring, sys, threads, verbose};
 
 /// Viewers are brought up to date this often, so a killed process loses less than 100 ms.
 const TICK: Nanos = Nanos::from_millis(50);
@@ -82,7 +82,8 @@ impl<'a> Collector<'a> {
         let mut viewers = Viewers::new(plan, pid, started);
         let listening = viewers.listen();
         let mut hub = hub::lock();
-        let measures = [sys::CPU_MEASURES, &[Measure::Wait, Measure::Blame]].concat();
+        let measures =
+            [sys::CPU_MEASURES, &[Measure::Wait, Measure::Blame], gil::measures()].concat();
         let capabilities =
             Capabilities { credits_early_changes: true, measures, times_recursion: true };
         hub.publish(Message::Capabilities(capabilities));

@@ -18,6 +18,7 @@ mod clock;
 mod state;
 
 mod cpu_watch;
+mod gil;
 mod headroom;
 mod threads;
 
@@ -68,6 +69,7 @@ mod run;
 
 pub use context::CapturedContext;
 pub use gauges::{add_to_gauge, gauge, set_gauge};
+pub use gil::watch_gil;
 pub use handle::SpanHandle;
 pub use local::name_worker;
 pub use locks::{Hold, LockWatch, NamedLock, ResourceClaim, resource};

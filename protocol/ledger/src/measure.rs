@@ -56,6 +56,8 @@ measures! {
     5 Blame "blame_ns" Nanos Estimated,
     /// Time divided, at each moment, by the number of jobs that were running.
     6 Weighted "weighted_ns" Nanos Exact,
+    /// The part of blocked time in which the thread waited for Python's global interpreter lock.
+    7 Gil "gil_ns" Nanos Estimated,
 }
 
 impl Measure {

@@ -8,6 +8,8 @@ use crate::limits::NAME_BYTES;
 pub const OTHER: &str = "(other)";
 /// The name of the empty path.
 pub const NO_PHASE: &str = "(no phase)";
+/// The innermost frame of a Python thread that waits for the global interpreter lock.
+pub const GIL_WAIT: &str = "(waiting for the GIL)";
 
 /// `name` itself, or its head, `…#` and a hash of the whole, in at most [`NAME_BYTES`].
 #[inline]

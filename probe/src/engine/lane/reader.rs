@@ -13,6 +13,7 @@ use super::history::{self, EndedWorker, LaneHistory};
 use crate::engine::allocations::Allocated;
 use crate::engine::clock::{self, Anchor};
 use crate::engine::event::LockTag;
+use crate::engine::gil::GilWatch;
 use crate::engine::hub::HubSink;
 use crate::engine::ring::{Buffer, MOST_WORDS, Ring};
 use crate::engine::{headroom, sys};
@@ -67,6 +68,7 @@ pub struct LaneReader {
     cpu_before: Nanos,
     /// What it had used at the latest flush.
     latest_cpu: Option<Nanos>,
+    gil: GilWatch,
     /// The thread's name, if the worker goes by it, and when to read it again.
     thread_name: Option<(sys::ThreadName, Nanos)>,
     /// A name that has not been sent to the hub yet. That is left to the next drain, which is mostly
@@ -95,6 +97,7 @@ impl LaneReader {
             started: start.time,
             cpu_before: cpu.read().unwrap_or_default(),
             latest_cpu: None,
+            gil: GilWatch::new(start.time),
             cpu,
             thread_name,
             new_name: Some(name::bounded_copy(&name)),
@@ -265,6 +268,7 @@ impl LaneReader {
             let has_run = std::mem::replace(&mut self.latest_cpu, cpu) != cpu;
             let read_delay = || (has_run && !ended).then(|| self.cpu.run_delay())?;
             off_cpu.read_at_tick(reading, read_delay, &mut decoder.tally);
+            self.gil.sample(now, has_run, &self.cpu, &mut decoder.tally);
         }
         let time = decoder.converter.reach(time);
         match &mut decoder.locks {

@@ -12,6 +12,10 @@ impl ThreadCpu {
         None
     }
 
+    pub fn futex(&self) -> Option<usize> {
+        None
+    }
+
     pub fn page_faults(&self) -> Option<u64> {
         None
     }

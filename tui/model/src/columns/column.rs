@@ -158,7 +158,9 @@ impl Column {
         self.amount(row).is_some_and(|amount| match self.source {
             ColumnSource::Computed(_) => true,
             ColumnSource::Measure(Measure::Cpu) => is_notable(self_time.abs_diff(amount)),
-            ColumnSource::Measure(Measure::Runnable | Measure::Blocked) => is_notable(amount),
+            ColumnSource::Measure(Measure::Runnable | Measure::Blocked | Measure::Gil) => {
+                is_notable(amount)
+            }
             ColumnSource::Measure(_) => amount > 0,
         })
     }

@@ -247,6 +247,7 @@ impl Process {
                 Measure::Cpu => sent.get(measure).map_or(self_time - blocked - runnable, Nanos),
                 Measure::Runnable => runnable,
                 Measure::Blocked => blocked,
+                Measure::Gil => part(measure, blocked),
                 Measure::Wait => part(measure, self_time),
                 _ => part(measure, Nanos::MAX),
             };

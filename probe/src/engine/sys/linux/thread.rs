@@ -59,6 +59,14 @@ impl ThreadCpu {
     pub fn sleep(&self) -> Option<Sleep> {
         sleep_in(&read_task_file(self.thread, "syscall")?)
     }
+
+    /// The address of the futex that the thread sleeps on. Only the probe's own threads may ask.
+    pub fn futex(&self) -> Option<usize> {
+        let call = read_task_file(self.thread, "syscall")?;
+        let is_futex = files::number(&call, 0)? == libc::SYS_futex as u64;
+        let digits = files::word(&call, 1).filter(|_| is_futex)?.strip_prefix(b"0x")?;
+        usize::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok()
+    }
 }
 
 /// `call` is the number of a system call, and then its arguments in hexadecimal.

@@ -1,100 +1,18 @@
-//! The real viewer on a pseudo-terminal: its CPU use, how soon it answers, and its memory.
-//!
-//! Arguments pick among `demo`, `keys`, `seek`, `timeline` and `day`.
-
-mod meter;
+//! The viewer on a pseudo-terminal: its CPU use, how soon it answers, and its memory.
 
 use std::fs::File;
-use std::io::{BufWriter, Write};
 use std::time::{Duration, Instant};
 
-use phasetop_ledger::message::{Hello, Origin, ProcessSample, WorkerName};
-use phasetop_ledger::tally::{Leaf, MessageSink, Sink, Tally, ThreadState};
-use phasetop_ledger::{Bytes, Message, Nanos, WorkerId};
-use phasetop_protocol::frame;
 use phasetop_tests::{Ran, Sandbox, Terminal, phasetop_binary};
 
-const TICK: Nanos = Nanos::from_millis(50);
-const TICKS_AN_HOUR: u64 = 72_000;
+use crate::recording::{Run, TICKS_AN_HOUR};
 
-fn main() {
-    for (name, measure) in [
-        ("demo", demo as fn(&Sandbox)),
-        ("keys", keys),
-        ("seek", seek),
-        ("timeline", timeline),
-        ("day", day),
-    ] {
-        if meter::child::is_chosen(name) {
-            measure(&Sandbox::default());
-        }
-    }
-}
-
-/// A made-up run, in which each worker runs so many functions in each tick.
-struct Run {
-    workers: u32,
-    ticks: u64,
-    functions_a_tick: u64,
-    names: u64,
-    /// How many single spans each worker sends in a tick, at most.
-    kept_spans: usize,
+/// The binary that is measured. The variable `VIEWER` names another, such as an earlier release.
+pub fn viewer() -> String {
+    std::env::var("VIEWER").unwrap_or_else(|_| phasetop_binary())
 }
 
 impl Run {
-    fn write(&self, file: File, mut after_tick: impl FnMut(u64)) {
-        let (mut out, mut bytes) = (BufWriter::new(file), frame::header());
-        let mut packer = frame::Packer::default();
-        let mut sink = MessageSink::new(|message| {
-            frame::encode(&message, &mut bytes);
-            if matches!(message, Message::Tick(_) | Message::End(())) {
-                out.write_all(&packer.pack(&bytes)).unwrap();
-                bytes.clear();
-            }
-        });
-        sink.send(Message::Hello(Hello {
-            label: "mycc".into(),
-            pid: None,
-            started: None,
-            origin: Origin::Probe,
-        }));
-        let phases = ["Parse", "Lower", "RegAlloc", "Emit"].map(|name| sink.phase(name));
-        let mut tallies: Vec<Tally> =
-            (1..=self.workers).map(|id| Tally::new(WorkerId(id), Nanos::ZERO)).collect();
-        for tally in &mut tallies {
-            let (id, name) = (tally.worker(), String::new());
-            sink.send(Message::Worker(WorkerName { id, name, pid: None, started: Nanos::ZERO }));
-            tally.keep_spans(self.kept_spans);
-        }
-        let mut serial = 0;
-        for tick in 0..self.ticks {
-            let (start, time) = (Nanos(TICK.0 * tick), Nanos(TICK.0 * (tick + 1)));
-            sink.send(Message::Sample(ProcessSample {
-                time,
-                rss: Some(Bytes((100 + tick % 500) << 20)),
-                ..ProcessSample::default()
-            }));
-            for tally in &mut tallies {
-                for slot in 0..self.functions_a_tick {
-                    serial += 1;
-                    let length = TICK.0 / self.functions_a_tick;
-                    let (from, used) = (
-                        start + Nanos(length * slot),
-                        Nanos(length - serial * 7919 % (length / 2)),
-                    );
-                    let name = format!("module::function_{}", serial % self.names);
-                    let phase = phases[(serial / 7 % 4) as usize];
-                    let leaf = Leaf { phase, start: from, duration: used };
-                    tally.flat_function((from, from + used), &name, &[leaf], &mut sink);
-                }
-                tally.flush(time, ThreadState::default(), &mut sink);
-            }
-            sink.send(Message::Tick(time));
-            after_tick(tick + 1);
-        }
-        sink.send(Message::End(()));
-    }
-
     /// Opens its recording, and waits until that is loaded.
     fn open(&self, sandbox: &Sandbox) -> Terminal {
         self.write(File::create(sandbox.path().join("run")).unwrap(), |_| ());
@@ -104,12 +22,17 @@ impl Run {
     }
 }
 
-fn open(sandbox: &Sandbox, args: &[&str]) -> Terminal {
-    Terminal::open(sandbox.command(phasetop_binary()).args(args), 160, 48)
+pub fn open(sandbox: &Sandbox, args: &[&str]) -> Terminal {
+    Terminal::open(sandbox.command(viewer()).args(args), 160, 48)
+}
+
+/// The bar is 119 columns long.
+pub fn click_on_seek_bar(column: u16) -> String {
+    format!("\x1b[<0;{};47M", 20 + column)
 }
 
 /// The median and the longest time from each key to a change on the screen, in milliseconds.
-fn answer_times(terminal: &mut Terminal, keys: impl Iterator<Item = String>) -> (u128, u128) {
+pub fn answer_times(terminal: &mut Terminal, keys: impl Iterator<Item = String>) -> (u128, u128) {
     let mut times = Vec::new();
     for key in keys {
         std::thread::sleep(Duration::from_millis(300));
@@ -138,9 +61,8 @@ fn rss_mib(terminal: &Terminal) -> u64 {
     line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() / 1024
 }
 
-fn demo(sandbox: &Sandbox) {
-    let terminal =
-        open(sandbox, &["run", "--record", "run", "--", &phasetop_binary(), "demo-workload"]);
+pub fn demo(sandbox: &Sandbox) {
+    let terminal = open(sandbox, &["run", "--record", "run", "--", &viewer(), "demo-workload"]);
     let start = Instant::now();
     while !terminal.screen().contents().contains("has finished") {
         std::thread::sleep(Duration::from_millis(200));
@@ -166,7 +88,7 @@ fn demo(sandbox: &Sandbox) {
     println!("demo: its recording takes {:.2} MB a minute", bytes as f64 / 1e6 / minutes);
 }
 
-fn keys(sandbox: &Sandbox) {
+pub fn keys(sandbox: &Sandbox) {
     let mut terminal =
         Run { workers: 256, ticks: 100, functions_a_tick: 40, names: 1_000_000, kept_spans: 8 }
             .open(sandbox);
@@ -181,11 +103,11 @@ fn keys(sandbox: &Sandbox) {
     );
 }
 
-fn seek(sandbox: &Sandbox) {
+pub fn seek(sandbox: &Sandbox) {
     let mut terminal =
         Run { workers: 4, ticks: TICKS_AN_HOUR, functions_a_tick: 1, names: 5000, kept_spans: 8 }
             .open(sandbox);
-    let clicks = (1..=20).map(|step| format!("\x1b[<0;{};47M", 20 + step * 47 % 119));
+    let clicks = (1..=20).map(|step| click_on_seek_bar(step * 47 % 119));
     let (median, longest) = answer_times(&mut terminal, clicks);
     let megabytes = sandbox.path().join("run").metadata().unwrap().len() / 1_000_000;
     println!(
@@ -195,7 +117,7 @@ fn seek(sandbox: &Sandbox) {
 }
 
 /// Ten million spans, none of them thinned by their source, on four workers and then on one.
-fn timeline(sandbox: &Sandbox) {
+pub fn timeline(sandbox: &Sandbox) {
     let (zoom_in, right) = (["+"; 12], "\x1b[C");
     let keys = [
         &["T"][..],
@@ -215,7 +137,7 @@ fn timeline(sandbox: &Sandbox) {
     }
 }
 
-fn day(sandbox: &Sandbox) {
+pub fn day(sandbox: &Sandbox) {
     Ran::of(sandbox.command("mkfifo").arg("pipe")).expect_status(0);
     let terminal = open(sandbox, &["./pipe"]);
     let run = Run {

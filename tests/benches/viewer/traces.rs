@@ -1,10 +1,9 @@
 //! Writes traces in the form that clang gives them: in end order, with mangled names in the back end.
 
 use std::fs::{self, File};
-use std::io::{BufWriter, Seek, Write};
+use std::io::{BufWriter, Result, Write};
 use std::path::Path;
 
-use anyhow::Result;
 use fastrand::Rng;
 
 const PASSES: [&str; 6] =
@@ -100,36 +99,32 @@ impl<W: Write> Thread<'_, W> {
     }
 }
 
-/// One trace with 50,000 functions on 8 threads. Returns how many times a function was optimised.
-pub fn write_trace(path: &Path, bytes: u64) -> Result<u64> {
+/// One trace, in which each function is optimised four times, at about 1 kB each time.
+pub fn write_trace(path: &Path, functions: u32, threads: usize) -> Result<()> {
     let (mut out, mut random) = (BufWriter::new(File::create(path)?), Rng::with_seed(1));
-    let (mut clocks, mut runs) = ([0; 8], 0);
+    let mut clocks = vec![0; threads];
     write!(out, r#"{{"traceEvents":["#)?;
-    while runs % 1024 != 0 || out.stream_position()? < bytes {
-        let (id, function) = (random.usize(..clocks.len()), random.u32(..50_000));
+    for _ in 0..4 * functions {
+        let (id, function) = (random.usize(..threads), random.u32(..functions));
         let mut thread = Thread { out: &mut out, random: &mut random, id, clock: clocks[id] };
         thread.optimise(&format!("_ZN5crate10item{function:06}Ev"))?;
-        (clocks[id], runs) = (thread.clock, runs + 1);
+        clocks[id] = thread.clock;
     }
     write!(out, "{METADATA}]}}")?;
-    out.into_inner()?.sync_all()?;
-    Ok(runs)
+    out.flush()
 }
 
-/// A build folder of about 100 kB a file, with about 8 compiled at a time or else all at once.
-/// Returns its size in bytes.
-pub fn write_folder(folder: &Path, files: u32, is_overlapping: bool) -> Result<u64> {
+/// A build folder of about 100 kB a file, with about 8 compiled at a time.
+pub fn write_folder(folder: &Path, files: u32) -> Result<()> {
     fs::create_dir_all(folder)?;
-    let (mut random, mut bytes) = (Rng::with_seed(1), 0);
+    let mut random = Rng::with_seed(1);
     for file in 0..files {
         let mut text = Vec::from(r#"{"traceEvents":["#);
         let mut thread = Thread { out: &mut text, random: &mut random, id: 1, clock: 0 };
         thread.span("ExecuteCompiler", "", |thread| thread.compile(file))?;
-        let began =
-            1_700_000_000_000_000 + u64::from(file) * if is_overlapping { 10 } else { 150_000 };
+        let began = 1_700_000_000_000_000 + u64::from(file) * 150_000;
         write!(text, r#"{METADATA}],"beginningOfTime":{began}}}"#)?;
-        bytes += text.len() as u64;
         fs::write(folder.join(format!("source{file:05}.cpp.json")), text)?;
     }
-    Ok(bytes)
+    Ok(())
 }

@@ -3,6 +3,7 @@
 //! **This crate's API is internal** and changes without notice. Programs use `phasetop-probe`.
 
 pub mod baseline;
+pub mod budget;
 pub mod build;
 pub mod columns;
 pub mod diff;

@@ -42,6 +42,7 @@ Examples:
   phasetop report --stacks 4182                  where each thread is, and its hottest code
   phasetop report shard-*.ptop                   several recordings, added up
   phasetop report --from 2s --until 3s run.ptop  only one second of a run
+  phasetop report --budget rss=2GiB -- mycc      fail if it takes more memory than that
   phasetop report --check-names -- mycc          fail if a phase is badly named";
 
 const RECORD_EXAMPLES: &str = "\
@@ -192,7 +193,7 @@ pub struct ExportArgs {
     /// Serve Prometheus's format over HTTP, at PORT on loopback or at HOST:PORT. With no source, it
     /// is for all probed processes as they come and go
     #[arg(long, value_name = "ADDRESS", value_parser = crate::metrics_server::address)]
-    #[arg(conflicts_with_all = ["output", "stacks", "from", "until"])]
+    #[arg(conflicts_with_all = ["output", "stacks", "from", "until", "budget"])]
     pub listen: Option<std::net::SocketAddr>,
     #[command(flatten)]
     pub show: ShowArgs,

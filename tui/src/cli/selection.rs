@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::error::ErrorKind;
 use clap::{ArgMatches, Args, Command, Error, FromArgMatches};
 use phasetop_ledger::Nanos;
+use phasetop_model::budget::Budget;
 use phasetop_model::columns::Sort;
 use phasetop_model::model::{RowGrouping, Thresholds};
 use phasetop_model::range::{TimeRange, parse_moment};
@@ -73,6 +74,10 @@ impl From<SelectionArgs> for Selection {
 pub struct ShowArgs {
     #[command(flatten)]
     pub selection: SelectionArgs,
+    /// Say at once when a limit is passed, and exit 1: function:PATTERN=TIME for one run of a
+    /// function, phase:PATTERN=TIME for a phase's total, rss=SIZE or growth:PATTERN=EXPONENT
+    #[arg(long, value_name = "LIMIT")]
+    pub budget: Vec<Budget>,
     /// Turn on the program's verbose lines inside this function; * means all functions
     #[arg(long, value_name = "FUNCTION", value_parser = span_name)]
     pub verbose_focus: Vec<String>,
@@ -95,6 +100,7 @@ impl From<ShowArgs> for Selection {
     fn from(args: ShowArgs) -> Self {
         let ThresholdArgs { cold_density, cold_seconds, hot_density, use_hot_hints } = args.memprof;
         Self {
+            budgets: args.budget,
             verbose_focus: args.verbose_focus,
             summary: args.summary,
             suppress_zero: args.suppress_zero,

@@ -78,7 +78,10 @@ pub fn export(args: ExportArgs) -> Result<ExitCode> {
         for warning in warnings {
             say(&format!("warning: {warning}"));
         }
-        report::finish(&mut out, follow::say_unmet(model, &selection).unwrap_or(ExitCode::SUCCESS))
+        report::finish(
+            &mut out,
+            follow::say_failed_checks(model, &selection).unwrap_or(ExitCode::SUCCESS),
+        )
     });
     follow::exit_status(written, run.command_failure())
 }

@@ -1,14 +1,17 @@
 //! Follows a source without a screen, until it ends or we are told to stop.
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use phasetop_ledger::message::Exit;
+use phasetop_model::budget;
 use phasetop_model::model::Model;
-use phasetop_output::report::{Selection, Unmet};
+use phasetop_output::report::{Selection, Unmet, budgets};
 use phasetop_protocol::event::Event;
 
+use super::alarm::BudgetAlarm;
 use crate::errors::{USAGE, is_closed_pipe, say};
 use crate::interrupt::{self, Signal};
 use crate::record::Recorder;
@@ -48,6 +51,13 @@ impl<A: Observer, B: Observer> Observer for (&mut A, &mut B) {
 
     fn after(&mut self, model: &Model) -> Result<bool> {
         Ok(self.0.after(model)? & self.1.after(model)?)
+    }
+}
+
+impl Observer for BudgetAlarm {
+    fn after(&mut self, model: &Model) -> Result<bool> {
+        self.check(model);
+        Ok(true)
     }
 }
 
@@ -180,9 +190,18 @@ pub fn require_totals(model: &Model) -> Result<()> {
     }
 }
 
-/// Says what the selection asks for that the run does not have, and gives the status for that.
-pub fn say_unmet(model: &Model, selection: &Selection) -> Option<ExitCode> {
-    say_each(&selection.unmet(model))
+/// For a command that prints no report. Says what was over its budget, and what the selection asks for
+/// that the run does not have, and gives the status for those.
+pub fn say_failed_checks(model: &Model, selection: &Selection) -> Option<ExitCode> {
+    let overruns = say_overruns(model, selection);
+    say_each(&selection.unmet(model)).or(overruns)
+}
+
+/// Lists what is over its budget on standard error, and gives the status for that if anything is.
+pub fn say_overruns(model: &Model, selection: &Selection) -> Option<ExitCode> {
+    let overruns = budget::check(model, &selection.budgets);
+    let _ = io::stderr().write_all(budgets::as_text(model, &overruns).as_bytes());
+    (!overruns.is_empty()).then_some(ExitCode::FAILURE)
 }
 
 /// Says each of these, and gives the status for them if there is any.
@@ -208,7 +227,9 @@ impl FollowedSource {
         observer: &mut impl Observer,
     ) -> Result<Self> {
         model.narrow_to(selection.range);
-        let interruption = follow(&feed, &mut model, observer)?;
+        // A file is read in a moment, so only its end is judged.
+        let mut alarm = BudgetAlarm::new(if feed.is_stored { &[] } else { &selection.budgets });
+        let interruption = follow(&feed, &mut model, &mut (&mut alarm, observer))?;
         Ok(Self { feed, model, interruption })
     }
 

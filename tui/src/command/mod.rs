@@ -1,5 +1,6 @@
 //! One module for each command, and what they have in common.
 
+mod alarm;
 mod baseline;
 mod cargo;
 mod destination;

@@ -43,8 +43,8 @@ pub fn record(args: RecordArgs) -> Result<ExitCode> {
         }
     }
     let recorded = recording.recorder.finish().and_then(|()| follow::require_totals(&run.model));
-    let status =
-        recorded.map(|()| follow::say_unmet(&run.model, &selection).unwrap_or(ExitCode::SUCCESS));
+    let status = recorded
+        .map(|()| follow::say_failed_checks(&run.model, &selection).unwrap_or(ExitCode::SUCCESS));
     follow::exit_status(status, run.command_failure())
 }
 

@@ -11,6 +11,7 @@ use phasetop_model::model::{Model, Status};
 use phasetop_output::report::{self, Contents, Selection};
 use phasetop_protocol::recording::FileAccess;
 
+use super::alarm::BudgetAlarm;
 use super::baseline;
 use super::destination::Destination;
 use super::follow::{self, Observer};
@@ -137,11 +138,15 @@ fn watch_feed(
 fn outcome(leaving: Leaving, model: &Model, selection: &Selection) -> Result<ExitCode> {
     if model.is_done {
         follow::require_totals(model)?;
-        if let (Leaving::Quit, Some(status)) = (leaving, follow::say_unmet(model, selection)) {
-            return Ok(status);
-        }
     }
-    Ok(status_of(leaving))
+    let failed = say_failed_checks(model, model.is_done, selection);
+    Ok(failed.filter(|_| matches!(leaving, Leaving::Quit)).unwrap_or(status_of(leaving)))
+}
+
+/// A run that has not ended may lack what the whole would have had, but an overrun stays one.
+fn say_failed_checks(model: &Model, has_ended: bool, selection: &Selection) -> Option<ExitCode> {
+    let say = if has_ended { follow::say_failed_checks } else { follow::say_overruns };
+    say(model, selection)
 }
 
 fn status_of(leaving: Leaving) -> ExitCode {
@@ -166,7 +171,7 @@ pub fn demo(workload: Source, view: ScreenOptions) -> Result<ExitCode> {
     );
     drop(screen);
     follow::stop(&feed, &mut model, &mut (), Signal::KILL)?;
-    leaving.map(status_of)
+    Ok(follow::say_overruns(&model, &view.selection).unwrap_or(status_of(leaving?)))
 }
 
 pub fn run(
@@ -218,7 +223,6 @@ fn run_on_screen(
         Ok(Leaving::Signalled(signal)) => Some(signal),
         Ok(Leaving::Quit) | Err(_) => None,
     };
-    // A run that is cut short may lack what the whole would have had.
     let has_ended = model.is_done;
     follow::stop(&feed, &mut model, recorder, interruption.unwrap_or(Signal::TERMINATE))?;
     if child.is_running() {
@@ -231,8 +235,8 @@ fn run_on_screen(
     if model.status() == Status::CutOff {
         io::stderr().write_all(report::post_mortem(&model).as_bytes())?;
     }
-    let unmet = has_ended.then(|| follow::say_unmet(&model, &view.selection)).flatten();
-    Ok(follow::failure_status(&feed, &model, interruption).or(unmet).unwrap_or(ExitCode::SUCCESS))
+    let failed = say_failed_checks(&model, has_ended, &view.selection);
+    Ok(follow::failure_status(&feed, &model, interruption).or(failed).unwrap_or(ExitCode::SUCCESS))
 }
 
 fn run_plainly(
@@ -258,7 +262,8 @@ fn follow_to_end(
 ) -> Result<ExitCode> {
     let mut progress = ProgressLog { last: Instant::now(), pause: ProgressLog::FIRST_PAUSE };
     let mut prompts = Prompts { feed, has_lent: false };
-    let mut watchers = (&mut prompts, &mut progress);
+    let mut alarm = BudgetAlarm::new(&selection.budgets);
+    let mut watchers = (&mut prompts, &mut (&mut alarm, &mut progress));
     let interruption = follow::follow(feed, model, &mut (&mut watchers, recorder));
     feed.child.iter().for_each(Child::reclaim_terminal);
     let interruption = interruption?;

@@ -99,6 +99,8 @@ pub struct Feed {
     /// The event that [`Self::wait_for_first`] has waited for.
     first: Cell<Option<Event>>,
     wants_terminal: Cell<bool>,
+    /// See [`Source::is_stored`].
+    pub is_stored: bool,
     /// Who may read a recording of it.
     pub access: FileAccess,
     /// The command that was started.
@@ -169,6 +171,7 @@ impl Source {
         if let Self::Command(launch) = &self {
             model.set_command(launch.title.clone());
         }
+        let is_stored = self.is_stored();
         let child = self.start(&wishes, streams, &mut connections, sender)?;
         let (for_screen, first, wants_terminal, mut stacks) = Default::default();
         for source in &connections {
@@ -182,6 +185,7 @@ impl Source {
             for_screen,
             first,
             wants_terminal,
+            is_stored,
             access,
             child,
         };

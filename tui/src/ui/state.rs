@@ -5,6 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use phasetop_ledger::Nanos;
 use phasetop_model::baseline::Baseline;
+use phasetop_model::budget::{self, Budget, BudgetKind, Overrun};
 use phasetop_model::model::{CodeScope, Model};
 use phasetop_output::report::Selection;
 
@@ -43,6 +44,8 @@ pub struct Ui {
     focus: FocusState,
     hot_code: HotCode,
     baseline: Option<Arc<Baseline>>,
+    budgets: Vec<Budget>,
+    overruns: Vec<Overrun>,
     cursor: Option<Nanos>,
     lines_back: usize,
     /// A list that is not in here has its top row selected, whichever row that comes to be.
@@ -64,6 +67,8 @@ impl Ui {
             focus: FocusState::new(selection),
             hot_code: HotCode::default(),
             baseline: selection.baseline.clone(),
+            budgets: selection.budgets.clone(),
+            overruns: Vec::new(),
             cursor: None,
             lines_back: 0,
             selected: HashMap::default(),
@@ -75,6 +80,7 @@ impl Ui {
         self.playback = playback;
         self.palette.learn(model);
         self.functions.observe(model);
+        self.overruns = budget::check(model, &self.budgets);
         // A replay may have gone back to before the cursor.
         self.cursor = self.cursor.map(|cursor| cursor.min(model.now()));
         self.observe_code(model);
@@ -112,6 +118,15 @@ impl Ui {
 
     pub fn set_baseline(&mut self, baseline: Option<Arc<Baseline>>) {
         self.baseline = baseline;
+    }
+
+    pub fn overruns(&self) -> &[Overrun] {
+        &self.overruns
+    }
+
+    /// Whether the function or the phase of this name is over a budget of one of these kinds.
+    pub fn is_over_budget(&self, kinds: &[BudgetKind], name: &str) -> bool {
+        self.overruns.iter().any(|over| kinds.contains(&over.budget.kind) && over.name == name)
     }
 
     pub fn playback(&self) -> Playback {

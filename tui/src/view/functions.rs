@@ -1,6 +1,7 @@
 //! The slowest functions, running ones included.
 
 use phasetop_ledger::{Measure, name};
+use phasetop_model::budget::BudgetKind;
 use phasetop_model::columns::{Listing, Sort};
 use phasetop_model::model::{Function, FunctionQuery, Ranking};
 use phasetop_model::value::{marked, share_text};
@@ -14,7 +15,7 @@ use ratatui::text::{Line, Span};
 use super::canvas::{Canvas, Scene};
 use super::columns::Columns;
 use super::table::{NameColumn, TableColumn, widest};
-use super::theme::{DIM, GOOD};
+use super::theme::{DIM, GOOD, OVER_BUDGET};
 use super::{bar, baseline};
 use crate::ui::{ListId, RowKey};
 
@@ -99,7 +100,7 @@ fn columns<'a>(
         TableColumn::new(
             query.heading(),
             longest_name.min(width * 9 / 20).max(10),
-            name_cell(rows),
+            name_cell(scene, rows),
         )
         .growing_to(longest_name.min(90)),
     ];
@@ -123,13 +124,20 @@ fn columns<'a>(
     columns
 }
 
-fn name_cell(rows: &[Function]) -> impl Fn(&Function, usize) -> Line<'static> + use<> {
+fn name_cell<'a>(
+    scene: Scene<'a>,
+    rows: &[Function],
+) -> impl Fn(&Function, usize) -> Line<'static> + use<'a> {
     let names = NameColumn::new(rows.iter().map(|row| &*row.name));
     move |function, width| {
         let room = width.saturating_sub(2);
         let members = function.members_mark();
         let name = names.fit(&function.name, room.saturating_sub(text::width(&members)));
         let name = text::pad(&format!("{name}{members}"), room);
+        if scene.ui.is_over_budget(&[BudgetKind::Function], &function.name) {
+            let mark = if function.is_running { "!●" } else { " !" };
+            return Span::styled(name + mark, OVER_BUDGET).into();
+        }
         let mark = Span::styled(if function.is_running { " ●" } else { "" }, GOOD);
         Line::from(vec![Span::raw(name), mark])
     }

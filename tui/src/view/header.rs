@@ -2,7 +2,7 @@
 
 use phasetop_model::model::Status;
 use phasetop_text::text;
-use phasetop_text::units::{bytes, counted, duration, percent};
+use phasetop_text::units::{bytes, count, counted, duration, percent};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -75,6 +75,15 @@ pub fn news(scene: Scene<'_>) -> Option<(String, Style)> {
             "The command is stopped until it has the terminal: press q, then n, to give it.".into(),
             WARNING,
         )),
+        _ if let [first, rest @ ..] = scene.ui.overruns()
+            && model.deadlocks().is_empty() =>
+        {
+            let rest = match rest.len() as u64 {
+                0 => String::new(),
+                rest => format!(", and {} more", count(rest)),
+            };
+            Some((format!("Over budget: {}{rest}.{more}", first.sentence()), BAD))
+        }
         _ if let Some(range) = model.range() => {
             Some((format!("Only {range} (x leaves): {}.{more}", model.edges().summary()), WARNING))
         }

@@ -1,5 +1,6 @@
 //! The phases view: the tree of paths, or one of the other summaries.
 
+use phasetop_model::budget::BudgetKind;
 use phasetop_model::columns::{Column, Listing, SELF};
 use phasetop_model::model::{Model, RowGrouping, Timer};
 use phasetop_output::report::rankings;
@@ -12,6 +13,7 @@ use super::canvas::{Canvas, Scene};
 use super::columns::Columns;
 use super::interface::{View, ViewContext, ViewKind};
 use super::table::{TableColumn, widest_cell};
+use super::theme::{OVER_BUDGET, PLAIN};
 use crate::ui::{Action, Direction, Effect, ListId, RowKey, Ui, ViewId};
 
 pub const VIEW: ViewKind = ViewKind {
@@ -116,13 +118,18 @@ pub fn name_column<'a>(
     summary: RowGrouping,
 ) -> TableColumn<'a, Timer> {
     let model = scene.model;
+    let is_over = move |timer: &Timer| {
+        let name = model.names.leaf_name(timer.path);
+        scene.ui.is_over_budget(&[BudgetKind::Phase, BudgetKind::Growth], name)
+    };
     let parts = move |timer: &Timer| {
         let name = text::name(model.names.leaf_name(timer.path));
+        let name = format!("{name}{}", if is_over(timer) { " !" } else { "" });
         match (summary, &timer.scope[..]) {
             (RowGrouping::Partial, &[outer]) => {
                 (0, format!("{} › {name}", text::name(model.names.phase_name(outer))))
             }
-            (_, scope) => (scope.len(), name.into_owned()),
+            (_, scope) => (scope.len(), name),
         }
     };
     let longest = timers
@@ -139,7 +146,7 @@ pub fn name_column<'a>(
         Line::from(vec![
             Span::raw(" ".repeat(indent)),
             scene.ink(timer.path).cells(1),
-            Span::raw(format!(" {name}")),
+            Span::styled(format!(" {name}"), if is_over(timer) { OVER_BUDGET } else { PLAIN }),
         ])
     };
     TableColumn::new("phase", 11, cell).growing_to(longest.unwrap_or(0).min(70))

@@ -12,6 +12,7 @@ pub const ACCENT: Style = Style::new().fg(Color::Cyan);
 pub const GOOD: Style = Style::new().fg(Color::Green);
 pub const WARNING: Style = Style::new().fg(Color::Yellow);
 pub const BAD: Style = Style::new().fg(Color::Red);
+pub const OVER_BUDGET: Style = BAD.add_modifier(Modifier::BOLD);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ColourDepth {

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use anyhow::Result;
 use phasetop_ledger::{Bytes, Nanos, PathId, Pid, name};
+use phasetop_model::budget::Overrun;
 use phasetop_model::columns::{COUNT, Listing, SELF, TOTAL};
 use phasetop_model::diff::Diff;
 use phasetop_model::findings::findings;
@@ -16,7 +17,7 @@ use serde::Serialize;
 use super::imported::{self, JsonChain, JsonReading};
 use super::json_columns::Cells;
 use super::options::Selection;
-use super::{json_build, json_memory, json_range, json_resources, json_stacks, spans};
+use super::{budgets, json_build, json_memory, json_range, json_resources, json_stacks, spans};
 
 #[derive(Serialize)]
 struct ReportJson<'a> {
@@ -27,6 +28,7 @@ struct ReportJson<'a> {
     rss_bytes: Option<Bytes>,
     rss_peak_bytes: Option<Bytes>,
     range: Option<json_range::Range>,
+    over_budget: Vec<budgets::OverrunJson<'a>>,
     findings: Vec<String>,
     processes: Vec<ProcessJson<'a>>,
     phases: Vec<Phase<'a>>,
@@ -172,6 +174,7 @@ pub fn render(
     query: FunctionQuery<'_>,
     bad_names: Option<&[&str]>,
     baseline: Option<&Diff>,
+    overruns: &[Overrun],
 ) -> Result<String> {
     let (names, rss, summary) = (&model.names, model.rss(), selection.summary.unwrap_or_default());
     let named =
@@ -186,6 +189,7 @@ pub fn render(
         rss_bytes: rss.latest,
         rss_peak_bytes: rss.peak,
         range: json_range::of(model),
+        over_budget: budgets::json(model, overruns),
         findings: findings(model).into_iter().map(|finding| finding.text).collect(),
         processes: model.processes().iter().map(process).collect(),
         phases: (named(RowGrouping::Name))

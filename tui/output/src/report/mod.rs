@@ -3,6 +3,7 @@
 //! Each topic has a module with its sections, and `plan.rs` lists them. The screen draws its tables
 //! from the same fields.
 
+pub mod budgets;
 pub mod build;
 #[cfg(test)]
 mod figure_tests;

@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 use phasetop_import::Purpose;
 use phasetop_ledger::message::Focus;
 use phasetop_model::baseline::Baseline;
+use phasetop_model::budget::{self, Budget};
 use phasetop_model::build::JobOptions;
 use phasetop_model::columns::{ALLOCATED, RSS_RISE, Sort};
 use phasetop_model::diff::{self, Scope};
@@ -52,6 +53,7 @@ pub struct Selection {
     pub forecasts: Vec<NonZeroU32>,
     /// An earlier run to show each row against.
     pub baseline: Option<Arc<Baseline>>,
+    pub budgets: Vec<Budget>,
 }
 
 impl Selection {
@@ -122,6 +124,11 @@ impl Selection {
             self.forecasts.first().and_then(|&slots| model.build().forecast(slots).err())
         {
             add("forecast", refusal.to_string());
+        }
+        for budget in &self.budgets {
+            if let Some(reason) = budget::unchecked(model, budget) {
+                add(&format!("budget {}", budget.text), reason);
+            }
         }
         for (flag, reason) in self.without_effect(model) {
             add(&flag, format!("--{flag} has no effect: {reason}"));
@@ -209,9 +216,10 @@ impl Contents {
 
     /// How much of another tool's file this report needs.
     pub fn purpose(&self) -> Purpose {
-        let Selection { phase, timing_focus, range, .. } = &self.selection;
+        let Selection { phase, timing_focus, range, budgets, .. } = &self.selection;
         let picks_spans =
             self.time_passes || phase.is_some() || !timing_focus.is_empty() || range.is_some();
-        if picks_spans { Purpose::Everything } else { Purpose::Summary(self.selection.group) }
+        let is_summary = !picks_spans && budgets.is_empty();
+        if is_summary { Purpose::Summary(self.selection.group) } else { Purpose::Everything }
     }
 }

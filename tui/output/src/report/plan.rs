@@ -1,14 +1,15 @@
 //! Lists the sections that answer what a report was asked for.
 
 use anyhow::Result;
+use phasetop_model::budget::{self, Overrun};
 use phasetop_model::diff::{Diff, DiffOptions};
 use phasetop_model::model::{CodeScope, FunctionQuery, Model};
 use phasetop_text::grouping::RowKind;
 
 use super::options::Contents;
 use super::{
-    build, imported, json, memory, overview, rankings, resources, spans, stacks, time_passes,
-    timing, verbose,
+    budgets, build, imported, json, memory, overview, rankings, resources, spans, stacks,
+    time_passes, timing, verbose,
 };
 use crate::diff;
 use crate::document::{self, Format, Section};
@@ -26,13 +27,15 @@ pub fn render(model: &Model, contents: &Contents) -> Result<Report> {
     let plan = ReportPlan::new(model, contents, format)?;
     let bad_names = plan.bad_names.as_deref();
     let text = if contents.json {
-        json::render(model, &contents.selection, plan.query, bad_names, plan.baseline.as_ref())?
+        let baseline = plan.baseline.as_ref();
+        json::render(model, &contents.selection, plan.query, bad_names, baseline, &plan.overruns)?
     } else if contents.markdown {
         document::markdown::render(&plan.sections())
     } else {
         document::text::render(&plan.sections())
     };
-    Ok(Report { text, has_failed_check: bad_names.is_some_and(|names| !names.is_empty()) })
+    let has_bad_names = bad_names.is_some_and(|names| !names.is_empty());
+    Ok(Report { text, has_failed_check: has_bad_names || !plan.overruns.is_empty() })
 }
 
 /// What was asked for, with its names looked up in the run.
@@ -44,6 +47,7 @@ pub struct ReportPlan<'a> {
     /// The phases that break the rule for names, if a rule was given.
     bad_names: Option<Vec<&'a str>>,
     baseline: Option<Diff>,
+    overruns: Vec<Overrun>,
 }
 
 impl<'a> ReportPlan<'a> {
@@ -64,7 +68,8 @@ impl<'a> ReportPlan<'a> {
             .map(|baseline| Diff::of_pair(baseline.model(), model, &options))
             .transpose()?;
         let bad_names = contents.check_names.as_ref().map(|rule| rule.broken_by(model));
-        Ok(Self { model, contents, format, query, bad_names, baseline })
+        let overruns = budget::check(model, &selection.budgets);
+        Ok(Self { model, contents, format, query, bad_names, baseline, overruns })
     }
 
     /// The sections that flags ask for, or else all the usual ones. Some of them may be empty.
@@ -79,6 +84,9 @@ impl<'a> ReportPlan<'a> {
                 (!selection.verbose_focus.is_empty()).then(|| verbose::section(model, selection)),
             );
         }
+        // What was over its budget comes first, under the headline if there is one.
+        let first = usize::from(sections.first().is_some_and(|section| section.id == "run"));
+        sections.insert(first, budgets::section(model, &self.overruns, self.format));
         sections.push(build::forecasts(model, &selection.forecasts));
         sections.push(Section::warnings(&model.warnings()));
         if let Some(comparison) = &self.baseline {

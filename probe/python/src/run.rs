@@ -23,10 +23,36 @@ static IS_PENDING: AtomicBool = AtomicBool::new(false);
 static HAS_RUN: AtomicBool = AtomicBool::new(false);
 
 fn builder(label: &str, record: Option<PathBuf>) -> probe::Builder {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    watch_gil();
     let builder = probe::builder().label(label);
     match record {
         Some(path) => builder.record(path),
         None => builder,
+    }
+}
+
+/// Tells the probe where the interpreter's state is. The GIL is the only lock that sleeps on a futex
+/// there. With other C libraries, its futex is elsewhere.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[allow(unsafe_code)]
+fn watch_gil() {
+    #[cfg(target_pointer_width = "32")]
+    use libc::Elf32_Sym as Symbol;
+    #[cfg(target_pointer_width = "64")]
+    use libc::Elf64_Sym as Symbol;
+    /// Asks `dladdr1` for the symbol's entry in the symbol table.
+    const RTLD_DL_SYMENT: libc::c_int = 1;
+
+    let (mut info, mut symbol) = (std::mem::MaybeUninit::uninit(), std::ptr::null_mut());
+    // SAFETY: the name is a C string, and both results are valid to write. `symbol` stays null, or
+    // points into the symbol table of the interpreter, which is never unloaded.
+    unsafe {
+        let state = libc::dlsym(libc::RTLD_DEFAULT, c"_PyRuntime".as_ptr());
+        libc::dladdr1(state, info.as_mut_ptr(), &mut symbol, RTLD_DL_SYMENT);
+        if let Some(symbol) = symbol.cast::<Symbol>().as_ref() {
+            raw::watch_gil(state.addr()..state.addr() + symbol.st_size as usize);
+        }
     }
 }
 

@@ -29,6 +29,7 @@ const RULES: &[Rule] = &[
     code::dominant_symbol,
     waits::deadlock,
     waits::contended_resource,
+    waits::bound_by_the_gil,
     waits::too_few_cpus,
     waits::blocked_phase,
     workers::idle_at_the_end,

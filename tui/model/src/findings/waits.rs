@@ -1,10 +1,11 @@
-//! Findings on why time was not work: deadlocks, locks, too few CPUs, and sleep.
+//! Findings on why time was not work: deadlocks, locks, the GIL, too few CPUs, and sleep.
 
+use phasetop_ledger::name::GIL_WAIT;
 use phasetop_ledger::{Measure, Nanos, PathId, Quality};
 use phasetop_text::units::{count, counted, duration, level, percent};
 
 use super::finding::{Finding, quoted};
-use crate::model::{Model, RowGrouping, Timer};
+use crate::model::{CodeScope, Model, RowGrouping, Timer};
 use crate::value::{marked, share_text};
 
 /// A kind of waiting is worth a sentence if it is this share of all time in spans, and this long.
@@ -91,6 +92,36 @@ pub(super) fn contended_resource(model: &Model) -> Option<Finding> {
     Some(Finding { text: text + ".", weight: wait.share_of(whole).min(1.0) })
 }
 
+/// Python's threads take turns. A probe measures that, and samples tell it where there is none.
+pub(super) fn bound_by_the_gil(model: &Model) -> Option<Finding> {
+    let waited = |timer: &Timer| measure(timer, Measure::Gil);
+    let mut time: Nanos = model.timers(RowGrouping::Name).iter().map(waited).sum();
+    let mut whole = model.busy();
+    let phase = working_phases(model).max_by_key(waited);
+    let phase = phase.filter(|phase| waited(phase).share_of(time) > 0.5).map(|phase| {
+        format!(", mostly in the phase {}", quoted(model.names.leaf_name(phase.path)))
+    });
+    if time == Nanos::ZERO && model.has_samples() {
+        let (profile, samples) = (model.profile(), model.samples(&CodeScope::default()));
+        let is_wait = |stack| {
+            profile.stack(stack).next().is_some_and(|id| profile.frame(id).name == GIL_WAIT)
+        };
+        let waits = samples.counts.iter().filter(|&&(_, stack, _)| is_wait(stack));
+        time = profile.period().scaled(waits.map(|(.., samples)| samples.blocked as f64).sum());
+        whole = profile.period().scaled(samples.total().all() as f64);
+    }
+    is_notable(time, whole).then(|| Finding {
+        text: format!(
+            "Threads waited for Python's GIL for {} of their time ({}){}: only one of them runs Python code at a time, so use processes, or native code that releases the GIL.",
+            share_text(time, whole, Quality::Estimated),
+            about(time),
+            phase.unwrap_or_default(),
+        ),
+        // This wait inflates the other findings' times, so it ranks above them.
+        weight: 2.0 * time.share_of(whole),
+    })
+}
+
 pub(super) fn too_few_cpus(model: &Model) -> Option<Finding> {
     let pressure = model.cpu_pressure()?;
     let (processors, runnable, wall) = (pressure.processors, pressure.runnable, model.wall()?);
@@ -102,7 +133,8 @@ pub(super) fn too_few_cpus(model: &Model) -> Option<Finding> {
         );
         return Some(Finding { text, weight: processors.throttled.share_of(wall).min(1.0) + 1.0 });
     }
-    if !is_notable(runnable, model.busy()) {
+    // Threads that wait for the GIL wake up all the time, and more cores would not help them.
+    if !is_notable(runnable, model.busy()) || bound_by_the_gil(model).is_some() {
         return None;
     }
     let (share, cores) =
@@ -127,8 +159,11 @@ pub(super) fn too_few_cpus(model: &Model) -> Option<Finding> {
 
 /// A phase that sleeps without saying so looks like work everywhere else.
 pub(super) fn blocked_phase(model: &Model) -> Option<Finding> {
-    let undeclared =
-        |timer: &Timer| measure(timer, Measure::Blocked) - measure(timer, Measure::Wait);
+    let undeclared = |timer: &Timer| {
+        measure(timer, Measure::Blocked)
+            - measure(timer, Measure::Wait)
+            - measure(timer, Measure::Gil)
+    };
     let phase = working_phases(model).max_by_key(undeclared)?;
     let (time, own) = (undeclared(&phase), phase.times.cost.self_time);
     (is_notable(time, model.busy()) && time.share_of(own) >= 0.5).then(|| Finding {

@@ -1,7 +1,8 @@
 //! Decides which processes are jobs.
 //!
 //! A process either starts jobs, or is part of one. The watched command starts jobs, and so does
-//! any build tool under it. Each other child of theirs is a job, with all that runs under it.
+//! any build tool or worker of a pool under it. Each other child of theirs is a job, with all that
+//! runs under it.
 
 use std::path::{Path, PathBuf};
 
@@ -223,6 +224,7 @@ impl JobFinder {
             _ if edge.is_some() => edge?,
             JobRole::StartsJobs | JobRole::Asks => return None,
             JobRole::Other if pid == self.root || is_subshell => return None,
+            JobRole::Other if naming::is_pool_worker(program) => return None,
             _ => open(&mut self.roster, &name),
         };
         // Whatever a build script of cargo's runs is a part of it.

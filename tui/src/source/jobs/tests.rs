@@ -102,6 +102,19 @@ fn a_compiler_is_its_own_job_and_another_program_has_none() {
 }
 
 #[test]
+fn the_workers_of_a_pool_are_no_jobs_but_what_they_run_is() {
+    let lines = [
+        "1 under 0 python3 all.py",
+        "2 forks 1 python3",
+        "3 under 1 python3 -B -c 'from multiprocessing.spawn import spawn_main; spawn_main()'",
+        "4 under 1 python3 -m joblib.externals.loky.backend.popen_loky_posix",
+        "5 under 2 cc -c a.c",
+        "6 under 1 python3 generate.py",
+    ];
+    assert_eq!(jobs(&lines), ["a.c 4..", "generate.py 5.."]);
+}
+
+#[test]
 fn a_client_of_a_daemon_is_warned_of_once() {
     let finder =
         play(&["1 under 0 make", "2 under 1 sccache cc -c a.c", "3 under 1 sccache cc -c b.c"]);

@@ -258,7 +258,9 @@ impl Sampling {
         let mut samples = Vec::new();
         for Answered { sample, purpose, place } in self.questions.take_answered() {
             match (purpose, &mut self.dump) {
-                (QuestionPurpose::Profile, _) if place.is_in_span() || !sample.is_blocked() => {
+                (QuestionPurpose::Profile, _)
+                    if place.is_in_span() || !sample.is_blocked() || sample.stack.waits_for_gil =>
+                {
                     samples.push((sample, place.context))
                 }
                 (QuestionPurpose::Dump(position), Some(dump)) => {

@@ -99,13 +99,15 @@ pub struct CallStack<Address> {
     pub addresses: Vec<Address>,
     /// The thread was running the kernel's code, on behalf of the first address.
     pub is_in_kernel: bool,
+    /// The thread was blocked on Python's global interpreter lock.
+    pub waits_for_gil: bool,
     /// Why the outer frames are missing, if they are.
     pub cut: Option<Truncation>,
 }
 
 impl<Address> Default for CallStack<Address> {
     fn default() -> Self {
-        Self { addresses: Vec::new(), is_in_kernel: false, cut: None }
+        Self { addresses: Vec::new(), is_in_kernel: false, waits_for_gil: false, cut: None }
     }
 }
 

@@ -15,4 +15,4 @@ pub use describe::{Description, JobNamer, JobRole, programs_of};
 pub use known::{Folder, is_on_path};
 pub use redact::{redacted_command, redacted_script};
 pub use shell::{command_line, inline_script, simple_commands};
-pub use tools::{Tool, given_slots, program_name};
+pub use tools::{Tool, given_slots, is_pool_worker, program_name};

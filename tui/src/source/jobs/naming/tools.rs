@@ -1,5 +1,7 @@
 //! The programs that builds are made of, known by their names.
 
+use phasetop_system::Program;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tool {
     /// It starts the jobs of a build.
@@ -72,6 +74,24 @@ impl Tool {
             },
         }
     }
+}
+
+/// Whether a process is an interpreter that serves its parent, as the workers and the helpers of
+/// Python's pools do. It is either a fork, or a new interpreter that runs the pool's own code.
+pub fn is_pool_worker(program: &Program) -> bool {
+    const POOL_MODULES: [&str; 4] =
+        ["multiprocessing.", "multiprocess.", "joblib.externals.loky.", "loky."];
+    let runs_pool = program.words.windows(2).any(|pair| {
+        let module = match pair[0].as_str() {
+            // Recent versions of the fork server import `sys` first.
+            "-c" => pair[1].trim_start_matches("import sys; ").strip_prefix("from "),
+            "-m" => Some(pair[1].as_str()),
+            _ => None,
+        };
+        module.is_some_and(|module| POOL_MODULES.iter().any(|start| module.starts_with(start)))
+    });
+    let mut names = program.words.first().into_iter().chain([&program.executable]);
+    (program.is_fork || runs_pool) && names.any(|name| Tool::of(name) == Tool::Interpreter)
 }
 
 /// How many jobs at once a build tool's command line asks for.

@@ -66,6 +66,9 @@ impl ProcessSampler {
             let activity = match watched.system_call() {
                 _ if is_running => Activity::Running,
                 _ if watched.task.state() == TaskState::Stopped => Activity::Stopped,
+                _ if sample.as_ref().is_some_and(|sample| sample.stack.waits_for_gil) => {
+                    Activity::Blocked { call: Some("futex".into()), target: Some("the GIL".into()) }
+                }
                 Some(call) => calls.describe(watched.task, call),
                 None => Activity::Blocked { call: None, target: None },
             };

@@ -2,14 +2,18 @@
 
 mod clock;
 mod owed;
+mod pace;
+
+mod interpreters;
 
 mod capture;
-mod pace;
 
 mod code;
 
 mod notices;
 mod system_call;
+
+mod python;
 
 mod tools;
 

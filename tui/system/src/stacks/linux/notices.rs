@@ -63,6 +63,14 @@ impl SamplerNotices {
         ));
     }
 
+    /// `interpreter` is the name of its file.
+    pub fn unknown_python(&mut self, interpreter: &str) {
+        self.waiting.push(format!(
+            "{interpreter} is a Python interpreter whose frames cannot be read, so its samples have \
+             only native frames: for Python's own, use CPython 3.10 to 3.14, and no free-threaded build"
+        ));
+    }
+
     /// A thread has ended long after it was last looked at. The user is warned when many have.
     pub fn thread_ended_unseen(&mut self) {
         const MANY: u64 = 32;

@@ -39,6 +39,11 @@ impl CpuBudget {
         (is_forced || now >= self.next).then(|| WorkStart(now, clock::own_cpu_time()))
     }
 
+    /// For work that cannot be put off until it is due: whether some of the burst is left.
+    pub fn has_credit(&self) -> bool {
+        self.paid_at.0 < clock::now().0 + BURST.div_f64(self.share)
+    }
+
     pub fn finish(&mut self, WorkStart(moment, cpu_time): WorkStart) {
         let cost = clock::own_cpu_time().saturating_sub(cpu_time);
         self.latest_costs.rotate_left(1);

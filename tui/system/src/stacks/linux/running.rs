@@ -16,7 +16,7 @@ use super::request::{RequestOutcome, SampleRequest};
 use super::thread::{Observation, WatchedThread};
 use super::tools::Tools;
 use super::{clock, kernel_time};
-use crate::procfs::TaskState;
+use crate::procfs::{Task, TaskState};
 use crate::stacks::sample::{CallStack, Moment, Sample};
 
 /// A sample that is older than this when its thread ends is no stand-in for that end.
@@ -32,6 +32,8 @@ const REFUSALS_TO_TELL: u8 = 3;
 #[derive(Default)]
 pub struct RunningSampler {
     request: Option<SampleRequest>,
+    /// When the latest request was made.
+    requested_at: Moment,
     /// The stream has followed it from its start, and has no sample of it yet.
     is_new: bool,
     /// When the stream began to follow it, unless it was idle then.
@@ -111,7 +113,7 @@ impl RunningSampler {
             && source.period == tools.options.period
             && (self.request.is_some() || self.latest.is_some());
         let previous = self.latest.as_ref().map(|(moment, _)| *moment);
-        let sample = self.keep_as_latest(moment, snapshot, thread, process, tools);
+        let sample = self.keep_as_latest((moment, moment), snapshot, thread, process, tools);
         self.sources.extend(known.is_none().then_some(source));
         self.wants_sample = false;
         if is_replaced && thread.task.thread.0.is_multiple_of(2) {
@@ -136,9 +138,10 @@ impl RunningSampler {
         }
     }
 
+    /// The sample was taken at `moment`, and its Python frames were read from `read_since` on.
     fn keep_as_latest(
         &mut self,
-        moment: Moment,
+        (moment, read_since): (Moment, Moment),
         snapshot: Option<Snapshot>,
         thread: &WatchedThread,
         process: &mut ProcessState,
@@ -146,8 +149,10 @@ impl RunningSampler {
     ) -> Sample<CodeAddress> {
         process.space.catch_up(thread.task, moment);
         let unwind = |snapshot| tools.unwinder.unwind(thread.task, &mut process.space, &snapshot);
+        let stack_pointer = snapshot.as_ref().map_or(0, |it| it.registers.stack_pointer);
         let stack = snapshot.map_or_else(CallStack::unread, unwind);
-        let sample = thread.sample(Some(moment), stack, process);
+        let mut sample = thread.sample(Some(moment), stack, process);
+        tools.python.add_frames(&mut sample, stack_pointer, read_since, &mut tools.notices);
         self.latest = Some((moment, sample.clone()));
         sample
     }
@@ -215,6 +220,12 @@ impl RunningSampler {
         // If one is on its way, the thread has had no CPU since, and that one will do.
         if self.request.is_none() {
             self.request = SampleRequest::make(thread, process, tools);
+            self.requested_at = clock::now();
+            // The sample is taken as soon as the thread runs, so its Python frames are those of now.
+            if self.request.is_some() {
+                let Task { process, thread } = thread.task;
+                tools.python.interpreters.reading_since(process, thread, self.requested_at);
+            }
         }
         self.request.is_some()
     }
@@ -244,7 +255,8 @@ impl RunningSampler {
         };
         self.refusals = 0;
         let is_first = self.latest.is_none();
-        let sample = self.keep_as_latest(snapshot.moment, Some(snapshot), thread, process, tools);
+        let moments = (snapshot.moment, self.requested_at);
+        let sample = self.keep_as_latest(moments, Some(snapshot), thread, process, tools);
         let weight = self.weight(period);
         self.owed.subtract(period * weight);
         tools.count(&sample, weight);

@@ -263,6 +263,10 @@ impl Sampler {
                 stream.close_unused_events();
             }
             for process in self.processes.values_mut() {
+                // Even with no probe, Python's threads are worth a look, as they may wait for the GIL.
+                if process.threads.len() > 1 && self.tools.python.interpreters.is_open(process.id) {
+                    process.widen_scope(SampleScope { descendants: false, blocked_threads: true });
+                }
                 process.survey(&mut self.tools);
                 if !process.is_followed() {
                     process.settle(false, &mut self.tools);
@@ -282,6 +286,7 @@ impl Sampler {
             }
             if !process.list_threads(&mut self.tools) {
                 self.processes.remove(&id);
+                self.tools.python.forget(id);
                 continue;
             }
             let is_counted = process.state.balance.has_begun();

@@ -169,7 +169,28 @@ impl WatchedThread {
         if self.sleep.is_none() {
             let stack = self.read_blocked_stack(process, tools)?;
             let sample = self.sample(Some(observation.moment), stack, process);
-            self.sleep = Some(Sample { blocked_since: Some(observation.moment), ..sample });
+            let mut sample = Sample { blocked_since: Some(observation.moment), ..sample };
+            if let Some(KernelEntry { stack_pointer, call, .. }) = self.entry {
+                let python = &mut tools.python;
+                let is_gil = call.is_some_and(|call| {
+                    call.number == libc::SYS_futex as usize
+                        && python.merger.is_gil(
+                            call.arguments[0],
+                            &sample.stack,
+                            process.space.maps(),
+                        )
+                });
+                python.add_frames(
+                    &mut sample,
+                    stack_pointer,
+                    observation.moment,
+                    &mut tools.notices,
+                );
+                if is_gil {
+                    python.merger.mark_gil_wait(Arc::make_mut(&mut sample.stack));
+                }
+            }
+            self.sleep = Some(sample);
         }
         let moment = process.shares_our_clock.then_some(observation.moment);
         self.sleep.clone().map(|sample| Sample {

@@ -7,6 +7,7 @@ use rustix::io::Errno;
 use super::capture::SampleStream;
 use super::code::{CodeAddress, Unwinder};
 use super::notices::SamplerNotices;
+use super::python::PythonSampler;
 use crate::ptrace::Tracer;
 use crate::stacks::sample::{Method, Sample, SamplerOptions};
 
@@ -22,6 +23,7 @@ pub struct Tools {
     /// How many more single samples may be asked of perf events in this round.
     pub single_samples_left: usize,
     pub unwinder: Unwinder,
+    pub python: PythonSampler,
     pub notices: SamplerNotices,
     /// The samples that are yet to be passed on.
     pub samples: Vec<Sample<CodeAddress>>,
@@ -37,6 +39,7 @@ impl Tools {
             may_stop: options.method == Method::Ptrace,
             single_samples_left: 0,
             unwinder: Unwinder::default(),
+            python: PythonSampler::default(),
             notices: SamplerNotices::default(),
             samples: Vec::new(),
         }
@@ -50,7 +53,7 @@ impl Tools {
         if self.stream.is_some() || !self.may_use_perf() {
             return;
         }
-        match SampleStream::open(self.options.period) {
+        match SampleStream::open(self.options.period, self.python.interpreters.clone()) {
             Ok(stream) => self.stream = Some(stream),
             Err(error) if is_shortage(&error) || SampleStream::is_allowed() => {
                 self.notices.perf_short_of_room(&error);

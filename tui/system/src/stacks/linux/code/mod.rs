@@ -15,10 +15,12 @@ mod mapped_file;
 mod address_space;
 mod frame_pointer;
 
+mod python_stack;
 mod symbolizer;
 mod unwind;
 
 pub use address_space::AddressSpace;
 pub use module::{AddressKey, CodeAddress};
+pub use python_stack::StackMerger;
 pub use symbolizer::Symbolizer;
 pub use unwind::Unwinder;

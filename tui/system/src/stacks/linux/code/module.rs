@@ -29,6 +29,9 @@ pub struct Module {
     pub image: Option<Arc<Image>>,
     segments: Vec<Segment>,
     pub call_frames: Vec<CallFrames>,
+    /// A Python function is a module of its own, with this name. Its path is that of its source,
+    /// and its addresses are the numbers of lines.
+    pub python_function: Option<String>,
 }
 
 impl Module {
@@ -45,7 +48,11 @@ impl Module {
         let file = file.filter(|file| file.architecture() == Architecture::X86_64);
         let call_frames = file.map(|file| CallFrames::read(&file)).unwrap_or_default();
         let id = ModuleId(NEXT_ID.fetch_add(1, Relaxed));
-        Self { id, path, image: image.clone(), segments, call_frames }
+        Self { id, path, image: image.clone(), segments, call_frames, python_function: None }
+    }
+
+    pub fn of_python_function(file: &str, name: &str) -> Self {
+        Self { python_function: Some(name.into()), ..Self::new(file.into(), None) }
     }
 
     pub fn name(&self) -> String {

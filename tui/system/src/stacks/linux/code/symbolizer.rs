@@ -20,8 +20,8 @@ const GENERATED_CODE: &str = "(generated code)";
 const MOST_INLINED: usize = 128;
 /// No more modules than this get a hint.
 const MOST_HINTS: usize = 3;
-/// The system's libraries are stripped as a rule, and nearly every stack passes through one. They
-/// get a hint only when their unnamed code has had this many samples.
+/// The system's libraries and Python's are stripped as a rule, and nearly every stack passes through
+/// one. They get a hint only when their unnamed code has had this many samples.
 const SAMPLES_FOR_HINT: u32 = 20;
 const SYSTEM_LIBRARIES: [&str; 4] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64"];
 
@@ -49,6 +49,13 @@ impl Symbolizer {
         let Some(module) = &place.module else {
             return vec![frame_without_line(GENERATED_CODE.into(), String::new())];
         };
+        if let Some(name) = module.python_function.clone() {
+            // Functions of one name are told apart by their modules, so that is the whole path.
+            let path = tidy_path(&module.path.to_string_lossy());
+            let line = u32::try_from(place.address).ok().filter(|&line| line > 0);
+            let file = line.map(|_| path.clone());
+            return vec![StackFrame { file, line, ..frame_without_line(name, path) }];
+        }
         let names = self.names_of(module);
         let from_debug_info = |info| debug_frames(info, place.address, &module.name());
         let mut frames = names.debug_info.as_ref().map(from_debug_info).unwrap_or_default();
@@ -63,7 +70,8 @@ impl Symbolizer {
             let facts = module.frame_facts(place.address);
             let start = facts.map_or(place.address, |facts| facts.function_start);
             outermost.name = format!("{}+{start:#x}", module.name());
-            if !SYSTEM_LIBRARIES.iter().any(|folder| module.path.starts_with(folder)) {
+            let is_pythons = module.path.to_string_lossy().contains("python3");
+            if !is_pythons && !SYSTEM_LIBRARIES.iter().any(|it| module.path.starts_with(it)) {
                 self.note_missing_name(module, is_stripped);
             }
         }

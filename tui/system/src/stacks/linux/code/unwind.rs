@@ -40,7 +40,12 @@ impl Unwinder {
         let mut walk = Walk { unwinder: self, task, space, snapshot, addresses: Vec::new() };
         let cut = walk.run().err();
         let cut = if walk.addresses.is_empty() { Some(Truncation::Unread) } else { cut };
-        CallStack { addresses: walk.addresses, is_in_kernel: snapshot.is_in_kernel, cut }
+        CallStack {
+            addresses: walk.addresses,
+            is_in_kernel: snapshot.is_in_kernel,
+            cut,
+            ..CallStack::default()
+        }
     }
 }
 

@@ -53,6 +53,7 @@ impl EventSettings {
     pub fn sampling(period: Duration, in_kernel: bool) -> Self {
         let Self(mut attributes) = Self::software(perf::PERF_COUNT_SW_TASK_CLOCK);
         attributes.__bindgen_anon_1.sample_period = period.as_nanos() as u64;
+        attributes.__bindgen_anon_2.wakeup_events = 1;
         attributes.sample_type = (perf::PERF_SAMPLE_TID
             | perf::PERF_SAMPLE_TIME
             | perf::PERF_SAMPLE_ID

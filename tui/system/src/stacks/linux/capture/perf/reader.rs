@@ -2,7 +2,8 @@
 //!
 //! A sample takes 64 KiB of a buffer however small its stack is, so a buffer holds few. Next to
 //! hundreds of busy threads the sampler may wait a second for its turn on a CPU. This thread does
-//! nothing but copy records out, so its own share of the CPU is enough for it.
+//! nothing but copy records out, so its own share of the CPU is enough for it. Each sample wakes it,
+//! and it then has a Python program's frames read too, before they change.
 
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::AsFd;
@@ -15,6 +16,7 @@ use super::event::{Cpu, EventSettings, PerfEvent};
 use super::record::{PerfRecord, RecordKind};
 use super::ring::{RECORD_BYTES, RingBuffer};
 use crate::stacks::platform::clock;
+use crate::stacks::platform::interpreters::Interpreters;
 use crate::stacks::sample::Moment;
 use crate::{os, procfs};
 
@@ -52,7 +54,7 @@ pub struct RingReader {
 }
 
 impl RingReader {
-    pub fn start() -> io::Result<Self> {
+    pub fn start(interpreters: Interpreters) -> io::Result<Self> {
         let (request_reader, requests) = io::pipe()?;
         let ((batch_sender, batches), (outcome_sender, outcome)) =
             (mpsc::channel(), mpsc::channel());
@@ -60,7 +62,7 @@ impl RingReader {
         let work = move || match open_buffers() {
             Ok((owners, rings)) => {
                 let _ = outcome_sender.send(Ok(Arc::clone(&owners)));
-                serve(&owners, rings, request_reader, &batch_sender);
+                serve(&owners, rings, request_reader, &batch_sender, &interpreters);
             }
             Err(error) => _ = outcome_sender.send(Err(error)),
         };
@@ -111,6 +113,7 @@ fn serve(
     mut rings: Vec<RingBuffer>,
     mut requests: PipeReader,
     batches: &Sender<RecordBatch>,
+    interpreters: &Interpreters,
 ) {
     os::ask_for_short_time_slices();
     let (mut batch, mut stack_bytes) = (RecordBatch::default(), 0);
@@ -119,9 +122,15 @@ fn serve(
         let is_asked =
             descriptors::wait_until_readable([requests.as_fd()].into_iter().chain(buffers))[0];
         batch.until = clock::now();
+        let first_new = batch.records.len();
         for ring in &mut rings {
             let has_lost = ring.drain(|record| batch.add(record, &mut stack_bytes));
             batch.has_lost |= has_lost;
+        }
+        for PerfRecord { task, moment, kind } in &batch.records[first_new..] {
+            if matches!(kind, RecordKind::Sample(..)) {
+                interpreters.reading_since(task.process, task.thread, *moment);
+            }
         }
         if is_asked {
             batch.records.sort_by_key(|record| record.moment);

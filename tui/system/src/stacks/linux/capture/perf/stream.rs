@@ -14,6 +14,7 @@ use super::crowd::Crowd;
 use super::descriptors::{self, DescriptorLimit};
 use super::event::{EventSettings, PerfEvent};
 use super::reader::{RecordBatch, RingReader};
+use crate::stacks::platform::interpreters::Interpreters;
 
 /// So many descriptors are left for the rest of the viewer, beside those that it has open.
 const SPARE_DESCRIPTORS: usize = 192;
@@ -33,8 +34,8 @@ pub struct SampleStream {
 
 impl SampleStream {
     /// It samples after each `period` of a thread's CPU time.
-    pub fn open(period: Duration) -> io::Result<Self> {
-        let reader = RingReader::start()?;
+    pub fn open(period: Duration, interpreters: Interpreters) -> io::Result<Self> {
+        let reader = RingReader::start(interpreters)?;
         // Samples of a thread that is in the kernel take more privilege.
         let sees_kernel = EventSettings::sampling(period, true).open(None, None).is_ok();
         let crowd = Crowd::new(period, reader.owners.len());

@@ -1,0 +1,149 @@
+"""Python's frames in the samples of `--stacks`, the wait for the GIL, and pools."""
+
+import platform
+import sys
+import sysconfig
+import textwrap
+from pathlib import Path
+
+import pytest
+from watching import MS, Report, Row, report, run, write
+
+pytestmark = pytest.mark.skipif(
+    (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="stacks need Linux on x86-64"
+)
+IS_FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
+with_gil = pytest.mark.skipif(IS_FREE_THREADED, reason="a free-threaded build has native frames")
+GIL_WAIT = "(waiting for the GIL)"
+
+SPIN = """
+def spin(seconds):
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        sum(range(20000))  # hot
+def parse(): spin(0.5)
+def emit(): spin(0.5)
+"""
+
+
+def program(folder: Path, source: str) -> list[str]:
+    return ["--", *write(folder, SPIN + textwrap.dedent(source))]
+
+
+def samples(watched: Report, name: str, key: str = "samples", **wanted: object) -> int:
+    def is_wanted(row: Row) -> bool:
+        return all(row[field] == value for field, value in {"name": name, **wanted}.items())
+
+    return sum(row[key] for row in watched.json["symbols"] if is_wanted(row))
+
+
+def findings(watched: Report) -> str:
+    return str(watched.json["findings"])
+
+
+@with_gil
+@pytest.mark.parametrize("method", ["perf", "ptrace"])
+def test_functions_files_and_lines_are_under_their_phases(tmp_path: Path, method: str) -> None:
+    source = """
+        phasetop.init()
+        with phasetop.phase("Parse"): parse()
+        with phasetop.phase("Emit"): emit()
+    """
+    watched = report(tmp_path, "--stacks", "--stack-method", method, *program(tmp_path, source))
+    script = tmp_path / "program.py"
+    line = script.read_text().split("# hot")[0].count("\n") + 1
+    for function, phase in [("parse", "Parse"), ("emit", "Emit")]:
+        assert samples(watched, function, path=[phase]) >= 0.9 * samples(watched, function) > 20
+        assert samples(watched, "spin", "self_samples", path=[phase], file=str(script), line=line)
+    assert samples(watched, "spin", "self_samples") > 0.8 * samples(watched, "spin")
+
+
+@with_gil
+def test_extensions_lie_between_the_functions_around_them(tmp_path: Path) -> None:
+    source = """
+        import sqlite3, zlib
+        def pack():
+            data, end = os.urandom(1 << 22), time.thread_time() + 0.5
+            while time.thread_time() < end: zlib.compress(data)
+        def query():
+            database = sqlite3.connect(":memory:")
+            database.create_function("emit", 0, emit)
+            database.execute("select emit()")
+        pack()
+        query()
+    """
+    record = ["phasetop", "record", "--stacks", "-o", "run.ptop", *program(tmp_path, source)]
+    run(tmp_path, record)
+    folded = run(tmp_path, ["phasetop", "export", "--format", "folded", "run.ptop"])
+    stacks = [line.rsplit(" ", 1)[0].split(";") for line in folded.splitlines()]
+
+    def has_in_order(*names: str) -> bool:
+        return any([name for name in stack if name in names] == list(names) for stack in stacks)
+
+    assert has_in_order("<module>", "pack", "deflate"), folded
+    assert has_in_order("<module>", "query", "sqlite3_step", "emit", "spin"), folded
+
+
+@with_gil
+def test_each_thread_has_its_own_frames_and_waits_for_the_gil_with_no_probe(tmp_path: Path) -> None:
+    source = """
+        threads = [threading.Thread(target=work) for work in (parse, emit, emit)]
+        for thread in threads: thread.start()
+        for thread in threads: thread.join()
+    """
+    watched = report(tmp_path, "--stacks", *program(tmp_path, source))
+    assert samples(watched, "emit") > samples(watched, "parse") > 20
+    assert samples(watched, GIL_WAIT, "blocked_self_samples") > 20
+    # The main thread's wait for the others is neither work nor a wait for the GIL.
+    assert samples(watched, "<module>") < samples(watched, "parse")
+    assert "waited for Python's GIL" in findings(watched)
+
+
+@with_gil
+@pytest.mark.parametrize("flags", [[], ["--stacks"]])
+def test_the_wait_for_the_gil_is_told_from_other_waits(tmp_path: Path, flags: list[str]) -> None:
+    source = """
+        phasetop.init()
+        threads = [threading.Thread(target=phasetop.phase("Parse")(parse)) for _ in range(4)]
+        for thread in threads: thread.start()
+        for thread in threads: thread.join()
+        with phasetop.phase("Sleep"): time.sleep(0.15), threading.Event().wait(0.15)
+    """
+    watched = report(tmp_path, *flags, *program(tmp_path, source))
+    bound = watched.row("phases", "Parse")
+    assert 0.5 * bound["blocked_ns"] < bound["gil_ns"] <= bound["blocked_ns"]
+    assert bound["gil_ns"] > 500 * MS
+    assert watched.row("phases", "Sleep")["gil_ns"] == 0
+    found = findings(watched)
+    assert "waited for Python's GIL" in found and "mostly in the phase `Parse`" in found
+    assert "look for a lock" not in found and "cores" not in found
+    if flags:
+        assert samples(watched, GIL_WAIT, path=["Parse"]) > 20
+        assert samples(watched, GIL_WAIT, path=["Sleep"]) == 0
+
+
+@pytest.mark.parametrize("has_probe", [False, True])
+@pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
+def test_a_pool_is_sampled_and_is_no_build(tmp_path: Path, method: str, has_probe: bool) -> None:
+    source = f"""
+        def task(_):
+            with phasetop.phase("Parse"): parse()
+        if __name__ == "__main__":
+            if {has_probe}: phasetop.init()
+            with multiprocessing.get_context("{method}").Pool(2) as pool:
+                pool.map(task, range(2))
+    """
+    watched = report(tmp_path, "--stacks", *program(tmp_path, source))
+    assert len(watched.json["jobs"]) >= 3
+    assert not any(process["is_job"] for process in watched.json["jobs"])
+    assert not watched.json["critical_path"]
+    if not IS_FREE_THREADED:
+        assert samples(watched, "parse", **({"path": ["Parse"]} if has_probe else {})) > 50
+
+
+def test_only_an_unknown_interpreter_gets_native_frames_and_a_sentence(tmp_path: Path) -> None:
+    watched = report(tmp_path, "--stacks", *program(tmp_path, "parse(), emit()"))
+    told = [text for text in watched.json["warnings"] if "only native frames" in text]
+    assert len(told) == IS_FREE_THREADED
+    assert (samples(watched, "_PyEval_EvalFrameDefault") > 50) == IS_FREE_THREADED
+    assert (samples(watched, "spin") > 50) != IS_FREE_THREADED

@@ -1,0 +1,169 @@
+//! Puts Python's frames in the place of the interpreter's own in a native stack.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use object::{Object, ObjectSection, ObjectSymbol};
+use phasetop_ledger::name::GIL_WAIT;
+use py_spy::Frame;
+
+use super::image::ImageParser;
+use super::module::{CodeAddress, Module, ModuleId};
+use crate::procfs::Maps;
+use crate::stacks::sample::{CallStack, Truncation};
+
+/// Each cache is emptied when it has this many entries.
+const MOST_CACHED: usize = 1 << 16;
+/// Of a deeper Python stack, only the innermost frames are kept.
+const MOST_FRAMES: usize = 512;
+/// How the files of the C library and of what it comes with are named.
+const C_LIBRARY: [&str; 7] =
+    ["libc.so", "libc-", "libm.so", "libpthread", "ld-linux", "ld-musl", "[vdso]"];
+
+/// What a module is to a Python program.
+#[derive(Clone)]
+enum ModuleRole {
+    Interpreter {
+        /// The addresses of the function that runs bytecode.
+        evaluator: Range<u64>,
+        /// The offsets in the file of the interpreter's state, which holds the GIL.
+        state: Range<u64>,
+    },
+    CLibrary,
+    /// An extension, a library that one uses, or a program that embeds Python.
+    Other,
+}
+
+impl ModuleRole {
+    fn of(module: &Module) -> Self {
+        let name = module.name();
+        let parser = module.image.as_ref().map(|image| image.parser());
+        let file = parser.as_ref().and_then(ImageParser::parse);
+        let section = file.as_ref().and_then(|file| file.section_by_name(".PyRuntime"));
+        let state = section.and_then(|section| section.file_range());
+        // Only CPython 3.10 and later have that section.
+        let version = ["python", "libpython", "pypy", "libpypy"].map(|it| name.strip_prefix(it));
+        let is_named = version.iter().flatten().any(|rest| rest.starts_with(['2', '3']));
+        if state.is_none() && !is_named {
+            let is_c_library = C_LIBRARY.iter().any(|start| name.starts_with(start));
+            return if is_c_library { Self::CLibrary } else { Self::Other };
+        }
+        let mut symbols = file.iter().flat_map(|file| file.dynamic_symbols().chain(file.symbols()));
+        let evaluator = symbols.find(|symbol| symbol.name() == Ok("_PyEval_EvalFrameDefault"));
+        let range = |(start, len): (u64, u64)| start..start.saturating_add(len);
+        Self::Interpreter {
+            evaluator: range(evaluator.map_or((0, 0), |it| (it.address(), it.size()))),
+            state: range(state.unwrap_or_default()),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct StackMerger {
+    roles: HashMap<ModuleId, ModuleRole>,
+    /// A module for each Python function, by its file and its name.
+    functions: HashMap<(String, String), Arc<Module>>,
+}
+
+impl StackMerger {
+    fn role(&mut self, place: &CodeAddress) -> ModuleRole {
+        let Some(module) = &place.module else { return ModuleRole::Other };
+        if self.roles.len() >= MOST_CACHED {
+            self.roles.clear();
+        }
+        self.roles.entry(module.id).or_insert_with(|| ModuleRole::of(module)).clone()
+    }
+
+    /// The innermost module in the stack that is a Python interpreter, and where its state is.
+    fn interpreter(&mut self, stack: &CallStack<CodeAddress>) -> Option<(Arc<Module>, Range<u64>)> {
+        stack.addresses.iter().find_map(|place| match self.role(place) {
+            ModuleRole::Interpreter { state, .. } => Some((place.module.clone()?, state)),
+            ModuleRole::CLibrary | ModuleRole::Other => None,
+        })
+    }
+
+    /// The name of the interpreter's file, if the stack passes through one.
+    pub fn interpreter_name(&mut self, stack: &CallStack<CodeAddress>) -> Option<String> {
+        Some(self.interpreter(stack)?.0.name())
+    }
+
+    /// Whether the futex that a thread with this stack sleeps on is the GIL's. Every other lock of
+    /// the interpreter sleeps on one outside its state.
+    pub fn is_gil(&mut self, futex: u64, stack: &CallStack<CodeAddress>, maps: &Maps) -> bool {
+        self.interpreter(stack).zip(maps.containing(futex)).is_some_and(|((module, state), map)| {
+            map.path == module.path && state.contains(&(futex - map.addresses.start + map.offset))
+        })
+    }
+
+    /// `python` is innermost first, as the native stack is. The interpreter's own code, and the C
+    /// library and the kernel where it calls them, count for the line of Python that they work for.
+    pub fn merge(
+        &mut self,
+        native: &CallStack<CodeAddress>,
+        python: &[Frame],
+    ) -> CallStack<CodeAddress> {
+        let roles: Vec<ModuleRole> = native.addresses.iter().map(|it| self.role(it)).collect();
+        let is_evaluator = |at: usize| {
+            matches!(&roles[at], ModuleRole::Interpreter { evaluator, .. }
+                if evaluator.contains(&native.addresses[at].address))
+        };
+        let is_interpreter = |at: &usize| matches!(roles[*at], ModuleRole::Interpreter { .. });
+        // The two stacks are of slightly different moments, so their calls may not pair up. Python's
+        // frames that are left over go to this place.
+        let last = (0..roles.len())
+            .rfind(|&at| is_evaluator(at))
+            .or_else(|| (0..roles.len()).find(is_interpreter));
+        // One call of the evaluator runs a chain of Python's calls, from its entry frame inwards.
+        let mut chains = python[..python.len().min(MOST_FRAMES)]
+            .split_inclusive(|frame| frame.is_entry || frame.is_shim_entry);
+        let mut addresses = Vec::new();
+        for (at, place) in native.addresses.iter().enumerate() {
+            let caller = roles[at..].iter().find(|role| !matches!(role, ModuleRole::CLibrary));
+            if Some(at) == last {
+                addresses.extend(chains.by_ref().flatten().map(|frame| self.place_of(frame)));
+                if native.cut.is_some() || python.len() > MOST_FRAMES {
+                    break;
+                }
+            } else if is_evaluator(at) {
+                addresses.extend(chains.next().into_iter().flatten().map(|it| self.place_of(it)));
+            } else if matches!(caller, Some(ModuleRole::Other)) {
+                addresses.push(place.clone());
+            }
+        }
+        CallStack {
+            is_in_kernel: native.is_in_kernel
+                && !addresses.first().is_some_and(CodeAddress::is_python),
+            cut: (python.len() > MOST_FRAMES).then_some(Truncation::TooDeep),
+            addresses,
+            ..*native
+        }
+    }
+
+    /// Puts a frame that says so on top of the stack.
+    pub fn mark_gil_wait(&mut self, stack: &mut CallStack<CodeAddress>) {
+        stack
+            .addresses
+            .insert(0, CodeAddress { module: Some(self.function("", GIL_WAIT)), address: 0 });
+        stack.waits_for_gil = true;
+    }
+
+    fn place_of(&mut self, frame: &Frame) -> CodeAddress {
+        let module = Some(self.function(&frame.filename, &frame.name));
+        CodeAddress { module, address: frame.line.try_into().unwrap_or(0) }
+    }
+
+    fn function(&mut self, file: &str, name: &str) -> Arc<Module> {
+        if self.functions.len() >= MOST_CACHED {
+            self.functions.clear();
+        }
+        let create = || Arc::new(Module::of_python_function(file, name));
+        Arc::clone(self.functions.entry((file.into(), name.into())).or_insert_with(create))
+    }
+}
+
+impl CodeAddress {
+    pub(in crate::stacks) fn is_python(&self) -> bool {
+        self.module.as_ref().is_some_and(|module| module.python_function.is_some())
+    }
+}

@@ -1,0 +1,147 @@
+//! Reads the stacks of Python interpreters, through py-spy, while they run.
+//!
+//! The kernel copies only a thread's native stack, and Python's frames are on the heap. So they are
+//! read as soon after each native sample as possible, by the thread that first hears of it. The
+//! readings are kept here until that sample is unwound.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use foldhash::HashMap;
+use phasetop_ledger::Pid;
+use phasetop_ledger::sampling::ThreadId;
+use py_spy::config::LockingStrategy;
+use py_spy::{Config, PythonSpy, StackTrace};
+
+use super::clock;
+use super::pace::CpuBudget;
+use crate::stacks::sample::{Moment, Thread};
+
+/// The share of one CPU that readings may take. Past it, a reading serves for several samples.
+const READING_SHARE: f64 = 0.25;
+/// A reading is kept this long. A probe remembers for 2 s what each thread had open.
+const KEEP_TIME: Duration = Duration::from_secs(1);
+/// A reading fails if a frame is freed meanwhile, so it is tried this often.
+const TRIES: usize = 3;
+/// The usual size of a thread's stack.
+const THREAD_STACK_BYTES: u64 = 8 << 20;
+
+/// The Python stacks of one process at one moment.
+pub struct PythonReading {
+    pub moment: Moment,
+    /// The newest thread first.
+    threads: Vec<StackTrace>,
+    /// It has every thread, and not only the one that held the GIL.
+    is_whole: bool,
+}
+
+impl PythonReading {
+    fn thread_with_id(&self, own_id: ThreadId) -> Option<&StackTrace> {
+        self.threads.iter().find(|thread| thread.os_thread_id == Some(own_id.0.into()))
+    }
+
+    fn covers(&self, own_id: ThreadId) -> bool {
+        self.is_whole || self.thread_with_id(own_id).is_some()
+    }
+
+    /// Before 3.11, and after a fork in its first releases, Python does not know a thread's id. The
+    /// main thread is then the oldest, and any other has its `pthread_t` at the top of its stack.
+    pub fn thread(&self, thread: &Thread, stack_pointer: u64) -> Option<&StackTrace> {
+        let in_stack = stack_pointer..stack_pointer.saturating_add(THREAD_STACK_BYTES);
+        let above = self.threads.iter().filter(|one| in_stack.contains(&one.thread_id));
+        self.thread_with_id(thread.own_id).or_else(|| match thread.id.0 == thread.process.0 {
+            true => self.threads.last(),
+            false => above.min_by_key(|one| one.thread_id),
+        })
+    }
+}
+
+struct Interpreter {
+    spy: PythonSpy,
+    /// The oldest first.
+    readings: VecDeque<Arc<PythonReading>>,
+}
+
+impl Interpreter {
+    fn read(&mut self, is_whole: bool) -> Option<PythonReading> {
+        self.spy.config.gil_only = !is_whole;
+        (0..TRIES).find_map(|_| {
+            let moment = clock::now();
+            Some(PythonReading { moment, threads: self.spy.get_stack_traces().ok()?, is_whole })
+        })
+    }
+}
+
+struct OpenInterpreters {
+    by_process: HashMap<Pid, Interpreter>,
+    budget: CpuBudget,
+}
+
+/// The interpreters that have been found. Clones share them.
+#[derive(Clone)]
+pub struct Interpreters(Arc<Mutex<OpenInterpreters>>);
+
+impl Default for Interpreters {
+    fn default() -> Self {
+        let budget = CpuBudget::new(READING_SHARE);
+        Self(Arc::new(Mutex::new(OpenInterpreters { by_process: HashMap::default(), budget })))
+    }
+}
+
+impl Interpreters {
+    fn lock(&self) -> MutexGuard<'_, OpenInterpreters> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Looks for the process's interpreter, which takes milliseconds. It finds none while that is
+    /// starting, or if py-spy does not know its version.
+    pub fn open(&self, process: Pid) {
+        let config = Config {
+            blocking: LockingStrategy::NonBlocking,
+            collect_thread_names: false,
+            full_filenames: true,
+            ..Config::default()
+        };
+        if let Ok(spy) = PythonSpy::new(process.0 as py_spy::Pid, &config) {
+            self.lock().by_process.insert(process, Interpreter { spy, readings: VecDeque::new() });
+        }
+    }
+
+    pub fn is_open(&self, process: Pid) -> bool {
+        self.lock().by_process.contains_key(&process)
+    }
+
+    pub fn close(&self, process: Pid) {
+        self.lock().by_process.remove(&process);
+    }
+
+    /// The first reading from the moment on that has the thread, which is made now if there is none.
+    /// If the budget is used up, it is an earlier one.
+    pub fn reading_since(
+        &self,
+        process: Pid,
+        own_id: ThreadId,
+        since: Moment,
+    ) -> Option<Arc<PythonReading>> {
+        let OpenInterpreters { by_process, budget } = &mut *self.lock();
+        let interpreter = by_process.get_mut(&process)?;
+        let mut kept = interpreter.readings.iter().filter(|reading| reading.covers(own_id));
+        let has_credit = budget.has_credit();
+        let latest = kept.clone().next_back().filter(|it| clock::since(it.moment) < KEEP_TIME);
+        let found = kept.find(|reading| reading.moment >= since);
+        if let Some(reading) = found.or(latest.filter(|_| !has_credit)) {
+            return Some(Arc::clone(reading));
+        }
+        let start = budget.start(true)?;
+        // A running thread mostly holds the GIL, and reading only its holder is much quicker.
+        let tries_holder = has_credit && interpreter.spy.version.minor >= 11;
+        let of_holder = tries_holder.then(|| interpreter.read(false)).flatten();
+        let reading = of_holder.filter(|it| it.covers(own_id)).or_else(|| interpreter.read(true));
+        budget.finish(start);
+        interpreter.readings.retain(|reading| clock::since(reading.moment) < KEEP_TIME);
+        let reading = Arc::new(reading?);
+        interpreter.readings.push_back(Arc::clone(&reading));
+        Some(reading)
+    }
+}

@@ -105,6 +105,18 @@ pub struct ProfileChanges {
     pub calls: Vec<Call>,
     pub contexts: Vec<SampleContext>,
     pub counts: Vec<SampleCount>,
+    pub source_files: Vec<SourceFile>,
+}
+
+/// What the sampler has found of a file that frames name. The file's text is never sent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SourceFile {
+    pub module: String,
+    pub path: String,
+    /// When the module's code was made from it, since 1970.
+    pub built: Nanos,
+    /// Its length above its CRC-32. `None` if it was missing, no source, or newer than `built`.
+    pub checksum: Option<u64>,
 }
 
 /// Sampling has started or stopped.
@@ -124,6 +136,8 @@ pub struct ThreadStack {
     pub worker: Option<(StreamId, WorkerId)>,
     pub activity: ThreadActivity,
     pub stack: CallId,
+    /// What it had open when it had this stack. Earlier releases did not say.
+    pub context: Option<ContextId>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

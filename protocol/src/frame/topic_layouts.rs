@@ -10,7 +10,7 @@ use phasetop_ledger::resource::*;
 use phasetop_ledger::sampling::*;
 use phasetop_ledger::{GaugeId, JobId, ProcessId, ResourceId};
 
-use super::field::{enums, numbers, structs};
+use super::field::{Read, WireField, enums, numbers, read_later, structs};
 
 // A command and its build.
 numbers!(JobId, ProcessId);
@@ -56,17 +56,52 @@ numbers!(CallId, ContextId, FrameId);
 
 structs! {
     SamplingState { is_on, period }
-    ProfileChanges { frames, calls, contexts, counts }
+    SourceFile { module, path, built, checksum }
     CodeFrame { name, module, file, line, is_inlined }
     Call { caller, frame }
     SampleCount { context, stack, running, blocked }
-    ThreadStack { pid, thread, name, worker, activity, stack }
     BlockedIn { call, target }
 }
 
 enums! {
     SampleContext { 0 Spans(spans), 1 Unknown, 2 Thread(name) }
     ThreadActivity { 0 Running, 1 Stopped, 2 Blocked(call) }
+}
+
+impl WireField for ProfileChanges {
+    fn write(&self, out: &mut Vec<u8>) {
+        self.frames.write(out);
+        self.calls.write(out);
+        self.contexts.write(out);
+        self.counts.write(out);
+        self.source_files.write(out);
+    }
+
+    fn read(bytes: &mut &[u8]) -> Read<Self> {
+        let ((frames, calls), (contexts, counts)) = WireField::read(bytes)?;
+        Ok(Self { frames, calls, contexts, counts, source_files: read_later(bytes)? })
+    }
+}
+
+/// The threads' contexts are a list of their own at the end, where earlier viewers ignore them.
+impl WireField for Vec<ThreadStack> {
+    fn write(&self, out: &mut Vec<u8>) {
+        let row = |one: &ThreadStack| {
+            ((one.pid, one.thread, one.name.clone()), (one.worker, one.activity.clone(), one.stack))
+        };
+        Vec::from_iter(self.iter().map(row)).write(out);
+        Vec::from_iter(self.iter().map(|one| one.context)).write(out);
+    }
+
+    fn read(bytes: &mut &[u8]) -> Read<Self> {
+        let rows = Vec::read(bytes)?;
+        let mut contexts = read_later::<Vec<Option<ContextId>>>(bytes)?.into_iter();
+        let thread = |((pid, thread, name), (worker, activity, stack))| {
+            let context = contexts.next().flatten();
+            ThreadStack { pid, thread, name, worker, activity, stack, context }
+        };
+        Ok(rows.into_iter().map(thread).collect())
+    }
 }
 
 // Resources, gauges, processors and places in the source.

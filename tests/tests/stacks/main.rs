@@ -5,5 +5,6 @@ mod filter;
 mod refused;
 mod reports;
 mod screen;
+mod source;
 mod sums;
 mod viewer;

@@ -20,6 +20,8 @@ fn keys_start_and_stop_sampling_and_lead_from_a_function_down_to_its_code() {
     assert!(!terminal.wait_for(&["Focus: input.c", "Lex"]).contains("Hottest code"));
 
     terminal.press("t");
+    terminal.wait_for(&["Stack of compiler", "open then"]);
+    terminal.press("j");
     terminal.wait_for(&["Stack of main", "blocked in read on pipe:[", "sampled::wait_for_input"]);
     terminal.press("1p");
     let focus =

@@ -89,14 +89,14 @@ impl Viewer {
     }
 
     fn edit_filter(&mut self, key: &KeyEvent) {
-        let (list, has_control) = (self.ui.functions_mut(), key.modifiers == KeyModifiers::CONTROL);
+        let (filter, has_control) = (self.ui.filter_mut(), key.modifiers == KeyModifiers::CONTROL);
         match key.code {
-            KeyCode::Char('u') if has_control => list.clear_filter(),
-            KeyCode::Char(character) if !has_control => list.type_in_filter(character),
-            KeyCode::Backspace => list.erase_in_filter(),
+            KeyCode::Char('u') if has_control => filter.clear(),
+            KeyCode::Char(character) if !has_control => filter.push(character),
+            KeyCode::Backspace => _ = filter.pop(),
             KeyCode::Enter | KeyCode::Up | KeyCode::Down => self.ui.set_overlay(None),
             KeyCode::Esc => {
-                list.clear_filter();
+                filter.clear();
                 self.ui.set_overlay(None);
             }
             _ => {}

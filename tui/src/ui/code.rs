@@ -3,8 +3,9 @@
 
 use std::time::Instant;
 
+use phasetop_ledger::sampling::CodeFrame;
 use phasetop_model::model::{CodeScope, Model};
-use phasetop_model::profile::{Samples, SymbolRow};
+use phasetop_model::profile::{Libraries, Samples, SymbolRow};
 
 /// As samples come in, at most this part of the time is spent on adding them up again.
 const TIME_SHARE: u32 = 10;
@@ -35,21 +36,52 @@ impl Freshness {
     }
 }
 
+/// How the user has chosen to see code, in all views that show it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CodeChoices {
+    pub libraries: Libraries,
+    /// A part of the names of the symbols to show, or nothing for all.
+    pub search: String,
+}
+
+impl CodeChoices {
+    pub fn toggle_libraries(&mut self) {
+        self.libraries = match self.libraries {
+            Libraries::Folded => Libraries::Shown,
+            Libraries::Shown => Libraries::Folded,
+        };
+    }
+
+    /// Tells whether the search finds a frame's symbol, in upper or lower case.
+    pub fn matcher(&self) -> impl Fn(&CodeFrame) -> bool + use<> {
+        let search = self.search.to_lowercase();
+        move |frame| frame.name.to_lowercase().contains(&search)
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct HotCode {
+    choices: CodeChoices,
     freshness: Freshness,
-    /// The symbols that have samples of their own, the hottest first.
+    /// The symbols that have samples of their own, or that the search finds, the hottest first.
     rows: Vec<SymbolRow>,
     total: Samples,
     summary: String,
 }
 
 impl HotCode {
-    pub(super) fn observe(&mut self, model: &Model, scope: &CodeScope) {
+    pub(super) fn observe(&mut self, model: &Model, scope: &CodeScope, choices: CodeChoices) {
+        if self.choices != choices {
+            (self.choices, self.freshness) = (choices, Freshness::default());
+        }
         self.freshness.renew(model, scope, || {
             let set = model.samples(scope);
-            self.rows = set.symbols();
-            self.rows.retain(|row| row.own.all() > 0);
+            self.rows = set.symbols(self.choices.libraries);
+            let matches = self.choices.matcher();
+            self.rows.retain(|row| match self.choices.search.is_empty() {
+                true => row.own.all() > 0,
+                false => matches(set.profile.frame(row.frame)),
+            });
             (self.total, self.summary) = (set.total(), set.summary());
         });
     }

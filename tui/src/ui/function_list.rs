@@ -104,12 +104,8 @@ impl FunctionList {
         self.top = direction.next_step(&TOPS, self.top).unwrap_or(self.top);
     }
 
-    pub fn type_in_filter(&mut self, character: char) {
-        self.filter.push(character);
-    }
-
-    pub fn erase_in_filter(&mut self) {
-        self.filter.pop();
+    pub(super) fn filter_mut(&mut self) -> &mut String {
+        &mut self.filter
     }
 
     pub fn clear_filter(&mut self) {

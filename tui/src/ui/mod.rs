@@ -16,7 +16,7 @@ mod state;
 pub use action::{
     Action, Direction, Effect, Gesture, Leaving, Playback, SamplerRequest, Transport,
 };
-pub use code::Freshness;
+pub use code::{CodeChoices, Freshness};
 pub use drawn::{
     Drawn, DrawnList, DrawnRows, DrawnTimeline, ListId, RowKey, Scroll, TimeAxis, ViewId,
 };

@@ -11,7 +11,7 @@ use phasetop_output::report::Selection;
 
 use super::action::{Direction, Playback};
 use super::bars::Bars;
-use super::code::HotCode;
+use super::code::{CodeChoices, HotCode};
 use super::drawn::{ListId, RowKey, Scroll, ViewId};
 use super::focus::FocusState;
 use super::function_list::FunctionList;
@@ -34,6 +34,7 @@ pub struct Ui {
     pub screen_only: ScreenOnly,
     /// While what is shown is being loaded, how much of it is, from 0 to 1.
     pub progress: Option<f64>,
+    pub code_choices: CodeChoices,
     view: ViewId,
     overlay: Option<Overlay>,
     notice: Option<String>,
@@ -57,6 +58,7 @@ impl Ui {
         Self {
             screen_only: ScreenOnly::default(),
             progress: None,
+            code_choices: CodeChoices::default(),
             view: ViewId::OVERVIEW,
             overlay: None,
             notice: None,
@@ -90,7 +92,11 @@ impl Ui {
     pub fn observe_code(&mut self, model: &Model) {
         let scope = self.code_scope();
         if self.view == ViewId::CODE || (self.view == ViewId::OVERVIEW && !scope.is_whole_run()) {
-            self.hot_code.observe(model, &scope);
+            let mut choices = self.code_choices.clone();
+            if self.view != ViewId::CODE {
+                choices.search.clear();
+            }
+            self.hot_code.observe(model, &scope, choices);
         } else {
             self.hot_code = HotCode::default();
         }
@@ -219,6 +225,23 @@ impl Ui {
             Some(row) => self.selected.insert(list, row),
             None => self.selected.remove(&list),
         };
+    }
+
+    /// What `/` edits: the search for symbols in the code view, and else the filter of functions.
+    pub fn filter(&self) -> &str {
+        if self.view == ViewId::CODE {
+            &self.code_choices.search
+        } else {
+            self.functions.query().filter
+        }
+    }
+
+    pub fn filter_mut(&mut self) -> &mut String {
+        if self.view == ViewId::CODE {
+            &mut self.code_choices.search
+        } else {
+            self.functions.filter_mut()
+        }
     }
 
     /// Shows the list of functions, and lets the user type a filter for it.

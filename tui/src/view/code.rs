@@ -1,19 +1,20 @@
-//! The code view: the hottest symbols or the call tree of the whole run, or of what is in focus.
+//! The code view: the hottest symbols, the call tree or its flame graph, or one symbol's source, for
+//! the whole run or for what is in focus.
 
 use foldhash::HashMap;
+use phasetop_ledger::sampling::CodeFrame;
 use phasetop_model::model::Model;
-use phasetop_model::profile::{Samples, TreeDirection, TreeRow, short_location};
+use phasetop_model::profile::{TreeDirection, TreeRow};
 use phasetop_text::text;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
-use ratatui::text::{Line, Span};
 
+use super::call_tree::{self, CallTree};
 use super::canvas::{Canvas, Scene};
 use super::interface::{View, ViewContext, ViewKind};
-use super::table::{TableColumn, widest};
-use super::theme::{DIM, PLAIN};
+use super::source_panel::{self, SourcePanel};
 use super::{symbols, threads};
-use crate::ui::{Action, Effect, Freshness, ListId, RowKey, Ui, ViewId};
+use crate::ui::{Action, CodeChoices, Direction, Effect, Freshness, Overlay, Ui, ViewId};
 
 pub const VIEW: ViewKind = ViewKind {
     id: ViewId::CODE,
@@ -21,26 +22,40 @@ pub const VIEW: ViewKind = ViewKind {
     create: |_| Box::new(CodeView::default()),
 };
 
-const TREE: ListId = ListId("call tree");
 /// A branch of the tree with at least this share of the samples is open until the user closes it.
 const OPEN_SHARE: f64 = 0.1;
+/// A box of the flame graph with less than this is too narrow for its callees to be seen.
+const FLAME_SHARE: f64 = 0.002;
 /// By the time that it has this many samples, a program with a probe has started it.
 const SAMPLES_BEFORE_PROBE: u64 = 20;
 
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum CodeLayout {
+    #[default]
+    Symbols,
+    Tree(TreeDirection),
+    Flames,
+}
+
 #[derive(Default)]
 struct CodeView {
-    /// `None` for the table of symbols.
-    direction: Option<TreeDirection>,
+    layout: CodeLayout,
+    /// It lies over the layout until the user goes back.
+    source: Option<SourcePanel>,
     /// The rows of the tree that the user has opened or closed, by their keys.
     chosen: HashMap<u64, bool>,
-    tree: Vec<TreeRow>,
-    total: Samples,
+    tree: CallTree,
+    /// What the tree was made for.
+    choices: CodeChoices,
     freshness: Freshness,
     has_seen_samples: bool,
 }
 
 impl View for CodeView {
     fn draw(&self, scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
+        if let Some(source) = &self.source {
+            return source.draw(scene, area, canvas);
+        }
         let (model, code) = (scene.model, scene.ui.hot_code());
         // With no probe there are no workers in the overview, so the threads are shown here.
         let threads_height =
@@ -48,20 +63,28 @@ impl View for CodeView {
         let [top, area] = Layout::vertical([Length(threads_height), Fill(1)]).areas(area);
         threads::draw_panel(scene, top, canvas);
 
-        let what = match self.direction {
-            None => "Hottest code",
-            Some(TreeDirection::Callees) => "Call tree",
-            Some(TreeDirection::Callers) => "Callers of the hottest code",
+        let what = match self.layout {
+            CodeLayout::Symbols => "Hottest code",
+            CodeLayout::Tree(TreeDirection::Callees) => "Call tree",
+            CodeLayout::Tree(TreeDirection::Callers) => "Callers of the hottest code",
+            CodeLayout::Flames => "Flame graph",
         };
+        let (mut title, search) =
+            (model.code_title(what, &scene.ui.code_scope()), &scene.ui.code_choices.search);
+        if !search.is_empty() {
+            title += &format!(" /{}", text::clean(search));
+        }
         let state = if model.is_sampling() { "sampling" } else { "not sampling" };
         let notes = [format!("{} · {state}", code.summary()), code.summary().into(), state.into()];
-        let inner = canvas.panel(area, &model.code_title(what, &scene.ui.code_scope()), &notes);
-        if code.total().all() == 0 {
-            canvas.explain(inner, why_empty(scene));
-        } else if self.direction.is_none() {
-            symbols::draw_list(scene, inner, canvas);
-        } else {
-            canvas.list(scene, (TREE, inner), self.tree_columns(scene), &self.tree, row_key);
+        let inner = canvas.panel(area, &title, &notes);
+        match self.layout {
+            _ if code.total().all() == 0 => canvas.explain(inner, why_empty(scene)),
+            _ if code.rows().is_empty() => {
+                canvas.explain(inner, "No symbol here matches. Esc shows all.")
+            }
+            CodeLayout::Symbols => symbols::draw_list(scene, inner, canvas),
+            CodeLayout::Tree(direction) => self.tree.draw_list(scene, direction, inner, canvas),
+            CodeLayout::Flames => self.tree.draw_flames(scene, inner, canvas),
         }
     }
 
@@ -75,34 +98,47 @@ impl View for CodeView {
             ui.show(VIEW.id);
             ui.observe_code(model);
         }
-        let Some(direction) = self.direction.filter(|_| ui.view() == VIEW.id) else { return };
-        let scope = ui.code_scope();
-        self.freshness.renew(model, &scope, || {
-            let set = model.samples(&scope);
-            let total = set.total();
-            let is_open = |row: &TreeRow| {
-                self.chosen
-                    .get(&row.key)
-                    .copied()
-                    .unwrap_or(!row.starts_branch || row.total.share_of(total) >= OPEN_SHARE)
-            };
-            (self.tree, self.total) = (set.tree(direction, is_open), total);
-        });
+        match &mut self.source {
+            _ if ui.view() != VIEW.id => self.source = None,
+            Some(source) => source.observe(model, ui),
+            None => self.observe_tree(model, ui),
+        }
     }
 
     fn act(&mut self, action: Action, context: &mut ViewContext<'_>) -> Option<Effect> {
-        match (action, self.direction) {
-            (Action::Summary, Some(_)) => self.turn_to(None, context.ui),
-            (Action::Summary | Action::Open, None)
-            | (Action::TurnOver, Some(TreeDirection::Callers)) => {
-                self.turn_to(Some(TreeDirection::Callees), context.ui);
+        let (callees, has_source) =
+            (CodeLayout::Tree(TreeDirection::Callees), self.source.is_some());
+        let callers = CodeLayout::Tree(TreeDirection::Callers);
+        let top = context.drawn.list.as_ref().and_then(|list| list.keys.first());
+        let is_at_top = top == context.drawn.selected_row();
+        match action {
+            Action::Close | Action::Open if has_source => self.source = None,
+            // With no line chosen the hottest is selected, so the top row has to be chosen by name.
+            Action::Jump(Direction::Back) if has_source => {
+                context.ui.select(source_panel::LIST, top.cloned())
             }
-            (Action::TurnOver, _) => self.turn_to(Some(TreeDirection::Callers), context.ui),
-            (Action::Open, Some(_)) => {
-                let selected = context.drawn.selected_row()?;
-                let row = self.tree.iter().find(|row| row_key(row) == *selected)?;
-                self.chosen.extend(row.is_open.map(|is_open| (row.key, !is_open)));
+            Action::Step(Direction::Back) | Action::Leap(Direction::Back)
+                if has_source && is_at_top => {}
+            Action::Close if !context.ui.code_choices.search.is_empty() => {
+                context.ui.code_choices.search.clear()
             }
+            Action::Filter => {
+                self.source = None;
+                context.ui.set_overlay(Some(Overlay::Filter));
+            }
+            Action::Zeros => {
+                self.source = None;
+                context.ui.code_choices.toggle_libraries();
+            }
+            Action::Summary => {
+                let all = [CodeLayout::Symbols, callees, CodeLayout::Flames];
+                let current = if self.layout == callers { callees } else { self.layout };
+                self.turn_to(Direction::Forward.cycled(&all, current), context.ui);
+            }
+            Action::TurnOver => {
+                self.turn_to(if self.layout == callers { callees } else { callers }, context.ui)
+            }
+            Action::Open | Action::ShowCode if !has_source => self.open(action, context),
             _ => return None,
         }
         self.freshness = Freshness::default();
@@ -111,53 +147,61 @@ impl View for CodeView {
 }
 
 impl CodeView {
-    fn turn_to(&mut self, direction: Option<TreeDirection>, ui: &mut Ui) {
-        self.direction = direction;
+    fn turn_to(&mut self, layout: CodeLayout, ui: &mut Ui) {
+        (self.layout, self.source) = (layout, None);
         self.chosen.clear();
-        ui.select(TREE, None);
+        ui.select(call_tree::LIST, None);
     }
 
-    fn tree_columns<'a>(&self, scene: Scene<'a>) -> Vec<TableColumn<'a, TreeRow>> {
-        let (profile, whole) = (scene.model.profile(), self.total);
-        let name = move |row: &TreeRow, width: usize| {
-            let frame = profile.frame(row.frame);
-            let mark = match row.is_open {
-                Some(false) => "+ ",
-                _ if row.starts_branch => "- ",
-                _ => "  ",
-            };
-            let indent = " ".repeat((2 * row.level).min(width / 2)) + mark;
-            let name = text::fit(&text::name(&frame.name), width.saturating_sub(indent.len()));
-            Line::from(vec![
-                Span::styled(indent, DIM),
-                Span::styled(name, if frame.is_inlined { DIM } else { PLAIN }),
-            ])
+    fn observe_tree(&mut self, model: &Model, ui: &Ui) {
+        let direction = match self.layout {
+            CodeLayout::Symbols => return,
+            CodeLayout::Tree(direction) => direction,
+            CodeLayout::Flames => TreeDirection::Callees,
         };
-        let own = move |row: &TreeRow| {
-            if row.own.all() == 0 { String::new() } else { row.own.share_text(whole) }
-        };
-        let place = move |row: &TreeRow| short_location(profile.frame(row.frame));
-        let widest_name = self.tree.iter().map(|row| name(row, 100).width()).max().unwrap_or(0);
-        let widest_place = widest(self.tree.iter().map(place));
-        let mut columns =
-            vec![TableColumn::number("total", 6, move |row: &TreeRow| row.total.share_text(whole))];
-        if self.direction == Some(TreeDirection::Callees) {
-            columns.push(TableColumn::number("self", 6, own).optional(2));
+        if self.choices != ui.code_choices {
+            (self.choices, self.freshness) = (ui.code_choices.clone(), Freshness::default());
         }
-        columns.push(
-            TableColumn::new("symbol", widest_name.clamp(6, 34), name).growing_to(widest_name),
-        );
-        columns.push(
-            TableColumn::text("where", widest_place.clamp(5, 24), place)
-                .growing_to(widest_place)
-                .optional(1),
-        );
-        columns
+        let scope = ui.code_scope();
+        self.freshness.renew(model, &scope, || {
+            let mut set = model.samples(&scope);
+            let whole = set.total();
+            if !self.choices.search.is_empty() {
+                set.retain_stacks_with(self.choices.matcher());
+            }
+            let listed = set.total();
+            let is_open = |row: &TreeRow| {
+                let on_cpu = row.total.on_cpu().share_of(listed.on_cpu());
+                let is_large = on_cpu.max(row.total.share_of(listed)) >= OPEN_SHARE;
+                match self.layout {
+                    CodeLayout::Flames => on_cpu >= FLAME_SHARE,
+                    _ => {
+                        self.chosen.get(&row.key).copied().unwrap_or(!row.starts_branch || is_large)
+                    }
+                }
+            };
+            self.tree =
+                CallTree { rows: set.tree(direction, self.choices.libraries, is_open), whole };
+        });
     }
-}
 
-fn row_key(row: &TreeRow) -> RowKey {
-    RowKey::Other(row.key.to_string())
+    /// Shows the selected symbol's source. In the tree, Enter opens or closes a row that has children.
+    fn open(&mut self, action: Action, context: &mut ViewContext<'_>) {
+        let Some(selected) = context.drawn.selected_row() else { return };
+        let row = self.tree.rows.iter().find(|row| call_tree::row_key(row) == *selected);
+        let symbol: Option<&CodeFrame> = match (self.layout, row) {
+            (CodeLayout::Symbols, _) => symbols::frame_of(selected, context.model, context.ui),
+            (CodeLayout::Tree(_), Some(&TreeRow { key, is_open: Some(is_open), .. }))
+                if action == Action::Open =>
+            {
+                self.chosen.insert(key, !is_open);
+                None
+            }
+            _ => row.and_then(|row| context.model.profile().find_frame(row.frame)),
+        };
+        self.source = symbol.cloned().map(SourcePanel::of);
+        context.ui.select(source_panel::LIST, None);
+    }
 }
 
 fn why_empty(scene: Scene<'_>) -> &'static str {

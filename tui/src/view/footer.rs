@@ -65,7 +65,7 @@ pub fn last_line(ui: &Ui, width: usize) -> Line<'static> {
     if ui.overlay() == Some(Overlay::Filter) {
         return Line::from(vec![
             Span::styled("filter: ", ACCENT),
-            Span::raw(format!("{}█", text::clean(ui.functions().query().filter))),
+            Span::raw(format!("{}█", text::clean(ui.filter()))),
             Span::styled("   enter keep   esc clear", DIM),
         ]);
     }

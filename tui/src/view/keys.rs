@@ -175,9 +175,13 @@ const BINDINGS: &[Binding] = &[
     bind("t", "where each thread is now", &[(Char('t'), ShowThreads)])
         .hints(&[(In(CODE), 45, "threads"), (In(THREADS), 30, "look again")]),
     bind("p", "start or stop sampling", &[(Char('p'), ToggleSampling)]).only(Live).hints(&[(In(CODE), 40, "sampling")]),
-    bind("m", "symbols or call tree", &[(Char('m'), Summary)]).only(In(CODE)).hints(&[(In(CODE), 30, "symbols or tree")]),
-    bind("i", "turn the call tree over", &[(Char('i'), TurnOver)]).only(In(CODE)).hints(&[(In(CODE), 30, "turn over")]),
-    bind("Enter", "open or close a call", &[(Enter, Open)]).only(In(CODE)).hints(&[(In(CODE), 35, "open")]),
+    bind("Enter", "its source, or open a call", &[(Enter, Open)]).only(In(CODE)).hints(&[(In(CODE), 25, "source")]),
+    bind("d", "the source of any call", &[(Char('d'), ShowCode)]).only(In(CODE)),
+    bind("m", "symbols, tree or flame graph", &[(Char('m'), Summary)]).only(In(CODE)).hints(&[(In(CODE), 30, "tree, flames")]),
+    bind("/", "search symbols", &[(Char('/'), Filter)]).only(In(CODE)).hints(&[(In(CODE), 30, "search")]),
+    bind("z", "fold or show libraries", &[(Char('z'), Zeros)]).only(In(CODE)).hints(&[(In(CODE), 30, "libraries")]),
+    bind("z", "fold or show libraries", &[(Char('z'), Zeros)]).only(In(THREADS)).hints(&[(In(THREADS), 40, "libraries")]),
+    bind("i", "turn the call tree over", &[(Char('i'), TurnOver)]).only(In(CODE)).hints(&[(In(CODE), 42, "turn over")]),
     bind("PgDn", "scroll the stack; PgUp too", &[(PageUp, Leap(Back)), (PageDown, Leap(Forward))]).only(In(THREADS))
         .hints(&[(In(THREADS), 35, "stack")]),
     bind("S", "save the run so far", &[(Char('S'), Save)]).only(Live),

@@ -2,38 +2,44 @@
 
 use super::finding::{Finding, quoted};
 use crate::model::{CodeScope, Model};
-use crate::profile::{Samples, context_text, short_location};
+use crate::profile::{Libraries, context_text, short_location};
 
 /// With fewer samples on a CPU, a share is too uncertain to be news.
 const FEWEST_SAMPLES: u64 = 100;
 const LEAST_SHARE: f64 = 0.3;
 
-/// One symbol has much of the CPU time.
+/// One of the program's functions has much of the CPU time, with the libraries that it calls.
 pub(super) fn dominant_symbol(model: &Model) -> Option<Finding> {
-    let on_cpu = |samples: Samples| Samples { blocked: 0, ..samples };
-    let whole =
-        Some(on_cpu(model.profile().total())).filter(|whole| whole.all() >= FEWEST_SAMPLES)?;
-    let rows = model.samples(&CodeScope::default()).symbols();
-    let row = rows.into_iter().max_by_key(|row| row.own.running)?;
-    let (frame, own) = (model.profile().frame(row.frame), on_cpu(row.own));
+    let profile = model.profile();
+    let whole = Some(profile.total().on_cpu()).filter(|whole| whole.all() >= FEWEST_SAMPLES)?;
+    let row = model.samples(&CodeScope::default()).symbols(Libraries::Folded).into_iter().next()?;
+    let (frame, own) = (profile.frame(row.frame), row.own.on_cpu());
     // A mark such as `(no stack)` has no module, and is no code to look at.
     if own.share_of(whole) < LEAST_SHARE || frame.module.is_empty() {
         return None;
     }
+    let main_part = row.parts.first().filter(|part| part.own.running * 2 > own.running);
+    let part = main_part.map(|part| profile.frame(part.frame)).map(|part| {
+        let how = if part.is_inlined { "inlined into it" } else { "under it" };
+        format!(" Most of that is {}, {how}.", quoted(&part.name))
+    });
     let text = format!(
-        "{} of the sampled CPU time is in {} ({}), mostly in {}.",
+        "{} of the sampled CPU time is in {} ({}), mostly in {}.{}",
         own.share_text(whole),
         quoted(&frame.name),
-        short_location(frame),
-        quoted(&context_text(model.profile().context(row.main_running_context?)))
+        short_location(profile.frame(row.hottest_frame())),
+        quoted(&context_text(profile.context(row.main_running_context?))),
+        part.unwrap_or_default()
     );
-    Some(Finding { text, weight: own.share_of(model.profile().total()) })
+    Some(Finding { text, weight: own.share_of(profile.total()) })
 }
 
 #[test]
 fn a_symbol_is_named_once_it_has_much_of_enough_samples() {
     use phasetop_ledger::StreamId;
     use phasetop_ledger::sampling::{CodeFrame, SampleContext};
+
+    use crate::profile::Samples;
 
     let (mut builder, mut model) = (crate::profile::ProfileBuilder::default(), Model::default());
     let mut add = |name: &str, running, blocked| {

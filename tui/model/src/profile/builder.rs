@@ -5,8 +5,8 @@
 use foldhash::HashMap;
 use indexmap::IndexMap;
 use phasetop_ledger::sampling::{
-    Call, CallId, CodeFrame, ContextId, FrameId, SampleContext, SampleCount, SpansAtSample,
-    ThreadActivity, ThreadStack,
+    Call, CallId, CodeFrame, ContextId, FrameId, SampleContext, SampleCount, SourceFile,
+    SpansAtSample, ThreadActivity, ThreadStack,
 };
 use phasetop_ledger::{Message, name};
 
@@ -60,6 +60,10 @@ impl ProfileBuilder {
             return self.mark(Mark::Other);
         }
         self.number_frame(frame)
+    }
+
+    pub fn add_source_file(&mut self, file: SourceFile) {
+        self.new.source_files.push(file);
     }
 
     pub fn mark(&mut self, mark: Mark) -> FrameId {
@@ -145,7 +149,8 @@ impl ProfileBuilder {
         })
     }
 
-    fn context(&mut self, context: SampleContext, samples: u64) -> ContextId {
+    /// Numbers a context that has got so many more samples.
+    pub fn context(&mut self, context: SampleContext, samples: u64) -> ContextId {
         if let Some(&id) = self.contexts.get(&context) {
             return id;
         }

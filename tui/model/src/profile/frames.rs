@@ -4,6 +4,8 @@ use phasetop_ledger::name::NO_PHASE;
 use phasetop_ledger::sampling::{BlockedIn, CodeFrame, SampleContext, ThreadActivity};
 use phasetop_text::text;
 
+use super::origin::path_in_packages;
+
 /// A frame that stands for something other than a line of code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mark {
@@ -45,9 +47,19 @@ pub fn location(frame: &CodeFrame) -> String {
     location_with(frame, frame.file.as_deref().map(|file| in_rust(file).unwrap_or(file)))
 }
 
-/// As [`location`], with only the file's name and that of its folder.
+/// As [`location`], with a [`short_path`].
 pub fn short_location(frame: &CodeFrame) -> String {
-    location_with(frame, frame.file.as_deref().map(text::end_of_file_path))
+    location_with(frame, frame.file.as_deref().map(short_path))
+}
+
+/// The end of a path: from its crate or package on, or else the file's name and that of its folder.
+pub fn short_path(file: &str) -> &str {
+    let from_crate = || {
+        let folders = ["/src/", "/examples/", "/tests/", "/benches/"];
+        let inside = folders.iter().filter_map(|folder| file.rfind(folder)).max()?;
+        Some(&file[file[..inside].rfind('/')? + 1..]).filter(|_| file.ends_with(".rs"))
+    };
+    path_in_packages(file).or_else(from_crate).unwrap_or_else(|| text::end_of_file_path(file))
 }
 
 fn location_with(frame: &CodeFrame, file: Option<&str>) -> String {

@@ -29,7 +29,11 @@ impl Profile {
             for thread in part.threads() {
                 let (frames, own_frames) = part.renumbered(thread.stack, &mut ids, &mut builder);
                 let stack = builder.stack(&frames, own_frames);
-                threads.push(ThreadStack { stack, ..thread.clone() });
+                let context = thread.context.map(|id| builder.context(part.context(id).clone(), 1));
+                threads.push(ThreadStack { stack, context, ..thread.clone() });
+            }
+            for file in part.source_files() {
+                builder.add_source_file(file.clone());
             }
         }
         // A builder keeps within the limits and names every id that it uses, so nothing is refused.

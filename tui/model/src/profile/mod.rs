@@ -7,11 +7,13 @@
 //! A profile belongs to a whole source, and knows functions and phases only by their names.
 
 mod builder;
+mod folding;
 mod frames;
 mod join;
 mod limits;
+mod lines;
 mod options;
-mod runtime;
+mod origin;
 mod sample_set;
 mod store;
 mod symbols;
@@ -20,9 +22,11 @@ mod tests;
 mod tree;
 
 pub use builder::ProfileBuilder;
-pub use frames::{Mark, activity_text, context_text, location, short_location};
+pub use folding::Libraries;
+pub use frames::{Mark, activity_text, context_text, location, short_location, short_path};
+pub use lines::LineRow;
 pub use options::{SamplingMethod, SamplingOptions};
 pub use sample_set::SampleSet;
 pub use store::{Profile, Samples, SymbolId};
-pub use symbols::SymbolRow;
-pub use tree::{TreeDirection, TreeRow};
+pub use symbols::{SymbolPart, SymbolRow};
+pub use tree::{TreeDirection, TreeRow, flame_boxes};

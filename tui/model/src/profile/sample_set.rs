@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use phasetop_ledger::sampling::{CallId, ContextId, SampleContext};
+use phasetop_ledger::sampling::{CallId, CodeFrame, ContextId, SampleContext};
 use phasetop_text::units::{count, counted};
 
 use super::store::{Profile, Samples};
@@ -51,6 +51,13 @@ impl<'a> SampleSet<'a> {
             }
         }
         total
+    }
+
+    /// Keeps only the samples whose stacks have such a frame.
+    pub fn retain_stacks_with(&mut self, is_wanted: impl Fn(&CodeFrame) -> bool) {
+        let (profile, wanted) =
+            (self.profile, Vec::from_iter(self.profile.frames().map(is_wanted)));
+        self.counts.retain(|&(_, stack, _)| profile.stack(stack).any(|id| wanted[id.0 as usize]));
     }
 
     /// Splits the set by a key of each sample's context.

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use phasetop_ledger::sampling::{
     Call, CallId, CodeFrame, ContextId, FrameId, ProfileChanges, SampleContext, SampleCount,
-    SamplingState, ThreadStack,
+    SamplingState, SourceFile, ThreadStack,
 };
 use phasetop_ledger::{Message, Nanos, Quality};
 use phasetop_text::units::percent;
 
 use super::limits::{self, ProfileLimits};
+use super::origin::OwnPackages;
 use crate::value::marked;
 
 /// The most of each list that one message holds, so that it fits in a frame with the longest names.
@@ -29,6 +30,15 @@ pub struct Samples {
 impl Samples {
     pub fn all(self) -> u64 {
         self.running.saturating_add(self.blocked)
+    }
+
+    pub fn on_cpu(self) -> Self {
+        Self { blocked: 0, ..self }
+    }
+
+    /// A key to order by: time on a CPU counts first, and waiting only breaks ties.
+    pub fn rank(self) -> (u64, u64) {
+        (self.running, self.blocked)
     }
 
     /// From 0 to 1.
@@ -59,6 +69,11 @@ pub struct Profile {
     state: Option<SamplingState>,
     /// Shared, since a replay keeps many copies of a profile.
     frames: Vec<(Arc<CodeFrame>, SymbolId)>,
+    /// For each frame, whether it is the program's own code.
+    is_own: Vec<bool>,
+    own_packages: OwnPackages,
+    /// By module and path.
+    source_files: HashMap<Arc<(String, String)>, Arc<SourceFile>>,
     symbols: HashMap<Arc<(String, String)>, SymbolId>,
     /// Each with the number of frames in its stack.
     calls: Vec<(Call, u16)>,
@@ -90,7 +105,20 @@ impl Profile {
                 .symbols
                 .entry(Arc::new((frame.name.clone(), frame.module.clone())))
                 .or_insert(next);
+            if self.own_packages.learn(&frame) {
+                self.is_own = self.frames().map(|old| self.own_packages.is_own(old)).collect();
+            }
+            self.is_own.push(self.own_packages.is_own(&frame));
             self.frames.push((Arc::new(frame), symbol));
+        }
+        for mut file in changes.source_files {
+            self.name_bytes += size_of::<SourceFile>() + file.module.len() + file.path.len();
+            let key = Arc::new((file.module.clone(), file.path.clone()));
+            // The sources of a run may have had different texts under one path.
+            if self.source_files.get(&key).is_some_and(|known| known.checksum != file.checksum) {
+                file.checksum = None;
+            }
+            self.source_files.insert(key, Arc::new(file));
         }
         for call in changes.calls {
             let below =
@@ -125,6 +153,11 @@ impl Profile {
             threads.iter().all(|one| self.has_stack(one.stack)),
             "a thread has a stack that was never named",
         )?;
+        let mut contexts = threads.iter().filter_map(|one| one.context);
+        require(
+            contexts.all(|context| (context.0 as usize) < self.contexts.len()),
+            "a thread is in spans that were never named",
+        )?;
         self.threads = threads;
         Ok(())
     }
@@ -143,6 +176,7 @@ impl Profile {
             calls: self.calls.iter().map(|&(call, _)| call).collect(),
             contexts: self.contexts.iter().map(|context| SampleContext::clone(context)).collect(),
             counts: counts.collect(),
+            source_files: self.source_files().cloned().collect(),
         };
         let threads =
             (!self.threads.is_empty()).then(|| Message::ThreadStacks(self.threads.clone()));
@@ -180,6 +214,28 @@ impl Profile {
 
     pub fn frame(&self, id: FrameId) -> &CodeFrame {
         &self.frames[id.0 as usize].0
+    }
+
+    /// `None` for an id from a later moment of a replay.
+    pub fn find_frame(&self, id: FrameId) -> Option<&CodeFrame> {
+        self.frames.get(id.0 as usize).map(|(frame, _)| &**frame)
+    }
+
+    pub fn frames(&self) -> impl Iterator<Item = &CodeFrame> {
+        self.frames.iter().map(|(frame, _)| &**frame)
+    }
+
+    /// Whether the frame is the program's own code, and not a runtime's or a dependency's.
+    pub fn is_own(&self, id: FrameId) -> bool {
+        self.is_own[id.0 as usize]
+    }
+
+    pub fn source_file(&self, module: &str, path: &str) -> Option<&SourceFile> {
+        self.source_files.get(&(module.into(), path.into())).map(|file| &**file)
+    }
+
+    pub(super) fn source_files(&self) -> impl Iterator<Item = &SourceFile> {
+        self.source_files.values().map(|file| &**file)
     }
 
     pub fn symbol(&self, id: FrameId) -> SymbolId {
@@ -231,6 +287,7 @@ pub struct Additions {
     pub calls: Vec<Call>,
     pub contexts: Vec<SampleContext>,
     pub counts: Vec<SampleCount>,
+    pub source_files: Vec<SourceFile>,
 }
 
 impl Additions {
@@ -253,6 +310,16 @@ impl Additions {
             .counts
             .chunks(NUMBERS_IN_MESSAGE)
             .map(|some| ProfileChanges { counts: some.into(), ..none() });
-        frames.chain(calls).chain(contexts).chain(counts).map(Message::Profile).collect()
+        let files = self
+            .source_files
+            .chunks(FRAMES_IN_MESSAGE)
+            .map(|some| ProfileChanges { source_files: some.into(), ..none() });
+        frames
+            .chain(files)
+            .chain(calls)
+            .chain(contexts)
+            .chain(counts)
+            .map(Message::Profile)
+            .collect()
     }
 }

@@ -1,7 +1,8 @@
 //! Adds up samples by symbol.
 //!
 //! A sample is the *own* sample of the function whose machine code was running, as in `perf report`.
-//! What the compiler has inlined into that function is told apart under it.
+//! With libraries folded, it is instead that of the program's innermost function. What was inlined
+//! into that function, and the libraries that it has called, are told apart under it.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -9,7 +10,9 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use phasetop_ledger::sampling::{ContextId, FrameId, SampleContext};
 
-use super::runtime::is_standard_library;
+use super::folding::Libraries;
+use super::lines::LineRow;
+use super::origin::is_runtime;
 use super::sample_set::SampleSet;
 use super::store::{Profile, Samples, SymbolId};
 
@@ -26,9 +29,18 @@ pub struct SymbolRow {
     pub main_context: Option<ContextId>,
     /// The same for its own samples on a CPU.
     pub main_running_context: Option<ContextId>,
-    /// The innermost inlined functions of its own samples, each by its hottest line, and the most
-    /// sampled first. Those of standard libraries count for the function that they are inlined into.
-    pub inlined: Vec<(FrameId, Samples)>,
+    /// Where its own samples were, other than in its own text. The hottest is first.
+    pub parts: Vec<SymbolPart>,
+    /// The hottest is first. Samples in code that has no line are in none of them.
+    pub lines: Vec<LineRow>,
+}
+
+/// A function that was inlined into a symbol, or a folded library's function that ran under it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SymbolPart {
+    /// Its line with the most samples.
+    pub frame: FrameId,
+    pub own: Samples,
 }
 
 /// Samples by one thing, such as a line.
@@ -61,19 +73,20 @@ struct Sums {
     /// The position of the last stack that has added to `total`.
     last_stack: Option<usize>,
     is_called: bool,
-    lines: Votes<FrameId>,
-    own_lines: Votes<FrameId>,
+    frames: Votes<FrameId>,
+    own_frames: Votes<FrameId>,
     contexts: Votes<ContextId>,
     running_contexts: Votes<ContextId>,
-    inlined: BTreeMap<SymbolId, (Samples, Votes<FrameId>)>,
+    parts: BTreeMap<SymbolId, (Samples, Votes<FrameId>)>,
+    lines: BTreeMap<FrameId, LineRow>,
 }
 
 impl SampleSet<'_> {
-    /// Every symbol in any stack, the hottest first: by own samples, and then by total.
-    pub fn symbols(&self) -> Vec<SymbolRow> {
+    /// Every symbol in any stack, the hottest first: by own time on a CPU, and then by total.
+    pub fn symbols(&self, libraries: Libraries) -> Vec<SymbolRow> {
         let profile = self.profile;
         let mut sums: HashMap<SymbolId, Sums> = HashMap::default();
-        let mut contexts_by_path = HashMap::default();
+        let (mut contexts_by_path, mut frames) = (HashMap::default(), Vec::new());
         for (position, &(context, stack, samples)) in self.counts.iter().enumerate() {
             // One path has a context for each function, and the first of them stands for all.
             let context = match profile.context(context) {
@@ -82,38 +95,55 @@ impl SampleSet<'_> {
                 }
                 SampleContext::Unknown | SampleContext::Thread(_) => context,
             };
-            let (mut has_owner, mut inlined) = (false, None);
-            for id in profile.stack(stack) {
-                let (frame, symbol) =
-                    (profile.frame(id), sums.entry(profile.symbol(id)).or_default());
-                symbol.is_called |= !frame.is_inlined;
+            frames.clear();
+            frames.extend(profile.stack(stack));
+            let owner = owner(profile, &frames, libraries);
+            // The innermost line that the user wrote, among the frames that share one machine frame.
+            let mut written = None;
+            for (at, &id) in frames.iter().enumerate() {
+                let is_inlined = profile.frame(id).is_inlined;
+                let own_line = Some(id).filter(|&id| profile.has_line(id));
+                written = written.or(own_line.filter(|&id| profile.is_own(id)));
+                let (line, symbol) =
+                    (written.or(own_line), sums.entry(profile.symbol(id)).or_default());
+                symbol.is_called |= !is_inlined;
                 if symbol.last_stack.replace(position) != Some(position) {
-                    symbol.total += samples;
-                    symbol.lines.add(id, samples);
-                    symbol.contexts.add(context, samples);
+                    symbol.add_total(id, line, context, samples);
                 }
-                if has_owner {
-                    continue;
-                } else if frame.is_inlined {
-                    inlined = inlined.or((!is_standard_library(frame)).then_some(id));
-                } else {
-                    has_owner = true;
-                    symbol.add_own(
-                        id,
-                        context,
-                        inlined.map(|id| (profile.symbol(id), id)),
-                        samples,
-                    );
+                if let Some((_, part)) = owner.filter(|&(owner, _)| owner == at) {
+                    let part = part.map(|id| (profile.symbol(id), id));
+                    symbol.add_own(id, line, context, part, samples);
                 }
+                written = written.filter(|_| is_inlined);
             }
         }
         let mut rows: Vec<SymbolRow> =
             sums.into_values().filter_map(|sums| sums.into_row(profile)).collect();
         rows.sort_by_key(|row| {
-            (Reverse((row.own.all(), row.total.all())), name_of(profile, row), row.frame)
+            (Reverse((row.own.rank(), row.total.rank())), name_of(profile, row), row.frame)
         });
         rows
     }
+}
+
+/// The position in a stack of the frame that owns its samples, and the part that they were in.
+fn owner(
+    profile: &Profile,
+    frames: &[FrameId],
+    libraries: Libraries,
+) -> Option<(usize, Option<FrameId>)> {
+    let called_from =
+        |start: usize| (start..frames.len()).find(|&at| !profile.frame(frames[at]).is_inlined);
+    let running = called_from(0)?;
+    let innermost_own = frames.iter().position(|&id| profile.is_own(id));
+    let Some(innermost) = innermost_own.filter(|_| libraries == Libraries::Folded) else {
+        let inlined = frames[..running].iter().find(|&&id| !is_runtime(profile.frame(id)));
+        return Some((running, inlined.copied()));
+    };
+    // The program's code may have been inlined into a library's, as a closure often is.
+    let owner = (innermost..=called_from(innermost)?).rfind(|&at| profile.is_own(frames[at]))?;
+    let part = running.min(innermost);
+    Some((owner, (part != owner).then_some(frames[part])))
 }
 
 fn name_of<'a>(profile: &'a Profile, row: &SymbolRow) -> &'a str {
@@ -121,48 +151,77 @@ fn name_of<'a>(profile: &'a Profile, row: &SymbolRow) -> &'a str {
 }
 
 impl Sums {
+    fn line(&mut self, frame: FrameId) -> &mut LineRow {
+        self.lines.entry(frame).or_insert(LineRow::empty(frame))
+    }
+
+    fn add_total(
+        &mut self,
+        frame: FrameId,
+        line: Option<FrameId>,
+        context: ContextId,
+        samples: Samples,
+    ) {
+        self.total += samples;
+        self.frames.add(frame, samples);
+        self.contexts.add(context, samples);
+        if let Some(line) = line {
+            self.line(line).total += samples;
+        }
+    }
+
     fn add_own(
         &mut self,
-        line: FrameId,
+        frame: FrameId,
+        line: Option<FrameId>,
         context: ContextId,
-        inlined: Option<(SymbolId, FrameId)>,
+        part: Option<(SymbolId, FrameId)>,
         samples: Samples,
     ) {
         self.own += samples;
-        self.own_lines.add(line, samples);
-        self.running_contexts.add(context, Samples { blocked: 0, ..samples });
-        if let Some((symbol, line)) = inlined {
-            let (sum, lines) = self.inlined.entry(symbol).or_default();
+        self.own_frames.add(frame, samples);
+        self.running_contexts.add(context, samples.on_cpu());
+        if let Some(line) = line {
+            self.line(line).own += samples;
+        }
+        if let Some((symbol, frame)) = part {
+            let (sum, frames) = self.parts.entry(symbol).or_default();
             *sum += samples;
-            lines.add(line, samples);
+            frames.add(frame, samples);
         }
     }
 
     fn into_row(self, profile: &Profile) -> Option<SymbolRow> {
-        // Compilers give no line to code that several lines share.
-        let has_line = |id| profile.frame(id).line.is_some();
-        let inlined =
-            self.inlined.values().filter_map(|(sum, lines)| Some((lines.winner(has_line)?, *sum)));
-        let mut inlined: Vec<_> = inlined.collect();
-        inlined.sort_by_key(|(_, samples)| Reverse(samples.all()));
+        let has_line = |id| profile.has_line(id);
+        let part = |(own, frames): &(Samples, Votes<FrameId>)| {
+            Some(SymbolPart { frame: frames.winner(has_line)?, own: *own })
+        };
+        let mut parts: Vec<_> = self.parts.values().filter_map(part).collect();
+        parts.sort_by_key(|part| Reverse(part.own.rank()));
         Some(SymbolRow {
-            frame: self.own_lines.winner(has_line).or_else(|| self.lines.winner(has_line))?,
+            frame: self.own_frames.winner(has_line).or_else(|| self.frames.winner(has_line))?,
             total: self.total,
             own: self.own,
             is_inlined: !self.is_called,
             main_context: self.contexts.winner(|_| true),
             main_running_context: self.running_contexts.winner(|_| true),
-            inlined,
+            parts,
+            lines: profile.merged_lines(self.lines.into_values()),
         })
     }
 }
 
 impl SymbolRow {
-    /// The few inlined functions that are worth a row under it, in a set of `whole` samples.
-    pub fn notable_inlined(&self, whole: Samples) -> impl Iterator<Item = (FrameId, Samples)> {
+    /// The frame of its hottest line, which may be in a function that is inlined into it.
+    pub fn hottest_frame(&self) -> FrameId {
+        self.lines.first().map_or(self.frame, |line| line.frame)
+    }
+
+    /// The few parts that are worth a row under it, in a set of `whole` samples.
+    pub fn notable_parts(&self, whole: Samples) -> impl Iterator<Item = SymbolPart> {
         const MOST: usize = 3;
         const LEAST_SHARE: f64 = 0.03;
-        let first = self.inlined.iter().copied().take(MOST);
-        first.filter(move |(_, samples)| samples.share_of(whole) >= LEAST_SHARE)
+        let first = self.parts.iter().copied().take(MOST);
+        first.filter(move |part| part.own.on_cpu().share_of(whole.on_cpu()) >= LEAST_SHARE)
     }
 }

@@ -4,6 +4,7 @@ use phasetop_ledger::sampling::{
 };
 
 use super::builder::ProfileBuilder;
+use super::folding::Libraries;
 use super::limits::ProfileLimits;
 use super::store::{Profile, Samples};
 use super::tree::TreeDirection;
@@ -16,14 +17,18 @@ fn in_function(function: &str) -> SampleContext {
 }
 
 /// `stack` is outermost first. `name:7` has a line, `*name` is inlined, and `%name` is inlined
-/// from a standard library.
+/// from a standard library. `@name` is in a dependency, and `@*name` is inlined from it.
 fn add(builder: &mut ProfileBuilder, function: &str, stack: &str, running: u64) {
     let frame = |word: &str| {
         let (name, line) = word.split_once(':').unwrap_or((word, "1"));
+        let (name, file) = match name.strip_prefix('@') {
+            Some(name) => (name, "/home/.cargo/registry/src/index/pool-1.0/src/job.rs"),
+            None => (name, if name.starts_with('%') { "/rustc/1/ptr.rs" } else { "own.rs" }),
+        };
         CodeFrame {
             name: name.trim_start_matches(['*', '%']).into(),
             module: "program".into(),
-            file: Some(if name.starts_with('%') { "/rustc/1/ptr.rs" } else { "own.rs" }.into()),
+            file: Some(file.into()),
             line: line.parse().ok(),
             is_inlined: name.starts_with(['*', '%']),
         }
@@ -67,8 +72,12 @@ fn a_symbol_is_mostly_in_the_path_that_has_most_of_its_samples_and_those_of_its_
         );
     }
     let profile = read(builder.take_messages());
-    let row =
-        profile.select(|_| true).symbols().into_iter().find(|row| row.frame == caller).unwrap();
+    let row = profile
+        .select(|_| true)
+        .symbols(Libraries::Shown)
+        .into_iter()
+        .find(|row| row.frame == caller)
+        .unwrap();
     let paths = [row.main_context, row.main_running_context]
         .map(|id| super::frames::context_text(profile.context(id.unwrap())));
     assert_eq!(paths, ["Parse", "Lex"]);
@@ -77,7 +86,7 @@ fn a_symbol_is_mostly_in_the_path_that_has_most_of_its_samples_and_those_of_its_
 #[test]
 fn recursion_counts_once_and_inlined_code_belongs_to_the_function_that_holds_it() {
     let profile = read(example().messages());
-    let rows = profile.select(|_| true).symbols();
+    let rows = profile.select(|_| true).symbols(Libraries::Shown);
     let summary = rows.iter().map(|row| {
         let frame = profile.frame(row.frame);
         (&frame.name[..], frame.line.unwrap(), row.own.all(), row.total.all())
@@ -91,7 +100,7 @@ fn recursion_counts_once_and_inlined_code_belongs_to_the_function_that_holds_it(
         ("read", 1, 0, 4),
     ];
     assert_eq!(summary.collect::<Vec<_>>(), expected);
-    assert_eq!(rows[1].inlined, [(rows[4].frame, Samples { running: 4, blocked: 0 })]);
+    assert_eq!([(rows[1].parts[0].frame, rows[1].parts[0].own.all())], [(rows[4].frame, 4)]);
     assert_eq!([rows[1].is_inlined, rows[4].is_inlined], [false, true]);
     assert_eq!(profile.select(|context| *context == in_function("b")).total().all(), 1);
 }
@@ -100,7 +109,8 @@ fn recursion_counts_once_and_inlined_code_belongs_to_the_function_that_holds_it(
 fn the_tree_can_be_turned_over_and_indents_only_at_forks() {
     let profile = example();
     let draw = |direction| -> Vec<String> {
-        let rows = profile.select(|_| true).tree(direction, |row| row.total.all() > 2);
+        let rows =
+            profile.select(|_| true).tree(direction, Libraries::Shown, |row| row.total.all() > 2);
         let line = |row: &super::tree::TreeRow| {
             format!(
                 "{}{} {}",
@@ -118,6 +128,42 @@ fn the_tree_can_be_turned_over_and_indents_only_at_forks() {
         "main 4", "hash 1",
     ];
     assert_eq!(draw(TreeDirection::Callers), up);
+}
+
+#[test]
+fn inlined_code_counts_for_the_innermost_line_that_the_user_wrote() {
+    let profile = example();
+    let rows = profile.select(|_| true).symbols(Libraries::Shown);
+    let lines = |row: &super::symbols::SymbolRow| -> Vec<_> {
+        let number = |frame| profile.frame(frame).line.unwrap();
+        row.lines.iter().map(|it| (number(it.frame), it.own.all(), it.total.all())).collect()
+    };
+    assert_eq!(lines(&rows[0]), [(7, 5, 5), (9, 2, 2), (1, 0, 4)]);
+    assert_eq!(lines(&rows[1]), [(20, 4, 4), (4, 1, 1)]);
+}
+
+#[test]
+fn libraries_are_folded_into_the_code_that_calls_them_unless_they_are_the_program() {
+    let mut builder = ProfileBuilder::default();
+    add(&mut builder, "a", "_start @worker @join @join *closure:8 @*map", 3);
+    add(&mut builder, "a", "_start @worker @join *closure:9 @pack @search @compare", 5);
+    add(&mut builder, "a", "_start @worker @steal @sleep", 1);
+    let mut messages = builder.take_messages();
+    let tree = |profile: &Profile| -> Vec<String> {
+        let rows =
+            profile.select(|_| true).tree(TreeDirection::Callees, Libraries::Folded, |_| true);
+        rows.iter().map(|row| profile.frame(row.frame).name.clone()).collect()
+    };
+    let profile = read(messages.clone());
+    assert_eq!(tree(&profile), ["closure", "pack", "compare", "map", "worker", "sleep"]);
+    let first = &profile.select(|_| true).symbols(Libraries::Folded)[0];
+    let [line, part] = [first.hottest_frame(), first.parts[0].frame].map(|id| profile.frame(id));
+    assert_eq!((&line.name[..], line.line, first.own.all()), ("closure", Some(9), 8));
+    assert_eq!(super::frames::short_location(part), "pool-1.0/src/job.rs:1");
+
+    add(&mut builder, "a", "_start @main", 1);
+    messages.extend(builder.take_messages());
+    assert_eq!(tree(&read(messages))[..3], ["worker", "join", "closure"]);
 }
 
 #[test]
@@ -144,9 +190,12 @@ fn past_the_caps_no_sample_is_lost_and_a_slow_function_that_comes_last_is_named(
     let profile = read(builder.take_messages());
     let all = profile.select(|_| true);
     assert_eq!(all.total().all(), 10_100);
-    assert!(all.counts.len() <= 2 * limits.counts && all.symbols().len() <= limits.frames + 2);
+    assert!(
+        all.counts.len() <= 2 * limits.counts
+            && all.symbols(Libraries::Shown).len() <= limits.frames + 2
+    );
     let own = |set: &super::sample_set::SampleSet<'_>, name: &str| {
-        set.symbols()
+        set.symbols(Libraries::Shown)
             .iter()
             .find(|row| profile.frame(row.frame).name == name)
             .map(|row| row.own.all())

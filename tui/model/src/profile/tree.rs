@@ -3,10 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use foldhash::fast::FixedState;
 use phasetop_ledger::sampling::{CallId, FrameId};
 
+use super::folding::Libraries;
 use super::sample_set::SampleSet;
 use super::store::{Profile, Samples, SymbolId};
 
@@ -30,6 +32,8 @@ pub struct TreeRow {
     pub total: Samples,
     /// The samples whose stacks end at this row.
     pub own: Samples,
+    /// The rows between it and the top of the tree.
+    pub depth: usize,
     /// The forks above it. An only child has the level of its parent, so long chains stay readable.
     pub level: usize,
     /// It is a root, or has siblings.
@@ -44,7 +48,6 @@ type StackPath = (Vec<FrameId>, Samples);
 /// A row that is yet to be listed, with the paths that go through it.
 struct PendingRow<'a> {
     row: TreeRow,
-    depth: usize,
     paths: Vec<&'a StackPath>,
 }
 
@@ -53,13 +56,20 @@ impl SampleSet<'_> {
     pub fn tree(
         &self,
         direction: TreeDirection,
+        libraries: Libraries,
         is_open: impl Fn(&TreeRow) -> bool,
     ) -> Vec<TreeRow> {
         let mut by_stack: BTreeMap<CallId, Samples> = BTreeMap::new();
         for &(_, stack, samples) in &self.counts {
             *by_stack.entry(stack).or_default() += samples;
         }
-        let path = |(stack, samples)| (path_of(self.profile, stack, direction), samples);
+        let path = |(stack, samples)| {
+            let mut frames = self.profile.shown_frames(stack, libraries);
+            if direction == TreeDirection::Callees {
+                frames.reverse();
+            }
+            (frames, samples)
+        };
         let paths: Vec<StackPath> = by_stack.into_iter().map(path).collect();
         let mut waiting = children(self.profile, None, paths.iter().collect());
         let mut rows = Vec::new();
@@ -75,21 +85,26 @@ impl SampleSet<'_> {
     }
 }
 
-fn path_of(profile: &Profile, stack: CallId, direction: TreeDirection) -> Vec<FrameId> {
-    let mut frames = profile.essential_frames(stack);
-    if direction == TreeDirection::Callees {
-        frames.reverse();
-    }
-    frames
+/// Lays the rows of a tree out as a flame graph, whose width is counted in samples on a CPU.
+pub fn flame_boxes(rows: &[TreeRow]) -> impl Iterator<Item = (&TreeRow, Range<u64>)> {
+    // Where the next box at each depth begins.
+    let mut edges = vec![0_u64];
+    rows.iter().map(move |row| {
+        edges.truncate(row.depth + 1);
+        let start = edges[row.depth];
+        edges[row.depth] = start.saturating_add(row.total.running);
+        edges.push(start);
+        (row, start..edges[row.depth])
+    })
 }
 
-/// The nodes right under `parent`, the least sampled first.
+/// The nodes right under `parent`, the one with the least time on a CPU first.
 fn children<'a>(
     profile: &Profile,
     parent: Option<&PendingRow<'_>>,
     paths: Vec<&'a StackPath>,
 ) -> Vec<PendingRow<'a>> {
-    let depth = parent.map_or(0, |parent| parent.depth + 1);
+    let depth = parent.map_or(0, |parent| parent.row.depth + 1);
     let mut groups: BTreeMap<SymbolId, Vec<&StackPath>> = BTreeMap::new();
     for path in paths {
         if let Some(&frame) = path.0.get(depth) {
@@ -108,15 +123,14 @@ fn children<'a>(
                 own += *samples;
             }
         }
-        let (frame, _) = lines.into_iter().max_by_key(|(_, samples)| samples.all())?;
+        let (frame, _) = lines.into_iter().max_by_key(|(_, samples)| samples.rank())?;
         let key = FixedState::default().hash_one((parent.map(|parent| parent.row.key), symbol));
         Some(PendingRow {
-            row: TreeRow { key, frame, total, own, level, starts_branch, is_open: None },
-            depth,
+            row: TreeRow { key, frame, total, own, depth, level, starts_branch, is_open: None },
             paths,
         })
     };
     let mut nodes: Vec<PendingRow<'a>> = groups.into_iter().filter_map(node).collect();
-    nodes.sort_by_key(|node| (node.row.total.all(), Reverse(node.row.frame)));
+    nodes.sort_by_key(|node| (node.row.total.rank(), Reverse(node.row.frame)));
     nodes
 }

@@ -1,7 +1,8 @@
-//! The data for `assets/flames.js`. It comes from the totals, so thinning does not affect it.
+//! The data for `assets/flames.js`. It comes from the totals and the samples, so thinning does not affect it.
 
 use phasetop_ledger::{Nanos, PathId, Quality};
-use phasetop_model::model::{FunctionQuery, Model, RowGrouping, Timer};
+use phasetop_model::model::{CodeScope, FunctionQuery, Model, RowGrouping, Timer};
+use phasetop_model::profile::{Libraries, Samples, TreeDirection, TreeRow, short_location};
 use phasetop_model::value::{marked, share_text};
 use phasetop_text::text;
 use phasetop_text::units::duration;
@@ -43,9 +44,9 @@ struct FlameBuilder<'a> {
 }
 
 impl<'a> FlameBuilder<'a> {
-    fn new(model: &'a Model, colours: &'a PathColours, whole: Nanos) -> Self {
+    fn new(model: &'a Model, colours: &'a PathColours, (whole, quality): (Nanos, Quality)) -> Self {
         let mut builder = Self { model, colours, whole, boxes: Vec::new(), edges: Vec::new() };
-        builder.add("all", 0, (whole, model.completeness()), None);
+        builder.add("all", 0, (whole, quality), None);
         builder
     }
 
@@ -103,7 +104,24 @@ pub(super) fn graphs(
     query: FunctionQuery<'_>,
     colours: &PathColours,
 ) -> Vec<FlameGraph> {
-    by_phase(model, colours).into_iter().chain(by_function(model, query, colours)).collect()
+    let graphs =
+        [by_phase(model, colours), by_function(model, query, colours), by_code(model, colours)];
+    graphs.into_iter().flatten().collect()
+}
+
+/// The call tree of the samples that were on a CPU.
+fn by_code(model: &Model, colours: &PathColours) -> Option<FlameGraph> {
+    let (set, profile) = (model.samples(&CodeScope::default()), model.profile());
+    let time = |samples: Samples| Nanos(profile.period().0.saturating_mul(samples.running));
+    let whole = time(set.total());
+    let is_open = |row: &TreeRow| time(row.total).share_of(whole) >= LEAST_SHARE;
+    let mut builder = FlameBuilder::new(model, colours, (whole, Quality::Estimated));
+    for row in set.tree(TreeDirection::Callees, Libraries::Folded, is_open) {
+        let frame = profile.frame(row.frame);
+        let name = format!("{}  {}", frame.name, short_location(frame));
+        builder.add(name.trim_end(), row.depth + 1, (time(row.total), Quality::Estimated), None);
+    }
+    builder.finish("By code")
 }
 
 fn by_phase(model: &Model, colours: &PathColours) -> Option<FlameGraph> {
@@ -111,7 +129,7 @@ fn by_phase(model: &Model, colours: &PathColours) -> Option<FlameGraph> {
     let outermost =
         tree.iter().filter(|timer| timer.scope.is_empty() && timer.path != PathId::ROOT);
     let whole = model.busy().max(outermost.map(|timer| timer.times.total).sum());
-    let mut builder = FlameBuilder::new(model, colours, whole);
+    let mut builder = FlameBuilder::new(model, colours, (whole, model.completeness()));
     builder.add_phases(&tree, 0);
     builder.finish("By phase")
 }
@@ -127,7 +145,7 @@ fn by_function(
     let functions = model.rank_functions(query).rows;
     let listed: Nanos = functions.iter().map(|function| function.times.cost.self_time).sum();
     let whole = model.busy().max(listed);
-    let mut builder = FlameBuilder::new(model, colours, whole);
+    let mut builder = FlameBuilder::new(model, colours, (whole, model.completeness()));
     for function in &functions {
         builder.add(
             &function.name,

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use phasetop_ledger::{Nanos, PathId};
 use phasetop_model::budget::{self, Amount, BudgetKind, Overrun};
 use phasetop_model::model::{CodeScope, Model, PhaseFilter, Worker};
+use phasetop_model::profile::Libraries;
 use phasetop_text::text;
 use serde::Serialize;
 
@@ -80,7 +81,7 @@ pub fn line(model: &Model, overrun: &Overrun) -> String {
         let phase = main_phase(model, overrun);
         parts.extend(phase.map(|phase| format!("mostly in {}", text::name(phase))));
     }
-    if let Some(hottest) = model.samples(&scope).symbols().first() {
+    if let Some(hottest) = model.samples(&scope).symbols(Libraries::Folded).first() {
         let symbol = &model.profile().frame(hottest.frame).name;
         parts.push(format!("the hottest code is `{}`", text::name(symbol)));
     }

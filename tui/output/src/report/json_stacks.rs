@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use phasetop_ledger::sampling::{SampleContext, ThreadActivity, ThreadStack};
 use phasetop_model::model::{CodeScope, Model, WorkerNumber};
-use phasetop_model::profile::SampleSet;
+use phasetop_model::profile::{Libraries, LineRow, SampleSet};
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -35,6 +35,16 @@ pub struct Symbol<'a> {
     samples: u64,
     self_samples: u64,
     blocked_self_samples: u64,
+    lines: Vec<LineJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct LineJson<'a> {
+    file: Option<&'a str>,
+    line: Option<u32>,
+    samples: u64,
+    self_samples: u64,
+    blocked_samples: u64,
 }
 
 #[derive(Serialize)]
@@ -91,9 +101,16 @@ pub fn symbols<'a>(set: &SampleSet<'a>) -> Vec<Symbol<'a>> {
         SampleContext::Thread(_) => Some(&[][..]),
         SampleContext::Unknown => None,
     });
+    let line = |row: &LineRow| LineJson {
+        file: set.profile.frame(row.frame).file.as_deref(),
+        line: set.profile.frame(row.frame).line,
+        samples: row.total.all(),
+        self_samples: row.own.all(),
+        blocked_samples: row.total.blocked,
+    };
     let mut rows = Vec::new();
     for (path, set) in by_path {
-        rows.extend(set.symbols().into_iter().map(|row| {
+        rows.extend(set.symbols(Libraries::Shown).into_iter().map(|row| {
             let frame = set.profile.frame(row.frame);
             Symbol {
                 name: &frame.name,
@@ -105,6 +122,7 @@ pub fn symbols<'a>(set: &SampleSet<'a>) -> Vec<Symbol<'a>> {
                 samples: row.total.all(),
                 self_samples: row.own.all(),
                 blocked_self_samples: row.own.blocked,
+                lines: row.lines.iter().map(line).collect(),
             }
         }));
     }

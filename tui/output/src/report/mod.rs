@@ -1,4 +1,4 @@
-//! A model as sections or as JSON. Nothing here does I/O.
+//! A model as sections or as JSON. Only `source_text` does I/O.
 //!
 //! Each topic has a module with its sections, and `plan.rs` lists them. The screen draws its tables
 //! from the same fields.
@@ -22,8 +22,11 @@ pub mod overview;
 mod plan;
 pub mod rankings;
 pub mod resources;
+mod source_lines;
+pub mod source_text;
 mod spans;
 pub mod stacks;
+pub mod threads;
 mod time_passes;
 mod timing;
 mod verbose;

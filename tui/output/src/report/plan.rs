@@ -8,8 +8,8 @@ use phasetop_text::grouping::RowKind;
 
 use super::options::Contents;
 use super::{
-    budgets, build, imported, json, memory, overview, rankings, resources, spans, stacks,
-    time_passes, timing, verbose,
+    budgets, build, imported, json, memory, overview, rankings, resources, source_lines, spans,
+    stacks, threads, time_passes, timing, verbose,
 };
 use crate::diff;
 use crate::document::{self, Format, Section};
@@ -107,10 +107,8 @@ impl<'a> ReportPlan<'a> {
         asked.extend(contents.timing_funcs.then(|| timing::functions(model, query)));
         for name in &contents.selection.timing_focus {
             asked.extend(timing::focus(model, name, query));
-            asked.extend([
-                resources::conflicts(model, Some(name), format),
-                self.code_in(Some(name)),
-            ]);
+            asked.push(resources::conflicts(model, Some(name), format));
+            asked.extend(self.code_in(Some(name)));
         }
         if contents.memory || (asked.is_empty() && model.is_memory_profile()) {
             asked.extend([overview::headline(model), memory::advice(model)]);
@@ -134,9 +132,11 @@ impl<'a> ReportPlan<'a> {
             resources::resources(model, format),
             resources::conflicts(model, None, format),
             resources::gauges(model, format),
-            self.code_in(None),
+        ]);
+        all.extend(self.code_in(None));
+        all.extend([
             stacks::code_by_phase(model, format),
-            stacks::thread_stacks(model),
+            threads::thread_stacks(model),
             spans::section(model, query, format),
         ]);
         // A page has room for what a text report shows only with `--memory`. A run that was cut off
@@ -167,9 +167,13 @@ impl<'a> ReportPlan<'a> {
         ]
     }
 
-    fn code_in(&self, function: Option<&String>) -> Section {
+    fn code_in(&self, function: Option<&String>) -> [Section; 3] {
         let scope = CodeScope { function: function.cloned(), phase: self.query.phase };
         let top = self.contents.selection.top_or(self.format.rows(DEFAULT_TOP));
-        stacks::hottest_code(self.model, &scope, top)
+        [
+            stacks::hottest_code(self.model, &scope, top),
+            source_lines::hottest_lines(self.model, &scope),
+            stacks::waiting_code(self.model, &scope),
+        ]
     }
 }

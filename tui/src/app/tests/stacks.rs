@@ -67,7 +67,7 @@ fn sampled_compiler() -> Model {
         let stack = frames(&mut builder, stack);
         builder.add(context, &stack, 1, Samples { running, blocked });
     }
-    let mut thread = |id, activity, stack| {
+    let mut thread = |id, activity, stack, context| {
         let frames = frames(&mut builder, stack);
         let (worker, stack) = (Some((StreamId(0), WorkerId(id))), builder.stack(&frames, 1));
         ThreadStack {
@@ -77,12 +77,24 @@ fn sampled_compiler() -> Model {
             worker,
             activity,
             stack,
+            context: Some(builder.context(context, 1)),
         }
     };
     let blocked = BlockedIn { call: Some("write".into()), target: Some("/out/a\x1b.o".into()) };
     let threads = vec![
-        thread(2, ThreadActivity::Running, "_start main compile allocate interfere *overlaps"),
-        thread(4, ThreadActivity::Blocked(blocked), "_start main emit write"),
+        thread(
+            4,
+            ThreadActivity::Blocked(blocked),
+            "_start main emit write",
+            SampleContext::Unknown,
+        ),
+        // Its worker has gone on to other spans since.
+        thread(
+            2,
+            ThreadActivity::Running,
+            "_start main compile allocate interfere *overlaps",
+            within("earlier", &["Lex"]),
+        ),
     ];
     let mut messages = compiler_messages();
     messages.push(Message::Sampling(SamplingState { is_on: true, period: Nanos::from_millis(10) }));
@@ -100,6 +112,9 @@ fn screens_of_native_stacks() {
         ("code_of_the_run", (100, 12), "5"),
         ("call_tree", (80, 14), "dm"),
         ("call_tree_turned_over", (80, 16), "dijjjjjj\n"),
+        ("flame_graph", (80, 14), "dmmjj"),
+        ("search", (80, 12), "d/ALLOC\n"),
+        ("missing_source", (80, 12), "d\n"),
         ("threads", (100, 18), "tj"),
     ] {
         insta::assert_snapshot!(name, TestScreen::new(&model, size).press(keys));
@@ -109,7 +124,7 @@ fn screens_of_native_stacks() {
 #[test]
 fn each_view_of_native_stacks_draws_at_every_size() {
     let model = sampled_compiler();
-    for keys in ["\n", "d", "dm", "di", "t"] {
+    for keys in ["\n", "d", "dm", "dmm", "di", "d\n", "t"] {
         let mut viewer = TestScreen::new(&model, (80, 24));
         viewer.press(keys);
         for size in [0, 1, 3, 5, 9, 17, 41, 301]

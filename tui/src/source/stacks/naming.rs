@@ -3,22 +3,28 @@
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use phasetop_import::demangled;
 use phasetop_ledger::sampling::{
     BlockedIn, CodeFrame, FrameId, SampleContext, SamplingState, ThreadActivity, ThreadStack,
 };
-use phasetop_ledger::{Message, Pid, StreamId, WorkerId};
+use phasetop_ledger::{Message, Pid, StreamId};
 use phasetop_model::profile::{Mark, ProfileBuilder, Samples};
+use phasetop_output::report::source_text::source_file;
 use phasetop_protocol::event::{Event, Sender};
 use phasetop_system::stacks::{
     Activity, AddressKey, CallStack, CodeAddress, Sample, Symbolizer, ThreadDump, Truncation,
 };
 
+use super::sleeps::ThreadContext;
+
 /// Samples are sent on in batches, this often.
 const BATCH_TIME: Duration = Duration::from_millis(100);
 /// The cache of addresses is emptied when it has this many.
 const MOST_ADDRESSES: usize = 1 << 18;
+/// No more source files than this are looked at, and so can be quoted.
+const MOST_SOURCE_FILES: usize = 1 << 14;
+const LONGEST_PATH: usize = 1024;
 /// A profile's messages belong to no stream, so any will do for their events.
 pub const NO_STREAM: StreamId = StreamId(0);
 
@@ -27,7 +33,7 @@ const LOST_DETAIL: &str = "there are too many distinct native stacks to keep: so
 
 pub enum NamingTask {
     Samples(Vec<(Sample, SampleContext)>),
-    Dump(Vec<(ThreadDump, Option<(StreamId, WorkerId)>)>),
+    Dump(Vec<(ThreadDump, ThreadContext)>),
     State(SamplingState),
     Warning(String),
 }
@@ -37,6 +43,8 @@ pub struct Namer {
     symbolizer: Symbolizer,
     builder: ProfileBuilder,
     addresses: HashMap<AddressKey, Vec<FrameId>>,
+    /// The module and the path of each source file that has been looked at.
+    source_files: HashSet<(String, String)>,
     last_dump: Vec<ThreadStack>,
     has_warned_of_detail: bool,
 }
@@ -49,6 +57,7 @@ impl Namer {
             symbolizer: Symbolizer::default(),
             builder: ProfileBuilder::default(),
             addresses: HashMap::default(),
+            source_files: HashSet::default(),
             last_dump: Vec::new(),
             has_warned_of_detail: false,
         };
@@ -73,7 +82,7 @@ impl Namer {
             }
             NamingTask::Dump(dumps) => {
                 let threads: Vec<_> =
-                    dumps.into_iter().map(|(dump, worker)| self.thread(dump, worker)).collect();
+                    dumps.into_iter().map(|(dump, place)| self.thread(dump, place)).collect();
                 // The last that was seen of a process stays when it has ended.
                 if !threads.is_empty() && threads != self.last_dump {
                     self.last_dump.clone_from(&threads);
@@ -95,13 +104,14 @@ impl Namer {
         }
     }
 
-    fn thread(&mut self, dump: ThreadDump, worker: Option<(StreamId, WorkerId)>) -> ThreadStack {
+    fn thread(&mut self, dump: ThreadDump, place: ThreadContext) -> ThreadStack {
         let (thread, (frames, own_frames)) = (&dump.sample.thread, self.frames(&dump.sample.stack));
         ThreadStack {
             pid: Pid(thread.process.0),
             thread: thread.id,
             name: thread.name.clone(),
-            worker,
+            worker: place.worker,
+            context: Some(self.builder.context(place.context, 1)),
             activity: match dump.activity {
                 Activity::Running => ThreadActivity::Running,
                 Activity::Stopped => ThreadActivity::Stopped,
@@ -140,6 +150,13 @@ impl Namer {
         }
         self.addresses.entry(address.key()).or_insert_with(|| {
             let frames = self.symbolizer.frames(address).into_iter().map(|frame| {
+                if let (Some(path), Some(built)) = (&frame.file, address.built())
+                    && self.source_files.len() < MOST_SOURCE_FILES
+                    && path.len() <= LONGEST_PATH
+                    && self.source_files.insert((frame.module.clone(), path.clone()))
+                {
+                    self.builder.add_source_file(source_file(&frame.module, path, built));
+                }
                 self.builder.frame(CodeFrame {
                     name: demangled(&frame.name).unwrap_or(frame.name),
                     module: frame.module,

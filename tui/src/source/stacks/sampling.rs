@@ -7,7 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use phasetop_ledger::sampling::SamplingState;
-use phasetop_ledger::{Message, Pid, StreamId, WorkerId};
+use phasetop_ledger::{Message, Pid};
 use phasetop_model::profile::{SamplingMethod, SamplingOptions};
 use phasetop_protocol::event::{Event, Sender};
 use phasetop_system::stacks::{
@@ -18,11 +18,15 @@ use super::command::SamplerCommand;
 use super::naming::{NO_STREAM, Namer, NamingTask};
 use super::questions::{Answered, QuestionPurpose, Questions};
 use super::schedule::SampleSchedule;
+use super::sleeps::ThreadContext;
 
 /// So many rounds of samples may wait for their names, as while a large program's are read.
 const MOST_WAITING_JOBS: usize = 4096;
 /// How often to look whether answers have timed out, while sampling is off.
 const POLL: Duration = Duration::from_millis(20);
+
+/// While sampling is off, a dump waits this long for the probes to start remembering their spans.
+const HISTORY_LEAD: Duration = Duration::from_millis(300);
 
 const FELL_BEHIND: &str =
     "samples of native stacks came faster than they could be named, and some were left out";
@@ -30,9 +34,9 @@ const FELL_BEHIND: &str =
 const UNPLACED_SLEEPS: &str = "blocked samples are too few: the probe did not tell in time what \
                                many blocked threads had open, and their samples were left out";
 
-/// A dump that waits to hear which of its threads are workers.
+/// A dump that waits to hear which of its threads are workers, and what they had open.
 struct PendingDump {
-    threads: Vec<(ThreadDump, Option<(StreamId, WorkerId)>)>,
+    threads: Vec<(ThreadDump, ThreadContext)>,
     unanswered: usize,
 }
 
@@ -46,6 +50,7 @@ struct Sampling {
     dump: Option<PendingDump>,
     /// A dump has been asked for, and comes when the one before it is done.
     wants_dump: bool,
+    earliest_dump: Instant,
     /// Sampling has stopped, which is announced once its last samples have had their answers.
     is_stopping: bool,
     /// The warnings that come only once, and have come.
@@ -95,6 +100,7 @@ impl Sampling {
             schedule: None,
             dump: None,
             wants_dump: false,
+            earliest_dump: Instant::now(),
             is_stopping: false,
             warned: Vec::new(),
             asks_for_stops,
@@ -170,7 +176,16 @@ impl Sampling {
                 self.send(NamingTask::State(state(self.options, true)));
                 self.start();
             }
-            SamplerCommand::Dump => self.wants_dump = true,
+            SamplerCommand::Dump => {
+                if self.schedule.is_none()
+                    && !self.wants_dump
+                    && self.questions.pids().next().is_some()
+                {
+                    self.questions.keep_history(true);
+                    self.earliest_dump = Instant::now() + HISTORY_LEAD;
+                }
+                self.wants_dump = true;
+            }
             SamplerCommand::Finish(_) => {}
         }
     }
@@ -220,7 +235,7 @@ impl Sampling {
                 self.stop();
             }
         }
-        if self.wants_dump && self.dump.is_none() {
+        if self.wants_dump && self.dump.is_none() && now >= self.earliest_dump {
             self.wants_dump = false;
             self.take_dump();
         }
@@ -249,7 +264,7 @@ impl Sampling {
         self.questions.ask(samples.zip((0..).map(QuestionPurpose::Dump)));
         let unanswered = threads.len();
         self.dump = Some(PendingDump {
-            threads: threads.into_iter().map(|thread| (thread, None)).collect(),
+            threads: threads.into_iter().map(|thread| (thread, ThreadContext::UNKNOWN)).collect(),
             unanswered,
         });
     }
@@ -264,7 +279,7 @@ impl Sampling {
                     samples.push((sample, place.context))
                 }
                 (QuestionPurpose::Dump(position), Some(dump)) => {
-                    dump.threads[position].1 = place.worker;
+                    dump.threads[position].1 = place;
                     dump.unanswered -= 1;
                 }
                 _ => {}
@@ -277,6 +292,9 @@ impl Sampling {
         }
         if let Some(dump) = self.dump.take_if(|dump| dump.unanswered == 0) {
             self.send(NamingTask::Dump(dump.threads));
+            if self.schedule.is_none() && !self.is_stopping && !self.wants_dump {
+                self.questions.keep_history(false);
+            }
         }
         if self.is_stopping && !self.wants_dump && !self.questions.holds_samples() {
             self.is_stopping = false;

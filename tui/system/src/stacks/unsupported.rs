@@ -65,6 +65,10 @@ pub enum CodeAddress {}
 pub struct AddressKey(());
 
 impl CodeAddress {
+    pub fn built(&self) -> Option<std::time::SystemTime> {
+        match *self {}
+    }
+
     pub fn key(&self) -> AddressKey {
         match *self {}
     }

@@ -83,7 +83,7 @@ impl PythonSampler {
             reading.as_ref().and_then(|reading| reading.thread(&sample.thread, stack_pointer));
         if let Some(thread) = thread.filter(|thread| !thread.frames.is_empty()) {
             *history = ReadingHistory { has_had_frames: true, ..ReadingHistory::default() };
-            sample.stack = Arc::new(self.merger.merge(&sample.stack, &thread.frames));
+            sample.stack = Arc::new(self.merger.merge(process, &sample.stack, &thread.frames));
             // The probe is asked about the moment at which the innermost frame was seen.
             if !sample.is_blocked()
                 && sample.stack.addresses.first().is_some_and(|it| it.is_python())

@@ -12,6 +12,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use foldhash::HashMap;
 use phasetop_ledger::Pid;
 
+use super::debug_file::Roots;
 use super::image::{FileVersion, Image};
 use super::module::Module;
 use crate::procfs::{Mapping, Task};
@@ -26,12 +27,13 @@ pub const VDSO: &str = "[vdso]";
 pub struct MappedFile {
     path: PathBuf,
     facts: Metadata,
+    task: Task,
 }
 
 impl MappedFile {
     pub fn find(task: Task, mapping: &Mapping) -> Option<Self> {
         let at = |path: PathBuf| {
-            Some(Self { facts: fs::metadata(&path).ok().filter(Metadata::is_file)?, path })
+            Some(Self { facts: fs::metadata(&path).ok().filter(Metadata::is_file)?, path, task })
         };
         let with_inode = |path| at(path).filter(|file| file.facts.ino() == mapping.inode);
         // The path is the process's own, which may be in a container.
@@ -82,7 +84,11 @@ impl Modules {
         }
         let read = || {
             let image = file.and_then(|file| Image::open_version(&file.path, file.version()));
-            Arc::new(Module::new(mapping.path.clone(), image))
+            let mut module = Module::new(mapping.path.clone(), image);
+            if let Some(file) = file {
+                (module.built, module.roots) = (file.facts.modified().ok(), Roots::of(file.task));
+            }
+            Arc::new(module)
         };
         Arc::clone(self.files.entry(key).or_insert_with(read))
     }

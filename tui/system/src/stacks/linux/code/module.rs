@@ -5,10 +5,12 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::SystemTime;
 
 use object::{Architecture, Object, ObjectSegment};
 
 use super::call_frames::{CallFrames, FrameFacts};
+use super::debug_file::Roots;
 use super::image::{Image, ImageParser};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,6 +29,10 @@ pub struct Module {
     pub path: PathBuf,
     /// `None` if the file could not be read.
     pub image: Option<Arc<Image>>,
+    /// When its file was last modified. For Python, it is when the process started.
+    pub built: Option<SystemTime>,
+    /// Where its debug files are looked for.
+    pub roots: Roots,
     segments: Vec<Segment>,
     pub call_frames: Vec<CallFrames>,
     /// A Python function is a module of its own, with this name. Its path is that of its source,
@@ -48,11 +54,21 @@ impl Module {
         let file = file.filter(|file| file.architecture() == Architecture::X86_64);
         let call_frames = file.map(|file| CallFrames::read(&file)).unwrap_or_default();
         let id = ModuleId(NEXT_ID.fetch_add(1, Relaxed));
-        Self { id, path, image: image.clone(), segments, call_frames, python_function: None }
+        let (built, roots, python_function) = Default::default();
+        Self {
+            id,
+            path,
+            image: image.clone(),
+            built,
+            roots,
+            segments,
+            call_frames,
+            python_function,
+        }
     }
 
-    pub fn of_python_function(file: &str, name: &str) -> Self {
-        Self { python_function: Some(name.into()), ..Self::new(file.into(), None) }
+    pub fn of_python_function(file: &str, name: &str, built: Option<SystemTime>) -> Self {
+        Self { python_function: Some(name.into()), built, ..Self::new(file.into(), None) }
     }
 
     pub fn name(&self) -> String {
@@ -102,6 +118,11 @@ pub struct CodeAddress {
 pub struct AddressKey(Option<(ModuleId, u64)>);
 
 impl CodeAddress {
+    /// When the code was made from its source.
+    pub fn built(&self) -> Option<SystemTime> {
+        self.module.as_ref()?.built
+    }
+
     pub fn key(&self) -> AddressKey {
         AddressKey(self.module.as_ref().map(|module| (module.id, self.address)))
     }

@@ -2,17 +2,21 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use foldhash::HashMap;
 use object::{Object, ObjectSection, ObjectSymbol};
+use phasetop_ledger::Pid;
 use phasetop_ledger::name::GIL_WAIT;
 use py_spy::Frame;
 
 use super::image::ImageParser;
 use super::module::{CodeAddress, Module, ModuleId};
-use crate::procfs::Maps;
+use crate::procfs::{self, Maps};
 use crate::stacks::sample::{CallStack, Truncation};
 
+/// The kernel tells when a process started only to within this time.
+const CLOCK_TICK: Duration = Duration::from_millis(10);
 /// Each cache is emptied when it has this many entries.
 const MOST_CACHED: usize = 1 << 16;
 /// Of a deeper Python stack, only the innermost frames are kept.
@@ -100,6 +104,7 @@ impl StackMerger {
     /// library and the kernel where it calls them, count for the line of Python that they work for.
     pub fn merge(
         &mut self,
+        process: Pid,
         native: &CallStack<CodeAddress>,
         python: &[Frame],
     ) -> CallStack<CodeAddress> {
@@ -121,12 +126,15 @@ impl StackMerger {
         for (at, place) in native.addresses.iter().enumerate() {
             let caller = roles[at..].iter().find(|role| !matches!(role, ModuleRole::CLibrary));
             if Some(at) == last {
-                addresses.extend(chains.by_ref().flatten().map(|frame| self.place_of(frame)));
+                addresses
+                    .extend(chains.by_ref().flatten().map(|frame| self.place_of(process, frame)));
                 if native.cut.is_some() || python.len() > MOST_FRAMES {
                     break;
                 }
             } else if is_evaluator(at) {
-                addresses.extend(chains.next().into_iter().flatten().map(|it| self.place_of(it)));
+                addresses.extend(
+                    chains.next().into_iter().flatten().map(|it| self.place_of(process, it)),
+                );
             } else if matches!(caller, Some(ModuleRole::Other)) {
                 addresses.push(place.clone());
             }
@@ -144,20 +152,25 @@ impl StackMerger {
     pub fn mark_gil_wait(&mut self, stack: &mut CallStack<CodeAddress>) {
         stack
             .addresses
-            .insert(0, CodeAddress { module: Some(self.function("", GIL_WAIT)), address: 0 });
+            .insert(0, CodeAddress { module: Some(self.function(None, "", GIL_WAIT)), address: 0 });
         stack.waits_for_gil = true;
     }
 
-    fn place_of(&mut self, frame: &Frame) -> CodeAddress {
-        let module = Some(self.function(&frame.filename, &frame.name));
+    fn place_of(&mut self, process: Pid, frame: &Frame) -> CodeAddress {
+        let module = Some(self.function(Some(process), &frame.filename, &frame.name));
         CodeAddress { module, address: frame.line.try_into().unwrap_or(0) }
     }
 
-    fn function(&mut self, file: &str, name: &str) -> Arc<Module> {
+    fn function(&mut self, process: Option<Pid>, file: &str, name: &str) -> Arc<Module> {
         if self.functions.len() >= MOST_CACHED {
             self.functions.clear();
         }
-        let create = || Arc::new(Module::of_python_function(file, name));
+        let start = || {
+            Some(
+                SystemTime::now() + 2 * CLOCK_TICK - Duration::from_nanos(procfs::age(process?)?.0),
+            )
+        };
+        let create = || Arc::new(Module::of_python_function(file, name, start()));
         Arc::clone(self.functions.entry((file.into(), name.into())).or_insert_with(create))
     }
 }

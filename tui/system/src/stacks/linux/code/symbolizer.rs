@@ -57,7 +57,7 @@ impl Symbolizer {
             return vec![StackFrame { file, line, ..frame_without_line(name, path) }];
         }
         let names = self.names_of(module);
-        let from_debug_info = |info| debug_frames(info, place.address, &module.name());
+        let from_debug_info = |info| debug_frames(info, place.address, module);
         let mut frames = names.debug_info.as_ref().map(from_debug_info).unwrap_or_default();
         let mut outermost =
             frames.pop().unwrap_or_else(|| frame_without_line(String::new(), module.name()));
@@ -130,16 +130,18 @@ fn read_names(module: &Module) -> Option<ModuleNames> {
     let image = module.image.as_ref()?;
     let parser = image.parser();
     let file = parser.parse()?;
-    let debug_image =
-        (!file.has_debug_symbols()).then(|| debug_file::find(&module.path, &file)).flatten();
+    let find = || debug_file::find(&module.roots, &module.path, &file);
+    let (debug_image, debug_path) = (!file.has_debug_symbols()).then(find).flatten().unzip();
     let debug_image = debug_image.map(Arc::new);
     let debug_parser = debug_image.as_deref().map(Image::parser);
     let debug_file = debug_parser.as_ref().and_then(ImageParser::parse);
     let files: Vec<_> = debug_file.iter().chain([&file]).collect();
     let symbols = SymbolTable::read(&files);
     let dwarf_image = debug_image.as_ref().filter(|_| debug_file.is_some()).unwrap_or(image);
-    let debug_info =
-        files[0].has_debug_symbols().then(|| DebugInfo::read(dwarf_image, files[0], &module.path));
+    let dwarf_path = debug_path.as_ref().unwrap_or(&module.path);
+    let debug_info = files[0]
+        .has_debug_symbols()
+        .then(|| DebugInfo::read(module, dwarf_image, files[0], dwarf_path));
     Some(ModuleNames {
         symbols: Some(symbols),
         debug_info: debug_info.flatten(),
@@ -150,8 +152,8 @@ fn read_names(module: &Module) -> Option<ModuleNames> {
 
 /// All are marked as inlined, and a name is empty where it is not known. There are none if the
 /// debug information is damaged, since the last would then pass for the function itself.
-fn debug_frames(info: &DebugInfo, address: u64, module: &str) -> Vec<StackFrame> {
-    let Ok(mut found) = info.find_frames(address) else { return Vec::new() };
+fn debug_frames(info: &DebugInfo, address: u64, module: &Module) -> Vec<StackFrame> {
+    let Ok(mut found) = info.find_frames(&module.roots, address) else { return Vec::new() };
     let mut frames = Vec::new();
     while frames.len() <= MOST_INLINED {
         let frame = match found.next() {
@@ -162,7 +164,7 @@ fn debug_frames(info: &DebugInfo, address: u64, module: &str) -> Vec<StackFrame>
         let name = frame.function.as_ref().and_then(|function| function.raw_name().ok());
         frames.push(StackFrame {
             name: name.unwrap_or_default().into_owned(),
-            module: module.into(),
+            module: module.name(),
             file: frame.location.as_ref().and_then(|location| location.file).map(tidy_path),
             line: frame.location.and_then(|location| location.line),
             is_inlined: true,

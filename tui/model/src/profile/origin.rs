@@ -1,0 +1,112 @@
+//! Tells the program's own code from that of its language's runtime and of its dependencies.
+//!
+//! It is a guess from names and paths. So it decides only what is shown first, and JSON and folded
+//! stacks have every frame whatever it says.
+
+use phasetop_ledger::sampling::CodeFrame;
+
+/// Where compilers and package managers keep headers, standard libraries and copies of other code.
+const LIBRARY_FOLDERS: [&str; 10] = [
+    "/rustc/",
+    "/rust/deps/",
+    "/rustlib/src/",
+    "/usr/include/",
+    "/usr/local/include/",
+    "/include/c++/",
+    "/usr/lib/gcc/",
+    "/lib/python3",
+    "/lib64/python3",
+    "<frozen ",
+];
+/// Folders that hold packages, each with the number of folders between it and a package.
+const PACKAGE_FOLDERS: [(&str, usize); 6] = [
+    ("/registry/src/", 1),
+    ("/git/checkouts/", 0),
+    ("/site-packages/", 0),
+    ("/dist-packages/", 0),
+    ("/vendor/", 0),
+    ("/third_party/", 0),
+];
+const RUNTIME_MODULES: [&str; 12] = [
+    "libc.so",
+    "libm.so",
+    "libpthread.so",
+    "libstdc++.so",
+    "libc++",
+    "libgcc_s.so",
+    "libgomp.so",
+    "libomp.so",
+    "libtbb",
+    "ld-linux",
+    "ld-musl",
+    "[vdso]",
+];
+/// Without debug information, these starts of names are all there is to go by.
+const RUNTIME_NAMES: [&str; 10] = [
+    "std::",
+    "core::",
+    "alloc::",
+    "hashbrown::",
+    "rayon::",
+    "rayon_core::",
+    "crossbeam",
+    "tokio::",
+    "__rust",
+    "__gnu_cxx::",
+];
+/// No more packages than this count as the program's own, since each makes us look at all frames.
+const MOST_OWN_PACKAGES: usize = 16;
+
+/// Whether it stands for something other than code, as `(kernel)` does.
+pub fn is_mark(frame: &CodeFrame) -> bool {
+    frame.module.is_empty() && frame.file.is_none()
+}
+
+/// The part of a dependency's path that starts with its package, such as `rayon-1.10.0/src/lib.rs`.
+pub fn path_in_packages(file: &str) -> Option<&str> {
+    PACKAGE_FOLDERS.iter().find_map(|&(folder, between)| {
+        file.rsplit_once(folder)?.1.splitn(between + 1, '/').nth(between)
+    })
+}
+
+fn package(frame: &CodeFrame) -> Option<&str> {
+    path_in_packages(frame.file.as_deref()?)?.split('/').next()
+}
+
+/// Whether the frame is of a language's standard library or runtime.
+pub fn is_runtime(frame: &CodeFrame) -> bool {
+    let name = frame.name.trim_start_matches('<');
+    let is_in_library = |file: &str| LIBRARY_FOLDERS.iter().any(|folder| file.contains(folder));
+    name == "_start"
+        || RUNTIME_MODULES.iter().any(|start| frame.module.starts_with(start))
+        || match &frame.file {
+            Some(file) => is_in_library(file) && package(frame).is_none(),
+            // An extension of Python that has no debug information is taken for a dependency.
+            None if frame.module.contains(".cpython-") || frame.module.contains(".abi3.") => true,
+            None => RUNTIME_NAMES.iter().any(|start| name.starts_with(start)),
+        }
+}
+
+/// The packages that are the program itself. A program that was installed with cargo or pip has its
+/// sources among those of its dependencies, and is known by its function `main`.
+#[derive(Clone, Debug, Default)]
+pub struct OwnPackages(Vec<String>);
+
+impl OwnPackages {
+    /// Says whether the frame has shown one more package to be the program's.
+    pub fn learn(&mut self, frame: &CodeFrame) -> bool {
+        let is_main = frame.name == "main"
+            || frame.name.split_once("::").is_some_and(|(_, rest)| rest == "main");
+        let new = package(frame).filter(|package| {
+            is_main && self.0.len() < MOST_OWN_PACKAGES && !self.0.iter().any(|own| own == package)
+        });
+        self.0.extend(new.map(String::from));
+        new.is_some()
+    }
+
+    pub fn is_own(&self, frame: &CodeFrame) -> bool {
+        !is_mark(frame)
+            && !is_runtime(frame)
+            && package(frame).is_none_or(|package| self.0.iter().any(|own| own == package))
+    }
+}

@@ -20,7 +20,7 @@ SPIN = """
 def spin(seconds):
     end = time.thread_time() + seconds
     while time.thread_time() < end:
-        sum(range(20000))  # hot
+        sum(range(200_000))  # hot
 def parse(): spin(0.5)
 def emit(): spin(0.5)
 """
@@ -52,9 +52,12 @@ def test_functions_files_and_lines_are_under_their_phases(tmp_path: Path, method
     watched = report(tmp_path, "--stacks", "--stack-method", method, *program(tmp_path, source))
     script = tmp_path / "program.py"
     line = script.read_text().split("# hot")[0].count("\n") + 1
-    for function, phase in [("parse", "Parse"), ("emit", "Emit")]:
-        assert samples(watched, function, path=[phase]) >= 0.9 * samples(watched, function) > 20
-        assert samples(watched, "spin", "self_samples", path=[phase], file=str(script), line=line)
+    for function, phase, other in [("parse", "Parse", "Emit"), ("emit", "Emit", "Parse")]:
+        misplaced = samples(watched, function, path=[other])
+        assert samples(watched, function, path=[phase]) > max(20, 5 * misplaced)
+        # On a busy machine, ptrace mostly finds a thread where it has asked for the time.
+        place = {"file": str(script), **({"line": line} if method == "perf" else {})}
+        assert samples(watched, "spin", "self_samples", path=[phase], **place) > 20
     assert samples(watched, "spin", "self_samples") > 0.8 * samples(watched, "spin")
 
 

@@ -22,6 +22,8 @@ use crate::stacks::sample::{Moment, Thread};
 const READING_SHARE: f64 = 0.25;
 /// A reading is kept this long. A probe remembers for 2 s what each thread had open.
 const KEEP_TIME: Duration = Duration::from_secs(1);
+/// A reading that is this much later than a sample says nothing about it.
+const LONGEST_DELAY: Duration = Duration::from_millis(200);
 /// A reading fails if a frame is freed meanwhile, so it is tried this often.
 const TRIES: usize = 3;
 /// The usual size of a thread's stack.
@@ -117,7 +119,7 @@ impl Interpreters {
     }
 
     /// The first reading from the moment on that has the thread, which is made now if there is none.
-    /// If the budget is used up, it is an earlier one.
+    /// If the budget is used up, it is an earlier one. One that has failed has no threads.
     pub fn reading_since(
         &self,
         process: Pid,
@@ -130,17 +132,19 @@ impl Interpreters {
         let has_credit = budget.has_credit();
         let latest = kept.clone().next_back().filter(|it| clock::since(it.moment) < KEEP_TIME);
         let found = kept.find(|reading| reading.moment >= since);
+        let is_in_time = |moment: Moment| moment.0 < since.0 + LONGEST_DELAY;
         if let Some(reading) = found.or(latest.filter(|_| !has_credit)) {
-            return Some(Arc::clone(reading));
+            return is_in_time(reading.moment).then(|| Arc::clone(reading));
         }
-        let start = budget.start(true)?;
+        let start = budget.start(true).filter(|_| is_in_time(clock::now()))?;
         // A running thread mostly holds the GIL, and reading only its holder is much quicker.
         let tries_holder = has_credit && interpreter.spy.version.minor >= 11;
         let of_holder = tries_holder.then(|| interpreter.read(false)).flatten();
         let reading = of_holder.filter(|it| it.covers(own_id)).or_else(|| interpreter.read(true));
         budget.finish(start);
         interpreter.readings.retain(|reading| clock::since(reading.moment) < KEEP_TIME);
-        let reading = Arc::new(reading?);
+        let failed = || PythonReading { moment: clock::now(), threads: Vec::new(), is_whole: true };
+        let reading = Arc::new(reading.unwrap_or_else(failed));
         interpreter.readings.push_back(Arc::clone(&reading));
         Some(reading)
     }

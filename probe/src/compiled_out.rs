@@ -181,6 +181,7 @@ nothing! {
     fn pop_function(Token);
     fn counter(&str) -> CounterId = CounterId;
     fn count(CounterId, u64);
+    fn size(u64);
     fn needs(&str);
     fn is_verbose() -> bool = false;
     fn verbose(Arguments<'_>);

@@ -13,6 +13,27 @@ pub fn function(name: &str) -> FunctionGuard {
     FunctionGuard(engine::push_function(name), NotSend::default())
 }
 
+/// Gives the size of this run of the innermost function, in any unit: instructions, lines, bytes.
+///
+/// Call it at any time before the function ends; the last call counts. From the sizes the viewer
+/// finds how each phase's time grows, and which functions are slow for their size. Outside any
+/// function it does nothing. It costs as much as adding to a counter.
+///
+/// ```
+/// # use phasetop_probe as probe;
+/// # let instructions = [0u8; 40];
+/// let _function = probe::function("parse_expr");
+/// probe::size(instructions.len());
+/// ```
+///
+/// The size may have any integer type. A negative one is ignored.
+#[inline]
+pub fn size(size: impl TryInto<u64>) {
+    if let Ok(size) = size.try_into() {
+        engine::size(size);
+    }
+}
+
 /// Opens a function with a formatted name. The arguments are evaluated only while probing is on.
 ///
 /// ```

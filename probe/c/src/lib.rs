@@ -109,6 +109,11 @@ pub extern "C" fn phasetop_count(Counter(id): Counter, value: u64) {
 }
 
 #[unsafe(no_mangle)]
+pub extern "C" fn phasetop_size(size: u64) {
+    contained(|| probe::size(size));
+}
+
+#[unsafe(no_mangle)]
 pub extern "C" fn phasetop_is_verbose() -> bool {
     contained(probe::is_verbose)
 }

@@ -53,6 +53,10 @@ pub mod kind {
     pub const END_WAIT: u32 = 18;
     pub const ACQUIRE: u32 = 19;
     pub const RELEASE: u32 = 20;
+    /// The size of the innermost function's run.
+    pub const SIZE: u32 = 21;
+    /// A resumed function is over: when it first began, and in how many stretches it ran.
+    pub const END_RESUMED_FUNCTION: u32 = 22;
 }
 
 /// The tag of every span that `push` opens. Literal phases' tags lie below it.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use phasetop_ledger::Nanos;
+use phasetop_ledger::tally::Tag;
 
 use super::event::{self, kind};
 use super::spans::{self, Token};
@@ -23,6 +24,8 @@ pub struct Resumable {
     began: AtomicU64,
     /// Nanoseconds in the activations that have ended.
     ran: AtomicU64,
+    /// How many activations have ended.
+    stretches: AtomicU64,
 }
 
 /// One push of a [`Resumable`], to be handed back on the same thread.
@@ -31,6 +34,23 @@ pub struct Activation {
     token: Token,
     /// `None` if its time is not to be added to the span's length.
     start: Option<Nanos>,
+}
+
+/// A run's time can be set against its size only once it is known to be over.
+impl Drop for Resumable {
+    fn drop(&mut self) {
+        let (began, stretches) = (*self.began.get_mut(), *self.stretches.get_mut());
+        let may_have_size = self.stack == Stack::Functions && spans::HAS_SIZES.load(Relaxed);
+        if may_have_size && stretches > 0 && is_running() {
+            local::with(|local| {
+                writer::write(local, StackEffect::Untimed, 3, move |event, offset| {
+                    event.put(event::word(kind::END_RESUMED_FUNCTION, Tag(0), offset));
+                    event.put(began);
+                    event.put(stretches);
+                })
+            });
+        }
+    }
 }
 
 impl Resumable {
@@ -44,12 +64,14 @@ impl Resumable {
             is_counted: AtomicBool::new(false),
             began: AtomicU64::new(u64::MAX),
             ran: AtomicU64::new(0),
+            stretches: AtomicU64::new(0),
         }
     }
 
     /// Makes a phase a wait.
-    pub fn into_wait(self) -> Self {
-        Self { is_wait: true, ..self }
+    pub fn into_wait(mut self) -> Self {
+        self.is_wait = true;
+        self
     }
 
     pub fn enter(&self) -> Activation {
@@ -94,6 +116,7 @@ impl Resumable {
         let began = Some(self.began.load(Relaxed)).filter(|&began| began != u64::MAX);
         let began = began.unwrap_or(start.0);
         self.began.store(began, Relaxed);
+        self.stretches.store(self.stretches.load(Relaxed) + 1, Relaxed);
         local::with(|local| {
             writer::write(local, StackEffect::Pop, 3, move |event, offset| {
                 event.put(event::word(suspend, token.0, offset));

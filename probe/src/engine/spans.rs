@@ -1,6 +1,7 @@
 //! The API's spans and counts, as events in the calling thread's ring.
 
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use phasetop_ledger::tally::Tag;
 use phasetop_ledger::{CounterId, name};
@@ -145,6 +146,24 @@ pub fn pop_function(token: Token) {
     if token != Token::NONE {
         local::with(|local| local.verbose_generation.take());
         write_word(StackEffect::Pop, kind::POP_FUNCTION, token.0);
+    }
+}
+
+/// Whether the program has given any size.
+pub(super) static HAS_SIZES: AtomicBool = AtomicBool::new(false);
+
+#[inline]
+pub fn size(size: u64) {
+    if accepts_events() {
+        if !HAS_SIZES.load(Relaxed) {
+            HAS_SIZES.store(true, Relaxed);
+        }
+        local::with(|local| {
+            writer::write(local, StackEffect::Untimed, 2, move |event, offset| {
+                event.put(event::word(kind::SIZE, Tag(0), offset));
+                event.put(size);
+            })
+        });
     }
 }
 

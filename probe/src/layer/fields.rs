@@ -33,6 +33,31 @@ impl Visit for FunctionName<'_> {
     }
 }
 
+/// The value of the field `size`, if that is a whole number that is not negative.
+#[derive(Default)]
+pub struct SizeField(pub Option<u64>);
+
+impl Visit for SizeField {
+    fn record_u64(&mut self, field: &Field, value: u64) {
+        if field.name() == "size" {
+            self.0 = Some(value);
+        }
+    }
+
+    fn record_i64(&mut self, field: &Field, value: i64) {
+        if let Ok(value) = value.try_into() {
+            self.record_u64(field, value);
+        }
+    }
+
+    fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
+        let mut text = String::new();
+        if field.name() == "size" && fmt::write(&mut text, format_args!("{value:?}")).is_ok() {
+            self.0 = text.parse().ok().or(self.0);
+        }
+    }
+}
+
 /// An event as `LEVEL target: message field=value`.
 pub struct Line<'a>(pub &'a Event<'a>);
 

@@ -12,12 +12,13 @@ use tracing_subscriber::registry::LookupSpan;
 use crate::engine::{Activation, Resumable};
 use crate::init::is_enabled;
 use crate::stack::Stack;
-use fields::{FunctionName, Line};
+use fields::{FunctionName, Line, SizeField};
 
 /// A `tracing` layer that feeds the probe. The program still calls [`init`](crate::init).
 ///
 /// - A span is a phase of the same name. It is timed while it is entered, and counts once.
-/// - A span with a field named `function` also opens that function.
+/// - A span with a field named `function` also opens that function. Its field `size` is then the
+///   function's [`size`](crate::size).
 /// - An event is a verbose line, inside a function that has verbose focus.
 ///
 /// It filters nothing, for itself or for other layers. Use `Layer::with_filter` for that.
@@ -64,6 +65,7 @@ impl Default for TracingLayer {
 struct Timers {
     phase: Resumable,
     function: Option<Resumable>,
+    size: SizeField,
 }
 
 /// One entry into a span. It has no activations if that span was the innermost one already.
@@ -100,14 +102,25 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for TracingLayer {
         let Some(span) = is_enabled().then(|| context.span(id)).flatten() else { return };
         let phase = Resumable::new(Stack::Phases, || span.name().into());
         let function = self.function(|name| attributes.record(name));
+        let mut size = SizeField::default();
+        if attributes.fields().field("size").is_some() {
+            attributes.record(&mut size);
+        }
         // `insert` would panic if the subscriber had two of these layers.
-        span.extensions_mut().replace(Timers { phase, function });
+        span.extensions_mut().replace(Timers { phase, function, size });
     }
 
     fn on_record(&self, id: &Id, values: &Record<'_>, context: Context<'_, S>) {
         let Some(span) = is_enabled().then(|| context.span(id)).flatten() else { return };
-        let Some(function) = self.function(|name| values.record(name)) else { return };
+        // The host's formatting may open spans, so it runs before the span is locked.
+        let (function, mut size) =
+            (self.function(|name| values.record(name)), SizeField::default());
+        values.record(&mut size);
         let mut extensions = span.extensions_mut();
+        if let Some(timers) = extensions.get_mut::<Timers>().filter(|_| size.0.is_some()) {
+            timers.size = size;
+        }
+        let Some(function) = function else { return };
         let Some(Timers { function: slot @ None, .. }) = extensions.get_mut() else { return };
         let function = slot.insert(function);
         with_entered(|entered| {
@@ -129,6 +142,9 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for TracingLayer {
                 Some(_) => Some(timer.enter_within_itself()),
             };
             let function = timers.function.as_ref().and_then(enter);
+            if let (Some(_), Some(size)) = (&function, timers.size.0) {
+                crate::size(size);
+            }
             let phase = enter(&timers.phase);
             entered.push(Entered { span: id.clone(), phase, function });
         });
@@ -140,6 +156,10 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for TracingLayer {
             let Entered { phase, function, .. } = entered.remove(at);
             phase.iter().for_each(|activation| timers.phase.exit(activation));
             if let (Some(timer), Some(activation)) = (&timers.function, &function) {
+                // It may have been recorded since the span was entered.
+                if let Some(size) = timers.size.0.filter(|_| at == entered.len()) {
+                    crate::size(size);
+                }
                 timer.exit(activation);
             }
         });

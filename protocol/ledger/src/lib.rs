@@ -31,6 +31,7 @@ mod quality;
 mod random;
 pub mod resource;
 pub mod sampling;
+pub mod sizes;
 pub mod suspension;
 pub mod tally;
 pub mod totals;

@@ -32,6 +32,8 @@ pub const OPEN_FUNCTION_BYTES: usize = 4 << 20;
 pub const STACK_ENDS: usize = 64;
 /// Paths in one function's breakdown, besides `(other)`.
 pub const FUNCTION_PATHS: usize = 1024;
+/// Bins of one function's runs by size, besides one for the rest.
+pub const FUNCTION_SIZE_BINS: usize = 1024;
 /// Workers named for one function.
 pub const FUNCTION_WORKERS: usize = 16;
 /// Distinct warnings in a stream.
@@ -58,6 +60,8 @@ pub struct Retention {
     pub gauge_readings: usize,
     /// What the pairs of functions that kept each other waiting may take.
     pub conflict_bytes: usize,
+    /// Bins of runs by phase, size and time.
+    pub size_bins: usize,
     /// Points of RSS history.
     pub rss_points: usize,
     /// The text of the latest verbose lines.
@@ -79,6 +83,7 @@ impl Retention {
         slices: 8192,
         gauge_readings: 4096,
         conflict_bytes: 512 << 10,
+        size_bins: 28_000,
         rss_points: 2048,
         verbose_bytes: 512 << 10,
         need_bytes: 2 << 20,
@@ -94,6 +99,7 @@ impl Retention {
         slices: 262_144,
         gauge_readings: 65_536,
         conflict_bytes: 16 << 20,
+        size_bins: 450_000,
         rss_points: 16_384,
         verbose_bytes: VERBOSE_BYTES,
         need_bytes: 128 << 20,

@@ -7,6 +7,7 @@ use crate::index::KeyHash;
 use crate::limits::FUNCTION_PATHS;
 use crate::measure::Measures;
 use crate::quality::Quality;
+use crate::sizes::SizeBin;
 use crate::units::{Bytes, Nanos};
 
 /// What accrues to the innermost span alone, and so adds up over any set of paths.
@@ -100,6 +101,8 @@ pub struct FunctionTimes {
     pub paths: Vec<(PathId, Cost)>,
     /// In order of counter.
     pub counters: Vec<(CounterId, u64)>,
+    /// Its runs that had a size. See [`SizeBin::add_to_function`].
+    pub sizes: Vec<SizeBin>,
     pub measures: Measures,
     /// The quality of the times that were measured. Whether some are missing is for the table of
     /// functions to say.
@@ -178,6 +181,9 @@ impl FunctionTimes {
         for &(counter, value) in &other.counters {
             add_count(&mut self.counters, counter, value);
         }
+        for bin in &other.sizes {
+            bin.add_to_function(&mut self.sizes);
+        }
     }
 
     /// Zeroes the sums and keeps the buffers.
@@ -187,6 +193,7 @@ impl FunctionTimes {
         self.measures.clear();
         self.paths.clear();
         self.counters.clear();
+        self.sizes.clear();
     }
 }
 

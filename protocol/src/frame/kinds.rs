@@ -101,6 +101,7 @@ kinds! {
     81 WaitPeriods,
     82 Gauge,
     83 GaugeReadings,
+    90 Sizes,
 }
 
 /// Appends the frame of a [`Message::Function`] without making one. A probe may send millions of these

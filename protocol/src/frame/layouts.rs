@@ -8,6 +8,7 @@ use phasetop_ledger::histogram::Histogram;
 use phasetop_ledger::message::*;
 use phasetop_ledger::page_faults::{FaultCount, PageFaults, RssShare};
 use phasetop_ledger::sampling::{QuestionId, SpanAnswer, SpanQuestion, SpansAtSample, ThreadId};
+use phasetop_ledger::sizes::{SizeBin, Timed};
 use phasetop_ledger::suspension::Part;
 use phasetop_ledger::totals::{
     Cost, FunctionChange, FunctionTimes, FunctionTotal, PathTimes, RssSeen,
@@ -21,6 +22,7 @@ use super::field::{Read, WireField, enums, numbers, read_later, structs, write_n
 numbers!(Bytes, CounterId, Nanos, PathId, PhaseId, Pid, QuestionId, StreamId, ThreadId, WorkerId);
 
 structs! {
+    SizeBin { timed, runs, size_min, size_max, size_sum, time }
     Hello { label, pid, started, origin }
     Site { line, column }
     PhaseName { id, name, site }
@@ -55,6 +57,7 @@ structs! {
 
 enums! {
     Subject { 0 Phase(path), 1 Function(name) }
+    Timed { 0 Phase(phase), 1 Run(path) }
 }
 
 impl WireField for ProcessSample {
@@ -272,20 +275,24 @@ impl WireField for FunctionTimes {
 
 #[inline]
 fn write_later_times(times: &FunctionTimes, out: &mut Vec<u8>) {
-    let is_recursive = times.recursive > Nanos::ZERO;
-    if is_recursive || !times.quality.is_exact() || !times.measures.is_empty() {
+    let has_sizes = !times.sizes.is_empty();
+    let needs_recursive = has_sizes || times.recursive > Nanos::ZERO;
+    if needs_recursive || !times.quality.is_exact() || !times.measures.is_empty() {
         times.quality.write(out);
         times.measures.write(out);
     }
-    if is_recursive {
+    if needs_recursive {
         times.recursive.write(out);
+    }
+    if has_sizes {
+        times.sizes.write(out);
     }
 }
 
 #[inline]
 fn read_later_times(times: &mut FunctionTimes, bytes: &mut &[u8]) -> Read<()> {
     (times.quality, times.measures) = (read_later(bytes)?, read_later(bytes)?);
-    times.recursive = read_later(bytes)?;
+    (times.recursive, times.sizes) = (read_later(bytes)?, read_later(bytes)?);
     Ok(())
 }
 

@@ -7,7 +7,8 @@ use phasetop_ledger::ledger::Ledger;
 use phasetop_ledger::limits::Retention;
 use phasetop_ledger::locks::{Contention, OrphanedClaims};
 use phasetop_ledger::message::{Focus, MeasureChanges, Warning};
-use phasetop_ledger::tally::SpanQuota;
+use phasetop_ledger::pieces::in_pieces;
+use phasetop_ledger::tally::{RunBinner, SpanQuota};
 use phasetop_ledger::{Measures, Message, Nanos};
 use phasetop_protocol::frame;
 
@@ -75,6 +76,7 @@ pub struct Hub {
     pub(super) orphans: OrphanedClaims,
     /// What has been added here to all functions' measures, since the latest tick.
     pub function_measures: Measures,
+    pub(super) sized_runs: RunBinner,
     /// Frames that the collector has yet to take.
     pub(super) frames: Vec<u8>,
     /// `None` unless the viewer that started the program is there.
@@ -107,6 +109,7 @@ impl Default for Hub {
             contention: Contention::default(),
             orphans: OrphanedClaims::default(),
             function_measures: Measures::default(),
+            sized_runs: RunBinner::default(),
             frames: Vec::new(),
             unsent_lines: None,
             verbose_bytes: RateLimit::new(2 << 20, 512 << 10),
@@ -192,6 +195,7 @@ impl Hub {
             let functions = std::mem::take(&mut self.function_measures);
             self.publish(Message::Measures(MeasureChanges { functions, ..Default::default() }));
         }
+        in_pieces(self.sized_runs.take_bins(), |bins| self.publish(Message::Sizes(bins)));
         if self.owes_functions && (is_last || time - self.last_refresh >= REFRESH_PERIOD) {
             let is_flood_over = is_last || !self.has_said_thinned;
             let most = if is_flood_over { usize::MAX } else { REFRESHED_FUNCTIONS };

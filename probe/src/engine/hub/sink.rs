@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use phasetop_ledger::tally::Sink;
+use phasetop_ledger::tally::{EndedRuns, Sink};
 use phasetop_ledger::totals::Changed;
 use phasetop_ledger::{AdmissionFilter, KeyHash, Message, PathId, PhaseId, WorkerId, locks};
 
@@ -38,5 +38,15 @@ impl Sink for HubSink {
 
     fn refused(&mut self, names: &[KeyHash]) -> bool {
         lock().note_refused(names)
+    }
+
+    fn sized_runs(&mut self, worker: WorkerId, runs: &EndedRuns) {
+        let hub = &mut *lock();
+        let mut changes = hub.sized_runs.add(runs, &hub.ledger.names);
+        let mut changes = changes.iter_mut().map(|change| {
+            change.worker = worker;
+            Changed::from(change)
+        });
+        hub.publish_functions(worker, &mut changes);
     }
 }

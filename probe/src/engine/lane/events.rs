@@ -97,6 +97,7 @@ impl EventDecoder {
                 kind::POP_PHASE => self.tally.pop_phase(time, tag, sink),
                 kind::POP_FUNCTION => self.tally.pop_function(time, tag),
                 kind::COUNT => self.tally.count(CounterId(tag.0), read_word(ring, &mut at)),
+                kind::SIZE => self.tally.size(read_word(ring, &mut at)),
                 #[cfg(feature = "alloc")]
                 kind::ALLOCATED => {
                     let sums = [read_word(ring, &mut at), read_word(ring, &mut at)];
@@ -206,6 +207,10 @@ impl EventDecoder {
             }
             kind::POP_RESUMED_FUNCTION => {
                 tally.suspend_function(time, tag, read_part(ring, &mut at))
+            }
+            kind::END_RESUMED_FUNCTION => {
+                let began = Nanos(read_word(ring, &mut at));
+                tally.end_suspended_function(began, read_word(ring, &mut at));
             }
             kind::BEGIN_DETOUR => {
                 let depth = read_word(ring, &mut at);

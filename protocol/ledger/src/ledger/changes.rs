@@ -49,6 +49,11 @@ impl Ledger {
                     self.add_page_faults(faults.worker, row, true);
                 }
             }
+            Message::Sizes(bins) => {
+                for bin in bins {
+                    self.sizes.add(bin);
+                }
+            }
             Message::Spans(spans) => self.add_spans(spans)?,
             Message::OpenSpans(stacks) => {
                 let worker = self.workers.get(stacks.worker)?;

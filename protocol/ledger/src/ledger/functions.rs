@@ -33,6 +33,7 @@ impl FunctionRow {
         self.total.name.len()
             + times.paths.len() * size_of::<(PathId, Cost)>()
             + times.counters.len() * size_of::<(CounterId, u64)>()
+            + size_of_val(times.sizes.as_slice())
     }
 }
 

@@ -6,6 +6,7 @@ use super::inconsistent::Inconsistent;
 use super::state::Ledger;
 use crate::import::ImportFact;
 use crate::message::{Message, Span};
+use crate::sizes::{SizeBin, Timed};
 use crate::totals::{Cost, FunctionTimes};
 use crate::{PathId, ResourceId};
 
@@ -63,6 +64,7 @@ impl Ledger {
             Message::PageFaults(faults) => {
                 self.require_paths(faults.rows.iter().map(|row| row.path))
             }
+            Message::Sizes(bins) => self.require_timed(bins),
             Message::RssShares(shares) => {
                 self.require_paths(shares.iter().map(|share| share.faults.path))
             }
@@ -129,7 +131,15 @@ impl Ledger {
         require(ids.all(|id| self.resources.names.has(id.0)), "resource")
     }
 
+    fn require_timed(&self, bins: &[SizeBin]) -> Result<(), Inconsistent> {
+        bins.iter().try_for_each(|bin| match bin.timed {
+            Timed::Phase(phase) => require(self.names.has_phase(phase), "phase"),
+            Timed::Run(path) => self.require_paths([path]),
+        })
+    }
+
     fn require_ids(&self, times: &FunctionTimes) -> Result<(), Inconsistent> {
+        self.require_timed(&times.sizes)?;
         self.require_paths(times.paths.iter().map(|&(path, _)| path))?;
         require(times.counters.iter().all(|&(id, _)| self.names.has_counter(id)), "counter")
     }

@@ -37,6 +37,7 @@ impl Ledger {
         }
         let shares = self.rss_shares.all().iter().cloned();
         in_pieces(shares, |shares| send(Message::RssShares(shares)));
+        in_pieces(self.sizes.bins(), |bins| send(Message::Sizes(bins)));
         self.resources.describe(send);
         self.gauges.describe(send);
         for location in self.locations.iter() {
@@ -107,6 +108,7 @@ impl Ledger {
         of_workers.chain(of_names).chain(of_needs).sum::<usize>()
             + self.locations.bytes()
             + ROW_BYTES * (self.names.paths().len() + self.functions.rows().len())
+            + ROW_BYTES * self.sizes.bins().len()
             + self.functions.bytes()
             + self.longest.bytes()
             + self.rss_shares.bytes()

@@ -19,6 +19,7 @@ use crate::limits::Retention;
 use crate::location::Locations;
 use crate::locks::Resources;
 use crate::message::{Capabilities, HeapContext, Hello, ProcessSample, Processors};
+use crate::sizes::SizeHistogram;
 use crate::totals::{Cost, PathTimes, RssSeen};
 use crate::{Measures, Nanos, PathId, PhaseId};
 
@@ -62,6 +63,7 @@ pub struct Ledger {
     pub function_measures: Measures,
     pub heap: BTreeMap<PathId, HeapContext>,
     pub longest: LongestSpans,
+    pub sizes: SizeHistogram,
     pub verbose: VerboseLog,
     pub resources: Resources,
     pub gauges: Gauges,
@@ -101,6 +103,7 @@ impl Ledger {
             function_measures: Measures::default(),
             heap: BTreeMap::default(),
             longest: LongestSpans::default(),
+            sizes: SizeHistogram::new(retention.size_bins),
             verbose: VerboseLog::new(retention.verbose_bytes),
             needs: Needs::new(retention.need_bytes),
             imported: ImportFacts::default(),

@@ -14,6 +14,7 @@ use crate::location::Location;
 use crate::page_faults::{PageFaults, RssShare};
 use crate::resource::{Conflict, LockState, ResourceUse, WaitPeriod};
 use crate::sampling::{ProfileChanges, SamplingState, SpanAnswer, SpanQuestion, ThreadStack};
+use crate::sizes::SizeBin;
 use crate::totals::{FunctionChange, FunctionTotal, RssSeen};
 use crate::units::Nanos;
 
@@ -125,6 +126,8 @@ messages! {
         Function(FunctionChange),
         Measures(MeasureChanges),
         PageFaults(PageFaults),
+        /// More runs of functions that had a size, which ended on any worker.
+        Sizes(Vec<SizeBin>),
         Spans(Spans),
         OpenSpans(OpenSpans),
         Work(Work),

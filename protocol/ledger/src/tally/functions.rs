@@ -8,10 +8,13 @@ use super::faults::{Fault, Faults};
 use super::push::{PushKind, Tag};
 use super::search::Search;
 use super::sink::Sink;
+use super::sizes::{RunMeter, RunPlace};
 use crate::admission_filter::{AdmissionFilter, Sifted};
 use crate::index::{HashIndex, KeyHash};
 use crate::limits::{OPEN_FUNCTION_BYTES, PATH_DEPTH, STACK_DEPTH};
 use crate::message::Message;
+use crate::sizes::SizeBin;
+use crate::suspension::Part;
 use crate::totals::{Changed, Cost, FunctionChange, FunctionTimes};
 use crate::{Nanos, PathId, Quality, Random, WorkerId};
 
@@ -54,6 +57,8 @@ struct OpenFunction {
     /// It began inside another span of the same function. Work that a context takes up there is
     /// not a span of its own, and so is not recursive.
     is_recursive: bool,
+    entry: PushKind,
+    size: Option<u64>,
 }
 
 #[derive(Debug, Default)]
@@ -76,6 +81,7 @@ pub(super) struct Functions {
     /// The spans that the admission filter has refused, and that the sink has yet to hear of.
     refused: Vec<KeyHash>,
     random: Random,
+    pub meter: RunMeter,
     /// Of all functions, since the latest flush. Self time is added when their changes are sent.
     cost: Cost,
 }
@@ -142,6 +148,11 @@ impl Functions {
             return faults.note(if is_too_deep { Fault::TooDeep } else { Fault::TooManyNames });
         }
         let index = self.slot_for(name, KeyHash::of(name), sink);
+        if self.meter.is_on {
+            self.credit_run();
+            self.meter.begin((self.stack.len(), time));
+            self.meter.follow(&self.slots[index].change.times.paths);
+        }
         let slot = &mut self.slots[index];
         let is_recursive = slot.open_spans > 0 && entry == PushKind::Begin;
         if slot.open_spans == 0 {
@@ -153,7 +164,14 @@ impl Functions {
         }
         slot.open_spans += 1;
         slot.change.times.cost.count += entry.count();
-        self.stack.push(OpenFunction { slot: index, tag, start: time, is_recursive });
+        self.stack.push(OpenFunction {
+            slot: index,
+            tag,
+            start: time,
+            is_recursive,
+            entry,
+            size: None,
+        });
         self.innermost = index;
     }
 
@@ -247,19 +265,77 @@ impl Functions {
 
     /// Gives the name and start of the span that it closed.
     #[inline]
-    pub fn pop(&mut self, time: Nanos, tag: Tag, faults: &mut Faults) -> Option<(&str, Nanos)> {
+    pub fn pop(
+        &mut self,
+        time: Nanos,
+        tag: Tag,
+        part: Option<Part>,
+        faults: &mut Faults,
+    ) -> Option<(&str, Nanos)> {
         if self.untimed > 0 {
             self.untimed -= 1;
             return None;
         }
         let open = if self.stack.last().is_some_and(|open| open.tag == tag) {
+            self.end_run(self.stack.len() - 1, part);
             self.stack.pop()?
         } else {
             let tags = self.stack.iter().rev().map(|open| open.tag);
-            let inner = self.search.find(tags, tag, faults)?;
-            self.stack.remove(self.stack.len() - 1 - inner)
+            let at = self.stack.len() - 1 - self.search.find(tags, tag, faults)?;
+            self.end_run(at, part);
+            self.stack.remove(at)
         };
         Some(self.end(open, time))
+    }
+
+    /// Self time has been charged up to `time`.
+    pub fn set_size(&mut self, size: u64, time: Nanos) {
+        let Some(place) = self.innermost_run().filter(|_| self.untimed == 0) else { return };
+        self.stack[place.0].size = Some(size);
+        if !self.meter.is_on {
+            self.credit_run();
+            self.meter.turn_on(place, time);
+            self.meter.follow(&self.slots[self.innermost].change.times.paths);
+        }
+    }
+
+    pub fn preempted(&mut self, path: PathId, time: Nanos) {
+        if let Some(place) = self.innermost_run() {
+            self.meter.preempted(place, path, time);
+        }
+    }
+
+    fn innermost_run(&self) -> Option<RunPlace> {
+        self.stack.last().map(|open| (self.stack.len() - 1, open.start))
+    }
+
+    fn credit_run(&mut self) {
+        if let Some(place) = self.innermost_run() {
+            self.meter.credit(place, &self.slots[self.innermost].change.times.paths);
+        }
+    }
+
+    /// Measures the run at this position in the stack, which is about to be removed.
+    #[inline]
+    fn end_run(&mut self, at: usize, part: Option<Part>) {
+        if !self.meter.is_on {
+            return;
+        }
+        self.credit_run();
+        let OpenFunction { slot, start, entry, size, .. } = self.stack[at];
+        let change = &mut self.slots[slot].change;
+        if let Some(part) = part {
+            self.meter.suspend((at, start), size, part, &change.name);
+        }
+        // A stretch, or work that a context took up on this worker, is not a whole run.
+        let is_whole = part.is_none() && entry == PushKind::Begin;
+        let whole = self.meter.end((at, start), size.filter(|_| is_whole));
+        if let Some(bin) = whole.or(size.map(SizeBin::untimed)) {
+            bin.add_to_function(&mut change.times.sizes);
+        }
+        let next =
+            if at + 1 == self.stack.len() { self.stack[..at].last() } else { self.stack.last() };
+        self.meter.follow(next.map_or(&[], |open| &self.slots[open.slot].change.times.paths));
     }
 
     /// As [`Self::pop`], for spans that need not nest.
@@ -325,8 +401,11 @@ impl Functions {
             let slot = &mut self.slots[open.slot];
             slot.charge(open.start, time);
             slot.change.times.quality = slot.change.times.quality.combine(quality);
+            if let Some(size) = open.size {
+                SizeBin::untimed(size).add_to_function(&mut slot.change.times.sizes);
+            }
         }
-        if !self.by_name.is_empty() {
+        if !self.by_name.is_empty() || self.meter.ended.len() > 0 {
             self.send_changes(sink);
         }
         self.send_refusals(sink);
@@ -341,6 +420,8 @@ impl Functions {
     pub fn send_changes(&mut self, sink: &mut impl Sink) {
         // The refusals go first, or a row could be taken for whole when it is not.
         self.send_refusals(sink);
+        self.credit_run();
+        self.meter.follow(&[]);
         let all = &mut self.cost;
         let changed = self.slots.iter_mut().filter(|slot| slot.is_changed());
         let filter = sink.functions(
@@ -353,11 +434,17 @@ impl Functions {
             }),
         );
         self.filter = filter.or(self.filter.take());
+        if self.meter.ended.len() > 0 {
+            sink.sized_runs(self.worker, &self.meter.ended);
+            self.meter.ended.clear();
+        }
         self.by_name.clear();
         self.free.clear();
         for (index, slot) in self.slots.iter_mut().enumerate().rev() {
             let times = &mut slot.change.times;
-            if times.paths.capacity() + times.counters.capacity() > SPARE_ENTRIES {
+            if times.paths.capacity() + times.counters.capacity() + times.sizes.capacity()
+                > SPARE_ENTRIES
+            {
                 *times = FunctionTimes::default();
             } else {
                 times.clear();

@@ -13,11 +13,13 @@ mod phases;
 mod push;
 mod search;
 mod sink;
+mod sizes;
 mod span_list;
 mod worker;
 
 pub use off_cpu::OffCpu;
 pub use push::{Leaf, PushKind, Tag};
 pub use sink::{MessageSink, Sink};
+pub use sizes::{EndedRuns, RunBinner};
 pub use span_list::SpanQuota;
 pub use worker::{Tally, ThreadState};

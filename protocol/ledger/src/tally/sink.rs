@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::sizes::EndedRuns;
 use crate::catalog::Catalog;
 use crate::message::{Message, Site};
 use crate::totals::Changed;
@@ -31,6 +32,9 @@ pub trait Sink {
     fn refused(&mut self, _names: &[KeyHash]) -> bool {
         false
     }
+
+    /// Takes the runs that had a size. It comes after the changes to their functions.
+    fn sized_runs(&mut self, _worker: WorkerId, _runs: &EndedRuns) {}
 }
 
 /// A sink with a catalog of its own, which hands every message to a closure.

@@ -219,7 +219,7 @@ impl Tally {
     #[inline(always)]
     fn end_function(&mut self, time: Nanos, tag: Tag, part: Option<Part>) {
         self.advance(time);
-        if let Some((name, start)) = self.functions.pop(time, tag, &mut self.faults) {
+        if let Some((name, start)) = self.functions.pop(time, tag, part, &mut self.faults) {
             self.spans.offer_function(start, time - start, name, part);
         }
     }
@@ -234,6 +234,11 @@ impl Tally {
         leaves: &[Leaf],
         sink: &mut impl Sink,
     ) {
+        if self.functions.meter.is_on {
+            self.push_function(start, name, Tag::default(), PushKind::Begin, sink);
+            self.flat_phases(leaves, sink);
+            return self.pop_function(end, Tag::default());
+        }
         self.advance(start);
         self.charged = end;
         let mut function = self.functions.whole_span(end - start, name, sink);
@@ -286,6 +291,17 @@ impl Tally {
         }
     }
 
+    /// Gives the run of the innermost function its size.
+    pub fn size(&mut self, size: u64) {
+        self.functions.set_size(size, self.charged);
+    }
+
+    /// The function that began at `began` will not be resumed again. It ran in so many stretches, on
+    /// any workers.
+    pub fn end_suspended_function(&mut self, began: Nanos, stretches: u64) {
+        self.functions.meter.end_suspended(began, stretches);
+    }
+
     /// Adds to a measure of the current path and function. Outside any span it does nothing.
     pub fn add_measure(&mut self, measure: Measure, value: u64) {
         let path = self.current_path();
@@ -296,6 +312,9 @@ impl Tally {
         if let Some(function) = self.functions.innermost() {
             function.measures.add(measure, value);
             self.function_measures.add(measure, value);
+        }
+        if measure == Measure::Runnable {
+            self.functions.preempted(path, Nanos(value));
         }
     }
 
@@ -388,6 +407,8 @@ impl Tally {
         if self.phases.is_oversized() {
             self.send_paths(self.charged, sink);
             self.phases.shrink(sink);
+            self.functions.send_changes(sink);
+        } else if self.functions.meter.ended.is_full() {
             self.functions.send_changes(sink);
         }
     }

@@ -132,6 +132,7 @@ impl Model {
             sums.add_paths(&mut paths);
             sums.add_measures();
             sums.add_functions();
+            sums.add_sizes();
             sums.add_heap();
             sums.add_resources();
             sums.add_gauges();
@@ -236,6 +237,12 @@ impl Merger<'_> {
         }
         if table.is_lossy() || table.rows().iter().any(|row| !table.is_exact(row)) {
             self.send(Message::FunctionsThinned(()));
+        }
+    }
+
+    fn add_sizes(&mut self) {
+        for bin in self.process.ledger.sizes.bins() {
+            self.ledger.sizes.add(self.process.size_bin(bin));
         }
     }
 

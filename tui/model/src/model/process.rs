@@ -8,6 +8,7 @@ use phasetop_ledger::catalog::Catalog;
 use phasetop_ledger::ledger::{Inconsistent, Ledger};
 use phasetop_ledger::limits::Retention;
 use phasetop_ledger::message::Origin;
+use phasetop_ledger::sizes::{SizeBin, Timed};
 use phasetop_ledger::totals::{FunctionTimes, add_count};
 use phasetop_ledger::{
     Bytes, CounterId, Measures, Message, Nanos, PathId, PhaseId, Pid, Quality, StreamId, WorkerId,
@@ -178,6 +179,15 @@ impl Process {
         self.counters.get(own.index()).copied().unwrap_or(CounterId::OTHER)
     }
 
+    /// The same bin with the model's ids.
+    pub(super) fn size_bin(&self, own: SizeBin) -> SizeBin {
+        let timed = match own.timed {
+            Timed::Phase(phase) => Timed::Phase(self.phase(phase)),
+            Timed::Run(path) => Timed::Run(self.path(path)),
+        };
+        SizeBin { timed, ..own }
+    }
+
     pub fn worker_number(&self, own: WorkerId) -> WorkerNumber {
         self.workers.get(&own).copied().unwrap_or(WorkerNumber::OTHER)
     }
@@ -217,6 +227,9 @@ impl Process {
         }
         for &(counter, value) in &own.counters {
             add_count(&mut sums.counters, self.counter(counter), value);
+        }
+        for &bin in &own.sizes {
+            self.size_bin(bin).add_to_function(&mut sums.sizes);
         }
     }
 

@@ -8,6 +8,7 @@ use phasetop_ledger::message::{
     ChangeMessage, Classified, FramingMessage, NameMessage, Origin, TotalMessage, Work,
 };
 use phasetop_ledger::resource::LockState;
+use phasetop_ledger::sizes::SizeBin;
 use phasetop_ledger::totals::{Cost, FunctionTotal, RssSeen};
 use phasetop_ledger::{Message, Nanos, WorkerId};
 
@@ -38,6 +39,8 @@ pub struct Narrower {
     suspended: SuspendedNarrower,
     imported: ImportNarrower,
     tick_changes: TickChanges,
+    /// The sized runs that have ended since the latest tick.
+    sizes: Vec<SizeBin>,
     pub(super) lock_state: LockState,
     /// For how long a quota had stopped the process before the range.
     pub(super) throttled_before: Nanos,
@@ -133,6 +136,7 @@ impl Narrower {
             {
                 self.tick_changes.functions.push(change);
             }
+            Sizes(bins) => self.sizes.extend(bins),
             ResourceUse(uses) => self.tick_changes.uses.extend(uses),
             Conflicts(conflicts) => self.tick_changes.conflicts.extend(conflicts),
 
@@ -242,6 +246,7 @@ impl Narrower {
     pub(super) fn tick(&mut self, time: Nanos) {
         let (since, range) = (std::mem::replace(&mut self.reached, time), self.range.clone());
         let mut changes = std::mem::take(&mut self.tick_changes);
+        let sizes = std::mem::take(&mut self.sizes);
         if self.is_past_range {
             return;
         }
@@ -251,6 +256,9 @@ impl Narrower {
                 self.edges.interval = self.edges.interval.max(time - since);
                 self.edges.are_locks_estimated |= changes != TickChanges::default();
                 changes.scale(overlap.share_of(time - since));
+            } else if !sizes.is_empty() {
+                // Bins have no moments, so those of an interval that an edge cuts are left out.
+                self.keep(Message::Sizes(sizes));
             }
             changes.send(&mut self.out);
             self.gauges.enter(&range, &mut self.out);

@@ -90,7 +90,7 @@ impl Narrower {
                 Warning(_) => return self.reached == Nanos::ZERO,
                 Paths(_) | Function(_) | Counts(_) | Measures(_) | PageFaults(_) | Spans(_) => {}
                 ResourceUse(_) | Conflicts(_) | WaitPeriods(_) | GaugeReadings(_) => {}
-                Processors(_) | Verbose(_) | VerboseDropped(_) => {}
+                Processors(_) | Sizes(_) | Verbose(_) | VerboseDropped(_) => {}
                 FunctionsThinned(()) | EventsLost(()) => {}
             },
         }

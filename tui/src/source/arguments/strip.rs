@@ -110,7 +110,7 @@ fn strip_change(message: &mut ChangeMessage) {
         // Only probes and importers send these.
         Processors(_) | Counts(_) | PageFaults(_) | GaugeReadings(_) | Need(_) => {}
         ResourceUse(_) | Conflicts(_) | WaitPeriods(_) | LockState(_) => {}
-        Verbose(_) | VerboseDropped(_) => {}
+        Sizes(_) | Verbose(_) | VerboseDropped(_) => {}
     }
 }
 

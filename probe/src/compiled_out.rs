@@ -183,6 +183,7 @@ nothing! {
     fn count(CounterId, u64);
     fn size(u64);
     fn needs(&str);
+    fn expect(u64);
     fn is_verbose() -> bool = false;
     fn verbose(Arguments<'_>);
 }

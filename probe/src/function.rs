@@ -34,6 +34,28 @@ pub fn size(size: impl TryInto<u64>) {
     }
 }
 
+/// Says that so many more functions are to come, so that the viewer can show the time left.
+///
+/// They are those that are outermost on their thread, or directly inside the function that calls
+/// this. Further calls add to the number. It takes a lock, so announce work in batches where you can.
+///
+/// ```
+/// # use phasetop_probe as probe;
+/// let files = ["a.c", "b.c"];
+/// probe::expect(files.len());
+/// for file in files {
+///     let _function = probe::function(file);
+/// }
+/// ```
+///
+/// The number may have any integer type. A negative one is ignored.
+#[inline]
+pub fn expect(functions: impl TryInto<u64>) {
+    if let Ok(functions) = functions.try_into() {
+        engine::expect(functions);
+    }
+}
+
 /// Opens a function with a formatted name. The arguments are evaluated only while probing is on.
 ///
 /// ```

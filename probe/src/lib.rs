@@ -60,7 +60,7 @@ pub use context::{Context, context};
 #[cfg(feature = "alloc")]
 pub use counted::Counted;
 pub use counter::{Counter, counter};
-pub use function::{FunctionGuard, function, size};
+pub use function::{FunctionGuard, expect, function, size};
 pub use future::{FutureExt, InContext, InSpan};
 pub use gauge::{Gauge, Level, gauge};
 pub use init::{Builder, ProbeGuard, builder, init, init_in_child, is_enabled, name_worker};

@@ -30,7 +30,7 @@ fn the_screen_marks_the_row_and_leaves_with_status_1() {
     let mut terminal = Terminal::open(command.arg(host.pid().to_string()), 80, 24);
     terminal.wait_for(&["Over budget: `parse_expr` has run for", "and 1 more", "!●"]);
     terminal.press("2");
-    terminal.wait_for(&["RegAlloc !"]);
+    terminal.wait_for(&["!RegAlloc"]);
     terminal.press("q");
     assert_eq!(terminal.wait_for_exit(), 1);
 }

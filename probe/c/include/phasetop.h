@@ -68,6 +68,8 @@ PHASETOP_API_(phasetop_span, phasetop_begin_function_n(const char *name, size_t 
 PHASETOP_API_(void, phasetop_end(phasetop_span span), return)
 /* The size of this run of the innermost function, in any unit, at any time before it ends. */
 PHASETOP_API_(void, phasetop_size(uint64_t size), return)
+/* So many more functions are to come. The viewer then shows the time left. */
+PHASETOP_API_(void, phasetop_expect(uint64_t functions), return)
 /* The current function could not start before the function of this name had ended. */
 PHASETOP_API_(void, phasetop_needs(const char *function), return)
 /* A phase with no span to keep. phasetop_pop ends only what phasetop_push began. */

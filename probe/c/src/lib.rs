@@ -114,6 +114,11 @@ pub extern "C" fn phasetop_size(size: u64) {
 }
 
 #[unsafe(no_mangle)]
+pub extern "C" fn phasetop_expect(functions: u64) {
+    contained(|| probe::expect(functions));
+}
+
+#[unsafe(no_mangle)]
 pub extern "C" fn phasetop_is_verbose() -> bool {
     contained(probe::is_verbose)
 }

@@ -8,6 +8,7 @@ use phasetop_ledger::tally::{Tag, Tally};
 
 use super::event::{self, kind};
 use super::local;
+use super::progress;
 use super::spans::{self, Token};
 use super::state::is_running;
 use super::writer::{self, StackEffect};
@@ -62,6 +63,7 @@ impl ContextNames {
             local::with(|local| local.verbose_generation.take());
             spans::write_named(kind::RESUME_FUNCTION, None, name)
         });
+        self.function.iter().for_each(|name| progress::visit(name));
         Visit { function, has_detour }
     }
 }

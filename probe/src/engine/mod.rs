@@ -39,6 +39,7 @@ mod text;
 mod writer;
 
 // What the API calls.
+mod progress;
 mod spans;
 
 mod context;
@@ -78,6 +79,7 @@ pub use phasetop_ledger::locks::Timeout;
 pub use phasetop_ledger::resource::Access;
 pub use phasetop_ledger::{CounterId, GaugeId, ResourceId};
 pub use plan::is_run_wanted;
+pub use progress::expect;
 pub use resumable::{Activation, Resumable};
 pub use run::{finish, start, start_in_child, start_in_spawned_child};
 pub use sites::{PhaseSite, TimedSite};

@@ -10,7 +10,7 @@ use super::event::{self, kind};
 use super::spans::{self, Token};
 use super::state::{accepts_events, is_running};
 use super::writer::{self, StackEffect};
-use super::{clock, local};
+use super::{clock, local, progress};
 use crate::stack::Stack;
 
 #[derive(Debug)]
@@ -20,6 +20,8 @@ pub struct Resumable {
     name: Option<Cow<'static, str>>,
     is_wait: bool,
     is_counted: AtomicBool,
+    /// It is one of the functions that `expect` has announced.
+    is_expected: AtomicBool,
     /// When the first activation began, in nanoseconds. It is `u64::MAX` until that has ended.
     began: AtomicU64,
     /// Nanoseconds in the activations that have ended.
@@ -39,6 +41,9 @@ pub struct Activation {
 /// A run's time can be set against its size only once it is known to be over.
 impl Drop for Resumable {
     fn drop(&mut self) {
+        if *self.is_expected.get_mut() {
+            progress::note_finished();
+        }
         let (began, stretches) = (*self.began.get_mut(), *self.stretches.get_mut());
         let may_have_size = self.stack == Stack::Functions && spans::HAS_SIZES.load(Relaxed);
         if may_have_size && stretches > 0 && is_running() {
@@ -62,6 +67,7 @@ impl Resumable {
             name,
             is_wait: false,
             is_counted: AtomicBool::new(false),
+            is_expected: AtomicBool::new(false),
             began: AtomicU64::new(u64::MAX),
             ran: AtomicU64::new(0),
             stretches: AtomicU64::new(0),
@@ -94,6 +100,9 @@ impl Resumable {
             (Stack::Functions, false) => kind::PUSH_FUNCTION,
             (Stack::Functions, true) => kind::RESUME_FUNCTION,
         };
+        if kind == kind::PUSH_FUNCTION && progress::is_next_expected() {
+            self.is_expected.store(true, Relaxed);
+        }
         self.forget_verbose();
         spans::write_named(kind, None, name)
     }

@@ -27,6 +27,7 @@ pub mod name;
 pub mod name_table;
 pub mod page_faults;
 pub mod pieces;
+pub mod progress;
 mod quality;
 mod random;
 pub mod resource;

@@ -102,6 +102,7 @@ kinds! {
     82 Gauge,
     83 GaugeReadings,
     90 Sizes,
+    95 Progress,
 }
 
 /// Appends the frame of a [`Message::Function`] without making one. A probe may send millions of these

@@ -7,6 +7,7 @@ use phasetop_ledger::build::Need;
 use phasetop_ledger::histogram::Histogram;
 use phasetop_ledger::message::*;
 use phasetop_ledger::page_faults::{FaultCount, PageFaults, RssShare};
+use phasetop_ledger::progress::ProgressReport;
 use phasetop_ledger::sampling::{QuestionId, SpanAnswer, SpanQuestion, SpansAtSample, ThreadId};
 use phasetop_ledger::sizes::{SizeBin, Timed};
 use phasetop_ledger::suspension::Part;
@@ -22,6 +23,7 @@ use super::field::{Read, WireField, enums, numbers, read_later, structs, write_n
 numbers!(Bytes, CounterId, Nanos, PathId, PhaseId, Pid, QuestionId, StreamId, ThreadId, WorkerId);
 
 structs! {
+    ProgressReport { done, total, since, done_before, changed, left }
     SizeBin { timed, runs, size_min, size_max, size_sum, time }
     Hello { label, pid, started, origin }
     Site { line, column }

@@ -13,7 +13,7 @@ use super::canvas::{Canvas, Scene};
 use super::columns::Columns;
 use super::interface::{View, ViewContext, ViewKind};
 use super::table::{TableColumn, widest_cell};
-use super::theme::{OVER_BUDGET, PLAIN};
+use super::theme::OVER_BUDGET;
 use crate::ui::{Action, Direction, Effect, ListId, RowKey, Ui, ViewId};
 
 pub const VIEW: ViewKind = ViewKind {
@@ -124,12 +124,11 @@ pub fn name_column<'a>(
     };
     let parts = move |timer: &Timer| {
         let name = text::name(model.names.leaf_name(timer.path));
-        let name = format!("{name}{}", if is_over(timer) { " !" } else { "" });
         match (summary, &timer.scope[..]) {
             (RowGrouping::Partial, &[outer]) => {
                 (0, format!("{} › {name}", text::name(model.names.phase_name(outer))))
             }
-            (_, scope) => (scope.len(), name),
+            (_, scope) => (scope.len(), name.into_owned()),
         }
     };
     let longest = timers
@@ -146,7 +145,10 @@ pub fn name_column<'a>(
         Line::from(vec![
             Span::raw(" ".repeat(indent)),
             scene.ink(timer.path).cells(1),
-            Span::styled(format!(" {name}"), if is_over(timer) { OVER_BUDGET } else { PLAIN }),
+            match is_over(timer) {
+                true => Span::styled(format!("!{name}"), OVER_BUDGET),
+                false => Span::raw(format!(" {name}")),
+            },
         ])
     };
     TableColumn::new("phase", 11, cell).growing_to(longest.unwrap_or(0).min(70))

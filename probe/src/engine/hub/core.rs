@@ -8,8 +8,9 @@ use phasetop_ledger::limits::Retention;
 use phasetop_ledger::locks::{Contention, OrphanedClaims};
 use phasetop_ledger::message::{Focus, MeasureChanges, Warning};
 use phasetop_ledger::pieces::in_pieces;
+use phasetop_ledger::progress::ProgressReport;
 use phasetop_ledger::tally::{RunBinner, SpanQuota};
-use phasetop_ledger::{Measures, Message, Nanos};
+use phasetop_ledger::{KeyHash, Measures, Message, Nanos};
 use phasetop_protocol::frame;
 
 use super::unsent_lines::UnsentLines;
@@ -72,6 +73,10 @@ impl RateLimit {
 pub struct Hub {
     pub ledger: Ledger,
     pub contention: Contention,
+    /// It is published at the next tick, if it differs from the ledger's.
+    pub progress: ProgressReport,
+    /// The function that last called `expect`.
+    pub expecting_function: Option<KeyHash>,
     /// The open waits and holds of the threads that have ended.
     pub(super) orphans: OrphanedClaims,
     /// What has been added here to all functions' measures, since the latest tick.
@@ -107,6 +112,8 @@ impl Default for Hub {
         Self {
             ledger: Ledger::new(Retention::PROBE),
             contention: Contention::default(),
+            progress: ProgressReport::default(),
+            expecting_function: None,
             orphans: OrphanedClaims::default(),
             function_measures: Measures::default(),
             sized_runs: RunBinner::default(),
@@ -191,6 +198,12 @@ impl Hub {
     /// Closes an interval, and the run too if it `is_last`.
     pub fn tick(&mut self, time: Nanos, is_last: bool) {
         self.has_dropped_need = false;
+        if self.progress.done > self.ledger.progress.done {
+            self.progress.changed = self.progress.changed.max(time);
+        }
+        if self.progress != self.ledger.progress {
+            self.publish(Message::Progress(self.progress));
+        }
         if !self.function_measures.is_empty() {
             let functions = std::mem::take(&mut self.function_measures);
             self.publish(Message::Measures(MeasureChanges { functions, ..Default::default() }));

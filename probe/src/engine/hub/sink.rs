@@ -36,6 +36,10 @@ impl Sink for HubSink {
         lock().publish_functions(worker, &mut changes)
     }
 
+    fn finished(&mut self, functions: u64) {
+        lock().progress.done += functions;
+    }
+
     fn refused(&mut self, names: &[KeyHash]) -> bool {
         lock().note_refused(names)
     }

@@ -34,6 +34,7 @@ impl Ledger {
 
             Message::Sample(sample) => self.open_interval(sample),
             Message::Processors(processors) => self.processors = Some(processors),
+            Message::Progress(progress) => self.progress = progress,
             Message::Paths(changes) => self.add_paths(&changes)?,
             Message::Counts(changes) => {
                 for (path, counter, value) in changes.rows {

@@ -111,7 +111,7 @@ impl Ledger {
             Message::Location(_) | Message::Capabilities(_) | Message::Processors(_) => Ok(()),
             Message::Sample(_) | Message::Work(_) | Message::RssHistory(_) => Ok(()),
             Message::GaugeReadings(_) | Message::WaitPeriods(_) | Message::Need(_) => Ok(()),
-            Message::VerboseDropped(_) | Message::Warning(_) => Ok(()),
+            Message::VerboseDropped(_) | Message::Warning(_) | Message::Progress(_) => Ok(()),
             Message::FunctionsThinned(()) | Message::EventsLost(()) => Ok(()),
             Message::Host(_) | Message::Run(_) | Message::Build(_) => Ok(()),
             Message::Sampling(_) | Message::Profile(_) | Message::ThreadStacks(_) => Ok(()),

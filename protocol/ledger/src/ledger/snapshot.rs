@@ -32,6 +32,9 @@ impl Ledger {
         if let Some(processors) = self.processors {
             send(Message::Processors(processors));
         }
+        if self.progress != Default::default() {
+            send(Message::Progress(self.progress));
+        }
         for points in self.rss.points().chunks(MESSAGE_ROWS) {
             send(Message::RssHistory(points.to_vec()));
         }

@@ -19,6 +19,7 @@ use crate::limits::Retention;
 use crate::location::Locations;
 use crate::locks::Resources;
 use crate::message::{Capabilities, HeapContext, Hello, ProcessSample, Processors};
+use crate::progress::ProgressReport;
 use crate::sizes::SizeHistogram;
 use crate::totals::{Cost, PathTimes, RssSeen};
 use crate::{Measures, Nanos, PathId, PhaseId};
@@ -69,6 +70,7 @@ pub struct Ledger {
     pub gauges: Gauges,
     pub locations: Locations,
     pub processors: Option<Processors>,
+    pub progress: ProgressReport,
     pub needs: Needs,
     pub imported: ImportFacts,
     pub warnings: Warnings,
@@ -111,6 +113,7 @@ impl Ledger {
             gauges: Gauges::new(retention.gauge_readings),
             locations: Locations::default(),
             processors: None,
+            progress: ProgressReport::default(),
             warnings: Warnings::default(),
             paths: Vec::new(),
             phase_rss: Vec::new(),

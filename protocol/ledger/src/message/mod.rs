@@ -12,6 +12,7 @@ use crate::ids::{GaugeId, PhaseId, ResourceId, StreamId, WorkerId};
 use crate::import::ImportFact;
 use crate::location::Location;
 use crate::page_faults::{PageFaults, RssShare};
+use crate::progress::ProgressReport;
 use crate::resource::{Conflict, LockState, ResourceUse, WaitPeriod};
 use crate::sampling::{ProfileChanges, SamplingState, SpanAnswer, SpanQuestion, ThreadStack};
 use crate::sizes::SizeBin;
@@ -121,6 +122,7 @@ messages! {
         /// Opens an interval, which the next tick closes.
         Sample(ProcessSample),
         Processors(Processors),
+        Progress(ProgressReport),
         Paths(PathChanges),
         Counts(CountChanges),
         Function(FunctionChange),

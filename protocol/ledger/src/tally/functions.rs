@@ -5,6 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::faults::{Fault, Faults};
+use super::finished::FinishedCount;
 use super::push::{PushKind, Tag};
 use super::search::Search;
 use super::sink::Sink;
@@ -82,6 +83,7 @@ pub(super) struct Functions {
     refused: Vec<KeyHash>,
     random: Random,
     pub meter: RunMeter,
+    pub finished: FinishedCount,
     /// Of all functions, since the latest flush. Self time is added when their changes are sent.
     cost: Cost,
 }
@@ -186,6 +188,7 @@ impl Functions {
         sink: &mut impl Sink,
     ) -> Option<&mut FunctionTimes> {
         self.cost.count += 1;
+        self.finished.note_end(self.stack.len(), true);
         let hash = KeyHash::of(name);
         let verdict =
             self.filter.as_ref().map(|filter| filter.judge(hash, duration, &mut self.random));
@@ -285,6 +288,7 @@ impl Functions {
             self.end_run(at, part);
             self.stack.remove(at)
         };
+        self.finished.note_end(self.stack.len(), part.is_none() && open.entry == PushKind::Begin);
         Some(self.end(open, time))
     }
 
@@ -410,6 +414,7 @@ impl Functions {
         }
         self.send_refusals(sink);
         self.filter = None;
+        self.finished.flush(sink);
         if std::mem::take(&mut self.has_lost_spans) {
             sink.send(Message::FunctionsThinned(()));
         }

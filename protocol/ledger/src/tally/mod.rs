@@ -4,6 +4,7 @@
 //! list of single spans is ever thinned.
 
 mod faults;
+mod finished;
 mod functions;
 mod leaves;
 mod off_cpu;
@@ -17,6 +18,7 @@ mod sizes;
 mod span_list;
 mod worker;
 
+pub use finished::FinishedCount;
 pub use off_cpu::OffCpu;
 pub use push::{Leaf, PushKind, Tag};
 pub use sink::{MessageSink, Sink};

@@ -33,6 +33,11 @@ pub trait Sink {
         false
     }
 
+    /// Takes the number of functions that have ended, of those that a [`ProgressReport`] counts.
+    ///
+    /// [`ProgressReport`]: crate::progress::ProgressReport
+    fn finished(&mut self, _functions: u64) {}
+
     /// Takes the runs that had a size. It comes after the changes to their functions.
     fn sized_runs(&mut self, _worker: WorkerId, _runs: &EndedRuns) {}
 }

@@ -1,6 +1,7 @@
 //! One worker's tally: its two stacks, and the time that passes between their pushes and pops.
 
 use super::faults::{Fault, Faults};
+use super::finished::FinishedCount;
 use super::functions::Functions;
 use super::leaves::{add_leaves, add_spans, time_in};
 use super::page_faults::{Basis, FaultTally};
@@ -210,6 +211,12 @@ impl Tally {
     ) {
         self.advance(time);
         self.functions.push(time, name, tag, entry, &mut self.faults, sink);
+    }
+
+    /// The count of finished functions, and how many functions are open.
+    pub fn finished_count(&mut self) -> (&mut FinishedCount, usize) {
+        let depth = self.functions.depth();
+        (&mut self.functions.finished, depth)
     }
 
     pub fn pop_function(&mut self, time: Nanos, tag: Tag) {

@@ -329,6 +329,7 @@ impl Merger<'_> {
             (process.path(path), process.counter(counter), value)
         });
         self.send(Message::Counts(CountChanges { worker, rows: rows.collect() }));
+        self.ledger.progress.add(&own.progress, self.offset);
         let until = self.ledger.now.max(self.offset + own.now);
         self.send(Message::Work(Work {
             worker,

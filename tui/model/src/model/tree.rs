@@ -25,7 +25,7 @@ impl Process {
     fn apply_if_of_whole_process(&mut self, message: Message) {
         use Message::*;
         if let Hello(_) | Snapshot(()) | Sample(_) | RssHistory(_) | Tick(_) | End(())
-        | Warning(_) = message
+        | Warning(_) | Progress(_) = message
         {
             // These name no id, so the ledger has no ground to refuse them.
             let _ = self.ledger.apply(message);

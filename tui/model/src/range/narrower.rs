@@ -179,7 +179,8 @@ impl Narrower {
             LockState(later) if self.is_past_range => {
                 self.out.extend(locks::withdraw_resolved(&mut self.lock_state, &later));
             }
-            Sample(_) | GaugeReadings(_) | Processors(_) if self.is_past_range => {}
+            Sample(_) | GaugeReadings(_) | Processors(_) | Progress(_) if self.is_past_range => {}
+            Progress(_) => self.keep(message),
             LockState(state) => {
                 self.lock_state = state.clone();
                 self.keep(LockState(state));

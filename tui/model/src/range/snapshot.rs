@@ -86,6 +86,7 @@ impl Narrower {
                     return true;
                 }
                 Need(None) => return true,
+                Progress(progress) => return progress.changed < self.range.end,
                 // A later snapshot repeats the warnings that the stream has given already.
                 Warning(_) => return self.reached == Nanos::ZERO,
                 Paths(_) | Function(_) | Counts(_) | Measures(_) | PageFaults(_) | Spans(_) => {}

@@ -106,7 +106,7 @@ fn strip_change(message: &mut ChangeMessage) {
             }
         }
         Sample(_) | Paths(_) | Measures(_) | Work(_) | Warning(_) => {}
-        FunctionsThinned(()) | EventsLost(()) => {}
+        FunctionsThinned(()) | EventsLost(()) | Progress(_) => {}
         // Only probes and importers send these.
         Processors(_) | Counts(_) | PageFaults(_) | GaugeReadings(_) | Need(_) => {}
         ResourceUse(_) | Conflicts(_) | WaitPeriods(_) | LockState(_) => {}

@@ -47,9 +47,24 @@ pub fn location(frame: &CodeFrame) -> String {
     location_with(frame, frame.file.as_deref().map(|file| in_rust(file).unwrap_or(file)))
 }
 
-/// As [`location`], with a [`short_path`].
+/// As [`location`], for a narrow column. Of a [`short_path`] only the package, without its version,
+/// and the file's name are left, such as `rayon/…/registry.rs`.
 pub fn short_location(frame: &CodeFrame) -> String {
-    location_with(frame, frame.file.as_deref().map(short_path))
+    let shortest = |file| {
+        let mut parts: Vec<&str> = short_path(file).split('/').collect();
+        let has_version = |rest: &str| rest.starts_with(char::is_numeric) && rest.contains('.');
+        let version = parts[0].match_indices('-').find(|&(at, _)| has_version(&parts[0][at + 1..]));
+        if let Some((at, _)) = version.filter(|_| parts.len() > 2) {
+            parts[0] = &parts[0][..at];
+        }
+        // These names say nothing without their folders.
+        let kept = if file.ends_with("/mod.rs") || file.ends_with("/__init__.py") { 2 } else { 1 };
+        if parts.len() > kept + 2 {
+            parts.splice(1..parts.len() - kept, ["…"]);
+        }
+        parts.join("/")
+    };
+    location_with(frame, frame.file.as_deref().map(shortest).as_deref())
 }
 
 /// The end of a path: from its crate or package on, or else the file's name and that of its folder.

@@ -6,8 +6,7 @@
 use phasetop_ledger::sampling::CodeFrame;
 
 /// Where compilers and package managers keep headers, standard libraries and copies of other code.
-const LIBRARY_FOLDERS: [&str; 10] = [
-    "/rustc/",
+const LIBRARY_FOLDERS: [&str; 9] = [
     "/rust/deps/",
     "/rustlib/src/",
     "/usr/include/",
@@ -27,7 +26,7 @@ const PACKAGE_FOLDERS: [(&str, usize); 6] = [
     ("/vendor/", 0),
     ("/third_party/", 0),
 ];
-const RUNTIME_MODULES: [&str; 12] = [
+const RUNTIME_MODULES: [&str; 13] = [
     "libc.so",
     "libm.so",
     "libpthread.so",
@@ -37,6 +36,7 @@ const RUNTIME_MODULES: [&str; 12] = [
     "libgomp.so",
     "libomp.so",
     "libtbb",
+    "libphasetop",
     "ld-linux",
     "ld-musl",
     "[vdso]",
@@ -73,11 +73,16 @@ fn package(frame: &CodeFrame) -> Option<&str> {
     path_in_packages(frame.file.as_deref()?)?.split('/').next()
 }
 
-/// Whether the frame is of a language's standard library or runtime.
+/// Whether the frame is of a language's standard library or runtime, or of the probe.
 pub fn is_runtime(frame: &CodeFrame) -> bool {
     let name = frame.name.trim_start_matches('<');
-    let is_in_library = |file: &str| LIBRARY_FOLDERS.iter().any(|folder| file.contains(folder));
+    let is_in_library = |file: &str| {
+        // The compiler's own crates are under `/rustc/` too, and are the program if it is rustc.
+        (file.starts_with("/rustc/") && file.contains("/library/"))
+            || LIBRARY_FOLDERS.iter().any(|folder| file.contains(folder))
+    };
     name == "_start"
+        || ["phasetop_probe::", "phasetop_ledger::"].iter().any(|start| name.starts_with(start))
         || RUNTIME_MODULES.iter().any(|start| frame.module.starts_with(start))
         || match &frame.file {
             Some(file) => is_in_library(file) && package(frame).is_none(),

@@ -23,7 +23,9 @@ fn add(builder: &mut ProfileBuilder, function: &str, stack: &str, running: u64) 
         let (name, line) = word.split_once(':').unwrap_or((word, "1"));
         let (name, file) = match name.strip_prefix('@') {
             Some(name) => (name, "/home/.cargo/registry/src/index/pool-1.0/src/job.rs"),
-            None => (name, if name.starts_with('%') { "/rustc/1/ptr.rs" } else { "own.rs" }),
+            None => {
+                (name, if name.starts_with('%') { "/rustc/1/library/ptr.rs" } else { "own.rs" })
+            }
         };
         CodeFrame {
             name: name.trim_start_matches(['*', '%']).into(),
@@ -159,11 +161,25 @@ fn libraries_are_folded_into_the_code_that_calls_them_unless_they_are_the_progra
     let first = &profile.select(|_| true).symbols(Libraries::Folded)[0];
     let [line, part] = [first.hottest_frame(), first.parts[0].frame].map(|id| profile.frame(id));
     assert_eq!((&line.name[..], line.line, first.own.all()), ("closure", Some(9), 8));
-    assert_eq!(super::frames::short_location(part), "pool-1.0/src/job.rs:1");
+    assert_eq!(super::frames::short_location(part), "pool/src/job.rs:1");
 
     add(&mut builder, "a", "_start @main", 1);
     messages.extend(builder.take_messages());
     assert_eq!(tree(&read(messages))[..3], ["worker", "join", "closure"]);
+}
+
+#[test]
+fn a_place_says_which_crate_or_package_it_is_in() {
+    for (file, short) in [
+        ("/a/registry/src/b/rayon-core-1.13.0/src/sleep/counters.rs", "rayon-core/…/counters.rs"),
+        ("/rustc/1/library/core/src/slice/iter/mod.rs", "core/…/iter/mod.rs"),
+        ("/home/src/mycc/parser/src/lib.rs", "parser/src/lib.rs"),
+        ("/venv/lib/python3.12/site-packages/black/nodes.py", "black/nodes.py"),
+        ("/usr/src/qbe-1.2/live.c", "qbe-1.2/live.c"),
+    ] {
+        let frame = CodeFrame { file: Some(file.into()), ..CodeFrame::default() };
+        assert_eq!(super::frames::short_location(&frame), short);
+    }
 }
 
 #[test]

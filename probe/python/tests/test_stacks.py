@@ -62,6 +62,28 @@ def test_functions_files_and_lines_are_under_their_phases(tmp_path: Path, method
 
 
 @with_gil
+def test_frames_are_read_after_an_exec_and_where_perf_events_are_refused(tmp_path: Path) -> None:
+    # A seccomp filter that fails `perf_event_open`, number 298, with EPERM, as Docker's does.
+    refusing = """
+import ctypes, os, struct, sys
+steps = [(0x20, 0, 0, 0), (0x15, 0, 1, 298), (6, 0, 0, 0x50001), (6, 0, 0, 0x7FFF0000)]
+code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+prctl, NO_NEW_PRIVS, SECCOMP = ctypes.CDLL(None).prctl, 38, 22
+assert prctl(NO_NEW_PRIVS, 1, 0, 0, 0) == 0
+assert prctl(SECCOMP, 2, struct.pack("HP", len(steps), ctypes.addressof(code))) == 0
+os.execvp("phasetop", sys.argv[1:])
+"""
+    source = """
+        if sys.argv[1:]: emit()
+        else: parse(), os.execv(sys.executable, [sys.executable, __file__, "again"])
+    """
+    command = ["phasetop", "report", "--json", "--top", "0", "--stacks", *program(tmp_path, source)]
+    watched = Report(run(tmp_path, [sys.executable, "-c", refusing, *command]))
+    assert "perf events are refused" in str(watched.json["warnings"])
+    assert min(samples(watched, "parse"), samples(watched, "emit")) > 20
+
+
+@with_gil
 def test_extensions_lie_between_the_functions_around_them(tmp_path: Path) -> None:
     source = """
         import sqlite3, zlib
@@ -141,7 +163,8 @@ def test_a_pool_is_sampled_and_is_no_build(tmp_path: Path, method: str, has_prob
     assert not any(process["is_job"] for process in watched.json["jobs"])
     assert not watched.json["critical_path"]
     if not IS_FREE_THREADED:
-        assert samples(watched, "parse", **({"path": ["Parse"]} if has_probe else {})) > 50
+        assert samples(watched, "parse") > 50
+        assert (samples(watched, "parse", path=["Parse"]) > 50) == has_probe
 
 
 def test_only_an_unknown_interpreter_gets_native_frames_and_a_sentence(tmp_path: Path) -> None:

@@ -43,6 +43,10 @@ impl PythonReading {
         self.threads.iter().find(|thread| thread.os_thread_id == Some(own_id.0.into()))
     }
 
+    pub fn has_frames(&self) -> bool {
+        self.threads.iter().any(|thread| !thread.frames.is_empty())
+    }
+
     fn covers(&self, own_id: ThreadId) -> bool {
         self.is_whole || self.thread_with_id(own_id).is_some()
     }

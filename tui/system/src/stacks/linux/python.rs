@@ -11,7 +11,7 @@ use super::code::{CodeAddress, StackMerger};
 use super::interpreters::Interpreters;
 use super::notices::{SamplerNotices, is_refusal};
 use super::pace::CpuBudget;
-use crate::procfs::Task;
+use crate::procfs::{Task, TaskState};
 use crate::stacks::sample::{Moment, Sample};
 
 /// The share of one CPU that looking for interpreters may take, as in a build with many scripts.
@@ -21,13 +21,15 @@ const FIRST_PAUSE: Duration = Duration::from_millis(5);
 const MOST_DOUBLINGS: u32 = 10;
 /// After this many samples in a row with no Python frames, the process may have called `exec`.
 const MISSES_TO_REOPEN: u32 = 8;
-/// An interpreter that has given no frames in this many samples is taken to be unknown.
+/// An interpreter that has given no frames in so many samples and tries is taken to be unknown.
 const MISSES_TO_TELL: u32 = 25;
+const TRIES_TO_TELL: u32 = 4;
 
 /// How well one process's interpreter has been read.
 #[derive(Default)]
 struct ReadingHistory {
-    has_had_frames: bool,
+    /// It has given frames, or the user has been told why it gives none.
+    is_settled: bool,
     /// The samples, and the tries to open the interpreter, since the latest sample with frames.
     misses: u32,
     tries: u32,
@@ -58,7 +60,7 @@ impl PythonSampler {
     }
 
     /// If the sample's native stack is in an interpreter, merges it with the first Python stack that
-    /// was read from `since` on. `stack_pointer` is the sample's.
+    /// was read from `since` on. `stack_pointer` is the sample's, or 0 if it is not known.
     pub fn add_frames(
         &mut self,
         sample: &mut Sample<CodeAddress>,
@@ -66,8 +68,8 @@ impl PythonSampler {
         since: Moment,
         notices: &mut SamplerNotices,
     ) {
-        let Some(name) = self.merger.interpreter_name(&sample.stack) else { return };
         let (process, own_id) = (sample.thread.process, sample.thread.own_id);
+        let Some(name) = self.merger.interpreter_name(process, &sample.stack) else { return };
         let history = self.histories.entry(process).or_default();
         if !self.interpreters.is_open(process)
             && clock::now() >= history.next_try
@@ -82,7 +84,7 @@ impl PythonSampler {
         let thread =
             reading.as_ref().and_then(|reading| reading.thread(&sample.thread, stack_pointer));
         if let Some(thread) = thread.filter(|thread| !thread.frames.is_empty()) {
-            *history = ReadingHistory { has_had_frames: true, ..ReadingHistory::default() };
+            *history = ReadingHistory { is_settled: true, ..ReadingHistory::default() };
             sample.stack = Arc::new(self.merger.merge(process, &sample.stack, &thread.frames));
             // The probe is asked about the moment at which the innermost frame was seen.
             if !sample.is_blocked()
@@ -92,23 +94,23 @@ impl PythonSampler {
             }
             return;
         }
-        let task = Task { process, thread: sample.thread.id };
-        // The samples of a process that has ended by now tell nothing about its interpreter.
-        let memory = task.read_memory(stack_pointer, 1);
-        let is_refused = memory.as_ref().is_err_and(is_refusal);
-        if history.tries == 0 && !history.has_had_frames || memory.is_err() && !is_refused {
+        // A reading that came too late, or a thread that runs no Python, is no fault of the interpreter.
+        let is_open = self.interpreters.is_open(process);
+        if reading.map_or(is_open, |reading| reading.has_frames()) {
             return;
         }
         history.misses += 1;
         if history.misses.is_multiple_of(MISSES_TO_REOPEN) {
             self.interpreters.close(process);
         }
-        if history.misses != MISSES_TO_TELL || history.has_had_frames {
+        if history.misses < MISSES_TO_TELL || history.tries < TRIES_TO_TELL || history.is_settled {
             return;
         }
-        if is_refused {
+        history.is_settled = true;
+        let task = Task { process, thread: sample.thread.id };
+        if task.read_memory(stack_pointer, 1).is_err_and(|error| is_refusal(&error)) {
             notices.tracing_refused(task, "the Python frames");
-        } else if self.unknown.insert(name.clone()) {
+        } else if task.state() != TaskState::Ended && self.unknown.insert(name.clone()) {
             notices.unknown_python(&name);
         }
     }

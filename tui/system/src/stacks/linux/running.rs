@@ -192,11 +192,15 @@ impl RunningSampler {
             true => self.request_sample(thread, process, tools),
         };
         if !can_wait {
-            let sample = thread.sample(
+            let mut sample = thread.sample(
                 is_running.then_some(observation.moment),
                 CallStack::unread(),
                 process,
             );
+            // Python's frames take neither perf events nor a stop.
+            if is_running && !thread.is_the_probes() {
+                tools.python.add_frames(&mut sample, 0, observation.moment, &mut tools.notices);
+            }
             tools.count(&sample, self.owed.take(period));
         }
     }

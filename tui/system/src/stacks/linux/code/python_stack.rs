@@ -12,7 +12,7 @@ use py_spy::Frame;
 
 use super::image::ImageParser;
 use super::module::{CodeAddress, Module, ModuleId};
-use crate::procfs::{self, Maps};
+use crate::procfs::{self, Maps, Task};
 use crate::stacks::sample::{CallStack, Truncation};
 
 /// The kernel tells when a process started only to within this time.
@@ -39,6 +39,11 @@ enum ModuleRole {
     Other,
 }
 
+fn is_interpreter_name(file_name: &str) -> bool {
+    let versions = ["python", "libpython", "pypy", "libpypy"].map(|it| file_name.strip_prefix(it));
+    versions.iter().flatten().any(|version| version.starts_with(['2', '3']))
+}
+
 impl ModuleRole {
     fn of(module: &Module) -> Self {
         let name = module.name();
@@ -47,9 +52,7 @@ impl ModuleRole {
         let section = file.as_ref().and_then(|file| file.section_by_name(".PyRuntime"));
         let state = section.and_then(|section| section.file_range());
         // Only CPython 3.10 and later have that section.
-        let version = ["python", "libpython", "pypy", "libpypy"].map(|it| name.strip_prefix(it));
-        let is_named = version.iter().flatten().any(|rest| rest.starts_with(['2', '3']));
-        if state.is_none() && !is_named {
+        if state.is_none() && !is_interpreter_name(&name) {
             let is_c_library = C_LIBRARY.iter().any(|start| name.starts_with(start));
             return if is_c_library { Self::CLibrary } else { Self::Other };
         }
@@ -87,9 +90,18 @@ impl StackMerger {
         })
     }
 
-    /// The name of the interpreter's file, if the stack passes through one.
-    pub fn interpreter_name(&mut self, stack: &CallStack<CodeAddress>) -> Option<String> {
-        Some(self.interpreter(stack)?.0.name())
+    /// The name of the interpreter's file, if the stack passes through one. A stack that is cut may
+    /// do so unseen, and then the process's program decides.
+    pub fn interpreter_name(
+        &mut self,
+        process: Pid,
+        stack: &CallStack<CodeAddress>,
+    ) -> Option<String> {
+        self.interpreter(stack).map(|(module, _)| module.name()).or_else(|| {
+            stack.cut?;
+            let program = std::fs::read_link(Task::main_thread_of(process).path("exe")).ok()?;
+            Some(program.file_name()?.to_str()?.to_owned()).filter(|name| is_interpreter_name(name))
+        })
     }
 
     /// Whether the futex that a thread with this stack sleeps on is the GIL's. Every other lock of
@@ -114,31 +126,33 @@ impl StackMerger {
                 if evaluator.contains(&native.addresses[at].address))
         };
         let is_interpreter = |at: &usize| matches!(roles[*at], ModuleRole::Interpreter { .. });
-        // The two stacks are of slightly different moments, so their calls may not pair up. Python's
-        // frames that are left over go to this place.
-        let last = (0..roles.len())
-            .rfind(|&at| is_evaluator(at))
-            .or_else(|| (0..roles.len()).find(is_interpreter));
         // One call of the evaluator runs a chain of Python's calls, from its entry frame inwards.
         let mut chains = python[..python.len().min(MOST_FRAMES)]
             .split_inclusive(|frame| frame.is_entry || frame.is_shim_entry);
+        // The two stacks are of slightly different moments, so their calls may not pair up. The
+        // innermost calls of the evaluator may have returned, and then get no chain. Chains that are
+        // left over go to the place `last`, or else to the end.
+        let is_whole = native.cut.is_none() && python.len() <= MOST_FRAMES;
+        let mut evaluators: Vec<usize> = (0..roles.len()).filter(|&at| is_evaluator(at)).collect();
+        if is_whole {
+            evaluators.drain(..evaluators.len().saturating_sub(chains.clone().count()));
+        }
+        let last = evaluators.pop().or_else(|| (0..roles.len()).find(is_interpreter));
         let mut addresses = Vec::new();
         for (at, place) in native.addresses.iter().enumerate() {
             let caller = roles[at..].iter().find(|role| !matches!(role, ModuleRole::CLibrary));
-            if Some(at) == last {
-                addresses
-                    .extend(chains.by_ref().flatten().map(|frame| self.place_of(process, frame)));
-                if native.cut.is_some() || python.len() > MOST_FRAMES {
-                    break;
-                }
-            } else if is_evaluator(at) {
-                addresses.extend(
-                    chains.next().into_iter().flatten().map(|it| self.place_of(process, it)),
-                );
+            if Some(at) == last && !is_whole {
+                break;
+            } else if Some(at) == last {
+                addresses.extend(chains.by_ref().flatten().map(|it| self.place_of(process, it)));
+            } else if evaluators.binary_search(&at).is_ok() {
+                let chain = chains.next().unwrap_or_default();
+                addresses.extend(chain.iter().map(|frame| self.place_of(process, frame)));
             } else if matches!(caller, Some(ModuleRole::Other)) {
                 addresses.push(place.clone());
             }
         }
+        addresses.extend(chains.flatten().map(|frame| self.place_of(process, frame)));
         CallStack {
             is_in_kernel: native.is_in_kernel
                 && !addresses.first().is_some_and(CodeAddress::is_python),
@@ -179,4 +193,42 @@ impl CodeAddress {
     pub(in crate::stacks) fn is_python(&self) -> bool {
         self.module.as_ref().is_some_and(|module| module.python_function.is_some())
     }
+}
+
+#[test]
+fn python_takes_the_place_of_the_interpreter_between_the_frames_of_extensions() {
+    let mut merger = StackMerger::default();
+    let mut merged = |native: &str, python: &str| {
+        let places = native.split(' ').map(|name| {
+            let module = Arc::new(Module::new(name.into(), None));
+            if name == "evaluator" {
+                merger
+                    .roles
+                    .insert(module.id, ModuleRole::Interpreter { evaluator: 0..1, state: 0..0 });
+            }
+            CodeAddress { module: Some(module), address: 0 }
+        });
+        let native = CallStack { addresses: places.collect(), ..CallStack::default() };
+        // A capital letter stands for an entry frame.
+        let frames = python.split(' ').map(|name| Frame {
+            name: name.into(),
+            filename: name.into(),
+            is_entry: name.starts_with(char::is_uppercase),
+            is_shim_entry: false,
+            line: 1,
+            module: None,
+            short_filename: None,
+            locals: None,
+        });
+        let stack = merger.merge(Pid(0), &native, &Vec::from_iter(frames));
+        let names = stack.addresses.iter().flat_map(|place| &place.module).map(|it| it.name());
+        Vec::from_iter(names).join(" ")
+    };
+    let callback =
+        "libc.so.6 python3 evaluator libc.so.6 sort.so python3 evaluator libc.so.6 python3";
+    assert_eq!(merged(callback, "a B c D"), "a B libc.so.6 sort.so c D");
+    // No function is lost or repeated if Python has returned or called on since the native sample.
+    assert_eq!(merged(callback, "c D"), "libc.so.6 sort.so c D");
+    assert_eq!(merged("libz.so evaluator host", "A B C"), "libz.so A B C host");
+    assert_eq!(merged("blas.so", "a B"), "blas.so a B");
 }

@@ -13,6 +13,7 @@ mod command;
 mod demo;
 mod errors;
 mod interrupt;
+mod llvm;
 mod metrics_server;
 mod mistyped;
 mod record;

@@ -1,4 +1,4 @@
-//! The `phasetop` command. Under `--passes`, it also stands in for cargo and wraps rustc.
+//! The `phasetop` command. Under `--passes` and `--llvm`, it also stands in for cargo and wraps rustc.
 
 fn main() -> std::process::ExitCode {
     phasetop::run_as_wrapper().unwrap_or_else(phasetop::main)

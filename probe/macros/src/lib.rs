@@ -22,6 +22,25 @@ pub fn timed(
     expand(options.into(), item.clone()).unwrap_or_else(with_item).into()
 }
 
+/// For `phasetop-llvm`: the bytes of the file that `PHASETOP_C_LIBRARY` names, or else of the shared
+/// library of the calling crate's dependency `phasetop-c`, or else none.
+///
+/// Stable cargo tells no crate where a dependency's shared library is. But it writes that beside the
+/// Rust library, whose path is on the command line of the compiler that runs this macro.
+#[doc(hidden)]
+#[proc_macro]
+pub fn c_library_bytes(_: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    let of_dependency = |word: std::ffi::OsString| {
+        let stem = word.to_str()?.strip_prefix("phasetop_c=")?.strip_suffix(".rlib")?;
+        Some(format!("{stem}.so"))
+    };
+    let given = std::env::var("PHASETOP_C_LIBRARY").ok();
+    match given.or_else(|| std::env::args_os().find_map(of_dependency)) {
+        Some(path) => quote::quote!(include_bytes!(#path)).into(),
+        None => quote::quote!(&[]).into(),
+    }
+}
+
 fn expand(options: TokenStream, tokens: TokenStream) -> Result<TokenStream> {
     let options = TimedOptions::parse(options)?;
     // An item that does not parse is left to the compiler, whose error message is better.

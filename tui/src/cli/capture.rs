@@ -16,6 +16,10 @@ pub struct JobArgs {
     /// so the build goes into a folder of its own, target/phasetop-passes
     #[arg(long)]
     pub passes: bool,
+    /// Show which function clang or rustc is compiling, in which LLVM pass (Linux). Each loads a
+    /// plugin: clang by CCC_OVERRIDE_OPTIONS, and rustc as for --passes, in target/phasetop-llvm
+    #[arg(long)]
+    pub llvm: bool,
     #[command(flatten)]
     pub arguments: ArgumentArgs,
 }
@@ -25,6 +29,7 @@ impl From<JobArgs> for JobOptions {
         Self {
             traces_every_process: args.every_process,
             times_passes: args.passes,
+            shows_llvm: args.llvm,
             arguments: args.arguments.into(),
         }
     }

@@ -15,12 +15,13 @@ const BUILDS: [&str; 13] = [
 ];
 
 pub fn launch(arguments: Vec<OsString>) -> Result<Launch> {
-    let has_our_flag =
-        arguments.iter().take_while(|&word| word != "--").any(|word| word == "--passes");
-    ensure!(
-        !has_our_flag || !is_build("cargo".as_ref(), &arguments),
-        "--passes goes before cargo's command, as in `phasetop cargo --passes build`"
-    );
+    for flag in ["--passes", "--llvm"] {
+        let has_flag = arguments.iter().take_while(|&word| word != "--").any(|word| word == flag);
+        ensure!(
+            !has_flag || !is_build("cargo".as_ref(), &arguments),
+            "{flag} goes before cargo's command, as in `phasetop cargo {flag} build`"
+        );
+    }
     Ok(Launch { is_build: true, ..Launch::new("cargo".into(), arguments, "cargo".into()) })
 }
 

@@ -21,8 +21,9 @@ use tempfile::TempDir;
 
 use super::attach::Connections;
 use super::child::{self, Child, Streams};
+use crate::llvm::{LlvmPlugin, LlvmWarnings};
 use crate::source::cargo;
-use crate::wrapper;
+use crate::wrapper::{self, Instruments};
 use acceptor::Acceptor;
 use outside::Outside;
 use supervisor::Supervisor;
@@ -56,16 +57,24 @@ pub fn start(
     let listener = socket::listen(&address, ListenerNonblockingMode::Accept)
         .with_context(|| format!("cannot listen at {}", address.display()))?;
     let focus = connections.focus();
-    let (mut command, journal) = if options.times_passes {
-        let (command, journal) =
-            wrapper::prepare(&launch.program, &launch.arguments, folder.path())
-                .context("cannot set up the timing of rustc")?;
-        (command, Some(journal))
+    let words = [&launch.program].into_iter().chain(&launch.arguments).map(AsRef::as_ref);
+    let plugin = options.shows_llvm.then(|| LlvmPlugin::prepare(words, folder.path()));
+    let plugin = plugin.transpose().context("cannot set up --llvm")?;
+    let (mut command, journal) = if options.times_passes || options.shows_llvm {
+        let llvm_loader = plugin.as_ref().map(|plugin| plugin.loader.clone());
+        let instruments = Instruments { times_passes: options.times_passes, llvm_loader };
+        wrapper::prepare(&launch.program, &launch.arguments, &instruments, folder.path())
+            .context("cannot set up the timing of rustc")?
     } else {
         let mut command = Command::new(&launch.program);
         command.args(&launch.arguments);
         (command, None)
     };
+    let llvm = plugin.map(|plugin| {
+        plugin.give_to_clang(&mut command);
+        LlvmWarnings::new(folder.path(), &mut command, sender.clone())
+    });
+    let llvm = llvm.transpose().context("cannot set up --llvm")?;
     command.env(socket::env::VIEWER, &address);
     command.env(socket::env::VIEWER_VERBOSE, focus.verbose.join("\n"));
     command.env(socket::env::VIEWER_KEEP, focus.keep.join("\n"));
@@ -81,7 +90,7 @@ pub fn start(
     let stream = connections.new_stream();
     let tree = Tree::new(child.pid(), &[], clock, std::mem::take(&mut running.kinship));
     let cargo = cargo::CargoBuild::new(launch.is_build, journal, clock);
-    let outside = Outside::new(stream, &launch.title, (tree, clock), cargo, options, &sender);
+    let outside = Outside::new(stream, &launch.title, (tree, clock), cargo, llvm, options, &sender);
     let (acceptor, notices) =
         Acceptor::start(listener, address.clone(), connections, sender.clone());
     let supervisor = Supervisor {

@@ -1,4 +1,4 @@
-//! The wrapper that cargo calls for rustc. It turns the timers on, and writes to the journal.
+//! The wrapper that cargo calls for rustc. It adds the instruments, and writes to the journal.
 
 use std::env;
 use std::ffi::OsString;
@@ -11,6 +11,7 @@ use super::job_log::JobLog;
 use super::journal::{JobEvent, Journal};
 use super::links::WrapperLink;
 use super::{folders, handover, timed, toolchain};
+use crate::llvm;
 use crate::rustc_call::{CargoCall, CargoJob, JobKind};
 
 pub fn run(link: &WrapperLink, words: &[OsString]) -> Result<ExitStatus> {
@@ -44,13 +45,20 @@ fn compile(
     link: &WrapperLink,
 ) -> io::Result<ExitStatus> {
     let (journal, mut command) = (Journal::open(&link.run_folder), plain_command());
+    let instruments = &link.settings.instruments;
     // A cargo that another has started inherits this wrapper, but may have its own target folder.
-    // Checking here, for each crate, is what keeps the timers' effects from plain builds.
-    let timers = match call.output_folder().is_some_and(folders::is_ours) {
-        true => toolchain::turn_timers_on(&mut command, call, &link.run_folder),
+    // Checking here, for each crate, is what keeps the instruments' effects from plain builds.
+    let added = match call.output_folder().is_some_and(folders::is_ours) {
+        true => toolchain::add_options(&mut command, instruments, call, &link.run_folder),
         false => Err("it is built in a folder that plain cargo uses too".into()),
     };
-    match timers {
+    match added {
+        // Without the timers, the job is seen from outside, as in a plain build.
+        Ok(()) if !instruments.times_passes => handover::pass_through(command),
+        Err(reason) if !instruments.times_passes => {
+            llvm::warn(&link.run_folder, &format!("a crate shows no passes: {reason}"));
+            handover::pass_through(plain_command())
+        }
         Ok(()) => {
             let is_direct = link.settings.replaced.is_none() && call.compiler().len() == 1;
             timed::run(command, job, is_direct, &journal)

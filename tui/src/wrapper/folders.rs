@@ -1,4 +1,5 @@
-//! The folders that a build with `--passes` goes into, inside those that plain cargo would use.
+//! The folders that a build with `--passes` or `--llvm` goes into, inside those that plain cargo
+//! would use.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -9,6 +10,11 @@ use serde::Deserialize;
 use super::config::CommandLine;
 
 pub const PASSES_FOLDER: &str = "phasetop-passes";
+
+/// Each flag has its own, or cargo would take the other's build as fresh, and compile nothing.
+pub fn own_folder(shows_llvm: bool) -> &'static str {
+    if shows_llvm { "phasetop-llvm" } else { PASSES_FOLDER }
+}
 
 /// The start of a file that tells backup programs to skip its folder. See bford.info/cachedir.
 const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
@@ -30,14 +36,14 @@ struct Metadata {
 impl Folders {
     /// Asks `cargo`, since the answer depends on the workspace and on all of its configuration.
     /// Returns `None` if it finds no package, or refuses it.
-    pub fn find(mut cargo: Command, command_line: &CommandLine) -> Option<Self> {
+    pub fn find(mut cargo: Command, command_line: &CommandLine, own: &str) -> Option<Self> {
         cargo.args(command_line.metadata_arguments()).stdin(Stdio::null());
         // `cargo metadata` has no such option, and the variable is the next strongest setting.
         cargo.envs(command_line.last_value("--target-dir").map(|it| ("CARGO_TARGET_DIR", it)));
         let Metadata { target_directory, build_directory } =
             serde_json::from_slice(&cargo.output().ok()?.stdout).ok()?;
         let build = build_directory.filter(|build| *build != target_directory);
-        let ours = |plain: PathBuf| if is_ours(&plain) { plain } else { plain.join(PASSES_FOLDER) };
+        let ours = |plain: PathBuf| if is_ours(&plain) { plain } else { plain.join(own) };
         Some(Self { target: ours(target_directory), build: build.map(ours) })
     }
 
@@ -53,7 +59,7 @@ impl Folders {
     }
 }
 
-/// Whether a path lies in a folder that only builds with `--passes` use.
+/// Whether a path lies in a folder that only builds with `--passes` or `--llvm` use.
 pub fn is_ours(path: &Path) -> bool {
-    path.iter().any(|name| name == PASSES_FOLDER)
+    path.iter().any(|name| name == own_folder(false) || name == own_folder(true))
 }

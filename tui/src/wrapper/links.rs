@@ -37,8 +37,24 @@ impl LinkRole {
     }
 }
 
+/// What is added to each call of rustc.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Instruments {
+    pub times_passes: bool,
+    /// The library that loads the plugin for LLVM.
+    pub llvm_loader: Option<PathBuf>,
+}
+
+impl Instruments {
+    /// The flag that messages name.
+    pub(super) fn flag(&self) -> &'static str {
+        if self.llvm_loader.is_some() { "--llvm" } else { "--passes" }
+    }
+}
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct LinkSettings {
+    pub instruments: Instruments,
     /// The program that would have been called without phasetop. Without one, the link stands for
     /// the cargo that is next in `PATH`, or for no wrapper.
     pub replaced: Option<PathBuf>,

@@ -1,4 +1,5 @@
-//! `--passes`: phasetop's executable stands in for cargo, and then for rustc, to turn on its timers.
+//! phasetop's executable stands in for cargo, and then for rustc, to turn on its timers for
+//! `--passes`, or to load the plugin for `--llvm`.
 //!
 //! ```text
 //! the command ─ PATH ─▶ shim ─ exec ─▶ cargo ─▶ compiler ─▶ rustc -Ztime-passes
@@ -6,7 +7,7 @@
 //! ```
 //!
 //! Only the shim sees cargo's real arguments, folder and variables, whatever script or makefile
-//! lies between phasetop and cargo. Without `--passes`, nothing here runs.
+//! lies between phasetop and cargo. Without those flags, nothing here runs.
 
 mod compiler;
 mod config;
@@ -26,6 +27,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 pub use folders::PASSES_FOLDER;
+pub use links::Instruments;
 use links::{LinkRole, WrapperLink};
 pub use setup::prepare;
 
@@ -50,6 +52,9 @@ pub fn run_as_wrapper() -> Option<ExitCode> {
 /// passed on, perhaps to a daemon.
 pub fn is_in_journal(call: &CargoCall) -> bool {
     let folder = call.compiler().first().and_then(|program| Path::new(program).parent());
-    folder.and_then(LinkRole::of_folder) == Some(LinkRole::RustcWrapper)
+    let writes_journal = |link: WrapperLink| {
+        link.role == LinkRole::RustcWrapper && link.settings.instruments.times_passes
+    };
+    folder.and_then(WrapperLink::in_folder).is_some_and(writes_journal)
         || (call.has_flag("-Ztime-passes") && call.output_folder().is_some_and(folders::is_ours))
 }

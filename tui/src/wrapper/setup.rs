@@ -10,15 +10,21 @@ use anyhow::{Context, Result};
 
 use super::config::CommandLine;
 use super::journal::Journal;
-use super::links::{LinkRole, LinkSettings, WrapperLink};
+use super::links::{Instruments, LinkRole, LinkSettings, WrapperLink};
 use super::shim;
 
-/// Gives the command to start, and the reading end of the journal. `folder` must be private, and
-/// must outlast the command.
-pub fn prepare(program: &OsStr, arguments: &[OsString], folder: &Path) -> Result<(Command, File)> {
+/// Gives the command to start, and for `--passes` the reading end of the journal. `folder` must be
+/// private, and must outlast the command.
+pub fn prepare(
+    program: &OsStr,
+    arguments: &[OsString],
+    instruments: &Instruments,
+    folder: &Path,
+) -> Result<(Command, Option<File>)> {
     let link_for = |cargo: Option<&OsStr>| {
         let replaced = cargo.map(std::path::absolute).transpose()?;
-        let settings = LinkSettings { replaced, ..LinkSettings::default() };
+        let settings =
+            LinkSettings { instruments: instruments.clone(), replaced, ..LinkSettings::default() };
         WrapperLink { role: LinkRole::Cargo, settings, run_folder: folder.into() }.create()
     };
     // A cargo that is given by its path is not looked up in `PATH`, so the word is replaced.
@@ -37,14 +43,16 @@ pub fn prepare(program: &OsStr, arguments: &[OsString], folder: &Path) -> Result
         command.env("CARGO", link_for(Some(&cargo))?);
     }
     let first = link_for(None)?.parent().context("a link has no folder")?.to_owned();
-    if let Some(path) = env::var_os("PATH") {
+    // A build that looks for cargo must not find one only because it is watched.
+    let has_cargo =
+        |path: &OsString| env::split_paths(path).any(|it| it.join(shim::cargo_name()).is_file());
+    if let Some(path) = env::var_os("PATH").filter(has_cargo) {
         command.env("PATH", env::join_paths([first].into_iter().chain(env::split_paths(&path)))?);
     }
-    Ok((command, Journal::create(folder)?))
+    Ok((command, instruments.times_passes.then(|| Journal::create(folder)).transpose()?))
 }
 
 fn is_path_of_cargo(word: &OsStr) -> bool {
     let path = Path::new(word);
-    let name = format!("cargo{}", env::consts::EXE_SUFFIX);
-    path.components().count() > 1 && path.ends_with(name) && path.is_file()
+    path.components().count() > 1 && path.ends_with(shim::cargo_name()) && path.is_file()
 }

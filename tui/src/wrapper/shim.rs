@@ -9,12 +9,12 @@ use anyhow::{Context, Result};
 use phasetop_ledger::Nanos;
 
 use super::config::{self, CommandLine};
-use super::folders::Folders;
+use super::folders::{Folders, own_folder};
 use super::handover;
 use super::journal::{JobEvent, Journal};
 use super::links::{LinkRole, LinkSettings, WrapperLink};
 use super::memo::remembered;
-use crate::errors;
+use crate::{errors, llvm};
 
 /// The subcommands that use the target folder, and are known to obey `--config`.
 const BUILT_IN: [&str; 16] = [
@@ -24,6 +24,10 @@ const BUILT_IN: [&str; 16] = [
 /// What these subcommands make is meant to be used, so it must be what plain cargo makes.
 const SHIPPING: [&str; 3] = ["install", "package", "publish"];
 
+pub fn cargo_name() -> String {
+    format!("cargo{}", env::consts::EXE_SUFFIX)
+}
+
 pub fn is_built_in(command_line: &CommandLine) -> bool {
     command_line.subcommand().is_some_and(|name| BUILT_IN.contains(&name))
 }
@@ -31,26 +35,31 @@ pub fn is_built_in(command_line: &CommandLine) -> bool {
 pub fn run(link: &WrapperLink, mut arguments: Vec<OsString>) -> Result<ExitStatus> {
     let (journal, command_line) = (Journal::open(&link.run_folder), CommandLine::new(&arguments));
     let mut cargo = real_cargo(link)?;
+    let instruments = &link.settings.instruments;
+    let (flag, shows_llvm) = (instruments.flag(), instruments.llvm_loader.is_some());
     let folders = match command_line.subcommand() {
         Some(name) if SHIPPING.contains(&name) => {
             let text = format!(
-                "--passes leaves `cargo {name}` as it is, so that nothing that was built with the timers is shipped: use `cargo build`"
+                "{flag} leaves `cargo {name}` as it is, so that nothing that it has changed is shipped: use `cargo build`"
             );
-            journal.write(Nanos::ZERO, JobEvent::Warning(text));
+            match shows_llvm {
+                true => llvm::warn(&link.run_folder, &text),
+                false => journal.write(Nanos::ZERO, JobEvent::Warning(text)),
+            }
             None
         }
-        Some(_) => Folders::find(real_cargo(link)?, &command_line),
+        Some(_) => Folders::find(real_cargo(link)?, &command_line, own_folder(shows_llvm)),
         None => None,
     };
     if let Some(folders) = folders {
         // If this fails, so will cargo, which says why in its own words.
         let _ = folders.create_parents();
-        announce(&folders, &link.run_folder);
+        announce(flag, &folders, &link.run_folder);
         journal.write(Nanos::ZERO, JobEvent::CargoStarted);
         let mut overrides =
             Overrides { cargo: &mut cargo, command_line: &command_line, options: Vec::new() };
         overrides.use_folders(&folders)?;
-        overrides.use_wrapper(&link.run_folder)?;
+        overrides.use_wrapper(link)?;
         command_line.replace_value(&mut arguments, "--target-dir", &folders.target);
         let position = command_line.config_position;
         arguments.splice(position..position, overrides.options);
@@ -64,8 +73,8 @@ fn real_cargo(link: &WrapperLink) -> Result<Command> {
     let path = env::var_os("PATH").unwrap_or_default();
     let folders: Vec<PathBuf> =
         env::split_paths(&path).filter(|folder| LinkRole::of_folder(folder).is_none()).collect();
-    let name = format!("cargo{}", env::consts::EXE_SUFFIX);
-    let in_path = || folders.iter().map(|folder| folder.join(&name)).find(|file| file.is_file());
+    let in_path =
+        || folders.iter().map(|folder| folder.join(cargo_name())).find(|file| file.is_file());
     let program = link.settings.replaced.clone().or_else(in_path);
     let mut cargo = Command::new(program.context("cannot run `cargo`: it is not in PATH")?);
     if !path.is_empty() {
@@ -79,11 +88,11 @@ fn real_cargo(link: &WrapperLink) -> Result<Command> {
 
 /// Says once in a run where the build goes. The path may come from a command line, so this is
 /// printed with the command's output, and is no warning that would be recorded.
-fn announce(folders: &Folders, run_folder: &Path) {
+fn announce(flag: &str, folders: &Folders, run_folder: &Path) {
     remembered(run_folder, &folders.target, || {
         let build = folders.build.as_ref().map(|build| format!(" and {}", build.display()));
         let target = folders.target.display();
-        errors::say(&format!("--passes builds in {target}{}", build.unwrap_or_default()));
+        errors::say(&format!("{flag} builds in {target}{}", build.unwrap_or_default()));
     });
 }
 
@@ -118,7 +127,7 @@ impl Overrides<'_> {
 
     /// The variable `RUSTC_WRAPPER` would be the simple way. But build scripts may ask to run again
     /// whenever that changes, and our link has a new path in each run.
-    fn use_wrapper(&mut self, run_folder: &Path) -> Result<()> {
+    fn use_wrapper(&mut self, shim: &WrapperLink) -> Result<()> {
         // The ways in which a user can choose a wrapper, the strongest first.
         let (variable, key, key_variable) =
             ("RUSTC_WRAPPER", "rustc-wrapper", "CARGO_BUILD_RUSTC_WRAPPER");
@@ -132,9 +141,10 @@ impl Overrides<'_> {
             .filter(|program| !program.as_os_str().is_empty());
 
         let replaced_variables = vec![(key_variable.into(), env::var_os(key_variable))];
-        let settings = LinkSettings { replaced, replaced_variables };
-        let link =
-            WrapperLink { role: LinkRole::RustcWrapper, settings, run_folder: run_folder.into() };
+        let (instruments, run_folder) =
+            (shim.settings.instruments.clone(), shim.run_folder.clone());
+        let settings = LinkSettings { instruments, replaced, replaced_variables };
+        let link = WrapperLink { role: LinkRole::RustcWrapper, settings, run_folder };
         let link = link.create().context("cannot set up the timing of rustc")?;
         self.cargo.env(key_variable, &link);
         if in_options.is_some() {

@@ -1,22 +1,25 @@
-//! Turns rustc's pass timers on, in the way that the compiler's release needs.
+//! Turns rustc's pass timers on, or loads the plugin for LLVM, in the way that the compiler's release needs.
 
 use std::env;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use super::links::Instruments;
 use super::memo::remembered;
 use crate::rustc_call::CargoCall;
 
 /// Rust 1.70 is the first release with `-Ztime-passes-format`.
 const OLDEST_MINOR_VERSION: u32 = 70;
 
-/// Adds the timers' options to `command`, or returns the reason why the crate must do without.
-pub fn turn_timers_on(
+/// Adds the instruments' options to `command`, or returns the reason why the crate must do without.
+pub fn add_options(
     command: &mut Command,
+    instruments: &Instruments,
     call: &CargoCall,
     folder: &Path,
 ) -> Result<(), String> {
-    if call.values("-Z").any(|option| option.replace('_', "-").starts_with("time-passes")) {
+    let is_timer = |option: &str| option.replace('_', "-").starts_with("time-passes");
+    if instruments.times_passes && call.values("-Z").any(is_timer) {
         return Err("-Ztime-passes is given already, and its lines are left as they are".into());
     }
     let release = release(call, folder).ok_or("the compiler does not tell its version")?;
@@ -24,7 +27,11 @@ pub fn turn_timers_on(
     if minor_version < Some(OLDEST_MINOR_VERSION) {
         return Err("that takes Rust 1.70 or later".into());
     }
-    command.args(["-Ztime-passes", "-Ztime-passes-format=json"]);
+    if instruments.times_passes {
+        command.args(["-Ztime-passes", "-Ztime-passes-format=json"]);
+    }
+    command
+        .args(instruments.llvm_loader.iter().map(|it| format!("-Zllvm-plugins={}", it.display())));
 
     let name = call.crate_name().unwrap_or_default();
     let takes_unstable_options = match env::var("RUSTC_BOOTSTRAP").as_deref() {

@@ -6,6 +6,8 @@ pub struct JobOptions {
     pub traces_every_process: bool,
     /// Each cargo under a command that we start turns on rustc's timers, in a folder of its own.
     pub times_passes: bool,
+    /// Each clang, and each rustc under cargo, loads the plugin that shows LLVM's passes.
+    pub shows_llvm: bool,
     pub arguments: Arguments,
 }
 

@@ -8,6 +8,7 @@ use phasetop_protocol::event::{Event, Sender};
 use phasetop_system::Usage;
 use phasetop_system::tree::{Clock, Tree};
 
+use crate::llvm::LlvmWarnings;
 use crate::source::cargo;
 use crate::source::jobs::BuildWatch;
 use crate::source::unprobed::UnprobedStream;
@@ -29,6 +30,8 @@ pub struct Outside {
     build: BuildWatch,
     /// Any command may start a cargo.
     cargo: cargo::CargoBuild,
+    /// There is one under `--llvm`.
+    llvm: Option<LlvmWarnings>,
     showing: Showing,
     has_probe: bool,
     /// The system has not reported which process a probe is in, so no RSS can be added to the
@@ -52,6 +55,7 @@ impl Outside {
         title: &str,
         (tree, clock): (Tree, Clock),
         cargo: cargo::CargoBuild,
+        llvm: Option<LlvmWarnings>,
         options: JobOptions,
         sender: &Sender,
     ) -> Self {
@@ -72,12 +76,25 @@ impl Outside {
         let mut build = BuildWatch::new(tree, summary, options, stream, sender);
         build.schedule_sample(FIRST_SAMPLE);
         let sender = sender.clone();
-        Self { stream, sender, build, cargo, showing, has_probe: false, has_hidden_probe: false }
+        Self {
+            stream,
+            sender,
+            build,
+            cargo,
+            llvm,
+            showing,
+            has_probe: false,
+            has_hidden_probe: false,
+        }
     }
 
     /// Whether the user has got what they came for: a probe's phases, or the jobs of a build.
+    /// `--llvm` gives its own reasons if it has nothing to show.
     pub fn has_probe_or_build(&self) -> bool {
-        self.has_probe || self.build.has_build_tool() || matches!(self.showing, Showing::Cargo(_))
+        self.has_probe
+            || self.llvm.is_some()
+            || self.build.has_build_tool()
+            || matches!(self.showing, Showing::Cargo(_))
     }
 
     /// Sleeps until the next scan is due. On Linux, the command's end cuts that short.
@@ -94,6 +111,9 @@ impl Outside {
 
     fn scan_quietly(&mut self) -> Option<ProcessSample> {
         self.build.scan(|changes| {
+            if let Some(llvm) = &mut self.llvm {
+                llvm.note_changes(changes);
+            }
             if !matches!(self.showing, Showing::Nothing) {
                 self.cargo.note_changes(changes);
             }
@@ -162,6 +182,9 @@ impl Outside {
     pub fn end(mut self, CommandEnd { code, length, usage, is_reported_by_probe }: CommandEnd) {
         let sample = self.build.tree.last_sample(length, usage);
         self.send(sample);
+        if let Some(llvm) = self.llvm {
+            llvm.finish(self.has_probe);
+        }
         if let Showing::Tree(stream) | Showing::Cargo(stream) = &mut self.showing {
             self.cargo.finish(code, stream.outlet());
         }

@@ -3,7 +3,7 @@
 use phasetop_ledger::ledger::Ledger;
 use phasetop_ledger::limits::Retention;
 use phasetop_ledger::message::{Capabilities, ProcessSample, WorkerName};
-use phasetop_ledger::page_faults::{FaultCount, RssShare};
+use phasetop_ledger::page_faults::{FaultCount, PageFaults, RssShare};
 use phasetop_ledger::tally::{Leaf, MessageSink, PushKind, Sink, Tag, Tally, ThreadState};
 use phasetop_ledger::{Bytes, Message, Nanos, PathId, WorkerId};
 
@@ -90,4 +90,72 @@ fn the_shares_of_a_long_run_stay_few_and_keep_their_sum() {
     let shares = ledger.rss_shares.all();
     assert!(shares.len() <= Retention::PROBE.rss_points);
     assert_eq!(shares.iter().map(|share| share.bytes).sum::<Bytes>(), Bytes(20_000 * 4096));
+}
+
+const MIB: u64 = 1 << 20;
+const SMALL_PAGES_IN_MIB: u64 = 256;
+
+/// Each interval has its anonymous memory and its mapped files at its end, in MiB, and the faults of
+/// three workers, each in a phase of its own. Gives what those phases get, in MiB.
+fn shared_out(intervals: &[((u64, u64), [u64; 3])]) -> [u64; 3] {
+    let mut ledger = Ledger::new(Retention::PROBE);
+    let sink = &mut MessageSink::new(|message| ledger.apply(message).unwrap());
+    let phases = ["A", "B", "C"].map(|name| sink.phase(name));
+    let paths = phases.map(|phase| sink.path(PathId::ROOT, phase));
+    for id in [1, 2, 3].map(WorkerId) {
+        sink.send(Message::Worker(WorkerName {
+            id,
+            name: "w".into(),
+            pid: None,
+            started: Nanos(0),
+        }));
+    }
+    let mut faults = 0;
+    for (tick, &((anonymous, files), counts)) in
+        [((0, 0), [0; 3])].iter().chain(intervals).enumerate()
+    {
+        let time = Nanos::from_millis(50 * tick as u64);
+        faults += counts.iter().sum::<u64>();
+        sink.send(Message::Sample(ProcessSample {
+            time,
+            rss: Some(Bytes((anonymous + files) * MIB)),
+            rss_of_files: Some(Bytes(files * MIB)),
+            page_faults: Some(faults),
+            ..ProcessSample::default()
+        }));
+        for ((worker, path), count) in (1..).map(WorkerId).zip(paths).zip(counts) {
+            let rows = vec![FaultCount { path, function: None, count }];
+            sink.send(Message::PageFaults(PageFaults { worker, rows }));
+        }
+        sink.send(Message::Tick(time));
+    }
+    phases.map(|phase| (ledger.phase_rss(phase).growth.0 + MIB / 2) / MIB)
+}
+
+#[test]
+fn faults_of_different_sizes_in_one_interval_are_told_apart() {
+    let small = 100 * SMALL_PAGES_IN_MIB;
+    assert_eq!(shared_out(&[((300, 0), [small, 100, 0])]), [100, 200, 0]);
+    assert_eq!(shared_out(&[((100, 60), [small, 60 * 16, 20])]), [100, 60, 0]);
+    assert_eq!(shared_out(&[((300, 60), [small, 100, 60 * 16])]), [100, 200, 60]);
+    // The file is mapped in huge pages, and another count would suit runs of the usual size.
+    assert_eq!(shared_out(&[((106, 100), [6 * SMALL_PAGES_IN_MIB, 50, small])]), [6, 100, 100]);
+    // The block of huge pages has 2 MiB of small ones at its ends.
+    assert_eq!(shared_out(&[((302, 0), [small, 100 + 512, 10])]), [100, 202, 0]);
+}
+
+#[test]
+fn a_worker_that_has_been_giving_back_what_it_takes_gets_none_of_anothers_rise() {
+    let faults = 50 * SMALL_PAGES_IN_MIB;
+    assert_eq!(
+        shared_out(&[((0, 0), [faults, 0, 0]), ((50, 0), [faults, faults + 9, 0])]),
+        [0, 50, 0]
+    );
+}
+
+#[test]
+fn a_rise_is_not_hidden_by_a_large_fall_in_the_same_interval() {
+    let intervals =
+        [((300, 0), [300 * SMALL_PAGES_IN_MIB, 0, 0]), ((60, 0), [0, 60 * SMALL_PAGES_IN_MIB, 0])];
+    assert_eq!(shared_out(&intervals), [300, 60, 0]);
 }

@@ -66,13 +66,14 @@ impl WireField for ProcessSample {
     fn write(&self, out: &mut Vec<u8>) {
         (self.time, self.rss, self.rss_peak).write(out);
         (self.cpu, self.limit, self.heap).write(out);
-        self.page_faults.write(out);
+        (self.page_faults, self.rss_of_files).write(out);
     }
 
     #[inline]
     fn read(bytes: &mut &[u8]) -> Read<Self> {
         let ((time, rss, rss_peak), (cpu, limit, heap)) = WireField::read(bytes)?;
-        Ok(Self { time, rss, rss_peak, cpu, limit, heap, page_faults: read_later(bytes)? })
+        let (page_faults, rss_of_files) = (read_later(bytes)?, read_later(bytes)?);
+        Ok(Self { time, rss, rss_peak, cpu, limit, heap, page_faults, rss_of_files })
     }
 }
 

@@ -59,6 +59,7 @@ fn run(workers: &[(&str, &str)], millis: u64, tick_millis: u64) -> Vec<Message> 
             heap,
             limit,
             page_faults: None,
+            rss_of_files: None,
         }));
         for (tally, script, now) in &mut scripts {
             while let Some(word) = (*now <= time).then(|| script.next()).flatten() {

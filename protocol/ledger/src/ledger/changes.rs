@@ -45,11 +45,7 @@ impl Ledger {
                 self.function_batch(change.worker).add(&(&mut change).into());
             }
             Message::Measures(changes) => self.add_measures(&changes)?,
-            Message::PageFaults(faults) => {
-                for row in &faults.rows {
-                    self.add_page_faults(faults.worker, row, true);
-                }
-            }
+            Message::PageFaults(faults) => self.rss_shares.report(faults),
             Message::Sizes(bins) => {
                 for bin in bins {
                     self.sizes.add(bin);
@@ -136,9 +132,7 @@ impl Ledger {
 
     fn open_interval(&mut self, sample: ProcessSample) {
         let by_faults = self.rss.open_interval(&self.sample, &sample).unwrap_or_default();
-        for (worker, faults) in self.rss_shares.open_interval(sample.time, by_faults) {
-            self.add_page_faults(worker, &faults, false);
-        }
+        self.rss_shares.open_interval(sample.time, by_faults);
         self.credit_waiting();
         self.now = self.now.max(sample.time);
         self.sample = sample;
@@ -148,7 +142,9 @@ impl Ledger {
         self.now = self.now.max(time);
         self.ticks += 1;
         self.rss.close_interval(self.capabilities.credits_early_changes);
-        self.rss_shares.close_interval();
+        for (faults, bytes) in self.rss_shares.close_interval() {
+            self.add_rss_share(&faults, bytes);
+        }
         self.warn_of_caps();
         if self.cpu.advance(self.now, self.sample.cpu) {
             self.workers.advance_cpu(self.now);
@@ -204,11 +200,7 @@ impl Ledger {
 
     /// Gives some faults' share of the latest rise of RSS to their function, and to their path and
     /// all that are around it.
-    fn add_page_faults(&mut self, worker: WorkerId, faults: &FaultCount, may_wait: bool) {
-        let bytes = self.rss_shares.claim(worker, faults, may_wait);
-        if bytes == Bytes::ZERO {
-            return;
-        }
+    fn add_rss_share(&mut self, faults: &FaultCount, bytes: Bytes) {
         if let Some(function) = &faults.function {
             self.functions.add_rss_growth(function, bytes);
         }

@@ -6,6 +6,7 @@
 mod admission;
 mod changes;
 mod cpu;
+mod fault_sizes;
 mod fine_timeline;
 mod function_batch;
 mod functions;

@@ -1,9 +1,13 @@
 //! The history of RSS, and its rises shared out to what ran meanwhile. That is only for streams
 //! that do not count page faults: `rss_shares` deals with those that do.
 
+use super::fault_sizes::FaultedRise;
 use crate::message::{ProcessSample, RssPoint};
 use crate::totals::RssSeen;
 use crate::{Bytes, Nanos};
+
+/// A fall of this much within an interval may hide a rise, which is then worked out from the faults.
+const LARGE_FALL: Bytes = Bytes(16 << 20);
 
 /// What RSS did from one sample to the next.
 #[derive(Clone, Copy, Debug, Default)]
@@ -115,7 +119,7 @@ impl RssHistory {
         &mut self,
         before: &ProcessSample,
         sample: &ProcessSample,
-    ) -> Option<(Bytes, u64)> {
+    ) -> Option<FaultedRise> {
         let rss = sample.rss?;
         // A high-water mark that moved was reached since the sample before.
         let spike = sample.rss_peak.filter(|&peak| before.rss_peak.is_some_and(|old| peak > old));
@@ -123,7 +127,16 @@ impl RssHistory {
         let rise = before.rss.map_or(Bytes::ZERO, |before| high - before);
         let length = sample.time - before.time;
         let counts = sample.page_faults.zip(before.page_faults);
-        let by_faults = counts.map(|(now, before)| (rise, now.saturating_sub(before)));
+        let by_faults = counts.map(|(now, earlier)| {
+            let of_files = sample.rss_of_files.zip(before.rss_of_files);
+            let of_files = of_files.map(|(now, before)| (now - before).min(rise));
+            let mut rise =
+                FaultedRise { bytes: rise, of_files, faults: now.saturating_sub(earlier) };
+            if of_files.is_some() && before.rss.unwrap_or_default().max(high) - rss >= LARGE_FALL {
+                rise.bytes = rise.bytes.max(rise.touched());
+            }
+            rise
+        });
         let rise = if by_faults.is_some() { Bytes::ZERO } else { rise };
         self.interval = RssInterval { end: sample.time, length, rise, high, is_pending: false };
         self.push(RssPoint { time: sample.time, rss, high, heap: sample.heap });

@@ -1,14 +1,20 @@
 //! Shares each rise of RSS among the page faults that caused it, and remembers who got what.
 //!
 //! A huge page is one fault, and memory may be freed while more is taken, so a fault is not worth a
-//! fixed size. It is worth the measured rise, divided by the faults of the whole process. What no
-//! worker reports, such as the faults of a thread that opens no spans, is given to nobody.
+//! fixed size. The faults of the whole process are together worth the measured rise. What no worker
+//! reports, such as the faults of a thread that opens no spans, is given to nobody.
 
-use crate::page_faults::{FaultCount, RssShare};
-use crate::{Bytes, Nanos, WorkerId};
+use super::fault_sizes::{self, FaultGroup, FaultedRise};
+use crate::page_faults::{FaultCount, PageFaults, RssShare};
+use crate::{Bytes, Nanos, PathId, WorkerId};
 
-/// Caps the rows that wait for the next sample.
-const MOST_WAITING: usize = 16_384;
+/// Caps the rows of one interval.
+const MOST_ROWS: usize = 65_536;
+/// A row joins one of the latest so many groups, if that is for the same worker and path.
+const SEARCHED_GROUPS: usize = 64;
+/// A group churns if it has so many faults in an interval, and each keeps under so many bytes.
+const CHURN_FAULTS: f64 = 256.0;
+const CHURN_WORTH: f64 = 1024.0;
 /// Small shares are merged within periods of which the run has this many.
 const PERIODS: u64 = 64;
 
@@ -16,17 +22,20 @@ const PERIODS: u64 = 64;
 pub struct RssShares {
     shares: Vec<RssShare>,
     capacity: usize,
-    /// The latest sample's time, and the rise and the faults before it that are not yet claimed.
+    /// The latest sample's time, and the rise before it until that has been shared out.
     time: Nanos,
-    unclaimed: (Bytes, u64),
-    /// Faults that happened after the latest sample, and so belong to the next.
-    waiting: Vec<(WorkerId, FaultCount)>,
+    rise: FaultedRise,
+    reported: Vec<(WorkerId, FaultCount)>,
+    /// Faults that happened after the sample before, though they were reported with it.
+    late: Vec<(WorkerId, FaultCount)>,
+    /// The workers and paths that keep giving back what they take.
+    churners: Vec<(WorkerId, PathId)>,
 }
 
 impl RssShares {
     pub(super) fn new(capacity: usize) -> Self {
-        let (shares, time, unclaimed, waiting) = Default::default();
-        Self { shares, capacity, time, unclaimed, waiting }
+        let (shares, time, rise, reported, late, churners) = Default::default();
+        Self { shares, capacity, time, rise, reported, late, churners }
     }
 
     /// In no order.
@@ -34,36 +43,77 @@ impl RssShares {
         &self.shares
     }
 
-    /// Begins to share out a rise among so many faults. Gives the rows that have waited for it.
-    pub(super) fn open_interval(
-        &mut self,
-        time: Nanos,
-        rise_and_faults: (Bytes, u64),
-    ) -> Vec<(WorkerId, FaultCount)> {
-        (self.time, self.unclaimed) = (time, rise_and_faults);
-        std::mem::take(&mut self.waiting)
+    pub(super) fn open_interval(&mut self, time: Nanos, rise: FaultedRise) {
+        (self.time, self.rise) = (time, rise);
     }
 
-    pub(super) fn close_interval(&mut self) {
-        self.unclaimed = Default::default();
+    /// Notes faults of the open interval, or else of the next.
+    pub(super) fn report(&mut self, PageFaults { worker, rows }: PageFaults) {
+        let room = MOST_ROWS.saturating_sub(self.reported.len());
+        self.reported.extend(rows.into_iter().take(room).map(|faults| (worker, faults)));
     }
 
-    /// Gives the bytes that some faults are worth. A worker is asked a little after the process is
-    /// sampled, so it may report more faults than the sample has. The rest wait, if they `may_wait`.
-    pub(super) fn claim(&mut self, worker: WorkerId, faults: &FaultCount, may_wait: bool) -> Bytes {
-        let (rise, all) = self.unclaimed;
-        let count = faults.count.min(all);
-        let bytes = rise.scaled(count as f64 / all.max(1) as f64);
-        self.unclaimed = (rise - bytes, all - count);
-        if count < faults.count && may_wait && self.waiting.len() < MOST_WAITING {
-            self.waiting
-                .push((worker, FaultCount { count: faults.count - count, ..faults.clone() }));
+    /// Shares the interval's rise among the faults that were reported, and gives what each row got.
+    pub(super) fn close_interval(&mut self) -> Vec<(FaultCount, Bytes)> {
+        let rise = std::mem::take(&mut self.rise);
+        let rows = self.take_rows(rise.faults);
+        let (mut places, mut groups) = (Vec::new(), Vec::<FaultGroup>::new());
+        let group_of = |(worker, faults): &(WorkerId, FaultCount)| {
+            let place = (*worker, faults.path);
+            let mut latest = places.iter().enumerate().rev().take(SEARCHED_GROUPS);
+            let known = latest.find(|&(_, known)| *known == place).map(|(position, _)| position);
+            let position = known.unwrap_or_else(|| {
+                places.push(place);
+                groups.push(FaultGroup { count: 0.0, has_churned: self.churners.contains(&place) });
+                groups.len() - 1
+            });
+            groups[position].count += faults.count as f64;
+            position
+        };
+        let positions: Vec<usize> = rows.iter().map(group_of).collect();
+        let unreported = rise.faults as f64 - groups.iter().map(|group| group.count).sum::<f64>();
+        groups.push(FaultGroup { count: unreported, has_churned: false });
+        let worth = fault_sizes::bytes_per_fault(rise, &groups);
+
+        let is_churning = |&(position, _): &(usize, _)| {
+            let FaultGroup { count, has_churned } = groups[position];
+            count >= CHURN_FAULTS && (has_churned || worth[position] < CHURN_WORTH)
+        };
+        let churners = places.into_iter().enumerate().filter(is_churning).take(SEARCHED_GROUPS);
+        self.churners = churners.map(|(_, place)| place).collect();
+
+        let (mut given, mut exact, mut whole) = (Vec::new(), 0.0, Bytes::ZERO);
+        for ((worker, faults), position) in rows.into_iter().zip(positions) {
+            exact += worth[position] * faults.count as f64;
+            let bytes = Bytes((exact + 0.001) as u64) - whole;
+            whole += bytes;
+            if bytes > Bytes::ZERO {
+                given.push((faults.clone(), bytes));
+                self.push(RssShare { first: self.time, last: self.time, worker, faults, bytes });
+            }
         }
-        if bytes > Bytes::ZERO {
-            let faults = FaultCount { count, ..faults.clone() };
-            self.push(RssShare { first: self.time, last: self.time, worker, faults, bytes });
+        given
+    }
+
+    /// The rows of an interval that had so many faults. A worker is asked a little after the process
+    /// is sampled, so the workers may report more. Those wait for the next interval, but no longer.
+    fn take_rows(&mut self, mut faults: u64) -> Vec<(WorkerId, FaultCount)> {
+        let mut rows = std::mem::take(&mut self.late);
+        for (_, row) in &mut rows {
+            row.count = row.count.min(faults);
+            faults -= row.count;
         }
-        bytes
+        let mut reported: u128 = self.reported.iter().map(|(_, row)| u128::from(row.count)).sum();
+        for (worker, row) in self.reported.drain(..) {
+            let part = u128::from(row.count) * u128::from(faults);
+            let count = u128::from(row.count).min(part.div_ceil(reported.max(1))) as u64;
+            (reported, faults) = (reported - u128::from(row.count), faults - count);
+            if count < row.count {
+                self.late.push((worker, FaultCount { count: row.count - count, ..row.clone() }));
+            }
+            rows.push((worker, FaultCount { count, ..row }));
+        }
+        rows
     }
 
     pub(super) fn push(&mut self, share: RssShare) {

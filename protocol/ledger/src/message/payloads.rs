@@ -89,6 +89,8 @@ payloads! {
         pub heap: Option<Bytes>,
         /// Page faults so far, over all threads. It is known only if the workers report theirs.
         pub page_faults: Option<u64>,
+        /// The part of RSS that is mapped files and shared memory.
+        pub rss_of_files: Option<Bytes>,
     }
 
     pub struct PathChanges {

@@ -349,6 +349,7 @@ impl Merger<'_> {
             limit: sum.limit.into_iter().chain(own.limit).min(),
             heap: sum.heap.or(own.heap.map(|_| Bytes::ZERO)),
             page_faults: None,
+            rss_of_files: None,
         };
     }
 }

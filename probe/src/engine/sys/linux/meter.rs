@@ -22,30 +22,33 @@ pub struct ProcessMeter {
 impl ProcessMeter {
     /// The process now, which is `time`.
     pub fn sample(&mut self, time: Nanos) -> ProcessSample {
-        let (rss, rss_peak) = self.read_rss().or_else(|| self.read_rss()).unzip();
+        let memory = self.read_rss().or_else(|| self.read_rss());
         ProcessSample {
             time,
-            rss,
-            rss_peak: rss_peak.flatten(),
             // Without descriptors of its own, the probe cannot read a thread's faults during a span.
             page_faults: has_own_descriptors().then(process_page_faults).flatten(),
             cpu: process_cpu(),
             limit: container::memory_limit(),
-            heap: None,
+            ..memory.unwrap_or_default()
         }
     }
 
-    /// The RSS and its peak. The file belongs to the thread that opened it, and reports no memory
+    /// A sample with only the figures on RSS. The file belongs to the thread that opened it, and reports no memory
     /// once that has exited. It is then closed, so that a second call opens the caller's own.
-    fn read_rss(&mut self) -> Option<(Bytes, Option<Bytes>)> {
+    fn read_rss(&mut self) -> Option<ProcessSample> {
         let status = self.read_status().unwrap_or_default();
         let bytes = |name| Some(Bytes(number_after(status, name)?.saturating_mul(1024)));
-        // `getrusage` would give the parent's peak, since its figure survives `exec`.
-        let both = bytes("VmRSS:").map(|rss| (rss, bytes("VmHWM:")));
-        if both.is_none() {
+        let memory = bytes("VmRSS:").map(|rss| ProcessSample {
+            rss: Some(rss),
+            // `getrusage` would give the parent's peak, since its figure survives `exec`.
+            rss_peak: bytes("VmHWM:"),
+            rss_of_files: bytes("RssAnon:").map(|anonymous| rss - anonymous),
+            ..ProcessSample::default()
+        });
+        if memory.is_none() {
             self.status = None;
         }
-        both
+        memory
     }
 
     fn read_status(&mut self) -> Option<&[u8]> {

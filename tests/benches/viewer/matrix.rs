@@ -102,8 +102,8 @@ pub fn measure(sandbox: &Sandbox) {
     fs::create_dir_all(&folder).unwrap();
     println!(
         "| source | report | of Python | JSON | range | chrome | folded | html | prometheus \
-         | record | diff | its memory | replay | seek back |\n{}|",
-        "|---".repeat(14)
+         | record | diff: CPU, wall, RSS | replay | seek back |\n{}|",
+        "|---".repeat(13)
     );
     for kind in &KINDS {
         for size in [kind.usual, 10 * kind.usual] {
@@ -132,7 +132,7 @@ fn measure_source(sandbox: &Sandbox, kind: &SourceKind, path: &str) -> Vec<Strin
         let python = Usage::of(sandbox, &["python3", "-c", PYTHON_LOAD, path], 5.0);
         format!("{:.2}", report.wall / python.wall)
     });
-    let (has_times, diff) = (kind.name != "memprof", usage(&["diff", path], 0.3));
+    let (has_times, diff) = (kind.name != "memprof", usage(&["diff", path], 3.0));
     let mut cells = vec![
         format!("{:.2} s, {:.0} MB", report.cpu, report.rss / 1e6),
         of_python.unwrap_or_default(),
@@ -143,8 +143,12 @@ fn measure_source(sandbox: &Sandbox, kind: &SourceKind, path: &str) -> Vec<Strin
         export(true, "html"),
         export(has_times, "prometheus"),
         cell(true, &["record", "-o", "run"]),
-        in_reports(diff),
-        format!("{:.1}", diff.rss / report.rss),
+        format!(
+            "{}, {:.1}, {:.1}",
+            in_reports(diff),
+            diff.wall / report.wall,
+            diff.rss / report.rss
+        ),
     ];
 
     let start = Instant::now();

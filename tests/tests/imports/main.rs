@@ -3,6 +3,7 @@
 mod damage;
 mod formats;
 mod kinds;
+mod large;
 mod overlaps;
 mod producers;
 mod reports;

@@ -8,7 +8,7 @@ use phasetop_protocol::event::{Event, Sender};
 
 /// A batch is sent at each tick, or as soon as it has this many rows, so that little memory is
 /// queued for a slow reader.
-const BATCH_ROWS: usize = 512;
+const BATCH_ROWS: usize = 1024;
 
 /// Names phases and paths, and sends messages. Dropping it closes the stream.
 pub type Outlet = MessageSink<Box<dyn FnMut(Message) + Send>>;

@@ -54,8 +54,10 @@ pub fn export(args: ExportArgs) -> Result<ExitCode> {
         let (feed, mut model) = follow::open(source, &selection)?;
         model.keep_everything();
         FollowedSource::new((feed, model), &selection, &mut trace)?
-    } else {
+    } else if args.format == ExportFormat::Html {
         follow::to_state(source, &selection)?
+    } else {
+        follow::to_state(source.read_for(selection.purpose()), &selection)?
     };
     let model = &run.model;
     let written = follow::require_totals(model).and_then(|()| {

@@ -57,14 +57,8 @@ pub fn prepare(
     Ok((selection, out))
 }
 
-pub fn report_on(
-    mut source: Source,
-    contents: &Contents,
-    mut out: Destination,
-) -> Result<ExitCode> {
-    if let Source::File(_, options) | Source::StandardInput(options) = &mut source {
-        options.purpose = contents.purpose();
-    }
+pub fn report_on(source: Source, contents: &Contents, mut out: Destination) -> Result<ExitCode> {
+    let source = source.read_for(contents.purpose());
     let run = if contents.time_passes {
         let outlives_reader = matches!(source, Source::Command(_));
         let mut printer =
@@ -78,6 +72,8 @@ pub fn report_on(
         return follow::exit_status(Ok(ExitCode::SUCCESS), failure);
     }
     let printed = print(&run.model, contents, &mut out).and_then(|status| finish(&mut out, status));
+    // The process is about to end, and freeing a large model would add a tenth to its time.
+    std::mem::forget(run.model);
     follow::exit_status(printed, failure)
 }
 

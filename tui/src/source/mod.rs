@@ -137,6 +137,14 @@ impl Source {
         }
     }
 
+    /// The same source, of which an importer may leave out what `purpose` does not need.
+    pub fn read_for(mut self, purpose: import::Purpose) -> Self {
+        if let Self::File(_, options) | Self::StandardInput(options) = &mut self {
+            options.purpose = purpose;
+        }
+        self
+    }
+
     /// The same source, for a command that tells the state of running processes as it is now.
     pub fn stopping_at_state(self) -> Self {
         match self {
@@ -157,7 +165,9 @@ impl Source {
             !jobs.times_passes || matches!(self, Self::Command(_)),
             "--passes needs a cargo build that phasetop starts, such as `-- cargo build`"
         );
-        let (sender, events) = event::channel();
+        // Only a running program gains by getting far ahead of the model, and a backlog takes memory.
+        let is_stored = self.is_stored();
+        let (sender, events) = if is_stored { event::channel_of(16) } else { event::channel() };
         let mut model = Model::default();
         model.pin(wishes.focus.functions().cloned().collect());
         let filter = RefCell::new(match &self {
@@ -171,7 +181,6 @@ impl Source {
         if let Self::Command(launch) = &self {
             model.set_command(launch.title.clone());
         }
-        let is_stored = self.is_stored();
         let child = self.start(&wishes, streams, &mut connections, sender)?;
         let (for_screen, first, wants_terminal, mut stacks) = Default::default();
         for source in &connections {

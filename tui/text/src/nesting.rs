@@ -1,6 +1,7 @@
 //! Works out what follows from how the spans of functions nest: who includes each header, and the
 //! time of a group whose members run within one another.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -34,11 +35,24 @@ pub fn summaries(
     groupings: impl IntoIterator<Item = Grouping>,
 ) -> Vec<ImportFact> {
     let mut facts = includers(workers.clone(), names);
-    for grouping in groupings {
+    // Naming each function's groups is slow, and most runs have no function within another.
+    for grouping in groupings.into_iter().filter(|_| workers.clone().any(has_nested_functions)) {
         facts.extend(group_totals(workers.clone(), names, grouping));
     }
     facts.push(ImportFact::GroupTotalsEnd);
     facts
+}
+
+fn has_nested_functions(spans: impl Iterator<Item = FunctionSpan>) -> bool {
+    let mut outermost = FunctionSpan { function: 0, start: i64::MIN, end: i64::MIN };
+    for span in spans {
+        if span.start < outermost.end && span.function != outermost.function {
+            return true;
+        } else if span.end > outermost.end {
+            outermost = span;
+        }
+    }
+    false
 }
 
 fn includers(
@@ -107,12 +121,15 @@ fn group_totals(
     names: &[&str],
     grouping: Grouping,
 ) -> Vec<ImportFact> {
-    let (mut groups, mut positions) = (Vec::<(String, Coverage)>::new(), HashMap::default());
+    let (mut groups, mut positions) = (Vec::<(Cow<'_, str>, Coverage)>::new(), HashMap::default());
     let mut group_of: Vec<Option<usize>> = vec![None; names.len()];
     for (number, spans) in workers.enumerate() {
         for span @ FunctionSpan { function, .. } in spans {
             let group = *group_of[function].get_or_insert_with(|| {
-                let name = grouping.group_of(&name::bounded(names[function])).into_owned();
+                let name = match name::bounded(names[function]) {
+                    Cow::Borrowed(name) => grouping.group_of(name),
+                    Cow::Owned(name) => grouping.group_of(&name).into_owned().into(),
+                };
                 *positions.entry(name).or_insert_with_key(|name| {
                     groups.push((name.clone(), Coverage::default()));
                     groups.len() - 1
@@ -130,8 +147,8 @@ fn group_totals(
         }
     }
     let nested = groups.into_iter().filter(|(_, coverage)| coverage.has_nested_members);
-    let fact = |(name, coverage): (String, Coverage)| {
-        let grouping = grouping.word().into();
+    let fact = |(name, coverage): (Cow<'_, str>, Coverage)| {
+        let (grouping, name) = (grouping.word().into(), name.into_owned());
         ImportFact::GroupTotal(GroupTotal { grouping, name, total: Nanos(coverage.total) })
     };
     nested.map(fact).collect()

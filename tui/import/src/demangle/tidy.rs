@@ -8,8 +8,18 @@ pub const NAME_BYTES: usize = 64 << 10;
 /// As [`tidy`], after respelling what only a demangler writes.
 pub fn tidy_demangled(name: &str) -> String {
     // The first marks a constrained friend, and the second is left by an empty pack of arguments.
-    let name = without_microsoft_quotes(name.replace("::friend ", "::").replace(", >", ">"));
+    let name = replaced(name.into(), &[("::friend ", "::"), (", >", ">")]);
+    let name = without_microsoft_quotes(name);
     if name.contains('<') { tidy(&with_types_as_in_source(&name)) } else { tidy(&name) }
+}
+
+/// Makes each replacement in turn. Few names have any of them, and `contains` tells that many times
+/// sooner than `replace` does.
+fn replaced(name: String, replacements: &[(&str, &str)]) -> String {
+    let replace = |name: String, &(from, to): &(&str, &str)| {
+        if name.contains(from) { name.replace(from, to) } else { name }
+    };
+    replacements.iter().fold(name, replace)
 }
 
 /// Microsoft's scheme writes a local scope as `` `f'::`2':: ``, where clang has `f()::`.
@@ -95,14 +105,17 @@ pub fn tidy(name: &str) -> String {
     if name.len() > NAME_BYTES {
         return name.into();
     }
-    let name = without_abi_tags(name).replace("std::__cxx11::", "std::");
-    let name = with_plain_scopes(name.replace("std::__1::", "std::"));
+    let namespaces = [("std::__cxx11::", "std::"), ("std::__1::", "std::")];
+    let name = with_plain_scopes(replaced(without_abi_tags(name), &namespaces));
     // Twice, since matches in `> > >` overlap.
-    without_default_arguments(name.replace("> >", ">>").replace("> >", ">>"))
+    without_default_arguments(replaced(name, &[("> >", ">>"); 2]))
 }
 
 /// A symbol has tags such as libc++'s `[abi:ne180100]`, which the front end leaves out.
 fn without_abi_tags(name: &str) -> String {
+    if !name.contains('[') {
+        return name.into();
+    }
     let mut pieces = name.split("[abi:");
     let start = pieces.next().unwrap_or_default();
     let after_tags = pieces.map(|piece| piece.split_once(']').map_or(piece, |(_, after)| after));
@@ -143,9 +156,9 @@ fn without_default_arguments(mut name: String) -> String {
     const START: &str = ", std::";
     let defaults = ["allocator<", "char_traits<", "less<", "hash<", "equal_to<", "default_delete<"];
     let mut searched = name.len();
-    while let Some(start) = name[..searched].rfind(START) {
+    while let Some(start) = name[..searched].rfind(',') {
         searched = start;
-        let argument = &name[start + START.len()..];
+        let argument = name[start..].strip_prefix(START).unwrap_or_default();
         if !defaults.iter().any(|default| argument.starts_with(default)) {
             continue;
         }

@@ -12,8 +12,10 @@ use phasetop_ledger::import::{FileTotal, ImportFact};
 use phasetop_ledger::limits::FUNCTION_WORKERS;
 use phasetop_ledger::message::{PathChanges, PathDetail, Subject};
 use phasetop_ledger::tally::Sink;
-use phasetop_ledger::totals::{Changed, FunctionChange, FunctionTimes, RssSeen};
-use phasetop_ledger::{AdmissionFilter, Message, PathId, PhaseId, WorkerId, name};
+use phasetop_ledger::totals::{
+    Changed, Cost, FunctionChange, FunctionTimes, FunctionTotal, RssSeen,
+};
+use phasetop_ledger::{AdmissionFilter, Message, Nanos, PathId, PhaseId, WorkerId, name};
 
 use crate::outlet::Outlet;
 use crate::spans::{Name, Names};
@@ -33,10 +35,9 @@ fn name_of(alias: &str) -> Name {
 #[derive(Clone, Default)]
 struct UnsentFunction {
     times: FunctionTimes,
+    /// The first workers that ran it, while the sink is pooling.
+    workers: Vec<WorkerId>,
     is_changed: bool,
-    /// A lower bound on how many workers have run it, and the highest id among those.
-    workers: u8,
-    latest_worker: WorkerId,
 }
 
 pub struct PlayerSink<'a> {
@@ -44,13 +45,17 @@ pub struct PlayerSink<'a> {
     pub names: &'a Names,
     /// The sums so far of the running workers that stand for the files of a build folder.
     pub files: HashMap<WorkerId, FileTotal>,
-    /// Whether only the end of the run will be looked at. What no row keeps by worker is then
+    /// Whether only the end of the run will be looked at. Functions and durations are then
     /// pooled over all workers, and sent once.
     is_pooling: bool,
+    /// Some tally has left out spans of functions, so no total is known to be whole.
+    is_thinned: bool,
     phases: Vec<Option<PhaseId>>,
     functions: Vec<UnsentFunction>,
     changed_functions: Vec<Name>,
-    pooled_functions: Vec<Name>,
+    /// While pooling: the path with the most self time in this turn, and each path's heaviest function.
+    heaviest_path: (PathId, Nanos),
+    heaviest_functions: HashMap<PathId, (Name, Cost)>,
     /// By path.
     pooled_durations: Vec<Histogram>,
 }
@@ -62,6 +67,7 @@ impl Sink for PlayerSink<'_> {
 
     fn send(&mut self, message: impl Into<Message>) {
         let mut message = message.into();
+        self.is_thinned |= matches!(message, Message::FunctionsThinned(()));
         if let Message::Paths(changes) = &mut message {
             self.note_paths(changes);
         } else if let Message::Spans(spans) = &mut message {
@@ -89,7 +95,7 @@ impl Sink for PlayerSink<'_> {
 
     fn functions<'a>(
         &mut self,
-        _worker: WorkerId,
+        worker: WorkerId,
         changes: impl Iterator<Item = Changed<'a>>,
     ) -> Option<Arc<AdmissionFilter>> {
         for Changed { change, .. } in changes {
@@ -98,6 +104,18 @@ impl Sink for PlayerSink<'_> {
             unsent.times.merge(&change.times);
             if !std::mem::replace(&mut unsent.is_changed, true) {
                 self.changed_functions.push(function);
+            }
+            if !self.is_pooling {
+                continue;
+            }
+            if unsent.workers.len() < FUNCTION_WORKERS && !unsent.workers.contains(&worker) {
+                unsent.workers.push(worker);
+            }
+            for &(path, cost) in &change.times.paths {
+                let heaviest = self.heaviest_functions.entry(path).or_insert((function, cost));
+                if cost.self_time > heaviest.1.self_time {
+                    *heaviest = (function, cost);
+                }
             }
         }
         None
@@ -111,10 +129,12 @@ impl<'a> PlayerSink<'a> {
             names,
             files: HashMap::default(),
             is_pooling,
+            is_thinned: false,
             phases: vec![None; names.count()],
             functions: vec![UnsentFunction::default(); names.count()],
             changed_functions: Vec::new(),
-            pooled_functions: Vec::new(),
+            heaviest_path: Default::default(),
+            heaviest_functions: HashMap::default(),
             pooled_durations: Vec::new(),
         }
     }
@@ -137,6 +157,9 @@ impl<'a> PlayerSink<'a> {
             }
         }
         for row in rows.iter_mut().filter(|_| self.is_pooling) {
+            if row.times.cost.self_time > self.heaviest_path.1 {
+                self.heaviest_path = (row.path, row.times.cost.self_time);
+            }
             let pooled = &mut self.pooled_durations;
             pooled.resize_with(pooled.len().max(row.path.index() + 1), Histogram::default);
             pooled[row.path.index()].merge(&std::mem::take(&mut row.durations));
@@ -144,31 +167,34 @@ impl<'a> PlayerSink<'a> {
     }
 
     fn send_functions(&mut self, worker: WorkerId) {
-        for function in std::mem::take(&mut self.changed_functions) {
-            let unsent = &mut self.functions[function.index()];
-            // A function's row names only its first workers. It stays marked as changed from then
-            // on, so that it is not listed again.
-            if self.is_pooling && usize::from(unsent.workers) >= FUNCTION_WORKERS {
-                self.pooled_functions.push(function);
-                continue;
+        if self.is_pooling {
+            // The worker's timeline is named after this function. Its total will replace this change.
+            let (path, _) = std::mem::take(&mut self.heaviest_path);
+            if let Some(&(function, cost)) = self.heaviest_functions.get(&path) {
+                let times = FunctionTimes { cost, paths: vec![(path, cost)], ..Default::default() };
+                self.send_change(worker, function, times);
             }
-            unsent.is_changed = false;
-            unsent.workers = unsent.workers.saturating_add(u8::from(worker > unsent.latest_worker));
-            unsent.latest_worker = unsent.latest_worker.max(worker);
-            self.send_function(worker, function);
+            return self.heaviest_functions.clear();
+        }
+        for function in std::mem::take(&mut self.changed_functions) {
+            let unsent = std::mem::take(&mut self.functions[function.index()]);
+            self.send_change(worker, function, unsent.times);
         }
     }
 
-    fn send_function(&mut self, worker: WorkerId, function: Name) {
-        let times = std::mem::take(&mut self.functions[function.index()].times);
+    fn send_change(&mut self, worker: WorkerId, function: Name, times: FunctionTimes) {
         let change = FunctionChange { worker, name: self.text(function), times, first: false };
         self.outlet.send(Message::Function(change));
     }
 
     /// Call it once, after the last turn.
     pub fn send_pooled(&mut self) {
-        for function in std::mem::take(&mut self.pooled_functions) {
-            self.send_function(WorkerId::OTHER, function);
+        for function in std::mem::take(&mut self.changed_functions) {
+            let UnsentFunction { times, workers, .. } =
+                std::mem::take(&mut self.functions[function.index()]);
+            let (name, rss) = (self.text(function), RssSeen::default());
+            let total = FunctionTotal { name, times, workers, rss };
+            self.outlet.send(Message::FunctionTotal((total, !self.is_thinned)));
         }
         for (path, durations) in (0..).map(PathId).zip(self.pooled_durations.drain(..)) {
             if durations.count() > 0 {

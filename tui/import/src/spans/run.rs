@@ -2,10 +2,9 @@
 
 use std::num::NonZeroU32;
 
-use foldhash::fast::RandomState;
-use indexmap::IndexSet;
 use phasetop_ledger::build::{Dependency, GraphSource};
 use phasetop_ledger::import::ImportMethod;
+use phasetop_ledger::name_table::NameTable;
 use phasetop_ledger::{Bytes, Pid};
 
 use super::notes::Notes;
@@ -24,32 +23,37 @@ impl Name {
 }
 
 /// Each distinct text of a trace, kept once.
-#[derive(Debug, Default)]
-pub struct Names(IndexSet<Box<str>, RandomState>);
+#[derive(Debug)]
+pub struct Names(NameTable);
+
+impl Default for Names {
+    fn default() -> Self {
+        Self(NameTable::new(usize::MAX))
+    }
+}
 
 impl Names {
     #[inline]
     pub fn intern(&mut self, text: &str) -> Name {
-        let index = self.0.get_index_of(text).unwrap_or_else(|| self.0.insert_full(text.into()).0);
-        Name::at(index)
+        Name::at(self.0.intern(text) as usize - 1)
     }
 
     pub fn text(&self, name: Name) -> &str {
-        &self.0[name.index()]
+        self.0.name(name.0.get())
     }
 
     /// In the order of [`Name::index`].
     pub fn iter(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|text| &**text)
+        self.0.iter().map(|(_, text)| text)
     }
 
     /// Adds another table's texts, and returns their names here, in that table's order.
     pub fn absorb(&mut self, other: Self) -> Vec<Name> {
-        other.0.into_iter().map(|text| Name::at(self.0.insert_full(text).0)).collect()
+        other.iter().map(|text| self.intern(text)).collect()
     }
 
     pub fn count(&self) -> usize {
-        self.0.len()
+        self.0.next_id() as usize - 1
     }
 }
 

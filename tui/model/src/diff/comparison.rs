@@ -95,7 +95,8 @@ impl Diff {
         options.choice.validate(runs)?;
         let default_floor = if runs.is_one_pair() { ONE_PAIR_NOISE_FLOOR } else { NOISE_FLOOR };
         let time_floor = options.noise_floor.unwrap_or(default_floor);
-        let judged = Judged::new(runs, &options.choice, options.fail_over, time_floor);
+        let top = options.top.unwrap_or(usize::MAX);
+        let judged = Judged::new(runs, &options.choice, options.fail_over, time_floor, top);
         let checked: Vec<&DiffRow> =
             judged.tables.iter().flat_map(|table| &table.rows).filter(|row| row.checked).collect();
         let those = |is_wanted: &dyn Fn(&DiffRow) -> bool| -> Vec<&DiffRow> {
@@ -151,7 +152,7 @@ impl Diff {
         if !diff.is_one_pair() && fitness::unfit(runs).is_none() {
             diff.verdict = diff.verdict_of_rows();
         }
-        diff.keep_top(options.top.unwrap_or(usize::MAX));
+        diff.keep_top(top);
         Ok(diff)
     }
 
@@ -188,7 +189,7 @@ impl Diff {
 
     fn keep_top(&mut self, top: usize) {
         for table in self.tables.iter_mut().filter(|table| table.head.kind != &RUN) {
-            self.rows_left_out += table.rows.len().saturating_sub(top);
+            self.rows_left_out += table.all_rows.saturating_sub(top);
             table.rows.truncate(top);
         }
     }

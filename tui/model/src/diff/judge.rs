@@ -112,12 +112,8 @@ impl Judge {
 
     /// `floor` is the least change that matters, in the row's unit. `bias` is that of its column.
     pub fn judge(&self, series: &Series, floor: u64, bias: f64) -> Judgement {
-        let amounts = series.amounts();
-        let values = amounts.each_ref().map(|side| {
-            Some(side.as_ref()?.iter().map(|&amount| amount as f64).collect::<Vec<f64>>())
-        });
         let mut judgement = Judgement {
-            means: values.each_ref().map(|side| side.as_deref().map(plain_mean)),
+            means: series.means(),
             interval: None,
             verdict: Verdict::Inconclusive,
             standing: if series.is_wholly_unknown() {
@@ -128,12 +124,13 @@ impl Judge {
             is_above_floor: false,
             runs_needed: None,
         };
-        let [Some(old), Some(new)] = &values else { return judgement };
-        if let ([old], [new]) = (&old[..], &new[..]) {
-            judgement.standing = self.standing_of_one_pair(*old, *new, floor as f64);
+        let [Some(old), Some(new)] = judgement.means else { return judgement };
+        if series.0.iter().all(|side| side.len() == 1) {
+            judgement.standing = self.standing_of_one_pair(old, new, floor as f64);
             judgement.is_above_floor = (new - old).abs() >= floor as f64;
             return judgement;
         }
+        let [old, new] = &series.amounts();
         let estimate = Estimate::new([old, new], self.design);
         let [old, new] = estimate.means().map(|mean| (mean * 1e3).round() / 1e3);
         let is_below_floor = bias.is_finite() && series.is_below(floor);
@@ -197,8 +194,4 @@ impl Judge {
             ThresholdSide::Open
         }
     }
-}
-
-fn plain_mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
 }

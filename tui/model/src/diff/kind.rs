@@ -50,13 +50,16 @@ pub struct RunLists<'a> {
     pub model: &'a Model,
     pub scope: &'a Scope,
     pub phases: Vec<Timer>,
-    pub functions: Vec<Function>,
+    /// The functions in focus, if there is a focus.
+    pub in_focus: Vec<Function>,
 }
 
 impl<'a> RunLists<'a> {
     pub fn new(model: &'a Model, scope: &'a Scope) -> Self {
-        let functions = scope.functions(model, scope.query(model));
-        Self { model, scope, phases: model.timers(RowGrouping::Name), functions }
+        let has_focus = !scope.focus.is_empty();
+        let in_focus =
+            if has_focus { scope.functions(model, scope.query(model)) } else { Vec::new() };
+        Self { model, scope, phases: model.timers(RowGrouping::Name), in_focus }
     }
 }
 

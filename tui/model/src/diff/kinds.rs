@@ -4,13 +4,15 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 use phasetop_ledger::{Nanos, PathId, Quality, Unit};
 
 use super::kind::{Kind, RunLists, RunValues, TableHead};
 use super::quantity::Quantity;
 use super::series::RunValue;
 use crate::columns::{Column, Listing, SELF, TOTAL, Totals};
-use crate::model::{FunctionQuery, Model, RowGrouping};
+use crate::model::{Model, RowGrouping};
 
 pub static KINDS: &[&Kind] = &[&RUN, &PHASE, &TOOL, &JOB, &FUNCTION, &COUNTER, &GAUGE, &LOCK];
 
@@ -49,10 +51,10 @@ pub static TOOL: Kind = Kind {
 };
 
 fn read_phases(head: &TableHead, run: &RunLists<'_>, are_wanted: bool) -> RunValues {
-    if are_wanted && let Some(phases) = run.scope.phases(run.model, &run.functions) {
+    if are_wanted && let Some(phases) = run.scope.phases(run.model, &run.in_focus) {
         // A function that has been merged into `(other)` may well have had the phase.
-        let is_unknown = has_merged_functions(run.model)
-            && !matches!(run.scope.named_functions(), Some(names) if names.len() == run.functions.len());
+        let is_unknown = run.model.other_functions().is_some()
+            && !matches!(run.scope.named_functions(), Some(names) if names.len() == run.in_focus.len());
         let missing = if is_unknown { RunValue::Unknown } else { RunValue::Absent };
         let rows = phases.iter().map(|(name, totals)| (&**name, *totals));
         return read_column(head.quantity.column(Listing::Phases), rows, missing);
@@ -73,23 +75,20 @@ fn read_phases(head: &TableHead, run: &RunLists<'_>, are_wanted: bool) -> RunVal
     read_column(head.quantity.column(Listing::Phases), rows, RunValue::Absent)
 }
 
+/// There may be millions of these rows. [`super::Runs::add`] reads them for all tables in one pass,
+/// so `read` gives none.
 pub static FUNCTION: Kind = Kind {
     word: "function",
     json_key: "functions",
     title: "Functions",
     is_checked: false,
     tables: |quantities| column_tables(&FUNCTION, Listing::Functions, quantities),
-    read: |head, RunLists { model, scope, functions, .. }| {
-        let rows = functions.iter().map(|function| (&*function.name, scope.totals(function)));
+    read: |_, RunLists { model, .. }| {
         let missing =
-            if has_merged_functions(model) { RunValue::Unknown } else { RunValue::Absent };
-        read_column(head.quantity.column(Listing::Functions), rows, missing)
+            if model.other_functions().is_some() { RunValue::Unknown } else { RunValue::Absent };
+        RunValues { rows: Vec::new(), missing }
     },
 };
-
-fn has_merged_functions(model: &Model) -> bool {
-    model.rank_functions(FunctionQuery { top: Some(0), ..FunctionQuery::default() }).other.is_some()
-}
 
 /// The jobs of a build. Those of one name are added up.
 pub static JOB: Kind = Kind {
@@ -99,7 +98,7 @@ pub static JOB: Kind = Kind {
     is_checked: false,
     tables: |_| vec![TableHead::exact(&JOB, Quantity::Time, Unit::Nanos)],
     read: |_, RunLists { model, .. }| {
-        let mut sums: BTreeMap<&str, (Nanos, Quality, u64)> = BTreeMap::new();
+        let mut sums: IndexMap<&str, (Nanos, Quality, u64), RandomState> = IndexMap::default();
         for (job, time, _) in model.build().jobs() {
             let sum = sums.entry(&job.name).or_default();
             *sum = (sum.0 + time, sum.1.combine(job.quality), sum.2 + 1);
@@ -232,15 +231,25 @@ fn read_column<'a>(
     rows: impl Iterator<Item = (&'a str, Totals<'a>)>,
     missing: RunValue,
 ) -> RunValues {
-    let value = |totals: &Totals<'_>| {
-        column.and_then(|one| Some(RunValue::Known(one.amount(totals)?, one.row_quality(totals))))
-    };
-    let rows: Vec<(String, RunValue)> = rows
-        .map(|(name, totals)| (name.into(), value(&totals).unwrap_or(RunValue::Unknown)))
-        .collect();
-    // A run that does not measure this says nothing of the rows that it lacks, either.
-    let is_measured = rows.is_empty() || rows.iter().any(|(_, one)| *one != RunValue::Unknown);
-    RunValues { rows, missing: if is_measured { missing } else { RunValue::Unknown } }
+    let rows: Vec<(String, RunValue)> =
+        rows.map(|(name, totals)| (name.into(), value_in(column, &totals))).collect();
+    let missing = missing_beside(rows.iter().map(|&(_, value)| value), missing);
+    RunValues { rows, missing }
+}
+
+pub(super) fn value_in(column: Option<&Column>, totals: &Totals<'_>) -> RunValue {
+    let known = |one: &Column| Some(RunValue::Known(one.amount(totals)?, one.row_quality(totals)));
+    column.and_then(known).unwrap_or(RunValue::Unknown)
+}
+
+/// A run that measures a column in none of its rows says nothing of the rows that it lacks, either.
+pub(super) fn missing_beside(
+    values: impl Iterator<Item = RunValue>,
+    missing: RunValue,
+) -> RunValue {
+    let mut values = values.peekable();
+    let is_measured = values.peek().is_none() || values.any(|value| value != RunValue::Unknown);
+    if is_measured { missing } else { RunValue::Unknown }
 }
 
 /// Every table that is read, in the order in which they are shown.

@@ -5,10 +5,11 @@
 use foldhash::HashMap;
 use indexmap::IndexSet;
 use phasetop_ledger::message::Exit;
+use phasetop_ledger::name_table::NameTable;
 use phasetop_ledger::totals::Cost;
 use phasetop_ledger::{Nanos, PathId};
 
-use super::kind::{RunLists, TableHead};
+use super::kind::{RunLists, RunValues, TableHead};
 use super::kinds;
 use super::quantity::Quantity;
 use super::scope::Scope;
@@ -41,10 +42,25 @@ pub struct NameId(u32);
 
 /// One run's part of a table.
 struct RunTable {
-    values: HashMap<NameId, RunValue>,
+    /// By [`NameId`].
+    values: Vec<Option<RunValue>>,
     /// What a name that is not among the values stands for.
     missing: RunValue,
 }
+
+impl RunTable {
+    fn get(&self, name: NameId) -> Option<RunValue> {
+        *self.values.get(name.0 as usize)?
+    }
+
+    fn set(&mut self, NameId(name): NameId, value: RunValue) {
+        self.values.resize(self.values.len().max(name as usize + 1), None);
+        self.values[name as usize] = Some(value);
+    }
+}
+
+/// What each function spent in each path of one run.
+type FunctionsByPath = HashMap<PathId, Vec<(NameId, Cost)>>;
 
 /// A path of phases in one run.
 pub struct PhasePath {
@@ -71,11 +87,10 @@ pub struct Run {
     tables: Vec<RunTable>,
 }
 
-#[derive(Default)]
 pub struct Runs {
     heads: Vec<TableHead>,
     scope: Scope,
-    names: IndexSet<Box<str>>,
+    names: NameTable,
     sides: [Vec<Run>; 2],
     /// The caller has run them in pairs. Otherwise their starts have to show it.
     is_paired: bool,
@@ -93,7 +108,9 @@ impl Runs {
 
     /// For runs that were made earlier, in any order.
     pub fn recorded(quantities: &[Quantity]) -> Self {
-        Self { heads: kinds::tables(quantities), ..Self::default() }
+        let (heads, names) = (kinds::tables(quantities), NameTable::new(usize::MAX));
+        let (scope, sides, commands, programs) = Default::default();
+        Self { heads, scope, names, sides, is_paired: false, commands, programs }
     }
 
     /// Compares only a part of each run. Call it before the first run is added.
@@ -144,20 +161,24 @@ impl Runs {
 
     /// Renames the rows of a side that are named after a program, alone or with its file.
     fn rename_program(&mut self, side: Side, program: &str, to: &str) {
-        let renamed = self.names.iter().zip(0..).filter_map(|(name, id)| {
+        let renamed = self.names.iter().filter_map(|(id, name)| {
             let rest = name.strip_prefix(program)?;
             (rest.is_empty() || rest.starts_with(' ')).then(|| (NameId(id), format!("{to}{rest}")))
         });
         let renamed: Vec<(NameId, String)> = renamed.collect();
-        let ids: HashMap<NameId, NameId> =
+        let ids: Vec<(NameId, NameId)> =
             renamed.into_iter().map(|(id, name)| (id, self.intern(&name))).collect();
-        let new_id = |id: NameId| ids.get(&id).copied().unwrap_or(id);
         for run in &mut self.sides[side as usize] {
             for (head, table) in self.heads.iter().zip(&mut run.tables) {
                 // Whatever a probe has named is not named after a program.
                 if std::ptr::eq(head.kind, &kinds::JOB) || !run.has_phases {
-                    let values = table.values.drain().map(|(id, value)| (new_id(id), value));
-                    table.values = values.collect();
+                    for &(old, new) in &ids {
+                        if let Some(value) =
+                            table.values.get_mut(old.0 as usize).and_then(Option::take)
+                        {
+                            table.set(new, value);
+                        }
+                    }
                 }
             }
         }
@@ -181,15 +202,18 @@ impl Runs {
     pub fn add(&mut self, side: Side, name: &str, model: &Model) {
         let scope = self.scope.clone();
         let lists = RunLists::new(model, &scope);
-        let values = Vec::from_iter(self.heads.iter().map(|head| head.read(&lists)));
-        let tables = values.into_iter().map(|table| RunTable {
-            values: (table.rows.into_iter())
-                .map(|(name, value)| (self.intern(&name), value))
-                .collect(),
-            missing: table.missing,
-        });
+        let mut tables = Vec::new();
+        for at in 0..self.heads.len() {
+            let RunValues { rows, missing } = self.heads[at].read(&lists);
+            let mut table = RunTable { values: Vec::new(), missing };
+            for (name, value) in rows {
+                table.set(self.intern(&name), value);
+            }
+            tables.push(table);
+        }
+        let functions = self.read_functions(&lists, &mut tables);
         let run = Run {
-            tables: tables.collect(),
+            tables,
             name: name.into(),
             range: model.range(),
             status: model.status(),
@@ -197,7 +221,7 @@ impl Runs {
             has_phases: model.has_named_phases(),
             warnings: model.warnings(),
             started: model.started(),
-            paths: self.read_paths(lists),
+            paths: self.read_paths(&lists, functions),
         };
         let runs = &mut self.sides[side as usize];
         runs.push(run);
@@ -207,25 +231,41 @@ impl Runs {
     }
 
     fn intern(&mut self, name: &str) -> NameId {
-        let index = self.names.get_index_of(name);
-        NameId(index.unwrap_or_else(|| self.names.insert_full(name.into()).0) as u32)
+        NameId(self.names.intern(name))
+    }
+
+    /// Fills in the tables of functions.
+    fn read_functions(&mut self, run: &RunLists<'_>, tables: &mut [RunTable]) -> FunctionsByPath {
+        let own = self.heads.iter().zip(tables).filter(|(head, _)| head.kind == &kinds::FUNCTION);
+        let mut tables = Vec::from_iter(
+            own.map(|(head, table)| (head.quantity.column(Listing::Functions), table)),
+        );
+        let mut by_path = FunctionsByPath::default();
+        for function in run.scope.each_function(run.model) {
+            let (name, totals) = (self.intern(&function.name), run.scope.totals(&function));
+            for (column, table) in &mut tables {
+                table.set(name, kinds::value_in(*column, &totals));
+            }
+            for &(path, cost) in &function.times.paths {
+                by_path.entry(path).or_default().push((name, cost));
+            }
+        }
+        for (_, table) in tables {
+            table.missing =
+                kinds::missing_beside(table.values.iter().flatten().copied(), table.missing);
+        }
+        by_path
     }
 
     fn read_paths(
         &mut self,
-        RunLists { model, scope, functions: rows, .. }: RunLists<'_>,
+        RunLists { model, scope, in_focus, .. }: &RunLists<'_>,
+        mut functions: FunctionsByPath,
     ) -> Vec<PhasePath> {
         let timers = match scope.focus.is_empty() {
             true => model.timers(RowGrouping::Complete),
-            false => rows.iter().flat_map(|function| model.breakdown_tree(function)).collect(),
+            false => in_focus.iter().flat_map(|function| model.breakdown_tree(function)).collect(),
         };
-        let mut functions: HashMap<PathId, Vec<(NameId, Cost)>> = HashMap::default();
-        for function in rows {
-            let name = self.intern(&function.name);
-            for (path, cost) in function.times.paths {
-                functions.entry(path).or_default().push((name, cost));
-            }
-        }
         let paths = timers.into_iter().map(|timer| PhasePath {
             phases: (model.names.ancestry(timer.path))
                 .map(|path| self.intern(model.names.leaf_name(path)))
@@ -246,11 +286,11 @@ impl Runs {
     }
 
     pub(super) fn name(&self, id: NameId) -> &str {
-        &self.names[id.0 as usize]
+        self.names.name(id.0)
     }
 
     pub(super) fn id(&self, name: &str) -> Option<NameId> {
-        self.names.get_index_of(name).map(|index| NameId(index as u32))
+        self.names.id_of(name).map(NameId)
     }
 
     pub(super) fn is_one_pair(&self) -> bool {
@@ -272,20 +312,18 @@ impl Runs {
         }
     }
 
-    /// The names that any run has in the table at this index of [`Self::heads`], in order.
-    pub(super) fn names_in(&self, table: usize) -> Vec<NameId> {
-        let runs = self.sides.iter().flatten();
-        let ids: foldhash::HashSet<NameId> =
-            runs.flat_map(|run| run.tables[table].values.keys().copied()).collect();
-        let mut ids = Vec::from_iter(ids);
-        ids.sort_unstable_by_key(|&id| self.name(id));
-        ids
+    /// The names that any run has in the table at this index of [`Self::heads`], in no order.
+    pub(super) fn names_in(&self, table: usize) -> impl Iterator<Item = NameId> {
+        let tables = Vec::from_iter(self.sides.iter().flatten().map(|run| &run.tables[table]));
+        let count = tables.iter().map(|table| table.values.len()).max().unwrap_or(0);
+        let ids = (0..count as u32).map(NameId);
+        ids.filter(move |&id| tables.iter().any(|table| table.get(id).is_some()))
     }
 
     pub(super) fn series(&self, table: usize, name: NameId) -> Series {
         self.series_of(|run| {
             let table = &run.tables[table];
-            table.values.get(&name).copied().unwrap_or(table.missing)
+            table.get(name).unwrap_or(table.missing)
         })
     }
 

@@ -36,20 +36,26 @@ impl Scope {
     /// The functions in the scope, each with only its paths in the phase. `query` is [`Self::query`],
     /// perhaps with an order and a limit.
     pub fn functions(&self, model: &Model, query: FunctionQuery<'_>) -> Vec<Function> {
-        let mut functions = match self.named_functions() {
+        let functions = match self.named_functions() {
             Some(names) => {
                 let names: BTreeSet<&String> = names.iter().collect();
                 names.into_iter().flat_map(|name| model.rank_one(name, query).rows).collect()
             }
             None => model.rank_functions(query).rows,
         };
-        if let Some(phase) = query.phase {
-            functions.retain_mut(|function| {
-                function.times.paths.retain(|&(path, _)| phase.includes(&model.names, path));
-                !function.times.paths.is_empty()
-            });
+        functions.into_iter().filter_map(|function| in_phase(function, model, query)).collect()
+    }
+
+    /// All of [`Self::functions`], in no order. There may be millions, so they come one at a time.
+    pub(super) fn each_function<'a>(
+        &self,
+        model: &'a Model,
+    ) -> Box<dyn Iterator<Item = Function> + 'a> {
+        let query = self.query(model);
+        if self.named_functions().is_some() || self.group.is_some() {
+            return Box::new(self.functions(model, query).into_iter());
         }
-        functions
+        Box::new(model.each_function(query).filter_map(move |one| in_phase(one, model, query)))
     }
 
     /// The totals of one of [`Self::functions`]. A part of a function has fewer measures than the whole.
@@ -114,6 +120,13 @@ impl Scope {
             _ => " of each function".into(),
         }
     }
+}
+
+/// Leaves a function only its paths in the query's phase. `None` if it has none there.
+fn in_phase(mut function: Function, model: &Model, query: FunctionQuery<'_>) -> Option<Function> {
+    let Some(phase) = query.phase else { return Some(function) };
+    function.times.paths.retain(|&(path, _)| phase.includes(&model.names, path));
+    (!function.times.paths.is_empty()).then_some(function)
 }
 
 fn part_of(function: &Function, cost: Cost, total: Option<Nanos>) -> Totals<'static> {

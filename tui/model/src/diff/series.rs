@@ -36,10 +36,19 @@ impl RunValue {
 pub struct Series(pub [Vec<RunValue>; 2]);
 
 impl Series {
-    /// Each side's amounts, unless one of its runs does not tell. Leaving that run out instead
-    /// would bias the side, since it is mostly the small values that go missing.
-    pub fn amounts(&self) -> [Option<Vec<u64>>; 2] {
-        self.0.each_ref().map(|side| side.iter().map(|value| value.amount()).collect())
+    /// Each side's mean, unless one of its runs does not tell. Leaving that run out instead would
+    /// bias the side, since it is mostly the small values that go missing.
+    pub fn means(&self) -> [Option<f64>; 2] {
+        self.0.each_ref().map(|side| {
+            let sum: Option<f64> = side.iter().map(|value| Some(value.amount()? as f64)).sum();
+            Some(sum? / side.len() as f64)
+        })
+    }
+
+    /// Each side's amounts, of those runs that tell.
+    pub fn amounts(&self) -> [Vec<f64>; 2] {
+        let amount = |value: &RunValue| Some(value.amount()? as f64);
+        self.0.each_ref().map(|side| side.iter().filter_map(amount).collect())
     }
 
     /// The quality of each side's mean.

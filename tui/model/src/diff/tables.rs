@@ -1,6 +1,6 @@
 //! Judges every row of the runs, and sorts them into tables.
 
-use std::cmp::Reverse;
+use std::cmp::Ordering;
 
 use phasetop_ledger::{Bytes, Nanos, Unit};
 
@@ -20,6 +20,27 @@ pub const RSS_NOISE_FLOOR: Bytes = Bytes(4 << 20);
 pub struct ChangeTable {
     pub head: TableHead,
     pub rows: Vec<DiffRow>,
+    /// How many rows it has had, with those that were left out.
+    pub all_rows: usize,
+}
+
+impl ChangeTable {
+    /// Of the rows after the first `top`, only those that are checked are sure to be kept.
+    fn add(&mut self, row: DiffRow, top: usize) {
+        self.all_rows += 1;
+        self.rows.push(row);
+        // Trimming takes the place of growing, and leaves room for as many rows again.
+        if self.rows.len() == self.rows.capacity() && self.rows.len() / 2 > top {
+            self.rows.select_nth_unstable_by(top, order);
+            self.rows.extract_if(top.., |row| !row.checked).for_each(drop);
+            self.rows.reserve(self.rows.len());
+        }
+    }
+}
+
+fn order(one: &DiffRow, other: &DiffRow) -> Ordering {
+    let weight = |row: &DiffRow| (row.has_changed(), row.size());
+    weight(other).cmp(&weight(one)).then_with(|| one.name.cmp(&other.name))
 }
 
 pub struct Judged {
@@ -42,17 +63,24 @@ struct UnjudgedRow {
 impl Judged {
     /// The rows that can fail are one family, and all others another. So a thousand functions that
     /// are only listed do not blunt the check, and yet get no verdicts by chance.
-    pub fn new(runs: &Runs, choice: &Choice, fail_over: Option<f64>, time_floor: Nanos) -> Self {
+    /// Each table keeps at least its first `top` rows, and all that are checked.
+    pub fn new(
+        runs: &Runs,
+        choice: &Choice,
+        fail_over: Option<f64>,
+        time_floor: Nanos,
+        top: usize,
+    ) -> Self {
         let candidates = candidates(runs, choice, time_floor);
         let family = candidates.iter().filter(|one| one.can_fail).count();
         let [strict, other] =
             [family, candidates.len()].map(|rows| Judge::new(runs.design(), rows, fail_over));
-        let empty = |head: &TableHead| ChangeTable { head: head.clone(), rows: Vec::new() };
+        let empty =
+            |head: &TableHead| ChangeTable { head: head.clone(), rows: Vec::new(), all_rows: 0 };
         let mut judged =
             Self { tables: runs.heads().iter().map(empty).collect(), family, run_rows: Vec::new() };
         for UnjudgedRow { table, name, role, can_fail } in candidates {
-            let (series, ChangeTable { head, rows }) =
-                (runs.series(table, name), &mut judged.tables[table]);
+            let (series, head) = (runs.series(table, name), &runs.heads()[table]);
             let judge = if can_fail { &strict } else { &other };
             let judgement = judge.judge(&series, floor(head, time_floor), head.bias);
             let row =
@@ -61,11 +89,11 @@ impl Judged {
                 judged.run_rows.push(row.clone());
             }
             if role != Role::Hidden && !series.is_wholly_unknown() {
-                rows.push(row);
+                judged.tables[table].add(row, if head.kind == &RUN { usize::MAX } else { top });
             }
         }
         for table in &mut judged.tables {
-            table.rows.sort_by_key(|row| Reverse((row.has_changed(), row.size())));
+            table.rows.sort_unstable_by(order);
         }
         judged
     }

@@ -98,10 +98,12 @@ impl Ranking {
 type GroupMembers<'a> = HashMap<Cow<'a, str>, Vec<RankKey<'a>>>;
 
 impl Model {
-    pub fn rank_functions(&self, query: FunctionQuery<'_>) -> Ranking {
+    /// Gives a way to make the row of a function, or of a file if `kind` asks for those. It also
+    /// takes a guess of the function's position in its process's table, which may spare a search.
+    fn row_maker(&self, kind: Option<RowKind>) -> impl Fn(&str, usize) -> Function {
         let (open, tracks_heap) = (self.workers_by_open_function(), self.tracks_heap());
-        let files = self.files_by_name(query.kind);
-        let row = |name: &str| match files.get(name) {
+        let files = self.files_by_name(kind);
+        move |name, guess| match files.get(name) {
             Some(files) => self.gather_files(name, files),
             None => {
                 let workers = || open.get(name).into_iter().flatten();
@@ -109,10 +111,21 @@ impl Model {
                     is_running: workers().any(Worker::is_alive),
                     is_unfinished: workers().any(|worker| !worker.is_alive()),
                     was_cut_off: workers().any(|worker| worker.process.status() == Status::CutOff),
-                    ..self.gather(name, tracks_heap)
+                    ..self.gather(name, guess, tracks_heap)
                 }
             }
-        };
+        }
+    }
+
+    /// Every function that matches `query`, ungrouped and in no order. Unlike a ranking, this does
+    /// not hold all of them at once.
+    pub fn each_function(&self, query: FunctionQuery<'_>) -> impl Iterator<Item = Function> {
+        let row = self.row_maker(query.kind);
+        self.rank_keys(query).enumerate().map(move |(at, (_, name))| row(&name, at))
+    }
+
+    pub fn rank_functions(&self, query: FunctionQuery<'_>) -> Ranking {
+        let row = self.row_maker(query.kind);
         let mut members = GroupMembers::default();
         let (mut rank_keys, matching) = match query.group {
             Some(grouping) => {
@@ -138,10 +151,10 @@ impl Model {
             let row = match query.group.zip(members.get_mut(name)) {
                 Some((grouping, members)) => {
                     members.sort_unstable();
-                    let members = members.iter().map(|(_, member)| row(member));
+                    let members = members.iter().map(|(_, member)| row(member, 0));
                     self.add_up_group(name, members, grouping, query.kind)
                 }
-                None => row(name),
+                None => row(name, 0),
             };
             Function { rank, in_phase: query.phase.map(|_| Nanos(*key)), ..row }
         });
@@ -330,7 +343,7 @@ impl Model {
     }
 
     /// Adds up one function over all processes.
-    fn gather(&self, name: &str, tracks_heap: bool) -> Function {
+    fn gather(&self, name: &str, guess: usize, tracks_heap: bool) -> Function {
         let is_untimed = self.is_memory_profile();
         let mut function =
             Function { name: name.into(), tracks_heap, is_untimed, ..Function::default() };
@@ -338,7 +351,8 @@ impl Model {
         let (mut may_lack_jobs, mut measures) = (false, Measures::default());
         for process in &self.processes {
             let table = &process.ledger.functions;
-            let Some(row) = table.get(name) else {
+            let guessed = table.rows().get(guess).filter(|row| row.total.name == name);
+            let Some(row) = guessed.or_else(|| table.get(name)) else {
                 is_whole &= !table.is_lossy();
                 continue;
             };
@@ -385,7 +399,7 @@ impl Model {
 
     /// All functions less those that have a row. Whatever those rows lack is in here too, so this is
     /// an upper bound.
-    fn other_functions(&self) -> Option<Totals<'static>> {
+    pub(crate) fn other_functions(&self) -> Option<Totals<'static>> {
         let mut cost = Cost::default();
         for process in self.processes.iter().filter(|process| process.ledger.functions.is_lossy()) {
             cost += process.ledger.other_functions();

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use phasetop_ledger::import::{FileTotal, ImportFact};
 use phasetop_ledger::message::{Subject, WorkerName};
@@ -21,7 +22,7 @@ pub(super) struct ImportNarrower {
     files: HashMap<String, FunctionTimes>,
     /// Each worker's spans of functions in the range, in the order of their ending.
     spans: BTreeMap<WorkerId, Vec<FunctionSpan>>,
-    functions: IndexSet<String>,
+    functions: IndexSet<String, RandomState>,
     /// Some spans were thinned or never closed, so `spans` does not tell how they nest.
     lacks_spans: bool,
 }

@@ -12,7 +12,8 @@ use phasetop_model::model::{EndedSpan, Model, Process, RowGrouping, SpanSubject}
 use phasetop_protocol::event::Event;
 use phasetop_text::own_trace::{FUNCTION_CATEGORY, FUNCTION_THREADS};
 use phasetop_text::units::counted;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
 use super::nesting::{self, Extent};
 use crate::report::json_text;
@@ -102,6 +103,18 @@ impl ChromeTrace {
     }
 }
 
+/// There are millions of these, and `json!` would build a map for each.
+#[derive(Serialize)]
+struct SpanEvent<'a> {
+    cat: &'a str,
+    dur: f64,
+    name: &'a str,
+    ph: &'a str,
+    pid: u32,
+    tid: u64,
+    ts: f64,
+}
+
 struct TraceWriter<'a> {
     model: &'a Model,
     out: &'a mut dyn Write,
@@ -133,7 +146,7 @@ fn micros(time: Nanos) -> f64 {
 }
 
 impl TraceWriter<'_> {
-    fn event(&mut self, event: Value) -> Result<()> {
+    fn event(&mut self, event: impl Serialize) -> Result<()> {
         self.events += 1;
         Ok(write!(self.out, "{}{}", if self.events > 1 { "," } else { "" }, json_text(&event)?)?)
     }
@@ -148,7 +161,7 @@ impl TraceWriter<'_> {
         names.extend(ledger.workers().iter().map(|(&id, worker)| (id, worker.name.clone())));
         let mut spare_ids = (1..).map(WorkerId).filter(|id| !names.contains_key(id));
         for (&id, name) in &names {
-            let spans = store.spans(process.stream, id).chain(open_spans(process, id)).collect();
+            let spans = store.spans(process.stream, id).chain(open_spans(process, id));
             self.worker(process, (pid, id), name, spans, &mut spare_ids)?;
         }
         let counter = |name: &str, time, args| json!({"ph": "C", "name": name, "pid": pid, "ts": micros(offset + time), "args": args});
@@ -186,21 +199,21 @@ impl TraceWriter<'_> {
     }
 
     /// Writes a worker's spans. `spare_ids` gives ids that no worker of the process has.
-    fn worker(
+    fn worker<'s>(
         &mut self,
         process: &Process,
         (pid, id): (u32, WorkerId),
         name: &str,
-        mut spans: Vec<EndedSpan<'_>>,
+        spans: impl Iterator<Item = EndedSpan<'s>>,
         spare_ids: &mut impl Iterator<Item = WorkerId>,
     ) -> Result<()> {
-        // The spans came in the order of their ends, but trace viewers want each span before those
-        // inside it.
-        spans.reverse();
-        spans.sort_by_key(|span| (span.start, Reverse(span.duration)));
         let (phases, functions): (Vec<EndedSpan<'_>>, Vec<EndedSpan<'_>>) =
-            spans.into_iter().partition(|span| matches!(span.subject, SpanSubject::Phase(_)));
-        for (spans, is_phase) in [(functions, false), (phases, true)] {
+            spans.partition(|span| matches!(span.subject, SpanSubject::Phase(_)));
+        for (mut spans, is_phase) in [(functions, false), (phases, true)] {
+            // The spans came in the order of their ends, but trace viewers want each span before
+            // those inside it.
+            spans.reverse();
+            spans.sort_by_key(|span| (span.start, Reverse(span.duration)));
             let extents: Vec<Extent> =
                 spans.iter().map(|span| self.extent(process, span)).collect();
             let threads = nesting::split_into_threads(&extents);
@@ -251,6 +264,6 @@ impl TraceWriter<'_> {
             SpanSubject::Phase(path) => (self.model.names.leaf_name(process.path(*path)), "phase"),
             SpanSubject::Function(function) => (*function, FUNCTION_CATEGORY),
         };
-        self.event(json!({"ph": "X", "name": name, "cat": category, "pid": pid, "tid": tid, "ts": ts, "dur": dur}))
+        self.event(SpanEvent { cat: category, dur, name, ph: "X", pid, tid, ts })
     }
 }

@@ -239,8 +239,12 @@ pub fn render(
 
 /// One line of JSON. serde leaves some control characters as they are, and a terminal obeys them.
 pub fn to_text(value: &impl Serialize) -> Result<String> {
+    let json = serde_json::to_string(value)?;
+    if !json.contains(text::is_active) {
+        return Ok(json + "\n");
+    }
     let mut escaped = String::new();
-    for character in serde_json::to_string(value)?.chars() {
+    for character in json.chars() {
         match character {
             active if text::is_active(active) => {
                 escaped += &format!("\\u{:04x}", u32::from(active))

@@ -57,6 +57,14 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// How much of another tool's file is needed for the totals that this selects.
+    pub fn purpose(&self) -> Purpose {
+        let picks_spans =
+            self.phase.is_some() || !self.timing_focus.is_empty() || self.range.is_some();
+        let is_summary = !picks_spans && self.budgets.is_empty();
+        if is_summary { Purpose::Summary(self.group) } else { Purpose::Everything }
+    }
+
     /// What to ask of the probes.
     pub fn focus(&self) -> Focus {
         Focus { verbose: self.verbose_focus.clone(), keep: self.timing_focus.clone() }
@@ -216,10 +224,6 @@ impl Contents {
 
     /// How much of another tool's file this report needs.
     pub fn purpose(&self) -> Purpose {
-        let Selection { phase, timing_focus, range, budgets, .. } = &self.selection;
-        let picks_spans =
-            self.time_passes || phase.is_some() || !timing_focus.is_empty() || range.is_some();
-        let is_summary = !picks_spans && budgets.is_empty();
-        if is_summary { Purpose::Summary(self.selection.group) } else { Purpose::Everything }
+        if self.time_passes { Purpose::Everything } else { self.selection.purpose() }
     }
 }

@@ -47,6 +47,8 @@ pub fn diff(args: DiffArgs) -> Result<ExitCode> {
         Err(error) => return error.downcast::<FailedRun>().map(|failed| failed.report()),
     };
     let diff = Diff::between(&runs, &options)?;
+    // As with the last model, freeing these would only take time.
+    std::mem::forget(runs);
     let text = match (args.json, args.markdown) {
         (true, _) => report::json_text(&diff)?,
         (_, true) => diff::markdown(&diff),

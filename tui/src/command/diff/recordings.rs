@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::{panic, thread};
 
 use anyhow::{Context, Result, bail};
 use phasetop_model::diff::{Choice, Runs, Side};
@@ -13,7 +14,8 @@ use crate::cli::{ImportArgs, SourceArgs};
 use crate::command::follow::{self, FollowedSource};
 use crate::command::resolve;
 
-/// Each word is a source, or a folder of recordings. Only one model is held at a time.
+/// Each word is a source, or a folder of recordings. Two are read at once, and no more models than
+/// that are held.
 pub fn read<'a>(
     sides: [Vec<OsString>; 2],
     choice: &Choice,
@@ -21,6 +23,7 @@ pub fn read<'a>(
     selection: &'a Selection,
 ) -> Result<Gathered<'a>> {
     let mut gathered = Gathered::new(Runs::recorded(choice.quantities()), selection);
+    let mut all = Vec::new();
     for (side, words) in Side::BOTH.into_iter().zip(sides) {
         let mut sources = Vec::new();
         for word in words {
@@ -30,20 +33,35 @@ pub fn read<'a>(
             }
         }
         refuse_repeats(&sources)?;
-        for source in sources {
+        all.extend(sources.into_iter().map(|source| (side, source)));
+    }
+    let mut latest = None;
+    for two in all.chunks(2) {
+        drop(latest.take());
+        let models = thread::scope(|scope| {
+            let start = |(_, source): &(Side, OsString)| {
+                let source = source.clone();
+                scope.spawn(move || load(source, import, selection))
+            };
+            let loads = Vec::from_iter(two.iter().map(start));
+            Vec::from_iter(loads.into_iter().map(|load| load.join()))
+        });
+        for ((side, source), model) in two.iter().zip(models) {
+            let model = latest.insert(model.unwrap_or_else(|panic| panic::resume_unwind(panic))?);
             let name = source.to_string_lossy().into_owned();
-            let model = load(source, import, selection)?;
             model.check_range().with_context(|| name.clone())?;
-            gathered.add(side, &name, &model);
+            gathered.add(*side, &name, model);
         }
     }
+    // The process is about to end, and a large model takes long to free.
+    std::mem::forget(latest);
     Ok(gathered)
 }
 
 /// The whole of a file, or the present state of a running process.
 fn load(word: OsString, import: &ImportArgs, selection: &Selection) -> Result<Model> {
     let args = SourceArgs { source: Some(word), import: import.clone(), ..SourceArgs::default() };
-    let source = resolve::resolve(args)?.without_asking()?;
+    let source = resolve::resolve(args)?.without_asking()?.read_for(selection.purpose());
     let FollowedSource { model, interruption, .. } = follow::to_state(source, selection)?;
     if let Some(signal) = interruption {
         bail!("interrupted by {}", signal.name());

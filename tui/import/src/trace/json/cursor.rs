@@ -57,6 +57,20 @@ impl<'a> JsonCursor<'a> {
     /// Reads a key and its colon.
     #[inline(always)]
     pub fn key(&mut self) -> Result<JsonText<'a>, JsonFault> {
+        // Most keys are a few letters. The processor predicts these branches and reads on, where it
+        // would have to wait for the result of a search.
+        let is_plain = |key: &[u8]| key.iter().all(u8::is_ascii_lowercase);
+        let short = match self.text.as_bytes()[self.at..].first_chunk::<7>() {
+            Some([b'"', key @ .., b'"', b':', _, _]) if is_plain(key) => Some(key.len()),
+            Some([b'"', key @ .., b'"', b':', _]) if is_plain(key) => Some(key.len()),
+            Some([b'"', key @ .., b'"', b':']) if is_plain(key) => Some(key.len()),
+            _ => None,
+        };
+        if let Some(len) = short {
+            let raw = &self.text[self.at + 1..][..len];
+            self.at += len + r#""":"#.len();
+            return Ok(JsonText { raw, has_escapes: false });
+        }
         let key = self.string()?;
         self.expect(b':')?;
         Ok(key)

@@ -105,6 +105,10 @@ impl CargoCall {
         self.values("--out-dir").next().map(Path::new)
     }
 
+    fn job_folder(&self) -> Option<&Path> {
+        self.output_folder().or_else(|| Path::new(self.compiler().first()?).parent())
+    }
+
     /// The name of the files that rustc writes, without their prefix and extension.
     pub fn output_stem(&self) -> Option<String> {
         let suffix = self.codegen_values("extra-filename").next().unwrap_or_default();
@@ -143,6 +147,8 @@ pub struct CargoJob {
     /// The names of the files on its `--extern` options.
     pub libraries: Vec<String>,
     pub writes_code: bool,
+    /// The folder that rustc writes to, or that a build script is in.
+    pub folder: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -210,6 +216,7 @@ impl CargoJob {
             output: call.output_stem().filter(|_| is_library && kind.is_rustc()),
             libraries: call.values("--extern").filter_map(file_name).collect(),
             writes_code: call.emits("link"),
+            folder: call.job_folder().map(Into::into),
         }
     }
 
@@ -230,11 +237,7 @@ fn script_run_name(compilation: &str) -> String {
 /// A process that ends just as it is seen may leave no variables to read. The folder in which a
 /// build script is compiled and run is `PACKAGE-HASH`, which gives the name then.
 fn package_name(call: &CargoCall) -> &str {
-    let from_folder = || {
-        let folder =
-            call.output_folder().or_else(|| Path::new(call.compiler().first()?).parent())?;
-        Some(folder.file_name()?.to_str()?.rsplit_once('-')?.0)
-    };
+    let from_folder = || Some(call.job_folder()?.file_name()?.to_str()?.rsplit_once('-')?.0);
     call.variable("CARGO_PKG_NAME").or_else(from_folder).unwrap_or("?")
 }
 

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use phasetop_ledger::{Nanos, PathId, Quality, name};
 use phasetop_text::text;
 
-use super::limit::{Amount, Budget, BudgetKind};
+use super::limit::{Budget, BudgetKind, BudgetValue};
 use crate::model::{Model, RowGrouping, SpanSubject};
 use crate::value::marked;
 
@@ -13,7 +13,7 @@ use crate::value::marked;
 pub struct Overrun {
     pub budget: Budget,
     pub name: String,
-    pub value: Amount,
+    pub value: BudgetValue,
     pub quality: Quality,
 }
 
@@ -38,14 +38,14 @@ impl Overrun {
 /// One value that a budget applies to.
 struct Measured<'a> {
     name: &'a str,
-    value: Amount,
+    value: BudgetValue,
     quality: Quality,
     /// The least that the true value can be, unless that is unknown.
-    least: Option<Amount>,
+    least: Option<BudgetValue>,
 }
 
 impl<'a> Measured<'a> {
-    fn new(name: &'a str, value: Amount, quality: Quality) -> Self {
+    fn new(name: &'a str, value: BudgetValue, quality: Quality) -> Self {
         Self { name, value, quality, least: (quality != Quality::AtMost).then_some(value) }
     }
 }
@@ -58,7 +58,7 @@ pub fn check(model: &Model, budgets: &[Budget]) -> Vec<Overrun> {
         if budgets[..position].iter().any(|earlier| earlier.text == budget.text) {
             continue;
         }
-        let mut worst: HashMap<&str, (Amount, Quality)> = HashMap::default();
+        let mut worst: HashMap<&str, (BudgetValue, Quality)> = HashMap::default();
         measure(model, budget.kind, &mut |Measured { name, value, quality, least }| {
             if least > Some(budget.limit) && budget.pattern.matches(name) {
                 let entry = worst.entry(name).or_insert((value, quality));
@@ -112,7 +112,7 @@ fn measure<'a>(model: &'a Model, kind: BudgetKind, visit: &mut impl FnMut(Measur
     match kind {
         BudgetKind::Rss => {
             if let Some(peak) = model.rss().peak {
-                visit(Measured::new("rss", Amount::Size(peak), Quality::Exact));
+                visit(Measured::new("rss", BudgetValue::Size(peak), Quality::Exact));
             }
         }
         _ if model.is_memory_profile() => {}
@@ -121,7 +121,7 @@ fn measure<'a>(model: &'a Model, kind: BudgetKind, visit: &mut impl FnMut(Measur
             for timer in model.timers(RowGrouping::Name) {
                 let (phase, times) = (model.names.leaf_name(timer.path), timer.times);
                 if timer.path != PathId::ROOT && phase != name::OTHER {
-                    visit(Measured::new(phase, Amount::Time(times.total), times.quality));
+                    visit(Measured::new(phase, BudgetValue::Time(times.total), times.quality));
                 }
             }
         }
@@ -134,7 +134,7 @@ fn measure_functions<'a>(model: &'a Model, visit: &mut impl FnMut(Measured<'a>))
         for row in process.ledger.functions.rows() {
             let times = &row.total.times;
             // In a range, a run can be longer than the part of it that is counted.
-            let longest = Amount::Time(times.max.min(times.total));
+            let longest = BudgetValue::Time(times.max.min(times.total));
             visit(Measured::new(&row.total.name, longest, times.quality));
         }
     }
@@ -148,7 +148,7 @@ fn measure_functions<'a>(model: &'a Model, visit: &mut impl FnMut(Measured<'a>))
         for (name, time) in ended.chain(worker.open_functions()) {
             let row = worker.process.ledger.functions.get(name);
             let quality = row.map_or(Quality::Exact, |row| row.total.times.quality);
-            visit(Measured::new(name, Amount::Time(time), quality));
+            visit(Measured::new(name, BudgetValue::Time(time), quality));
         }
     }
 }

@@ -24,13 +24,13 @@ pub enum BudgetKind {
 /// A limit, or the value that is compared with it.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, serde::Serialize)]
 #[serde(untagged)]
-pub enum Amount {
+pub enum BudgetValue {
     Time(Nanos),
     Size(Bytes),
     Exponent(f64),
 }
 
-impl Amount {
+impl BudgetValue {
     pub fn text(self) -> String {
         match self {
             Self::Time(time) => duration(time),
@@ -52,7 +52,7 @@ pub struct Budget {
     /// As the user wrote it.
     pub text: Arc<str>,
     pub kind: BudgetKind,
-    pub limit: Amount,
+    pub limit: BudgetValue,
     /// A whole name, in which `*` stands for any text and `?` for one character.
     pub(super) pattern: WildMatch,
 }
@@ -77,12 +77,12 @@ impl FromStr for Budget {
         }
         let limit = match kind {
             BudgetKind::Function | BudgetKind::Phase => parse_moment(limit)
-                .map(Amount::Time)
+                .map(BudgetValue::Time)
                 .map_err(|_| "the limit must be a time, such as 5s, 450ms or 1m30s"),
-            BudgetKind::Rss => (parse_size(limit).map(Amount::Size))
+            BudgetKind::Rss => (parse_size(limit).map(BudgetValue::Size))
                 .ok_or("the limit must be a size, such as 2GiB, 512M or 1.5GB"),
             BudgetKind::Growth => parse_number(limit.strip_prefix("n^").unwrap_or(limit))
-                .map(Amount::Exponent)
+                .map(BudgetValue::Exponent)
                 .ok_or("the limit must be an exponent, such as 1.5"),
         }?;
         Ok(Self { text: text.into(), kind, limit, pattern: WildMatch::new(pattern) })

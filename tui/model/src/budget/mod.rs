@@ -10,5 +10,5 @@ mod moments;
 mod tests;
 
 pub use check::{Overrun, check, unchecked};
-pub use limit::{Amount, Budget, BudgetKind};
+pub use limit::{Budget, BudgetKind, BudgetValue};
 pub use moments::moments;

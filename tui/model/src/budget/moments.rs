@@ -6,17 +6,15 @@ use foldhash::HashMap;
 use phasetop_ledger::Nanos;
 
 use super::check::Overrun;
-use super::limit::{Amount, BudgetKind};
+use super::limit::{BudgetKind, BudgetValue};
 use crate::model::{Model, SpanSubject};
-
-type Period = Range<Nanos>;
 
 /// For each overrun, the first moment of the run at which it is known to have been over. That is the
 /// latest moment of the run where no spans or samples tell an earlier one.
 pub fn moments(model: &Model, overruns: &[Overrun]) -> Vec<Nanos> {
     let (periods, rss, now) = (periods(model, overruns), model.rss(), model.now());
     let moment = |Overrun { budget, name, .. }: &Overrun| match budget.limit {
-        Amount::Time(limit) => {
+        BudgetValue::Time(limit) => {
             let periods = periods.get(&(budget.kind, &**name))?;
             if budget.kind == BudgetKind::Phase {
                 return moment_of_sum(periods, limit, now);
@@ -24,8 +22,8 @@ pub fn moments(model: &Model, overruns: &[Overrun]) -> Vec<Nanos> {
             let too_long = periods.iter().filter(|run| run.end - run.start > limit);
             too_long.map(|run| run.start + limit).min()
         }
-        Amount::Size(limit) => Some(rss.points.iter().find(|point| point.high > limit)?.time),
-        Amount::Exponent(_) => None,
+        BudgetValue::Size(limit) => Some(rss.points.iter().find(|point| point.high > limit)?.time),
+        BudgetValue::Exponent(_) => None,
     };
     overruns.iter().map(|overrun| moment(overrun).unwrap_or(now)).collect()
 }
@@ -35,7 +33,7 @@ pub fn moments(model: &Model, overruns: &[Overrun]) -> Vec<Nanos> {
 fn periods<'a>(
     model: &'a Model,
     overruns: &'a [Overrun],
-) -> HashMap<(BudgetKind, &'a str), Vec<Period>> {
+) -> HashMap<(BudgetKind, &'a str), Vec<Range<Nanos>>> {
     let keys = overruns.iter().map(|overrun| ((overrun.budget.kind, &*overrun.name), Vec::new()));
     let (mut periods, names) = (HashMap::from_iter(keys), &model.names);
     for worker in model.workers().into_iter().filter(|_| !overruns.is_empty()) {
@@ -64,7 +62,7 @@ fn periods<'a>(
 }
 
 /// The moment at which the periods add up to `limit`, found by bisection.
-fn moment_of_sum(periods: &[Period], limit: Nanos, now: Nanos) -> Option<Nanos> {
+fn moment_of_sum(periods: &[Range<Nanos>], limit: Nanos, now: Nanos) -> Option<Nanos> {
     let sum = |until: Nanos| periods.iter().map(|it| it.end.min(until) - it.start).sum::<Nanos>();
     let mut bounds = Some(0..now.0).filter(|_| sum(now) > limit)?;
     while bounds.end - bounds.start > 1 {

@@ -1,6 +1,6 @@
 use phasetop_ledger::{Bytes, Message, Nanos, Quality};
 
-use super::{Amount, Budget, check, moments, unchecked};
+use super::{Budget, BudgetValue, check, moments, unchecked};
 use crate::model::Model;
 use crate::range::TimeRange;
 use crate::scripted;
@@ -16,12 +16,12 @@ fn over(model: &Model, budget: &str) -> Vec<(String, u64, u64)> {
 #[test]
 fn limits_are_read_in_their_usual_spellings() {
     let limit = |text: &str| text.parse::<Budget>().map(|budget| budget.limit);
-    assert_eq!(limit("function:Big::operator==1m30s"), Ok(Amount::Time(Nanos::from_secs(90))));
-    assert_eq!(limit("growth:*=n^1.5"), Ok(Amount::Exponent(1.5)));
+    assert_eq!(limit("function:Big::operator==1m30s"), Ok(BudgetValue::Time(Nanos::from_secs(90))));
+    assert_eq!(limit("growth:*=n^1.5"), Ok(BudgetValue::Exponent(1.5)));
     for (size, bytes) in
         [("2GiB", 2 << 30), ("2g", 2 << 30), ("1.5 MB", 1_500_000), ("4Ki", 4096), ("9", 9)]
     {
-        assert_eq!(limit(&format!("rss={size}")), Ok(Amount::Size(Bytes(bytes))), "{size}");
+        assert_eq!(limit(&format!("rss={size}")), Ok(BudgetValue::Size(Bytes(bytes))), "{size}");
     }
     for (text, cause) in [
         ("function:*", "a budget is"),

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use phasetop_ledger::{Nanos, PathId};
-use phasetop_model::budget::{self, Amount, BudgetKind, Overrun};
+use phasetop_model::budget::{self, BudgetKind, BudgetValue, Overrun};
 use phasetop_model::model::{CodeScope, Model, PhaseFilter, Worker};
 use phasetop_model::profile::Libraries;
 use phasetop_text::text;
@@ -92,7 +92,7 @@ pub fn line(model: &Model, overrun: &Overrun) -> String {
 pub(super) struct OverrunJson<'a> {
     budget: &'a str,
     name: &'a str,
-    value: Amount,
+    value: BudgetValue,
     quality: &'static str,
     time_ns: Option<Nanos>,
 }

@@ -25,7 +25,8 @@ use phasetop_ledger::tally::Sink;
 use phasetop_ledger::{JobId, Message, Nanos, Pid};
 use phasetop_system::tree::{Clock, TreeChange};
 
-use super::jobs::{BuildWatch, JobActivity, Roster};
+use super::jobs::plan::{self, Planner};
+use super::jobs::{BuildWatch, JobActivity, Roster, naming};
 use entry::{JobTiming, JobUpdate, UpdateKind};
 use journal_reader::JournalReader;
 use observer::JobObserver;
@@ -53,6 +54,8 @@ pub struct CargoBuild {
     pub is_hidden: bool,
     /// What has happened and has not been played yet.
     pending: Vec<JobUpdate>,
+    /// The cargo whose progress is shown.
+    planner: Option<(Pid, Planner)>,
 }
 
 impl CargoBuild {
@@ -68,6 +71,7 @@ impl CargoBuild {
             has_observed_crate: false,
             is_hidden: false,
             pending: Vec::new(),
+            planner: None,
         }
     }
 
@@ -106,6 +110,13 @@ impl CargoBuild {
             }
             activities.extend(job.take_activities());
             activities.push((job.id, settled, JobActivity::HasUsedCpu(tree.cpu_under(pid))));
+        }
+        let progress = match self.planner.take_if(|(cargo, _)| roster.process(*cargo).is_none()) {
+            Some((_, planner)) => planner.finish(settled, |job| roster.job(job)),
+            None => self.planner.as_mut().and_then(|it| it.1.poll(settled, |job| roster.job(job))),
+        };
+        if let Some(progress) = progress {
+            outlet.send(Message::Progress(progress));
         }
         watch.claimed_activities.append(&mut activities);
         for warning in self.journal.iter_mut().flat_map(|journal| journal.warnings.drain(..)) {
@@ -189,6 +200,14 @@ impl CargoBuild {
                 }
                 let name = self.units.row_name(&mut job);
                 let id = roster.claim_job(pid, &name, time);
+                if let Some(process) = cargo.and_then(|cargo| roster.process(cargo)) {
+                    let (cargo, slots) = (process.row.pid, naming::given_slots(&process.words));
+                    let start = || (cargo, plan::plan_cargo(cargo, &job, time, slots));
+                    let (planned, planner) = self.planner.get_or_insert_with(start);
+                    if *planned == cargo {
+                        planner.note_job(plan::job_key(id, &job), id);
+                    }
+                }
                 self.units.start(id, cargo, &job, time, roster);
                 self.running.insert(pid, RunningJob::new(id, name, &job, timing, time));
                 self.has_jobs = true;

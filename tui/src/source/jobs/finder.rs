@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 use phasetop_ledger::build::{BuildFact, BuildProcess, BuildSummary, Exit, GraphSource};
+use phasetop_ledger::progress::ProgressReport;
 use phasetop_ledger::{JobId, Nanos, Pid, ProcessId, Quality};
 use phasetop_model::build::Arguments;
 use phasetop_system::tree::{ChangeKind, Member, TreeChange};
@@ -39,6 +40,8 @@ pub struct JobFinder {
     namer: JobNamer,
     kills: KillWatch,
     ninjas: HashMap<Pid, Ninja>,
+    /// That of a ninja that has ended, until it has been sent.
+    last_progress: Option<ProgressReport>,
     /// The running jobs that may yet turn out to be whole builds: scripts and unknown programs.
     scripts: HashSet<JobId>,
     daemon_clients: DaemonClients,
@@ -54,6 +57,15 @@ impl JobFinder {
     /// Whether a known build tool or compiler has been seen.
     pub fn has_build_tool(&self) -> bool {
         self.has_build_tool
+    }
+
+    /// The progress of the ninja that began first among those that run, if there is news of it.
+    pub fn progress(&mut self, now: Nanos) -> Option<ProgressReport> {
+        let roster = &self.roster;
+        let start = |pid: Pid| roster.process(pid).map(|process| process.row.start);
+        let first = self.ninjas.iter_mut().min_by_key(|&(&pid, _)| start(pid));
+        let planner = first.and_then(|(_, ninja)| ninja.planner.as_mut());
+        planner.and_then(|it| it.poll(now, |job| roster.job(job))).or(self.last_progress.take())
     }
 
     /// Takes in what has happened up to `now`. Gives the moment up to which it has been dealt with.
@@ -258,7 +270,12 @@ impl JobFinder {
         exit: Option<Exit>,
         reading: ProcessReading,
     ) {
-        self.warnings.extend(self.ninjas.remove(&pid).and_then(Ninja::into_warning));
+        if let Some(mut ninja) = self.ninjas.remove(&pid) {
+            if let Some(planner) = ninja.planner.take().filter(|_| self.ninjas.is_empty()) {
+                self.last_progress = planner.finish(time, |job| self.roster.job(job));
+            }
+            self.warnings.extend(ninja.into_warning());
+        }
         let Some(row) = self.roster.end_process(pid, time, exit, reading) else { return };
         match row.job.and_then(|job| self.roster.job(job)) {
             Some(job) if job.process == Some(row.id) => self.close(job.id, time, quality),

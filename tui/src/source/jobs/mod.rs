@@ -11,6 +11,7 @@ mod finder;
 mod kills;
 pub mod naming;
 mod ninja;
+pub mod plan;
 mod preview;
 mod roster;
 mod slot;

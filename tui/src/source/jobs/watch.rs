@@ -130,6 +130,9 @@ impl BuildWatch {
             self.slots.play(later, roster, outlet);
         }
         self.slots.flush(self.settled, roster, outlet);
+        if let Some(progress) = self.finder.progress(self.settled) {
+            outlet.send(Message::Progress(progress));
+        }
         let lacks_jobs = shows_all_jobs && self.tree.may_lack_members();
         if lacks_jobs && !std::mem::replace(&mut self.has_reported_misses, true) {
             outlet.send(Message::EventsLost(()));

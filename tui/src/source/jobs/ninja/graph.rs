@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
 use crate::source::jobs::naming::{inline_script, simple_commands};
+use crate::source::jobs::plan::{EdgeCommand, NinjaEdge};
 
 #[derive(Debug, Default)]
 struct NinjaNode {
@@ -20,7 +21,9 @@ struct NinjaNode {
     has_command: bool,
     /// For an edge. An output that no target needs has no label.
     outputs: Vec<usize>,
-    is_command_known: bool,
+    /// Those of `needs` that only have to be built first, and never make it out of date.
+    order_only: Vec<usize>,
+    command: Option<EdgeCommand>,
     is_started: bool,
 }
 
@@ -52,6 +55,9 @@ impl NinjaGraph {
             {
                 let target = node_of(target);
                 graph.nodes[target].needs.push(node);
+                graph.nodes[target]
+                    .order_only
+                    .extend(rest.ends_with("style=dotted]").then_some(node));
                 graph.nodes[target].has_command |= label.is_some_and(|(rule, _)| rule != " phony");
                 if graph.nodes[node].is_edge {
                     graph.nodes[node].outputs.push(target);
@@ -69,7 +75,7 @@ impl NinjaGraph {
 
     pub fn add_command(&mut self, command: &str, output: &str) {
         let Some(node) = self.maker_of(output) else { return };
-        self.nodes[node].is_command_known = true;
+        self.nodes[node].command = Some(EdgeCommand::of(command));
         self.commands.entry(hash(command)).or_default().push(node);
         // Some shells replace themselves with the last command of their script.
         if let Some(last) = simple_commands(command).pop() {
@@ -102,12 +108,38 @@ impl NinjaGraph {
         let in_script = commands.iter().flat_map(|it| it.words.iter().chain(&it.output));
         let files = in_script.chain(words).filter_map(|word| word.rsplit('=').next());
         let mut makers = files.filter_map(|file| self.maker_of(file));
-        makers.rfind(|&node| !self.nodes[node].is_started && !self.nodes[node].is_command_known)
+        makers.rfind(|&node| !self.nodes[node].is_started && self.nodes[node].command.is_none())
     }
 
     pub fn output(&self, node: usize) -> &str {
         let mut labels = self.nodes[node].outputs.iter().map(|&output| &self.nodes[output].label);
         labels.find(|label| !label.is_empty()).unwrap_or(&self.nodes[node].label)
+    }
+
+    /// Every edge, with its files by name.
+    pub fn edges(&self) -> Vec<NinjaEdge> {
+        let is_arrow =
+            |node: &NinjaNode| node.needs.first().is_some_and(|&it| !self.nodes[it].is_edge);
+        let edges =
+            self.nodes.iter().enumerate().filter(|(_, node)| node.is_edge || is_arrow(node));
+        let names = |nodes: &[usize]| {
+            let labels = nodes.iter().map(|&node| self.nodes[node].label.clone());
+            labels.filter(|label| !label.is_empty()).collect()
+        };
+        let edge = |(index, node): (usize, &NinjaNode)| {
+            // ninja lists the order-only inputs last.
+            let inputs = &node.needs[..node.needs.len() - node.order_only.len()];
+            NinjaEdge {
+                outputs: if node.is_edge { names(&node.outputs) } else { names(&[index]) },
+                inputs: names(inputs),
+                order_only_inputs: names(&node.order_only),
+                command: match node.has_command {
+                    true => node.command.unwrap_or(EdgeCommand::Unknown),
+                    false => EdgeCommand::Phony,
+                },
+            }
+        };
+        edges.map(edge).collect()
     }
 
     pub fn needs(&self, node: usize) -> &[usize] {

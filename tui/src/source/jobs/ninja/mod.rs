@@ -5,7 +5,7 @@ mod query;
 
 use std::collections::hash_map::Entry;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -14,6 +14,8 @@ use phasetop_ledger::build::Dependency;
 use phasetop_ledger::{JobId, Pid};
 use phasetop_system::process::own_executable;
 
+use crate::source::jobs::naming;
+use crate::source::jobs::plan::{self, Planner};
 use crate::source::jobs::roster::Roster;
 use graph::NinjaGraph;
 use query::Query;
@@ -40,6 +42,10 @@ pub struct Ninja {
     state: GraphState,
     manifest_written: Option<SystemTime>,
     steps: Steps,
+    pid: Pid,
+    folder: PathBuf,
+    /// There is one from the first job on.
+    pub planner: Option<Planner>,
 }
 
 impl Ninja {
@@ -51,6 +57,9 @@ impl Ninja {
             state: GraphState::Unread,
             manifest_written: None,
             steps: Steps::default(),
+            pid,
+            folder: PathBuf::new(),
+            planner: None,
         })
     }
 
@@ -70,6 +79,7 @@ impl Ninja {
     fn read_graph(&mut self, folder: Option<&Path>, patience: Duration) -> bool {
         // A build may begin by writing its manifest anew, before any job of its graph.
         if let Some(folder) = folder.filter(|_| self.steps.is_empty()) {
+            self.folder = folder.into();
             let manifest = folder.join(&self.query.manifest).metadata();
             let written = manifest.and_then(|manifest| manifest.modified()).ok();
             let has_changed = std::mem::replace(&mut self.manifest_written, written) != written;
@@ -104,6 +114,19 @@ impl Ninja {
         add_steps_behind(graph, node, &mut self.steps, roster);
         roster.add_dependencies(job, &dependencies(graph, node, &self.steps));
         self.steps.insert(node, Some(job));
+        if let Some(process) = roster.process(self.pid) {
+            let start = || {
+                let (manifest, slots) =
+                    (self.folder.join(&self.query.manifest), naming::given_slots(&process.words));
+                plan::plan_ninja(
+                    &process.row,
+                    graph.edges(),
+                    (self.folder.clone(), manifest),
+                    slots,
+                )
+            };
+            self.planner.get_or_insert_with(start).note_job(graph.output(node).into(), job);
+        }
         Some(job)
     }
 

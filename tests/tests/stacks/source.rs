@@ -96,10 +96,25 @@ fn debug_information_cannot_have_another_file_quoted() {
     let path = |name| sandbox.path().join(name);
     std::fs::write(path("secret.txt"), "hunter2 spin work\n".repeat(20)).unwrap();
     std::fs::write(path("other.c"), "char *password = \"hunter2\";\n".repeat(20)).unwrap();
+    std::fs::write(path("short.c"), "\n\n\nint main() { hunter2(); }\n").unwrap();
     std::os::unix::fs::symlink("secret.txt", path("link.c")).unwrap();
     Ran::of(sandbox.command("mkfifo").arg("pipe.c")).expect_status(0);
-    for name in ["secret.txt", "other.c", "link.c", "pipe.c"] {
+    for name in ["secret.txt", "other.c", "short.c", "link.c", "pipe.c"] {
         record(&sandbox, &format!("#line 1 \"{name}\"\n{PROGRAM}"), || ());
         assert_listed_but_not_quoted(&sandbox, &format!("{name}:4"), "does not look like a source");
     }
+}
+
+#[test]
+#[ignore = "needs the right to make a mount namespace"]
+fn a_debug_file_is_found_in_the_mount_namespace_of_the_program() {
+    let sandbox = Sandbox::default();
+    std::fs::write(sandbox.path().join("hot.c"), PROGRAM).unwrap();
+    let script = "mkdir inside && mount -t tmpfs none inside && cd inside && cc -O2 -g ../hot.c -o hot \
+                  && objcopy --only-keep-debug hot hot.debug \
+                  && objcopy --strip-all --add-gnu-debuglink=hot.debug hot && ./hot";
+    let command = ["--", "unshare", "-m", "sh", "-c", script];
+    let arguments = [&["report", "--json"][..], &sampling(), &command].concat();
+    let json = sandbox.phasetop(&arguments).expect_status(0).json();
+    assert_eq!(named(&json["symbols"], "work")["lines"][0]["line"], 4);
 }

@@ -6,7 +6,7 @@
 //! - It is a regular file whose real name, after links, is that of a source file.
 //! - It was no newer than the program when it was sampled, and still has the checksum that the
 //!   sampler took then. Whoever forges a recording must therefore know the file's text already.
-//! - It names one of the functions that are said to be in it.
+//! - It has all the lines, and names one of the functions, that are said to be in it.
 
 use std::fs::File;
 use std::io::{ErrorKind, Read};
@@ -91,15 +91,22 @@ fn verified(profile: &Profile, module: &str, path: &str) -> Result<(String, bool
     if known.checksum != Some(checksum(&text)) {
         return Err(if is_newer { Unquoted::Newer } else { Unquoted::Unverified });
     }
-    let words: foldhash::HashSet<&str> = text.split(|letter| !is_in_word(letter)).collect();
-    let mut frames = profile.frames().filter(|frame| frame.file.as_deref() == Some(path));
-    // Python's code outside any function has no name to look for.
-    let is_named = |name: &str| name == "<module>" || words.contains(identifier(name));
-    if frames.any(|frame| is_named(&frame.name)) {
+    let frames = profile.frames().filter(|frame| frame.file.as_deref() == Some(path));
+    if could_hold(&text, path, &Vec::from_iter(frames)) {
         Ok((text, is_newer))
     } else {
         Err(Unquoted::Foreign)
     }
+}
+
+fn could_hold(text: &str, path: &str, frames: &[&CodeFrame]) -> bool {
+    let words: foldhash::HashSet<&str> = text.split(|letter| !is_in_word(letter)).collect();
+    // Python's code outside any function has no name to look for.
+    let is_python = path.ends_with(".py") || text.starts_with("#!");
+    let is_named =
+        |name: &str| (is_python && name == "<module>") || words.contains(identifier(name));
+    let last_line = frames.iter().filter_map(|frame| frame.line).max().unwrap_or(0);
+    last_line as usize <= text.lines().count() && frames.iter().any(|frame| is_named(&frame.name))
 }
 
 /// A source file's text, and when it was last modified.

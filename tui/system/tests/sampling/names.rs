@@ -59,6 +59,33 @@ fn a_separate_debug_file_is_read_unless_it_is_of_another_build() {
 }
 
 #[test]
+fn a_package_of_split_units_is_found_beside_the_debug_file() {
+    let folder = Folder::new();
+    // The `dwp` of binutils knows only this version.
+    let path = folder.nested(&[RELEASE, &["-gdwarf-4", "-gsplit-dwarf"]].concat(), RELEASE);
+    folder.run("sh", &["-c", "mkdir .debug && dwp -o .debug/nested.dwp *.dwo && rm *.dwo"]);
+    folder.run("objcopy", &["--only-keep-debug", "nested", ".debug/nested.debug"]);
+    folder.run("objcopy", &["--strip-all", "--add-gnu-debuglink=.debug/nested.debug", "nested"]);
+    let program = Program::start(&path, &[]);
+    assert_is_whole_with_lines(&Watch::of(&program, Method::Automatic).until_in("inlined_spin").1);
+}
+
+#[test]
+fn a_stripped_program_is_named_by_the_symbols_that_are_packed_into_it() {
+    let folder = Folder::new();
+    let path = folder.nested(&["-O2"], RELEASE);
+    folder.run("objcopy", &["--only-keep-debug", "nested", "symbols"]);
+    let packed = std::fs::File::create(folder.path("symbols.xz")).unwrap();
+    let mut writer = lzma_rust2::XzWriter::new(packed, lzma_rust2::XzOptions::default()).unwrap();
+    std::io::copy(&mut std::fs::File::open(folder.path("symbols")).unwrap(), &mut writer).unwrap();
+    writer.finish().unwrap();
+    folder.run("objcopy", &["--strip-all", "--add-section", ".gnu_debugdata=symbols.xz", "nested"]);
+    let program = Program::start(&path, &[]);
+    let frames = Watch::of(&program, Method::Automatic).until_in(NESTED[1]).1;
+    assert_eq!(names_in("nested", &frames), NESTED[1..]);
+}
+
+#[test]
 fn a_stripped_program_gives_the_offsets_of_its_functions_and_a_hint() {
     let folder = Folder::new();
     let path = folder.nested(RELEASE, RELEASE);

@@ -3,11 +3,13 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
+use std::io::Read;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use object::Object;
+use lzma_rust2::XzReader;
+use object::{Object, ObjectSection};
 
 use super::image::{Image, ObjectFile};
 use crate::procfs::Task;
@@ -59,6 +61,16 @@ pub fn find(roots: &Roots, path: &Path, module: &ObjectFile<'_>) -> Option<(Imag
     // A debug file may have the module's own name, in another folder.
     places.retain(|place| place != path);
     places.into_iter().find_map(|place| Some((roots.open(&place).find(is_of_this_build)?, place)))
+}
+
+/// The file that some distributions pack into a stripped module. It has symbols, and no lines.
+pub fn embedded(module: &ObjectFile<'_>) -> Option<Image> {
+    const MOST_BYTES: u32 = 256 << 20;
+    let packed = module.section_by_name(".gnu_debugdata")?.data().ok()?;
+    let (reader, mut bytes) =
+        (XzReader::new_mem_limit(packed, false, MOST_BYTES >> 10), Vec::new());
+    reader.take(MOST_BYTES.into()).read_to_end(&mut bytes).ok()?;
+    Some(Image::Memory(bytes))
 }
 
 /// The file into which `dwz` has moved what several debug files have in common. `path` is that of

@@ -132,7 +132,9 @@ fn read_names(module: &Module) -> Option<ModuleNames> {
     let file = parser.parse()?;
     let find = || debug_file::find(&module.roots, &module.path, &file);
     let (debug_image, debug_path) = (!file.has_debug_symbols()).then(find).flatten().unzip();
-    let debug_image = debug_image.map(Arc::new);
+    let debug_image = debug_image
+        .or_else(|| (!file.has_debug_symbols()).then(|| debug_file::embedded(&file))?)
+        .map(Arc::new);
     let debug_parser = debug_image.as_deref().map(Image::parser);
     let debug_file = debug_parser.as_ref().and_then(ImageParser::parse);
     let files: Vec<_> = debug_file.iter().chain([&file]).collect();

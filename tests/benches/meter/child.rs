@@ -48,12 +48,12 @@ impl Case {
         Self::start(Command::new(std::env::current_exe().unwrap()).args(["--case", name]), viewer)
     }
 
-    /// What the process passed to [`answer`].
+    /// The first figures that the process passed to [`answer`].
     pub fn figures<const N: usize>(&mut self) -> [f64; N] {
         let line = BufReader::new(self.child.stdout.as_mut().unwrap()).lines().next();
         let line = line.expect("the case ended without an answer").unwrap();
         let figures: Vec<f64> = line.split(' ').map(|figure| figure.parse().unwrap()).collect();
-        figures.try_into().unwrap()
+        figures[..N].try_into().unwrap()
     }
 }
 

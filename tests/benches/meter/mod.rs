@@ -50,7 +50,7 @@ impl Cpu {
 
 /// Waits until the process's other threads have worked off what was queued for them.
 pub fn wait_until_quiet() {
-    const PAUSE: Duration = Duration::from_millis(100);
+    const PAUSE: Duration = Duration::from_millis(30);
     let is_busy = |cpu: Cpu| cpu.process > 0.05 * PAUSE.as_nanos() as f64;
     while is_busy(Cpu::per_span(1, || std::thread::sleep(PAUSE))) {}
 }

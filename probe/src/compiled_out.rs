@@ -123,6 +123,11 @@ impl Resumable {
     }
 
     #[inline(always)]
+    pub fn named(_stack: Stack, _name: &str) -> Self {
+        Self
+    }
+
+    #[inline(always)]
     pub fn enter(&self) -> Activation {
         Activation
     }
@@ -135,6 +140,9 @@ impl Resumable {
 
     #[inline(always)]
     pub fn exit(&self, _activation: &Activation) {}
+
+    #[inline(always)]
+    pub fn finish(&self, _activation: &Activation) {}
 }
 
 #[derive(Clone, Debug, Default)]
@@ -167,6 +175,7 @@ nothing! {
     fn name_worker(&str);
     fn push_literal(&PhaseSite) -> Token = Token;
     fn next_literal(Token, &PhaseSite) -> Token = Token;
+    fn push_timed(&TimedSite, &str) -> Token = Token;
     fn push_named(&str) -> Token = Token;
     fn push_wait(&str) -> Token = Token;
     fn gauge(&str) -> GaugeId = GaugeId;

@@ -1,6 +1,5 @@
 //! Futures whose polls are timed, on whichever worker runs them.
 
-use std::borrow::Cow;
 use std::pin::Pin;
 use std::task::{self, Poll};
 
@@ -28,13 +27,13 @@ pub trait FutureExt: Future + Sized {
     /// Runs each poll in a function of this name.
     #[inline]
     fn in_function(self, name: &str) -> InSpan<Self> {
-        InSpan::new(self, Stack::Functions, || name.to_owned().into())
+        InSpan::new(self, Resumable::named(Stack::Functions, name))
     }
 
     /// Runs each poll in a phase of this name.
     #[inline]
     fn in_phase(self, name: &str) -> InSpan<Self> {
-        InSpan::new(self, Stack::Phases, || name.to_owned().into())
+        InSpan::new(self, Resumable::named(Stack::Phases, name))
     }
 
     /// Runs each poll in a context, so that a spawned task is charged to what spawned it.
@@ -59,8 +58,8 @@ pin_project! {
 
 impl<F> InSpan<F> {
     #[inline]
-    pub(crate) fn new(future: F, stack: Stack, name: impl FnOnce() -> Cow<'static, str>) -> Self {
-        Self { future, span: Resumable::new(stack, name) }
+    pub(crate) fn new(future: F, span: Resumable) -> Self {
+        Self { future, span }
     }
 }
 
@@ -70,18 +69,28 @@ impl<F: Future> Future for InSpan<F> {
     #[inline]
     fn poll(self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<F::Output> {
         let this = self.project();
-        let _polling = Polling(this.span, this.span.enter());
-        this.future.poll(task)
+        let mut polling = Polling { span: this.span, activation: this.span.enter(), is_last: true };
+        let poll = this.future.poll(task);
+        polling.is_last = poll.is_ready();
+        poll
     }
 }
 
 /// Ends the activation when dropped, so also when the poll panics.
-struct Polling<'a>(&'a Resumable, Activation);
+struct Polling<'a> {
+    span: &'a Resumable,
+    activation: Activation,
+    is_last: bool,
+}
 
 impl Drop for Polling<'_> {
     #[inline]
     fn drop(&mut self) {
-        self.0.exit(&self.1);
+        if self.is_last {
+            self.span.finish(&self.activation)
+        } else {
+            self.span.exit(&self.activation)
+        }
     }
 }
 

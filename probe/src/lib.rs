@@ -80,14 +80,14 @@ pub mod __private {
     pub use crate::function::{formatted_function, no_function};
     pub use crate::phase::{literal_phase, next_literal_phase};
     #[cfg(feature = "macros")]
-    pub use crate::timed::{enclosing_path, function_future, phase_future};
+    pub use crate::timed::{enclosing_path, function_future, phase_future, timed_phase};
 
     /// What the C library and the Python package need besides the API.
     #[cfg(feature = "enabled")]
     pub mod raw {
         pub use crate::engine::{
             Access, Activation, CounterId, GaugeId, LockWatch, ResourceClaim, ResourceId,
-            Resumable, SpanHandle, Timeout, add_to_gauge, count, counter, finish, gauge,
+            Resumable, SiteTag, SpanHandle, Timeout, add_to_gauge, count, counter, finish, gauge,
             is_run_wanted, resource, set_gauge, watch_gil,
         };
         pub use crate::init::init_as_child;

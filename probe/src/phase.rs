@@ -76,7 +76,7 @@ macro_rules! __phase_site {
 /// ```
 #[derive(Debug)]
 #[must_use = "the phase ends when this is dropped: write `let _phase = …`"]
-pub struct PhaseGuard(Token, NotSend);
+pub struct PhaseGuard(pub(crate) Token, pub(crate) NotSend);
 
 impl Drop for PhaseGuard {
     #[inline]

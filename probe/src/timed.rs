@@ -33,25 +33,38 @@
 /// `#[async_trait]`. On an `impl`, a `const fn` is left alone, and a method's own attribute wins.
 pub use phasetop_macros::timed;
 
+use crate::engine::{self, Resumable, TimedSite};
 use crate::future::InSpan;
-use crate::stack::Stack;
+use crate::phase::PhaseGuard;
+use crate::stack::{NotSend, Stack};
 
 /// The path of the function in which the function item `_marker` is declared.
 #[doc(hidden)]
-#[inline]
+#[inline(always)]
 pub fn enclosing_path<Marker>(_marker: Marker) -> &'static str {
     let marker = std::any::type_name::<Marker>();
-    marker.strip_suffix("::__phasetop").unwrap_or(marker).trim_end_matches("::{{closure}}")
+    let mut path = marker.strip_suffix("::__phasetop").unwrap_or(marker);
+    // The compiler works this loop out, where `trim_end_matches` would search at every call.
+    while let Some(outer) = path.strip_suffix("::{{closure}}") {
+        path = outer;
+    }
+    path
+}
+
+#[doc(hidden)]
+#[inline]
+pub fn timed_phase(site: &TimedSite, name: &str) -> PhaseGuard {
+    PhaseGuard(engine::push_timed(site, name), NotSend::default())
 }
 
 #[doc(hidden)]
 #[inline]
 pub fn function_future<F: Future>(name: &'static str, future: F) -> InSpan<F> {
-    InSpan::new(future, Stack::Functions, || name.into())
+    InSpan::new(future, Resumable::new(Stack::Functions, || name.into()))
 }
 
 #[doc(hidden)]
 #[inline]
 pub fn phase_future<F: Future>(name: &'static str, future: F) -> InSpan<F> {
-    InSpan::new(future, Stack::Phases, || name.into())
+    InSpan::new(future, Resumable::new(Stack::Phases, || name.into()))
 }

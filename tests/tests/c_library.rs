@@ -49,6 +49,26 @@ fn careless_c_is_harmless_with_the_shared_library() {
 }
 
 #[test]
+fn a_call_site_keeps_its_phase_and_notes_its_line_only_if_its_name_is_a_literal() {
+    for source in ["sites.c", "sites.cpp"] {
+        let report = report(&build(source, Linking::Shared));
+        let phase = |name| named(&report["phases"], name);
+        for (name, line) in [("Literal", 16), ("Input", 17), ("Joined by a macro", 18)] {
+            let location = phase(name)["location"].as_str().unwrap();
+            assert!(location.ends_with(&format!("sites.c:{line}")), "{location}");
+            assert_eq!(phase(name)["count"], 6);
+        }
+        assert_eq!(phase("Input")["wait_ns"], phase("Input")["self_ns"]);
+        for name in ["odd", "even", "one", "two"] {
+            assert_eq!(
+                (&phase(name)["count"], &phase(name)["location"]),
+                (&json!(3), &Value::Null)
+            );
+        }
+    }
+}
+
+#[test]
 fn the_forked_workers_of_a_c_server_are_counted() {
     let report = report(&build("prefork.c", Linking::Static));
     assert_eq!(named(&report["phases"], "Start")["count"], 1);

@@ -42,6 +42,11 @@ typedef struct phasetop_claim { uint32_t opaque[4]; } phasetop_claim;
 typedef struct phasetop_lock { const char *name; uint32_t opaque[2]; } phasetop_lock;
 #define PHASETOP_LOCK(name) {name, {0, 0}}
 
+/* One place in the source that begins a phase. Only the macros at the end of this file make one. */
+typedef struct phasetop_site_ { const char *spelling, *file; uint32_t line, tag; } phasetop_site_;
+PHASETOP_API_(phasetop_span, phasetop_begin_at_(phasetop_site_ *site, bool is_wait, const char *name),
+              PHASETOP_ZERO_(phasetop_span))
+
 /* Starts the probe, once, early in main. A null label stands for the executable's name. */
 PHASETOP_API_(void, phasetop_init(const char *label), return)
 /* The same, but only under `phasetop run` or with PHASETOP=on. */
@@ -56,7 +61,8 @@ PHASETOP_API_(bool, phasetop_is_enabled(void), return false)
 /* Names the calling thread in the viewer. */
 PHASETOP_API_(void, phasetop_name_worker(const char *name), return)
 
-/* A phase is a named timer. Phases nest. The _n forms take a name that has no terminator. */
+/* A phase is a named timer. Phases nest. The _n forms take a name that has no terminator.
+ * A phase whose name is a string literal is the fastest span, and its file and line are noted. */
 PHASETOP_API_(phasetop_span, phasetop_begin_phase(const char *name), PHASETOP_ZERO_(phasetop_span))
 PHASETOP_API_(phasetop_span, phasetop_begin_phase_n(const char *name, size_t length),
               PHASETOP_ZERO_(phasetop_span))
@@ -183,6 +189,11 @@ struct Phase : Scope {
     explicit Phase(const char *name) : Scope(phasetop_begin_phase(name)) {}
     template <class Text, class = decltype(&Text::size)>
     explicit Phase(const Text &name) : Scope(phasetop_begin_phase_n(name.data(), name.size())) {}
+
+    /* For PHASETOP_PHASE. */
+    Phase(phasetop_site_ *site, const char *name) : Scope(phasetop_begin_at_(site, false, name)) {}
+    template <class Text, class = decltype(&Text::size)>
+    Phase(phasetop_site_ *, const Text &name) : Phase(name) {}
 };
 
 struct Function : Scope {
@@ -194,6 +205,8 @@ struct Function : Scope {
 
 struct Wait : Scope {
     explicit Wait(const char *name) : Scope(phasetop_begin_wait(name)) {}
+    /* For PHASETOP_WAIT. */
+    Wait(phasetop_site_ *site, const char *name) : Scope(phasetop_begin_at_(site, true, name)) {}
 };
 
 /* A named lock of any type that has try_lock, such as Named<std::mutex> or Named<std::shared_mutex>.
@@ -262,9 +275,26 @@ private:
 #define PHASETOP_PASTE_(a, b) a##b
 #define PHASETOP_JOIN_(a, b) PHASETOP_PASTE_(a, b)
 /* A phase, a wait or a function, to the end of the enclosing block. */
-#define PHASETOP_PHASE(name) ::phasetop::Phase PHASETOP_JOIN_(phasetop_phase_, __LINE__){name}
-#define PHASETOP_WAIT(name) ::phasetop::Wait PHASETOP_JOIN_(phasetop_wait_, __LINE__){name}
+#define PHASETOP_PHASE(name) \
+    ::phasetop::Phase PHASETOP_JOIN_(phasetop_phase_, __LINE__){PHASETOP_SITE_(name), name}
+#define PHASETOP_WAIT(name) \
+    ::phasetop::Wait PHASETOP_JOIN_(phasetop_wait_, __LINE__){PHASETOP_SITE_(name), name}
 #define PHASETOP_FUNCTION(name) ::phasetop::Function PHASETOP_JOIN_(phasetop_function_, __LINE__){name}
+#endif
+
+/* Gives each call a static site, from whose spelling of the name the library can tell a literal.
+ * Where no static may stand, as in a C99 `inline` function, write (phasetop_begin_phase)(name). */
+#define PHASETOP_NEW_SITE_(...) static phasetop_site_ phasetop_here_ = {#__VA_ARGS__, __FILE__, __LINE__, 0}
+#ifdef PHASETOP_DISABLED
+#define PHASETOP_SITE_(...) nullptr
+#elif defined(__cplusplus)
+#define PHASETOP_SITE_(...) ([] { PHASETOP_NEW_SITE_(__VA_ARGS__); return &phasetop_here_; }())
+#elif defined(__GNUC__)
+#define PHASETOP_SITE_(...) (__extension__({ PHASETOP_NEW_SITE_(__VA_ARGS__); &phasetop_here_; }))
+#endif
+#if defined(PHASETOP_SITE_) && !defined(PHASETOP_DISABLED)
+#define phasetop_begin_phase(...) phasetop_begin_at_(PHASETOP_SITE_(__VA_ARGS__), false, __VA_ARGS__)
+#define phasetop_begin_wait(...) phasetop_begin_at_(PHASETOP_SITE_(__VA_ARGS__), true, __VA_ARGS__)
 #endif
 
 #endif

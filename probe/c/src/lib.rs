@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 #![allow(clippy::missing_safety_doc, reason = "one rule covers every function, and is above")]
 
+mod sites;
 mod text;
 mod waits;
 
@@ -14,13 +15,9 @@ use std::ffi::c_char;
 use phasetop_probe as probe;
 use probe::__private::raw::{self, CounterId, SpanHandle};
 use probe::{Builder, ProbeGuard};
+use sites::Span;
 use text::{HostText, contained};
 use waits::{Gauge, Resource};
-
-/// The header's `phasetop_span`.
-#[derive(Default)]
-#[repr(C)]
-pub struct Span(SpanHandle);
 
 /// A [`CounterId`]. It is 16 bits wide so that no value can spill out of its place in an event.
 #[derive(Default)]

@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use phasetop_probe as probe;
 
 /// Stops a panic, which may not unwind into C.
+#[inline(always)]
 pub fn contained<T: Default>(work: impl FnOnce() -> T) -> T {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_default()
 }
@@ -27,6 +28,7 @@ impl HostText {
         self.start.is_null()
     }
 
+    #[inline]
     pub fn read<T: Default>(self, read: impl FnOnce(&str) -> T) -> T {
         let bytes = match self.length {
             // An empty `std::string_view` may have no address.
@@ -37,9 +39,15 @@ impl HostText {
             // SAFETY: likewise.
             None => unsafe { CStr::from_ptr(self.start) }.to_bytes(),
         };
+        // Nearly all names are ASCII, which is several times quicker to check for than UTF-8.
+        if bytes.is_ascii() {
+            // SAFETY: ASCII is UTF-8.
+            return contained(|| read(unsafe { std::str::from_utf8_unchecked(bytes) }));
+        }
         contained(|| read(&String::from_utf8_lossy(bytes)))
     }
 
+    #[inline]
     pub fn read_if_enabled<T: Default>(self, read: impl FnOnce(&str) -> T) -> T {
         if probe::is_enabled() { self.read(read) } else { T::default() }
     }

@@ -31,33 +31,32 @@ fn name(TimedOptions { name, probe, .. }: &TimedOptions) -> TokenStream {
     }
 }
 
-/// The name, by an expression that also tells the probe where the function is.
-fn located_name(signature: &Signature, options: &TimedOptions) -> TokenStream {
-    let (probe, is_phase, name) = (&options.probe, options.is_phase, name(options));
+/// A reference to a static that tells the probe where the function is.
+fn site(signature: &Signature, TimedOptions { probe, is_phase, .. }: &TimedOptions) -> TokenStream {
     // With the attribute's own span, every method of an `impl` would have the attribute's line.
     let place = quote_spanned!(signature.ident.span()=> ::core::file!(), ::core::line!());
     quote!({
         static PHASETOP_SITE: #probe::__private::TimedSite =
             #probe::__private::TimedSite::new(#is_phase, #place);
-        PHASETOP_SITE.located(#name)
+        &PHASETOP_SITE
     })
 }
 
 fn guard(signature: &Signature, options: &TimedOptions) -> Stmt {
-    let (probe, name) = (&options.probe, located_name(signature, options));
+    let (probe, site, name) = (&options.probe, site(signature, options), name(options));
     let span = match options {
-        TimedOptions { is_phase: false, .. } => quote!(#probe::function(#name)),
+        TimedOptions { is_phase: false, .. } => quote!(#probe::function(#site.located(#name))),
         TimedOptions { name: Some(literal), .. } => quote!(#probe::phase!(#literal)),
-        TimedOptions { name: None, .. } => quote!(#probe::phase_named(#name)),
+        TimedOptions { name: None, .. } => quote!(#probe::__private::timed_phase(#site, #name)),
     };
     let guard = Ident::new("_timed", Span::mixed_site());
     parse_quote!(let #guard = #span;)
 }
 
 fn timed_future(future: TokenStream, signature: &Signature, options: &TimedOptions) -> TokenStream {
-    let (probe, name) = (&options.probe, located_name(signature, options));
+    let (probe, site, name) = (&options.probe, site(signature, options), name(options));
     let wrap = if options.is_phase { quote!(phase_future) } else { quote!(function_future) };
-    quote!(#probe::__private::#wrap(#name, #future))
+    quote!(#probe::__private::#wrap(#site.located(#name), #future))
 }
 
 /// The block of a body that ends in `async {…}` or `Box::pin(async {…})`, where its work is.

@@ -83,7 +83,7 @@ fn span_or_decorated(kind: Kind, given: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>
 
 impl Span {
     pub fn resumable(&self, py: Python<'_>) -> Arc<Resumable> {
-        let on = |stack| Resumable::new(stack, || self.name.text(py).to_owned().into());
+        let on = |stack| Resumable::named(stack, self.name.text(py));
         Arc::new(match self.kind {
             Kind::Phase => on(Stack::Phases),
             Kind::Wait => on(Stack::Phases).into_wait(),

@@ -3,6 +3,7 @@
 //! Nothing is calibrated up front. Ticks are converted later, against the system's monotonic clock
 //! read around them, so a counter that steps or drifts cannot give a negative or giant time.
 
+use std::cell::Cell;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
@@ -113,7 +114,7 @@ const BASELINE: Nanos = Nanos::from_millis(10);
 const WHOLE_BITS: u32 = 12;
 
 impl Converter {
-    pub fn new(start: Anchor) -> Self {
+    pub const fn new(start: Anchor) -> Self {
         Self { older: start, newer: start, latest: start, rate: 0, time: start.time }
     }
 
@@ -135,10 +136,14 @@ impl Converter {
 
     /// Prepares for ticks that are given as offsets from `base`.
     pub fn counting_from(&self, base: Ticks) -> Offsets {
-        let ago = self.latest.ticks.0.saturating_sub(base.0) << WHOLE_BITS;
-        let ago = Nanos(((u128::from(ago) * u128::from(self.rate)) >> 64) as u64);
+        let ago = self.length_of(self.latest.ticks.0.saturating_sub(base.0));
         let rate = self.rate >> (64 - WHOLE_BITS - OFFSET_RATE_BITS);
         Offsets { base: self.latest.time - ago, rate, latest: self.latest.time }
+    }
+
+    #[inline]
+    fn length_of(&self, ticks: u64) -> Nanos {
+        Nanos(((u128::from(ticks << WHOLE_BITS) * u128::from(self.rate)) >> 64) as u64)
     }
 
     /// The latest time given out.
@@ -151,6 +156,53 @@ impl Converter {
     pub fn reach(&mut self, time: Nanos) -> Nanos {
         self.time = self.time.max(time);
         self.time
+    }
+}
+
+/// Converts a thread's ticks on that thread, just after they were read. That costs far less than a
+/// reading of the system's clock, and is good enough for what goes into no sum.
+pub struct OwnClock(Cell<Converter>);
+
+impl OwnClock {
+    pub const fn new() -> Self {
+        Self(Cell::new(Converter::new(Anchor { ticks: Ticks(0), time: Nanos::ZERO })))
+    }
+
+    /// Call it some microseconds before the first conversion, which measures the rate from here.
+    pub fn restart(&self) {
+        self.0.set(Converter::new(Anchor::now()));
+    }
+
+    /// A converter whose latest anchor is no more than `period` before `ticks`.
+    #[inline]
+    fn near(&self, ticks: Ticks, period: u64) -> Converter {
+        let converter = self.0.get();
+        if converter.rate == 0 || ticks.0.saturating_sub(converter.latest.ticks.0) > period {
+            self.anchor();
+        }
+        self.0.get()
+    }
+
+    #[cold]
+    fn anchor(&self) {
+        let mut converter = self.0.get();
+        converter.anchor(Anchor::now());
+        self.0.set(converter);
+    }
+
+    #[inline]
+    pub fn time_at(&self, ticks: Ticks, period: u64) -> Nanos {
+        let converter = self.near(ticks, period);
+        let Anchor { ticks: Ticks(known), time } = converter.latest;
+        let distance = converter.length_of(ticks.0.abs_diff(known));
+        if ticks.0 < known { time - distance } else { time + distance }
+    }
+
+    /// It errs on the short side, so that a sum of these stays below the same spans' exact total.
+    #[inline]
+    pub fn time_between(&self, start: Ticks, end: Ticks, period: u64) -> Nanos {
+        let length = self.near(end, period).length_of(end.0.saturating_sub(start.0));
+        length - Nanos((length.0 / 64 + 1).min(64))
     }
 }
 

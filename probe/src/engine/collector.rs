@@ -28,7 +28,7 @@ const IDLE_TICK: Nanos = Nanos::from_millis(100);
 /// A process that takes less CPU time than this from one tick to the next is idle.
 const IDLE_CPU: Nanos = Nanos::from_millis(1);
 /// The collector aims to drain the busiest ring when it is a third full, so that its thread need not.
-const WORDS_A_ROUND: u64 = ring::MOST_WORDS as u64 / 3;
+const WORDS_A_ROUND: u64 = ring::USUAL_WORDS as u64 / 3;
 const SHORTEST_SLEEP: Nanos = Nanos(50_000);
 /// While a viewer is working through its outbox.
 const WRITING_SLEEP: Nanos = Nanos(200_000);

@@ -1,35 +1,35 @@
-//! The events in a ring. An event's first word is `offset << 26 | tag << 6 | kind`, where the offset
-//! is the clock's ticks since the latest [`kind::CLOCK`] event.
+//! The events in a ring. From the top, an event's first word holds an offset, a detail, a tag and a
+//! kind. The offset is the clock's ticks since the latest [`kind::CLOCK`] event.
 
-use phasetop_ledger::ResourceId;
+use phasetop_ledger::limits::{NAME_BYTES, PHASES};
 use phasetop_ledger::locks::{HoldTiming, Release, Timeout};
 use phasetop_ledger::resource::Access;
 use phasetop_ledger::tally::Tag;
+use phasetop_ledger::{PhaseId, ResourceId, WorkerId};
 
 use super::clock::OFFSET_BITS;
 
 const KIND_BITS: u32 = 6;
 const TAG_BITS: u32 = 20;
-const CODE_BITS: u32 = KIND_BITS + TAG_BITS;
-/// A literal phase's tag fits in this many bits.
-const LITERAL_BITS: u32 = 15;
-const _: () = assert!(CODE_BITS + LITERAL_BITS + OFFSET_BITS <= 64);
+const DETAIL_BITS: u32 = 15;
+const _: () = assert!(KIND_BITS + TAG_BITS + DETAIL_BITS + OFFSET_BITS == 64);
+const _: () = assert!(PHASES + 1 < 1 << DETAIL_BITS && NAME_BYTES < 1 << DETAIL_BITS);
 
 /// What an event is, and which words follow its first.
 pub mod kind {
-    /// The tag is the phase's id plus one.
+    /// The detail is the phase's [`super::literal_tag`].
     pub const PUSH_LITERAL: u32 = 0;
     pub const POP_PHASE: u32 = 1;
-    /// The name's length, then its bytes.
+    /// The name's bytes. The detail is their number.
     pub const PUSH_NAMED: u32 = 2;
-    /// The name's length, then its bytes.
+    /// The name's bytes. The detail is their number.
     pub const PUSH_FUNCTION: u32 = 3;
     pub const POP_FUNCTION: u32 = 4;
     /// The value. The tag is the counter's id.
     pub const COUNT: u32 = 5;
     /// The clock's whole value, which later offsets count from.
     pub const CLOCK: u32 = 6;
-    /// A [`POP_PHASE`] and a [`PUSH_LITERAL`] at one moment. See [`super::next_word`].
+    /// A [`POP_PHASE`] and a [`PUSH_LITERAL`] at one moment. The tag is the one to pop.
     pub const NEXT_LITERAL: u32 = 7;
     /// The bytes that the worker has allocated so far, and the blocks.
     #[cfg(feature = "alloc")]
@@ -71,44 +71,39 @@ pub fn serial_tag(serial: u32) -> Tag {
     Tag(1 << SERIAL_BITS | serial & ((1 << SERIAL_BITS) - 1))
 }
 
+/// What stands for a worker in the handles of its spans. It is never 0. Workers whose ids are 4,095
+/// apart share a mark, and their serial numbers tell them apart.
+pub fn worker_mark(worker: WorkerId) -> u32 {
+    worker.0 % ((1 << (31 - SERIAL_BITS)) - 1) + 1
+}
+
+/// The tag of a guard whose phase is a literal. It is never 0.
+pub fn literal_tag(phase: PhaseId) -> Tag {
+    Tag(phase.0 + 1)
+}
+
+#[inline(always)]
+pub fn phase_of(literal: u32) -> PhaseId {
+    PhaseId(literal.wrapping_sub(1))
+}
+
 #[inline(always)]
 pub fn word(kind: u32, tag: Tag, offset: u64) -> u64 {
-    offset << CODE_BITS | u64::from(tag.0 << KIND_BITS | kind)
+    detailed_word(kind, tag, 0, offset)
 }
 
-/// The kind, tag and offset of an event's first word.
 #[inline(always)]
-pub fn parts(word: u64) -> (u32, Tag, u64) {
-    let code = word as u32 & ((1 << CODE_BITS) - 1);
-    (code & ((1 << KIND_BITS) - 1), Tag(code >> KIND_BITS), word >> CODE_BITS)
+pub fn detailed_word(kind: u32, tag: Tag, detail: u32, offset: u64) -> u64 {
+    let code = u64::from(detail) << (KIND_BITS + TAG_BITS) | u64::from(tag.0 << KIND_BITS | kind);
+    offset << (64 - OFFSET_BITS) | code
 }
 
-/// A [`kind::NEXT_LITERAL`] event, if the tag that it pops fits below its offset.
+/// The kind, tag, detail and offset of an event's first word.
 #[inline(always)]
-pub fn next_word(popped: Tag, pushed: Tag, offset: u64) -> Option<u64> {
-    (popped.0 < 1 << LITERAL_BITS)
-        .then(|| word(kind::NEXT_LITERAL, pushed, offset << LITERAL_BITS | u64::from(popped.0)))
-}
-
-/// The popped tag and the true offset, from what [`parts`] gives as such an event's offset.
-#[inline(always)]
-pub fn next_parts(offset: u64) -> (Tag, u64) {
-    (Tag(offset as u32 & ((1 << LITERAL_BITS) - 1)), offset >> LITERAL_BITS)
-}
-
-/// The offset of a word, if it begins an event of this kind and tag.
-#[inline(always)]
-pub fn offset_if(first_word: u64, kind: u32, tag: Tag) -> Option<u64> {
-    (first_word & ((1 << CODE_BITS) - 1) == word(kind, tag, 0)).then_some(first_word >> CODE_BITS)
-}
-
-/// The pushed tag and the offset of a word, if it is a [`kind::NEXT_LITERAL`] event that pops `tag`.
-#[inline(always)]
-pub fn next_after(first_word: u64, tag: Tag) -> Option<(Tag, u64)> {
-    const KIND_AND_POPPED: u64 = ((1 << LITERAL_BITS) - 1) << CODE_BITS | ((1 << KIND_BITS) - 1);
-    let (_, pushed, offset) = parts(first_word);
-    (first_word & KIND_AND_POPPED == word(kind::NEXT_LITERAL, Tag(0), tag.0.into()))
-        .then_some((pushed, offset >> LITERAL_BITS))
+pub fn parts(word: u64) -> (u32, Tag, u32, u64) {
+    let field = |shift: u32, bits: u32| (word >> shift) as u32 & ((1 << bits) - 1);
+    let (tag, detail) = (field(KIND_BITS, TAG_BITS), field(KIND_BITS + TAG_BITS, DETAIL_BITS));
+    (field(0, KIND_BITS), Tag(tag), detail, word >> (64 - OFFSET_BITS))
 }
 
 /// The tag of an event about a lock. From the top: two bits that depend on the event's kind, two
@@ -180,18 +175,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_step_to_the_next_phase_is_whole_or_is_not_packed() {
-        let (popped, pushed, most) = (Tag(16_384), Tag(16_385), (1 << OFFSET_BITS) - 1);
-        let (kind, tag, rest) = parts(next_word(popped, pushed, most).unwrap());
-        assert_eq!((kind, tag, next_parts(rest)), (kind::NEXT_LITERAL, pushed, (popped, most)));
-        assert_eq!(next_word(serial_tag(1), pushed, 0), None);
+    fn a_word_keeps_its_largest_parts() {
+        let (tag, offset) = (serial_tag(u32::MAX), (1 << OFFSET_BITS) - 1);
+        let detail = literal_tag(PhaseId(PHASES as u32)).0;
+        let word = detailed_word(kind::NEXT_LITERAL, tag, detail, offset);
+        assert_eq!(parts(word), (kind::NEXT_LITERAL, tag, detail, offset));
     }
 
     #[test]
     fn a_locks_tag_keeps_its_parts() {
         for (access, timing) in LockTag::ACCESSES.into_iter().zip(LockTag::TIMINGS) {
             let tag = LockTag::new(ResourceId(4096), access).of_acquire(timing);
-            let tag = LockTag(parts(word(kind::ACQUIRE, tag, u64::MAX >> CODE_BITS)).1.0);
+            let tag = LockTag(parts(word(kind::ACQUIRE, tag, (1 << OFFSET_BITS) - 1)).1.0);
             assert_eq!(
                 (tag.resource(), tag.access(), tag.timing()),
                 (ResourceId(4096), access, timing)

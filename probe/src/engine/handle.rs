@@ -1,10 +1,10 @@
 //! An open span as a plain number, for C, where nothing keeps a span on the thread that began it.
 
-use phasetop_ledger::WorkerId;
 use phasetop_ledger::tally::Tag;
 
-use super::event::{self, SERIAL_BITS};
+use super::event::{self, SERIAL_BITS, kind};
 use super::spans::{self, Token};
+use super::writer::StackEffect;
 use super::{hub, lane, local, state, sys};
 use crate::stack::Stack;
 
@@ -15,32 +15,43 @@ use crate::stack::Stack;
 pub struct SpanHandle(u32);
 
 const FUNCTION_BIT: u32 = 1 << 31;
-const WORKER_MARKS: u32 = (1 << (31 - SERIAL_BITS)) - 1;
 const MOVED: &str = "a span was ended on another thread than the one that began it, which was \
                      charged for all of it: end a span before its task moves, and begin it again";
 
-/// Never 0. Workers whose ids are 4,095 apart share a mark, and their serial numbers tell them apart.
-fn mark_of(worker: WorkerId) -> u32 {
-    worker.0 % WORKER_MARKS + 1
-}
-
+#[inline(always)]
 fn own_mark() -> u32 {
-    local::with(|local| local.worker.get().map_or(0, mark_of))
+    local::with(|local| local.mark.get())
 }
 
 impl SpanHandle {
+    /// Begins the phase of a site that has this tag. The span gets a serial number all the same, so
+    /// that ending it can touch no other span of that phase.
+    #[inline(always)]
+    pub fn begin_literal(literal: Tag) -> Self {
+        if !state::accepts_events() {
+            return Self(0);
+        }
+        let tag = local::with(local::Local::next_tag);
+        let is_written = spans::write_literal(StackEffect::Push, kind::PUSH_LITERAL, tag, literal);
+        Self::new(if is_written { Token(tag) } else { Token::NONE }, 0)
+    }
+
+    #[inline]
     pub fn begin_phase(name: &str) -> Self {
         Self::new(spans::push_named(name), 0)
     }
 
+    #[inline]
     pub fn begin_wait(name: &str) -> Self {
         Self::new(spans::push_wait(name), 0)
     }
 
+    #[inline]
     pub fn begin_function(name: &str) -> Self {
         Self::new(spans::push_function(name), FUNCTION_BIT)
     }
 
+    #[inline(always)]
     fn new(token: Token, function_bit: u32) -> Self {
         if token == Token::NONE {
             return Self(0);
@@ -48,6 +59,7 @@ impl SpanHandle {
         Self(function_bit | own_mark() << SERIAL_BITS | token.0.0 & ((1 << SERIAL_BITS) - 1))
     }
 
+    #[inline(always)]
     pub fn end(self) {
         let stack = if self.0 & FUNCTION_BIT == 0 { Stack::Phases } else { Stack::Functions };
         let (mark, tag) = ((self.0 & !FUNCTION_BIT) >> SERIAL_BITS, event::serial_tag(self.0));
@@ -72,7 +84,7 @@ fn end_on_its_own_worker(stack: Stack, mark: u32, tag: Tag) {
         // If its thread has exited, the span was counted up to then.
         let _ = lane::all()
             .iter()
-            .any(|lane| mark_of(lane.worker) == mark && lane.end_span(stack, tag));
+            .any(|lane| event::worker_mark(lane.worker) == mark && lane.end_span(stack, tag));
         hub::lock().warn(MOVED, 1);
     });
 }

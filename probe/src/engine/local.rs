@@ -12,7 +12,7 @@ use phasetop_ledger::{Random, WorkerId};
 
 #[cfg(feature = "alloc")]
 use super::allocations::ThreadHeap;
-use super::clock::{ClockSource, Ticks};
+use super::clock::{ClockSource, OwnClock, Ticks};
 use super::cpu_watch::CpuWatch;
 use super::lane::{self, Lane, Naming};
 use super::ring::{self, Buffer, Ring, Slots};
@@ -41,6 +41,7 @@ pub struct Local {
     pub clock: Cell<ClockSource>,
     /// The clock at the latest clock event, which the offsets of other events count from.
     pub base: Cell<Ticks>,
+    pub own_clock: OwnClock,
     pub cpu: CpuWatch,
     /// For the sample of holds: the collector's round at the latest timed one, how many have been
     /// timed in this period, and how many to leave untimed before the next.
@@ -58,6 +59,8 @@ pub struct Local {
     lane: ManuallyDrop<Cell<Option<Arc<Lane>>>>,
     buffer: ManuallyDrop<Cell<Option<Arc<Buffer>>>>,
     pub worker: Cell<Option<WorkerId>>,
+    /// The [`event::worker_mark`] of `worker`, or 0.
+    pub mark: Cell<u32>,
     /// Once the thread has begun to exit: how many spans opened since then are still open.
     pub late_spans: Cell<Option<u32>>,
     /// The thread forked this process, and may still end spans that it began in the parent.
@@ -76,6 +79,7 @@ thread_local! {
             target: Cell::new(None),
             clock: Cell::new(ClockSource::System),
             base: Cell::new(Ticks(0)),
+            own_clock: OwnClock::new(),
             cpu: CpuWatch::new(),
             round: Cell::new(0),
             timed_holds: Cell::new(0),
@@ -89,6 +93,7 @@ thread_local! {
             lane: ManuallyDrop::new(Cell::new(None)),
             buffer: ManuallyDrop::new(Cell::new(None)),
             worker: Cell::new(None),
+            mark: Cell::new(0),
             late_spans: Cell::new(None),
             has_forked: Cell::new(false),
             name: ManuallyDrop::new(Cell::new(None)),
@@ -208,12 +213,14 @@ impl Local {
     fn open_lane(&self) -> Option<(Arc<Lane>, Arc<Buffer>)> {
         watch_for_exit();
         self.cpu.restart();
+        self.own_clock.restart();
         let naming = match (self.name.take(), self.worker.get()) {
             (Some(name), _) => Naming::Given(name),
             (None, Some(_)) if !self.has_forked.get() => Naming::AsBefore,
             (None, _) => Naming::AfterThread,
         };
         let worker = self.worker.get().unwrap_or_else(lane::new_worker_id);
+        self.mark.set(event::worker_mark(worker));
         if self.worker.replace(Some(worker)).is_none() {
             // Threads count from far-apart numbers, so that one's tag is hardly ever open on another.
             self.serial.set(self.serial.get().wrapping_add(worker.0.wrapping_mul(0x9e37_79b9)));

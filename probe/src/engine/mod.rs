@@ -82,7 +82,7 @@ pub use plan::is_run_wanted;
 pub use progress::expect;
 pub use resumable::{Activation, Resumable};
 pub use run::{finish, start, start_in_child, start_in_spawned_child};
-pub use sites::{PhaseSite, TimedSite};
+pub use sites::{PhaseSite, SiteTag, TimedSite};
 pub use spans::*;
 pub use state::{accepts_events, is_running};
 pub use verbose::{is_verbose, verbose};

@@ -1,28 +1,37 @@
 //! A span that is pushed and popped many times, on any threads, and counts once.
 
 use std::borrow::Cow;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use phasetop_ledger::Nanos;
+use arrayvec::ArrayString;
 use phasetop_ledger::tally::Tag;
 
+use super::clock::Ticks;
 use super::event::{self, kind};
 use super::spans::{self, Token};
 use super::state::{accepts_events, is_running};
 use super::writer::{self, StackEffect};
-use super::{clock, local, progress};
+use super::{local, progress};
 use crate::stack::Stack;
+
+#[derive(Debug)]
+enum KeptName {
+    /// A copy that needs no allocation.
+    Short(ArrayString<56>),
+    Other(Cow<'static, str>),
+}
 
 #[derive(Debug)]
 pub struct Resumable {
     stack: Stack,
     /// `None` if it was made while probing was off.
-    name: Option<Cow<'static, str>>,
+    name: Option<KeptName>,
     is_wait: bool,
     is_counted: AtomicBool,
     /// It is one of the functions that `expect` has announced.
     is_expected: AtomicBool,
-    /// When the first activation began, in nanoseconds. It is `u64::MAX` until that has ended.
+    /// When the first activation began, in nanoseconds. It is set when that ends.
     began: AtomicU64,
     /// Nanoseconds in the activations that have ended.
     ran: AtomicU64,
@@ -35,11 +44,12 @@ pub struct Resumable {
 pub struct Activation {
     token: Token,
     /// `None` if its time is not to be added to the span's length.
-    start: Option<Nanos>,
+    start: Option<Ticks>,
 }
 
 /// A run's time can be set against its size only once it is known to be over.
 impl Drop for Resumable {
+    #[inline]
     fn drop(&mut self) {
         if *self.is_expected.get_mut() {
             progress::note_finished();
@@ -61,6 +71,20 @@ impl Drop for Resumable {
 impl Resumable {
     #[inline]
     pub fn new(stack: Stack, name: impl FnOnce() -> Cow<'static, str>) -> Self {
+        Self::keeping(stack, || KeptName::Other(name()))
+    }
+
+    /// As [`Self::new`], for a name that has to be copied.
+    #[inline]
+    pub fn named(stack: Stack, name: &str) -> Self {
+        Self::keeping(stack, || match ArrayString::from(name) {
+            Ok(short) => KeptName::Short(short),
+            Err(_) => KeptName::Other(name.to_owned().into()),
+        })
+    }
+
+    #[inline]
+    fn keeping(stack: Stack, name: impl FnOnce() -> KeptName) -> Self {
         let name = accepts_events().then(name);
         Self {
             stack,
@@ -68,7 +92,7 @@ impl Resumable {
             is_wait: false,
             is_counted: AtomicBool::new(false),
             is_expected: AtomicBool::new(false),
-            began: AtomicU64::new(u64::MAX),
+            began: AtomicU64::new(0),
             ran: AtomicU64::new(0),
             stretches: AtomicU64::new(0),
         }
@@ -80,20 +104,25 @@ impl Resumable {
         self
     }
 
+    #[inline]
     pub fn enter(&self) -> Activation {
-        let token = self.push();
-        Activation { token, start: (token != Token::NONE).then(clock::now) }
+        let (token, start) = self.push().unzip();
+        Activation { token: token.unwrap_or(Token::NONE), start }
     }
 
     /// For a thread that is in an activation of this span already, which covers this one's time.
     #[cfg(feature = "tracing")]
     pub fn enter_within_itself(&self) -> Activation {
-        Activation { token: self.push(), start: None }
+        Activation { start: None, ..self.enter() }
     }
 
-    fn push(&self) -> Token {
-        let Some(name) = self.name.as_ref().filter(|_| is_running()) else { return Token::NONE };
-        let kind = match (self.stack, self.is_counted.swap(true, Relaxed)) {
+    fn push(&self) -> Option<(Token, Ticks)> {
+        let name: &str = match self.name.as_ref().filter(|_| is_running())? {
+            KeptName::Short(name) => name,
+            KeptName::Other(name) => name,
+        };
+        let is_counted = self.is_counted.load(Relaxed) || self.is_counted.swap(true, Relaxed);
+        let kind = match (self.stack, is_counted) {
             (Stack::Phases, false) if self.is_wait => kind::PUSH_WAIT,
             (Stack::Phases, false) => kind::PUSH_NAMED,
             (Stack::Phases, true) => kind::RESUME_NAMED,
@@ -104,34 +133,53 @@ impl Resumable {
             self.is_expected.store(true, Relaxed);
         }
         self.forget_verbose();
-        spans::write_named(kind, None, name)
+        spans::write_named_timed(kind, None, name)
+    }
+
+    /// Ends the last activation. If it was also the first, this has been an ordinary span.
+    #[inline]
+    pub fn finish(&self, activation: &Activation) {
+        if self.stretches.load(Relaxed) > 0 {
+            return self.exit(activation);
+        }
+        // The tally counts the end of an ordinary span as progress by itself.
+        self.is_expected.store(false, Relaxed);
+        self.pop(activation.token);
+    }
+
+    #[inline]
+    fn pop(&self, token: Token) {
+        match self.stack {
+            Stack::Phases => spans::pop_phase(token),
+            Stack::Functions => spans::pop_function(token),
+        }
     }
 
     pub fn exit(&self, &Activation { token, start }: &Activation) {
-        if token == Token::NONE {
-            return;
-        }
+        let Some(start) = start else { return self.pop(token) };
         self.forget_verbose();
-        let (pop, suspend) = match self.stack {
-            Stack::Phases => (kind::POP_PHASE, kind::POP_RESUMED_PHASE),
-            Stack::Functions => (kind::POP_FUNCTION, kind::POP_RESUMED_FUNCTION),
+        let kind = match self.stack {
+            Stack::Phases => kind::POP_RESUMED_PHASE,
+            Stack::Functions => kind::POP_RESUMED_FUNCTION,
         };
-        let Some(start) = start else {
-            spans::write_word(StackEffect::Pop, pop, token.0);
-            return;
-        };
-        let earlier = self.ran.fetch_add((clock::now() - start).0, Relaxed);
-        // Activations that overlap on two threads may both get here first. That only lists them apart.
-        let began = Some(self.began.load(Relaxed)).filter(|&began| began != u64::MAX);
-        let began = began.unwrap_or(start.0);
-        self.began.store(began, Relaxed);
-        self.stretches.store(self.stretches.load(Relaxed) + 1, Relaxed);
+        // Activations that end on two threads at the same moment may miss each other's stores. That
+        // only lists them apart, or shortens the span's length. It changes no sum.
         local::with(|local| {
-            writer::write(local, StackEffect::Pop, 3, move |event, offset| {
-                event.put(event::word(suspend, token.0, offset));
+            let (clock, period) = (&local.own_clock, local.cpu.usual_period());
+            let stretches = self.stretches.load(Acquire);
+            if stretches == 0 {
+                self.began.store(clock.time_at(start, period).0, Relaxed);
+            }
+            // Release and Acquire: whoever finds a stretch also finds when the span began.
+            self.stretches.store(stretches + 1, Release);
+            let (began, earlier) = (self.began.load(Relaxed), self.ran.load(Relaxed));
+            let end = writer::write_timed(local, StackEffect::Pop, 3, move |event, offset| {
+                event.put(event::word(kind, token.0, offset));
                 event.put(began);
                 event.put(earlier);
-            })
+            });
+            let length = clock.time_between(start, end.unwrap_or(start), period);
+            self.ran.store(earlier + length.0, Relaxed);
         });
     }
 

@@ -9,7 +9,47 @@ use phasetop_ledger::message::Site;
 use phasetop_ledger::name;
 use phasetop_ledger::tally::Tag;
 
-use super::{hub, local, state, sys};
+use super::{event, hub, local, state, sys};
+
+/// The [`event::literal_tag`] of the phase that a site opens. All zeros is its first state, so C can
+/// make one too.
+#[repr(transparent)]
+pub struct SiteTag(AtomicU32);
+
+impl SiteTag {
+    const fn new() -> Self {
+        Self(AtomicU32::new(0))
+    }
+
+    /// `None` until the site has been registered.
+    #[inline(always)]
+    pub fn get(&self) -> Option<Tag> {
+        // Acquire: the hub has the name before anyone reads an event with its id.
+        Some(Tag(self.0.load(Acquire))).filter(|&tag| tag != Tag(0))
+    }
+
+    /// `None` where the hub cannot be asked. The span is then pushed by its name. Phases are listed
+    /// by their `order`.
+    #[cold]
+    pub fn register(
+        &self,
+        name: &str,
+        is_wait: bool,
+        order: Site,
+        (file, line): (&str, u32),
+    ) -> Option<Tag> {
+        let tag = with_hub(|hub| {
+            let phase = hub.phase(name, order);
+            if is_wait {
+                hub.mark_wait(phase);
+            }
+            announce(hub, Located::Phase, name, file, line);
+            event::literal_tag(phase)
+        })?;
+        self.0.store(tag.0, Release);
+        Some(tag)
+    }
+}
 
 /// One use of `phase!` or `wait!` in the source.
 #[doc(hidden)]
@@ -18,8 +58,7 @@ pub struct PhaseSite {
     pub(super) is_wait: bool,
     file: &'static str,
     site: Site,
-    /// The phase's id plus one, or 0 until the first use.
-    tag: AtomicU32,
+    pub(super) tag: SiteTag,
 }
 
 impl PhaseSite {
@@ -30,29 +69,11 @@ impl PhaseSite {
         line: u32,
         column: u32,
     ) -> Self {
-        Self { name, is_wait, file, site: Site { line, column }, tag: AtomicU32::new(0) }
+        Self { name, is_wait, file, site: Site { line, column }, tag: SiteTag::new() }
     }
 
-    /// `None` until the site has been registered.
-    #[inline(always)]
-    pub(super) fn tag(&self) -> Option<Tag> {
-        // Acquire: the hub has the name before anyone reads an event with its id.
-        Some(Tag(self.tag.load(Acquire))).filter(|&tag| tag != Tag(0))
-    }
-
-    /// `None` where the hub cannot be asked. The span is then pushed by its name.
-    #[cold]
     pub(super) fn register(&self) -> Option<Tag> {
-        let phase = with_hub(|hub| {
-            let phase = hub.phase(self.name, self.site);
-            if self.is_wait {
-                hub.mark_wait(phase);
-            }
-            announce(hub, Located::Phase, self.name, self.file, self.site.line);
-            phase
-        })?;
-        self.tag.store(phase.0 + 1, Release);
-        Some(Tag(phase.0 + 1))
+        self.tag.register(self.name, self.is_wait, self.site, (self.file, self.site.line))
     }
 }
 
@@ -63,11 +84,12 @@ pub struct TimedSite {
     line: u32,
     is_phase: bool,
     is_announced: AtomicBool,
+    tag: SiteTag,
 }
 
 impl TimedSite {
     pub const fn new(is_phase: bool, file: &'static str, line: u32) -> Self {
-        Self { file, line, is_phase, is_announced: AtomicBool::new(false) }
+        Self { file, line, is_phase, is_announced: AtomicBool::new(false), tag: SiteTag::new() }
     }
 
     /// Gives `name` back, and registers this site with the hub the first time.
@@ -77,6 +99,13 @@ impl TimedSite {
             self.announce(name);
         }
         name
+    }
+
+    /// For a site that is a phase of this name.
+    #[inline(always)]
+    pub(super) fn tag(&self, name: &str) -> Option<Tag> {
+        let register = || self.tag.register(name, false, Site::default(), (self.file, self.line));
+        self.tag.get().or_else(register)
     }
 
     #[cold]

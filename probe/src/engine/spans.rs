@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use phasetop_ledger::tally::Tag;
 use phasetop_ledger::{CounterId, name};
 
+use super::clock::Ticks;
 use super::event::{self, kind};
-use super::sites::PhaseSite;
+use super::sites::{PhaseSite, TimedSite};
 use super::state::{self, accepts_events, is_running};
 use super::writer::{self, StackEffect};
 use super::{hub, local, naming, sys, text};
@@ -35,26 +36,36 @@ pub(super) fn write_word(effect: StackEffect, kind: u32, tag: Tag) -> bool {
 }
 
 /// Pushes a span under `tag`, or else under the thread's next serial number.
+#[inline]
 pub(super) fn write_named(kind: u32, tag: Option<Tag>, name: &str) -> Token {
+    write_named_timed(kind, tag, name).map_or(Token::NONE, |(token, _)| token)
+}
+
+/// As [`write_named`], and also gives the moment of the push.
+#[inline(always)]
+pub(super) fn write_named_timed(kind: u32, tag: Option<Tag>, name: &str) -> Option<(Token, Ticks)> {
     if name.len() > phasetop_ledger::limits::NAME_BYTES {
         return write_long_named(kind, tag, name);
     }
-    local::with(|local| {
-        let tag = tag.unwrap_or_else(|| local.next_tag());
-        Token::new(tag, writer::write_named(local, kind, tag, name))
-    })
+    local::with(
+        #[inline(always)]
+        |local| {
+            let tag = tag.unwrap_or_else(|| local.next_tag());
+            Some((Token(tag), writer::write_named(local, kind, tag, name)?))
+        },
+    )
 }
 
 #[cold]
-fn write_long_named(kind: u32, tag: Option<Tag>, name: &str) -> Token {
+fn write_long_named(kind: u32, tag: Option<Tag>, name: &str) -> Option<(Token, Ticks)> {
     if sys::is_in_signal_handler() {
         state::note_lost_event();
-        return Token::NONE;
+        return None;
     }
-    let Some(name) = local::allocating(|| name::bounded(name)) else { return Token::NONE };
-    let token = write_named(kind, tag, &name);
+    let name = local::allocating(|| name::bounded(name))?;
+    let pushed = write_named_timed(kind, tag, &name);
     local::inside(|| drop(name));
-    token
+    pushed
 }
 
 #[inline(always)]
@@ -62,8 +73,8 @@ pub fn push_literal(site: &PhaseSite) -> Token {
     if !accepts_events() {
         return Token::NONE;
     }
-    let Some(tag) = site.tag() else { return push_unregistered(Token::NONE, site) };
-    Token::new(tag, write_word(StackEffect::Push, kind::PUSH_LITERAL, tag))
+    let Some(tag) = site.tag.get() else { return push_unregistered(Token::NONE, site) };
+    Token::new(tag, write_literal(StackEffect::Push, kind::PUSH_LITERAL, tag, tag))
 }
 
 #[inline(always)]
@@ -71,17 +82,17 @@ pub fn next_literal(open: Token, site: &PhaseSite) -> Token {
     if open == Token::NONE || !is_running() {
         return push_literal(site);
     }
-    let Some(tag) = site.tag() else { return push_unregistered(open, site) };
-    let is_written = local::with(|local| {
-        writer::write(local, StackEffect::Swap, 2, move |event, offset| {
-            if let Some(word) = event::next_word(open.0, tag, offset) {
-                return event.put(word);
-            }
-            event.put(event::word(kind::POP_PHASE, open.0, offset));
-            event.put(event::word(kind::PUSH_LITERAL, tag, offset));
+    let Some(tag) = site.tag.get() else { return push_unregistered(open, site) };
+    Token::new(tag, write_literal(StackEffect::Swap, kind::NEXT_LITERAL, open.0, tag))
+}
+
+#[inline(always)]
+pub(super) fn write_literal(effect: StackEffect, kind: u32, tag: Tag, literal: Tag) -> bool {
+    local::with(|local| {
+        writer::write(local, effect, 1, move |event, offset| {
+            event.put(event::detailed_word(kind, tag, literal.0, offset))
         })
-    });
-    Token::new(tag, is_written)
+    })
 }
 
 /// Ends `open`, and begins a phase whose site has no id yet.
@@ -92,6 +103,16 @@ fn push_unregistered(open: Token, site: &PhaseSite) -> Token {
     }
     pop_phase(open);
     if site.is_wait { push_wait(site.name) } else { push_named(site.name) }
+}
+
+#[inline(always)]
+#[cfg_attr(not(feature = "macros"), expect(dead_code))]
+pub fn push_timed(site: &TimedSite, name: &str) -> Token {
+    if !accepts_events() {
+        return Token::NONE;
+    }
+    let Some(tag) = site.tag(name) else { return push_named(name) };
+    Token::new(tag, write_literal(StackEffect::Push, kind::PUSH_LITERAL, tag, tag))
 }
 
 #[inline]

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Write};
 
+use arrayvec::ArrayString;
 use phasetop_ledger::name;
 
 use super::local;
@@ -9,30 +10,23 @@ use super::local;
 const INLINE_BYTES: usize = 192;
 
 struct TextBuffer {
-    inline: [u8; INLINE_BYTES],
-    /// Of the text, wherever it is.
-    len: usize,
+    inline: ArrayString<INLINE_BYTES>,
     /// Holds all of the text once that has outgrown `inline`.
     spilled: String,
     most_bytes: usize,
 }
 
 impl TextBuffer {
-    fn inline_text(&self) -> Option<&str> {
-        std::str::from_utf8(self.inline.get(..self.len)?).ok()
-    }
-
     #[cold]
     fn spill(&mut self, text: &str) -> fmt::Result {
-        let kept = name::head(text, self.most_bytes - self.len);
+        let kept = name::head(text, self.most_bytes - self.spilled.len().max(self.inline.len()));
         local::allocating(|| {
             if self.spilled.is_empty() {
-                self.spilled = self.inline_text().unwrap_or_default().into();
+                self.spilled = self.inline.as_str().into();
             }
             if self.spilled.try_reserve(kept.len()).is_ok() {
                 self.spilled.push_str(kept);
             }
-            self.len = self.spilled.len();
         });
         if kept.len() == text.len() { Ok(()) } else { Err(fmt::Error) }
     }
@@ -41,12 +35,8 @@ impl TextBuffer {
 impl Write for TextBuffer {
     #[inline]
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        let Some(room) = self.inline.get_mut(self.len..self.len + text.len()) else {
-            return self.spill(text);
-        };
-        room.copy_from_slice(text.as_bytes());
-        self.len += text.len();
-        Ok(())
+        let is_inline = self.spilled.is_empty() && self.inline.try_push_str(text).is_ok();
+        if is_inline { Ok(()) } else { self.spill(text) }
     }
 }
 
@@ -59,12 +49,11 @@ pub fn with_formatted<T>(
     if let Some(literal) = text.as_str() {
         return read(name::head(literal, most_bytes));
     }
-    let mut buffer =
-        TextBuffer { inline: [0; INLINE_BYTES], len: 0, spilled: String::new(), most_bytes };
+    let mut buffer = TextBuffer { inline: ArrayString::new(), spilled: String::new(), most_bytes };
     // The host's own formatting code runs here, and may open spans. If it fails, what it wrote stands.
     let _ = buffer.write_fmt(text);
     if buffer.spilled.is_empty() {
-        return read(buffer.inline_text().unwrap_or_default());
+        return read(&buffer.inline);
     }
     let result = read(&buffer.spilled);
     local::inside(|| drop(buffer.spilled));

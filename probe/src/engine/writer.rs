@@ -46,19 +46,20 @@ pub enum StackEffect {
     Swap,
 }
 
-/// Writes a push that is followed by a name's length and bytes, and says whether it could. The name
-/// must have at most [`NAME_BYTES`].
+/// Writes a push that is followed by a name, and gives its moment if it could. The name must have at
+/// most [`NAME_BYTES`].
 #[inline(always)]
-pub fn write_named(local: &Local, kind: u32, tag: Tag, name: &str) -> bool {
+pub fn write_named(local: &Local, kind: u32, tag: Tag, name: &str) -> Option<Ticks> {
     let name_words = name.len().div_ceil(8) as u64;
-    name.len() <= NAME_BYTES
-        && write(local, StackEffect::Push, 2 + name_words, move |event, offset| {
-            event.put(event::word(kind, tag, offset));
-            event.put(name.len() as u64);
-            // SAFETY: an event is given only to the ring's writer, with the room that it asked for.
-            unsafe { event.slots.set_name(event.at, name) };
-            event.at += name_words;
-        })
+    if name.len() > NAME_BYTES {
+        return None;
+    }
+    write_timed(local, StackEffect::Push, 1 + name_words, move |event, offset| {
+        event.put(event::detailed_word(kind, tag, name.len() as u32, offset));
+        // SAFETY: an event is given only to the ring's writer, with the room that it asked for.
+        unsafe { event.slots.set_name(event.at, name) };
+        event.at += name_words;
+    })
 }
 
 /// Writes an event of at most `words` words, and says whether it could. `fill` gets the event's
@@ -70,6 +71,17 @@ pub fn write(
     words: u64,
     fill: impl Fn(&mut EventSlot<'_>, u64),
 ) -> bool {
+    write_timed(local, effect, words, fill).is_some()
+}
+
+/// As [`write`], and gives the event's moment.
+#[inline(always)]
+pub fn write_timed(
+    local: &Local,
+    effect: StackEffect,
+    words: u64,
+    fill: impl Fn(&mut EventSlot<'_>, u64),
+) -> Option<Ticks> {
     #[cfg(feature = "alloc")]
     if local.heap.is_unreported() {
         report_allocations(local);
@@ -96,19 +108,19 @@ fn write_event(
     effect: StackEffect,
     words: u64,
     fill: impl Fn(&mut EventSlot<'_>, u64),
-) -> bool {
+) -> Option<Ticks> {
     let limit = local.swap_limit(gate::WRITING);
     if local.head.get() + words <= limit {
         // The reader lets no time go back, so an offset of 0 means the moment of the event before.
         let is_timed = effect != StackEffect::Untimed;
-        let offset =
-            if is_timed { local.clock.get().ticks().0.wrapping_sub(local.base.get().0) } else { 0 };
+        let now = if is_timed { local.clock.get().ticks() } else { local.base.get() };
+        let offset = now.0.wrapping_sub(local.base.get().0);
         if offset <= local.cpu.period() {
             // SAFETY: the limit was a position, which it is only while the thread has a target.
             let target = unsafe { local.target().unwrap_unchecked() };
             append(local, target, |event| fill(event, offset));
             local.set_limit(limit);
-            return true;
+            return Some(now);
         }
     }
     write_slowly(limit, effect, words, fill)
@@ -131,7 +143,7 @@ fn write_slowly(
     effect: StackEffect,
     words: u64,
     fill: impl Fn(&mut EventSlot<'_>, u64),
-) -> bool {
+) -> Option<Ticks> {
     local::with(|local| write_any_slowly(local, limit, effect, words, &fill))
 }
 
@@ -142,17 +154,18 @@ fn write_any_slowly(
     effect: StackEffect,
     words: u64,
     fill: &dyn Fn(&mut EventSlot<'_>, u64),
-) -> bool {
+) -> Option<Ticks> {
     if matches!(limit, gate::WRITING | gate::INSIDE) {
         local.set_limit(limit);
         note_reentry(local, limit);
-        return false;
+        return None;
     }
-    let Some((ring, slots)) = begin_slowly(local, effect, words) else { return false };
+    let (ring, slots) = begin_slowly(local, effect, words)?;
+    let now = local.base.get();
     append(local, (ring, slots), |event| fill(event, 0));
     let room = ring.room_until(slots) - RESERVED_WORDS;
     local.set_limit(if count_late_span(local, effect) { gate::CLOSED } else { room });
-    true
+    Some(now)
 }
 
 /// Makes room for an event, and writes the readings of the clocks before it.

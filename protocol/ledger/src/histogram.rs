@@ -31,16 +31,10 @@ impl Histogram {
     /// For a histogram that has been given only single durations, so that no count is near its limit.
     #[inline(always)]
     pub fn record(&mut self, duration: Nanos) {
-        if !self.record_if_in_range(duration) {
-            self.widen_and_add(bucket_of(duration), 1);
+        match self.counts.get_mut(bucket_of(duration).wrapping_sub(self.first)) {
+            Some(count) => *count += 1,
+            None => self.widen_and_add(bucket_of(duration), 1),
         }
-    }
-
-    /// As [`Self::record`] if that needs no new bucket, and says whether it was so.
-    #[inline(always)]
-    pub(crate) fn record_if_in_range(&mut self, duration: Nanos) -> bool {
-        let count = self.counts.get_mut(bucket_of(duration).wrapping_sub(self.first));
-        count.map(|count| *count += 1).is_some()
     }
 
     fn add(&mut self, bucket: usize, count: u64) {

@@ -18,6 +18,13 @@ impl KeyHash {
     pub fn of(key: &(impl Hash + ?Sized)) -> Self {
         Self(SeedableRandomState::with_seed(0, SharedSeed::global_random()).hash_one(key))
     }
+
+    /// A hash that a [`HashIndex`] never confuses with that of another number, since both steps can
+    /// be undone. So a search need not compare the keys.
+    #[inline(always)]
+    pub(crate) fn unique(number: u32) -> Self {
+        Self(number.wrapping_mul(0x9e37_79b9).swap_bytes().into())
+    }
 }
 
 /// An item's position, and enough of its hash to place it in the table. Few items that are not the
@@ -43,8 +50,12 @@ impl HashIndex {
         self.len == 0
     }
 
+    pub fn count(&self) -> usize {
+        self.len
+    }
+
     /// The position that was inserted with this hash, and that `has_key` accepts.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, hash: KeyHash, has_key: impl Fn(usize) -> bool) -> Option<usize> {
         let (short_hash, mask) = (hash.0 as u32, self.entries.len().wrapping_sub(1));
         let mut place = short_hash as usize;
@@ -56,12 +67,6 @@ impl HashIndex {
             }
             place = place.wrapping_add(1);
         }
-    }
-
-    /// False only if nothing was inserted with this hash.
-    #[inline]
-    pub fn may_hold(&self, hash: KeyHash) -> bool {
-        self.find(hash, |_| true).is_some()
     }
 
     /// The item's key must not be in the index yet.
@@ -110,5 +115,5 @@ fn items_are_found_among_colliding_hashes_and_after_growing() {
         assert_eq!(index.find(hash(item), |at| at == item), Some(item).filter(|&item| item < 100));
     }
     index.clear();
-    assert!(index.is_empty() && !index.may_hold(hash(0)));
+    assert!(index.is_empty() && index.find(hash(0), |_| true).is_none());
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use phasetop_ledger::ledger::Ledger;
 use phasetop_ledger::limits::{PATHS, Retention};
 use phasetop_ledger::message::{Site, WorkerName};
-use phasetop_ledger::tally::{Leaf, Sink, Tally, ThreadState};
+use phasetop_ledger::tally::{PushKind, Sink, Tag, Tally, ThreadState};
 use phasetop_ledger::totals::{Changed, FunctionChange};
 use phasetop_ledger::{AdmissionFilter, KeyHash, Message, Nanos, PathId, PhaseId, WorkerId};
 
@@ -16,6 +16,7 @@ const WORKER: WorkerId = WorkerId(1);
 struct Hub {
     ledger: Ledger,
     refused: usize,
+    in_functions: Nanos,
 }
 
 impl Hub {
@@ -23,7 +24,7 @@ impl Hub {
         let mut ledger = Ledger::new(Retention { functions: 64, ..Retention::PROBE });
         let name = WorkerName { id: WORKER, name: String::new(), pid: None, started: Nanos(0) };
         ledger.apply(Message::Worker(name)).unwrap();
-        Self { ledger, refused: 0 }
+        Self { ledger, refused: 0, in_functions: Nanos::ZERO }
     }
 
     fn phase(&mut self, name: &str) -> PhaseId {
@@ -55,6 +56,18 @@ impl Sink for Hub {
         self.ledger.functions.note_refused(names);
         true
     }
+
+    fn time_in_functions(&mut self, paths: &[(PathId, Nanos)]) {
+        self.in_functions += paths.iter().map(|&(_, time)| time).sum();
+    }
+}
+
+/// Plays a span of each phase, one inside the other. The innermost lasts for `time`.
+fn nest(tally: &mut Tally, phases: &[PhaseId], now: &mut Nanos, time: u64, hub: &mut Hub) {
+    let [phase, inner @ ..] = phases else { return *now += Nanos(time) };
+    tally.push_phase(*now, *phase, Tag(1), PushKind::Begin, hub);
+    nest(tally, inner, now, time, hub);
+    tally.pop_phase(*now, Tag(1), hub);
 }
 
 #[test]
@@ -62,6 +75,8 @@ fn an_admission_filter_leaves_totals_exact_and_no_short_row_unmarked() {
     let (hub, mut tally, mut now) = (&mut Hub::new(), Tally::new(WORKER, Nanos(0)), Nanos(0));
     hub.ledger.functions.pin(vec!["pinned".into()]);
     let (phase, mut calls) = (hub.phase("Parse"), HashMap::<String, u64>::new());
+    let (outer, counter) = (hub.phase("Lower"), hub.ledger.names.intern_counter("n", &mut |_| {}));
+    let mut in_functions = Nanos::ZERO;
     for round in 0..60_000_u64 {
         let (name, time) = match round {
             _ if round % 10 == 0 => ("hot".into(), 20),
@@ -71,9 +86,16 @@ fn an_admission_filter_leaves_totals_exact_and_no_short_row_unmarked() {
             20_000.. if round % 10 == 3 => (format!("late{}", round % 3), 20),
             _ => (format!("f{round}"), 10 + round % 30),
         };
-        let leaf = Leaf { phase, start: now, duration: Nanos(time) };
-        tally.flat_function((now, now + Nanos(time + 1)), &name, &[leaf], hub);
-        now += Nanos(time + 1);
+        tally.push_function(now, &name, Tag(2), PushKind::Begin, hub);
+        nest(&mut tally, &[outer, phase], &mut now, time, hub);
+        tally.count(counter, 3);
+        if round % 2 == 0 && round > 30_000 {
+            tally.size(time);
+        }
+        now += Nanos(1);
+        tally.pop_function(now, Tag(2));
+        in_functions += Nanos(time + 1);
+        nest(&mut tally, &[phase], &mut now, 2, hub);
         *calls.entry(name).or_default() += 1;
         if round % 25_000 == 24_999 {
             tally.flush(now, ThreadState::default(), hub);
@@ -83,11 +105,19 @@ fn an_admission_filter_leaves_totals_exact_and_no_short_row_unmarked() {
 
     let (ledger, table) = (&hub.ledger, &hub.ledger.functions);
     assert!(hub.refused > 40_000, "{}", hub.refused);
-    assert_eq!((ledger.function_cost.count, ledger.function_cost.self_time), (60_000, now));
+    assert_eq!(
+        (ledger.function_cost.count, ledger.function_cost.self_time),
+        (60_000, in_functions)
+    );
+    assert_eq!(hub.in_functions, in_functions);
     assert_eq!(ledger.paths().map(|(_, path)| path.times.cost.self_time).sum::<Nanos>(), now);
-    assert_eq!(ledger.paths().map(|(_, path)| path.times.cost.count).sum::<u64>(), 60_000);
+    assert_eq!(ledger.paths().map(|(_, path)| path.times.cost.count).sum::<u64>(), 180_000);
     for row in table.rows().iter().filter(|row| table.is_exact(row)) {
-        assert_eq!(row.total.times.cost.count, calls[&row.total.name], "{}", row.total.name);
+        let (name, times) = (&row.total.name, &row.total.times);
+        assert_eq!(times.cost.count, calls[name], "{name}");
+        assert_eq!(times.counters, [(counter, 3 * calls[name])], "{name}");
+        assert_eq!(times.paths.iter().map(|(_, cost)| cost.count).sum::<u64>(), 2 * calls[name]);
+        assert_eq!(times.paths.iter().map(|(_, cost)| cost.self_time).sum::<Nanos>(), times.total);
     }
     let count = |name| table.get(name).map(|row| row.total.times.cost.count);
     assert_eq!(["hot", "pinned", "slow"].map(count), [Some(6000), Some(2), Some(1)]);
@@ -123,7 +153,7 @@ fn a_copy_of_a_table_finds_the_rows_that_the_original_has_since_evicted() {
 }
 
 #[test]
-fn a_leaf_after_one_in_a_merged_path_stays_under_its_own_parent() {
+fn a_phase_after_one_in_a_merged_path_stays_under_its_own_parent() {
     let (hub, mut tally) = (&mut Hub::new(), Tally::new(WORKER, Nanos(0)));
     let [first, second, merged, plain] = ["1", "2", "merged", "plain"].map(|name| hub.phase(name));
     let [under_first, under_second] = [first, second].map(|parent| {
@@ -136,10 +166,12 @@ fn a_leaf_after_one_in_a_merged_path_stays_under_its_own_parent() {
     for parent in parents {
         fillers.iter().for_each(|&phase| _ = hub.path(parent, phase));
     }
-    for (start, phase) in [(0, first), (2, first), (4, second)] {
-        let leaf = |phase, start, time| Leaf { phase, start: Nanos(start), duration: Nanos(time) };
-        let leaves = [leaf(merged, start, 1), leaf(plain, start + 1, 1)];
-        tally.flat_parent(leaf(phase, start, 2), &leaves, hub);
+    let mut now = Nanos::ZERO;
+    for phase in [first, first, second] {
+        tally.push_phase(now, phase, Tag(2), PushKind::Begin, hub);
+        nest(&mut tally, &[merged], &mut now, 1, hub);
+        nest(&mut tally, &[plain], &mut now, 1, hub);
+        tally.pop_phase(now, Tag(2), hub);
     }
     tally.flush(Nanos(6), ThreadState::default(), hub);
     let count = |path| hub.ledger.path(path).unwrap().times.cost.count;

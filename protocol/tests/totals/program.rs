@@ -10,14 +10,6 @@ pub enum Step {
     Switch(usize),
     Phase(u8),
     Function(u8),
-    /// A phase that lasts so long, with nothing inside it.
-    Leaf(u8, u64),
-    /// A function with only such phases in it, and then so much time of its own.
-    FlatFunction(u8, Vec<(u8, u64)>, u64),
-    /// The same for a phase.
-    FlatParent(u8, Vec<(u8, u64)>, u64),
-    /// Such phases with no span around them, each after a pause of so long.
-    FlatPhases(Vec<(u8, u64)>, u64),
     /// Closes the worker's span that has so many newer ones, even one that a context has set aside.
     PopPhase(usize),
     PopFunction(usize),
@@ -35,27 +27,20 @@ pub enum Step {
 pub fn steps() -> impl Strategy<Value = Vec<Step>> {
     let place = || prop_oneof![9 => Just(0), 1 => 1..3_usize];
     let context = (prop::collection::vec(0..4_u8, 0..3), prop::option::of(0..12_u8));
-    let leaves = || proptest::collection::vec((0..4_u8, 0..50_u64), 0..5);
     let step = prop_oneof![
         2 => (0..WORKERS).prop_map(Step::Switch),
-        4 => (0..4_u8).prop_map(Step::Phase),
-        2 => (0..4_u8, 0..50_u64).prop_map(|(name, time)| Step::Leaf(name, time)),
-        2 => (0..4_u8, leaves(), 0..50_u64)
-            .prop_map(|(name, phases, time)| Step::FlatParent(name, phases, time)),
-        2 => (leaves(), 0..3_u64).prop_map(|(phases, pause)| Step::FlatPhases(phases, pause)),
-        3 => (0..12_u8, leaves(), 0..50_u64)
-            .prop_map(|(name, phases, time)| Step::FlatFunction(name, phases, time)),
-        3 => (0..12_u8).prop_map(Step::Function),
-        4 => place().prop_map(Step::PopPhase),
-        3 => place().prop_map(Step::PopFunction),
+        6 => (0..4_u8).prop_map(Step::Phase),
+        5 => (0..12_u8).prop_map(Step::Function),
+        6 => place().prop_map(Step::PopPhase),
+        5 => place().prop_map(Step::PopFunction),
         2 => (0..3_u8, 0..50_u64).prop_map(|(future, time)| Step::Poll(future, time)),
         1 => context.prop_map(|(path, function)| Step::EnterContext(path, function)),
         1 => Just(Step::LeaveContext),
         1 => (0..9_u64).prop_map(Step::Count),
-        6 => (0..50_u64).prop_map(Step::Wait),
+        12 => (0..50_u64).prop_map(Step::Wait),
         1 => any::<bool>().prop_map(Step::Flush),
     ];
-    prop::collection::vec(step, 0..200)
+    prop::collection::vec(step, 0..400)
 }
 
 pub fn remove<T>(stack: &mut Vec<T>, place: usize) -> Option<T> {

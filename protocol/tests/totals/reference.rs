@@ -120,34 +120,6 @@ pub fn reference(steps: &[Step]) -> Figures {
                 worker.push_function(span(format!("f{name}")), 1, figures);
                 worker.function_guards.push(id);
             }
-            Step::Leaf(name, time) => {
-                worker.push_phase(span(format!("p{name}")), 1, figures);
-                passes = Some(time);
-            }
-            Step::FlatPhases(ref phases, pause) => {
-                for &(name, time) in phases {
-                    pass(&mut workers, pause, figures);
-                    let leaf = Span { id: usize::MAX, ..span(format!("p{name}")) };
-                    workers[current].push_phase(leaf, 1, figures);
-                    pass(&mut workers, time, figures);
-                    workers[current].end(usize::MAX);
-                }
-            }
-            Step::FlatFunction(name, ref phases, time)
-            | Step::FlatParent(name, ref phases, time) => {
-                if matches!(step, Step::FlatParent(..)) {
-                    worker.push_phase(span(format!("p{name}")), 1, figures);
-                } else {
-                    worker.push_function(span(format!("f{name}")), 1, figures);
-                }
-                for &(name, time) in phases {
-                    let leaf = Span { id: usize::MAX, ..span(format!("p{name}")) };
-                    workers[current].push_phase(leaf, 1, figures);
-                    pass(&mut workers, time, figures);
-                    workers[current].end(usize::MAX);
-                }
-                passes = Some(time);
-            }
             Step::Poll(future, time) => {
                 let count = u64::from(!futures.contains_key(&future));
                 let ran = futures.entry(future).or_insert(0);

@@ -97,8 +97,13 @@ pub fn measure(interface: &Interface<'_>) {
     };
     let (script, passes) = (std::fs::read(script).unwrap(), passes.parse::<usize>().unwrap());
     let new_names = passes * script.iter().filter(|&&step| step == NEW_FUNCTION).count();
-    let name = |number| format!("compiler::backend::lowering::f{number:010}");
-    let names: String = (0..new_names + 8).map(name).collect();
+    let mut names = "compiler::backend::lowering::f0000000000".repeat(new_names + 8).into_bytes();
+    for (number, name) in names.chunks_mut(NAME_BYTES).enumerate() {
+        for (digit, place) in name.iter_mut().rev().zip(0..8) {
+            *digit += (number >> (3 * place) & 7) as u8;
+        }
+    }
+    let names = String::from_utf8(names).unwrap();
     let mut player = Player { interface, steps: script.iter(), names: &names, next_name: 7 };
     crate::measure_each(passes * UNITS, || {
         for _ in 0..passes {

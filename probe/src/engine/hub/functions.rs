@@ -26,7 +26,6 @@ impl Hub {
             let change = &mut *changed.change;
             if let Nanos(wait @ 1..) = locks::waits_in_function(&change.times, batch.names) {
                 change.times.measures.add(Measure::Wait, wait);
-                self.function_measures.add(Measure::Wait, wait);
             }
             let has_room = self.function_bytes.left > 0 && self.frames.len() < BACKLOG_BYTES;
             let is_sent = self.is_watched
@@ -59,11 +58,9 @@ impl Hub {
         self.allows_filter()
     }
 
-    /// Not while viewers get every change. Nor in a program with wait phases, since the waits of all
-    /// functions are worked out from their changes.
+    /// Not while viewers get every change.
     fn allows_filter(&self) -> bool {
-        let is_thinning = !self.is_watched || self.function_bytes.left == 0 || self.has_backlog();
-        is_thinning && !self.ledger.names.has_waits()
+        !self.is_watched || self.function_bytes.left == 0 || self.has_backlog()
     }
 
     fn say_thinned(&mut self) {

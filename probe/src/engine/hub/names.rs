@@ -35,7 +35,6 @@ impl Hub {
 
     pub fn mark_wait(&mut self, phase: PhaseId) {
         if self.ledger.names.mark_wait(phase) {
-            self.ledger.functions.close_filter();
             self.publish(Message::WaitPhase(phase));
             leave_for_children(move |hub| hub.mark_wait(phase));
         }

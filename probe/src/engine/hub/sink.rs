@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use phasetop_ledger::tally::{EndedRuns, Sink};
 use phasetop_ledger::totals::Changed;
-use phasetop_ledger::{AdmissionFilter, KeyHash, Message, PathId, PhaseId, WorkerId, locks};
+use phasetop_ledger::{
+    AdmissionFilter, KeyHash, Measure, Message, Nanos, PathId, PhaseId, WorkerId, locks,
+};
 
 use super::core::lock;
 
@@ -42,6 +44,13 @@ impl Sink for HubSink {
 
     fn refused(&mut self, names: &[KeyHash]) -> bool {
         lock().note_refused(names)
+    }
+
+    fn time_in_functions(&mut self, paths: &[(PathId, Nanos)]) {
+        let hub = &mut *lock();
+        for (_, time) in paths.iter().filter(|(path, _)| hub.ledger.names.is_wait(*path)) {
+            hub.function_measures.add(Measure::Wait, time.0);
+        }
     }
 
     fn sized_runs(&mut self, worker: WorkerId, runs: &EndedRuns) {

@@ -3,10 +3,9 @@
 use phasetop_ledger::locks::{ClaimId, LockId, LockTally};
 use phasetop_ledger::resource::Access;
 use phasetop_ledger::suspension::Part;
-use phasetop_ledger::tally::{Leaf, OffCpu, PushKind, Tag, Tally};
+use phasetop_ledger::tally::{OffCpu, PushKind, Tag, Tally};
 use phasetop_ledger::{CounterId, Nanos, PhaseId, WorkerId};
 
-use super::leaves::{self, LeafRun, MOST_LEAVES};
 use super::names::KnownPhases;
 #[cfg(feature = "alloc")]
 use crate::engine::allocations::Seen;
@@ -32,13 +31,6 @@ pub struct EventDecoder {
     phases: KnownPhases,
     /// The path of the detour that is being read.
     path: Vec<PhaseId>,
-}
-
-/// The event that begins a span: that of a phase, or else that of the function with this name.
-struct Push<'a> {
-    phase: Option<PhaseId>,
-    name: &'a str,
-    tag: Tag,
 }
 
 impl EventDecoder {
@@ -68,33 +60,37 @@ impl EventDecoder {
     pub fn apply_events(&mut self, ring: Slots<'_>, mut at: u64, end: u64) -> u64 {
         let mut clock = self.converter.counting_from(self.base);
         let (mut time, sink) = (self.converter.latest_time(), &mut HubSink);
-        let mut leaves = [Leaf::default(); MOST_LEAVES];
         while at < end {
-            let (kind, tag, offset) = event::parts(read_word(ring, &mut at));
-            let (popped, offset) =
-                if kind == kind::NEXT_LITERAL { event::next_parts(offset) } else { (tag, offset) };
+            let (kind, tag, detail, offset) = event::parts(read_word(ring, &mut at));
             time = clock.convert(offset, time);
             match kind {
-                kind::PUSH_LITERAL
-                | kind::NEXT_LITERAL
-                | kind::PUSH_NAMED
-                | kind::PUSH_WAIT
-                | kind::PUSH_FUNCTION => {
-                    if kind == kind::NEXT_LITERAL {
-                        self.tally.pop_phase(time, popped, sink);
-                    }
-                    let is_literal = matches!(kind, kind::PUSH_LITERAL | kind::NEXT_LITERAL);
-                    let name = if is_literal { "" } else { read_name(ring, &mut at) };
-                    let phase = match kind {
-                        _ if is_literal => Some(leaves::phase_of(tag)),
-                        kind::PUSH_FUNCTION => None,
-                        _ => Some(self.phases.id(name, kind == kind::PUSH_WAIT)),
-                    };
-                    let mut run = LeafRun { ring, clock, at, end, time, open: None };
-                    self.apply_from_push(&mut run, Push { phase, name, tag }, &mut leaves);
-                    (at, time) = (run.at, run.time);
+                kind::PUSH_LITERAL => {
+                    self.tally.push_phase(
+                        time,
+                        event::phase_of(detail),
+                        tag,
+                        PushKind::Begin,
+                        sink,
+                    );
+                }
+                kind::NEXT_LITERAL => {
+                    self.tally.pop_phase(time, tag, sink);
+                    let (phase, tag) = (event::phase_of(detail), Tag(detail));
+                    self.tally.push_phase(time, phase, tag, PushKind::Begin, sink);
+                }
+                kind::PUSH_NAMED | kind::PUSH_WAIT | kind::RESUME_NAMED => {
+                    let name = read_name(ring, &mut at, detail);
+                    let phase = self.phases.id(name, kind == kind::PUSH_WAIT);
+                    self.tally.push_phase(time, phase, tag, push_kind(kind), sink);
+                }
+                kind::PUSH_FUNCTION | kind::RESUME_FUNCTION => {
+                    let name = read_name(ring, &mut at, detail);
+                    self.tally.push_function(time, name, tag, push_kind(kind), sink);
                 }
                 kind::POP_PHASE => self.tally.pop_phase(time, tag, sink),
+                kind::POP_RESUMED_PHASE => {
+                    self.tally.suspend_phase(time, tag, read_part(ring, &mut at), sink);
+                }
                 kind::POP_FUNCTION => self.tally.pop_function(time, tag),
                 kind::COUNT => self.tally.count(CounterId(tag.0), read_word(ring, &mut at)),
                 kind::SIZE => self.tally.size(read_word(ring, &mut at)),
@@ -116,39 +112,6 @@ impl EventDecoder {
         }
         self.converter.reach(time);
         at
-    }
-
-    /// Applies a push, the leaves that follow it, and its pop if that comes right after them.
-    #[inline(always)]
-    fn apply_from_push(
-        &mut self,
-        run: &mut LeafRun<'_>,
-        push: Push<'_>,
-        room: &mut [Leaf; MOST_LEAVES],
-    ) {
-        let (Push { phase, name, tag }, start) = (push, run.time);
-        let (tally, sink) = (&mut self.tally, &mut HubSink);
-        let is_parent = phase.is_none() || run.is_at_push();
-        run.open = phase.filter(|_| !is_parent).map(|phase| (phase, tag));
-        let leaves = run.read_leaves(room);
-        if is_parent {
-            let pop = if phase.is_some() { kind::POP_PHASE } else { kind::POP_FUNCTION };
-            match (phase, run.read_pop(pop, tag)) {
-                (Some(phase), true) => {
-                    let parent = Leaf { phase, start, duration: run.time - start };
-                    return tally.flat_parent(parent, leaves, sink);
-                }
-                (None, true) => return tally.flat_function((start, run.time), name, leaves, sink),
-                (Some(phase), false) => tally.push_phase(start, phase, tag, PushKind::Begin, sink),
-                (None, false) => tally.push_function(start, name, tag, PushKind::Begin, sink),
-            }
-        }
-        if !leaves.is_empty() {
-            tally.flat_phases(leaves, sink);
-        }
-        if let Some((phase, tag)) = run.open {
-            tally.push_phase(run.time, phase, tag, PushKind::Begin, sink);
-        }
     }
 
     /// `event_time` is that of the event that the reading was taken for.
@@ -194,17 +157,6 @@ impl EventDecoder {
     ) -> u64 {
         let (tally, sink) = (&mut self.tally, &mut HubSink);
         match kind {
-            kind::RESUME_NAMED => {
-                let phase = self.phases.id(read_name(ring, &mut at), false);
-                tally.push_phase(time, phase, tag, PushKind::Resume, sink);
-            }
-            kind::RESUME_FUNCTION => {
-                let name = read_name(ring, &mut at);
-                tally.push_function(time, name, tag, PushKind::Resume, sink);
-            }
-            kind::POP_RESUMED_PHASE => {
-                tally.suspend_phase(time, tag, read_part(ring, &mut at), sink)
-            }
             kind::POP_RESUMED_FUNCTION => {
                 tally.suspend_function(time, tag, read_part(ring, &mut at))
             }
@@ -222,6 +174,14 @@ impl EventDecoder {
             _ => {}
         }
         at
+    }
+}
+
+#[inline(always)]
+fn push_kind(kind: u32) -> PushKind {
+    match kind {
+        kind::RESUME_NAMED | kind::RESUME_FUNCTION => PushKind::Resume,
+        _ => PushKind::Begin,
     }
 }
 
@@ -257,6 +217,7 @@ fn read_word(ring: Slots<'_>, at: &mut u64) -> u64 {
     ring.get(*at - 1)
 }
 
+#[inline]
 fn read_part(ring: Slots<'_>, at: &mut u64) -> Part {
     Part { began: Nanos(read_word(ring, at)), earlier: Nanos(read_word(ring, at)) }
 }
@@ -264,8 +225,8 @@ fn read_part(ring: Slots<'_>, at: &mut u64) -> Part {
 /// Reads the rest of an event that `writer::write_named` wrote.
 #[inline]
 #[allow(unsafe_code)]
-fn read_name<'a>(ring: Slots<'a>, at: &mut u64) -> &'a str {
-    let (len, start) = (ring.get(*at) as usize, *at + 1);
+fn read_name<'a>(ring: Slots<'a>, at: &mut u64, len: u32) -> &'a str {
+    let (len, start) = (len as usize, *at);
     *at = start + len.div_ceil(8) as u64;
     // SAFETY: this module reads only published events, calls this only for the kinds that have a
     // name, and keeps no name past its event. The ring is freed after the events have been applied.

@@ -5,7 +5,6 @@
 
 mod events;
 pub mod history;
-mod leaves;
 mod names;
 mod reader;
 
@@ -62,6 +61,8 @@ pub struct Lane {
     pub shared: LaneShared,
     /// How far the ring had been written when the collector last looked.
     surveyed: AtomicU64,
+    /// How many times larger than [`ring::USUAL_WORDS`] the buffer is, or 1.
+    scale: AtomicU64,
     /// `None` once the thread has left, or the run has ended.
     reader: Mutex<Option<Box<LaneReader>>>,
 }
@@ -78,6 +79,7 @@ impl Lane {
             thread: sys::system_thread_id(),
             shared: LaneShared::new(),
             surveyed: ring::FIRST_POSITION.into(),
+            scale: 1.into(),
             reader: Mutex::new(Some(reader)),
         });
         lock(&LANES).as_mut()?.push(Arc::clone(&lane));
@@ -99,19 +101,21 @@ impl Lane {
 
     /// For the lane's own thread, which has filled the ring. Gives the buffer to go on with.
     pub fn make_room(&self) -> Option<Arc<Buffer>> {
-        lock(&self.reader).as_mut()?.make_room(&self.shared.ring)
+        let buffer = lock(&self.reader).as_mut()?.make_room(&self.shared.ring)?;
+        self.scale.store(buffer.words().div_ceil(ring::USUAL_WORDS as u64), Relaxed);
+        Some(buffer)
     }
 
     /// For the collector between ticks. If the thread is draining for itself, waiting for it would
     /// only carry the tally to and fro between two cores' caches. Gives the words that the thread
-    /// has written during the drain.
+    /// has written during the drain, counted as by [`Self::recent_words`].
     pub fn drain_unless_busy(&self) -> u64 {
         let ring = &self.shared.ring;
         if !ring.unread().is_empty() {
             if let Ok(Some(reader)) = self.reader.try_lock().as_deref_mut() {
                 reader.drain(ring);
                 let unread = ring.unread();
-                return unread.end - unread.start;
+                return (unread.end - unread.start) / self.scale.load(Relaxed);
             }
         }
         0
@@ -144,9 +148,11 @@ impl Lane {
 
     /// The words written since the last call, whoever has drained them, or all that are still to be
     /// drained if those are more. A thread that is draining its ring writes nothing, but is not idle.
+    /// In a buffer that is larger than usual, words count for as much less.
     pub fn recent_words(&self) -> u64 {
         let unread = self.shared.ring.unread();
-        unread.end.saturating_sub(self.surveyed.swap(unread.end, Relaxed).min(unread.start))
+        let since = self.surveyed.swap(unread.end, Relaxed).min(unread.start);
+        unread.end.saturating_sub(since) / self.scale.load(Relaxed)
     }
 
     /// Sends the worker's changes up to `time`, and keeps so many spans until the next flush.

@@ -15,14 +15,12 @@ use crate::engine::clock::{self, Anchor};
 use crate::engine::event::LockTag;
 use crate::engine::gil::GilWatch;
 use crate::engine::hub::HubSink;
-use crate::engine::ring::{Buffer, MOST_WORDS, Ring};
+use crate::engine::ring::{Buffer, Ring};
 use crate::engine::{headroom, sys};
 use crate::stack::Stack;
 
 /// The ring is drained and freed this many words at a time, so that its writer can go on meanwhile.
 const PIECE_WORDS: u64 = 2048;
-/// A ring of the largest size is worth writing to while no more words than this are in it.
-const NEARLY_FULL: u64 = MOST_WORDS as u64 - PIECE_WORDS;
 /// A worker that has written nothing for this long gives up its caches.
 const IDLE_TIME: Nanos = Nanos::from_secs(1);
 /// A thread's name is read ever less often as the thread ages, down to this period.
@@ -195,8 +193,8 @@ impl LaneReader {
     pub fn make_room(&mut self, ring: &Ring) -> Option<Arc<Buffer>> {
         // If the writer has had to wait for the collector's drain, it writes on during the next one.
         let unread = ring.unread();
-        let has_room = self.buffer.is_largest() && unread.end - unread.start <= NEARLY_FULL;
-        if !has_room {
+        let has_room = unread.end - unread.start + PIECE_WORDS <= self.buffer.words();
+        if !has_room || self.buffer.may_grow() {
             self.drain(ring).then_some(())?;
             if let Some(larger) = self.buffer.doubled() {
                 self.buffer = Arc::new(larger);

@@ -22,9 +22,12 @@ use phasetop_ledger::limits::NAME_BYTES;
 /// A thread's first buffer, of 4 KiB. It holds the longest event several times.
 pub const FEWEST_WORDS: usize = 1 << 9;
 /// A buffer doubles each time that its thread fills it, up to 256 KiB.
-pub const MOST_WORDS: usize = 1 << 15;
+pub const USUAL_WORDS: usize = 1 << 15;
 /// No buffer grows once all of them together take 32 MiB. Its thread then drains it more often.
 const MOST_WORDS_IN_ALL: usize = 4 << 20;
+/// The busiest thread fills the usual buffer in 0.3 ms, which is less than a tick takes the
+/// collector, or a wait for a CPU. So a buffer goes on doubling while all together take under 1 MiB.
+const LARGE_WORDS_IN_ALL: usize = 1 << 17;
 /// The numbers below this are free for a writer to give other meanings to.
 pub const FIRST_POSITION: u64 = 8;
 
@@ -119,14 +122,18 @@ impl Buffer {
         Some(Self(slots.into_boxed_slice()))
     }
 
-    pub fn is_largest(&self) -> bool {
-        self.slots().count() >= MOST_WORDS
+    pub fn words(&self) -> u64 {
+        self.slots().count() as u64
+    }
+
+    pub fn may_grow(&self) -> bool {
+        let is_large = self.slots().count() >= USUAL_WORDS;
+        WORDS_IN_ALL.load(Relaxed) < if is_large { LARGE_WORDS_IN_ALL } else { MOST_WORDS_IN_ALL }
     }
 
     /// An empty buffer of twice the size, if the caps allow one.
     pub fn doubled(&self) -> Option<Self> {
-        let may_grow = !self.is_largest() && WORDS_IN_ALL.load(Relaxed) < MOST_WORDS_IN_ALL;
-        may_grow.then(|| Self::new(2 * self.slots().count()))?
+        self.may_grow().then(|| Self::new(2 * self.slots().count()))?
     }
 
     #[inline(always)]

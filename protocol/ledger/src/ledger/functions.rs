@@ -115,7 +115,7 @@ impl FunctionTable {
         self.renew_filter();
     }
 
-    /// What this table would turn away, kept up to date until [`Self::close_filter`].
+    /// What this table would turn away, which it keeps up to date from here on.
     pub fn filter(&mut self) -> Arc<AdmissionFilter> {
         let is_new = self.filter.0.is_none();
         let filter =
@@ -124,11 +124,6 @@ impl FunctionTable {
             self.renew_filter();
         }
         filter
-    }
-
-    /// Makes the admission filter that workers have refuse nothing from now on.
-    pub fn close_filter(&mut self) {
-        self.filter.0.take().inspect(|filter| filter.set_threshold(Nanos::ZERO));
     }
 
     fn renew_filter(&self) {

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::faults::{Fault, Faults};
 use super::finished::FinishedCount;
+use super::phases::PathTree;
 use super::push::{PushKind, Tag};
 use super::search::Search;
 use super::sink::Sink;
@@ -36,7 +37,6 @@ const NO_SLOT: SlotIndex = SlotIndex::MAX;
 /// Slots are reused with their buffers, so that a new name costs no allocation.
 #[derive(Debug, Default)]
 struct Slot {
-    /// Its self time is only in its breakdown, until it is sent.
     change: FunctionChange,
     hash: KeyHash,
     open_spans: u32,
@@ -71,6 +71,9 @@ pub(super) struct Functions {
     stack: Vec<OpenFunction>,
     /// The slot of the span on top of the stack, which each phase span looks for.
     innermost: SlotIndex,
+    /// That slot was made for that span, and nothing has been credited to it. It is not in `by_name`
+    /// yet, so that it can be given up at no cost if the admission filter refuses the function.
+    is_tentative: bool,
     /// What the slots that have an open span take.
     open_bytes: usize,
     /// Spans open past a cap.
@@ -84,7 +87,7 @@ pub(super) struct Functions {
     random: Random,
     pub meter: RunMeter,
     pub finished: FinishedCount,
-    /// Of all functions, since the latest flush. Self time is added when their changes are sent.
+    /// Of all functions, since the latest flush.
     cost: Cost,
 }
 
@@ -132,7 +135,43 @@ impl Functions {
         }
     }
 
-    #[inline]
+    /// Gives the innermost function what the paths have gained since the latest call.
+    #[inline(always)]
+    pub fn end_segment(&mut self, tree: &mut PathTree) {
+        if self.stack.is_empty() {
+            tree.end_segment_outside_functions();
+        } else {
+            self.credit(tree, self.meter.is_on);
+        }
+    }
+
+    /// As [`Self::end_segment`], in the middle of a run that may yet be given the worker's first size.
+    pub fn end_segment_in_run(&mut self, tree: &mut PathTree) {
+        if self.stack.is_empty() { self.end_segment(tree) } else { self.credit(tree, true) }
+    }
+
+    #[inline(never)]
+    fn credit(&mut self, tree: &mut PathTree, is_metered: bool) {
+        let place = self.innermost_run().filter(|_| is_metered);
+        let mut run = place.and_then(|place| self.meter.find(place));
+        let slot = &mut self.slots[self.innermost];
+        let (times, mut self_time) = (&mut slot.change.times, 0_u64);
+        tree.end_segment(|path, count, time, place_in_function| {
+            times.add_spans(path, count, time, place_in_function);
+            self_time = self_time.wrapping_add(time.0);
+            if let Some(run) = &mut run {
+                run.credit(path, count, time);
+            }
+        });
+        times.cost.add_spans(0, Nanos(self_time));
+        self.cost.add_spans(0, Nanos(self_time));
+        if std::mem::take(&mut self.is_tentative) {
+            self.by_name.insert(slot.hash, self.innermost);
+        }
+    }
+
+    /// Call it right after [`Self::end_segment`].
+    #[inline(always)]
     pub fn push(
         &mut self,
         time: Nanos,
@@ -149,11 +188,9 @@ impl Functions {
             self.has_lost_spans = true;
             return faults.note(if is_too_deep { Fault::TooDeep } else { Fault::TooManyNames });
         }
-        let index = self.slot_for(name, KeyHash::of(name), sink);
+        let index = self.slot_for(name, sink);
         if self.meter.is_on {
-            self.credit_run();
             self.meter.begin((self.stack.len(), time));
-            self.meter.follow(&self.slots[index].change.times.paths);
         }
         let slot = &mut self.slots[index];
         let is_recursive = slot.open_spans > 0 && entry == PushKind::Begin;
@@ -177,43 +214,26 @@ impl Functions {
         self.innermost = index;
     }
 
-    /// Counts and times a whole span with no function inside it, and gives its function's sums. There
-    /// are none if the admission filter refuses the function, and its time is then only in the sum
-    /// over all.
-    #[inline]
-    pub fn whole_span(
-        &mut self,
-        duration: Nanos,
-        name: &str,
-        sink: &mut impl Sink,
-    ) -> Option<&mut FunctionTimes> {
-        self.cost.count += 1;
-        self.finished.note_end(self.stack.len(), true);
-        let hash = KeyHash::of(name);
-        let verdict =
-            self.filter.as_ref().map(|filter| filter.judge(hash, duration, &mut self.random));
-        // A function that has a slot may be about to get a row.
-        if verdict == Some(Sifted::Refused) && !self.by_name.may_hold(hash) {
-            self.cost.add_spans(0, duration);
-            self.refused.push(hash);
-            if self.refused.len() >= REFUSALS {
-                self.send_refusals(sink);
-            }
-            return None;
-        }
-        let index = self.slot_for(name, hash, sink);
+    /// Says whether the admission filter refuses the innermost function, whose only span ends after so
+    /// long. Its time is then only in the sum over all functions.
+    #[inline(always)]
+    fn is_refused(&mut self, duration: Nanos) -> bool {
+        let Some(filter) = self.filter.as_ref().filter(|_| self.is_tentative) else { return false };
+        let slot = &mut self.slots[self.innermost];
+        let verdict = filter.judge(slot.hash, duration, &mut self.random);
+        slot.is_admitted = verdict == Sifted::Admitted;
+        verdict == Sifted::Refused
+    }
+
+    /// Frees the slot of the innermost function, which has been refused. Its name stays until the next push.
+    #[inline(always)]
+    fn give_up(&mut self, index: SlotIndex, duration: Nanos) {
         let slot = &mut self.slots[index];
-        slot.is_admitted |= verdict == Some(Sifted::Admitted);
-        let times = &mut slot.change.times;
-        times.cost.count += 1;
-        // A span of the same name further out covers this one's time.
-        if slot.open_spans == 0 {
-            times.total += duration;
-        } else {
-            times.recursive += duration;
-        }
-        times.max = times.max.max(duration);
-        Some(times)
+        slot.change.times.clear();
+        (slot.is_used, self.is_tentative) = (false, false);
+        self.free.push(index);
+        self.refused.push(slot.hash);
+        self.cost.add_spans(0, duration);
     }
 
     #[inline(never)]
@@ -224,11 +244,15 @@ impl Functions {
         self.refused.clear();
     }
 
-    #[inline(never)]
-    fn slot_for(&mut self, name: &str, hash: KeyHash, sink: &mut impl Sink) -> SlotIndex {
+    #[inline(always)]
+    fn slot_for(&mut self, name: &str, sink: &mut impl Sink) -> SlotIndex {
+        let hash = KeyHash::of(name);
         if let Some(index) = self.by_name.find(hash, |index| self.slots[index].change.name == name)
         {
             return index;
+        }
+        if self.refused.len() >= REFUSALS {
+            self.send_refusals(sink);
         }
         let index = self.free.pop().unwrap_or_else(|| self.make_free_slot(sink));
         let slot = &mut self.slots[index];
@@ -236,7 +260,7 @@ impl Functions {
         (slot.is_used, slot.is_admitted) = (true, false);
         slot.change.name.clear();
         slot.change.name.push_str(name);
-        self.by_name.insert(hash, index);
+        self.is_tentative = true;
         index
     }
 
@@ -267,39 +291,70 @@ impl Functions {
     }
 
     /// Gives the name and start of the span that it closed.
-    #[inline]
+    #[inline(always)]
     pub fn pop(
         &mut self,
         time: Nanos,
         tag: Tag,
         part: Option<Part>,
+        tree: &mut PathTree,
         faults: &mut Faults,
     ) -> Option<(&str, Nanos)> {
         if self.untimed > 0 {
             self.untimed -= 1;
             return None;
         }
-        let open = if self.stack.last().is_some_and(|open| open.tag == tag) {
-            self.end_run(self.stack.len() - 1, part);
-            self.stack.pop()?
-        } else {
-            let tags = self.stack.iter().rev().map(|open| open.tag);
-            let at = self.stack.len() - 1 - self.search.find(tags, tag, faults)?;
-            self.end_run(at, part);
-            self.stack.remove(at)
+        let Some(&open) = self.stack.last().filter(|open| open.tag == tag) else {
+            return self.pop_irregular(time, tag, part, tree, faults);
         };
+        let is_refused = self.is_refused(time - open.start);
+        let at = self.stack.len() - 1;
+        if !is_refused {
+            self.credit(tree, self.meter.is_on);
+        } else if let Some(run) =
+            self.meter.is_on.then(|| self.meter.find((at, open.start))).flatten()
+        {
+            // The meter needs a run's times whether or not its function gets a row.
+            tree.end_segment(|path, count, time, _| run.credit(path, count, time));
+        } else {
+            tree.skip_segment();
+        }
+        self.end_run(at, part);
+        self.stack.pop();
+        self.finished.note_end(at, part.is_none() && open.entry == PushKind::Begin);
+        self.end(open, time);
+        if is_refused {
+            self.give_up(open.slot, time - open.start);
+        }
+        Some((&self.slots[open.slot].change.name, open.start))
+    }
+
+    /// Closes a span that is not the innermost.
+    #[cold]
+    fn pop_irregular(
+        &mut self,
+        time: Nanos,
+        tag: Tag,
+        part: Option<Part>,
+        tree: &mut PathTree,
+        faults: &mut Faults,
+    ) -> Option<(&str, Nanos)> {
+        let inner = self.search.find(self.stack.iter().rev().map(|open| open.tag), tag, faults)?;
+        let at = self.stack.len() - 1 - inner;
+        self.end_segment(tree);
+        self.end_run(at, part);
+        let open = self.stack.remove(at);
         self.finished.note_end(self.stack.len(), part.is_none() && open.entry == PushKind::Begin);
         Some(self.end(open, time))
     }
 
     /// Self time has been charged up to `time`.
-    pub fn set_size(&mut self, size: u64, time: Nanos) {
+    pub fn set_size(&mut self, size: u64, time: Nanos, tree: &mut PathTree) {
         let Some(place) = self.innermost_run().filter(|_| self.untimed == 0) else { return };
         self.stack[place.0].size = Some(size);
         if !self.meter.is_on {
-            self.credit_run();
+            self.end_segment_in_run(tree);
             self.meter.turn_on(place, time);
-            self.meter.follow(&self.slots[self.innermost].change.times.paths);
         }
     }
 
@@ -313,19 +368,12 @@ impl Functions {
         self.stack.last().map(|open| (self.stack.len() - 1, open.start))
     }
 
-    fn credit_run(&mut self) {
-        if let Some(place) = self.innermost_run() {
-            self.meter.credit(place, &self.slots[self.innermost].change.times.paths);
-        }
-    }
-
     /// Measures the run at this position in the stack, which is about to be removed.
     #[inline]
     fn end_run(&mut self, at: usize, part: Option<Part>) {
         if !self.meter.is_on {
             return;
         }
-        self.credit_run();
         let OpenFunction { slot, start, entry, size, .. } = self.stack[at];
         let change = &mut self.slots[slot].change;
         if let Some(part) = part {
@@ -337,9 +385,6 @@ impl Functions {
         if let Some(bin) = whole.or(size.map(SizeBin::untimed)) {
             bin.add_to_function(&mut change.times.sizes);
         }
-        let next =
-            if at + 1 == self.stack.len() { self.stack[..at].last() } else { self.stack.last() };
-        self.meter.follow(next.map_or(&[], |open| &self.slots[open.slot].change.times.paths));
     }
 
     /// As [`Self::pop`], for spans that need not nest.
@@ -425,17 +470,13 @@ impl Functions {
     pub fn send_changes(&mut self, sink: &mut impl Sink) {
         // The refusals go first, or a row could be taken for whole when it is not.
         self.send_refusals(sink);
-        self.credit_run();
-        self.meter.follow(&[]);
-        let all = &mut self.cost;
         let changed = self.slots.iter_mut().filter(|slot| slot.is_changed());
         let filter = sink.functions(
             self.worker,
-            changed.map(|Slot { change, hash, is_admitted, .. }| {
-                let FunctionTimes { cost, paths, .. } = &mut change.times;
-                paths.iter().for_each(|(_, in_path)| cost.add_spans(0, in_path.self_time));
-                all.add_spans(0, cost.self_time);
-                Changed { change, name_hash: *hash, is_admitted: *is_admitted }
+            changed.map(|Slot { change, hash, is_admitted, .. }| Changed {
+                change,
+                name_hash: *hash,
+                is_admitted: *is_admitted,
             }),
         );
         self.filter = filter.or(self.filter.take());
@@ -443,6 +484,7 @@ impl Functions {
             sink.sized_runs(self.worker, &self.meter.ended);
             self.meter.ended.clear();
         }
+        self.is_tentative = false;
         self.by_name.clear();
         self.free.clear();
         for (index, slot) in self.slots.iter_mut().enumerate().rev() {

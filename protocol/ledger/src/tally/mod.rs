@@ -6,7 +6,6 @@
 mod faults;
 mod finished;
 mod functions;
-mod leaves;
 mod off_cpu;
 mod overlapping;
 mod page_faults;
@@ -20,7 +19,7 @@ mod worker;
 
 pub use finished::FinishedCount;
 pub use off_cpu::OffCpu;
-pub use push::{Leaf, PushKind, Tag};
+pub use push::{PushKind, Tag};
 pub use sink::{MessageSink, Sink};
 pub use sizes::{EndedRuns, RunBinner};
 pub use span_list::SpanQuota;

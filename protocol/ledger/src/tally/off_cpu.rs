@@ -67,6 +67,7 @@ impl OffCpu {
             // The thread never slept, so the time that looked blocked was a wait for a CPU. Count it
             // here, or the scheduler's figure for it would be charged to a later sleep.
             self.runnable += blocked_at_ticks;
+            tally.functions.preempted(tally.current_path(), blocked_at_ticks);
             self.charge(off, off, tally);
         } else {
             self.unsure += off;

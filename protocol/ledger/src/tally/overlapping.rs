@@ -20,7 +20,7 @@ impl Tally {
     /// Ends a phase's span if it is open. Those that began after it keep their paths.
     #[inline]
     pub fn close_phase(&mut self, time: Nanos, tag: Tag) {
-        self.advance(time);
+        let time = self.advance(time);
         if let Some(ended) = self.phases.stack.close(time, tag) {
             offer(&mut self.spans, ended, time);
         }
@@ -29,7 +29,8 @@ impl Tally {
     /// As [`Self::close_phase`], for a function. The tags of open functions must rise with their starts.
     #[inline]
     pub fn close_function(&mut self, time: Nanos, tag: Tag) {
-        self.advance(time);
+        let time = self.advance(time);
+        self.end_segment();
         if let Some((name, start)) = self.functions.close(time, tag) {
             self.spans.offer_function(start, time - start, name, None);
         }

@@ -1,7 +1,5 @@
 //! What a push says besides its time and its name.
 
-use crate::{Nanos, PhaseId};
-
 /// Pairs a pop with its push: a pop closes the innermost open span that has its tag.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tag(pub u32);
@@ -12,14 +10,6 @@ pub enum PushKind {
     Begin,
     /// More time for a span that was counted before, as in a future's later polls.
     Resume,
-}
-
-/// A whole span of a phase. Unless a call says otherwise, there is nothing inside it.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Leaf {
-    pub phase: PhaseId,
-    pub start: Nanos,
-    pub duration: Nanos,
 }
 
 impl PushKind {

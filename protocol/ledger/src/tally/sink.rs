@@ -6,7 +6,7 @@ use super::sizes::EndedRuns;
 use crate::catalog::Catalog;
 use crate::message::{Message, Site};
 use crate::totals::Changed;
-use crate::{AdmissionFilter, CounterId, KeyHash, PathId, PhaseId, WorkerId};
+use crate::{AdmissionFilter, CounterId, KeyHash, Nanos, PathId, PhaseId, WorkerId};
 
 pub trait Sink {
     /// See [`Catalog::intern_path`].
@@ -37,6 +37,9 @@ pub trait Sink {
     ///
     /// [`ProgressReport`]: crate::progress::ProgressReport
     fn finished(&mut self, _functions: u64) {}
+
+    /// Takes each path's new self time inside functions, also inside those that were refused.
+    fn time_in_functions(&mut self, _paths: &[(PathId, Nanos)]) {}
 
     /// Takes the runs that had a size. It comes after the changes to their functions.
     fn sized_runs(&mut self, _worker: WorkerId, _runs: &EndedRuns) {}

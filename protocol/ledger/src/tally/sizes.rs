@@ -9,7 +9,7 @@ use crate::catalog::Catalog;
 use crate::limits::Retention;
 use crate::sizes::{SizeBin, SizeHistogram, Timed};
 use crate::suspension::Part;
-use crate::totals::{Cost, FunctionChange};
+use crate::totals::FunctionChange;
 use crate::{Nanos, PathId, PhaseId};
 
 /// Runs that are nested deeper than this are not measured.
@@ -57,12 +57,24 @@ impl MeasuredRun {
 pub(super) type RunPlace = (usize, Nanos);
 
 #[derive(Debug, Default)]
-struct OpenRun {
+pub(super) struct OpenRun {
     run: MeasuredRun,
     /// `None` if some of the run's time is not known.
     start: Option<Nanos>,
     /// The sum of the self times, with the waits for a CPU.
     elapsed: Nanos,
+}
+
+impl OpenRun {
+    /// Adds spans and self time in a path.
+    #[inline]
+    pub fn credit(&mut self, path: PathId, count: u64, time: Nanos) {
+        if count > 0 {
+            self.run.note_begun(path);
+        }
+        self.run.add(path, time.0 as i64);
+        self.elapsed += time;
+    }
 }
 
 /// What a worker sends to the binner.
@@ -76,15 +88,12 @@ pub struct EndedRuns {
     ends: Vec<(Nanos, u64)>,
 }
 
-/// A function's breakdown sums all of its runs, so a run's own times are what the breakdown gains
-/// while that run is the innermost. Until a worker's first size this follows no push or pop. It only
-/// keeps what a flush takes from the innermost run, in case that is given a size later.
+/// Until a worker's first size this follows no push or pop. It only keeps what a flush takes from the
+/// innermost run, in case that is given a size later.
 #[derive(Debug, Default)]
 pub(super) struct RunMeter {
     pub is_on: bool,
     open: Vec<OpenRun>,
-    /// The innermost function's breakdown, as far as it has been credited to runs.
-    credited: Vec<(PathId, Cost)>,
     pub ended: EndedRuns,
 }
 
@@ -99,35 +108,11 @@ impl RunMeter {
         }
     }
 
-    fn find(&mut self, place @ (depth, start): RunPlace) -> Option<&mut OpenRun> {
+    pub fn find(&mut self, place @ (depth, start): RunPlace) -> Option<&mut OpenRun> {
         if !self.is_on && self.open.get(depth).is_none_or(|open| open.start != Some(start)) {
             self.begin(place);
         }
         self.open.get_mut(depth).filter(|open| open.start == Some(start))
-    }
-
-    /// Gives the innermost run what its function's breakdown has gained. Call [`Self::follow`] next.
-    pub fn credit(&mut self, place: RunPlace, paths: &[(PathId, Cost)]) {
-        let credited = std::mem::take(&mut self.credited);
-        if let Some(open) = self.find(place) {
-            let mut earlier = credited.iter().peekable();
-            for &(path, cost) in paths {
-                let gain = earlier.next_if(|old| old.0 == path).map_or(cost, |old| cost - old.1);
-                if gain.count > 0 {
-                    open.run.note_begun(path);
-                }
-                if gain.count > 0 || gain.self_time > Nanos::ZERO {
-                    open.run.add(path, gain.self_time.0 as i64);
-                    open.elapsed += gain.self_time;
-                }
-            }
-        }
-        self.credited = credited;
-    }
-
-    /// Takes the breakdown of the function that is the innermost from here on.
-    pub fn follow(&mut self, paths: &[(PathId, Cost)]) {
-        paths.clone_into(&mut self.credited);
     }
 
     /// Starts to follow pushes and pops. The innermost run has been credited up to `time`, and is kept

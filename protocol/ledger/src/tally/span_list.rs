@@ -115,20 +115,20 @@ impl SpanList {
         }
     }
 
-    /// A shorter span need not be offered, but must be counted as thinned.
+    /// Says whether a span of this length is worth offering. If not, it counts as thinned.
     #[inline(always)]
-    pub fn shortest(&self) -> Nanos {
-        self.shortest
+    pub fn wants(&mut self, length: Nanos) -> bool {
+        let is_wanted = length >= self.shortest;
+        if !is_wanted {
+            self.thinned += 1;
+        }
+        is_wanted
     }
 
-    #[inline(always)]
-    pub fn count_thinned(&mut self, spans: usize) {
-        self.thinned += spans as u64;
-    }
-
-    #[inline(always)]
     pub fn offer_phase(&mut self, start: Nanos, duration: Nanos, path: PathId, part: Option<Part>) {
-        self.offer(Kept { subject: KeptSubject::Phase(path), start, duration, part }, "");
+        if self.wants(suspension::length(duration, part)) {
+            self.keep(Kept { subject: KeptSubject::Phase(path), start, duration, part }, "");
+        }
     }
 
     #[inline(always)]
@@ -139,16 +139,9 @@ impl SpanList {
         name: &str,
         part: Option<Part>,
     ) {
-        let subject = KeptSubject::Function { name_bytes: name.len() as u32 };
-        self.offer(Kept { subject, start, duration, part }, name);
-    }
-
-    #[inline(always)]
-    fn offer(&mut self, span: Kept, name: &str) {
-        if suspension::length(span.duration, span.part) < self.shortest {
-            self.thinned += 1;
-        } else {
-            self.keep(span, name);
+        if self.wants(suspension::length(duration, part)) {
+            let subject = KeptSubject::Function { name_bytes: name.len() as u32 };
+            self.keep(Kept { subject, start, duration, part }, name);
         }
     }
 
@@ -185,7 +178,7 @@ impl SpanList {
             is_kept
         });
         self.names.truncate(written);
-        self.count_thinned(durations.len() - self.spans.len());
+        self.thinned += (durations.len() - self.spans.len()) as u64;
     }
 
     pub fn flush(&mut self, worker: WorkerId, sink: &mut impl Sink) {

@@ -1,15 +1,14 @@
 //! One worker's tally: its two stacks, and the time that passes between their pushes and pops.
 
-use super::faults::{Fault, Faults};
+use super::faults::Faults;
 use super::finished::FinishedCount;
 use super::functions::Functions;
-use super::leaves::{add_leaves, add_spans, time_in};
 use super::page_faults::{Basis, FaultTally};
 use super::phases::{Phases, Stretch};
-use super::push::{Leaf, PushKind, Tag};
+use super::push::{PushKind, Tag};
 use super::sink::Sink;
 use super::span_list::{SpanList, SpanQuota};
-use crate::limits::{STACK_DEPTH, STACK_ENDS};
+use crate::limits::STACK_ENDS;
 use crate::message::{CountChanges, MeasureChanges, Message, OpenSpans, PathChanges, Work};
 use crate::pieces::in_pieces;
 use crate::suspension::Part;
@@ -125,7 +124,7 @@ impl Tally {
         self.spans.set_quota(quota.into());
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub fn push_phase(
         &mut self,
         time: Nanos,
@@ -134,73 +133,55 @@ impl Tally {
         entry: PushKind,
         sink: &mut impl Sink,
     ) {
-        self.advance(time);
-        let node = if self.phases.depth() < STACK_DEPTH {
-            self.phases.push(time, phase, tag, sink);
-            self.phases.current()
-        } else {
-            self.faults.note(Fault::TooDeep);
-            self.phases.push_untimed(phase, sink)
-        };
-        if entry == PushKind::Begin {
-            add_spans(node, self.functions.innermost(), 1, Nanos::ZERO);
-        }
+        let time = self.advance(time);
+        let node = self.phases.push(time, phase, tag, &mut self.faults, sink);
+        node.times.cost.add_spans(entry.count(), Nanos::ZERO);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pop_phase(&mut self, time: Nanos, tag: Tag, sink: &mut impl Sink) {
-        if let Some(ended) = self.end_phase(time, tag, sink) {
-            offer(&mut self.spans, ended, time);
-        }
+        self.end_phase(time, tag, None, sink);
     }
 
     #[inline(always)]
-    fn end_phase(&mut self, time: Nanos, tag: Tag, sink: &mut impl Sink) -> Option<Stretch> {
-        self.advance(time);
-        match self.phases.pop_innermost(time, tag) {
-            Some(ended) => Some(ended),
-            None => self.phases.pop_irregular(time, tag, &mut self.faults, sink),
-        }
-    }
-
-    /// Goes on to the time of a push or a pop.
-    #[inline(always)]
-    pub(super) fn advance(&mut self, time: Nanos) {
+    fn end_phase(&mut self, time: Nanos, tag: Tag, part: Option<Part>, sink: &mut impl Sink) {
+        let Some(open) = self.phases.current_span(tag) else {
+            return self.end_other_phase(time, tag, part, sink);
+        };
+        // This does the work of `advance` too, since the same node gets the self time.
+        let (time, self_time) = self.reach(time);
         self.has_new_stacks = true;
-        self.charge(time);
-    }
-
-    /// Phases with nothing inside them, which is what most are, one after the other. This is far
-    /// cheaper than a call for each push and pop.
-    #[inline(never)]
-    pub fn flat_phases(&mut self, leaves: &[Leaf], sink: &mut impl Sink) {
-        let (Some(first), Some(last)) = (leaves.first(), leaves.last()) else { return };
-        self.advance(first.start);
-        self.charged = last.start + last.duration;
-        let function = self.functions.innermost();
-        add_leaves(&mut self.phases, function, &mut self.spans, leaves, sink);
-        if self.is_any_open() {
-            if let between @ Nanos(1..) = self.charged - first.start - time_in(leaves) {
-                self.charge_open_spans(between);
-            }
+        let node = self.phases.stack.end(open, time);
+        node.times.cost.add_spans(0, self_time);
+        let length = open.length(time) + part.map_or(Nanos::ZERO, |part| part.earlier);
+        if part.is_some() {
+            node.times.max = node.times.max.max(length);
+        }
+        if self.spans.wants(length) {
+            offer_part(&mut self.spans, open.ended_in(node.path), part, time);
         }
     }
 
-    /// A phase's push and pop with only `leaves` between them.
-    #[inline(never)]
-    pub fn flat_parent(&mut self, parent: Leaf, leaves: &[Leaf], sink: &mut impl Sink) {
-        let Leaf { phase, start, duration } = parent;
-        self.advance(start);
-        self.charged = start + duration;
-        let (phases, mut function) = (&mut self.phases, self.functions.innermost());
-        let outer = phases.enter_briefly(phase, sink);
-        add_leaves(phases, function.as_deref_mut(), &mut self.spans, leaves, sink);
-        let node = phases.leave_briefly(outer, duration);
-        add_spans(node, function, 1, duration - time_in(leaves));
-        self.spans.offer_phase(start, duration, node.path, None);
+    #[cold]
+    fn end_other_phase(&mut self, time: Nanos, tag: Tag, part: Option<Part>, sink: &mut impl Sink) {
+        let time = self.advance(time);
+        if let Some(part) = part {
+            self.phases.stack.lengthen(time, tag, part.earlier);
+        }
+        if let Some(ended) = self.phases.pop_anywhere(time, tag, &mut self.faults, sink) {
+            offer_part(&mut self.spans, ended, part, time);
+        }
+    }
+
+    /// Goes on to the time of a push or a pop, and gives it as [`Self::reach`] does.
+    #[inline(always)]
+    pub(super) fn advance(&mut self, time: Nanos) -> Nanos {
+        self.has_new_stacks = true;
+        self.charge(time)
     }
 
     /// `name` must have been through [`crate::name::bounded`].
+    #[inline(never)]
     pub fn push_function(
         &mut self,
         time: Nanos,
@@ -209,7 +190,8 @@ impl Tally {
         entry: PushKind,
         sink: &mut impl Sink,
     ) {
-        self.advance(time);
+        let time = self.advance(time);
+        self.end_segment();
         self.functions.push(time, name, tag, entry, &mut self.faults, sink);
     }
 
@@ -219,53 +201,31 @@ impl Tally {
         (&mut self.functions.finished, depth)
     }
 
+    #[inline(never)]
     pub fn pop_function(&mut self, time: Nanos, tag: Tag) {
         self.end_function(time, tag, None);
     }
 
     #[inline(always)]
     fn end_function(&mut self, time: Nanos, tag: Tag, part: Option<Part>) {
-        self.advance(time);
-        if let Some((name, start)) = self.functions.pop(time, tag, part, &mut self.faults) {
+        let time = self.advance(time);
+        let tree = &mut self.phases.stack.tree;
+        if let Some((name, start)) = self.functions.pop(time, tag, part, tree, &mut self.faults) {
             self.spans.offer_function(start, time - start, name, part);
         }
     }
 
-    /// A function's push and pop with only `leaves` between them, one after the other. That is the
-    /// shape of most functions, and this is far cheaper than a call for each push and pop.
-    #[inline(never)]
-    pub fn flat_function(
-        &mut self,
-        (start, end): (Nanos, Nanos),
-        name: &str,
-        leaves: &[Leaf],
-        sink: &mut impl Sink,
-    ) {
-        if self.functions.meter.is_on {
-            self.push_function(start, name, Tag::default(), PushKind::Begin, sink);
-            self.flat_phases(leaves, sink);
-            return self.pop_function(end, Tag::default());
-        }
-        self.advance(start);
-        self.charged = end;
-        let mut function = self.functions.whole_span(end - start, name, sink);
-        // The outer path goes first, since a breakdown is quickest to fill in the order of its paths.
-        if let own @ Nanos(1..) = end - start - time_in(leaves) {
-            add_spans(self.phases.current(), function.as_deref_mut(), 0, own);
-        }
-        add_leaves(&mut self.phases, function, &mut self.spans, leaves, sink);
-        self.spans.offer_function(start, end - start, name, None);
+    /// Gives the innermost function, if there is one, what the paths have gained in its time.
+    #[inline(always)]
+    pub(super) fn end_segment(&mut self) {
+        self.functions.end_segment(&mut self.phases.stack.tree);
     }
 
     /// Pops a phase that may be resumed later, as at the end of a future's poll. What it ran before
     /// goes into the longest span's length, and into no sum.
-    pub fn suspend_phase(&mut self, time: Nanos, tag: Tag, mut part: Part, sink: &mut impl Sink) {
-        self.phases.lengthen(time, tag, part.earlier);
-        if let Some(ended) = self.end_phase(time, tag, sink) {
-            // A detour may have split this very poll.
-            part.earlier += ended.part.map_or(Nanos::ZERO, |own| own.earlier);
-            offer(&mut self.spans, Stretch { part: Some(part), ..ended }, time);
-        }
+    #[inline]
+    pub fn suspend_phase(&mut self, time: Nanos, tag: Tag, part: Part, sink: &mut impl Sink) {
+        self.end_phase(time, tag, Some(part), sink);
     }
 
     /// As [`Self::suspend_phase`], for a function.
@@ -277,14 +237,14 @@ impl Tally {
     /// Makes `path` the current path until [`Self::end_detour`], for work that was handed over from
     /// there. Nothing is counted. Open phases that are not on that path gain no time meanwhile.
     pub fn begin_detour(&mut self, time: Nanos, path: &[PhaseId], tag: Tag, sink: &mut impl Sink) {
-        self.advance(time);
+        let time = self.advance(time);
         self.phases
             .begin_detour(time, path, tag, sink, |ended| offer(&mut self.spans, ended, time));
     }
 
     /// Ends the innermost detour.
     pub fn end_detour(&mut self, time: Nanos, sink: &mut impl Sink) {
-        self.advance(time);
+        let time = self.advance(time);
         self.phases
             .end_detour(time, &mut self.faults, sink, |ended| offer(&mut self.spans, ended, time));
     }
@@ -300,7 +260,7 @@ impl Tally {
 
     /// Gives the run of the innermost function its size.
     pub fn size(&mut self, size: u64) {
-        self.functions.set_size(size, self.charged);
+        self.functions.set_size(size, self.charged, &mut self.phases.stack.tree);
     }
 
     /// The function that began at `began` will not be resumed again. It ran in so many stretches, on
@@ -348,23 +308,20 @@ impl Tally {
         }
     }
 
-    /// Charges the time since the latest push or pop. A worker that has nothing open is idle.
+    /// Charges the time since the latest push or pop. Idle time is taken off when the segment ends.
     #[inline(always)]
-    fn charge(&mut self, time: Nanos) {
-        let since = std::mem::replace(&mut self.charged, time);
-        if time > since && self.is_any_open() {
-            self.charge_open_spans(time - since);
-        }
+    fn charge(&mut self, time: Nanos) -> Nanos {
+        let (time, self_time) = self.reach(time);
+        self.phases.current().times.cost.add_spans(0, self_time);
+        time
     }
 
+    /// Gives `time`, unless it has been passed, and the self time that is to be charged up to it.
     #[inline(always)]
-    fn is_any_open(&self) -> bool {
-        self.phases.is_any_open() || self.functions.depth() > 0
-    }
-
-    #[inline(never)]
-    fn charge_open_spans(&mut self, self_time: Nanos) {
-        add_spans(self.phases.current(), self.functions.innermost(), 0, self_time);
+    fn reach(&mut self, time: Nanos) -> (Nanos, Nanos) {
+        let since = self.charged;
+        self.charged = time.max(since);
+        (self.charged, Nanos(self.charged.0 - since.0))
     }
 
     /// Sends every change up to `time`, with open spans counted so far.
@@ -393,8 +350,12 @@ impl Tally {
     /// Sends the changes to paths and counters up to `time`, and says whether there were any.
     fn send_paths(&mut self, time: Nanos, sink: &mut impl Sink) -> bool {
         let worker = self.worker;
-        self.charge(time);
+        let time = self.charge(time);
+        self.functions.end_segment_in_run(&mut self.phases.stack.tree);
         let changes = self.phases.take_changes(time);
+        if !changes.in_functions.is_empty() {
+            sink.time_in_functions(&changes.in_functions);
+        }
         self.busy += changes.paths.iter().map(|row| row.times.cost.self_time).sum();
         let has_changes = !changes.paths.is_empty() || !changes.counts.is_empty();
         in_pieces(changes.paths, |rows| sink.send(Message::Paths(PathChanges { worker, rows })));
@@ -441,6 +402,15 @@ impl Tally {
 #[inline(always)]
 pub(super) fn offer(spans: &mut SpanList, Stretch { path, start, part }: Stretch, end: Nanos) {
     spans.offer_phase(start, end - start, path, part);
+}
+
+/// As [`offer`], for a stretch that may be part of a suspended span.
+#[cold]
+fn offer_part(spans: &mut SpanList, ended: Stretch, part: Option<Part>, end: Nanos) {
+    // A detour may have split this very poll.
+    let before_detour = ended.part.map_or(Nanos::ZERO, |own| own.earlier);
+    let part = part.map(|part| Part { earlier: part.earlier + before_detour, ..part });
+    offer(spans, Stretch { part: part.or(ended.part), ..ended }, end);
 }
 
 /// The positions in a stack, without those in its middle if it is very deep.

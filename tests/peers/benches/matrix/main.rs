@@ -33,10 +33,12 @@ fn main() {
     let known = [&SHAPES[..], &INTERFACES.map(|(name, _)| name), &MODES].concat();
     let mut rounds = 1;
     for word in words.iter().filter(|word| !known.contains(&word.as_str())) {
-        rounds = word.parse().unwrap_or_else(|_| panic!("{word} is no number, or one of {known:?}"));
+        rounds =
+            word.parse().unwrap_or_else(|_| panic!("{word} is no number, or one of {known:?}"));
     }
     let pick = |all: &[&'static str]| {
-        let picked: Vec<_> = all.iter().copied().filter(|&name| words.contains(&name.into())).collect();
+        let picked: Vec<_> =
+            all.iter().copied().filter(|&name| words.contains(&name.into())).collect();
         if picked.is_empty() { all.to_vec() } else { picked }
     };
     let (shapes, modes) = (pick(&SHAPES), pick(&MODES));
@@ -53,7 +55,9 @@ fn main() {
             let arguments = vec![script.into(), passes.to_string().into()];
             let [own, peer] = commands.clone().map(|start| [start, arguments.clone()].concat());
             // Taking turns, both meet the same quiet and noisy spells of the machine.
-            let run_all = |_| (run_peer(&peer), modes.iter().map(|mode| run_own(&own, mode, &viewer)).collect());
+            let run_all = |_| {
+                (run_peer(&peer), modes.iter().map(|mode| run_own(&own, mode, &viewer)).collect())
+            };
             let (peer, own): (Vec<_>, Vec<Vec<_>>) = (0..rounds).map(run_all).unzip();
             let best_own = |mode| Cpu::best(own.iter().map(|round: &Vec<Cpu>| round[mode]));
             Costs { peer: Cpu::best(peer), own: (0..modes.len()).map(best_own).collect() }
@@ -70,7 +74,9 @@ fn main() {
         }
     };
     println!("Two raw reads of the clock take {:.0} ns.", meter::floor());
-    print_table("the peer, ns", &|Costs { peer, .. }| format!("{:.0} / {:.0}", peer.thread, peer.process));
+    print_table("the peer, ns", &|Costs { peer, .. }| {
+        format!("{:.0} / {:.0}", peer.thread, peer.process)
+    });
     for (at, mode) in modes.iter().enumerate() {
         print_table(mode, &|Costs { peer, own }| {
             let (thread, process) = (own[at].thread / peer.thread, own[at].process / peer.process);

@@ -34,7 +34,8 @@ pub fn build(interface: &str) -> [Vec<OsString>; 2] {
         "Python" => {
             let python = build_python();
             let player = Path::new(env!("CARGO_MANIFEST_DIR")).join("programs/player.py");
-            ["phasetop", "viztracer"].map(|name| vec![(&python).into(), (&player).into(), name.into()])
+            ["phasetop", "viztracer"]
+                .map(|name| vec![(&python).into(), (&player).into(), name.into()])
         }
         "C" | "C++" | "C++-shared" => {
             build_native(interface).map(|program| vec![program.into(), interface.into()])
@@ -89,9 +90,16 @@ fn build_native(interface: &str) -> [PathBuf; 2] {
     sides.map(|(name, library, headers, flags)| {
         let program = scratch().join(format!("{name}-{interface}"));
         let mut compiler = Command::new("cc");
-        compiler.args(if interface == "C" { ["-xc", "-std=gnu11"] } else { ["-xc++", "-std=c++17"] });
+        compiler.args(if interface == "C" {
+            ["-xc", "-std=gnu11"]
+        } else {
+            ["-xc++", "-std=c++17"]
+        });
         compiler.args(["-O2", "programs/player.c", "-xnone", "-I"]).arg(headers).args(flags);
-        run(compiler.arg(library).args(["-lstdc++", "-lm", "-ldl", "-pthread", "-o"]).arg(&program));
+        run(compiler
+            .arg(library)
+            .args(["-lstdc++", "-lm", "-ldl", "-pthread", "-o"])
+            .arg(&program));
         program
     })
 }

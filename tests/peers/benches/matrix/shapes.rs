@@ -3,8 +3,18 @@
 use phasetop_peers::script::{COUNT, END, LOCK, NEW_FUNCTION, PHASES, RECURRING_FUNCTION, SIZE};
 use phasetop_peers::script::{UNITS, WAIT};
 
-pub const SHAPES: [&str; 10] =
-    ["plain", "counted", "sized", "nested", "wait", "lock", "200-phases", "recurring", "mix-1", "mix-2"];
+pub const SHAPES: [&str; 10] = [
+    "plain",
+    "counted",
+    "sized",
+    "nested",
+    "wait",
+    "lock",
+    "200-phases",
+    "recurring",
+    "mix-1",
+    "mix-2",
+];
 
 /// A linear congruential generator, so that every run has the same scripts.
 struct Dice(u64);

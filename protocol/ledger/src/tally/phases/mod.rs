@@ -3,8 +3,8 @@
 mod stack;
 mod tree;
 
-use super::faults::Faults;
-use super::push::{Leaf, Tag};
+use super::faults::{Fault, Faults};
+use super::push::Tag;
 use super::search::Search;
 use super::sink::Sink;
 use crate::histogram::Histogram;
@@ -14,8 +14,8 @@ use crate::totals::PathTimes;
 use crate::{CounterId, Nanos, PathId, PhaseId, Quality};
 pub(super) use stack::Stretch;
 use stack::{Lifted, OpenPhase, PhaseStack};
-pub(super) use tree::PathNode;
-use tree::{Changes, NodeIndex, ROOT, add_time};
+pub(super) use tree::PathTree;
+use tree::{Changes, PathNode};
 
 /// A worker remembers this many paths, and holds this many sums of counters between two flushes.
 const CACHED_NODES: usize = 4096;
@@ -83,59 +83,33 @@ impl Phases {
         self.stack.tree.change(self.stack.current)
     }
 
-    #[inline(always)]
-    pub fn is_any_open(&self) -> bool {
-        self.stack.current != ROOT
-    }
-
     /// Adds to a counter in the current path.
     #[inline]
     pub fn count(&mut self, counter: CounterId, value: u64) {
         self.stack.tree.count(self.stack.current, counter, value);
     }
 
-    #[inline]
-    pub fn push(&mut self, time: Nanos, phase: PhaseId, tag: Tag, sink: &mut impl Sink) {
-        self.stack.enter(phase, OpenPhase::new(tag, time), sink);
-    }
-
-    /// See [`tree::PathTree::add_routine_leaves`]. They are inside the current path.
+    /// Gives the node in which to count the span.
     #[inline(always)]
-    pub fn add_routine_leaves<'a>(
+    pub fn push(
         &mut self,
-        leaves: &'a [Leaf],
-        limit: Nanos,
-        add: impl FnMut(&mut PathNode, Nanos),
-    ) -> &'a [Leaf] {
-        self.stack.tree.add_routine_leaves(self.stack.current, leaves, limit, add)
-    }
-
-    /// Makes a child the current path, with no entry on the stack, and gives the node that was current.
-    /// Only whole spans may be added before [`Self::leave_briefly`].
-    #[inline(always)]
-    pub fn enter_briefly(&mut self, phase: PhaseId, sink: &mut impl Sink) -> NodeIndex {
-        let child = self.stack.tree.child(self.stack.current, phase, sink);
-        *self.stack.tree.open_spans(child) += 1;
-        std::mem::replace(&mut self.stack.current, child)
-    }
-
-    /// Times the span that was entered briefly, and gives its node.
-    #[inline(always)]
-    pub fn leave_briefly(&mut self, outer: NodeIndex, duration: Nanos) -> &mut PathNode {
-        let child = std::mem::replace(&mut self.stack.current, outer);
-        let open_spans = self.stack.tree.open_spans(child);
-        *open_spans -= 1;
-        let is_recursive = *open_spans > 0;
-        let node = self.stack.tree.change(child);
-        add_time(&mut node.times, duration, duration, is_recursive);
-        node.durations.record(duration);
-        node
+        time: Nanos,
+        phase: PhaseId,
+        tag: Tag,
+        faults: &mut Faults,
+        sink: &mut impl Sink,
+    ) -> &mut PathNode {
+        if self.depth() >= STACK_DEPTH {
+            faults.note(Fault::TooDeep);
+            return self.push_untimed(phase, sink);
+        }
+        self.stack.enter(phase, OpenPhase::new(tag, time), sink)
     }
 
     /// The time of a span past the cap on depth goes to the deepest one that is timed. Gives the
     /// node in which to count the span.
     #[cold]
-    pub fn push_untimed(&mut self, phase: PhaseId, sink: &mut impl Sink) -> &mut PathNode {
+    fn push_untimed(&mut self, phase: PhaseId, sink: &mut impl Sink) -> &mut PathNode {
         self.untimed += 1;
         let tree = &mut self.stack.tree;
         let child = tree.child(self.stack.current, phase, sink);
@@ -146,24 +120,16 @@ impl Phases {
         tree.change(child)
     }
 
-    /// See [`PhaseStack::lengthen`].
-    pub fn lengthen(&mut self, time: Nanos, tag: Tag, earlier: Nanos) {
-        self.stack.lengthen(time, tag, earlier);
+    /// The innermost span, if a pop with this tag is for it and its path is the current one.
+    #[inline(always)]
+    pub fn current_span(&self, tag: Tag) -> Option<OpenPhase> {
+        let is_it = |open: &&OpenPhase| open.tag == tag && open.node == self.stack.current;
+        self.stack.spans().last().filter(|open| is_it(open) && self.untimed == 0).copied()
     }
 
-    /// Closes the innermost span if it has this tag.
-    #[inline]
-    pub fn pop_innermost(&mut self, time: Nanos, tag: Tag) -> Option<Stretch> {
-        let open =
-            *self.stack.spans().last().filter(|open| open.tag == tag && self.untimed == 0)?;
-        let node = self.stack.leave(open, time);
-        node.durations.record(open.length(time));
-        Some(open.ended_in(node.path))
-    }
-
-    /// Closes a span that is not the innermost. Those inside it stay open, under its parent.
+    /// Closes a span wherever it is. Those inside it stay open, under its parent.
     #[cold]
-    pub fn pop_irregular(
+    pub fn pop_anywhere(
         &mut self,
         time: Nanos,
         tag: Tag,
@@ -178,11 +144,13 @@ impl Phases {
             return None;
         }
         let tags = self.stack.spans().iter().rev().map(|open| open.tag);
-        let inner = self.search.find(tags, tag, faults)?;
+        let is_innermost = tags.clone().next() == Some(tag);
+        let inner = if is_innermost { 0 } else { self.search.find(tags, tag, faults)? };
         let inner = self.stack.lift(self.depth() - inner, time);
-        let closed = self.pop_innermost(time, tag);
+        let open = *self.stack.spans().last()?;
+        let closed = open.ended_in(self.stack.end(open, time).path);
         self.stack.put_back(inner, time, sink);
-        closed
+        Some(closed)
     }
 
     /// Ends a span that a detour has set aside, so that it is not opened again afterwards, and says
@@ -244,7 +212,7 @@ impl Phases {
                 // This stretch is only a piece of another worker's span, so its length must not
                 // count as a span's duration.
                 Some(open) => Some(open.ended_in(self.stack.leave(open, time).path)),
-                None => self.pop_irregular(time, tag, faults, sink),
+                None => self.pop_anywhere(time, tag, faults, sink),
             };
             if let Some(stretch) = stretch {
                 ended(stretch);

@@ -1,6 +1,6 @@
 //! One worker's stack of open phases, over the tree of its paths.
 
-use super::tree::{NodeIndex, PathNode, PathTree, ROOT, add_time};
+use super::tree::{NodeIndex, PathNode, PathTree, ROOT};
 use crate::limits::PATH_DEPTH;
 use crate::suspension::Part;
 use crate::tally::push::Tag;
@@ -11,7 +11,7 @@ use crate::{Nanos, PathId, PhaseId, Quality};
 /// An open span of a phase.
 #[derive(Clone, Copy, Debug)]
 pub struct OpenPhase {
-    node: NodeIndex,
+    pub node: NodeIndex,
     pub tag: Tag,
     /// When it began, or when the latest detour that had set it aside ended.
     pub start: Nanos,
@@ -37,9 +37,10 @@ impl OpenPhase {
         }
     }
 
-    #[inline]
+    /// A tally lets no time go back, so the plain subtractions here and in [`Self::charge`] will do.
+    #[inline(always)]
     pub fn length(&self, time: Nanos) -> Nanos {
-        time - self.start + self.part.earlier
+        Nanos(time.0.wrapping_sub(self.start.0).wrapping_add(self.part.earlier.0))
     }
 
     /// The single span that it leaves when it ends in `path`.
@@ -49,9 +50,17 @@ impl OpenPhase {
         Stretch { path, start: self.start, part }
     }
 
-    #[inline]
+    /// Counts the span up to `time`.
+    #[inline(always)]
     fn charge(&self, times: &mut PathTimes, time: Nanos) {
-        add_time(times, time - self.charged, self.length(time), self.is_recursive);
+        let more = time.0.wrapping_sub(self.charged.0);
+        times.total = Nanos(times.total.0.wrapping_add(more));
+        if self.is_recursive {
+            times.recursive += Nanos(more);
+        }
+        if self.length(time) > times.max {
+            times.max = self.length(time);
+        }
     }
 }
 
@@ -83,23 +92,39 @@ impl PhaseStack {
     }
 
     /// Puts a span of `phase` on top of the stack, with the tag and the times of `open`.
-    #[inline]
-    pub fn enter(&mut self, phase: PhaseId, open: OpenPhase, sink: &mut impl Sink) {
+    #[inline(always)]
+    pub fn enter(
+        &mut self,
+        phase: PhaseId,
+        open: OpenPhase,
+        sink: &mut impl Sink,
+    ) -> &mut PathNode {
         let node = self.tree.child(self.current, phase, sink);
-        let open_spans = self.tree.open_spans(node);
-        self.spans.push(OpenPhase { node, is_recursive: *open_spans > 0, ..open });
-        *open_spans += 1;
+        let mut is_recursive = false;
+        let changed = self.tree.change_with_phase(node, |open_spans| {
+            is_recursive = *open_spans > 0;
+            *open_spans += 1;
+        });
+        self.spans.push(OpenPhase { node, is_recursive, ..open });
         self.current = node;
+        changed
     }
 
     /// Takes `open`, the innermost span, off the stack, and counts its time up to `time`.
-    #[inline]
+    #[inline(always)]
     pub fn leave(&mut self, open: OpenPhase, time: Nanos) -> &mut PathNode {
         self.spans.pop();
         self.current = self.spans.last().map_or(ROOT, |outer| outer.node);
-        *self.tree.open_spans(open.node) -= 1;
-        let node = self.tree.change(open.node);
+        let node = self.tree.change_with_phase(open.node, |open_spans| *open_spans -= 1);
         open.charge(&mut node.times, time);
+        node
+    }
+
+    /// As [`Self::leave`], for a span whose length counts as a duration of its path.
+    #[inline(always)]
+    pub fn end(&mut self, open: OpenPhase, time: Nanos) -> &mut PathNode {
+        let node = self.leave(open, time);
+        node.durations.record(open.length(time));
         node
     }
 
@@ -124,9 +149,7 @@ impl PhaseStack {
             }
             self.spans[at..].rotate_left(1);
         }
-        let node = self.leave(open, time);
-        node.durations.record(open.length(time));
-        Some(open.ended_in(node.path))
+        Some(open.ended_in(self.end(open, time).path))
     }
 
     /// Takes every span but the outermost `depth` off the stack, and gives them outermost first.

@@ -1,21 +1,28 @@
 //! The paths that one worker has used, and what each has gained since the last flush.
+//!
+//! Pushes and pops add only to paths. A *segment* is the time in which one function is the innermost,
+//! or none is. The tree lists the paths that change in it, so that the function can be given their
+//! gains all at once, when the segment ends.
 
 use foldhash::HashMap;
 
 use crate::histogram::Histogram;
+use crate::index::{HashIndex, KeyHash};
+use crate::limits::{PATHS, PHASES};
 use crate::message::PathChange;
-use crate::tally::push::Leaf;
 use crate::tally::sink::Sink;
-use crate::totals::{PathTimes, add_count};
+use crate::totals::{Cost, PathTimes, add_count};
 use crate::{CounterId, Measures, Nanos, PathId, PhaseId};
 
 /// A position in [`PathTree::nodes`].
 pub type NodeIndex = u32;
 pub const ROOT: NodeIndex = 0;
-/// The root's phase. No span has it, so a guess that is the root is never taken.
-const NO_PHASE: PhaseId = PhaseId(u32::MAX);
-/// The cache of further parents starts afresh when it holds this many.
-const ADOPTIONS: usize = 4096;
+/// The index of children starts afresh when it has this many more entries than there are nodes. A node
+/// that stands for merged paths has an entry for each of its parents.
+const EXTRA_CHILDREN: usize = 4096;
+/// A phase's id fits in so many bits, and a node's index in the rest of 32.
+const PHASE_BITS: u32 = 15;
+const _: () = assert!(PHASES < 1 << PHASE_BITS && PATHS + 2 * PHASES < 1 << (32 - PHASE_BITS));
 
 /// A path, as this worker has used it.
 #[derive(Debug, Default)]
@@ -27,16 +34,22 @@ pub struct PathNode {
     pub path: PathId,
     pub phase: PhaseId,
     /// Where the path was in the breakdown of the function that last ran in it.
-    pub place_in_function: usize,
+    place_in_function: usize,
     /// A position in [`PathTree::open_spans`].
     phase_slot: u32,
-    /// The child entered last, the one that came after it the time before, and the sibling that came
-    /// after this node. A loop enters its phases in the same order each time, so these usually
-    /// spare it a lookup in the map.
-    last_child: NodeIndex,
-    likely_child: NodeIndex,
-    next_sibling: NodeIndex,
+    /// The latest segment in which it changed.
+    segment: u64,
+    /// The part of its self time in which no function was open.
+    outside_functions: Nanos,
     is_changed: bool,
+}
+
+/// A node that has changed in this segment, with its count and self time from before that.
+#[derive(Clone, Copy, Debug)]
+struct Touched {
+    node: NodeIndex,
+    count: u64,
+    self_time: Nanos,
 }
 
 #[derive(Debug)]
@@ -46,29 +59,29 @@ pub struct PathTree {
     open_spans: Vec<u32>,
     /// Where each of those phases is in `open_spans`.
     phase_slots: HashMap<PhaseId, u32>,
-    /// By parent and phase.
-    children: HashMap<(NodeIndex, PhaseId), NodeIndex>,
-    /// A node that stands for merged paths has many parents. Those after the first are cached here,
-    /// and are not used to predict which child is entered next.
-    adopted: HashMap<(NodeIndex, PhaseId), NodeIndex>,
+    /// By [`child_key`].
+    children: HashIndex,
     by_path: HashMap<PathId, NodeIndex>,
     /// The nodes with changes since the last flush.
     changed: Vec<NodeIndex>,
     /// The entries in all nodes' `counts`.
     counter_cells: usize,
+    segment: u64,
+    touched: Vec<Touched>,
 }
 
 impl Default for PathTree {
     fn default() -> Self {
         Self {
-            nodes: vec![PathNode { phase: NO_PHASE, ..PathNode::default() }],
+            nodes: vec![PathNode::default()],
             open_spans: Vec::new(),
             phase_slots: HashMap::default(),
-            children: HashMap::default(),
-            adopted: HashMap::default(),
+            children: HashIndex::default(),
             by_path: HashMap::default(),
             changed: Vec::new(),
             counter_cells: 0,
+            segment: 1,
+            touched: Vec::new(),
         }
     }
 }
@@ -90,17 +103,64 @@ impl PathTree {
     /// A node to add to.
     #[inline(always)]
     pub fn change(&mut self, index: NodeIndex) -> &mut PathNode {
+        self.change_with_phase(index, |_| {})
+    }
+
+    /// As [`Self::change`]. `visit` gets the number of open spans of the node's phase, in any path.
+    #[inline(always)]
+    pub fn change_with_phase(
+        &mut self,
+        index: NodeIndex,
+        visit: impl FnOnce(&mut u32),
+    ) -> &mut PathNode {
         let node = &mut self.nodes[index as usize];
-        if !node.is_changed {
-            mark_changed(node, index, &mut self.changed);
+        if let Some(open_spans) = self.open_spans.get_mut(node.phase_slot as usize) {
+            visit(open_spans);
+        }
+        if node.segment != self.segment {
+            node.segment = self.segment;
+            let Cost { count, self_time, .. } = node.times.cost;
+            self.touched.push(Touched { node: index, count, self_time });
+            if !node.is_changed {
+                mark_changed(node, index, &mut self.changed);
+            }
         }
         node
     }
 
-    /// How many spans of this node's phase are open, in any path.
-    #[inline]
-    pub fn open_spans(&mut self, index: NodeIndex) -> &mut u32 {
-        &mut self.open_spans[self.nodes[index as usize].phase_slot as usize]
+    /// Ends a function's segment. `credit` gets each path that has gained spans or self time in it,
+    /// those gains, and a place to remember where the path is in a function's breakdown.
+    #[inline(always)]
+    pub fn end_segment(&mut self, mut credit: impl FnMut(PathId, u64, Nanos, &mut usize)) {
+        for before in &self.touched {
+            let node = &mut self.nodes[before.node as usize];
+            let Cost { count, self_time, .. } = node.times.cost;
+            if (count, self_time) != (before.count, before.self_time) {
+                let (count, time) = (count - before.count, self_time - before.self_time);
+                credit(node.path, count, time, &mut node.place_in_function);
+            }
+        }
+        self.skip_segment();
+    }
+
+    /// Ends a segment in which no function was open. Time in no phase either was idle time.
+    #[inline(always)]
+    pub fn end_segment_outside_functions(&mut self) {
+        for before in &self.touched {
+            let node = &mut self.nodes[before.node as usize];
+            match before.node {
+                ROOT => node.times.cost.self_time = before.self_time,
+                _ => node.outside_functions += node.times.cost.self_time - before.self_time,
+            }
+        }
+        self.skip_segment();
+    }
+
+    /// Ends the segment of a function whose breakdown is not wanted.
+    #[inline(always)]
+    pub fn skip_segment(&mut self) {
+        self.touched.clear();
+        self.segment += 1;
     }
 
     #[inline]
@@ -113,116 +173,41 @@ impl PathTree {
 
     #[inline(always)]
     pub fn child(&mut self, parent: NodeIndex, phase: PhaseId, sink: &mut impl Sink) -> NodeIndex {
-        let likely = self.get(parent).likely_child;
-        if self.get(likely).phase != phase {
-            return self.unguessed_child(parent, phase, sink);
+        match self.children.find(child_key(parent, phase), |_| true) {
+            Some(child) => child as NodeIndex,
+            None => self.new_child(parent, phase, sink),
         }
-        self.note_entry(parent, likely);
-        likely
-    }
-
-    /// Adds leaves to the children of `parent` for as long as they are routine, and gives the rest. A
-    /// routine leaf is of the child that was guessed, is not recursive, is shorter than `limit`, and
-    /// is within the range of the child's durations since the last flush. So it needs no allocation
-    /// and no lookup in a map. `add` is given each one's node and duration.
-    #[inline(always)]
-    pub fn add_routine_leaves<'a>(
-        &mut self,
-        parent: NodeIndex,
-        mut leaves: &'a [Leaf],
-        limit: Nanos,
-        mut add: impl FnMut(&mut PathNode, Nanos),
-    ) -> &'a [Leaf] {
-        let (nodes, open_spans) = (&mut self.nodes[..], &self.open_spans[..]);
-        let PathNode { last_child: mut last, likely_child: mut next, .. } = nodes[parent as usize];
-        while let ([Leaf { phase, duration, .. }, rest @ ..], Some(node)) =
-            (leaves, nodes.get_mut(next as usize))
-        {
-            // A node that has a range of durations is marked as changed already.
-            let is_routine = node.phase == *phase
-                && *duration < limit
-                && *duration <= node.times.max
-                && open_spans.get(node.phase_slot as usize) == Some(&0)
-                && node.durations.record_if_in_range(*duration);
-            if !is_routine {
-                break;
-            }
-            node.times.total = Nanos(node.times.total.0.wrapping_add(duration.0));
-            add(node, *duration);
-            (last, next, leaves) = (next, node.next_sibling, rest);
-        }
-        let parent = &mut nodes[parent as usize];
-        (parent.last_child, parent.likely_child) = (last, next);
-        leaves
-    }
-
-    #[inline(always)]
-    fn note_entry(&mut self, parent: NodeIndex, child: NodeIndex) {
-        let next = self.get(child).next_sibling;
-        let parent = &mut self.nodes[parent as usize];
-        (parent.last_child, parent.likely_child) = (child, next);
     }
 
     #[cold]
-    fn unguessed_child(
-        &mut self,
-        parent: NodeIndex,
-        phase: PhaseId,
-        sink: &mut impl Sink,
-    ) -> NodeIndex {
-        let child = match self.children.get(&(parent, phase)) {
-            Some(&child) => child,
-            None => match self.new_child(parent, phase, sink) {
-                (child, true) => child,
-                (merged, false) => return merged,
-            },
-        };
-        let last = self.get(parent).last_child;
-        if last != ROOT {
-            self.nodes[last as usize].next_sibling = child;
+    fn new_child(&mut self, parent: NodeIndex, phase: PhaseId, sink: &mut impl Sink) -> NodeIndex {
+        let path = sink.path(self.get(parent).path, phase);
+        let child = *self.by_path.entry(path).or_insert_with(|| {
+            let phase_slot = *self.phase_slots.entry(phase).or_insert_with(|| {
+                self.open_spans.push(0);
+                self.open_spans.len() as u32 - 1
+            });
+            self.nodes.push(PathNode { path, phase, phase_slot, ..PathNode::default() });
+            self.nodes.len() as NodeIndex - 1
+        });
+        if self.children.count() > self.nodes.len() + EXTRA_CHILDREN {
+            self.children.clear();
         }
-        self.note_entry(parent, child);
+        self.children.insert(child_key(parent, phase), child as usize);
         child
     }
 
-    /// Also says whether the node is new.
-    #[cold]
-    fn new_child(
-        &mut self,
-        parent: NodeIndex,
-        phase: PhaseId,
-        sink: &mut impl Sink,
-    ) -> (NodeIndex, bool) {
-        if let Some(&known) = self.adopted.get(&(parent, phase)) {
-            return (known, false);
-        }
-        let path = sink.path(self.get(parent).path, phase);
-        if let Some(&known) = self.by_path.get(&path) {
-            if self.adopted.len() >= ADOPTIONS {
-                self.adopted.clear();
-            }
-            self.adopted.insert((parent, phase), known);
-            return (known, false);
-        }
-        let child = self.nodes.len() as NodeIndex;
-        let phase_slot = *self.phase_slots.entry(phase).or_insert_with(|| {
-            self.open_spans.push(0);
-            self.open_spans.len() as u32 - 1
-        });
-        self.nodes.push(PathNode { path, phase, phase_slot, ..PathNode::default() });
-        self.by_path.insert(path, child);
-        self.children.insert((parent, phase), child);
-        (child, true)
-    }
-
-    /// Moves the nodes' gains into `changes`.
+    /// Moves the nodes' gains into `changes`. No time may have passed since the end of a segment.
     pub fn take_changes(&mut self, changes: &mut Changes) {
         self.counter_cells = 0;
+        self.skip_segment();
         for index in self.changed.drain(..) {
             let node = &mut self.nodes[index as usize];
             node.is_changed = false;
             let (path, times) = (node.path, std::mem::take(&mut node.times));
             let durations = std::mem::take(&mut node.durations);
+            let inside = times.cost.self_time - std::mem::take(&mut node.outside_functions);
+            changes.in_functions.extend((inside > Nanos::ZERO).then_some((path, inside)));
             for &(counter, value) in &std::mem::take(&mut node.counts) {
                 changes.counts.push((path, counter, value));
             }
@@ -242,6 +227,13 @@ pub struct Changes {
     pub paths: Vec<PathChange>,
     pub counts: Vec<(PathId, CounterId, u64)>,
     pub measures: Vec<(PathId, Measures)>,
+    /// The part of each path's self time in which a function was open.
+    pub in_functions: Vec<(PathId, Nanos)>,
+}
+
+#[inline(always)]
+fn child_key(parent: NodeIndex, phase: PhaseId) -> KeyHash {
+    KeyHash::unique(parent << PHASE_BITS | phase.0)
 }
 
 #[cold]
@@ -249,16 +241,4 @@ pub struct Changes {
 fn mark_changed(node: &mut PathNode, index: NodeIndex, changed: &mut Vec<NodeIndex>) {
     node.is_changed = true;
     changed.push(index);
-}
-
-/// Adds `more` to a path's total, for a span that has lasted `length` so far.
-#[inline(always)]
-pub fn add_time(times: &mut PathTimes, more: Nanos, length: Nanos, is_recursive: bool) {
-    times.total += more;
-    if is_recursive {
-        times.recursive += more;
-    }
-    if length > times.max {
-        times.max = length;
-    }
 }

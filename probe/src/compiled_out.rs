@@ -134,7 +134,7 @@ impl Resumable {
 
     #[cfg(feature = "tracing")]
     #[inline(always)]
-    pub fn enter_within_itself(&self) -> Activation {
+    pub fn enter_shared(&self, _is_inside: bool) -> Activation {
         Activation
     }
 

@@ -104,24 +104,35 @@ impl Resumable {
         self
     }
 
-    #[inline]
+    /// For a span that only one thread at a time enters.
+    #[inline(always)]
     pub fn enter(&self) -> Activation {
-        let (token, start) = self.push().unzip();
+        let is_counted = self.is_counted.load(Relaxed);
+        self.is_counted.store(true, Relaxed);
+        self.enter_as(is_counted)
+    }
+
+    /// For a span that several threads may enter at once. If this thread `is_inside` an activation
+    /// of it already, that one covers this one's time.
+    #[cfg(feature = "tracing")]
+    pub fn enter_shared(&self, is_inside: bool) -> Activation {
+        let is_counted = self.is_counted.load(Relaxed) || self.is_counted.swap(true, Relaxed);
+        let Activation { token, start } = self.enter_as(is_counted);
+        Activation { token, start: start.filter(|_| !is_inside) }
+    }
+
+    #[inline(always)]
+    fn enter_as(&self, is_counted: bool) -> Activation {
+        let (token, start) = self.push(is_counted).unzip();
         Activation { token: token.unwrap_or(Token::NONE), start }
     }
 
-    /// For a thread that is in an activation of this span already, which covers this one's time.
-    #[cfg(feature = "tracing")]
-    pub fn enter_within_itself(&self) -> Activation {
-        Activation { start: None, ..self.enter() }
-    }
-
-    fn push(&self) -> Option<(Token, Ticks)> {
+    #[inline]
+    fn push(&self, is_counted: bool) -> Option<(Token, Ticks)> {
         let name: &str = match self.name.as_ref().filter(|_| is_running())? {
             KeptName::Short(name) => name,
             KeptName::Other(name) => name,
         };
-        let is_counted = self.is_counted.load(Relaxed) || self.is_counted.swap(true, Relaxed);
         let kind = match (self.stack, is_counted) {
             (Stack::Phases, false) if self.is_wait => kind::PUSH_WAIT,
             (Stack::Phases, false) => kind::PUSH_NAMED,
@@ -155,6 +166,7 @@ impl Resumable {
         }
     }
 
+    #[inline]
     pub fn exit(&self, &Activation { token, start }: &Activation) {
         let Some(start) = start else { return self.pop(token) };
         self.forget_verbose();
@@ -184,6 +196,7 @@ impl Resumable {
     }
 
     /// Whether the thread is in verbose focus depends on its open functions.
+    #[inline]
     fn forget_verbose(&self) {
         if self.stack == Stack::Functions {
             local::with(|local| local.verbose_generation.take());

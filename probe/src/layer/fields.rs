@@ -5,30 +5,40 @@ use std::fmt;
 use tracing_core::Event;
 use tracing_core::field::{Field, Visit};
 
-/// Finds the value of the best of the `wanted` fields, which come best first.
+use crate::engine::Resumable;
+use crate::stack::Stack;
+
+/// Makes a function of the value of the best of the `wanted` fields, which come best first.
 pub struct FunctionName<'a> {
     wanted: &'a [String],
-    pub found: Option<String>,
+    pub found: Option<Resumable>,
 }
 
 impl<'a> FunctionName<'a> {
     pub fn among(wanted: &'a [String]) -> Self {
         Self { wanted, found: None }
     }
+
+    /// Whether it is the best field so far.
+    fn is_best(&mut self, field: &Field) -> bool {
+        let rank = self.wanted.iter().position(|name| name == field.name());
+        rank.inspect(|&rank| self.wanted = &self.wanted[..rank]).is_some()
+    }
 }
 
 impl Visit for FunctionName<'_> {
     fn record_str(&mut self, field: &Field, value: &str) {
-        self.record_debug(field, &format_args!("{value}"));
+        if self.is_best(field) {
+            self.found = Some(Resumable::named(Stack::Functions, value));
+        }
     }
 
     fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
-        if let Some(rank) = self.wanted.iter().position(|name| name == field.name()) {
-            self.wanted = &self.wanted[..rank];
+        if self.is_best(field) {
             let mut name = String::new();
             // If the host's formatting fails, what it wrote stands. `format!` would panic.
             let _ = fmt::write(&mut name, format_args!("{value:?}"));
-            self.found = Some(name);
+            self.found = Some(Resumable::new(Stack::Functions, || name.into()));
         }
     }
 }

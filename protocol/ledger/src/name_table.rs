@@ -22,6 +22,7 @@ impl NameTable {
     }
 
     /// The id of a name that is known.
+    #[inline]
     pub fn id_of(&self, name: &str) -> Option<u32> {
         self.by_name.find(KeyHash::of(name), |at| self.names[at] == name).map(|at| at as u32 + 1)
     }

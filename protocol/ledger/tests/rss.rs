@@ -4,7 +4,7 @@ use phasetop_ledger::ledger::Ledger;
 use phasetop_ledger::limits::Retention;
 use phasetop_ledger::message::{Capabilities, ProcessSample, WorkerName};
 use phasetop_ledger::page_faults::{FaultCount, PageFaults, RssShare};
-use phasetop_ledger::tally::{Leaf, MessageSink, PushKind, Sink, Tag, Tally, ThreadState};
+use phasetop_ledger::tally::{MessageSink, PushKind, Sink, Tag, Tally, ThreadState};
 use phasetop_ledger::{Bytes, Message, Nanos, PathId, WorkerId};
 
 #[test]
@@ -27,7 +27,8 @@ fn a_thread_that_ends_between_two_ticks_has_its_share_of_the_rise() {
     sink.send(Message::Worker(WorkerName { id, name: "w".into(), pid: None, started: Nanos(10) }));
     let mut tally = Tally::new(id, Nanos(10));
     tally.push_function(Nanos(10), "file", Tag(1), PushKind::Begin, sink);
-    tally.flat_phases(&[Leaf { phase: load, start: Nanos(10), duration: Nanos(50) }], sink);
+    tally.push_phase(Nanos(10), load, Tag(1), PushKind::Begin, sink);
+    tally.pop_phase(Nanos(60), Tag(1), sink);
     tally.pop_function(Nanos(60), Tag(1));
     tally.flush(Nanos(60), ThreadState { ended: true, ..ThreadState::default() }, sink);
     tick(&mut |message| sink.send(message), Nanos(100), 9000);

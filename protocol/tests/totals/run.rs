@@ -6,7 +6,7 @@ use phasetop_ledger::ledger::Ledger;
 use phasetop_ledger::limits::Retention;
 use phasetop_ledger::message::WorkerName;
 use phasetop_ledger::suspension::Part;
-use phasetop_ledger::tally::{Leaf, MessageSink, PushKind, Sink, Tag, Tally, ThreadState};
+use phasetop_ledger::tally::{MessageSink, PushKind, Sink, Tag, Tally, ThreadState};
 use phasetop_ledger::{Message, Nanos, PathId, WorkerId};
 use phasetop_protocol::frame::{self, Decoder};
 
@@ -48,26 +48,6 @@ pub fn stream(steps: &[Step]) -> Vec<u8> {
             Step::PopFunction(at) => tally.pop_function(now, remove(functions, at).unwrap_or(tag)),
             Step::Count(value) => tally.count(sink.counter("c"), value),
             Step::Wait(time) => now += Nanos(time),
-            Step::Leaf(name, time) => {
-                let phase = sink.phase(&format!("p{name}"));
-                tally.flat_phases(&[Leaf { phase, start: now, duration: Nanos(time) }], sink);
-                now += Nanos(time);
-            }
-            Step::FlatPhases(ref phases, pause) => {
-                let leaves = leaves(phases, pause, &mut now, sink);
-                tally.flat_phases(&leaves, sink);
-            }
-            Step::FlatParent(name, ref phases, time) => {
-                let (phase, start) = (sink.phase(&format!("p{name}")), now);
-                let leaves = leaves(phases, 0, &mut now, sink);
-                now += Nanos(time);
-                tally.flat_parent(Leaf { phase, start, duration: now - start }, &leaves, sink);
-            }
-            Step::FlatFunction(name, ref phases, time) => {
-                let (start, leaves) = (now, leaves(phases, 0, &mut now, sink));
-                now += Nanos(time);
-                tally.flat_function((start, now), &format!("f{name}"), &leaves, sink);
-            }
             Step::Poll(future, time) => {
                 let entry =
                     if futures.contains_key(&future) { PushKind::Resume } else { PushKind::Begin };
@@ -107,20 +87,6 @@ pub fn stream(steps: &[Step]) -> Vec<u8> {
         }
     }
     bytes
-}
-
-fn leaves(
-    phases: &[(u8, u64)],
-    pause: u64,
-    now: &mut Nanos,
-    sink: &mut MessageSink<impl FnMut(Message)>,
-) -> Vec<Leaf> {
-    let leaf = |&(name, time): &(u8, u64)| {
-        let start = *now + Nanos(pause);
-        *now = start + Nanos(time);
-        Leaf { phase: sink.phase(&format!("p{name}")), start, duration: Nanos(time) }
-    };
-    phases.iter().map(leaf).collect()
 }
 
 pub fn read(bytes: &[u8], retention: Retention) -> Ledger {

@@ -3,9 +3,6 @@
 use crate::admission_filter::is_admitted;
 use crate::{KeyHash, Nanos, Random};
 
-/// A function with this much new self time always enters the table: the insert is cheap by comparison.
-const HIGHEST_THRESHOLD: Nanos = Nanos(1000);
-
 /// Keeps a flood of tiny functions from churning the table.
 ///
 /// A new function with less self time than the threshold would be in the lighter half of the rows, and
@@ -20,7 +17,7 @@ pub(super) struct Admission {
 
 impl Admission {
     pub fn set_threshold(&mut self, median: Nanos) {
-        self.threshold = (median + Nanos(1)).min(HIGHEST_THRESHOLD);
+        self.threshold = median + Nanos(1);
     }
 
     pub fn threshold(&self) -> Nanos {
@@ -100,7 +97,7 @@ mod tests {
         assert!(admission.admits(Nanos::ZERO));
         admission.set_threshold(Nanos::from_secs(1));
         let mut admitted = |time| (0..160_000).filter(|_| admission.admits(Nanos(time))).count();
-        assert_eq!((admitted(0), admitted(1000)), (0, 160_000));
+        assert_eq!((admitted(0), admitted(16_000)), (0, 160_000));
         assert!((900..1100).contains(&admitted(100)) && (4700..5300).contains(&admitted(500)));
     }
 }

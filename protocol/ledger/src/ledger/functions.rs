@@ -332,4 +332,4 @@ impl FunctionTable {
 }
 
 /// An evicted row with more than this gives its buffers back.
-const SPARE_BYTES: usize = 256;
+const SPARE_BYTES: usize = 384;

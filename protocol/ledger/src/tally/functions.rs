@@ -1,54 +1,22 @@
-//! One worker's stack of functions, and what each has gained since it was last sent.
-
-use std::sync::Arc;
-
-use foldhash::HashMap;
+//! One worker's stack of functions, and what each push and pop adds to their sums.
 
 use super::faults::{Fault, Faults};
 use super::finished::FinishedCount;
+use super::function_slots::{FunctionSlots, Slot, SlotIndex};
 use super::phases::PathTree;
 use super::push::{PushKind, Tag};
 use super::search::Search;
 use super::sink::Sink;
 use super::sizes::{RunMeter, RunPlace};
-use crate::admission_filter::{AdmissionFilter, Sifted};
-use crate::index::{HashIndex, KeyHash};
 use crate::limits::{OPEN_FUNCTION_BYTES, PATH_DEPTH, STACK_DEPTH};
 use crate::message::Message;
 use crate::sizes::SizeBin;
 use crate::suspension::Part;
-use crate::totals::{Changed, Cost, FunctionChange, FunctionTimes};
-use crate::{Nanos, PathId, Quality, Random, WorkerId};
+use crate::totals::{Cost, FunctionChange, FunctionTimes};
+use crate::{Nanos, PathId, Quality, WorkerId};
 
-/// How many functions are summed here before they are sent early.
-const BATCH: usize = 128;
-/// How many refusals are gathered before they are sent to the sink.
-const REFUSALS: usize = 512;
-/// A slot keeps its buffers for the next function only if they have room for no more entries than this.
-const SPARE_ENTRIES: usize = 32;
 /// What an open function takes besides its name: its slot, and the smallest breakdown.
 const SLOT_BYTES: usize = 384;
-
-/// A position in [`Functions::slots`].
-type SlotIndex = usize;
-/// It is past the end of any list of slots.
-const NO_SLOT: SlotIndex = SlotIndex::MAX;
-
-/// Slots are reused with their buffers, so that a new name costs no allocation.
-#[derive(Debug, Default)]
-struct Slot {
-    change: FunctionChange,
-    hash: KeyHash,
-    open_spans: u32,
-    /// How many of those are recursive.
-    recursive_spans: u32,
-    /// While a span is open, `total` includes it up to here.
-    charged: Nanos,
-    /// It stands for a function, which is open or has changed.
-    is_used: bool,
-    /// See [`Changed::is_admitted`].
-    is_admitted: bool,
-}
 
 #[derive(Clone, Copy, Debug)]
 struct OpenFunction {
@@ -65,26 +33,14 @@ struct OpenFunction {
 #[derive(Debug, Default)]
 pub(super) struct Functions {
     worker: WorkerId,
-    slots: Vec<Slot>,
-    free: Vec<SlotIndex>,
-    by_name: HashIndex,
+    slots: FunctionSlots,
     stack: Vec<OpenFunction>,
-    /// The slot of the span on top of the stack, which each phase span looks for.
-    innermost: SlotIndex,
-    /// That slot was made for that span, and nothing has been credited to it. It is not in `by_name`
-    /// yet, so that it can be given up at no cost if the admission filter refuses the function.
-    is_tentative: bool,
     /// What the slots that have an open span take.
     open_bytes: usize,
     /// Spans open past a cap.
     untimed: u64,
     has_lost_spans: bool,
     search: Search,
-    /// During a flood of tiny functions, and until the next flush at most.
-    filter: Option<Arc<AdmissionFilter>>,
-    /// The spans that the admission filter has refused, and that the sink has yet to hear of.
-    refused: Vec<KeyHash>,
-    random: Random,
     pub meter: RunMeter,
     pub finished: FinishedCount,
     /// Of all functions, since the latest flush.
@@ -93,7 +49,7 @@ pub(super) struct Functions {
 
 impl Functions {
     pub fn new(worker: WorkerId) -> Self {
-        Self { worker, innermost: NO_SLOT, random: Random(worker.0.into()), ..Self::default() }
+        Self { worker, slots: FunctionSlots::new(worker), ..Self::default() }
     }
 
     /// The name and start of an open span. The outermost is at 0.
@@ -122,7 +78,7 @@ impl Functions {
     /// The innermost function's sums, to add to.
     #[inline(always)]
     pub fn innermost(&mut self) -> Option<&mut FunctionTimes> {
-        self.slots.get_mut(self.innermost).map(|slot| &mut slot.change.times)
+        self.stack.last().map(|open| &mut self.slots[open.slot].change.times)
     }
 
     /// Gives the innermost function what has been allocated in a path.
@@ -147,15 +103,15 @@ impl Functions {
 
     /// As [`Self::end_segment`], in the middle of a run that may yet be given the worker's first size.
     pub fn end_segment_in_run(&mut self, tree: &mut PathTree) {
-        if self.stack.is_empty() { self.end_segment(tree) } else { self.credit(tree, true) }
+        self.credit(tree, true);
     }
 
     #[inline(never)]
     fn credit(&mut self, tree: &mut PathTree, is_metered: bool) {
-        let place = self.innermost_run().filter(|_| is_metered);
-        let mut run = place.and_then(|place| self.meter.find(place));
-        let slot = &mut self.slots[self.innermost];
-        let (times, mut self_time) = (&mut slot.change.times, 0_u64);
+        let Some(open) = self.stack.last() else { return tree.end_segment_outside_functions() };
+        let place = (self.stack.len() - 1, open.start);
+        let mut run = if is_metered { self.meter.find(place) } else { None };
+        let (times, mut self_time) = (&mut self.slots[open.slot].change.times, 0_u64);
         tree.end_segment(|path, count, time, place_in_function| {
             times.add_spans(path, count, time, place_in_function);
             self_time = self_time.wrapping_add(time.0);
@@ -165,9 +121,7 @@ impl Functions {
         });
         times.cost.add_spans(0, Nanos(self_time));
         self.cost.add_spans(0, Nanos(self_time));
-        if std::mem::take(&mut self.is_tentative) {
-            self.by_name.insert(slot.hash, self.innermost);
-        }
+        self.slots.confirm();
     }
 
     /// Call it right after [`Self::end_segment`].
@@ -188,7 +142,7 @@ impl Functions {
             self.has_lost_spans = true;
             return faults.note(if is_too_deep { Fault::TooDeep } else { Fault::TooManyNames });
         }
-        let index = self.slot_for(name, sink);
+        let index = self.slots.of(name, self.open_bytes / SLOT_BYTES, sink);
         if self.meter.is_on {
             self.meter.begin((self.stack.len(), time));
         }
@@ -211,69 +165,6 @@ impl Functions {
             entry,
             size: None,
         });
-        self.innermost = index;
-    }
-
-    /// Says whether the admission filter refuses the innermost function, whose only span ends after so
-    /// long. Its time is then only in the sum over all functions.
-    #[inline(always)]
-    fn is_refused(&mut self, duration: Nanos) -> bool {
-        let Some(filter) = self.filter.as_ref().filter(|_| self.is_tentative) else { return false };
-        let slot = &mut self.slots[self.innermost];
-        let verdict = filter.judge(slot.hash, duration, &mut self.random);
-        slot.is_admitted = verdict == Sifted::Admitted;
-        verdict == Sifted::Refused
-    }
-
-    /// Frees the slot of the innermost function, which has been refused. Its name stays until the next push.
-    #[inline(always)]
-    fn give_up(&mut self, index: SlotIndex, duration: Nanos) {
-        let slot = &mut self.slots[index];
-        slot.change.times.clear();
-        (slot.is_used, self.is_tentative) = (false, false);
-        self.free.push(index);
-        self.refused.push(slot.hash);
-        self.cost.add_spans(0, duration);
-    }
-
-    #[inline(never)]
-    fn send_refusals(&mut self, sink: &mut impl Sink) {
-        if !self.refused.is_empty() && !sink.refused(&self.refused) {
-            self.filter = None;
-        }
-        self.refused.clear();
-    }
-
-    #[inline(always)]
-    fn slot_for(&mut self, name: &str, sink: &mut impl Sink) -> SlotIndex {
-        let hash = KeyHash::of(name);
-        if let Some(index) = self.by_name.find(hash, |index| self.slots[index].change.name == name)
-        {
-            return index;
-        }
-        if self.refused.len() >= REFUSALS {
-            self.send_refusals(sink);
-        }
-        let index = self.free.pop().unwrap_or_else(|| self.make_free_slot(sink));
-        let slot = &mut self.slots[index];
-        (slot.hash, slot.change.worker) = (hash, self.worker);
-        (slot.is_used, slot.is_admitted) = (true, false);
-        slot.change.name.clear();
-        slot.change.name.push_str(name);
-        self.is_tentative = true;
-        index
-    }
-
-    #[cold]
-    fn make_free_slot(&mut self, sink: &mut impl Sink) -> SlotIndex {
-        // Sending visits every slot, so many open functions make for a larger batch.
-        if self.slots.len() >= BATCH + 2 * self.open_bytes / SLOT_BYTES {
-            self.send_changes(sink);
-        }
-        self.free.pop().unwrap_or_else(|| {
-            self.slots.push(Slot::default());
-            self.slots.len() - 1
-        })
     }
 
     /// The innermost span with this tag is about to be suspended, and ran for `earlier` before it was
@@ -307,7 +198,7 @@ impl Functions {
         let Some(&open) = self.stack.last().filter(|open| open.tag == tag) else {
             return self.pop_irregular(time, tag, part, tree, faults);
         };
-        let is_refused = self.is_refused(time - open.start);
+        let is_refused = self.slots.is_refused(time - open.start);
         let at = self.stack.len() - 1;
         if !is_refused {
             self.credit(tree, self.meter.is_on);
@@ -324,7 +215,8 @@ impl Functions {
         self.finished.note_end(at, part.is_none() && open.entry == PushKind::Begin);
         self.end(open, time);
         if is_refused {
-            self.give_up(open.slot, time - open.start);
+            self.slots.give_up(open.slot);
+            self.cost.add_spans(0, time - open.start);
         }
         Some((&self.slots[open.slot].change.name, open.start))
     }
@@ -409,7 +301,6 @@ impl Functions {
     /// Counts a span that has been taken off the stack, and gives its name and start.
     #[inline(always)]
     fn end(&mut self, open: OpenFunction, time: Nanos) -> (&str, Nanos) {
-        self.innermost = self.stack.last().map_or(NO_SLOT, |outer| outer.slot);
         let slot = &mut self.slots[open.slot];
         slot.charge(open.start, time);
         slot.open_spans -= 1;
@@ -426,19 +317,7 @@ impl Functions {
 
     /// Frees the slots that no open function uses. Call it right after [`Self::flush`].
     pub fn shrink(&mut self) {
-        let mut old_slots = std::mem::take(&mut self.slots);
-        // For each old slot, its new position.
-        let mut moved = HashMap::default();
-        (self.free, self.by_name, self.refused) = Default::default();
-        for open in &mut self.stack {
-            let old = open.slot;
-            open.slot = *moved.entry(old).or_insert_with(|| {
-                self.by_name.insert(old_slots[old].hash, self.slots.len());
-                self.slots.push(std::mem::take(&mut old_slots[old]));
-                self.slots.len() - 1
-            });
-            self.innermost = open.slot;
-        }
+        self.slots.shrink(self.stack.iter_mut().map(|open| &mut open.slot));
         self.stack.shrink_to_fit();
     }
 
@@ -454,11 +333,8 @@ impl Functions {
                 SizeBin::untimed(size).add_to_function(&mut slot.change.times.sizes);
             }
         }
-        if !self.by_name.is_empty() || self.meter.ended.len() > 0 {
-            self.send_changes(sink);
-        }
-        self.send_refusals(sink);
-        self.filter = None;
+        self.send_changes(sink);
+        self.slots.drop_filter();
         self.finished.flush(sink);
         if std::mem::take(&mut self.has_lost_spans) {
             sink.send(Message::FunctionsThinned(()));
@@ -466,59 +342,11 @@ impl Functions {
         std::mem::take(&mut self.cost)
     }
 
-    /// Sends the changes, and frees the slots of the functions that are not open.
     pub fn send_changes(&mut self, sink: &mut impl Sink) {
-        // The refusals go first, or a row could be taken for whole when it is not.
-        self.send_refusals(sink);
-        let changed = self.slots.iter_mut().filter(|slot| slot.is_changed());
-        let filter = sink.functions(
-            self.worker,
-            changed.map(|Slot { change, hash, is_admitted, .. }| Changed {
-                change,
-                name_hash: *hash,
-                is_admitted: *is_admitted,
-            }),
-        );
-        self.filter = filter.or(self.filter.take());
+        self.slots.send(sink);
         if self.meter.ended.len() > 0 {
             sink.sized_runs(self.worker, &self.meter.ended);
             self.meter.ended.clear();
         }
-        self.is_tentative = false;
-        self.by_name.clear();
-        self.free.clear();
-        for (index, slot) in self.slots.iter_mut().enumerate().rev() {
-            let times = &mut slot.change.times;
-            if times.paths.capacity() + times.counters.capacity() + times.sizes.capacity()
-                > SPARE_ENTRIES
-            {
-                *times = FunctionTimes::default();
-            } else {
-                times.clear();
-            }
-            slot.is_used = slot.open_spans > 0;
-            if slot.is_used {
-                self.by_name.insert(slot.hash, index);
-            } else {
-                self.free.push(index);
-            }
-        }
-    }
-}
-
-impl Slot {
-    #[inline]
-    fn is_changed(&self) -> bool {
-        self.is_used && (self.open_spans == 0 || self.change.times != FunctionTimes::default())
-    }
-
-    #[inline]
-    fn charge(&mut self, start: Nanos, time: Nanos) {
-        let times = &mut self.change.times;
-        let more = time - self.charged;
-        times.total += more;
-        times.recursive += Nanos(more.0.saturating_mul(self.recursive_spans.into()));
-        times.max = times.max.max(time - start);
-        self.charged = time;
     }
 }

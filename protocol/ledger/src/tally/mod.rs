@@ -5,6 +5,7 @@
 
 mod faults;
 mod finished;
+mod function_slots;
 mod functions;
 mod off_cpu;
 mod overlapping;

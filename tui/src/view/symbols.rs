@@ -69,7 +69,7 @@ fn columns<'a>(scene: Scene<'a>, rows: &[CodeRow<'a>]) -> Vec<TableColumn<'a, Co
     // The long names of cold symbols should not take the room.
     let hottest = &rows[..rows.len().min(50)];
     columns.extend([
-        TableColumn::fitting(symbol, hottest, 6..=30)
+        TableColumn::fitting(symbol, hottest, 6..=26)
             .at_most(90)
             .styled(|row| if row.is_part { DIM } else { PLAIN }),
         TableColumn::fitting(place, hottest, 5..=24).optional(2),

@@ -40,11 +40,6 @@ struct Hooks {
 };
 inline Hooks hooks;
 
-/// This form notes no place in the source, which would only be this file.
-inline phasetop_span begin_phase(llvm::StringRef name) {
-    return phasetop_begin_phase_n(name.data(), name.size());
-}
-
 /// This walks the function, so it is called only beside a pass that does so too.
 inline uint64_t count_instructions(const llvm::Function &function) {
     uint64_t count = 0;

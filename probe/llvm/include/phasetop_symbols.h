@@ -1,4 +1,4 @@
-// Turns a symbol into the name of a function, for phasetop_llvm.h and phasetop_mlir.h.
+// The names of phases and functions, for phasetop_llvm.h and phasetop_mlir.h.
 #ifndef PHASETOP_SYMBOLS_H
 #define PHASETOP_SYMBOLS_H
 
@@ -13,9 +13,16 @@
 #include "llvm/Demangle/ItaniumDemangle.h"
 #include "llvm/Support/Allocator.h"
 
+#include "phasetop.h"
+
 namespace phasetop::detail {
 
 namespace itanium = llvm::itanium_demangle;
+
+/// This form notes no place in the source, which would only be this file.
+inline phasetop_span begin_phase(llvm::StringRef name) {
+    return phasetop_begin_phase_n(name.data(), name.size());
+}
 
 /// The memory for the tree of one symbol, in the form that LLVM's parser asks for.
 struct NodeArena {

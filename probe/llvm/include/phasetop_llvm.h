@@ -253,14 +253,23 @@ private:
         if (const auto *function = as<llvm::Function>(unit)) watch_back_end(function->getContext());
     }
 
-    /// Whether this only runs other passes, or only hands out or drops their results.
+    /// Whether this only runs other passes, or only hands out or drops their results. The analyses
+    /// that just set up an empty table are left out too, as they take less time than timing them does.
     bool is_plumbing(llvm::StringRef name) {
         static constexpr llvm::StringLiteral marks[] = {
             "PassManager",         "PassAdaptor",            "AnalysisManager",
             "RepeatedPass",        "InlinerWrapperPass",     "ConditionalWrapper",
-            "RequireAnalysisPass", "InvalidateAnalysisPass", "PassInstrumentationAnalysis"};
+            "RequireAnalysisPass", "InvalidateAnalysisPass", "PassInstrumentationAnalysis",
+            "ShouldNotRun",        "ShouldRunExtra",         "LastRunTracking"};
+        static constexpr llvm::StringLiteral empty_analyses[] = {
+            "AAManager",         "BasicAA",              "TypeBasedAA",      "ScopedNoAliasAA",
+            "TargetIRAnalysis",  "TargetLibraryAnalysis", "AssumptionAnalysis", "LazyValueAnalysis",
+            "DemandedBitsAnalysis", "EphemeralValuesAnalysis", "MemoryDependenceAnalysis",
+            "OptimizationRemarkEmitterAnalysis"};
         const auto [entry, is_new] = plumbing.try_emplace(name.data());
-        if (is_new) entry->second = llvm::any_of(marks, [&](auto mark) { return name.contains(mark); });
+        if (is_new)
+            entry->second = llvm::is_contained(empty_analyses, name) ||
+                            llvm::any_of(marks, [&](auto mark) { return name.contains(mark); });
         return entry->second;
     }
 
@@ -285,9 +294,11 @@ private:
             const uint64_t size = count_instructions(function);
             subjects.push_back({&function, runs.size(), size, begin_function(function, size)});
         } else if (Subject &open = subjects.back(); may_count_again && std::exchange(open.has_changed, false)) {
-            // One run of a function has one size, so a change by a tenth begins a new run.
+            // One run of a function has one size, so a change by a tenth begins a new run. A few
+            // instructions do not, or a tiny function would have a run for each pass.
             const uint64_t size = count_instructions(function);
-            if (10 * std::min(size, open.size) >= 9 * std::max(size, open.size)) return;
+            const auto [least, most] = std::minmax({size, open.size});
+            if (most - least <= std::max<uint64_t>(most / 10, 10)) return;
             phasetop_end(open.span);
             open.size = size;
             open.span = begin_function(function, size);

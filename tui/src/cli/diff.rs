@@ -81,6 +81,10 @@ pub struct RunsArgs {
     /// so the build goes into a folder of its own, target/phasetop-passes
     #[arg(long, requires = "runs")]
     pub passes: bool,
+    /// Compare LLVM's passes in clang and rustc (Linux). Each loads a plugin: clang by
+    /// CCC_OVERRIDE_OPTIONS, and rustc as for --passes, in target/phasetop-llvm
+    #[arg(long, requires = "runs")]
+    pub llvm: bool,
 }
 
 #[derive(Debug, Args)]

@@ -165,6 +165,10 @@ impl Source {
             !jobs.times_passes || matches!(self, Self::Command(_)),
             "--passes needs a cargo build that phasetop starts, such as `-- cargo build`"
         );
+        ensure!(
+            !jobs.shows_llvm || matches!(self, Self::Command(_)),
+            "--llvm needs a command that phasetop starts: put one after `--`"
+        );
         // Only a running program gains by getting far ahead of the model, and a backlog takes memory.
         let is_stored = self.is_stored();
         let (sender, events) = if is_stored { event::channel_of(16) } else { event::channel() };

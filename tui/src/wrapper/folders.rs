@@ -9,11 +9,9 @@ use serde::Deserialize;
 
 use super::config::CommandLine;
 
-pub const PASSES_FOLDER: &str = "phasetop-passes";
-
 /// Each flag has its own, or cargo would take the other's build as fresh, and compile nothing.
 pub fn own_folder(shows_llvm: bool) -> &'static str {
-    if shows_llvm { "phasetop-llvm" } else { PASSES_FOLDER }
+    if shows_llvm { "phasetop-llvm" } else { "phasetop-passes" }
 }
 
 /// The start of a file that tells backup programs to skip its folder. See bford.info/cachedir.

@@ -26,7 +26,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-pub use folders::PASSES_FOLDER;
+pub use folders::own_folder;
 pub use links::Instruments;
 use links::{LinkRole, WrapperLink};
 pub use setup::prepare;

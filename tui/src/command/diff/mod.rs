@@ -23,7 +23,7 @@ use phasetop_output::report::{self, Selection};
 use crate::cli::DiffArgs;
 use crate::command::follow;
 use crate::errors;
-use crate::wrapper::PASSES_FOLDER;
+use crate::wrapper::own_folder;
 use gathered::Gathered;
 use pairs::PairPlan;
 use single_run::FailedRun;
@@ -33,6 +33,7 @@ pub fn diff(args: DiffArgs) -> Result<ExitCode> {
     let jobs = JobOptions {
         arguments: args.arguments.into(),
         times_passes: args.running.passes,
+        shows_llvm: args.running.llvm,
         ..JobOptions::default()
     };
     let selection = Selection { jobs, ..args.selection.clone().into() };
@@ -71,9 +72,8 @@ fn gather<'a>(
         let commands = [one_command("--old", &args.old)?, one_command("--new", &args.new)?];
         if args.running.passes {
             // Each run says where it builds, but its output is hidden.
-            errors::say(&format!(
-                "--passes builds in `{PASSES_FOLDER}`, under cargo's target folder"
-            ));
+            let folder = own_folder(args.running.llvm);
+            errors::say(&format!("--passes builds in `{folder}`, under cargo's target folder"));
         }
         return PairPlan::new(commands, pairs, selection, &args.running)?.run(choice);
     }

@@ -73,6 +73,10 @@ fn main() {
         let [set, add] = [set, add].map(|gauge| meter::against(gauge / counter, Some(2.0)));
         println!("a gauge against a counter: set {set}, add {add}");
     }
+    if child::is_chosen("a size") {
+        let [counter, size] = run_unwatched(["Counter::add", "size"]).map(|cpu| cpu.thread);
+        println!("a size against a counter: {}", meter::against(size / counter, Some(1.0)));
+    }
     for name in ["phase!", "function, new names"] {
         if child::is_chosen(&format!("{name}, 16 threads")) {
             let [one, many] = run_unwatched([name, &format!("{name}, 16 threads")]);
@@ -165,6 +169,10 @@ fn spans(kind: &str, count: usize, names: &str) {
             let _function = probe::function(name);
             let _phase = probe::phase!("Empty");
         }),
+        "size" => {
+            let _function = probe::function("sized");
+            (0..count).for_each(probe::size);
+        }
         "Counter::add" => {
             let counter = probe::counter("Steps");
             (0..count).for_each(|_| counter.add(1));

@@ -6,6 +6,7 @@
 //! - `tracing`: the same work as `tracing` spans;
 //! - `futures`: each function is a future, which is polled on another thread after each pass;
 //! - `recursion`: each function calls itself, with half of its size, between its passes;
+//! - `steeper`: `Parse` is quadratic;
 //! - `flood`: 40,000 tiny functions come first, and it waits for a line of input at the end.
 
 use std::hint::black_box;
@@ -112,12 +113,17 @@ fn main() {
                     run_pass(&name, size, pass);
                 }
             }
+            "steeper" => {
+                let _function = probe::function(&name);
+                probe::size(size);
+                run_pass(&name, size, ("Parse", 2.0));
+            }
             "futures" => compile_as_future(&name, size),
             _ => compile(&name, size, way == "recursion"),
         }
     }
     if way == "flood" {
-        println!("done");
+        println!("ready");
         std::io::stdin().read_line(&mut String::new()).unwrap();
     }
 }

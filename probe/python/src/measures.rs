@@ -1,4 +1,4 @@
-//! Counters, gauges and verbose lines.
+//! Counters, sizes, gauges and verbose lines.
 
 use phasetop_probe as probe;
 use pyo3::prelude::*;
@@ -36,6 +36,16 @@ impl Counter {
     fn _name(&self, py: Python<'_>) -> &str {
         self.name.text(py)
     }
+}
+
+#[pyfunction]
+#[pyo3(signature = (size, /))]
+pub fn size(size: &Bound<'_, PyAny>) -> PyResult<()> {
+    let (py, size) = (size.py(), interpreter::to_u64(size)?);
+    if run::is_ready(py)? {
+        probe::size(size);
+    }
+    Ok(())
 }
 
 #[pyclass(frozen, module = "phasetop")]

@@ -30,6 +30,40 @@ def test_blocks_nest_and_an_exception_closes_them(tmp_path: Path) -> None:
     assert (watched.names("processes"), watched.names("workers")) == (["program.py"], ["main"])
 
 
+def test_sizes_give_exponents_also_in_coroutines(tmp_path: Path) -> None:
+    watched = watch(
+        tmp_path,
+        """
+        def work(phase, size):
+            with phasetop.phase(phase):
+                sum(range(size * size))
+
+        async def resumed(size):
+            with phasetop.function(f"resumed{size}"):
+                phasetop.size(size)
+                for _ in range(2):
+                    work("Resumed", size)
+                    await asyncio.sleep(0)
+
+        async def main():
+            await asyncio.gather(*map(resumed, sizes))
+
+        phasetop.init()
+        sizes = [int(30 * 1.06**step) for step in range(50)]
+        for size in sizes:
+            with phasetop.function(f"plain{size}"):
+                work("Plain", size)
+                phasetop.size(size)
+        asyncio.run(main())
+        """,
+    )
+    assert watched.row("functions", "plain30")["size"] == 30
+    for phase in ["Plain", "Resumed"]:
+        growth = watched.row("growth", phase)
+        assert growth["runs"] == 50
+        assert abs(growth["exponent"] - 2) < 0.3
+
+
 def test_decorators_keep_what_they_wrap(tmp_path: Path) -> None:
     watched = watch(
         tmp_path,

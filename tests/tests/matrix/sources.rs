@@ -66,6 +66,7 @@ pub const SOURCES: &[Source] = &[
     ),
     source("locks", Recorded("-- $EXAMPLES/pipeline 40", &[]), &["resources", "gauges"]),
     source("contended locks", File("frozen/v1-waits.ptop"), &["resources", "conflicts"]),
+    source("sizes", File("frozen/v1-sizes.ptop"), &["phases", "functions", "growth"]),
     source("make", Recorded("-- make -j2", MAKEFILE), OF_BUILDS),
     source("ninja", File("frozen/v1-build.ptop"), &["jobs", "critical_path", "kills"]),
     source("stacks", File("frozen/v1-stacks.ptop"), &["phases", "symbols"]),

@@ -9,6 +9,7 @@ pub mod columns;
 pub mod diff;
 pub mod encode;
 pub mod findings;
+pub mod growth;
 pub mod memprof;
 pub mod model;
 pub mod profile;

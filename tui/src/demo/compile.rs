@@ -69,6 +69,7 @@ impl Compiler {
         let config = thompson::Config::new().which_captures(WhichCaptures::None);
         let nfa = thompson::Compiler::new().configure(config).build_from_hir(hir)?;
         self.nfa_states.add(nfa.states().len() as u64);
+        probe::size(nfa.states().len());
         probe::verbose!(
             "{} states over {} classes of bytes",
             nfa.states().len(),

@@ -55,7 +55,7 @@ impl Patterns {
         let random = &mut self.random;
         let (first, second) = (word(random), word(random));
         let (few, more) = (random.usize(3..6), random.usize(8..12));
-        match random.u8(..8) {
+        match random.u8(..12) {
             0 => format!(r"(?i){first}\s+\w+"),
             1 => format!(r"{first}[-_]\d{{{few},{more}}}"),
             2 => format!(r"\pL{{{few}}}-{first}"),
@@ -63,6 +63,8 @@ impl Patterns {
             4 => format!(r"(?:{first}|{second})\.\p{{Lu}}\p{{Ll}}+"),
             5 => format!(r"\w+@{first}\.(?:org|net)"),
             6 => format!(r"(?-u)[a-f]*a[a-f]{{{}}}:{first}", more + 5),
+            // Each of its DFA's states is a set of up to all of its NFA's, so the time is quadratic.
+            8.. => format!(r"(?-u)[a-z]{{{}}}{first}", (16.0 * 300_f64.powf(random.f64())) as u32),
             _ => format!(r#"{first}:"(?:[^"\\]|\\.){{{few},{more}}}""#),
         }
     }

@@ -3,6 +3,7 @@
 use phasetop_ledger::{Measure, name};
 use phasetop_model::budget::BudgetKind;
 use phasetop_model::columns::{Listing, Sort};
+use phasetop_model::growth::Outlier;
 use phasetop_model::model::{Function, FunctionQuery, Ranking};
 use phasetop_model::value::{marked, share_text};
 use phasetop_output::report;
@@ -14,23 +15,32 @@ use ratatui::text::{Line, Span};
 
 use super::canvas::{Canvas, Scene};
 use super::columns::Columns;
+use super::growth::SizedPhase;
 use super::table::{NameColumn, TableColumn, widest};
 use super::theme::{DIM, GOOD, OVER_BUDGET};
 use super::{bar, baseline};
 use crate::ui::{ListId, RowKey};
 
-pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
+/// The `outliers` of a plot come first, with the marks that they have there.
+pub fn draw(scene: Scene<'_>, outliers: &[Outlier], area: Rect, canvas: &mut Canvas<'_>) {
     let (model, ui) = (scene.model, scene.ui);
     // The selected function stays in the list even when it falls out of the top.
     let also = match ui.selected(ListId::FUNCTIONS) {
         Some(RowKey::Function(name)) => std::slice::from_ref(name),
         _ => &[],
     };
+    let also = &Vec::from_iter(also.iter().chain(outliers.iter().map(|it| &it.function)).cloned());
     let query = FunctionQuery { also, ..ui.functions().query() };
-    let (ranking, phase) = (model.rank_functions(query), query.phase);
+    let (mut ranking, phase) = (model.rank_functions(query), query.phase);
+    let place = |row: &Function| outliers.iter().position(|outlier| outlier.function == row.name);
+    ranking.rows.sort_by_key(|row| place(row).unwrap_or(usize::MAX));
+    let has_outliers = ranking.rows.first().and_then(place).is_some();
     let subject = query.subject();
     let is_plain = query.kind.is_none() && query.group.is_none();
     let title = match phase {
+        Some(phase) if has_outliers => {
+            format!("Outliers, then the slowest in {}", phase.label(&model.names))
+        }
         Some(phase) if is_plain => format!("Slowest in {}", phase.label(&model.names)),
         Some(phase) => format!("Slowest {subject} in {}", phase.label(&model.names)),
         None if query.sort == Sort::default() => format!("Slowest {subject}"),
@@ -60,13 +70,12 @@ pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
         return canvas.explain(inner, &reason);
     }
     let key = |function: &Function| RowKey::Function(function.name.clone());
-    canvas.list(
-        scene,
-        (ListId::FUNCTIONS, inner),
-        columns(scene, &ranking.rows, inner.width.into()),
-        &ranking.rows,
-        key,
-    );
+    let mut columns = columns(scene, &ranking.rows, inner.width.into());
+    if has_outliers {
+        let mark = move |row: &Function, _| Line::from_iter(place(row).map(SizedPhase::mark));
+        columns.insert(0, TableColumn::new("", 1, mark));
+    }
+    canvas.list(scene, (ListId::FUNCTIONS, inner), columns, &ranking.rows, key);
 }
 
 fn notes(query: FunctionQuery<'_>, ranking: &Ranking) -> [String; 2] {

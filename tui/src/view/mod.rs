@@ -19,6 +19,7 @@ mod footer;
 mod functions;
 mod gauges;
 mod graph;
+mod growth;
 mod header;
 mod interface;
 mod jobs;

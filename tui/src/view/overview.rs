@@ -4,6 +4,7 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 
 use super::canvas::{Canvas, Scene, below};
+use super::growth::{self, SizedPhase};
 use super::interface::{View, ViewKind};
 use super::workers::WorkersPanel;
 use super::{deadlocks, focus, functions, output, symbols};
@@ -37,6 +38,15 @@ impl View for Overview {
         let [area, bottom] = Layout::vertical([Fill(1), Length(for_output)]).areas(area);
         output::draw_panel(scene, bottom, 0, canvas);
 
+        // In a phase that has sizes, its plot takes the place of the workers.
+        let phase = scene.ui.functions().query().phase.filter(|_| focused.is_none());
+        let height = (area.height * 3 / 5).min(growth::MOST_HEIGHT);
+        let sized = phase.and_then(|phase| SizedPhase::of(scene.model, phase));
+        if let Some(phase) = sized.filter(|_| height >= growth::LEAST_HEIGHT) {
+            phase.draw(scene, Rect { height, ..area }, canvas);
+            let rest = symbols::draw_panel(scene, below(area, height), canvas);
+            return functions::draw(scene, &phase.outliers, rest, canvas);
+        }
         let share = if focused.is_some() { 0.45 } else { 0.65 };
         let workers = WorkersPanel::new(scene, (f64::from(area.height) * share) as u16, true);
         let [top, rest] = Layout::vertical([Length(workers.height()), Fill(1)]).areas(area);
@@ -57,6 +67,6 @@ impl View for Overview {
                 (rest, room) = (below(rest, height), room - height);
             }
         }
-        functions::draw(scene, rest, canvas);
+        functions::draw(scene, &[], rest, canvas);
     }
 }

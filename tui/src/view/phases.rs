@@ -9,8 +9,9 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::baseline;
-use super::canvas::{Canvas, Scene};
+use super::canvas::{Canvas, Scene, below};
 use super::columns::Columns;
+use super::growth::{self, SizedPhase};
 use super::interface::{View, ViewContext, ViewKind};
 use super::table::{TableColumn, widest_cell};
 use super::theme::OVER_BUDGET;
@@ -26,6 +27,7 @@ pub const VIEW: ViewKind = ViewKind {
 };
 
 const LIST: ListId = ListId("phases");
+const MOST_PLOT_ROWS: u16 = 24;
 
 struct PhasesView {
     summary: RowGrouping,
@@ -36,11 +38,28 @@ impl View for PhasesView {
     fn draw(&self, scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
         let (model, summary) = (scene.model, self.summary);
         let timers = model.timers(summary);
+        let key = |timer: &Timer| RowKey::Phase(timer.filter(&model.names, summary), timer.worker);
+        // The plot's room stays the same whichever row is selected, so that the rows do not jump.
+        let wanted =
+            area.height.saturating_sub(timers.len().min(1000) as u16 + 3).max(area.height / 2);
+        let has_plot = !model.growth().phases().is_empty() && wanted >= growth::LEAST_HEIGHT;
+        let height = if has_plot { wanted.min(MOST_PLOT_ROWS) } else { 0 };
+        let (plot, area) =
+            (below(area, area.height - height), Rect { height: area.height - height, ..area });
+        let selected = timers.iter().find(|timer| Some(&key(timer)) == scene.ui.selected(LIST));
+        let selected = selected.or(timers.first()).filter(|_| has_plot);
+        match selected.map(|timer| SizedPhase::of(model, timer.filter(&model.names, summary))) {
+            Some(Some(phase)) => phase.draw(scene, plot, canvas),
+            Some(None) => {
+                let inner = canvas.panel(plot, "Time against size", &[]);
+                canvas.explain(inner, "The selected phase has not run in a function with a size.");
+            }
+            None => {}
+        }
         let inner = canvas.panel(area, "Phases", &[summary.label().into()]);
         if timers.is_empty() {
             return canvas.explain(inner, "No phase has been opened.");
         }
-        let key = |timer: &Timer| RowKey::Phase(timer.filter(&model.names, summary), timer.worker);
         canvas.list(
             scene,
             (LIST, inner),
@@ -97,6 +116,7 @@ fn columns<'a>(
         });
         columns.splice(after_total..after_total, compared);
     }
+    columns.extend(growth::exponent_column(scene));
     columns.extend(location_column(scene, timers).map(|column| column.optional(9)));
     columns
 }

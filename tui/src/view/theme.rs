@@ -76,6 +76,8 @@ fn in_ascii(symbol: &str) -> char {
         "…" | "≈" => '~',
         "µ" => 'u',
         "×" => 'x',
+        // The dots of a plot.
+        _ if symbol.starts_with(|dots| ('\u{2801}'..='\u{28ff}').contains(&dots)) => '.',
         _ => '?',
     }
 }

@@ -26,6 +26,7 @@ from ._native import (
     name_worker,
     phase,
     resource,
+    size,
     wait,
 )
 from ._run import init
@@ -47,6 +48,7 @@ __all__ = [
     "name_worker",
     "phase",
     "resource",
+    "size",
     "verbose",
     "wait",
 ]

@@ -101,6 +101,9 @@ class Resource:
 def resource(name: _Name, /) -> Resource:
     """What a lock or a semaphore is called in the viewer."""
 
+def size(size: int, /) -> None:
+    """The size of this run of the innermost function, in any unit, at any time before it ends."""
+
 def is_verbose() -> bool:
     """Whether this thread is inside a function that has verbose focus."""
 

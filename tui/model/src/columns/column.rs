@@ -19,6 +19,8 @@ pub enum Listing {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum ColumnSource {
     Computed(fn(&Totals<'_>) -> Option<u64>),
+    /// A value that may be negative.
+    Signed(fn(&Totals<'_>) -> Option<i64>),
     Measure(Measure),
 }
 
@@ -100,10 +102,19 @@ impl Column {
         value::marked(self.best, self.name)
     }
 
+    /// A negative value counts as 0.
     pub fn amount(&self, row: &Totals<'_>) -> Option<u64> {
         match self.source {
+            ColumnSource::Signed(amount) => amount(row).map(|amount| amount.max(0) as u64),
             ColumnSource::Computed(amount) => amount(row),
             ColumnSource::Measure(measure) => row.measures?.get(measure),
+        }
+    }
+
+    pub fn signed_amount(&self, row: &Totals<'_>) -> Option<i128> {
+        match self.source {
+            ColumnSource::Signed(amount) => amount(row).map(i128::from),
+            _ => self.amount(row).map(i128::from),
         }
     }
 
@@ -133,9 +144,12 @@ impl Column {
 
     /// A cell, with its amount written by `write`.
     pub fn cell_with(&self, row: &Totals<'_>, write: impl FnOnce(u64) -> String) -> String {
-        match self.amount(row) {
+        match self.signed_amount(row) {
             _ if self.is_of_spans && !row.has_spans() => String::new(),
-            Some(amount) => format!("{}{}", self.mark(row), write(amount)),
+            Some(amount) => {
+                let sign = if amount < 0 { "-" } else { "" };
+                format!("{}{sign}{}", self.mark(row), write(amount.unsigned_abs() as u64))
+            }
             None => UNKNOWN.into(),
         }
     }
@@ -156,7 +170,7 @@ impl Column {
         let self_time = row.cost.self_time.0;
         let is_notable = |off_cpu: u64| off_cpu >= LEAST_OFF_CPU.max(self_time / 10);
         self.amount(row).is_some_and(|amount| match self.source {
-            ColumnSource::Computed(_) => true,
+            ColumnSource::Computed(_) | ColumnSource::Signed(_) => true,
             ColumnSource::Measure(Measure::Cpu) => is_notable(self_time.abs_diff(amount)),
             ColumnSource::Measure(Measure::Runnable | Measure::Blocked | Measure::Gil) => {
                 is_notable(amount)

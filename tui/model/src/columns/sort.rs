@@ -3,8 +3,11 @@
 use phasetop_ledger::Measure;
 
 use super::column::{Column, Listing, Sorting};
-use super::table::{self, SELF};
+use super::table::{self, EXCESS, SELF};
 use super::totals::Totals;
+
+/// The key of an excess of 0. That of a row with no excess is 0, so it ranks last.
+const NO_EXCESS: u64 = 1 << 63;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Sort {
@@ -43,6 +46,9 @@ impl Sort {
 
     /// What a row ranks by. Declared waits are not work, so they do not count towards self time here.
     pub fn key(self, row: &Totals<'_>) -> u64 {
+        if self.column.is(&EXCESS) {
+            return row.excess.map_or(0, |excess| NO_EXCESS.wrapping_add_signed(excess));
+        }
         let amount = self.column.amount(row).unwrap_or(0);
         match row.measures.and_then(|measures| measures.get(Measure::Wait)) {
             Some(wait) if self.column.is(&SELF) => amount.saturating_sub(wait),
@@ -52,6 +58,9 @@ impl Sort {
 
     /// The key of a function that ran in two processes, from its key in each.
     pub fn merge_keys(self, one: u64, other: u64) -> u64 {
+        if self.column.is(&EXCESS) && one > 0 && other > 0 {
+            return one.saturating_add_signed(other.wrapping_sub(NO_EXCESS) as i64);
+        }
         if self.column.is_maximum { one.max(other) } else { one.saturating_add(other) }
     }
 }

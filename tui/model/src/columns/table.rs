@@ -61,6 +61,27 @@ pub const COUNT: Column = Column {
     ..Column::new("count", "count", Count, Computed(|row| Some(row.cost.count)))
 };
 
+const SIZE: Column = Column {
+    is_maximum: true,
+    on_screen: &[(Functions, 4)],
+    in_text: &[Functions],
+    in_json: &[Functions],
+    ..Column::new("size", "size", Count, Computed(|row| row.size))
+};
+
+pub const EXCESS: Column = Column {
+    best: Quality::Estimated,
+    sorting: sorting(
+        "excess",
+        "excess",
+        "Its time less what its size predicts, where it has a size",
+    ),
+    on_screen: &[(Functions, 3)],
+    in_text: &[Functions],
+    in_json: &[Functions],
+    ..Column::new("excess_ns", "excess", Nanos, ColumnSource::Signed(|row| row.excess))
+};
+
 const MEAN: Column = Column {
     row_quality: |row| row.mean().map_or(row.quality, |mean| mean.quality),
     is_of_spans: true,
@@ -179,7 +200,7 @@ pub fn of_measure(measure: Measure) -> Column {
 
 /// Every column, in the order in which tables show them.
 pub(super) static ALL: LazyLock<Vec<Column>> = LazyLock::new(|| {
-    let times = [TOTAL, SELF, LONGEST, COUNT, MEAN, P50, P95, P99, MAX];
+    let times = [TOTAL, SELF, LONGEST, COUNT, SIZE, EXCESS, MEAN, P50, P95, P99, MAX];
     let measures = Measure::ALL.iter().copied().map(of_measure);
     times.into_iter().chain(measures).chain([RSS_RISE, RSS_PEAK, ALLOCATED, ALLOCATIONS]).collect()
 });
@@ -207,7 +228,8 @@ pub fn in_json(listing: Listing) -> impl Iterator<Item = &'static Column> {
     ALL.iter().filter(move |column| column.in_json.contains(&listing))
 }
 
-/// Every column can be compared. [`MAX`] is left out as a second name for [`LONGEST`].
+/// Every column can be compared. [`MAX`] is left out as a second name for [`LONGEST`], and sizes are
+/// compared by their exponents.
 pub fn in_diff() -> impl Iterator<Item = &'static Column> {
-    ALL.iter().filter(|column| column.name != MAX.name)
+    ALL.iter().filter(|column| ![MAX.name, SIZE.name, EXCESS.name].contains(&column.name))
 }

@@ -21,6 +21,9 @@ pub struct Totals<'a> {
     pub longest: Option<Nanos>,
     /// The durations of the spans that have ended.
     pub durations: Option<&'a Histogram>,
+    /// A function's size, and its nanoseconds less what that predicts.
+    pub size: Option<u64>,
+    pub excess: Option<i64>,
     pub rss: RssSeen,
     pub measures: Option<&'a Measures>,
     /// The quality of the times.

@@ -68,19 +68,24 @@ impl Choice {
 
     /// A row that `--only` names is checked whatever its kind, unless `--measure` rules it out.
     pub(super) fn role(&self, head: &TableHead, name: &str) -> Role {
-        let any = |patterns: &[Pattern]| patterns.iter().any(|one| one.matches(head.kind, name));
         let is_measured = self.quantities().contains(&head.quantity);
         let is_checked = match self.only.is_empty() {
             true => is_measured && head.kind.is_checked,
             false => is_measured || self.quantities.is_empty(),
         };
-        if any(&self.ignore) || !(self.only.is_empty() || any(&self.only)) {
+        if !self.shows(head.kind, name) {
             Role::Hidden
         } else if is_checked {
             Role::Checked
         } else {
             Role::Listed
         }
+    }
+
+    /// Whether `--only` and `--ignore` leave a row in.
+    pub(super) fn shows(&self, kind: &Kind, name: &str) -> bool {
+        let any = |patterns: &[Pattern]| patterns.iter().any(|one| one.matches(kind, name));
+        !any(&self.ignore) && (self.only.is_empty() || any(&self.only))
     }
 
     /// Refuses a choice that picks nothing, since a check of nothing would pass for ever.

@@ -7,9 +7,10 @@ use serde::{Serialize, Serializer};
 
 use super::causes::{self, RisenRow};
 use super::choice::Choice;
+use super::exponents::{self, ExponentChange};
 use super::fitness;
 use super::judge::{Judge, ThresholdSide, Verdict};
-use super::kinds::{KINDS, RUN};
+use super::kinds::{KINDS, PHASE, RUN};
 use super::quantity::Quantity;
 use super::row::DiffRow;
 use super::runs::{Runs, Side};
@@ -83,6 +84,8 @@ pub struct Diff {
     rss_peak: Option<DiffRow>,
     #[serde(flatten, serialize_with = "by_kind")]
     pub tables: Vec<ChangeTable>,
+    /// The exponents of phases. No check depends on them.
+    pub growth: Vec<ExponentChange>,
     /// Rows of the tables that `--top` left out.
     pub rows_left_out: usize,
     pub warnings: Vec<String>,
@@ -146,6 +149,10 @@ impl Diff {
             wall: judged.run_row(Quantity::Time),
             rss_peak: judged.run_row(Quantity::Rss),
             tables: judged.tables,
+            growth: exponents::compare([0, 1].map(|side| {
+                let fits = runs.sides()[side].iter().flat_map(|run| &run.fits);
+                fits.filter(|(name, _)| options.choice.shows(&PHASE, name))
+            })),
             rows_left_out: 0,
             warnings: fitness::warnings(runs),
         };
@@ -188,6 +195,8 @@ impl Diff {
     }
 
     fn keep_top(&mut self, top: usize) {
+        self.rows_left_out += self.growth.len().saturating_sub(top);
+        self.growth.truncate(top);
         for table in self.tables.iter_mut().filter(|table| table.head.kind != &RUN) {
             self.rows_left_out += table.all_rows.saturating_sub(top);
             table.rows.truncate(top);

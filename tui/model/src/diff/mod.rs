@@ -8,6 +8,7 @@
 mod causes;
 mod choice;
 pub mod comparison;
+pub mod exponents;
 pub mod figures;
 mod fitness;
 pub mod judge;

@@ -15,6 +15,7 @@ use super::quantity::Quantity;
 use super::scope::Scope;
 use super::series::{RunValue, Series};
 use crate::columns::{Listing, SELF};
+use crate::growth::PowerFit;
 use crate::model::{Model, RowGrouping, Status};
 use crate::range::TimeRange;
 use crate::statistics::Design;
@@ -83,6 +84,8 @@ pub struct Run {
     /// Since the Unix epoch.
     pub started: Option<Nanos>,
     pub paths: Vec<PhasePath>,
+    /// The phases that have an exponent, by name.
+    pub fits: Vec<(String, PowerFit)>,
     /// In the order of [`Runs::heads`].
     tables: Vec<RunTable>,
 }
@@ -221,6 +224,9 @@ impl Runs {
             has_phases: model.has_named_phases(),
             warnings: model.warnings(),
             started: model.started(),
+            fits: (model.growth().phases().iter())
+                .filter_map(|row| Some((model.names.phase_name(row.phase).into(), row.fit.ok()?)))
+                .collect(),
             paths: self.read_paths(&lists, functions),
         };
         let runs = &mut self.sides[side as usize];

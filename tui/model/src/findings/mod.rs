@@ -5,6 +5,7 @@
 mod build;
 mod code;
 mod finding;
+mod growth;
 mod memory;
 #[cfg(test)]
 mod tests;
@@ -26,6 +27,8 @@ const RULES: &[Rule] = &[
     time::dominant_function,
     time::dominant_phase,
     time::outlying_span,
+    growth::superlinear_phase,
+    growth::slow_for_its_size,
     code::dominant_symbol,
     waits::deadlock,
     waits::contended_resource,

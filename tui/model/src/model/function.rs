@@ -7,6 +7,7 @@ use phasetop_text::units::count;
 
 use super::process::WorkerNumber;
 use crate::columns::Totals;
+use crate::growth::size_of_function;
 use crate::value::Value;
 
 #[derive(Clone, Debug, Default)]
@@ -17,6 +18,8 @@ pub struct Function {
     pub times: FunctionTimes,
     /// Its time in the query's phase.
     pub in_phase: Option<Nanos>,
+    /// Its nanoseconds less what its sizes predict.
+    pub excess: Option<i64>,
     pub rss: RssSeen,
     pub workers: Vec<WorkerNumber>,
     /// More workers may have run it than those listed.
@@ -50,6 +53,8 @@ impl Function {
             count_quality: self.count_quality,
             edge_quality: self.edge_quality,
             total_quality: self.total_quality,
+            size: size_of_function(&self.times.sizes),
+            excess: self.excess,
             ..totals_of(&self.times, self.rss, self.tracks_heap)
         };
         if let Some(span_time) = totals.span_time.as_mut().filter(|_| self.may_hide_recursion) {
@@ -89,6 +94,7 @@ impl Function {
     /// Adds another row's sums to this one's.
     pub(super) fn absorb(&mut self, other: &Self) {
         self.times.merge(&other.times);
+        self.excess = self.excess.into_iter().chain(other.excess).reduce(i64::saturating_add);
         self.rss += other.rss;
         self.workers.extend(&other.workers);
         self.has_more_workers |= other.has_more_workers;

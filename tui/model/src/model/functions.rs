@@ -20,7 +20,7 @@ use super::process::Process;
 use super::state::Model;
 use super::status::Status;
 use super::workers::Worker;
-use crate::columns::{Sort, TOTAL, Totals};
+use crate::columns::{EXCESS, Sort, TOTAL, Totals};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FunctionQuery<'a> {
@@ -194,6 +194,11 @@ impl Model {
         if is_weighted(sort) {
             return self.are_jobs_functions();
         }
+        if sort.column().is(&EXCESS) {
+            return self
+                .function_rows()
+                .any(|(process, total)| self.excess(process, &total.times).is_some());
+        }
         let tracks_heap = self.tracks_heap();
         // The sum over all functions spares a search of every row for a measure that none has.
         let is_in_sum = |process: &Process| {
@@ -215,6 +220,11 @@ impl Model {
                 |row| sort.column().has_something_in(row),
             )
         })
+    }
+
+    /// Of one process's row of a function.
+    fn excess(&self, process: &Process, times: &FunctionTimes) -> Option<i64> {
+        self.growth().excess(times.sizes.iter().map(|&bin| process.size_bin(bin)))
     }
 
     /// Where a function with the attribute `timed` is in the source, as `file:line`.
@@ -261,8 +271,12 @@ impl Model {
         let matches = name_matcher(query.filter);
         let rows = self.rows_of(query.kind).filter(move |(_, name, ..)| matches(name));
         let (is_by_weight, weigh) = (is_weighted(query.sort), self.weigher());
+        let is_by_excess = query.sort.column().is(&EXCESS);
         let rank_keys = rows.filter_map(move |(process, name, times, rss)| {
             let key = match &included {
+                None if is_by_excess => query
+                    .sort
+                    .key(&Totals { excess: self.excess(process, times), ..Totals::default() }),
                 None if is_by_weight => {
                     let mut times = FunctionTimes::default();
                     weigh(name, &mut times);
@@ -375,6 +389,9 @@ impl Model {
             }
         }
         function.times.measures = measures;
+        if !function.times.sizes.is_empty() {
+            function.excess = self.growth().excess(function.times.sizes.iter().copied());
+        }
         self.weigher()(name, &mut function.times);
         let (count, total) = (function.times.cost.count, function.times.total);
         is_whole &= !may_lack_jobs || self.has_all_jobs_named(name, count, total);

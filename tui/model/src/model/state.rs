@@ -14,6 +14,7 @@ use super::source::{SourceRun, Sources};
 use super::span_store::SpanStore;
 use super::warning_list::WarningList;
 use crate::build::{BuildAnalysis, BuildLog};
+use crate::growth::Growth;
 use crate::profile::Profile;
 use crate::range::{Edges, TimeRange};
 
@@ -33,10 +34,18 @@ pub(super) struct Builds {
     pub as_of: Nanos,
 }
 
+#[derive(Debug)]
+pub(super) struct FittedGrowth {
+    pub growth: Growth,
+    /// The moment of the run at which to fit again. `None` for the next tick.
+    pub kept_until: Option<Nanos>,
+}
+
 /// What is worked out when it is first asked for, and kept until it is outdated.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Derived {
     pub builds: OnceLock<Arc<Builds>>,
+    pub growth: OnceLock<Arc<FittedGrowth>>,
     /// The samples of several sources together.
     pub profile: OnceLock<Arc<Profile>>,
 }

@@ -34,6 +34,7 @@ impl Model {
                 }
                 self.is_done = true;
                 self.derived.builds.take();
+                self.derived.growth.take();
             }
         }
     }
@@ -50,6 +51,7 @@ impl Model {
     pub fn apply_message(&mut self, stream: StreamId, message: Message) {
         let message = self.translator.translate(stream, message);
         self.age_builds(stream, &message);
+        self.age_growth(stream, &message);
         match message.classify() {
             Classified::Run(message) => self.apply_to_source(stream, message),
             Classified::Request(_) => {}

@@ -49,6 +49,7 @@ impl Timer {
             quality: self.times.quality,
             count_quality: self.count_quality,
             edge_quality: self.edge_quality,
+            ..Totals::default()
         }
     }
 

@@ -5,6 +5,7 @@ mod tests;
 
 use foldhash::HashSet;
 use phasetop_model::diff::comparison::Diff;
+use phasetop_model::diff::exponents::Exponent;
 use phasetop_model::diff::figures;
 use phasetop_model::diff::judge::{ThresholdSide, Verdict};
 use phasetop_model::diff::kinds::{FUNCTION, JOB};
@@ -39,12 +40,19 @@ pub(crate) fn sections(diff: &Diff, title: &str, format: Format) -> Vec<Section>
         Format::Text => |name| text::name(name).into(),
         Format::Markdown | Format::Page => |name| format!("`{}`", text::name(name)),
     };
-    let Conclusion { headline, findings, sources, advice, method } = Conclusion::new(diff, quote);
+    let Conclusion { headline, mut findings, sources, advice, method } =
+        Conclusion::new(diff, quote);
+    let steeper = diff.growth.iter().filter(|row| row.verdict == Verdict::Slower).take(3);
+    findings.extend(steeper.filter_map(|row| {
+        let (name, old, new) = (quote(&row.name), row.old?.exponent, row.new?.exponent);
+        Some((format!("{name} grew as n^{old:.1} with size, and now grows as n^{new:.1}"), None))
+    }));
     let mut lead = vec![Block::Headline(headline, Vec::new()), Block::Outline(findings)];
     lead.extend(advice.iter().flat_map(|it| it.lines()).map(|line| Block::Line(line.into())));
     let sources = if title.is_empty() { sources.into() } else { vec![BASELINE_SIDES.to_owned()] };
     let mut sections = vec![Section::new("verdict", title, lead), Section::lines("runs", sources)];
     sections.extend(tables(diff, format));
+    sections.push(growth(diff));
     sections.push(Section::lines("method", left_out(diff).into_iter().chain(method)));
     sections.push(Section::warnings(&diff.warnings));
     sections
@@ -119,6 +127,29 @@ fn tables(diff: &Diff, format: Format) -> Vec<Section> {
         Section::table("changes", group[0].head.title(), table)
     });
     sections.collect()
+}
+
+fn growth(diff: &Diff) -> Section {
+    let mut table = Table::new(&["phase", ">old", ">new", ">change", "verdict"]);
+    let side = |side: Option<Exponent>| {
+        Cell::or_unknown(side.map(|Exponent { exponent, interval: [low, high] }| {
+            Cell::figure(format!("n^{exponent:.2} ({low:.2} to {high:.2})"), exponent)
+        }))
+    };
+    for row in &diff.growth {
+        let (role, word) = match row.verdict {
+            Verdict::Slower => (Some(RowRole::Worse), "steeper"),
+            Verdict::Faster => (Some(RowRole::Better), "flatter"),
+            Verdict::Same | Verdict::Inconclusive => (None, row.verdict.word()),
+        };
+        let change = row.change.map(|change| Cell::figure(format!("{change:+.2}"), change));
+        let verdict = Cell::Words(word.into());
+        table.row_as(
+            role,
+            [Cell::name(&row.name), side(row.old), side(row.new), change.into(), verdict],
+        );
+    }
+    Section::table("growth-changes", "Growth with size", table)
 }
 
 fn left_out(diff: &Diff) -> Option<String> {

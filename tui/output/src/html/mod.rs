@@ -3,6 +3,7 @@
 //! The scripts that draw the last two are in `assets/`, and are copied into each page.
 
 mod flames;
+mod growth;
 mod run_page;
 #[cfg(test)]
 mod tests;

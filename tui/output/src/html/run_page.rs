@@ -12,6 +12,7 @@ use phasetop_text::units::{counted, duration};
 use serde::Serialize;
 
 use super::flames::{self, FlameGraph};
+use super::growth;
 use super::timeline::{PathColours, TimelineJson};
 use crate::document::html::HtmlPage;
 use crate::document::{Block, Format, Section};
@@ -65,7 +66,10 @@ pub fn page(model: &Model, contents: &Contents) -> Result<(String, Vec<String>)>
     let mut page = HtmlPage::default();
     page.add(&[overview::headline(model)]);
     page.add(&warnings);
-    page.add(above);
+    let after_growth = above.iter().position(|it| it.id == "growth").map_or(0, |at| at + 1);
+    page.add(&above[..after_growth]);
+    page.add_markup("plots", "", &growth::plots(model));
+    page.add(&above[after_growth..]);
 
     let mut rest = HtmlPage::default();
     rest.add(below);

@@ -14,6 +14,7 @@ use phasetop_model::model::{
 use phasetop_text::text;
 use serde::Serialize;
 
+use super::growth::{self, GrowthJson, NoGrowthJson};
 use super::imported::{self, JsonChain, JsonReading};
 use super::json_columns::Cells;
 use super::options::Selection;
@@ -33,6 +34,8 @@ struct ReportJson<'a> {
     processes: Vec<ProcessJson<'a>>,
     phases: Vec<Phase<'a>>,
     paths: Vec<PhasePathJson<'a>>,
+    growth: Vec<GrowthJson<'a>>,
+    no_growth: Vec<NoGrowthJson<'a>>,
     function_count: usize,
     functions: Vec<FunctionJson<'a>>,
     slowest_spans: Vec<spans::JsonSpan<'a>>,
@@ -181,6 +184,7 @@ pub fn render(
         |summary| model.timers(summary).into_iter().filter(|timer| timer.path != PathId::ROOT);
     let (functions, function_count) = functions(model, query);
     let contexts = model.allocations();
+    let (growth, no_growth) = growth::json(model);
     let report = ReportJson {
         schema: 1,
         status: model.status().word(),
@@ -205,6 +209,8 @@ pub fn render(
                 cells: phase_cells(timer),
             })
             .collect(),
+        growth,
+        no_growth,
         function_count,
         functions,
         slowest_spans: spans::json(model, query),

@@ -7,7 +7,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 /// To be flattened into the row's object.
 #[derive(Default)]
 pub struct Cells {
-    amounts: Vec<(&'static str, Option<u64>)>,
+    amounts: Vec<(&'static str, Option<i128>)>,
     /// The quality of the row's times.
     quality: Quality,
 }
@@ -18,7 +18,7 @@ impl Cells {
     }
 
     pub fn of<'a>(columns: impl IntoIterator<Item = &'a Column>, row: &Totals<'_>) -> Self {
-        let amounts = columns.into_iter().map(|column| (column.key, column.amount(row)));
+        let amounts = columns.into_iter().map(|column| (column.key, column.signed_amount(row)));
         Self { amounts: amounts.collect(), quality: row.quality }
     }
 }

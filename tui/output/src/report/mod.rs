@@ -7,6 +7,7 @@ pub mod budgets;
 pub mod build;
 #[cfg(test)]
 mod figure_tests;
+pub mod growth;
 mod imported;
 mod json;
 mod json_build;

@@ -8,8 +8,8 @@ use phasetop_text::grouping::RowKind;
 
 use super::options::Contents;
 use super::{
-    budgets, build, imported, json, memory, overview, rankings, resources, source_lines, spans,
-    stacks, threads, time_passes, timing, verbose,
+    budgets, build, growth, imported, json, memory, overview, rankings, resources, source_lines,
+    spans, stacks, threads, time_passes, timing, verbose,
 };
 use crate::diff;
 use crate::document::{self, Format, Section};
@@ -127,6 +127,7 @@ impl<'a> ReportPlan<'a> {
             (query.kind == Some(RowKind::Header)).then(|| imported::includers(model, query)),
         );
         all.extend(build::sections(model, selection.top_or(format.rows(DEFAULT_TOP / 2))));
+        all.push(growth::section(model, format));
         all.extend(self.summaries());
         all.extend([
             resources::resources(model, format),

@@ -1,0 +1,109 @@
+//! Findings on sizes: a phase that does not scale, and a function that is slow for its size.
+
+use phasetop_ledger::{Nanos, PathId, PhaseId};
+use phasetop_text::units::{count, duration};
+
+use super::finding::{Finding, quoted};
+use crate::growth::{Outlier, PhaseGrowth, size_of_function};
+use crate::model::{Function, Model};
+
+/// A phase's growth matters if, at ten times the largest size, it would take this long, and this
+/// share of what the slowest phase would.
+const LEAST_FORECAST: Nanos = Nanos::from_millis(5);
+const LEAST_FORECAST_SHARE: f64 = 0.002;
+/// How many further phases the finding names.
+const FURTHER_PHASES: usize = 3;
+/// A function is slow for its size if it took this many times as long as predicted, as a whole or
+/// in one phase, and its excess is at least this long, and this share of all work.
+const WHOLE_FACTOR: f64 = 4.0;
+const PHASE_FACTOR: f64 = 8.0;
+const LEAST_EXCESS: Nanos = Nanos::from_millis(5);
+const LEAST_EXCESS_SHARE: f64 = 0.005;
+/// These findings are about larger inputs than the run's, so they weigh more than their share of it.
+const LEAST_WEIGHT: f64 = 0.4;
+
+/// Whether `inner` ever ran inside `outer`.
+fn is_inside(model: &Model, inner: PhaseId, outer: PhaseId) -> bool {
+    let names = &model.names;
+    let mut paths = names.paths().filter(|&path| inner != outer && names.phase_of(path) == inner);
+    paths.any(|path| names.ancestry(path).any(|path| names.phase_of(path) == outer))
+}
+
+pub(super) fn superlinear_phase(model: &Model) -> Option<Finding> {
+    let all = model.growth().phases();
+    let least =
+        all.first()?.time_at_largest(10.0)?.scaled(LEAST_FORECAST_SHARE).max(LEAST_FORECAST);
+    let is_steep = |row: &&PhaseGrowth| {
+        row.fit.is_ok_and(|fit| fit.is_superlinear()) && row.time_at_largest(10.0) >= Some(least)
+    };
+    let steep: Vec<&PhaseGrowth> = all.iter().filter(is_steep).take(50).collect();
+    // A phase that grows because one inside it does is no news.
+    let is_explained = |outer: &PhaseGrowth| {
+        let third = outer.time_at_largest(10.0).map(|time| time.scaled(0.33));
+        let mut large = steep.iter().filter(|inner| inner.time_at_largest(10.0) >= third);
+        large.any(|inner| {
+            is_inside(model, inner.phase, outer.phase)
+                && !is_inside(model, outer.phase, inner.phase)
+        })
+    };
+    let mut named = steep.iter().filter(|row| !is_explained(row));
+    let (first, name) =
+        (named.next()?, |row: &PhaseGrowth| quoted(model.names.phase_name(row.phase)));
+    let mut text = format!(
+        "{} grows as {}. At ten times today's largest function it would take ≈{}.",
+        name(first),
+        first.fit.ok()?,
+        duration(first.time_at_largest(10.0)?)
+    );
+    let further =
+        named.filter_map(|row| Some(format!("{} as n^{:.1}", name(row), row.fit.ok()?.exponent)));
+    let further: Vec<String> = further.take(FURTHER_PHASES).collect();
+    if !further.is_empty() {
+        text += &format!(" Also growing faster than size: {}.", further.join(", "));
+    }
+    Some(Finding { text, weight: first.time.share_of(model.busy()).max(LEAST_WEIGHT) })
+}
+
+/// The phase with the most of a function's excess, or one inside it that has nearly all of that.
+fn worst_phase(model: &Model, function: &Function) -> Option<Outlier> {
+    let phases = model.growth().phases().iter();
+    let mut all: Vec<Outlier> =
+        phases.flat_map(|phase| model.outliers(std::slice::from_ref(function), phase)).collect();
+    let most = all.iter().map(|outlier| outlier.excess).max()?;
+    all.retain(|outlier| outlier.excess >= most.scaled(0.7));
+    let depth =
+        |inner: &Outlier| all.iter().filter(|it| is_inside(model, inner.phase, it.phase)).count();
+    all.iter().max_by_key(|outlier| (depth(outlier), outlier.excess)).cloned()
+}
+
+pub(super) fn slow_for_its_size(model: &Model) -> Option<Finding> {
+    let least = model.busy().scaled(LEAST_EXCESS_SHARE).max(LEAST_EXCESS);
+    model.slow_for_size().iter().take(10).find_map(|function| {
+        let excess = Some(Nanos(function.excess? as u64)).filter(|&excess| excess >= least)?;
+        let time: Nanos = function.times.sizes.iter().map(|bin| bin.time).sum();
+        let is_slow = time >= (time - excess).scaled(WHOLE_FACTOR);
+        let (size, time, predicted, place) = match worst_phase(model, function) {
+            Some(it) if is_slow || it.time >= it.predicted.scaled(PHASE_FACTOR) => (
+                it.size,
+                it.time,
+                it.predicted,
+                format!(" in {}", quoted(model.names.phase_name(it.phase))),
+            ),
+            _ if is_slow => {
+                let &(path, _) = model.breakdown_flat(&function.times.paths).first()?;
+                let place = format!(", above all in {}", quoted(model.names.leaf_name(path)));
+                let place = if path == PathId::ROOT { String::new() } else { place };
+                (size_of_function(&function.times.sizes)?, time, time - excess, place)
+            }
+            _ => return None,
+        };
+        let text = format!(
+            "{} is slow for its size: it took {}{place}, where a size of {} predicts ≈{}.",
+            quoted(&function.name),
+            duration(time),
+            count(size),
+            duration(predicted)
+        );
+        Some(Finding { text, weight: excess.share_of(model.busy()).max(LEAST_WEIGHT) })
+    })
+}

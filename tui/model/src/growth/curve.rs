@@ -1,0 +1,105 @@
+//! The runs of one phase, or of one kind of whole run: their fit, and the time that a size predicts.
+
+use phasetop_ledger::Nanos;
+use phasetop_ledger::sizes::SizeBin;
+
+use super::fit::{NoFit, PowerFit, SizeClass, fit, median};
+
+/// So many runs of one size tell its typical time, whatever a few of them took.
+const ENOUGH_RUNS: f64 = 5.0;
+
+/// The mean size and the mean time of some runs that were alike.
+#[derive(Clone, Copy, Debug)]
+pub struct RunPoint {
+    pub size: f64,
+    pub time: f64,
+    pub runs: f64,
+}
+
+impl RunPoint {
+    /// `None` if it has no place on logarithmic axes.
+    pub fn of(bin: &SizeBin) -> Option<Self> {
+        let runs = bin.runs as f64;
+        // The sum may have saturated.
+        let size = (bin.size_sum as f64 / runs).max(bin.size_min as f64);
+        (bin.runs > 0 && size >= 1.0).then(|| Self {
+            size,
+            time: (bin.time.0 as f64 / runs).max(1.0),
+            runs,
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct SizeCurve {
+    pub fit: Result<PowerFit, NoFit>,
+    /// The logarithms of sizes and of their typical times, in order.
+    typical: Vec<(f64, f64)>,
+}
+
+impl SizeCurve {
+    pub fn through(points: &mut [RunPoint]) -> Self {
+        let class = |point: &RunPoint| (4.0 * point.size.log2()) as u32;
+        points.sort_by(|a, b| {
+            class(a).cmp(&class(b)).then(a.time.total_cmp(&b.time)).then(a.size.total_cmp(&b.size))
+        });
+        let classes: Vec<SizeClass> =
+            points.chunk_by(|a, b| class(a) == class(b)).map(middle_half).collect();
+        let fit = fit(&classes);
+        let typical = classes.iter().enumerate().filter_map(|(at, class)| {
+            let time = match fit {
+                _ if class.runs >= 4.0 * ENOUGH_RUNS => class.time,
+                Ok(fit) if class.size.exp() >= fit.from_size => fit.time_at(class.size.exp()).ln(),
+                _ if class.runs >= ENOUGH_RUNS => class.time,
+                _ => from_neighbours(&classes, at)?,
+            };
+            Some((class.size, time))
+        });
+        Self { typical: typical.collect(), fit }
+    }
+
+    /// What a typical run of this size takes. `None` if too few runs were of about that size.
+    pub fn predict(&self, size: f64) -> Option<Nanos> {
+        let size = size.max(1.0).ln();
+        let (first, last) = (self.typical.first()?, self.typical.last()?);
+        // The fit, if there is one, also holds a little beyond the sizes that it has seen.
+        let reach = if self.fit.is_ok() { f64::INFINITY } else { 0.25 };
+        if size < first.0 - reach || size > last.0 + reach {
+            return None;
+        }
+        let next = self.typical.partition_point(|point| point.0 < size);
+        let next = next.max(1).min(self.typical.len() - 1);
+        let (a, b) = (self.typical[next.saturating_sub(1)], self.typical[next]);
+        let slope = if b.0 > a.0 { (b.1 - a.1) / (b.0 - a.0) } else { 0.0 };
+        Some(Nanos((a.1 + slope * (size - a.0)).exp() as u64))
+    }
+}
+
+/// The mean of the runs that are neither in the quickest nor in the slowest quarter. `points` are in
+/// order of time.
+fn middle_half(points: &[RunPoint]) -> SizeClass {
+    let runs: f64 = points.iter().map(|point| point.runs).sum();
+    let left_out = ((runs + 1.0) / 4.0).floor();
+    let (mut class, mut before) = (SizeClass { size: 0.0, time: 0.0, runs }, 0.0);
+    for point in points {
+        let inside = (before + point.runs).min(runs - left_out) - left_out.max(before);
+        let share = inside.max(0.0) / (runs - 2.0 * left_out);
+        class.size += share * point.size.ln();
+        class.time += share * point.time.ln();
+        before += point.runs;
+    }
+    class
+}
+
+/// A class's typical time, by the median line through it and its four nearest classes.
+fn from_neighbours(classes: &[SizeClass], at: usize) -> Option<f64> {
+    let near = &classes[at.saturating_sub(2).min(classes.len().checked_sub(5)?)..][..5];
+    let slope = |(a, b): (&SizeClass, &SizeClass)| (b.time - a.time) / (b.size - a.size);
+    let pairs = (1..5).flat_map(|apart| near.iter().zip(&near[apart..]));
+    let (slope, size) = (median(pairs.map(slope).collect()), classes[at].size);
+    // Classes that lie close together say nothing of one that is far from them.
+    let distance = median(near.iter().map(|class| (size - class.size).abs()).collect());
+    (distance < 1.5).then(|| {
+        median(near.iter().map(|class| class.time + slope * (size - class.size)).collect())
+    })
+}

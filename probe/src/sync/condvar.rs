@@ -13,7 +13,7 @@ use super::outcome::map;
 #[derive(Debug, Default)]
 pub struct Condvar(std::sync::Condvar);
 
-type Timed<'a, T> = LockResult<(MutexGuard<'a, T>, WaitTimeoutResult)>;
+type TimedWait<'a, T> = LockResult<(MutexGuard<'a, T>, WaitTimeoutResult)>;
 
 impl Condvar {
     /// A condition variable that nobody waits for.
@@ -45,7 +45,11 @@ impl Condvar {
 
     /// As [`std::sync::Condvar::wait_timeout`].
     #[inline]
-    pub fn wait_timeout<'a, T>(&self, guard: MutexGuard<'a, T>, timeout: Duration) -> Timed<'a, T> {
+    pub fn wait_timeout<'a, T>(
+        &self,
+        guard: MutexGuard<'a, T>,
+        timeout: Duration,
+    ) -> TimedWait<'a, T> {
         let MutexGuard { hold, inner } = guard;
         let (hold, result) = hold.wait_for_condition(|| self.0.wait_timeout(inner, timeout));
         map(result, |(inner, outcome)| (MutexGuard { hold, inner }, outcome))
@@ -58,7 +62,7 @@ impl Condvar {
         mut guard: MutexGuard<'a, T>,
         timeout: Duration,
         mut condition: impl FnMut(&mut T) -> bool,
-    ) -> Timed<'a, T> {
+    ) -> TimedWait<'a, T> {
         let start = Instant::now();
         let has_timed_out = loop {
             if !condition(&mut guard) {

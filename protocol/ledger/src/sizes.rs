@@ -7,8 +7,9 @@ use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 
+use crate::ids::{PathId, PhaseId};
 use crate::limits::FUNCTION_SIZE_BINS;
-use crate::{Nanos, PathId, PhaseId};
+use crate::units::Nanos;
 
 /// A histogram stops coarsening when a bin is this many doublings wider than at first.
 const COARSEST: u32 = 4;

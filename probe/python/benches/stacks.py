@@ -1,4 +1,4 @@
-"""Compares the hottest functions of `phasetop --stacks` with py-spy's, on black.
+"""Compares the hottest functions of `phasetop --stacks` with py-spy's, in one run of black.
 
 `phasetop`, `py-spy` and a black that is not compiled must be installed. It exits with 1 if a
 function in either top ten differs by more than 5 points of the self samples. py-spy shows no
@@ -17,11 +17,12 @@ from pathlib import Path
 
 RATE = "250"
 MOST_POINTS = 5.0
-MODULES = ["_pydecimal", "argparse", "inspect", "tarfile"]
+MODULES = ["_pydecimal", "argparse", "inspect", "tarfile"] * 2
 
 
-def output_of(*command: str) -> str:
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+def phasetop(*arguments: str) -> str:
+    ran = subprocess.run(["phasetop", *arguments], capture_output=True, text=True)
+    return ran.stdout
 
 
 def self_shares(folded: str, is_python: Callable[[str], bool]) -> dict[str, float]:
@@ -29,43 +30,24 @@ def self_shares(folded: str, is_python: Callable[[str], bool]) -> dict[str, floa
     weights = collections.Counter[str]()
     for line in folded.splitlines():
         stack, weight = line.rsplit(" ", 1)
-        functions = [name for name in stack.split(";") if is_python(name)]
-        weights[functions[-1] if functions else "(native)"] += int(weight)
+        if functions := [name for name in stack.split(";") if is_python(name)]:
+            weights[functions[-1]] += int(weight)
+    assert weights, "no sample has a Python frame"
     return {name: 100 * weight / weights.total() for name, weight in weights.most_common()}
-
-
-def by_phasetop(command: list[str], file: str) -> dict[str, float]:
-    output_of("phasetop", "record", "--stacks", "--stack-rate", RATE, "-o", file, "--", *command)
-    symbols = json.loads(output_of("phasetop", "report", "--json", "--top", "0", file))["symbols"]
-    names = {row["name"] for row in symbols if row["module"].endswith((".py", ">"))}
-    return self_shares(
-        output_of("phasetop", "export", "--format", "folded", file), names.__contains__
-    )
-
-
-def by_py_spy(command: list[str], file: str) -> dict[str, float]:
-    record = ["py-spy", "record", "--rate", RATE, "--format", "raw", "--output", file]
-    # It can fail with its work done, when it finds that the command has ended.
-    subprocess.run([*record, "--", *command], stdout=subprocess.DEVNULL)
-    return self_shares(re.sub(r" \([^;\n]*\)", "", Path(file).read_text()), bool)
 
 
 def main() -> int:
     files = [spec.origin for spec in map(importlib.util.find_spec, MODULES) if spec and spec.origin]
-    # The garbage collector's pauses would fall into other functions in each run.
-    script = f"""
-import black, gc
-gc.disable()
-for file in {files * 2}:
-    black.format_str(open(file).read(), mode=black.Mode())
-    gc.collect()
-"""
-    command = [sys.executable, "-c", script]
+    script = f"import black\nfor f in {files}: black.format_str(open(f).read(), mode=black.Mode())"
     with tempfile.TemporaryDirectory() as folder:
-        ours, theirs = (
-            by_phasetop(command, f"{folder}/ours"),
-            by_py_spy(command, f"{folder}/theirs"),
-        )
+        recording, raw = f"{folder}/run.ptop", f"{folder}/py-spy.txt"
+        record = ["record", "--stacks", "--stack-rate", RATE, "-o", recording, "--"]
+        py_spy = ["py-spy", "record", "--rate", RATE, "--format", "raw", "--output", raw, "--"]
+        phasetop(*record, *py_spy, sys.executable, "-c", script)
+        symbols = json.loads(phasetop("report", "--json", "--top", "0", recording))["symbols"]
+        names = {row["name"] for row in symbols if row["module"].endswith((".py", ">"))}
+        ours = self_shares(phasetop("export", "--format", "folded", recording), names.__contains__)
+        theirs = self_shares(re.sub(r" \([^;\n]*\)", "", Path(raw).read_text()), bool)
     print("phasetop  py-spy")
     largest = 0.0
     for function in dict.fromkeys(list(theirs)[:10] + list(ours)[:10]):

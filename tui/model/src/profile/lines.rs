@@ -28,7 +28,9 @@ impl LineRow {
 impl Profile {
     /// Adds up the rows that are of the same line. The one with the most own time on a CPU is first.
     pub fn merged_lines(&self, rows: impl IntoIterator<Item = LineRow>) -> Vec<LineRow> {
-        let mut by_place = BTreeMap::new();
+        // A line may be in several functions, and keeps the frame of the hottest.
+        let (mut rows, mut by_place) = (Vec::from_iter(rows), BTreeMap::new());
+        rows.sort_by_key(|row| Reverse(row.own.rank()));
         for row in rows {
             let frame = self.frame(row.frame);
             let sum =

@@ -41,7 +41,7 @@ const RUNTIME_MODULES: [&str; 13] = [
     "ld-musl",
     "[vdso]",
 ];
-/// Without debug information, these starts of names are all there is to go by.
+/// Where the folder of its source is not known, these starts of names are all there is to go by.
 const RUNTIME_NAMES: [&str; 10] = [
     "std::",
     "core::",
@@ -75,7 +75,9 @@ fn package(frame: &CodeFrame) -> Option<&str> {
 
 /// Whether the frame is of a language's standard library or runtime, or of the probe.
 pub fn is_runtime(frame: &CodeFrame) -> bool {
-    let name = frame.name.trim_start_matches('<');
+    // The first path in the name, so that `<T as core::Eq>::eq` is known by its trait.
+    let mut words = frame.name.split(['<', ' ', '&', '[']);
+    let name = words.find(|word| word.contains("::")).unwrap_or(&frame.name);
     let is_in_library = |file: &str| {
         // The compiler's own crates are under `/rustc/` too, and are the program if it is rustc.
         (file.starts_with("/rustc/") && file.contains("/library/"))
@@ -84,7 +86,7 @@ pub fn is_runtime(frame: &CodeFrame) -> bool {
     name == "_start"
         || ["phasetop_probe::", "phasetop_ledger::"].iter().any(|start| name.starts_with(start))
         || RUNTIME_MODULES.iter().any(|start| frame.module.starts_with(start))
-        || match &frame.file {
+        || match frame.file.as_deref().filter(|file| file.contains(['/', '<'])) {
             Some(file) => is_in_library(file) && package(frame).is_none(),
             // An extension of Python that has no debug information is taken for a dependency.
             None if frame.module.contains(".cpython-") || frame.module.contains(".abi3.") => true,

@@ -183,6 +183,17 @@ fn a_place_says_which_crate_or_package_it_is_in() {
 }
 
 #[test]
+fn without_its_folder_a_library_is_known_by_its_names() {
+    let is_runtime = |name: &str| {
+        let (name, file) = (name.into(), Some("cmp.rs".into()));
+        super::origin::is_runtime(&CodeFrame { name, file, ..CodeFrame::default() })
+    };
+    let names =
+        ["<A as core::Eq>::eq", "void std::sort<int*>", "<mycc::Id as core::Eq>::eq", "sort"];
+    assert_eq!(names.map(is_runtime), [true, true, false, false]);
+}
+
+#[test]
 fn past_the_caps_no_sample_is_lost_and_a_slow_function_that_comes_last_is_named() {
     let limits = ProfileLimits {
         frames: 64,

@@ -36,6 +36,8 @@ fn main() -> ExitCode {
         return ExitCode::from(2);
     };
     let files = find_files(&root);
+    // With this, the viewer shows how many files are done and the time left.
+    probe::expect(files.len());
     // Names are shorter without the folders that all files share.
     let mut shared = files.iter().take(1).flat_map(|file| file.ancestors().skip(1));
     let root = shared

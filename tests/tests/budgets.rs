@@ -84,6 +84,15 @@ fn a_thousand_overruns_in_a_trace_give_a_short_report() {
 }
 
 #[test]
+fn only_a_phase_that_surely_grows_faster_is_over() {
+    let flags = ["--json", "--budget=growth:Parse=1.5", "--budget=growth:Clos*=n^2"];
+    let report = Sandbox::default().report(&flags, &["growth", "1"]).expect_status(1).json();
+    let [over] = rows(&report["over_budget"]) else { panic!("{}", report["over_budget"]) };
+    assert_eq!(over["name"], "Closure");
+    assert!(over["value"].as_f64().unwrap() > 2.0);
+}
+
+#[test]
 fn the_jobs_of_a_build_have_budgets_and_a_failed_command_keeps_its_status() {
     let sandbox = Sandbox::default();
     let makefile = "all:\n\tsleep 0.5\nbad: all\n\tfalse\n";

@@ -28,7 +28,7 @@ mod _native {
     #[pymodule_export]
     use super::interrupted::{expect_raises, on_raise};
     #[pymodule_export]
-    use super::measures::{Counter, Gauge, counter, gauge, is_verbose, send_verbose, size};
+    use super::measures::{Counter, Gauge, counter, expect, gauge, is_verbose, send_verbose, size};
     #[pymodule_export]
     use super::resource::{Holding, Resource, resource};
     #[pymodule_export]

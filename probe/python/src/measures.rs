@@ -48,6 +48,16 @@ pub fn size(size: &Bound<'_, PyAny>) -> PyResult<()> {
     Ok(())
 }
 
+#[pyfunction]
+#[pyo3(signature = (functions, /))]
+pub fn expect(functions: &Bound<'_, PyAny>) -> PyResult<()> {
+    let (py, functions) = (functions.py(), interpreter::to_u64(functions)?);
+    if run::is_ready(py)? {
+        probe::expect(functions);
+    }
+    Ok(())
+}
+
 #[pyclass(frozen, module = "phasetop")]
 pub struct Gauge {
     handle: probe::Gauge,

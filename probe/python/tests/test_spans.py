@@ -64,6 +64,24 @@ def test_sizes_give_exponents_also_in_coroutines(tmp_path: Path) -> None:
         assert abs(growth["exponent"] - 2) < 0.3
 
 
+def test_expect_counts_plain_functions_and_coroutines(tmp_path: Path) -> None:
+    watched = watch(
+        tmp_path,
+        """
+        async def resumed():
+            with phasetop.function("resumed"):
+                await asyncio.sleep(0)
+
+        phasetop.init()
+        phasetop.expect(5)
+        with phasetop.function("file"), phasetop.function("item"):
+            pass
+        asyncio.run(resumed())
+        """,
+    )
+    assert watched.json["progress"] == {"done": 2, "total": 5, "remaining_ns": 0}
+
+
 def test_decorators_keep_what_they_wrap(tmp_path: Path) -> None:
     watched = watch(
         tmp_path,

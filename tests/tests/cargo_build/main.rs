@@ -8,6 +8,8 @@ mod own_folder;
 mod passes;
 #[cfg(target_os = "linux")]
 mod phases;
+#[cfg(target_os = "linux")]
+mod progress;
 mod project;
 mod ranges;
 mod same_build;

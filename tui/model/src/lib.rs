@@ -13,6 +13,7 @@ pub mod growth;
 pub mod memprof;
 pub mod model;
 pub mod profile;
+pub mod progress;
 pub mod range;
 pub mod scripted;
 pub mod statistics;

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use phasetop_model::baseline::Baseline;
 use phasetop_model::build::JobOptions;
 use phasetop_model::encode::Encoder;
+use phasetop_model::range::TimeRange;
 use phasetop_output::report::Selection;
 use phasetop_protocol::event::Event;
 use phasetop_protocol::frame::{self, Packer};
@@ -49,10 +50,14 @@ fn load_with(
 fn read(source: Source, of_run: &Selection, mut copy: Option<MemoryRecording>) -> Result<Baseline> {
     let jobs = JobOptions { arguments: of_run.jobs.arguments, ..JobOptions::default() };
     let selection = Selection { jobs, range: of_run.range, ..Selection::default() };
+    let until = of_run.range.and_then(TimeRange::until).filter(|_| source.is_stored());
+    let without_range = Selection { range: None, ..selection.clone() };
+    let whole = until.map(|_| read(source.clone(), &without_range, None)).transpose()?;
     let model = follow::to_end(source, &selection, &mut copy)?.model;
     follow::require_totals(&model)?;
     model.check_range()?;
-    Ok(Baseline::new(model).with_recording(copy.map(|copy| copy.bytes).unwrap_or_default()))
+    let recording = copy.map(|copy| copy.bytes).unwrap_or_default();
+    Ok(Baseline::new(model).with_recording(recording).with_whole(whole))
 }
 
 #[derive(Default)]

@@ -260,7 +260,11 @@ fn follow_to_end(
     recorder: &mut Option<Recorder>,
     out: &mut dyn Write,
 ) -> Result<ExitCode> {
-    let mut progress = ProgressLog { last: Instant::now(), pause: ProgressLog::FIRST_PAUSE };
+    let mut progress = ProgressLog {
+        selection: &selection,
+        last: Instant::now(),
+        pause: ProgressLog::FIRST_PAUSE,
+    };
     let mut prompts = Prompts { feed, has_lent: false };
     let mut alarm = BudgetAlarm::new(&selection.budgets);
     let mut watchers = (&mut prompts, &mut (&mut alarm, &mut progress));
@@ -292,22 +296,24 @@ impl Observer for Prompts<'_> {
 }
 
 /// Says now and then what each worker is in, less often as the run goes on.
-struct ProgressLog {
+struct ProgressLog<'a> {
+    selection: &'a Selection,
     last: Instant,
     pause: Duration,
 }
 
-impl ProgressLog {
+impl ProgressLog<'_> {
     const FIRST_PAUSE: Duration = Duration::from_secs(2);
     const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 }
 
-impl Observer for ProgressLog {
+impl Observer for ProgressLog<'_> {
     fn after(&mut self, model: &Model) -> Result<bool> {
         if self.last.elapsed() >= self.pause && model.has_data() && !model.is_done {
             (self.last, self.pause) = (Instant::now(), (self.pause * 2).min(Self::LONGEST_PAUSE));
+            let lines = report::progress(model, self.selection.progress(model));
             // Nobody reading the log is no reason to abandon the command.
-            let _ = io::stderr().write_all(report::progress(model).as_bytes());
+            let _ = io::stderr().write_all(lines.as_bytes());
         }
         Ok(true)
     }

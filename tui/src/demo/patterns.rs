@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
+use phasetop_probe as probe;
 
 /// A pattern whose DFA has to remember every position where a match could have begun, so that its
 /// size doubles with each repetition.
@@ -37,14 +38,38 @@ pub struct Patterns {
     random: Rng,
     length: Duration,
     blow_ups_given: usize,
+    /// How many patterns have been given, and how many have been announced with `expect`.
+    given: u64,
+    announced: u64,
 }
 
 impl Patterns {
     pub fn new(length: Duration) -> Self {
-        Self { random: Rng::with_seed(1), length, blow_ups_given: 0 }
+        let first = FIRST.len() as u64;
+        probe::expect(first);
+        Self {
+            random: Rng::with_seed(1),
+            length,
+            blow_ups_given: 0,
+            given: first,
+            announced: first,
+        }
+    }
+
+    /// The demo lasts for a given time, so it announces as many patterns as fit in the rest of that at
+    /// its pace so far. The first few tell the pace badly, so a batch is at most 16 times those before.
+    fn announce(&mut self, elapsed: Duration) {
+        let rest = self.length.saturating_sub(elapsed).div_duration_f64(elapsed);
+        let more = (self.given as f64 * rest.min(16.0)) as u64 + 1;
+        probe::expect(more);
+        self.announced += more;
     }
 
     pub fn next(&mut self, elapsed: Duration) -> String {
+        if self.given == self.announced {
+            self.announce(elapsed);
+        }
+        self.given += 1;
         let is_due = |blow_up: &&BlowUp| elapsed >= self.length.mul_f64(blow_up.due);
         if let Some(blow_up) = BLOW_UPS.get(self.blow_ups_given).filter(is_due) {
             self.blow_ups_given += 1;

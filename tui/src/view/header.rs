@@ -1,6 +1,7 @@
 //! The lines above every view: how the run stands, and the most important news of it.
 
 use phasetop_model::model::Status;
+use phasetop_model::progress::Progress;
 use phasetop_text::text;
 use phasetop_text::units::{bytes, count, counted, duration, percent};
 use ratatui::layout::Rect;
@@ -59,6 +60,20 @@ fn state(scene: Scene<'_>) -> (String, Style) {
         model.wall().map_or_else(|| word.into(), |wall| format!("{word} {}", duration(wall))),
         style.patch(BOLD),
     )
+}
+
+/// A bar with done, total and the time left, while the run has work to do.
+pub fn progress(scene: Scene<'_>, width: usize) -> Option<Line<'static>> {
+    let progress = Progress::of(scene.model, scene.ui.baseline()).filter(|it| !it.is_over())?;
+    // The words get room for their longest form, so that the bar keeps its length.
+    let longest = Progress { done: progress.total, left: None, ..progress }.text();
+    let cells = width.saturating_sub(text::width(&longest) + text::width("  · ≈59.9 ms left"));
+    let done = (cells as f64 * progress.done as f64 / progress.total.max(1) as f64) as usize;
+    Some(Line::from(vec![
+        Span::styled("━".repeat(done), ACCENT),
+        Span::styled("─".repeat(cells - done), DIM),
+        Span::raw(format!(" {}", progress.text())),
+    ]))
 }
 
 /// The one thing that the user most needs to know, if there is one.

@@ -65,16 +65,19 @@ pub fn draw(frame: &mut Frame<'_>, model: &Model, ui: &Ui, views: &Views, theme:
     let (scene, area) = (Scene { model, ui, theme }, frame.area());
     let mut canvas = Canvas { buffer: frame.buffer_mut(), drawn: Drawn::default() };
     let news = header::news(scene);
+    let progress = header::progress(scene, area.width.saturating_sub(2).into());
     let rows = [
         Length(1),
+        Length(progress.is_some().into()),
         Length(news.is_some().into()),
         Fill(1),
         Length(ui.playback().is_replay().into()),
         Length(1),
     ];
-    let [top, news_row, body, seek_row, bottom] = Layout::vertical(rows).areas(area);
+    let [top, progress_row, news_row, body, seek_row, bottom] = Layout::vertical(rows).areas(area);
     let padded = |row: Rect| row.inner(Margin::new(1, 0));
     header::draw(scene, padded(top), &mut canvas);
+    canvas.line(padded(progress_row), 0, progress.unwrap_or_default());
     if let Some((news, style)) = news {
         canvas.line(padded(news_row), 0, Span::styled(text::clean(&news).into_owned(), style));
     }

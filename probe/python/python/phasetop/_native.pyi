@@ -104,6 +104,9 @@ def resource(name: _Name, /) -> Resource:
 def size(size: int, /) -> None:
     """The size of this run of the innermost function, in any unit, at any time before it ends."""
 
+def expect(functions: int, /) -> None:
+    """So many more functions are to come. The viewer then shows the time left."""
+
 def is_verbose() -> bool:
     """Whether this thread is inside a function that has verbose focus."""
 

@@ -1,9 +1,11 @@
 //! The earlier run, indexed by name, since its ids mean nothing in another model.
 
+use std::sync::OnceLock;
+
 use anyhow::Result;
 use foldhash::HashMap;
 use phasetop_ledger::catalog::Catalog;
-use phasetop_ledger::{Message, PathId, PhaseId, StreamId};
+use phasetop_ledger::{Message, Nanos, PathId, PhaseId, StreamId};
 use phasetop_protocol::frame::Decoder;
 
 use crate::model::{Function, FunctionQuery, Model, PhaseFilter, RowGrouping, Timer};
@@ -20,6 +22,9 @@ pub struct Baseline {
     has_merged_functions: bool,
     /// The whole run, if other ranges of it may be wanted. Its file may be gone by then.
     recording: Vec<u8>,
+    /// The whole run, if `model` has only a range of it.
+    whole: Option<Box<Baseline>>,
+    work_by_period: OnceLock<Vec<Nanos>>,
 }
 
 impl Baseline {
@@ -39,12 +44,32 @@ impl Baseline {
             functions: ranking.rows.into_iter().map(|row| (row.name.clone(), row)).collect(),
             has_merged_functions: ranking.other.is_some(),
             recording: Vec::new(),
+            whole: None,
+            work_by_period: OnceLock::new(),
             model,
         }
     }
 
     pub fn with_recording(self, recording: Vec<u8>) -> Self {
         Self { recording, ..self }
+    }
+
+    pub fn with_whole(self, whole: Option<Self>) -> Self {
+        Self { whole: whole.map(Box::new), ..self }
+    }
+
+    /// The baseline without a range, which alone tells how much of a run is still to come.
+    pub(crate) fn whole(&self) -> Option<&Self> {
+        if self.model.range().is_none() { Some(self) } else { self.whole.as_deref() }
+    }
+
+    /// Keeps what `work_out` gives the first time.
+    pub(crate) fn work_by_period(&self, work_out: impl FnOnce() -> Vec<Nanos>) -> &[Nanos] {
+        self.work_by_period.get_or_init(work_out)
+    }
+
+    pub(crate) fn functions(&self) -> impl Iterator<Item = &Function> {
+        self.functions.values()
     }
 
     /// Reads the recording again, for another range or for the whole run.

@@ -96,9 +96,13 @@ pub fn unchecked(model: &Model, budget: &Budget) -> Option<String> {
         }
         BudgetKind::Function => text::no_such("function", &pattern, model.function_names()),
         BudgetKind::Growth if model.phase_names().any(|name| budget.pattern.matches(name)) => {
-            "no phase of that name has an exponent, which takes functions that give their `size`, \
-             over a wide range of sizes"
-                .into()
+            let mut refusals = model.growth().phases().iter().filter_map(|growth| {
+                let (name, why) =
+                    (model.names.phase_name(growth.phase), growth.fit.as_ref().err()?);
+                budget.pattern.matches(name).then(|| format!("`{name}` has no exponent: {why}"))
+            });
+            let no_sizes = || "no function that ran the phase has given its `size`".into();
+            refusals.next().unwrap_or_else(no_sizes)
         }
         BudgetKind::Phase | BudgetKind::Growth => {
             text::no_such("phase", &pattern, model.phase_names())
@@ -125,7 +129,18 @@ fn measure<'a>(model: &'a Model, kind: BudgetKind, visit: &mut impl FnMut(Measur
                 }
             }
         }
-        BudgetKind::Growth => {}
+        BudgetKind::Growth => {
+            for growth in model.growth().phases() {
+                if let Ok(fit) = &growth.fit {
+                    visit(Measured {
+                        name: model.names.phase_name(growth.phase),
+                        value: BudgetValue::Exponent(fit.exponent),
+                        quality: Quality::Estimated,
+                        least: Some(BudgetValue::Exponent(fit.interval[0])),
+                    });
+                }
+            }
+        }
     }
 }
 

@@ -11,6 +11,7 @@ use phasetop_model::findings::findings;
 use phasetop_model::model::{
     self, CodeScope, FunctionQuery, Model, RowGrouping, Status, Timer, WorkerNumber,
 };
+use phasetop_model::progress::Progress;
 use phasetop_text::text;
 use serde::Serialize;
 
@@ -30,6 +31,7 @@ struct ReportJson<'a> {
     rss_peak_bytes: Option<Bytes>,
     range: Option<json_range::Range>,
     over_budget: Vec<budgets::OverrunJson<'a>>,
+    progress: Option<Progress>,
     findings: Vec<String>,
     processes: Vec<ProcessJson<'a>>,
     phases: Vec<Phase<'a>>,
@@ -194,6 +196,7 @@ pub fn render(
         rss_peak_bytes: rss.peak,
         range: json_range::of(model),
         over_budget: budgets::json(model, overruns),
+        progress: selection.progress(model),
         findings: findings(model).into_iter().map(|finding| finding.text).collect(),
         processes: model.processes().iter().map(process).collect(),
         phases: (named(RowGrouping::Name))

@@ -16,6 +16,7 @@ use phasetop_model::model::{
     FunctionQuery, Model, PhaseFilter, RowGrouping, Thresholds, VerboseEntry,
 };
 use phasetop_model::profile::SamplingOptions;
+use phasetop_model::progress::Progress;
 use phasetop_model::range::TimeRange;
 use phasetop_text::grouping::{Grouping, RowKind};
 use phasetop_text::text;
@@ -80,6 +81,10 @@ impl Selection {
     /// How many functions to list; `None` for all.
     pub fn top_or(&self, default: usize) -> Option<usize> {
         Some(self.top.unwrap_or(default)).filter(|&top| top > 0)
+    }
+
+    pub fn progress(&self, model: &Model) -> Option<Progress> {
+        Progress::of(model, self.baseline.as_deref())
     }
 
     pub fn scope(&self) -> Scope {

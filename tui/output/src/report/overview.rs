@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use phasetop_model::findings::findings;
 use phasetop_model::model::{Model, Process, Status, Worker};
+use phasetop_model::progress::Progress;
 use phasetop_text::text;
 use phasetop_text::units::{bytes, counted, duration};
 
@@ -123,14 +124,20 @@ fn stack<'a>(open: impl Iterator<Item = (&'a str, phasetop_ledger::Nanos)>) -> S
     spans.join(" › ")
 }
 
+/// How far a run has come, unless it is over.
+pub(super) fn progress_section(progress: Option<Progress>) -> Section {
+    Section::lines("progress", progress.filter(|it| !it.is_over()).map(|it| it.text()))
+}
+
 /// A few lines for a log, while the run goes on.
-pub fn progress(model: &Model) -> String {
+pub fn progress(model: &Model, progress: Option<Progress>) -> String {
+    let progress = progress.map(|it| format!(" · {}", it.text())).unwrap_or_default();
     let rss = model.rss().latest.map(|rss| format!(" · RSS {}", bytes(rss))).unwrap_or_default();
     let alive = model.workers().into_iter().filter(Worker::is_alive).count() as u64;
     let in_spans = workers_in_spans(model);
     let busy = in_spans.iter().filter(|worker| !worker.is_waiting()).count();
     let title = format!(
-        "phasetop: {}{rss} · {busy} of {} busy",
+        "phasetop: {}{progress}{rss} · {busy} of {} busy",
         duration(model.now()),
         counted(alive, "worker", "workers")
     );

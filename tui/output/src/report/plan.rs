@@ -86,7 +86,13 @@ impl<'a> ReportPlan<'a> {
         }
         // What was over its budget comes first, under the headline if there is one.
         let first = usize::from(sections.first().is_some_and(|section| section.id == "run"));
-        sections.insert(first, budgets::section(model, &self.overruns, self.format));
+        sections.splice(
+            first..first,
+            [
+                budgets::section(model, &self.overruns, self.format),
+                overview::progress_section(selection.progress(model)),
+            ],
+        );
         sections.push(build::forecasts(model, &selection.forecasts));
         sections.push(Section::warnings(&model.warnings()));
         if let Some(comparison) = &self.baseline {

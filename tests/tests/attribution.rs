@@ -63,6 +63,33 @@ mod memory {
         }
     }
 
+    #[track_caller]
+    fn assert_within_a_tenth(found: u64, wanted: u64, report: &Value) {
+        assert!(found.abs_diff(wanted) <= wanted / 10, "{found} MiB for {wanted}: {report}");
+    }
+
+    #[test]
+    fn the_peak_leaves_out_the_phase_whose_memory_was_given_back() {
+        let report = Sandbox::default().report_json(&["takers", "given-back"]);
+        for (phase, taken, held) in
+            [("Temporary", 120, 0), ("Small", 60, 60), ("Growing", 180, 180)]
+        {
+            assert_within_a_tenth(growth_mib(&report, "phases", phase), taken, &report);
+            let own =
+                rows(&report["held_at_peak"]).iter().filter(|row| row["path"] == json!([phase]));
+            let found: u64 = own.map(|row| number(&row["bytes"]) >> 20).sum();
+            assert!(found.abs_diff(held) <= taken / 10, "{phase}: {}", report["held_at_peak"]);
+        }
+    }
+
+    #[test]
+    fn small_pages_huge_pages_and_a_mapped_file_side_by_side_each_go_to_their_phase() {
+        let report = Sandbox::default().report_json(&["takers", "side-by-side"]);
+        for (phase, taken) in [("Small", 150), ("Huge", 200), ("File", 100)] {
+            assert_within_a_tenth(growth_mib(&report, "phases", phase), taken, &report);
+        }
+    }
+
     #[test]
     fn no_bystander_is_named_where_the_taker_cannot_be_known() {
         let outside = report("hog-in-no-span");

@@ -4,7 +4,7 @@
 //! samples belong to the run and not to a stream, so they name functions and phases by their text.
 
 use crate::ids::{Pid, StreamId, WorkerId};
-use crate::units::Nanos;
+use crate::units::{Bytes, Nanos};
 
 /// A thread, as the kernel numbers it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -98,6 +98,16 @@ pub struct SampleCount {
     pub blocked: u64,
 }
 
+/// A change to the memory that one stack has first touched in one context.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RssSite {
+    pub context: ContextId,
+    pub stack: CallId,
+    /// How much more it has taken, and how much it holds now.
+    pub growth: Bytes,
+    pub held: Bytes,
+}
+
 /// Additions to the run's profile. Each list may use the ids of those before it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ProfileChanges {
@@ -106,6 +116,9 @@ pub struct ProfileChanges {
     pub contexts: Vec<SampleContext>,
     pub counts: Vec<SampleCount>,
     pub source_files: Vec<SourceFile>,
+    pub rss_sites: Vec<RssSite>,
+    /// The RSS of the sampled processes at a moment when each site held what has been said of it.
+    pub rss: Option<Bytes>,
 }
 
 /// What the sampler has found of a file that frames name. The file's text is never sent.

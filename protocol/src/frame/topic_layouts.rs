@@ -60,6 +60,7 @@ structs! {
     CodeFrame { name, module, file, line, is_inlined }
     Call { caller, frame }
     SampleCount { context, stack, running, blocked }
+    RssSite { context, stack, growth, held }
     BlockedIn { call, target }
 }
 
@@ -75,11 +76,15 @@ impl WireField for ProfileChanges {
         self.contexts.write(out);
         self.counts.write(out);
         self.source_files.write(out);
+        self.rss_sites.write(out);
+        self.rss.write(out);
     }
 
     fn read(bytes: &mut &[u8]) -> Read<Self> {
         let ((frames, calls), (contexts, counts)) = WireField::read(bytes)?;
-        Ok(Self { frames, calls, contexts, counts, source_files: read_later(bytes)? })
+        let source_files = read_later(bytes)?;
+        let (rss_sites, rss) = (read_later(bytes)?, read_later(bytes)?);
+        Ok(Self { frames, calls, contexts, counts, source_files, rss_sites, rss })
     }
 }
 

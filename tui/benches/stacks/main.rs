@@ -1,8 +1,10 @@
 //! What sampling native stacks costs, and how true it is. It needs Linux and a C++ compiler.
 //!
 //! With no argument it runs `slowdown`, `first-stack` and `memory`. `perf COMMAND…` compares the
-//! hottest symbols of that command with those that `perf record` finds.
+//! hottest symbols of that command with those that `perf record` finds. `heap COMMAND…` compares
+//! the code that made its peak of memory, and the cost of finding that, with massif and heaptrack.
 
+mod against_heap_profilers;
 mod against_perf;
 mod first_stack;
 mod memory;
@@ -14,6 +16,7 @@ fn main() {
     match arguments.first().map(String::as_str) {
         Some("workload") => slowdown::workload(arguments[1].parse().unwrap()),
         Some("perf") => against_perf::compare(&arguments[1..]),
+        Some("heap") => against_heap_profilers::compare(&arguments[1..]),
         chosen => {
             let parts: [(&str, fn()); 3] = [
                 ("slowdown", slowdown::measure),

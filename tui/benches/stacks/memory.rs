@@ -5,7 +5,7 @@ use std::time::Instant;
 use phasetop_ledger::StreamId;
 use phasetop_ledger::sampling::{CodeFrame, FrameId, SampleContext, SpansAtSample};
 use phasetop_model::model::{CodeScope, Model};
-use phasetop_model::profile::{ProfileBuilder, Samples};
+use phasetop_model::profile::{Libraries, ProfileBuilder, Samples};
 use phasetop_protocol::event::Event;
 
 const THREADS: u32 = 8;
@@ -50,6 +50,6 @@ pub fn measure() {
     }
     assert_eq!(model.profile().total().all(), u64::from(120 * SAMPLES_IN_MINUTE));
     let start = Instant::now();
-    let symbols = model.samples(&CodeScope::default()).symbols().len();
+    let symbols = model.samples(&CodeScope::default()).symbols(Libraries::Folded).len();
     println!("  adding up its {symbols} symbols takes {:.0?}", start.elapsed());
 }

@@ -6,6 +6,7 @@ use phasetop_model::model::{
 };
 use phasetop_output::report::memory::{allocation_fields, phases_by_rss};
 use phasetop_output::report::overview::process_fields;
+use phasetop_output::report::peak;
 use phasetop_text::text;
 use phasetop_text::units::{bytes, short_count};
 use ratatui::layout::Constraint::{Fill, Length, Percentage};
@@ -33,6 +34,7 @@ pub const VIEW: ViewKind = ViewKind {
 const LIST: ListId = ListId("allocations");
 
 const SUM_OF_RISES: &str = "rises add up, so they can pass the peak";
+const BY_TIME: &str = "rises are shared out by time, and add up";
 
 struct MemoryView {
     thresholds: Thresholds,
@@ -82,12 +84,46 @@ impl View for MemoryView {
         } else {
             graph::draw_rss(scene, graphs, canvas);
         }
+        let table = draw_peak(scene.model, table, canvas);
+        if table.is_empty() {
+            return;
+        }
         if contexts.is_empty() {
             draw_phases(scene, table, canvas)
         } else {
             draw_contexts(scene, &contexts, &self.thresholds, table, canvas)
         }
     }
+}
+
+/// Draws what made the peak at the top of the area, if that is known, and gives the rest.
+fn draw_peak(model: &Model, area: Rect, canvas: &mut Canvas<'_>) -> Rect {
+    let Some(peak) = model.peak() else { return area };
+    let rows = peak::rows(&peak);
+    let has_phases = !phases_by_rss(model).is_empty() || model.tracks_heap();
+    let shared = (rows.len() as u16 + 3).min((area.height / 2).max(5));
+    let height = if has_phases { shared.min(area.height) } else { area.height };
+    let title = peak::title(model, &peak);
+    let notes = [
+        "≈ first touches: reused memory stays with its first user",
+        "≈ first touches, not later reuse",
+    ];
+    let inner = canvas.panel(Rect { height, ..area }, &title, &notes.map(String::from));
+    let [held, share, symbol, place, callers, spans] = peak::fields(&peak);
+    let mut columns = vec![TableColumn::of(held, 9), TableColumn::of(share, 5).optional(4)];
+    if peak.is_sampled {
+        columns.push(TableColumn::fitting(symbol, &rows, 16..=72));
+        columns.push(TableColumn::fitting(place, &rows, 16..=48));
+        columns.push(TableColumn::fitting(callers, &rows, 14..=60).optional(if has_phases {
+            3
+        } else {
+            1
+        }));
+    }
+    columns
+        .push(TableColumn::fitting(spans, &rows, 14..=100).optional(2 * u8::from(peak.is_sampled)));
+    canvas.table(inner, columns, &rows, None);
+    below(area, height)
 }
 
 fn draw_processes(processes: &[&Process], area: Rect, canvas: &mut Canvas<'_>) {
@@ -153,16 +189,22 @@ fn draw_contexts(
 
 /// Without the allocator, all that is known is each phase's share of the rises in RSS.
 fn draw_phases(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
-    let inner = canvas.panel(area, "RSS by phase", &[SUM_OF_RISES.into()]);
-    canvas.explain(
-        Rect { height: inner.height.min(1), ..inner },
-        "For what each phase holds, use probe::TrackingAllocator (feature `alloc`).",
-    );
+    let note = if scene.model.counts_page_faults() { SUM_OF_RISES } else { BY_TIME };
+    let inner = canvas.panel(area, "RSS by phase", &[note.into()]);
+    let advice = match scene.model.has_rust_host() {
+        true => Some("For what each phase holds, use probe::TrackingAllocator (feature `alloc`)."),
+        false => (!scene.model.profile().has_begun() && scene.model.is_probed())
+            .then_some("With --stacks, this names the symbols and lines that took the memory."),
+    };
+    let advice = advice.filter(|_| inner.height > 4);
+    if let Some(advice) = advice {
+        canvas.explain(Rect { height: 1, ..inner }, advice);
+    }
     let timers = phases_by_rss(scene.model);
     let shared = Columns { sorted_by: Some(&RSS_RISE), ..Columns::new(&timers, Timer::totals) };
     let name = phases::name_column(scene, &timers, RowGrouping::Name);
     let columns = vec![name, shared.one(&RSS_RISE), shared.one(&RSS_PEAK)];
     let key =
         |timer: &Timer| RowKey::Phase(timer.filter(&scene.model.names, RowGrouping::Name), None);
-    canvas.list(scene, (LIST, below(inner, 1)), columns, &timers, key);
+    canvas.list(scene, (LIST, below(inner, advice.is_some().into())), columns, &timers, key);
 }

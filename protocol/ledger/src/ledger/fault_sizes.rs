@@ -10,8 +10,9 @@ const PAGE: f64 = 4096.0;
 const HUGE_PAGE: f64 = 512.0 * PAGE;
 /// What Linux usually maps around a fault in a file. It may be anything from a page to a huge one.
 const FILE_RUN: f64 = 16.0 * PAGE;
-/// Kinds that miss the rise by more than this share of it are not believed.
-const TOLERANCE: f64 = 0.15;
+/// Kinds that miss the rise by more than this share of it, and a huge page, are not believed. A few
+/// small counts could otherwise add up to the right number of huge pages by chance.
+const TOLERANCE: f64 = 0.05;
 /// The two ends of a block of huge pages may take this many small ones.
 const FAULTS_AT_ENDS: f64 = 1024.0;
 /// The search changes the kinds of at most so many counts.
@@ -50,7 +51,8 @@ enum FaultKind {
     Freed,
 }
 
-/// The bytes that one fault of each group is worth. The groups must hold all faults of the rise.
+/// The bytes that one fault of each group is worth. The last group must hold the faults that no
+/// worker has reported.
 pub(super) fn bytes_per_fault(rise: FaultedRise, groups: &[FaultGroup]) -> Vec<f64> {
     let all = rise.faults.max(1) as f64;
     let Some(of_files) = rise.of_files else {
@@ -59,7 +61,8 @@ pub(super) fn bytes_per_fault(rise: FaultedRise, groups: &[FaultGroup]) -> Vec<f
     let (anonymous, files) = ((rise.bytes - of_files).0 as f64, of_files.0 as f64);
     let (kinds, counts) = search(groups, anonymous, files, all);
     let [small, huge, file, _] = counts;
-    let is_believed = misfit(counts, anonymous, files) <= TOLERANCE * (anonymous + files);
+    let is_believed =
+        misfit(counts, anonymous, files) <= TOLERANCE * (anonymous + files) + HUGE_PAGE;
     let (anonymous, others) = (anonymous + if file < 1.0 { files } else { 0.0 }, all - file);
     let scale = anonymous / (small * PAGE + huge * HUGE_PAGE).max(1.0);
     // Otherwise some group has faults of several kinds. What small pages do not explain then goes to
@@ -67,7 +70,7 @@ pub(super) fn bytes_per_fault(rise: FaultedRise, groups: &[FaultGroup]) -> Vec<f
     let excess = (anonymous - others * PAGE).max(0.0);
     let suits = |group: &FaultGroup| {
         let beyond = group.count - excess / HUGE_PAGE;
-        (-TOLERANCE * group.count..=2.0 * FAULTS_AT_ENDS).contains(&beyond)
+        (-0.2 * group.count..=2.0 * FAULTS_AT_ENDS).contains(&beyond)
     };
     let members = || groups.iter().zip(&kinds);
     let suited = members().filter(|&(group, &kind)| kind != FaultKind::File && suits(group));
@@ -106,8 +109,11 @@ fn search(
                 changed[kinds[position] as usize] -= group.count;
                 changed[kind as usize] += group.count;
                 let misfit = misfit(changed, anonymous, files);
-                if misfit < least && (kind != Freed || may_be_freed) {
-                    (least, best) = (misfit, Some((position, kind, changed)));
+                // There are always a few unreported faults, so they are the last to be suspected.
+                let doubt =
+                    if position + 1 == groups.len() { 0.04 * (anonymous + files) } else { 0.0 };
+                if misfit + doubt < least && (kind != Freed || may_be_freed) {
+                    (least, best) = (misfit + doubt, Some((position, kind, changed)));
                 }
             }
         }

@@ -103,6 +103,14 @@ impl<'a> RiseCauses<'a> {
 }
 
 impl Model {
+    /// Whether any process counts its page faults. If none does, rises are shared out by time.
+    pub fn counts_page_faults(&self) -> bool {
+        self.processes.iter().any(|process| {
+            process.ledger.sample.page_faults.is_some()
+                || !process.ledger.rss_shares.all().is_empty()
+        })
+    }
+
     /// `rise` must be one of those of `rss`.
     pub fn causes_of(&self, rise: Rise, rss: &RssSeries<'_>) -> RiseCauses<'_> {
         let takers = self.takers(&rise);
@@ -140,17 +148,25 @@ impl Model {
             running.extend(by_faults.or(by_time).map(|place| (worker, place)));
         }
         running.sort_by_key(|(worker, _)| Reverse(largest.get(&worker.number).map(|own| own.0)));
-        let has_page_faults = !takers.is_empty()
-            || self.processes.iter().any(|process| process.ledger.sample.page_faults.is_some());
-        RiseCauses { rise, takers, has_page_faults, running, alone }
+        RiseCauses { rise, takers, has_page_faults: self.counts_page_faults(), running, alone }
     }
 
     fn takers(&self, rise: &Rise) -> Vec<Taker<'_>> {
         let mut takers = BTreeMap::<(WorkerNumber, Place<'_>), Taker<'_>>::new();
         for process in &self.processes {
             let offset = self.offset(process);
-            for share in process.ledger.rss_shares.all() {
-                let inside = part_within(share, offset, rise);
+            let shares = process.ledger.rss_shares.all();
+            let within = |share: &RssShare| share.bytes.scaled(part_within(share, offset, rise));
+            let mut excess = shares.iter().map(within).sum::<Bytes>() - rise.size();
+            // A rise that ends in a spike leaves out what was taken after the fall, in the same interval.
+            let end = process.ledger.rss.points().iter().find(|it| offset + it.time == rise.until);
+            excess = excess.min(end.map_or(Bytes::ZERO, |end| end.high - end.rss));
+            for share in shares.iter().rev() {
+                let mut inside = part_within(share, offset, rise);
+                if offset + share.first == rise.until {
+                    inside *= (share.bytes - excess).share_of(share.bytes);
+                    excess = excess - share.bytes;
+                }
                 let known = [share.worker, WorkerId::OTHER].into_iter();
                 let worker = known.filter(|_| inside > 0.0).find_map(|id| self.worker(process, id));
                 let Some(worker) = worker else { continue };

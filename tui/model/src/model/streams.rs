@@ -76,8 +76,11 @@ impl Model {
             }
             RunMessage::Profile(changes) if is_in_range => source.profile.add(changes),
             // Samples have no moments, but come soon after them. Their ids must be kept in any case.
-            RunMessage::Profile(changes) => {
-                source.profile.add(ProfileChanges { counts: Vec::new(), ..changes })
+            RunMessage::Profile(mut changes) => {
+                for site in &mut changes.rss_sites {
+                    site.growth = phasetop_ledger::Bytes::ZERO;
+                }
+                source.profile.add(ProfileChanges { counts: Vec::new(), rss: None, ..changes })
             }
             RunMessage::ThreadStacks(threads) if is_in_range => source.profile.set_threads(threads),
             RunMessage::ThreadStacks(_) | RunMessage::Host(_) => return,

@@ -5,13 +5,14 @@
 use foldhash::HashMap;
 use indexmap::IndexMap;
 use phasetop_ledger::sampling::{
-    Call, CallId, CodeFrame, ContextId, FrameId, SampleContext, SampleCount, SourceFile,
+    Call, CallId, CodeFrame, ContextId, FrameId, RssSite, SampleContext, SampleCount, SourceFile,
     SpansAtSample, ThreadActivity, ThreadStack,
 };
-use phasetop_ledger::{Message, name};
+use phasetop_ledger::{Bytes, Message, name};
 
 use super::frames::Mark;
 use super::limits::{self, ProfileLimits};
+use super::rss_sites::step_messages;
 use super::store::{Additions, Samples, context_bytes, frame_bytes};
 
 /// Once half of the room for contexts is used, a new one gets its place only with this many recent
@@ -32,7 +33,10 @@ pub struct ProfileBuilder {
     context_bytes: usize,
     candidates: HashMap<SampleContext, u64>,
     counted: foldhash::HashSet<(ContextId, CallId)>,
+    /// What each site of page faults holds.
+    held: HashMap<(ContextId, CallId), Bytes>,
     /// What has not been sent yet.
+    new_rss_steps: Vec<Message>,
     new: Additions,
     new_counts: IndexMap<(ContextId, CallId), Samples>,
     has_lost_detail: bool,
@@ -109,6 +113,40 @@ impl ProfileBuilder {
             };
         self.counted.insert((context, stack));
         *self.new_counts.entry((context, stack)).or_default() += samples;
+    }
+
+    /// Numbers the site of a page fault. The arguments are as for [`Self::add`].
+    pub fn rss_site(
+        &mut self,
+        context: SampleContext,
+        frames: &[FrameId],
+        own_frames: usize,
+    ) -> (ContextId, CallId) {
+        let mut site = (self.context(context, 1), self.stack(frames, own_frames));
+        if self.held.len() >= self.limits.counts && !self.held.contains_key(&site) {
+            site = (
+                self.number_context(SampleContext::Unknown),
+                self.stack_without_callers(frames, own_frames),
+            );
+        }
+        self.held.entry(site).or_default();
+        site
+    }
+
+    /// Notes what some sites have gained and lost up to a moment at which RSS was `rss`.
+    pub fn add_rss_step(
+        &mut self,
+        changes: impl IntoIterator<Item = ((ContextId, CallId), (Bytes, Bytes))>,
+        rss: Bytes,
+    ) {
+        let changed = changes.into_iter().filter(|(_, (gained, lost))| gained != lost);
+        let sites = changed.map(|((context, stack), (gained, lost))| {
+            let held = self.held.entry((context, stack)).or_default();
+            *held = *held + gained - lost;
+            RssSite { context, stack, growth: gained - lost, held: *held }
+        });
+        let messages = step_messages(sites.collect(), Some(rss));
+        self.new_rss_steps.extend(messages);
     }
 
     /// Numbers a stack that has no samples. The arguments are as for [`Self::add`].
@@ -202,7 +240,10 @@ impl ProfileBuilder {
             running: samples.running,
             blocked: samples.blocked,
         });
-        Additions { counts: counts.collect(), ..std::mem::take(&mut self.new) }.into_messages()
+        let mut messages =
+            Additions { counts: counts.collect(), ..std::mem::take(&mut self.new) }.into_messages();
+        messages.append(&mut self.new_rss_steps);
+        messages
     }
 
     /// The message that tells where threads are, cut to fit in a frame. Those that are running or

@@ -1,20 +1,22 @@
 //! Adds up the profiles of several sources.
 
 use foldhash::HashMap;
-use phasetop_ledger::sampling::{CallId, FrameId, SamplingState, ThreadStack};
-use phasetop_ledger::{Message, Nanos};
+use phasetop_ledger::sampling::{CallId, FrameId, RssSite, SamplingState, ThreadStack};
+use phasetop_ledger::{Bytes, Message, Nanos};
 
 use super::builder::ProfileBuilder;
+use super::rss_sites::step_messages;
 use super::store::{Profile, Samples};
 
 impl Profile {
     /// Where the sources were sampled at different rates, all are scaled down to the lowest. Each
-    /// sample then stands for the same time, which shares of samples depend on.
+    /// sample then stands for the same time, which shares of samples depend on. The peak of
+    /// memory is the sum of their own peaks.
     pub fn sum_of<'a>(parts: impl Iterator<Item = &'a Self> + Clone) -> Self {
         let period = parts.clone().map(Self::period).max().unwrap_or_default();
         let (mut sum, mut builder) = (Self::default(), ProfileBuilder::default());
         sum.set_state(SamplingState { is_on: parts.clone().any(Self::is_on), period });
-        let mut threads = Vec::new();
+        let (mut threads, mut sites, mut peak) = (Vec::new(), HashMap::default(), Bytes::ZERO);
         for part in parts {
             let mut ids = HashMap::default();
             let [mut running, mut blocked] = [(); 2].map(|()| rescaler(part.period(), period));
@@ -25,6 +27,16 @@ impl Profile {
                     let (frames, own_frames) = part.renumbered(stack, &mut ids, &mut builder);
                     builder.add(part.context(context).clone(), &frames, own_frames, samples);
                 }
+            }
+            peak += part.rss_sites().peak();
+            for (context, stack, memory) in part.rss_sites().iter() {
+                let (frames, own_frames) = part.renumbered(stack, &mut ids, &mut builder);
+                let (context, stack) =
+                    builder.rss_site(part.context(context).clone(), &frames, own_frames);
+                let empty = RssSite { context, stack, growth: Bytes::ZERO, held: Bytes::ZERO };
+                let site = sites.entry((context, stack)).or_insert(empty);
+                site.growth += memory.growth;
+                site.held += memory.at_peak;
             }
             for thread in part.threads() {
                 let (frames, own_frames) = part.renumbered(thread.stack, &mut ids, &mut builder);
@@ -38,7 +50,8 @@ impl Profile {
         }
         // A builder keeps within the limits and names every id that it uses, so nothing is refused.
         let threads = ProfileBuilder::thread_message(threads);
-        for message in builder.take_messages().into_iter().chain([threads]) {
+        let sites = step_messages(sites.into_values().collect(), Some(peak));
+        for message in builder.take_messages().into_iter().chain(sites).chain([threads]) {
             if let Message::Profile(changes) = message {
                 let _ = sum.add(changes);
             } else if let Message::ThreadStacks(threads) = message {

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use phasetop_ledger::sampling::{CallId, CodeFrame, ContextId, SampleContext};
+use phasetop_ledger::Bytes;
+use phasetop_ledger::sampling::{CallId, CodeFrame, ContextId, FrameId, SampleContext};
 use phasetop_text::units::{count, counted};
 
 use super::store::{Profile, Samples};
@@ -22,11 +23,29 @@ impl Profile {
         counts.sort_unstable_by_key(|&(context, stack, _)| (context, stack));
         SampleSet { profile: self, counts }
     }
+
+    /// All samples, and beside them the sites of page faults, even if those have no samples.
+    pub fn select_with_rss_sites(&self) -> SampleSet<'_> {
+        let sites = self.rss_sites().iter().filter(|(.., memory)| memory.growth.0 > 0);
+        let sites = sites.map(|(context, stack, _)| (context, stack, Samples::default()));
+        let mut counts: Vec<_> = self.counts().chain(sites).collect();
+        counts.sort_by_key(|&(context, stack, _)| (context, stack));
+        counts.dedup_by_key(|&mut (context, stack, _)| (context, stack));
+        SampleSet { profile: self, counts }
+    }
 }
 
 impl<'a> SampleSet<'a> {
     pub fn total(&self) -> Samples {
         self.total_in(|_| true)
+    }
+
+    /// The rises of RSS that its stacks have caused, each with the frame that it is charged to.
+    pub fn rss_growth(&self) -> impl Iterator<Item = (FrameId, Bytes)> {
+        self.counts.iter().filter_map(|&(context, stack, _)| {
+            let growth = self.profile.rss_sites().get(context, stack)?.growth;
+            Some((self.profile.site_frame(stack), growth))
+        })
     }
 
     /// The samples whose phase is not known.

@@ -13,6 +13,7 @@ use phasetop_text::units::percent;
 
 use super::limits::{self, ProfileLimits};
 use super::origin::OwnPackages;
+use super::rss_sites::SiteTable;
 use crate::value::marked;
 
 /// The most of each list that one message holds, so that it fits in a frame with the longest names.
@@ -79,6 +80,7 @@ pub struct Profile {
     calls: Vec<(Call, u16)>,
     contexts: Vec<Arc<SampleContext>>,
     counts: HashMap<(ContextId, CallId), Samples>,
+    rss_sites: SiteTable,
     name_bytes: usize,
     total: Samples,
     threads: Vec<ThreadStack>,
@@ -95,7 +97,7 @@ impl Profile {
         let has_room = self.frames.len() < factor * most.frames
             && self.calls.len() < factor * most.calls
             && self.contexts.len() < factor * most.contexts
-            && self.counts.len() < factor * most.counts
+            && self.counts.len().max(self.rss_sites.len()) < factor * most.counts
             && self.name_bytes < factor * (most.frame_bytes + most.context_bytes);
         require(has_room, "its samples of native stacks are past their limits")?;
         for frame in changes.frames {
@@ -141,6 +143,14 @@ impl Profile {
             *self.counts.entry((context, stack)).or_default() += Samples { running, blocked };
             self.total += Samples { running, blocked };
         }
+        let mut sites = changes.rss_sites.iter();
+        require(
+            sites.all(|site| {
+                (site.context.0 as usize) < self.contexts.len() && self.has_stack(site.stack)
+            }),
+            "a page fault has a stack that was never named",
+        )?;
+        self.rss_sites.add(changes.rss_sites, changes.rss);
         Ok(())
     }
 
@@ -184,6 +194,7 @@ impl Profile {
             .map(Message::Sampling)
             .into_iter()
             .chain(all.into_messages())
+            .chain(self.rss_sites.messages())
             .chain(threads)
             .collect()
     }
@@ -205,6 +216,16 @@ impl Profile {
 
     pub fn total(&self) -> Samples {
         self.total
+    }
+
+    pub fn rss_sites(&self) -> &SiteTable {
+        &self.rss_sites
+    }
+
+    /// The frame that a page fault is charged to: the program's innermost, or else the innermost.
+    pub fn site_frame(&self, stack: CallId) -> FrameId {
+        let own = self.stack(stack).find(|&id| self.is_own(id));
+        own.unwrap_or(self.calls[stack.0 as usize].0.frame)
     }
 
     /// Where each thread was when all were last looked at.

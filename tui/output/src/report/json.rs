@@ -8,9 +8,7 @@ use phasetop_model::budget::Overrun;
 use phasetop_model::columns::{COUNT, Listing, SELF, TOTAL};
 use phasetop_model::diff::Diff;
 use phasetop_model::findings::findings;
-use phasetop_model::model::{
-    self, CodeScope, FunctionQuery, Model, RowGrouping, Status, Timer, WorkerNumber,
-};
+use phasetop_model::model::{self, FunctionQuery, Model, RowGrouping, Status, Timer, WorkerNumber};
 use phasetop_model::progress::Progress;
 use phasetop_text::text;
 use serde::Serialize;
@@ -53,6 +51,7 @@ struct ReportJson<'a> {
     heap_bytes: Option<Bytes>,
     cold_bytes: Option<Bytes>,
     rss_rises: Vec<json_memory::RiseJson<'a>>,
+    held_at_peak: Option<Vec<json_memory::HolderJson<'a>>>,
     allocations: Vec<json_memory::Allocation<'a>>,
     sampling: Option<json_stacks::SamplingJson<'a>>,
     symbols: Vec<json_stacks::Symbol<'a>>,
@@ -232,9 +231,10 @@ pub fn render(
         heap_bytes: rss.points.last().and_then(|point| point.heap),
         cold_bytes: model::cold_bytes(&contexts, &selection.memprof),
         rss_rises: json_memory::rises(model),
+        held_at_peak: json_memory::held_at_peak(model),
         allocations: json_memory::allocations(model, &contexts, &selection.memprof),
         sampling: json_stacks::sampling(model),
-        symbols: json_stacks::symbols(&model.samples(&CodeScope::default())),
+        symbols: json_stacks::symbols(&model.profile().select_with_rss_sites()),
         threads: json_stacks::threads(model),
         build: json_build::build(model, &selection.forecasts),
         thinned_spans: model.thinned_spans(),

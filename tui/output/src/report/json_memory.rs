@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::memory::MOST_RISES;
 
-/// How many of the places that took a part of a rise are listed.
+/// How many of the places that took a part of a rise, or of the peak, are listed.
 const MOST_TAKERS: usize = 20;
 
 #[derive(Serialize)]
@@ -48,6 +48,30 @@ pub fn allocations<'a>(
         counted_bytes: (context.counted.blocks > 0).then_some(context.counted.live),
     };
     contexts.iter().map(allocation).collect()
+}
+
+#[derive(Serialize)]
+pub struct HolderJson<'a> {
+    bytes: Bytes,
+    symbol: Option<&'a str>,
+    file: Option<&'a str>,
+    line: Option<u32>,
+    callers: Vec<&'a str>,
+    function: Option<&'a str>,
+    path: Vec<&'a str>,
+}
+
+pub fn held_at_peak(model: &Model) -> Option<Vec<HolderJson<'_>>> {
+    let holders = model.peak()?.holders.into_iter().take(MOST_TAKERS).map(|holder| HolderJson {
+        bytes: holder.bytes,
+        symbol: holder.code.map(|code| &*code.name),
+        file: holder.code.and_then(|code| code.file.as_deref()),
+        line: holder.code.and_then(|code| code.line),
+        callers: holder.callers,
+        function: holder.function,
+        path: holder.phases,
+    });
+    Some(holders.collect())
 }
 
 #[derive(Serialize)]

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use phasetop_ledger::Bytes;
 use phasetop_ledger::sampling::{SampleContext, ThreadActivity, ThreadStack};
 use phasetop_model::model::{CodeScope, Model, WorkerNumber};
-use phasetop_model::profile::{Libraries, LineRow, SampleSet};
+use phasetop_model::profile::{Libraries, SampleSet};
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -35,6 +36,8 @@ pub struct Symbol<'a> {
     samples: u64,
     self_samples: u64,
     blocked_self_samples: u64,
+    /// `None` if no page fault was sampled.
+    rss_growth_bytes: Option<Bytes>,
     lines: Vec<LineJson<'a>>,
 }
 
@@ -45,6 +48,7 @@ struct LineJson<'a> {
     samples: u64,
     self_samples: u64,
     blocked_samples: u64,
+    rss_growth_bytes: Option<Bytes>,
 }
 
 #[derive(Serialize)]
@@ -101,17 +105,27 @@ pub fn symbols<'a>(set: &SampleSet<'a>) -> Vec<Symbol<'a>> {
         SampleContext::Thread(_) => Some(&[][..]),
         SampleContext::Unknown => None,
     });
-    let line = |row: &LineRow| LineJson {
-        file: set.profile.frame(row.frame).file.as_deref(),
-        line: set.profile.frame(row.frame).line,
-        samples: row.total.all(),
-        self_samples: row.own.all(),
-        blocked_samples: row.total.blocked,
+    let (profile, mut rows) = (set.profile, Vec::new());
+    let unless_unknown = |bytes: Option<&Bytes>| {
+        (!profile.rss_sites().is_empty()).then(|| bytes.copied().unwrap_or_default())
     };
-    let mut rows = Vec::new();
     for (path, set) in by_path {
+        let (mut by_symbol, mut by_line) = (BTreeMap::new(), BTreeMap::new());
+        let place = |id| (&profile.frame(id).file, profile.frame(id).line);
+        for (id, bytes) in set.rss_growth() {
+            *by_symbol.entry(profile.symbol(id)).or_default() += bytes;
+            *by_line.entry((profile.symbol(id), place(id))).or_default() += bytes;
+        }
         rows.extend(set.symbols(Libraries::Shown).into_iter().map(|row| {
-            let frame = set.profile.frame(row.frame);
+            let (frame, symbol) = (profile.frame(row.frame), profile.symbol(row.frame));
+            let lines = row.lines.iter().map(|row| LineJson {
+                file: profile.frame(row.frame).file.as_deref(),
+                line: profile.frame(row.frame).line,
+                samples: row.total.all(),
+                self_samples: row.own.all(),
+                blocked_samples: row.total.blocked,
+                rss_growth_bytes: unless_unknown(by_line.get(&(symbol, place(row.frame)))),
+            });
             Symbol {
                 name: &frame.name,
                 module: &frame.module,
@@ -122,17 +136,26 @@ pub fn symbols<'a>(set: &SampleSet<'a>) -> Vec<Symbol<'a>> {
                 samples: row.total.all(),
                 self_samples: row.own.all(),
                 blocked_self_samples: row.own.blocked,
-                lines: row.lines.iter().map(line).collect(),
+                rss_growth_bytes: unless_unknown(by_symbol.get(&symbol)),
+                lines: lines
+                    .filter(|line| is_listed(line.samples, line.rss_growth_bytes))
+                    .collect(),
             }
         }));
     }
+    rows.retain(|row| is_listed(row.samples, row.rss_growth_bytes));
     rows.sort_by_key(|row| std::cmp::Reverse((row.self_samples, row.samples)));
     rows
 }
 
+/// The other frames of a page fault's stack may have neither samples nor memory.
+fn is_listed(samples: u64, rss_growth: Option<Bytes>) -> bool {
+    samples > 0 || rss_growth > Some(Bytes::ZERO)
+}
+
 /// The samples of each function.
 pub fn by_function(model: &Model) -> BTreeMap<Option<&str>, SampleSet<'_>> {
-    model.samples(&CodeScope::default()).group_by(|context| match context {
+    model.profile().select_with_rss_sites().group_by(|context| match context {
         SampleContext::Spans(spans) => spans.function.as_deref(),
         _ => None,
     })

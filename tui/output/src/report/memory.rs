@@ -12,6 +12,7 @@ use phasetop_model::model::{
 use phasetop_text::text;
 use phasetop_text::units::{UNKNOWN, bytes, counted};
 
+use super::peak;
 use crate::document::{Cell, ColumnSpec, Section, Table};
 
 pub(super) const MOST_RISES: usize = 5;
@@ -19,8 +20,17 @@ const LINES_PER_RISE: usize = 8;
 /// A smaller share of a rise gets no line.
 const LEAST_SHARE: f64 = 0.02;
 
-pub fn sections(model: &Model, query: FunctionQuery<'_>, thresholds: &Thresholds) -> [Section; 4] {
-    [contexts(model, thresholds), rises(model), phases(model), functions(model, query)]
+const BY_TIME: &str =
+    "Page faults were not counted, so each rise is shared out by time among all that ran.";
+
+pub fn sections(model: &Model, query: FunctionQuery<'_>, thresholds: &Thresholds) -> [Section; 5] {
+    [
+        peak::section(model),
+        contexts(model, thresholds),
+        rises(model),
+        phases(model),
+        functions(model, query),
+    ]
 }
 
 pub fn rises(model: &Model) -> Section {
@@ -105,11 +115,15 @@ fn contexts(model: &Model, thresholds: &Thresholds) -> Section {
     )
 }
 
-/// Says how to get the table of allocations, if the run has none.
+/// Says how to learn more about the run's memory, in the ways that are open to its program.
 pub fn advice(model: &Model) -> Section {
-    const ADVICE: &str =
-        "Allocations are not tracked: that takes probe::TrackingAllocator (feature `alloc`).";
-    Section::lines("allocations", model.allocations().is_empty().then(|| ADVICE.into()))
+    let can_be_sampled = model.is_probed() || model.command().is_some();
+    let stacks = (can_be_sampled && !model.profile().has_begun())
+        .then_some("For the symbols and lines that took the memory, run it with --stacks.");
+    let allocator = (model.has_rust_host() && model.allocations().is_empty()).then_some(
+        "Allocations are not tracked: that takes probe::TrackingAllocator (feature `alloc`).",
+    );
+    Section::lines("allocations", stacks.into_iter().chain(allocator).map(String::from))
 }
 
 /// A probe samples allocations. A memory profile has exact lifetimes, and no live bytes.
@@ -154,6 +168,7 @@ fn phases(model: &Model) -> Section {
         ColumnSpec::new("phase", |row: &Timer| Cell::name(model.names.leaf_name(row.path))),
     ];
     Section::table("rss-by-phase", "RSS by phase", Table::of(&fields, &phases_by_rss(model)))
+        .with_notes((!model.counts_page_faults()).then_some(BY_TIME))
 }
 
 fn functions(model: &Model, query: FunctionQuery<'_>) -> Section {

@@ -20,6 +20,7 @@ pub mod memory;
 mod names;
 mod options;
 pub mod overview;
+pub mod peak;
 mod plan;
 pub mod rankings;
 pub mod resources;

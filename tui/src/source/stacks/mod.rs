@@ -15,5 +15,6 @@ mod questions;
 mod sampling;
 mod schedule;
 mod sleeps;
+mod touches;
 
 pub use control::{ProbeLink, StackSampling};

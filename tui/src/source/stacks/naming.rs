@@ -9,14 +9,16 @@ use phasetop_ledger::sampling::{
     BlockedIn, CodeFrame, FrameId, SampleContext, SamplingState, ThreadActivity, ThreadStack,
 };
 use phasetop_ledger::{Message, Pid, StreamId};
-use phasetop_model::profile::{Mark, ProfileBuilder, Samples};
+use phasetop_model::profile::{Mark, OwnPackages, ProfileBuilder, Samples};
 use phasetop_output::report::source_text::source_file;
 use phasetop_protocol::event::{Event, Sender};
 use phasetop_system::stacks::{
-    Activity, AddressKey, CallStack, CodeAddress, Sample, Symbolizer, ThreadDump, Truncation,
+    Activity, AddressKey, CallStack, CodeAddress, MemoryStep, Sample, Symbolizer, ThreadDump,
+    TouchId, Truncation,
 };
 
 use super::sleeps::ThreadContext;
+use super::touches::Touches;
 
 /// Samples are sent on in batches, this often.
 const BATCH_TIME: Duration = Duration::from_millis(100);
@@ -25,6 +27,8 @@ const MOST_ADDRESSES: usize = 1 << 18;
 /// No more source files than this are looked at, and so can be quoted.
 const MOST_SOURCE_FILES: usize = 1 << 14;
 const LONGEST_PATH: usize = 1024;
+/// Enough to see past a program's own wrappers of `malloc`.
+const ADDRESSES_OF_SITE: usize = 3;
 /// A profile's messages belong to no stream, so any will do for their events.
 pub const NO_STREAM: StreamId = StreamId(0);
 
@@ -34,6 +38,8 @@ const LOST_DETAIL: &str = "there are too many distinct native stacks to keep: so
 pub enum NamingTask {
     Samples(Vec<(Sample, SampleContext)>),
     Dump(Vec<(ThreadDump, ThreadContext)>),
+    /// Samples of page faults, and steps that may also name those which are yet to come.
+    Memory(Vec<(TouchId, Sample, SampleContext)>, Vec<MemoryStep>),
     State(SamplingState),
     Warning(String),
 }
@@ -45,6 +51,9 @@ pub struct Namer {
     addresses: HashMap<AddressKey, Vec<FrameId>>,
     /// The module and the path of each source file that has been looked at.
     source_files: HashSet<(String, String)>,
+    /// The frames that are of no runtime and no package.
+    own_frames: HashSet<FrameId>,
+    touches: Touches,
     last_dump: Vec<ThreadStack>,
     has_warned_of_detail: bool,
 }
@@ -58,6 +67,8 @@ impl Namer {
             builder: ProfileBuilder::default(),
             addresses: HashMap::default(),
             source_files: HashSet::default(),
+            own_frames: HashSet::default(),
+            touches: Touches::default(),
             last_dump: Vec::new(),
             has_warned_of_detail: false,
         };
@@ -88,6 +99,13 @@ impl Namer {
                     self.last_dump.clone_from(&threads);
                     self.send(Some(ProfileBuilder::thread_message(threads)));
                 }
+            }
+            NamingTask::Memory(touches, steps) => {
+                for (id, sample, context) in touches {
+                    let (frames, own_frames) = self.site_frames(&sample.stack);
+                    self.touches.place(id, self.builder.rss_site(context, &frames, own_frames));
+                }
+                self.touches.advance(steps, &mut self.builder);
             }
             NamingTask::State(state) => self.send(Some(Message::Sampling(state))),
             NamingTask::Warning(text) => _ = self.events.send(Event::Warning(text)),
@@ -120,6 +138,26 @@ impl Namer {
                 }
             },
             stack: self.builder.stack(&frames, own_frames),
+        }
+    }
+
+    /// As [`Self::frames`], for a page fault. There can be far more of those than of other samples,
+    /// so only the innermost few addresses that have the program's own code are kept, if there are any.
+    fn site_frames(&mut self, stack: &CallStack) -> (Vec<FrameId>, usize) {
+        let (mut kept, mut ends) = (Vec::new(), Vec::new());
+        for address in &stack.addresses {
+            let frames = self.frames_at(address).to_vec();
+            if frames.iter().any(|id| self.own_frames.contains(id)) {
+                kept.extend(frames);
+                ends.push(kept.len());
+            }
+            if ends.len() == ADDRESSES_OF_SITE {
+                break;
+            }
+        }
+        match ends.first() {
+            Some(&innermost) => (kept, innermost),
+            None => self.frames(&CallStack { is_in_kernel: false, ..stack.clone() }),
         }
     }
 
@@ -157,13 +195,17 @@ impl Namer {
                 {
                     self.builder.add_source_file(source_file(&frame.module, path, built));
                 }
-                self.builder.frame(CodeFrame {
+                let frame = CodeFrame {
                     name: demangled(&frame.name).unwrap_or(frame.name),
                     module: frame.module,
                     file: frame.file,
                     line: frame.line,
                     is_inlined: frame.is_inlined,
-                })
+                };
+                let is_own = OwnPackages::default().is_own(&frame);
+                let id = self.builder.frame(frame);
+                self.own_frames.extend(is_own.then_some(id));
+                id
             });
             frames.collect()
         })

@@ -10,7 +10,7 @@ use phasetop_ledger::sampling::{
 };
 use phasetop_ledger::{Message, Nanos, Pid, StreamId};
 use phasetop_protocol::socket::Stream;
-use phasetop_system::stacks::Sample;
+use phasetop_system::stacks::{Sample, TouchId};
 
 use super::sleeps::{Sleeps, ThreadContext};
 use crate::source::connection::send_request;
@@ -33,6 +33,8 @@ pub enum QuestionPurpose {
     Profile,
     /// It is the thread at this position of a dump.
     Dump(usize),
+    /// It is a page fault.
+    Touch(TouchId),
 }
 
 /// A sample, and all that will ever be known of its spans.

@@ -11,7 +11,7 @@ use phasetop_ledger::{Message, Pid};
 use phasetop_model::profile::{SamplingMethod, SamplingOptions};
 use phasetop_protocol::event::{Event, Sender};
 use phasetop_system::stacks::{
-    Method, Round, SampleScope, Sampler, SamplerOptions, ThreadDump, Unsupported,
+    MemoryStep, Method, Round, SampleScope, Sampler, SamplerOptions, ThreadDump, Unsupported,
 };
 
 use super::command::SamplerCommand;
@@ -44,6 +44,8 @@ struct Sampling {
     options: SamplingOptions,
     sampler: Result<Sampler, Unsupported>,
     questions: Questions,
+    /// They go to the naming thread with the next answers.
+    memory_steps: Vec<MemoryStep>,
     jobs: SyncSender<NamingTask>,
     namer: JoinHandle<()>,
     schedule: Option<SampleSchedule>,
@@ -95,6 +97,7 @@ impl Sampling {
             options,
             sampler: Sampler::new(SamplerOptions { period: period(options), method }),
             questions: Questions::default(),
+            memory_steps: Vec::new(),
             jobs,
             namer: thread::spawn(move || Namer::run(receiver, events)),
             schedule: None,
@@ -241,11 +244,15 @@ impl Sampling {
         }
     }
 
-    fn take_round(&mut self, Round { samples, notices }: Round) {
+    fn take_round(&mut self, Round { samples, memory, notices }: Round) {
         for notice in notices {
             self.send(NamingTask::Warning(notice));
         }
-        self.questions.ask(samples.into_iter().map(|sample| (sample, QuestionPurpose::Profile)));
+        let samples = samples.into_iter().map(|sample| (sample, QuestionPurpose::Profile));
+        let touches = memory.touches.into_iter();
+        self.questions
+            .ask(samples.chain(touches.map(|(id, sample)| (sample, QuestionPurpose::Touch(id)))));
+        self.memory_steps.extend(memory.steps);
     }
 
     fn take_dump(&mut self) {
@@ -270,7 +277,7 @@ impl Sampling {
     }
 
     fn pass_on_answers(&mut self) {
-        let mut samples = Vec::new();
+        let (mut samples, mut touches) = (Vec::new(), Vec::new());
         for Answered { sample, purpose, place } in self.questions.take_answered() {
             match (purpose, &mut self.dump) {
                 (QuestionPurpose::Profile, _)
@@ -278,6 +285,7 @@ impl Sampling {
                 {
                     samples.push((sample, place.context))
                 }
+                (QuestionPurpose::Touch(id), _) => touches.push((id, sample, place.context)),
                 (QuestionPurpose::Dump(position), Some(dump)) => {
                     dump.threads[position].1 = place;
                     dump.unanswered -= 1;
@@ -289,6 +297,10 @@ impl Sampling {
             && let Err(TrySendError::Full(_)) = self.jobs.try_send(NamingTask::Samples(samples))
         {
             self.warn_once(FELL_BEHIND);
+        }
+        if !touches.is_empty() || !self.memory_steps.is_empty() {
+            let steps = std::mem::take(&mut self.memory_steps);
+            self.send(NamingTask::Memory(touches, steps));
         }
         if let Some(dump) = self.dump.take_if(|dump| dump.unanswered == 0) {
             self.send(NamingTask::Dump(dump.threads));

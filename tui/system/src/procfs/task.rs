@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use phasetop_ledger::sampling::ThreadId;
-use phasetop_ledger::{Nanos, Pid};
+use phasetop_ledger::{Bytes, Nanos, Pid};
 
 use super::files::{numbers_in, numbers_in_folder, read_record, status_field};
 use super::maps::{Mapping, Maps};
@@ -49,6 +49,21 @@ pub struct RunCounts {
 pub fn tasks(process: Pid) -> Vec<Task> {
     let ids = numbers_in_folder(&format!("/proc/{process}/task"));
     ids.map(|id| Task { process, thread: ThreadId(id) }).collect()
+}
+
+/// The parts of a process's RSS, and its high-water mark.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ResidentMemory {
+    pub anonymous: Bytes,
+    /// Mapped files and shared memory.
+    pub files: Bytes,
+    pub peak: Bytes,
+}
+
+impl ResidentMemory {
+    pub fn rss(self) -> Bytes {
+        self.anonymous + self.files
+    }
 }
 
 impl Task {
@@ -123,6 +138,15 @@ impl Task {
     pub fn status(self, key: &str) -> Vec<u32> {
         let text = read_record(self.path("status")).unwrap_or_default();
         numbers_in(status_field(&text, key).unwrap_or_default()).collect()
+    }
+
+    /// That of its whole process. `None` once the thread is exiting.
+    pub fn resident_memory(self) -> Option<ResidentMemory> {
+        let text = read_record(self.path("status")).ok()?;
+        let size =
+            |key| Some(Bytes(u64::from(numbers_in(status_field(&text, key)?).next()?) << 10));
+        let files = size("RssFile")? + size("RssShmem")?;
+        Some(ResidentMemory { anonymous: size("RssAnon")?, files, peak: size("VmHWM")? })
     }
 
     /// The thread's id in its own pid namespace.

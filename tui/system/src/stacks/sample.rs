@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use phasetop_ledger::Pid;
 use phasetop_ledger::sampling::ThreadId;
+use phasetop_ledger::{Bytes, Pid};
 
 /// A reading of `CLOCK_MONOTONIC`, which the sampled process can read too.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -147,17 +147,44 @@ pub struct StackFrame {
     pub is_inlined: bool,
 }
 
+/// Numbers the samples of page faults, each of which is the first touch of some memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TouchId(pub u64);
+
+/// How the sampled processes' memory has changed up to one moment.
+#[derive(Clone, Debug, Default)]
+pub struct MemoryStep {
+    /// What some touches now hold, in order. Each ends with 0, and is not named after that.
+    pub held: Vec<(TouchId, Bytes)>,
+    /// The sum over the processes.
+    pub rss: Bytes,
+}
+
+#[derive(Debug)]
+pub struct MemoryChanges<Address> {
+    /// Each comes no later than the first step that names it.
+    pub touches: Vec<(TouchId, Sample<Address>)>,
+    pub steps: Vec<MemoryStep>,
+}
+
+impl<Address> Default for MemoryChanges<Address> {
+    fn default() -> Self {
+        Self { touches: Vec::new(), steps: Vec::new() }
+    }
+}
+
 /// What the sampler has found since it was last asked.
 #[derive(Debug)]
 pub struct Round<Address> {
     pub samples: Vec<Sample<Address>>,
+    pub memory: MemoryChanges<Address>,
     /// Sentences for the user on what cannot be sampled, why, and what to do. Each comes once.
     pub notices: Vec<String>,
 }
 
 impl<Address> Default for Round<Address> {
     fn default() -> Self {
-        Self { samples: Vec::new(), notices: Vec::new() }
+        Self { samples: Vec::new(), memory: MemoryChanges::default(), notices: Vec::new() }
     }
 }
 

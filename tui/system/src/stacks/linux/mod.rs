@@ -10,6 +10,7 @@ mod capture;
 
 mod code;
 
+mod memory;
 mod notices;
 mod system_call;
 

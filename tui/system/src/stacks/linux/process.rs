@@ -11,6 +11,7 @@ use super::blocked::BlockedSampler;
 use super::capture::{PerfRecord, RecordKind};
 use super::clock;
 use super::kernel_time::KernelTime;
+use super::memory::MemoryAccount;
 use super::process_state::ProcessState;
 use super::sampled_thread::{SampledThread, StreamCoverage};
 use super::tools::Tools;
@@ -53,6 +54,7 @@ impl ProcessSampler {
         let mut process = Self { listed_at: Some(moment), is_new: true, ..Self::new(id, scope) };
         process.state.balance = Balance::from_birth(id, period);
         process.state.kernel_time = KernelTime::from_birth();
+        process.state.memory = MemoryAccount::from_birth();
         process.state.read_namespaces(Task::main_thread_of(id));
         process
     }
@@ -123,6 +125,13 @@ impl ProcessSampler {
     pub fn read_mappings(&mut self) {
         let mut live = self.threads.values().filter(|thread| thread.is_alive());
         live.any(|thread| self.state.space.read(thread.watched.task));
+    }
+
+    /// See [`MemoryAccount::read`].
+    pub fn read_memory(&mut self) {
+        if let Some(thread) = self.threads.values().find(|thread| thread.is_alive()) {
+            self.state.memory.read(thread.watched.task);
+        }
     }
 
     /// Call it before fetching records, so that all samples of the time that it reads are in them.
@@ -201,6 +210,10 @@ impl ProcessSampler {
                     tools,
                 );
             }
+            RecordKind::PageFault(page, snapshot) if !thread.watched.is_the_probes() => {
+                let sample = thread.page_fault_sample(&snapshot, process, tools);
+                process.memory.add_touch(moment, tools.memory.add_touch(sample), page);
+            }
             RecordKind::Ended => thread.end(moment, process, tools),
             RecordKind::Renamed { name, is_exec } => {
                 thread.watched.rename(name);
@@ -209,7 +222,7 @@ impl ProcessSampler {
                 }
             }
             RecordKind::MappedCode(mapping) => process.space.note_mapping(mapping, moment),
-            RecordKind::Sample(..) | RecordKind::Started { .. } => {}
+            RecordKind::Sample(..) | RecordKind::PageFault(..) | RecordKind::Started { .. } => {}
         }
     }
 

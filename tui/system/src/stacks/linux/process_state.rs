@@ -6,6 +6,7 @@ use super::balance::Balance;
 use super::capture::SampleStream;
 use super::code::AddressSpace;
 use super::kernel_time::KernelTime;
+use super::memory::MemoryAccount;
 use super::notices::is_refusal;
 use super::owed::Owed;
 use super::tools::{Tools, is_shortage};
@@ -18,6 +19,7 @@ pub struct ProcessState {
     /// The periods of the stream's samples that do not add up to a whole sample yet.
     pub streamed: Owed,
     pub kernel_time: KernelTime,
+    pub memory: MemoryAccount,
     pub samples_blocked_threads: bool,
     pub shares_our_clock: bool,
     /// Its threads have other ids for themselves than we have for them.

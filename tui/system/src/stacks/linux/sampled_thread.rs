@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use super::blocked::BlockedSampler;
+use super::capture::Snapshot;
 use super::clock;
+use super::code::CodeAddress;
 use super::process_state::ProcessState;
 use super::running::RunningSampler;
 use super::thread::WatchedThread;
 use super::tools::Tools;
 use crate::procfs::Task;
-use crate::stacks::sample::Moment;
+use crate::stacks::sample::{Moment, Sample};
 
 /// Whether the stream of perf events reports a thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,6 +75,25 @@ impl SampledThread {
                 tools.notices.thread_ended_unseen();
             }
         }
+    }
+
+    pub fn page_fault_sample(
+        &self,
+        snapshot: &Snapshot,
+        process: &mut ProcessState,
+        tools: &mut Tools,
+    ) -> Sample<CodeAddress> {
+        let (task, moment) = (self.watched.task, snapshot.moment);
+        process.space.catch_up(task, moment);
+        let stack = tools.unwinder.unwind(task, &mut process.space, snapshot);
+        let native = self.watched.sample(Some(moment), stack, process);
+        let mut sample = native.clone();
+        // Faults come too fast to count as tries to find an interpreter, so other samples do that.
+        if tools.python.interpreters.is_open(task.process) {
+            let stack_pointer = snapshot.registers.stack_pointer;
+            tools.python.add_frames(&mut sample, stack_pointer, moment, &mut tools.notices);
+        }
+        Sample { stack: sample.stack, ..native }
     }
 
     /// Has the stream follow it, if there is room. Says whether it does.

@@ -23,6 +23,8 @@ use crate::stacks::sample::{
 /// threads they are done less often than once a period, and each sample that they take weighs more.
 const LISTING_SHARE: f64 = 0.02;
 const SURVEY_SHARE: f64 = 0.04;
+/// The same for reading each process's RSS.
+const RSS_SHARE: f64 = 0.02;
 /// How many single samples one round may ask of perf events.
 const SINGLE_SAMPLES: usize = 16;
 /// A dump waits this long for a running thread to get a CPU, and looks this often.
@@ -42,6 +44,7 @@ pub struct Sampler {
     endings: Endings,
     listings: CpuBudget,
     surveys: CpuBudget,
+    rss_readings: CpuBudget,
 }
 
 /// A thread of this process that is about to start a command.
@@ -64,6 +67,7 @@ impl Sampler {
             endings: Endings::default(),
             listings: CpuBudget::new(LISTING_SHARE),
             surveys: CpuBudget::new(SURVEY_SHARE),
+            rss_readings: CpuBudget::new(RSS_SHARE),
         })
     }
 
@@ -139,6 +143,7 @@ impl Sampler {
             self.collect(true);
             for process in self.processes.values_mut() {
                 process.settle_finally(&mut self.tools);
+                process.state.memory.close(&mut self.tools.memory);
                 process.stop_sampling();
             }
             (self.tools.stream, self.expected_command) = (None, None);
@@ -179,6 +184,7 @@ impl Sampler {
     fn take_round(&mut self) -> Round<CodeAddress> {
         Round {
             samples: std::mem::take(&mut self.tools.samples),
+            memory: self.tools.memory.take(),
             notices: self.tools.notices.take(),
         }
     }
@@ -198,6 +204,12 @@ impl Sampler {
             self.endings.restart();
         }
         let has_read = may_read && self.endings.read_clocks(is_final, &self.tools);
+        if let Some(start) = self.rss_readings.start(false) {
+            for process in self.processes.values_mut() {
+                process.read_memory();
+            }
+            self.rss_readings.finish(start);
+        }
         // The command's records wait until it is known which process it is.
         let stream = self.tools.stream.as_mut().filter(|_| self.expected_command.is_none());
         if let Some(RecordBatch { records, until, has_lost }) =
@@ -212,7 +224,9 @@ impl Sampler {
         }
         for process in self.processes.values_mut() {
             process.collect_single_samples(&mut self.tools);
+            process.state.memory.settle(&mut self.tools.memory);
             if process.take_end() {
+                process.state.memory.close(&mut self.tools.memory);
                 self.endings.note_end(process.state.balance.latest_stand_in());
             }
         }
@@ -285,6 +299,7 @@ impl Sampler {
                 process.settle(true, &mut self.tools);
             }
             if !process.list_threads(&mut self.tools) {
+                process.state.memory.close(&mut self.tools.memory);
                 self.processes.remove(&id);
                 self.tools.python.forget(id);
                 continue;

@@ -6,6 +6,7 @@ use rustix::io::Errno;
 
 use super::capture::SampleStream;
 use super::code::{CodeAddress, Unwinder};
+use super::memory::MemoryLog;
 use super::notices::SamplerNotices;
 use super::python::PythonSampler;
 use crate::ptrace::Tracer;
@@ -27,6 +28,7 @@ pub struct Tools {
     pub notices: SamplerNotices,
     /// The samples that are yet to be passed on.
     pub samples: Vec<Sample<CodeAddress>>,
+    pub memory: MemoryLog,
 }
 
 impl Tools {
@@ -42,6 +44,7 @@ impl Tools {
             python: PythonSampler::default(),
             notices: SamplerNotices::default(),
             samples: Vec::new(),
+            memory: MemoryLog::default(),
         }
     }
 

@@ -4,6 +4,9 @@ mod perf;
 mod snapshot;
 mod stop;
 
-pub use perf::{PerfRecord, RecordBatch, RecordKind, SampleOrigin, SampleStream, SingleSample};
+pub use perf::{
+    FAULTS_PER_SAMPLE, FaultedPage, PerfRecord, RecordBatch, RecordKind, SampleOrigin,
+    SampleStream, SingleSample,
+};
 pub use snapshot::{Registers, Snapshot};
 pub use stop::{PendingStop, Stopped};

@@ -14,6 +14,11 @@ use crate::os::check;
 
 /// How much of a stack is copied. A record's size must fit in 16 bits.
 const STACK_BYTES: u32 = 63 << 10;
+/// The same for a page fault, of which only the innermost calls matter. `record.rs` tells the two
+/// kinds of sample apart by this size.
+pub const FAULT_STACK_BYTES: u32 = 4 << 10;
+/// So many huge pages are under 50 MiB. It is a prime, so that it keeps in step with no loop.
+pub const FAULTS_PER_SAMPLE: u64 = 23;
 /// The frame, stack and instruction pointers, as asm/perf_regs.h numbers them.
 const REGISTERS: u64 = 1 << 6 | 1 << 7 | 1 << 8;
 
@@ -66,6 +71,22 @@ impl EventSettings {
         attributes.sample_stack_user = STACK_BYTES;
         attributes.set_sample_id_all(1);
         attributes.set_exclude_kernel((!in_kernel).into());
+        Self(attributes)
+    }
+
+    /// A sample of some of a thread's page faults. Minor faults are reported once they have been
+    /// handled, so the size of the page is known, from Linux 5.11 on. `record.rs` reads this layout.
+    pub fn page_faults(in_kernel: bool) -> Self {
+        let Self(mut attributes) = Self::sampling(Duration::ZERO, in_kernel);
+        attributes.config = perf::PERF_COUNT_SW_PAGE_FAULTS_MIN.into();
+        attributes.__bindgen_anon_1.sample_period = FAULTS_PER_SAMPLE;
+        // Waking the reader for each would cost the thread several times as much as the sample.
+        attributes.__bindgen_anon_2.wakeup_events = 0;
+        // If it is asked for the period, the kernel samples every fault.
+        attributes.sample_type &= !u64::from(perf::PERF_SAMPLE_PERIOD);
+        attributes.sample_type |=
+            u64::from(perf::PERF_SAMPLE_ADDR | perf::PERF_SAMPLE_DATA_PAGE_SIZE);
+        attributes.sample_stack_user = FAULT_STACK_BYTES;
         Self(attributes)
     }
 

@@ -14,7 +14,8 @@ mod single;
 
 mod stream;
 
+pub use event::FAULTS_PER_SAMPLE;
 pub use reader::RecordBatch;
-pub use record::{PerfRecord, RecordKind, SampleOrigin};
+pub use record::{FaultedPage, PerfRecord, RecordKind, SampleOrigin};
 pub use single::SingleSample;
 pub use stream::SampleStream;

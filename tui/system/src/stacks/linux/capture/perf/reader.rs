@@ -128,7 +128,7 @@ fn serve(
             batch.has_lost |= has_lost;
         }
         for PerfRecord { task, moment, kind } in &batch.records[first_new..] {
-            if matches!(kind, RecordKind::Sample(..)) {
+            if matches!(kind, RecordKind::Sample(..) | RecordKind::PageFault(..)) {
                 interpreters.reading_since(task.process, task.thread, *moment);
             }
         }
@@ -152,7 +152,12 @@ impl RecordBatch {
             *stack_bytes += snapshot.as_ref().map_or(0, |snapshot| snapshot.stack.len());
             snapshot.take_if(|_| *stack_bytes > MOST_STACK_BYTES);
         }
-        if self.records.len() < MOST_RECORDS {
+        if let RecordKind::PageFault(..) = record.kind {
+            // They can be far more than all other records, and must not take their place.
+            if self.records.len() < MOST_RECORDS / 16 {
+                self.records.push(record);
+            }
+        } else if self.records.len() < MOST_RECORDS {
             self.records.push(record);
         } else {
             self.has_lost = true;

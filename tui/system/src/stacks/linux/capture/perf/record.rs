@@ -6,7 +6,7 @@ use perf_event_open_sys::bindings as perf;
 use phasetop_ledger::Pid;
 use phasetop_ledger::sampling::ThreadId;
 
-use super::event::Cpu;
+use super::event::{Cpu, FAULT_STACK_BYTES};
 use crate::procfs::{Mapping, Task};
 use crate::stacks::platform::capture::snapshot::{Registers, Snapshot};
 use crate::stacks::sample::Moment;
@@ -25,6 +25,7 @@ pub struct PerfRecord {
 pub enum RecordKind {
     /// There is no snapshot if the thread had no registers of its own, or the stack was not kept.
     Sample(SampleOrigin, Option<Snapshot>),
+    PageFault(FaultedPage, Snapshot),
     /// The thread was started by this one. If their processes differ, it is a new process.
     Started {
         parent: Task,
@@ -35,6 +36,12 @@ pub enum RecordKind {
         is_exec: bool,
     },
     MappedCode(Mapping),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct FaultedPage {
+    pub address: u64,
+    pub is_huge: bool,
 }
 
 /// The event that took a sample. Inherited copies go by the id of the original.
@@ -105,6 +112,7 @@ impl PerfRecord {
 
     /// The words are the task, the time, the event, the CPU, the period, the registers' ABI, the three
     /// registers and the size of the room for the stack. After that room comes how much was filled.
+    /// A page fault has its address after the time, no period, and the size of its page at the end.
     fn parse_sample(header: &Header, bytes: &impl RecordBytes) -> Self {
         let word = |index: usize| bytes.word(HEADER_BYTES + 8 * index);
         let moment = Moment(Duration::from_nanos(word(1)));
@@ -129,7 +137,14 @@ impl PerfRecord {
                 is_in_kernel: mode == perf::PERF_RECORD_MISC_KERNEL,
             }
         });
-        Self { task: task(bytes.halves(8)), moment, kind: RecordKind::Sample(source, snapshot) }
+        let kind = match snapshot {
+            Some(snapshot) if word(9) == u64::from(FAULT_STACK_BYTES) => {
+                let is_huge = bytes.word(header.len - 8) > rustix::param::page_size() as u64;
+                RecordKind::PageFault(FaultedPage { address: word(2), is_huge }, snapshot)
+            }
+            snapshot => RecordKind::Sample(source, snapshot),
+        };
+        Self { task: task(bytes.halves(8)), moment, kind }
     }
 }
 

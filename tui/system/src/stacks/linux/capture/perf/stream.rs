@@ -1,8 +1,8 @@
 //! Samples any number of threads into one buffer for each CPU.
 //!
 //! The kernel lets events share a buffer only if they are for one CPU, so following a thread takes
-//! an event, and a descriptor, for each CPU. But the threads and processes that it starts inherit
-//! those events, and take neither a descriptor nor locked memory.
+//! two events, and descriptors, for each CPU: one for its time, and one for its page faults. But the
+//! threads and processes that it starts inherit those events, and take neither a descriptor nor locked memory.
 
 use std::io;
 use std::os::fd::AsFd;
@@ -21,12 +21,19 @@ const SPARE_DESCRIPTORS: usize = 192;
 /// Each event takes over a kilobyte of the kernel's memory.
 const MOST_EVENTS: usize = 1 << 15;
 
+/// Each list has an event for each CPU. The second is empty if the kernel cannot sample page faults.
+struct ThreadEvents {
+    time: Vec<PerfEvent>,
+    /// They only need to stay open.
+    _page_faults: Vec<PerfEvent>,
+}
+
 pub struct SampleStream {
     period: Duration,
     sees_kernel: bool,
     pub crowd: Crowd,
-    /// For each thread that was followed by its id, its event on each CPU.
-    followed: Vec<Vec<PerfEvent>>,
+    /// For each thread that was followed by its id.
+    followed: Vec<ThreadEvents>,
     /// How many threads can be followed by their ids, once that has been needed.
     capacity: Option<(usize, DescriptorLimit)>,
     reader: RingReader,
@@ -55,7 +62,9 @@ impl SampleStream {
     /// Follows the programs that one of our own threads starts, each from its `exec` on.
     pub fn follow_commands_of(&mut self, thread: ThreadId) -> io::Result<()> {
         let settings = self.settings(self.period).recording_changes().enabled_by_exec();
-        self.followed.push(self.open_events(settings, thread)?);
+        let time = self.open_events(settings, thread)?;
+        let page_faults = self.open_events(self.fault_settings().enabled_by_exec(), thread);
+        self.followed.push(ThreadEvents { time, _page_faults: page_faults.unwrap_or_default() });
         if self.crowd.is_possible() {
             let settings = self.settings(self.crowd.short_period);
             self.crowd.events = self.open_events(settings, thread).unwrap_or_default();
@@ -67,14 +76,19 @@ impl SampleStream {
     pub fn follow(&mut self, thread: ThreadId) -> io::Result<()> {
         let is_short = self.crowd.is_present() && self.crowd.events.is_empty();
         let period = if is_short { self.crowd.short_period } else { self.period };
-        let events = self.open_events(self.settings(period).recording_changes(), thread)?;
-        events.iter().try_for_each(PerfEvent::enable)?;
-        self.followed.push(events);
+        let time = self.open_events(self.settings(period).recording_changes(), thread)?;
+        let page_faults = self.open_events(self.fault_settings(), thread).unwrap_or_default();
+        time.iter().chain(&page_faults).try_for_each(PerfEvent::enable)?;
+        self.followed.push(ThreadEvents { time, _page_faults: page_faults });
         Ok(())
     }
 
     fn settings(&self, period: Duration) -> EventSettings {
         EventSettings::sampling(period, self.sees_kernel).inherited()
+    }
+
+    fn fault_settings(&self) -> EventSettings {
+        EventSettings::page_faults(self.sees_kernel).inherited()
     }
 
     fn open_events(&self, settings: EventSettings, thread: ThreadId) -> io::Result<Vec<PerfEvent>> {
@@ -90,7 +104,7 @@ impl SampleStream {
         let (capacity, _) = self.capacity.get_or_insert_with(|| {
             let limit = DescriptorLimit::raise();
             let events = limit.unused().saturating_sub(SPARE_DESCRIPTORS).min(MOST_EVENTS);
-            (self.followed.len() + events / self.reader.owners.len(), limit)
+            (self.followed.len() + events / (2 * self.reader.owners.len()), limit)
         });
         self.followed.len() < if is_for_idle_thread { *capacity / 2 } else { *capacity }
     }
@@ -102,14 +116,14 @@ impl SampleStream {
             return;
         }
         let mut is_unused =
-            descriptors::have_hung_up(self.followed.iter().map(|all| all[0].file().as_fd()));
+            descriptors::have_hung_up(self.followed.iter().map(|all| all.time[0].file().as_fd()));
         is_unused.reverse();
         self.followed.retain(|_| is_unused.pop() != Some(true));
     }
 
     /// The CPU time of the threads that it follows, and of those that have ended since.
     pub fn cpu_time(&self) -> Duration {
-        self.followed.iter().flatten().map(PerfEvent::cpu_time).sum()
+        self.followed.iter().flat_map(|all| &all.time).map(PerfEvent::cpu_time).sum()
     }
 
     pub fn next_batch(&mut self) -> RecordBatch {

@@ -19,27 +19,23 @@ use super::span::{EndedSpan, Gap, SpanSubject};
 /// What a new track takes, in the room of spans.
 const TRACK_WEIGHT: usize = 8;
 
-#[derive(Clone, Copy, Debug)]
-enum StoredSubject {
-    Phase(PathId),
-    /// An index into the store's names.
-    Function(u32),
-}
+/// Marks the subject of a span that is a function's.
+const FUNCTION: u32 = 1 << 31;
 
+/// It is packed, since these take about half of a large run's memory.
 #[derive(Clone, Copy, Debug)]
+#[repr(C, packed(4))]
 struct StoredSpan {
     start: Nanos,
     duration: Nanos,
-    subject: StoredSubject,
+    /// A path, or [`FUNCTION`] plus an index into the store's names.
+    subject: u32,
 }
 
 impl StoredSpan {
     /// `None` for a function.
     fn path(&self) -> Option<PathId> {
-        match self.subject {
-            StoredSubject::Phase(path) => Some(path),
-            StoredSubject::Function(_) => None,
-        }
+        (self.subject < FUNCTION).then_some(PathId(self.subject))
     }
 }
 
@@ -97,7 +93,7 @@ pub struct SpanStore {
     arrived: usize,
 }
 
-/// It holds 1.3 million spans at most, at 24 bytes each, and thins none of the first million.
+/// It holds 1.3 million spans at most, at 20 bytes each, and thins none of the first million.
 impl Default for SpanStore {
     fn default() -> Self {
         Self::new(Some(SpanLimits {
@@ -140,9 +136,9 @@ impl SpanStore {
         let track = self.tracks.get(&(stream, worker));
         let stored = track.map_or(&[][..], |track| &track.spans).iter().enumerate();
         stored.map(move |(at, &StoredSpan { start, duration, subject })| {
-            let subject = match subject {
-                StoredSubject::Phase(path) => SpanSubject::Phase(path),
-                StoredSubject::Function(name) => SpanSubject::Function(&self.names[name as usize]),
+            let subject = match subject.checked_sub(FUNCTION) {
+                None => SpanSubject::Phase(PathId(subject)),
+                Some(name) => SpanSubject::Function(&self.names[name as usize]),
             };
             EndedSpan { subject, start, duration, part: track.and_then(|track| track.part(at)) }
         })
@@ -189,14 +185,15 @@ impl SpanStore {
         self.arrived += spans.spans.len();
         for span in &spans.spans {
             let subject = match &span.subject {
-                Subject::Phase(path) => StoredSubject::Phase(*path),
+                // Only a corrupt stream has so high a path, and its ledger is about to refuse it.
+                Subject::Phase(path) => path.0.min(FUNCTION - 1),
                 Subject::Function(name) => {
                     let index = self.names.get_index_of(&**name).unwrap_or_else(|| {
                         // Only a long name counts, so that a million short ones are not thinned.
                         self.arrived += name.len() / 128;
                         self.names.insert_full(name.as_str().into()).0
                     });
-                    StoredSubject::Function(index as u32)
+                    FUNCTION + index as u32
                 }
             };
             if span.part.is_some() {
@@ -287,11 +284,11 @@ impl SpanStore {
         let mut new_indices = vec![None; self.names.len()];
         let mut old_names: Vec<Box<str>> = self.names.drain(..).collect();
         for span in self.tracks.values_mut().flat_map(|track| &mut track.spans) {
-            if let StoredSubject::Function(index) = &mut span.subject {
-                let old = *index as usize;
-                *index = *new_indices[old].get_or_insert_with(|| {
-                    self.names.insert_full(std::mem::take(&mut old_names[old])).0 as u32
-                });
+            if let Some(old) = span.subject.checked_sub(FUNCTION).map(|old| old as usize) {
+                span.subject = FUNCTION
+                    + *new_indices[old].get_or_insert_with(|| {
+                        self.names.insert_full(std::mem::take(&mut old_names[old])).0 as u32
+                    });
             }
         }
         self.names.iter().map(|name| name.len()).sum()

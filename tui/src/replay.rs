@@ -15,9 +15,10 @@ use phasetop_protocol::recording;
 /// A seek decodes about this much at most, until there would be too many keyframes.
 const KEYFRAME_BYTES: u64 = 512 << 10;
 const MOST_KEYFRAMES: usize = 128;
-/// Keyframes are at least this many bytes of the file apart for each function in the model. A function
-/// takes about as much memory as those bytes unpack to, so keyframes take memory in step with the file.
-const FUNCTION_BYTES: u64 = 100;
+/// Keyframes take memory in step with the file. For each function that a keyframe cannot share with the
+/// one before, it is so many bytes of the file away from that one, and a function takes about as much
+/// memory as those bytes unpack to. Any other function adds one byte, for its place in the index.
+const COPIED_FUNCTION_BYTES: u64 = 100;
 /// A writer that takes no lock, as in `ssh … > FILE`, shows itself only by making the file grow.
 /// Nothing tells when it has left, so we guess that it has after this long without growth.
 const QUIET_TIME: Duration = Duration::from_secs(1);
@@ -38,6 +39,14 @@ impl Checkpoint {
         let copy = self.clone();
         self.model.swap_span_store(&mut spans);
         copy
+    }
+
+    /// How many functions it has, and how many of those it shares with no other checkpoint.
+    fn count_functions(&self) -> (u64, u64) {
+        let tables = self.model.processes().iter().map(|process| process.ledger.functions.rows());
+        tables.fold((0, 0), |(all, own), rows| {
+            (all + rows.len() as u64, own + rows.unshared() as u64)
+        })
     }
 
     /// Reads on, until `is_there` says so after a tick. Says whether it got to the file's end first.
@@ -174,14 +183,7 @@ impl Replay {
         }
         let offset = self.end.offset;
         while Instant::now() < deadline {
-            let functions = self
-                .end
-                .model
-                .processes()
-                .iter()
-                .map(|process| process.ledger.functions.rows().len());
-            let step = self.keyframe_bytes.max(functions.sum::<usize>() as u64 * FUNCTION_BYTES);
-            let due = self.keyframes.last().map_or(0, |last| last.offset) + step;
+            let due = self.next_keyframe_offset();
             if self.end.advance(&self.file, |checkpoint| {
                 checkpoint.offset >= due || Instant::now() >= deadline
             })? {
@@ -197,12 +199,21 @@ impl Replay {
                 }
                 return Ok(());
             }
-            if self.end.offset >= due {
+            if self.end.offset >= self.next_keyframe_offset() {
                 self.add_keyframe();
             }
         }
         self.progress = Some((self.end.offset as f64 / file.len().max(1) as f64).min(1.0));
         Ok(())
+    }
+
+    /// It moves on as functions change.
+    fn next_keyframe_offset(&self) -> u64 {
+        let last = &self.keyframes[self.keyframes.len() - 1];
+        let ((earlier, _), (all, own)) = (last.count_functions(), self.end.count_functions());
+        // New functions take their memory with or without keyframes.
+        let copied = own.saturating_sub(all.saturating_sub(earlier));
+        last.offset + self.keyframe_bytes.max(all + copied * COPIED_FUNCTION_BYTES)
     }
 
     fn add_keyframe(&mut self) {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::admission::{Admission, NameFilter};
 use super::rss::{Credit, RssInterval};
+use super::shared_rows::SharedRows;
 use crate::admission_filter::AdmissionFilter;
 use crate::index::{HashIndex, KeyHash};
 use crate::limits::{FUNCTION_PATHS, FUNCTION_WORKERS, Retention};
@@ -51,9 +52,7 @@ impl Clone for OwnFilter {
 
 #[derive(Clone, Debug)]
 pub struct FunctionTable {
-    /// The rows past `len` are unused. Their buffers are kept, so that new names need not allocate.
-    rows: Vec<FunctionRow>,
-    len: usize,
+    rows: SharedRows<FunctionRow>,
     by_name: HashIndex,
     bytes: usize,
     cost: Cost,
@@ -73,8 +72,7 @@ pub struct FunctionTable {
 impl FunctionTable {
     pub(super) fn new(retention: &Retention) -> Self {
         Self {
-            rows: Vec::new(),
-            len: 0,
+            rows: SharedRows::default(),
             by_name: HashIndex::default(),
             bytes: 0,
             cost: Cost::default(),
@@ -91,8 +89,8 @@ impl FunctionTable {
     }
 
     /// In no order.
-    pub fn rows(&self) -> &[FunctionRow] {
-        &self.rows[..self.len]
+    pub fn rows(&self) -> &SharedRows<FunctionRow> {
+        &self.rows
     }
 
     pub fn get(&self, name: &str) -> Option<&FunctionRow> {
@@ -244,8 +242,8 @@ impl FunctionTable {
     pub(super) fn inherit(&mut self, earlier: Self) {
         self.pinned = earlier.pinned;
         if self.is_lossy() {
-            for row in earlier.rows.into_iter().take(earlier.len) {
-                self.replace(row.total, false);
+            for row in earlier.rows.iter() {
+                self.replace(row.total.clone(), false);
             }
         }
     }
@@ -264,10 +262,7 @@ impl FunctionTable {
     }
 
     fn insert(&mut self, hash: KeyHash, name: &str, is_exact: bool) -> usize {
-        let index = self.len;
-        if index == self.rows.len() {
-            self.rows.push(FunctionRow::default());
-        }
+        let index = self.rows.extend_by_one();
         let row = &mut self.rows[index];
         name.clone_into(&mut row.total.name);
         row.total.times.clear();
@@ -279,10 +274,9 @@ impl FunctionTable {
         index
     }
 
-    /// Makes the first spare row, at `index`, part of the table.
+    /// Counts the row that has just been added at `index`, and indexes it.
     fn admit(&mut self, index: usize) {
         let row = &self.rows[index];
-        self.len += 1;
         self.bytes += row.bytes();
         self.cost += row.total.times.cost;
         if row.credit.is_waiting() {
@@ -302,7 +296,7 @@ impl FunctionTable {
         self.bytes = self.bytes + row.bytes() - bytes;
         self.cost = self.cost - cost;
         self.cost += row.total.times.cost;
-        if self.len > self.most_rows || self.bytes > self.most_bytes {
+        if self.rows.len() > self.most_rows || self.bytes > self.most_bytes {
             self.evict_lighter_half();
         }
     }
@@ -310,16 +304,18 @@ impl FunctionTable {
     #[cold]
     fn evict_lighter_half(&mut self) {
         let mut weights: Vec<Nanos> = self.rows().iter().map(FunctionRow::self_time).collect();
-        let median = *weights.select_nth_unstable(self.len / 2).1;
+        let median = *weights.select_nth_unstable(self.rows.len() / 2).1;
         self.admission.set_threshold(median);
         self.by_name.clear();
         self.waiting.clear();
-        (self.len, self.bytes, self.cost) = Default::default();
+        self.rows.clear();
+        (self.bytes, self.cost) = Default::default();
         for index in 0..weights.len() {
             let row = &self.rows[index];
             if row.self_time() > median || self.is_pinned(&row.total.name) {
-                self.rows.swap(self.len, index);
-                self.admit(self.len);
+                let kept = self.rows.extend_by_one();
+                self.rows.swap(kept, index);
+                self.admit(kept);
             } else {
                 self.evicted.insert(row.hash);
                 if row.bytes() > SPARE_BYTES {

@@ -16,6 +16,7 @@ mod needs;
 mod replay;
 mod rss;
 mod rss_shares;
+mod shared_rows;
 mod snapshot;
 mod state;
 mod timeline;

@@ -1,7 +1,7 @@
 //! `--budget`, with each command that takes it.
 #![cfg(target_os = "linux")]
 
-use phasetop_tests::{Host, Sandbox, Terminal, example, number, phasetop_binary, rows};
+use phasetop_tests::{Host, Sandbox, Terminal, example, named, number, phasetop_binary, rows};
 
 #[test]
 fn a_line_names_the_worker_the_function_and_the_phase_while_it_still_runs() {
@@ -90,6 +90,29 @@ fn only_a_phase_that_surely_grows_faster_is_over() {
     let [over] = rows(&report["over_budget"]) else { panic!("{}", report["over_budget"]) };
     assert_eq!(over["name"], "Closure");
     assert!(over["value"].as_f64().unwrap() > 2.0);
+}
+
+#[test]
+fn every_kind_of_recording_is_judged_by_the_figures_of_its_report() {
+    let frozen = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("frozen");
+    for name in ["attached", "build", "cargo", "clang-folder", "lost", "sources", "suspended"] {
+        let path = frozen.join(format!("v1-{name}.ptop"));
+        let flags = ["--json", "--top=0", "--budget=function:*=0", "--budget=phase:*=0"];
+        let ran = Sandbox::default()
+            .phasetop(&[&["report", path.to_str().unwrap()], &flags[..]].concat());
+        let report = ran.expect_status(1).json();
+        for over in rows(&report["over_budget"]) {
+            let is_phase = over["budget"] == "phase:*=0";
+            let (list, key) =
+                if is_phase { ("phases", "total_ns") } else { ("functions", "max_ns") };
+            assert_eq!(
+                over["value"],
+                named(&report[list], over["name"].as_str().unwrap())[key],
+                "{name}"
+            );
+            assert!(number(&over["time_ns"]) <= number(&report["wall_ns"]), "{name}: {over}");
+        }
+    }
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Done, total and the time left, from `expect` and from `--baseline`.
 #![cfg(target_os = "linux")]
 
-use phasetop_tests::{Host, Sandbox, Terminal, example, number, phasetop_binary};
+use phasetop_tests::{Host, Sandbox, Terminal, example, number, phasetop_binary, rows};
 use serde_json::{Value, json};
 
 fn counts(report: &Value) -> [&Value; 2] {
@@ -63,7 +63,8 @@ fn a_baseline_gives_any_build_its_total() {
     std::fs::write(sandbox.path().join("Makefile"), makefile).unwrap();
     sandbox.phasetop(&["record", "-o", "run", "--every-process", "--", "make"]).expect_status(0);
     let report = sandbox.phasetop(&["report", "--json", "./run"]).json();
-    let last_start = number(&report["jobs"][2]["start_ns"]) + 100_000_000;
+    let starts = rows(&report["jobs"]).iter().map(|job| number(&job["start_ns"]));
+    let last_start = starts.max().unwrap() + 100_000_000;
     let until = format!("--until={last_start}ns");
     let report = sandbox.phasetop(&["report", "--json", "--baseline=run", &until, "./run"]).json();
     assert_eq!(counts(&report), [2, 3]);

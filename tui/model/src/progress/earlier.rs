@@ -7,6 +7,7 @@
 use foldhash::{HashMap, HashSet};
 use phasetop_ledger::Nanos;
 
+use super::reported::open_functions;
 use crate::baseline::Baseline;
 use crate::model::{Model, Status};
 
@@ -27,7 +28,7 @@ pub(super) fn counts(baseline: &Baseline, model: &Model, is_over: bool) -> Optio
         let counts = model.processes().iter().map(|process| process.ledger.function_cost.count);
         counts.fold(0, u64::saturating_add)
     });
-    let open = model.workers().into_iter().flat_map(|worker| worker.open_functions()).count();
+    let open = model.workers().into_iter().flat_map(|it| open_functions(it, model)).count();
     let total = if is_over { begun } else { begun.max(earlier) };
     (earlier > 0).then_some((begun.saturating_sub(open as u64), total))
 }
@@ -70,8 +71,8 @@ fn work_done(baseline: &Baseline, model: &Model) -> Option<(f64, Nanos)> {
         let (sum, cost) = (so_far.entry(&row.total.name).or_default(), row.total.times.cost);
         *sum = (sum.0 + cost.self_time, sum.1.saturating_add(cost.count));
     }
-    let open = model.workers().into_iter().flat_map(|worker| worker.open_functions());
-    let open = HashSet::from_iter(open.map(|(name, _)| name));
+    let open = model.workers().into_iter().flat_map(|worker| open_functions(worker, model));
+    let open = HashSet::from_iter(open);
     let [mut whole, mut known, mut ended_now, mut ended_earlier] = [Nanos::ZERO; 4];
     let mut unfinished = Vec::new();
     for function in baseline.functions() {

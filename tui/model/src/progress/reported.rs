@@ -4,7 +4,7 @@ use phasetop_ledger::Nanos;
 use phasetop_ledger::message::Origin;
 use phasetop_ledger::progress::ProgressReport;
 
-use crate::model::{Model, Process};
+use crate::model::{Model, Process, SpanSubject, Worker};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct ReportedProgress {
@@ -12,6 +12,19 @@ pub(super) struct ReportedProgress {
     pub total: u64,
     pub left_by_plan: Option<Nanos>,
     pub left_by_pace: Option<Nanos>,
+}
+
+/// The functions that a worker has open at the model's latest moment. A range ends those that are open
+/// at its end, so there they are among the single spans.
+pub(super) fn open_functions<'a>(worker: Worker<'a>, model: &Model) -> Vec<&'a str> {
+    let now = model.now();
+    let ended =
+        (now < model.run_end()).then(|| worker.spans(now..Nanos::MAX)).into_iter().flatten();
+    let cut = ended.filter_map(|span| match span.subject {
+        SpanSubject::Function(name) => Some(name),
+        SpanSubject::Phase(_) => None,
+    });
+    cut.chain(worker.open_functions().map(|(name, _)| name)).collect()
 }
 
 /// Several sources run side by side, so the slowest decides the time left.
@@ -50,8 +63,10 @@ fn of_source(model: &Model, streams: &[&Process]) -> Option<ReportedProgress> {
     }
     let (total, since_change) = (sum.total?.max(sum.done), model.now() - sum.changed);
     let left_by_plan = build.and_then(|build| build.ledger.progress.left);
-    let workers = streams.iter().flat_map(|process| process.ledger.workers().values());
-    let busy = workers.filter(|worker| !worker.stacks.functions.is_empty()).count();
+    let workers = streams.iter().flat_map(|process| {
+        process.ledger.workers().keys().filter_map(|&id| model.worker(process, id))
+    });
+    let busy = workers.filter(|&worker| !open_functions(worker, model).is_empty()).count();
     (total > 0).then(|| ReportedProgress {
         done: sum.done,
         total,
@@ -68,7 +83,8 @@ fn left_by_pace(sum: &ProgressReport, rest: u64, since_change: Nanos, busy: u64)
     let measured = sum.done.checked_sub(sum.done_before).filter(|&done| done > 0)? as f64;
     let elapsed = sum.changed - sum.since;
     // The last few run side by side, and take as long as a full round of them does.
-    let rest = if rest == 0 { 0 } else { rest.max(busy) } as f64;
+    let rest = Some(rest).filter(|&rest| rest > 0)?.max(busy) as f64;
     let head_start = since_change.min(elapsed.scaled(busy as f64 / measured));
-    Some((elapsed + since_change - head_start).scaled(rest / measured) - head_start)
+    let overdue = since_change - head_start;
+    Some(((elapsed + overdue).scaled(rest / measured) - head_start).max(overdue))
 }

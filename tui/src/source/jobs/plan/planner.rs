@@ -16,7 +16,7 @@ use super::schedule::{self, PlanStep, StepState};
 /// After each update the planner rests this many times as long as it took, which bounds its share of
 /// a core however large the build is.
 const REST: u32 = 50;
-/// When the tool has ended, its last count is waited for this long.
+/// The first and the last answer are waited for this long at most.
 const PATIENCE: Duration = Duration::from_millis(200);
 
 /// The state of each job that has been seen, by the key under which its plan knows it.
@@ -46,6 +46,8 @@ pub struct Planner {
     answers: Receiver<(ProgressReport, Instant)>,
     /// `None` while an answer is awaited.
     next_request: Option<Instant>,
+    /// The build's start, until the first request has been made.
+    unanswered_since: Option<Nanos>,
     running: Vec<(String, JobId)>,
     ended: Vec<(String, StepState)>,
     most_at_once: usize,
@@ -84,7 +86,15 @@ impl Planner {
             Some(())
         });
         let (running, ended, most_at_once) = Default::default();
-        Self { requests, answers, next_request: Some(Instant::now()), running, ended, most_at_once }
+        Self {
+            requests,
+            answers,
+            next_request: Some(Instant::now()),
+            unanswered_since: Some(since),
+            running,
+            ended,
+            most_at_once,
+        }
     }
 
     pub fn note_job(&mut self, key: String, job: JobId) {
@@ -97,7 +107,7 @@ impl Planner {
         now: Nanos,
         job: impl Fn(JobId) -> Option<&'a Job>,
     ) -> Option<ProgressReport> {
-        let answer = self.answers.try_iter().last();
+        let mut answer = self.answers.try_iter().last();
         self.next_request = answer.map(|(_, next)| next).or(self.next_request);
         let mut running = Vec::new();
         self.running.retain(|(key, id)| match job(*id).map(|job| (job.start, job.end)) {
@@ -116,6 +126,13 @@ impl Planner {
         if self.next_request.take_if(|next| *next <= Instant::now()).is_some() {
             running.append(&mut self.ended);
             let _ = self.requests.send(PlanRequest { now, jobs: running, most_at_once });
+        }
+        // A report on a build that was attached to is made at the first tick, so that waits for the
+        // first answer. In a build that has just begun the wait is too short to delay a scan.
+        if let Some(since) = self.unanswered_since.take() {
+            let patience = PATIENCE.min(Duration::from_nanos((now - since).0 / 10));
+            answer = self.answers.recv_timeout(patience).ok();
+            self.next_request = answer.map(|(_, next)| next);
         }
         answer.map(|(report, _)| report)
     }

@@ -35,9 +35,11 @@ fn main() -> ExitCode {
         eprintln!("usage: source_tree FOLDER, where FOLDER holds Rust source files");
         return ExitCode::from(2);
     };
-    let files = find_files(&root);
-    // With this, the viewer shows how many files are done and the time left.
+    let mut files = find_files(&root);
+    // With this, the viewer shows how many files are done and the time left. It takes the files so far
+    // for a fair sample, and those of one folder are often alike, so they are shuffled.
     probe::expect(files.len());
+    fastrand::Rng::with_seed(1).shuffle(&mut files);
     // Names are shorter without the folders that all files share.
     let mut shared = files.iter().take(1).flat_map(|file| file.ancestors().skip(1));
     let root = shared

@@ -15,6 +15,17 @@ use crate::model::{Model, Status};
 const WARM_UP: f64 = 0.02;
 /// The baseline's work is summed in so many periods of equal length.
 const PERIODS: usize = 500;
+/// With more workers than this busy on average, a part of a run was parallel.
+const PARALLEL: f64 = 1.2;
+
+struct WorkDone {
+    /// Of the baseline's work.
+    share: f64,
+    /// How many times as long as in the baseline the same functions have taken, if that is known.
+    slowness: Option<f64>,
+    /// The longest that one run of a function has yet to take.
+    longest: Nanos,
+}
 
 /// The whole baseline, if it ran to its end and the run has been watched from its start.
 pub(super) fn usable<'a>(baseline: &'a Baseline, model: &Model) -> Option<&'a Baseline> {
@@ -34,9 +45,10 @@ pub(super) fn counts(baseline: &Baseline, model: &Model, is_over: bool) -> Optio
 }
 
 pub(super) fn time_left(baseline: &Baseline, model: &Model) -> Option<Nanos> {
-    let (share, longest) = work_done(baseline, model)?;
+    let WorkDone { share, slowness, longest } = work_done(baseline, model)?;
     let wall = baseline.model().wall()?;
-    let then = moment_of(baseline.work_by_period(|| work_by_period(baseline.model())), share, wall);
+    let periods = baseline.work_by_period(|| work_by_period(baseline.model()));
+    let then = moment_of(periods, share, wall);
     // Work outside all functions, as in a last phase, is no slowness.
     let workers = model.workers();
     let last_work = workers.iter().filter_map(|worker| match worker.function() {
@@ -47,8 +59,19 @@ pub(super) fn time_left(baseline: &Baseline, model: &Model) -> Option<Nanos> {
         }
     });
     let last_work = last_work.max().unwrap_or_default().min(model.now());
-    let rest = (wall - then).scaled(ratio(last_work, then, wall));
-    Some((rest - (model.now() - last_work)).max(longest))
+    let pace = ratio(last_work, then, wall);
+    // The pace includes any change in the number of workers, which does not bear on a serial part.
+    let busy_so_far = periods.iter().copied().sum::<Nanos>().scaled(share).share_of(then);
+    let length = wall.scaled(1.0 / periods.len() as f64);
+    let rest = (1..).zip(periods).map(|(number, work)| {
+        let parallel = match busy_so_far > PARALLEL {
+            true => ((work.share_of(length) - 1.0) / (busy_so_far - 1.0)).clamp(0.0, 1.0),
+            false => 1.0,
+        };
+        let factor = pace * parallel + slowness.unwrap_or(pace) * (1.0 - parallel);
+        (length.scaled(f64::from(number)) - then).min(length).scaled(factor)
+    });
+    Some((rest.sum::<Nanos>() - (model.now() - last_work)).max(longest))
 }
 
 /// `now` over `earlier`, drawn towards 1 while both are small beside `whole`.
@@ -56,15 +79,18 @@ fn ratio(now: Nanos, earlier: Nanos, whole: Nanos) -> f64 {
     (now + whole.scaled(WARM_UP)).share_of(earlier + whole.scaled(WARM_UP))
 }
 
-/// The share of the baseline's work that has been done, and the longest that one run of a function has
-/// yet to take. `None` if the baseline ran mostly other functions.
-fn work_done(baseline: &Baseline, model: &Model) -> Option<(f64, Nanos)> {
+/// `None` if the baseline ran mostly other functions.
+fn work_done(baseline: &Baseline, model: &Model) -> Option<WorkDone> {
     let is_lossy =
         |model: &Model| model.processes().iter().any(|it| it.ledger.functions.is_lossy());
     if is_lossy(baseline.model()) || is_lossy(model) {
         // A function that has no row may well have run, so only the counts tell.
         let (done, total) = counts(baseline, model, false)?;
-        return Some((done as f64 / total as f64, Nanos::ZERO));
+        return Some(WorkDone {
+            share: done as f64 / total as f64,
+            slowness: None,
+            longest: Nanos::ZERO,
+        });
     }
     let mut so_far: HashMap<&str, (Nanos, u64)> = HashMap::default();
     for row in model.processes().iter().flat_map(|process| process.ledger.functions.rows().iter()) {
@@ -96,7 +122,7 @@ fn work_done(baseline: &Baseline, model: &Model) -> Option<(f64, Nanos)> {
         rest += own;
         longest = longest.max(own.scaled(slowness / earlier.count.max(1) as f64));
     }
-    Some((1.0 - rest.share_of(whole), longest))
+    Some(WorkDone { share: 1.0 - rest.share_of(whole), slowness: Some(slowness), longest })
 }
 
 /// The time that all workers spent in functions, in each period of a run. It is even if the workers'

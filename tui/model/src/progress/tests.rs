@@ -40,6 +40,16 @@ fn a_baseline_foresees_a_long_last_step_at_this_runs_pace() {
 }
 
 #[test]
+fn fewer_workers_than_in_the_baseline_do_not_lengthen_a_serial_end() {
+    let (one, other) = (functions("a", 20, 100), functions("b", 20, 100));
+    let baseline = Baseline::new(scripted::model(&[&format!("{one} f:link 3000 /f"), &other]));
+    from_a_quarter(&[&format!("{one} {other} f:link 3000 /f")], |model, truth| {
+        let left = Progress::of(model, Some(&baseline)).unwrap().left.unwrap();
+        assert!((left.share_of(truth) - 1.0).abs() < 0.1, "{left:?} {truth:?}");
+    });
+}
+
+#[test]
 fn a_baseline_gives_each_function_its_own_time_in_any_order() {
     let small = functions("a", 20, 100);
     let baseline = Baseline::new(scripted::model(&[&format!("f:big 3000 /f {small}")]));

@@ -24,6 +24,10 @@ use super::status::Status;
 const MOST_ENDED: usize = 2048;
 /// The same happens once the processes that have ended have more workers than this.
 const MOST_ENDED_WORKERS: usize = 65_536;
+/// Or once they hold about this many bytes, as compilers with a breakdown for each function do.
+const MOST_ENDED_BYTES: usize = 512 << 20;
+/// A process with fewer functions is not weighed, since the limit on processes bounds those.
+const WEIGHED_FUNCTIONS: usize = 64;
 
 /// Processes are merged only with those of their source that ended alike, so that no status is lost.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,6 +48,16 @@ impl Process {
         }
     }
 
+    fn can_be_merged(&self) -> bool {
+        self.is_closed && self.origin() == Origin::Probe && self.stream != self.merges_into()
+    }
+
+    /// Roughly the bytes that merging it would give back.
+    fn bytes_to_free(&self) -> usize {
+        let is_weighed = self.ledger.functions.rows().len() >= WEIGHED_FUNCTIONS;
+        if is_weighed && self.can_be_merged() { self.ledger.snapshot_bytes() } else { 0 }
+    }
+
     /// Each sum has a stream of its own, by which it is known again in a recording.
     fn merges_into(&self) -> StreamId {
         StreamId(u32::MAX - (self.source.0 * OUTCOMES + self.outcome() as usize) as u32)
@@ -52,25 +66,35 @@ impl Process {
 
 impl Model {
     pub(super) fn merge_ended_processes(&mut self) {
+        if self.keeping.merges_ended {
+            self.merge_to_fit(MOST_ENDED_BYTES);
+        }
+    }
+
+    pub(super) fn merge_to_fit(&mut self, most_bytes: usize) {
         let mut left = self.index.closed;
-        if !self.keeping.merges_ended
-            || (left.streams <= MOST_ENDED && left.workers <= MOST_ENDED_WORKERS)
-        {
+        let mut bytes: usize = self.processes.iter().map(Process::bytes_to_free).sum();
+        let is_heavy = bytes > most_bytes;
+        if !is_heavy && left.streams <= MOST_ENDED && left.workers <= MOST_ENDED_WORKERS {
             return;
         }
         let mut ended: Vec<&Process> = Vec::new();
-        for (_, mut processes) in self.processes_by_source() {
+        for (_, processes) in self.processes_by_source() {
             // A source with few processes would lose their names, and gain nothing but their workers.
             if processes.len() > OUTCOMES || left.workers > MOST_ENDED_WORKERS {
-                processes.retain(|process| process.is_closed && process.origin() == Origin::Probe);
-                ended.extend(processes.into_iter().filter(|it| it.stream != it.merges_into()));
+                ended.extend(processes.into_iter().filter(|it| it.can_be_merged()));
             }
         }
         // Processes that were cut off are merged last, since their open spans explain a failure.
-        ended.sort_by_key(|process| process.status() == Status::CutOff);
+        // Where only a few fit, the longest are the ones to keep.
+        ended.sort_by_key(|it| (it.status() == Status::CutOff, is_heavy.then_some(it.ledger.now)));
         let mut leaving = HashSet::default();
         for process in ended {
-            if left.streams > MOST_ENDED / 2 || left.workers > MOST_ENDED_WORKERS / 2 {
+            let own_bytes = process.bytes_to_free();
+            let frees_bytes = is_heavy && own_bytes > 0 && bytes > most_bytes / 2;
+            if frees_bytes || left.streams > MOST_ENDED / 2 || left.workers > MOST_ENDED_WORKERS / 2
+            {
+                bytes -= own_bytes;
                 left.streams -= 1;
                 left.workers -= process.ledger.workers().len();
                 leaving.insert(process.stream);
@@ -78,7 +102,7 @@ impl Model {
         }
         if leaving.is_empty() {
             // Do not search again at every stream's end.
-            self.index.closed = Default::default();
+            self.index.closed = if is_heavy { left } else { Default::default() };
             return;
         }
         self.merged_edges = self.edges();

@@ -4,6 +4,7 @@ use phasetop_ledger::build::{GraphSource, Need};
 use phasetop_ledger::message::{Hello, Origin, ProcessSample, RunFact, Warning, WorkerName};
 use phasetop_ledger::sampling::{CodeFrame, SampleContext, SamplingState};
 use phasetop_ledger::tally::{MessageSink, PushKind, Sink, Tag, Tally, ThreadState};
+use phasetop_ledger::totals::FunctionChange;
 use phasetop_ledger::{Bytes, Message, Nanos, Pid, Quality, StreamId, WorkerId};
 use phasetop_protocol::event::Event;
 use phasetop_protocol::frame;
@@ -156,6 +157,25 @@ fn ended_processes_are_merged_and_no_total_changes() {
         assert_eq!(model.wall(), Some(whole.scaled(10.0)));
         assert!(model.casualties().unwrap().starts_with("1 process was cut off"));
     }
+}
+
+#[test]
+fn processes_with_many_functions_are_merged_by_their_bytes_and_the_longest_stay() {
+    let mut model = model_of((0..10).map(|at| {
+        let mut messages = probe(at, 0, 100 - u64::from(at), true);
+        let first = messages.iter().position(|it| matches!(it, Message::Function(_))).unwrap();
+        let Message::Function(shared) = messages[first].clone() else { unreachable!() };
+        let own = (0..100).map(|n| FunctionChange { name: format!("f{n}"), ..shared.clone() });
+        messages.splice(first..first, own.map(Message::Function));
+        messages
+    }));
+    let each = model.processes()[0].ledger.snapshot_bytes();
+    model.merge_to_fit(11 * each);
+    assert_eq!(model.processes().len(), 10);
+    model.merge_to_fit(5 * each);
+    let pids = Vec::from_iter(model.processes().iter().map(|process| process.pid()));
+    assert_eq!(pids, [Some(Pid(0)), Some(Pid(1)), None]);
+    assert_eq!(model.function("f7").unwrap().times.cost.count, 10);
 }
 
 #[test]

@@ -5,9 +5,8 @@ usage: cost.py PHASETOP [cpp] [rust] [agreement] [memory]
 
 PHASETOP is an optimised viewer. It needs clang++ in PATH, and Debian's package googletest.
 
-Two builds differ by more than the cost, as the speed of a shared machine drifts. So the builds that
-are compared run at the same time, and take turns on one core. A watched build's time includes the
-probe's and the viewer's, whose periodic work is thus counted for a longer time than it would take.
+The builds that are compared take turns, and the median of ROUNDS rounds counts (5, unless that
+variable is set). A watched build's time includes the probe's threads and the viewer.
 """
 
 import json
@@ -18,6 +17,7 @@ import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
+from statistics import median
 
 ROOT = Path(__file__).resolve().parents[3]
 GTEST = "/usr/src/googletest/googletest"
@@ -26,6 +26,7 @@ CLANG = ["clang++", "-O2", "-g", f"-I{GTEST}", f"-I{GTEST}/include", "-c"]
 CARGO = ["cargo", "build", "--quiet", "--release", "--offline", "-p", "regex-syntax", "--manifest-path",
          f"{ROOT}/Cargo.toml", "--target-dir", "target"]
 WATCH = [os.path.abspath(sys.argv[1]), "report", "--llvm"]
+ROUNDS = int(os.environ.get("ROUNDS", 5))
 misses = []
 
 
@@ -34,22 +35,20 @@ def show(text, is_met):
     misses.extend([] if is_met else [text])
 
 
-def usages(*commands):
-    """Runs the commands side by side on one core, each in an empty folder."""
-    core = {max(os.sched_getaffinity(0))}
-    with tempfile.TemporaryDirectory() as scratch:
-        start = lambda command: subprocess.Popen(
-            command, cwd=tempfile.mkdtemp(dir=scratch), stdout=subprocess.DEVNULL,
-            preexec_fn=lambda: os.sched_setaffinity(0, core))
-        ended = [os.wait4(process.pid, 0) for process in list(map(start, commands))]
-    assert all(status == 0 for _, status, _ in ended), commands
-    return [usage for _, _, usage in ended]
+def usage_of(command):
+    """Runs the command in an empty folder."""
+    with tempfile.TemporaryDirectory() as folder:
+        process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return usage
 
 
 def added(plain, *others):
     """The plain build's CPU time, and what each other adds to it in percent."""
-    base, *rest = [usage.ru_utime + usage.ru_stime for usage in usages(plain, *others)]
-    return base, *[100 * (time / base - 1) for time in rest]
+    rounds = [[sum(usage_of(command)[:2]) for command in [plain, *others]] for _ in range(ROUNDS)]
+    shares = ([100 * (time / times[0] - 1) for time in times[1:]] for times in rounds)
+    return median(times[0] for times in rounds), *map(median, zip(*shares))
 
 
 def cpp():
@@ -66,14 +65,20 @@ def rust():
 
 
 def agreement():
-    """Both tools time the same compilation, by the wall clock, and without a pass's analyses."""
-    command = WATCH + ["--json", "--"] + CLANG + [f"{GTEST}/src/gtest.cc", "-ftime-report", "-o", os.devnull]
-    done = subprocess.run(command, check=True, capture_output=True, text=True)
-    ours = {row["name"]: row["self_ns"] / 1e9 for row in json.loads(done.stdout)["phases"]}
+    """Compares the CPU time of passes, without their analyses, in two compilations side by side.
+
+    In one compilation, each tool would also time the other.
+    """
+    build = CLANG + [f"{GTEST}/src/gtest.cc", "-o", os.devnull]
+    with subprocess.Popen(build + ["-ftime-report"], stderr=subprocess.PIPE, text=True) as plain:
+        watched = subprocess.run(WATCH + ["--json", "--"] + build, check=True, stdout=subprocess.PIPE)
+        lines = plain.stderr.read()
+    ours = {row["name"]: row["cpu_ns"] / 1e9 for row in json.loads(watched.stdout)["phases"]}
     theirs = Counter()
-    for wall, name in re.findall(r"([\d.]+) \( *[\d.]+%\)  ([A-Za-z].*?)(?: #\d+)?$", done.stderr, re.M):
-        if name in ours and name != "front end":
-            theirs[name] += float(wall)
+    # The last two columns are the CPU time and the wall time.
+    for cpu, name in re.findall(r"([\d.]+) \( *[\d.]+%\) +[\d.]+ \( *[\d.]+%\)  ([A-Za-z].*?)(?: #\d+)?$", lines, re.M):
+        if name in ours:
+            theirs[name] += float(cpu)
     for name, time in theirs.most_common(10):
         error = 100 * (ours[name] / time - 1)
         show(f"{name}: {ours[name]:.3f} s, and {time:.3f} s by -ftime-report: {error:+.1f}%", abs(error) <= 10)
@@ -84,7 +89,7 @@ def memory():
     script = r"""for file in $(seq 500); do
         seq -f "int f${file}_%g(int x) { return x * 3; }" 2000 >$file.c && clang -c $file.c -o /dev/null || exit
     done"""
-    [usage] = usages(WATCH + ["--", "sh", "-c", script])
+    usage = usage_of(WATCH + ["--", "sh", "-c", script])
     show(f"a million functions: peak RSS {usage.ru_maxrss >> 10} MiB (at most 2 GiB)", usage.ru_maxrss < 2 << 20)
 
 

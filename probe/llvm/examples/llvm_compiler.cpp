@@ -3,6 +3,7 @@
 //
 //     phasetop run -- ./llvm_compiler input.ll output.o
 
+#include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IRReader/IRReader.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -10,7 +11,6 @@
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
-#include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 
 #include "phasetop_llvm.h"
 
@@ -56,7 +56,8 @@ int main(int count, char **arguments) {
 
     InitializeNativeTarget();
     InitializeNativeTargetAsmPrinter();
-    const auto machine = or_exit(or_exit(orc::JITTargetMachineBuilder::detectHost()).createTargetMachine());
+    const auto machine =
+        or_exit(or_exit(orc::JITTargetMachineBuilder::detectHost()).createTargetMachine());
     module->setDataLayout(machine->createDataLayout());
     optimize(*module, *machine);
     write_object(*module, *machine, output);

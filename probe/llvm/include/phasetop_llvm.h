@@ -4,7 +4,8 @@
 //     phasetop::instrument(callbacks);
 //     llvm::PassBuilder builder(machine, tuning, std::nullopt, &callbacks);
 //
-// Call phasetop_init first, and link with libphasetop_c. While the probe is off, nothing is watched.
+// Call phasetop_init first, and link with libphasetop_c. While the probe is off, nothing is
+// watched.
 #ifndef PHASETOP_LLVM_H
 #define PHASETOP_LLVM_H
 
@@ -125,7 +126,8 @@ struct EndOfFunction final : llvm::FunctionPass {
         return false;
     }
 
-    /// Appends one to the manager of `pass`, unless it has one. False if it runs no whole functions.
+    /// Appends one to the manager of `pass`, unless it has one. False if it runs no whole
+    /// functions.
     static bool follow(llvm::Pass &pass) {
         llvm::PMDataManager &any = pass.getResolver()->getPMDataManager();
         if (any.getPassManagerType() != llvm::PMT_FunctionPassManager) return false;
@@ -254,17 +256,33 @@ private:
     }
 
     /// Whether this only runs other passes, or only hands out or drops their results. The analyses
-    /// that just set up an empty table are left out too, as they take less time than timing them does.
+    /// that just set up an empty table are left out too, as they take less time than timing them
+    /// does.
     bool is_plumbing(llvm::StringRef name) {
-        static constexpr llvm::StringLiteral marks[] = {
-            "PassManager",         "PassAdaptor",            "AnalysisManager",
-            "RepeatedPass",        "InlinerWrapperPass",     "ConditionalWrapper",
-            "RequireAnalysisPass", "InvalidateAnalysisPass", "PassInstrumentationAnalysis",
-            "ShouldNotRun",        "ShouldRunExtra",         "LastRunTracking"};
+        static constexpr llvm::StringLiteral marks[] = {"PassManager",
+                                                        "PassAdaptor",
+                                                        "AnalysisManager",
+                                                        "RepeatedPass",
+                                                        "InlinerWrapperPass",
+                                                        "ConditionalWrapper",
+                                                        "RequireAnalysisPass",
+                                                        "InvalidateAnalysisPass",
+                                                        "PassInstrumentationAnalysis",
+                                                        "ShouldNotRun",
+                                                        "ShouldRunExtra",
+                                                        "LastRunTracking"};
         static constexpr llvm::StringLiteral empty_analyses[] = {
-            "AAManager",         "BasicAA",              "TypeBasedAA",      "ScopedNoAliasAA",
-            "TargetIRAnalysis",  "TargetLibraryAnalysis", "AssumptionAnalysis", "LazyValueAnalysis",
-            "DemandedBitsAnalysis", "EphemeralValuesAnalysis", "MemoryDependenceAnalysis",
+            "AAManager",
+            "BasicAA",
+            "TypeBasedAA",
+            "ScopedNoAliasAA",
+            "TargetIRAnalysis",
+            "TargetLibraryAnalysis",
+            "AssumptionAnalysis",
+            "LazyValueAnalysis",
+            "DemandedBitsAnalysis",
+            "EphemeralValuesAnalysis",
+            "MemoryDependenceAnalysis",
             "OptimizationRemarkEmitterAnalysis"};
         const auto [entry, is_new] = plumbing.try_emplace(name.data());
         if (is_new)
@@ -276,7 +294,8 @@ private:
     void enter(const llvm::Any &unit, bool is_phase) {
         if (const auto *function = as<llvm::Function>(unit)) return enter(*function, is_phase);
         // To count the whole function for each of its loops would take quadratic time.
-        if (const auto *loop = as<llvm::Loop>(unit)) return enter(*loop->getHeader()->getParent(), false);
+        if (const auto *loop = as<llvm::Loop>(unit))
+            return enter(*loop->getHeader()->getParent(), false);
         const auto *cycle = as<Cycle>(unit);
         if (!cycle || cycle->size() == 0 || is_open(cycle)) return;
         const llvm::Function &first = cycle->begin()->getFunction();
@@ -284,7 +303,8 @@ private:
         uint64_t size = 0;
         for (const auto &node : *cycle) size += count_instructions(node.getFunction());
         const std::string name = "[cycle] " + function_name(first.getName());
-        subjects.push_back({cycle, runs.size(), size, phasetop_begin_function_n(name.data(), name.size())});
+        subjects.push_back(
+            {cycle, runs.size(), size, phasetop_begin_function_n(name.data(), name.size())});
         phasetop_size(size);
     }
 
@@ -293,7 +313,8 @@ private:
         if (!is_open(&function)) {
             const uint64_t size = count_instructions(function);
             subjects.push_back({&function, runs.size(), size, begin_function(function, size)});
-        } else if (Subject &open = subjects.back(); may_count_again && std::exchange(open.has_changed, false)) {
+        } else if (Subject &open = subjects.back();
+                   may_count_again && std::exchange(open.has_changed, false)) {
             // One run of a function has one size, so a change by a tenth begins a new run. A few
             // instructions do not, or a tiny function would have a run for each pass.
             const uint64_t size = count_instructions(function);

@@ -3,7 +3,8 @@
 //     mlir::PassManager manager(&context);
 //     phasetop::instrument(manager);
 //
-// Call phasetop_init first, and link with libphasetop_c. While the probe is off, nothing is watched.
+// Call phasetop_init first, and link with libphasetop_c. While the probe is off, nothing is
+// watched.
 #ifndef PHASETOP_MLIR_H
 #define PHASETOP_MLIR_H
 
@@ -50,9 +51,11 @@ private:
         return open;
     }
 
-    /// Any operation that has a symbol counts as a function, and its size is its count of operations.
+    /// Any operation that has a symbol counts as a function, and its size is its count of
+    /// operations.
     static phasetop_span begin_function(mlir::Operation &operation) {
-        const auto symbol = operation.getAttrOfType<mlir::StringAttr>(mlir::SymbolTable::getSymbolAttrName());
+        const auto symbol =
+            operation.getAttrOfType<mlir::StringAttr>(mlir::SymbolTable::getSymbolAttrName());
         if (!symbol) return {};
         const std::string name = function_name(symbol.getValue());
         uint64_t size = 0;

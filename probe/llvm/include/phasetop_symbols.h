@@ -69,8 +69,8 @@ inline void respell_if_rust(std::string &name) {
     name.resize(name.size() - hash.size() - 3);
     if (llvm::StringRef(name).starts_with("_$")) name.erase(0, 1);
     static const char *const escapes[][2] = {
-        {"::_$", "::$"}, {"..", "::"},  {"$LT$", "<"},  {"$GT$", ">"},  {"$LP$", "("},
-        {"$RP$", ")"},   {"$RF$", "&"}, {"$BP$", "*"},  {"$C$", ","},   {"$u20$", " "},
+        {"::_$", "::$"}, {"..", "::"},   {"$LT$", "<"},  {"$GT$", ">"},  {"$LP$", "("},
+        {"$RP$", ")"},   {"$RF$", "&"},  {"$BP$", "*"},  {"$C$", ","},   {"$u20$", " "},
         {"$u27$", "'"},  {"$u2b$", "+"}, {"$u3b$", ";"}, {"$u3d$", "="}, {"$u5b$", "["},
         {"$u5d$", "]"},  {"$u7b$", "{"}, {"$u7d$", "}"}};
     for (const auto &[escape, meaning] : escapes) replace_all(name, escape, meaning);
@@ -87,7 +87,8 @@ inline std::string function_name(llvm::StringRef symbol) {
     itanium::ManglingParser<NodeArena> parser(symbol.begin(), symbol.end());
     const itanium::Node *node = parser.parse();
     if (node && node->getKind() == itanium::Node::KDotSuffix)
-        static_cast<const itanium::DotSuffix *>(node)->match([&](auto *whole, auto) { node = whole; });
+        static_cast<const itanium::DotSuffix *>(node)->match(
+            [&](auto *whole, auto) { node = whole; });
     if (node && node->getKind() == itanium::Node::KFunctionEncoding)
         node = static_cast<const itanium::FunctionEncoding *>(node)->getName();
     NodeCounter counter;

@@ -46,9 +46,11 @@ unsigned llvm_version() {
         get(&major, &rest, &rest);
         return major;
     }
-    // LLVM 15 lacks that function, and so may a static clang. Its own headers' folder has the number.
+    // LLVM 15 lacks that function, and so may a static clang. Its own headers' folder has the
+    // number.
     glob_t found;
-    if (glob((executable().parent_path() / "../lib*/clang/[0-9]*").c_str(), 0, nullptr, &found) == 0) {
+    if (glob((executable().parent_path() / "../lib*/clang/[0-9]*").c_str(), 0, nullptr, &found) ==
+        0) {
         major = std::atoi(fs::path(found.gl_pathv[found.gl_pathc - 1]).filename().c_str());
         globfree(&found);
     }
@@ -74,10 +76,12 @@ std::string clang_source() {
     fs::path source;
     for (std::string word, before; std::getline(arguments, word, '\0'); before = word) {
         if (is_one_of(word, {"-E", "-Eonly", "-M", "-MM"})) return "";
-        const bool is_value = is_one_of(before, {"-o", "-include", "-imacros", "-MT", "-MQ", "-Xclang"});
-        const bool is_source = is_one_of(fs::path(word).extension().native(),
-                                         {".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".cppm", ".cu", ".hip",
-                                          ".m", ".mm", ".i", ".ii", ".ll", ".bc", ".h", ".hpp", ".hxx"});
+        const bool is_value =
+            is_one_of(before, {"-o", "-include", "-imacros", "-MT", "-MQ", "-Xclang"});
+        const bool is_source =
+            is_one_of(fs::path(word).extension().native(),
+                      {".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".cppm", ".cu", ".hip", ".m",
+                       ".mm", ".i", ".ii", ".ll", ".bc", ".h", ".hpp", ".hxx"});
         // Only the name of a file that exists may be shown, since any other word may be a secret.
         if (is_source && !is_value && fs::is_regular_file(word, ignored)) source = word;
     }
@@ -100,15 +104,16 @@ const Plugin *start_plugin() {
 
     const unsigned version = llvm_version();
     const std::string number = version ? std::to_string(version) : "of an unknown version";
-    const std::string start = (in_rustc ? "rustc with LLVM " : "clang ") + number + " shows no passes: ";
+    const std::string start =
+        (in_rustc ? "rustc with LLVM " : "clang ") + number + " shows no passes: ";
     const fs::path folder = fs::path(loader.dli_fname).parent_path();
     const fs::path path = folder / ("llvm-" + number + ".so");
     if (version < oldest_version || version > newest_version) {
         warn(start + "--llvm supports LLVM " + std::to_string(oldest_version) + " to " +
              std::to_string(newest_version));
     } else if (access(path.c_str(), F_OK) != 0) {
-        warn(start + "run `apt install llvm-" + number + "-dev` or `conda install llvmdev=" + number +
-             "`, and then `phasetop run --llvm` again with its llvm-config in PATH");
+        warn(start + "run `apt install llvm-" + number + "-dev` or `conda install llvmdev=" +
+             number + "`, and then `phasetop run --llvm` again with its llvm-config in PATH");
     } else if (void *library = dlopen((folder / "probe.so").c_str(), RTLD_NOW | RTLD_GLOBAL);
                library && (library = dlopen(path.c_str(), RTLD_NOW))) {
         const auto *plugin = static_cast<const Plugin *>(dlsym(library, "phasetop_llvm_plugin"));

@@ -62,7 +62,8 @@ void remove_own_options(const llvm::Module &module) {
     const auto cleaned = [&](llvm::StringRef recorded) {
         std::string line = recorded.str();
         const std::string own = " -fplugin=" + path + " -fpass-plugin=" + path;
-        for (const auto &text : {" --start-no-unused-arguments" + own + " --end-no-unused-arguments", own})
+        for (const auto &text :
+             {" --start-no-unused-arguments" + own + " --end-no-unused-arguments", own})
             phasetop::detail::replace_all(line, text, "");
         return llvm::MDString::get(module.getContext(), line);
     };
@@ -81,7 +82,8 @@ void remove_own_options(const llvm::Module &module) {
 void start(const Compilation &given) {
     compilation = given;
     phasetop_init_when_asked(compilation.is_rustc ? "rustc" : "clang");
-    places = phasetop_counter_named(compilation.is_rustc ? "crates compiled in" : "files compiled in");
+    places =
+        phasetop_counter_named(compilation.is_rustc ? "crates compiled in" : "files compiled in");
     phasetop::detail::hooks = {meet_function, begin_back_end};
     if (compilation.is_rustc) return;
     phasetop_name_worker(compilation.source);

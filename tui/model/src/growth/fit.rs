@@ -166,9 +166,11 @@ pub fn fit(classes: &[SizeClass]) -> Result<PowerFit, NoFit> {
     Err(if is_constant && growth < LEAST_GROWTH { NoFit::Constant } else { NoFit::NoPower })
 }
 
-/// The typical time of the three smallest classes, in nanoseconds.
+/// The typical time of the smallest classes in nanoseconds, unless three larger ones are all quicker.
 fn least_time(classes: &[SizeClass]) -> f64 {
-    median(classes.iter().take(3).map(|class| class.time).collect()).exp()
+    let longest = |three: &[SizeClass]| three[0].time.max(three[1].time).max(three[2].time);
+    let smallest = median(classes[..3].iter().map(|class| class.time).collect());
+    classes.windows(3).map(longest).fold(smallest, f64::min).exp()
 }
 
 pub fn median(mut values: Vec<f64>) -> f64 {

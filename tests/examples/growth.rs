@@ -21,7 +21,7 @@ const LARGEST: f64 = 1000.0;
 /// A debug build takes far longer for a step.
 const STEPS_AT_LARGEST: f64 = if cfg!(debug_assertions) { 3e5 } else { 3e6 };
 const PASSES: [(&str, f64); 4] = [("Parse", 1.0), ("Sort", 1.5), ("Spill", 2.0), ("Closure", 3.0)];
-/// It has the size 60, and takes as long in `Sort` as if it had the size 3,000.
+/// It has the size 60, and takes as long in `Sort` as if it had the size 20,000.
 const ODD_ONE: &str = "odd_one";
 
 fn steps(count: f64) {
@@ -33,7 +33,7 @@ fn steps(count: f64) {
 
 /// Every pass has a fixed cost too.
 fn work(function: &str, size: usize, (pass, exponent): (&str, f64)) {
-    let size = if (function, pass) == (ODD_ONE, "Sort") { 3000 } else { size };
+    let size = if (function, pass) == (ODD_ONE, "Sort") { 20_000 } else { size };
     steps(STEPS_AT_LARGEST * (0.003 + (size as f64 / LARGEST).powf(exponent)));
 }
 

@@ -69,7 +69,6 @@ impl Compiler {
         let config = thompson::Config::new().which_captures(WhichCaptures::None);
         let nfa = thompson::Compiler::new().configure(config).build_from_hir(hir)?;
         self.nfa_states.add(nfa.states().len() as u64);
-        probe::size(nfa.states().len());
         probe::verbose!(
             "{} states over {} classes of bytes",
             nfa.states().len(),
@@ -117,7 +116,10 @@ fn front_end(pattern: &str) -> Result<Hir> {
     let ast = regex_syntax::ast::parse::Parser::new().parse(pattern)?;
     probe::next_phase!(pass, "Translate");
     let hir = regex_syntax::hir::translate::Translator::new().translate(pattern, &ast)?;
-    probe::verbose!("a match has at least {} bytes", hir.properties().minimum_len().unwrap_or(0));
+    // This is about the pattern's length with its repetitions written out.
+    let shortest_match = hir.properties().minimum_len().unwrap_or(0);
+    probe::size(shortest_match);
+    probe::verbose!("a match has at least {shortest_match} bytes");
     Ok(hir)
 }
 

@@ -89,7 +89,7 @@ impl Patterns {
             5 => format!(r"\w+@{first}\.(?:org|net)"),
             6 => format!(r"(?-u)[a-f]*a[a-f]{{{}}}:{first}", more + 5),
             // Each of its DFA's states is a set of up to all of its NFA's, so the time is quadratic.
-            8.. => format!(r"(?-u)[a-z]{{{}}}{first}", (16.0 * 300_f64.powf(random.f64())) as u32),
+            8.. => format!(r"(?-u)[a-z]{{{}}}{first}", (40.0 * 25_f64.powf(random.f64())) as u32),
             _ => format!(r#"{first}:"(?:[^"\\]|\\.){{{few},{more}}}""#),
         }
     }

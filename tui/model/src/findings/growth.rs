@@ -1,6 +1,6 @@
 //! Findings on sizes: a phase that does not scale, and a function that is slow for its size.
 
-use phasetop_ledger::{Nanos, PathId, PhaseId};
+use phasetop_ledger::{Measure, Nanos, PathId, PhaseId};
 use phasetop_text::units::{count, duration};
 
 use super::finding::{Finding, quoted};
@@ -19,6 +19,10 @@ const WHOLE_FACTOR: f64 = 4.0;
 const PHASE_FACTOR: f64 = 8.0;
 const LEAST_EXCESS: Nanos = Nanos::from_millis(5);
 const LEAST_EXCESS_SHARE: f64 = 0.005;
+/// Where workers wait for a CPU for this share of their time, a function can also be blocked this long
+/// through no fault of its own, as by a lock of the kernel's whose holder is not running.
+const CROWDED_SHARE: f64 = 0.1;
+const BLOCKED_BY_CROWDING: Nanos = Nanos::from_millis(50);
 /// These findings are about larger inputs than the run's, so they weigh more than their share of it.
 const LEAST_WEIGHT: f64 = 0.4;
 
@@ -78,7 +82,11 @@ fn worst_phase(model: &Model, function: &Function) -> Option<Outlier> {
 
 pub(super) fn slow_for_its_size(model: &Model) -> Option<Finding> {
     let least = model.busy().scaled(LEAST_EXCESS_SHARE).max(LEAST_EXCESS);
+    let runnable = model.cpu_pressure().map_or(Nanos::ZERO, |pressure| pressure.runnable);
+    let is_crowded = runnable.share_of(model.busy()) >= CROWDED_SHARE;
     model.slow_for_size().iter().take(10).find_map(|function| {
+        let blocked = function.times.measures.get(Measure::Blocked).filter(|_| is_crowded);
+        let least = least + blocked.map_or(Nanos::ZERO, Nanos).min(BLOCKED_BY_CROWDING);
         let excess = Some(Nanos(function.excess? as u64)).filter(|&excess| excess >= least)?;
         let time: Nanos = function.times.sizes.iter().map(|bin| bin.time).sum();
         let is_slow = time >= (time - excess).scaled(WHOLE_FACTOR);

@@ -71,6 +71,12 @@ impl SizeCurve {
         let next = next.max(1).min(self.typical.len() - 1);
         let (a, b) = (self.typical[next.saturating_sub(1)], self.typical[next]);
         let slope = if b.0 > a.0 { (b.1 - a.1) / (b.0 - a.0) } else { 0.0 };
+        // Two noisy points may lie close together, which matters only beyond them.
+        let (a, slope) = match size {
+            _ if size > b.0 => (b, slope.clamp(0.0, 3.0)),
+            _ if size < a.0 => (a, slope.clamp(0.0, 3.0)),
+            _ => (a, slope),
+        };
         Some(Nanos((a.1 + slope * (size - a.0)).exp() as u64))
     }
 }

@@ -40,11 +40,12 @@ const PLAIN: Simulation = Simulation {
     stalled: 0.0,
 };
 
-const CASES: [(&str, Simulation); 8] = [
+const CASES: [(&str, Simulation); 9] = [
     ("plain", PLAIN),
     ("few runs", Simulation { runs: 40, noise: 0.1, ..PLAIN }),
     ("unlike functions", Simulation { runs: 1000, noise: 0.5, ..PLAIN }),
     ("fixed cost", Simulation { fixed: 0.05, noise: 0.1, ..PLAIN }),
+    ("large fixed cost", Simulation { fixed: 0.3, noise: 0.05, ..PLAIN }),
     ("stalls", Simulation { stalled: 0.05, ..PLAIN }),
     (
         "flood",

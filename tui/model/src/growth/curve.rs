@@ -3,7 +3,7 @@
 use phasetop_ledger::Nanos;
 use phasetop_ledger::sizes::SizeBin;
 
-use super::fit::{NoFit, PowerFit, SizeClass, fit, median};
+use super::fit::{NoFit, PowerFit, SizeClass, fit, median, rough_fit};
 
 /// So many runs of one size tell its typical time, whatever a few of them took.
 const ENOUGH_RUNS: f64 = 5.0;
@@ -17,6 +17,11 @@ pub struct RunPoint {
 }
 
 impl RunPoint {
+    /// There are four classes for each doubling of the size.
+    fn class(&self) -> u32 {
+        (4.0 * self.size.log2()) as u32
+    }
+
     /// `None` if it has no place on logarithmic axes.
     pub fn of(bin: &SizeBin) -> Option<Self> {
         let runs = bin.runs as f64;
@@ -39,13 +44,13 @@ pub struct SizeCurve {
 
 impl SizeCurve {
     pub fn through(points: &mut [RunPoint]) -> Self {
-        let class = |point: &RunPoint| (4.0 * point.size.log2()) as u32;
         points.sort_by(|a, b| {
-            class(a).cmp(&class(b)).then(a.time.total_cmp(&b.time)).then(a.size.total_cmp(&b.size))
+            let by_time = a.time.total_cmp(&b.time).then(a.size.total_cmp(&b.size));
+            a.class().cmp(&b.class()).then(by_time)
         });
-        let classes: Vec<SizeClass> =
-            points.chunk_by(|a, b| class(a) == class(b)).map(middle_half).collect();
-        let fit = fit(&classes);
+        let classes = classes_of(points);
+        let steady = rough_fit(&classes).map(|rough| classes_of(&without_stalls(points, rough)));
+        let fit = fit(steady.as_ref().unwrap_or(&classes));
         let typical = classes.iter().enumerate().filter_map(|(at, class)| {
             let time = match fit {
                 _ if class.runs >= 4.0 * ENOUGH_RUNS => class.time,
@@ -79,6 +84,22 @@ impl SizeCurve {
         };
         Some(Nanos((a.1 + slope * (size - a.0)).exp() as u64))
     }
+}
+
+fn classes_of(points: &[RunPoint]) -> Vec<SizeClass> {
+    points.chunk_by(|a, b| a.class() == b.class()).map(middle_half).collect()
+}
+
+/// Leaves out the runs that lie far above the curve, up to about the largest size at which some run
+/// lies on it. The largest classes have too few runs to outvote a stall. But a stall only ever adds
+/// time, so one run on the curve shows that it does not bend there.
+fn without_stalls(points: &[RunPoint], rough: PowerFit) -> Vec<RunPoint> {
+    const LEAST_STALL: f64 = 0.5;
+    let above = |point: &RunPoint| (point.time / rough.time_at(point.size)).ln();
+    let stall = LEAST_STALL.max(5.0 * median(points.iter().map(|it| above(it).abs()).collect()));
+    let on_curve = points.iter().filter(|point| above(point) < stall / 2.0);
+    let reach = 1.3 * on_curve.map(|point| point.size).fold(0.0, f64::max);
+    points.iter().copied().filter(|point| above(point) < stall || point.size > reach).collect()
 }
 
 /// The mean of the runs that are neither in the quickest nor in the slowest quarter. `points` are in

@@ -9,8 +9,10 @@ use std::fmt;
 
 /// A class counts for at most so many runs, since its error is not only that of sampling.
 const MOST_WEIGHT: f64 = 12.0;
-/// The largest size must be this many times the smallest, in all the runs and in those that are fitted.
-const LEAST_SPAN: f64 = 4.0;
+/// The largest size must be this many times the smallest: in all the runs, in those that agree on an
+/// exponent, and in those that are fitted.
+const LEAST_SPAN: f64 = 3.9;
+const LEAST_AGREEING_SPAN: f64 = 3.0;
 const LEAST_FITTED_SPAN: f64 = 2.5;
 const FEWEST_CLASSES: usize = 4;
 const FEWEST_RUNS: f64 = 5.0;
@@ -99,6 +101,7 @@ impl fmt::Display for NoFit {
 }
 
 /// A curve through some classes, and how well they pin its exponent down.
+#[derive(Clone, Copy)]
 struct Regression {
     curve: PowerFit,
     standard_error: f64,
@@ -114,6 +117,11 @@ impl Regression {
         let second = (5.0 * z.powi(5) + 16.0 * z.powi(3) + 3.0 * z) / (96.0 * n * n);
         self.standard_error * (z + first + second)
     }
+}
+
+/// One curve through all classes, however badly it fits. `None` unless there are some to spare.
+pub fn rough_fit(classes: &[SizeClass]) -> Option<PowerFit> {
+    (classes.len() >= 2 * FEWEST_CLASSES).then(|| regress(classes, None).curve)
 }
 
 /// `classes` are in order of size.
@@ -135,22 +143,28 @@ pub fn fit(classes: &[SizeClass]) -> Result<PowerFit, NoFit> {
         .map(|count| &classes[classes.len() - count..])
         .map(|largest| (largest, regress(largest, Some(fixed))));
     let mut agreed = f64::NEG_INFINITY..f64::INFINITY;
-    let mut agreeing = Vec::new();
+    let (mut agreeing, mut at_least) = (Vec::new(), Vec::new());
     for (largest, regression) in narrower.chain([(classes, whole)]) {
         let (exponent, margin) = (regression.curve.exponent, regression.margin(3.0).max(TOLERANCE));
         let is_enough = span(largest) >= LEAST_FITTED_SPAN && runs(largest) >= FEWEST_RUNS;
         if is_enough && agreed.contains(&exponent) {
             agreeing.push((largest, regression));
         }
+        at_least.push(exponent - 2.0 * regression.standard_error);
         agreed = agreed.start.max(exponent - margin)..agreed.end.min(exponent + margin);
     }
     let widest = agreeing.last().map(|(largest, _)| *largest);
     let widest =
-        widest.filter(|largest| span(largest) >= 0.99 * LEAST_SPAN).ok_or(NoFit::NoPower)?;
+        widest.filter(|largest| span(largest) >= LEAST_AGREEING_SPAN).ok_or(NoFit::NoPower)?;
     // Where the curve bends, the widest choice that still agrees reaches a little past the bend.
     let back = if widest.len() < classes.len() { 3 } else { 1 };
     let (fitted, regression) = &agreeing[agreeing.len().saturating_sub(back)];
     let (curve, margin) = (regression.curve, regression.margin(2.2).hypot(LEAST_MARGIN));
+    // An exponential is steeper still in each of the narrowest choices, where a power is not.
+    let is_steeper = |exponent: &f64| *exponent > curve.exponent + WIDEST_MARGIN;
+    if at_least.iter().take(3).all(is_steeper) {
+        return Err(NoFit::NoPower);
+    }
     let [from_size, to_size] = [fitted[0], fitted[fitted.len() - 1]].map(|class| class.size.exp());
     let growth = curve.time_at(to_size) / curve.time_at(from_size);
     if growth >= LEAST_GROWTH

@@ -40,12 +40,13 @@ const PLAIN: Simulation = Simulation {
     stalled: 0.0,
 };
 
-const CASES: [(&str, Simulation); 9] = [
+const CASES: [(&str, Simulation); 10] = [
     ("plain", PLAIN),
     ("few runs", Simulation { runs: 40, noise: 0.1, ..PLAIN }),
     ("unlike functions", Simulation { runs: 1000, noise: 0.5, ..PLAIN }),
     ("fixed cost", Simulation { fixed: 0.05, noise: 0.1, ..PLAIN }),
     ("large fixed cost", Simulation { fixed: 0.3, noise: 0.05, ..PLAIN }),
+    ("few runs with stalls", Simulation { runs: 100, noise: 0.02, stalled: 0.1, ..PLAIN }),
     ("stalls", Simulation { stalled: 0.05, ..PLAIN }),
     (
         "flood",
@@ -109,7 +110,7 @@ fn exponents_are_close_and_their_intervals_hold() {
 
 #[test]
 fn the_large_end_decides() {
-    for knee in [0.05, 0.1, 0.2] {
+    for knee in [0.05, 0.1, 0.25] {
         let [close, held, _] = PLAIN.score(100, 2.0, |size| size * size.max(knee));
         assert!(close >= 90 && held >= 85, "from {knee}: {close} close, {held} held");
     }
@@ -133,6 +134,8 @@ fn there_is_no_exponent_without_grounds() {
         assert_eq!(PLAIN.curve(seed, |_| 1.0).fit, Err(NoFit::Constant));
         assert_eq!(PLAIN.curve(seed, |size| (12.0 * size).exp()).fit, Err(NoFit::NoPower));
         assert!(PLAIN.curve(seed, |size| if size < 0.3 { 1.0 } else { 20.0 }).fit.is_err());
+        let quiet = Simulation { noise: 0.03, ..PLAIN };
+        assert_eq!(quiet.curve(seed, |size| (6.0 * size).exp()).fit, Err(NoFit::NoPower));
         assert!(PLAIN.curve(seed, |size| 1.0 / size).fit.is_err());
         assert!(scattered.curve(seed, |_| 1.0).fit.is_err());
     }

@@ -7,6 +7,8 @@ use super::fit::{NoFit, PowerFit, SizeClass, fit, median, rough_fit};
 
 /// So many runs of one size tell its typical time, whatever a few of them took.
 const ENOUGH_RUNS: f64 = 5.0;
+/// Runs that share a bin may differ by about this much, on the logarithmic axis.
+const SCATTER_IN_A_BIN: f64 = 0.06;
 
 /// The mean size and the mean time of some runs that were alike.
 #[derive(Clone, Copy, Debug)]
@@ -14,6 +16,7 @@ pub struct RunPoint {
     pub size: f64,
     pub time: f64,
     pub runs: f64,
+    has_one_size: bool,
 }
 
 impl RunPoint {
@@ -31,6 +34,7 @@ impl RunPoint {
             size,
             time: (bin.time.0 as f64 / runs).max(1.0),
             runs,
+            has_one_size: bin.size_min == bin.size_max,
         })
     }
 }
@@ -107,14 +111,22 @@ fn without_stalls(points: &[RunPoint], rough: PowerFit) -> Vec<RunPoint> {
 fn middle_half(points: &[RunPoint]) -> SizeClass {
     let runs: f64 = points.iter().map(|point| point.runs).sum();
     let left_out = ((runs + 1.0) / 4.0).floor();
-    let (mut class, mut before) = (SizeClass { size: 0.0, time: 0.0, runs }, 0.0);
+    let (mut class, mut before) = (SizeClass { size: 0.0, time: 0.0, runs, scatter: None }, 0.0);
+    let (mut quickest, mut slowest) = (f64::MAX, 0.0);
     for point in points {
         let inside = (before + point.runs).min(runs - left_out) - left_out.max(before);
         let share = inside.max(0.0) / (runs - 2.0 * left_out);
         class.size += share * point.size.ln();
         class.time += share * point.time.ln();
         before += point.runs;
+        if share > 0.0 {
+            (quickest, slowest) = (quickest.min(point.time), point.time);
+        }
     }
+    // The middle half of a normal distribution is 1.35 standard deviations wide.
+    let scatter = ((slowest / quickest).ln() / 1.35).max(SCATTER_IN_A_BIN);
+    let has_one_size = points.iter().all(|it| it.has_one_size && it.size == points[0].size);
+    class.scatter = (has_one_size && runs >= ENOUGH_RUNS).then_some(scatter);
     class
 }
 

@@ -35,6 +35,8 @@ pub struct SizeClass {
     pub size: f64,
     pub time: f64,
     pub runs: f64,
+    /// The standard deviation of the runs' logarithms of time, if enough runs had the very same size.
+    pub scatter: Option<f64>,
 }
 
 impl SizeClass {
@@ -201,6 +203,10 @@ fn regress(classes: &[SizeClass], fixed: Option<f64>) -> Regression {
     let mut curve = first_guess(classes, fixed.unwrap_or(0.7 * unit));
     let mut variance = f64::INFINITY;
     let parameters = if fixed.is_some() { 2 } else { 3 };
+    // A sweep has few sizes, but its repetitions tell the noise too.
+    let scatters = || classes.iter().filter_map(|class| class.scatter);
+    let degrees_of_freedom = (count - parameters + 2 * scatters().count()) as f64;
+    let within: f64 = scatters().map(|scatter| 2.0 * scatter * scatter).sum();
     let center = classes[count - 1].size;
     for _ in 0..STEPS {
         // For each class its residual, and the derivatives by the exponent, the level at the center
@@ -238,13 +244,12 @@ fn regress(classes: &[SizeClass], fixed: Option<f64>) -> Regression {
         curve.exponent += step[0];
         curve.level += step[1] - step[0] * center;
         curve.fixed = (curve.fixed + unit * step[2]).max(0.0);
-        let per_class = squares / (count - parameters) as f64 * (count as f64 / kept);
+        let per_class = (squares * count as f64 / kept + within) / degrees_of_freedom;
         variance = spread * (per_class + LEAST_NOISE * LEAST_NOISE);
         if length < 1e-3 {
             break;
         }
     }
-    let degrees_of_freedom = (count - parameters) as f64;
     Regression { curve, standard_error: variance.sqrt(), degrees_of_freedom }
 }
 

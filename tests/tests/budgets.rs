@@ -95,7 +95,7 @@ fn only_a_phase_that_surely_grows_faster_is_over() {
 #[test]
 fn every_kind_of_recording_is_judged_by_the_figures_of_its_report() {
     let frozen = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("frozen");
-    for name in ["build", "cargo", "clang-folder", "sources-with-jobs", "suspended"] {
+    for name in ["build", "cargo", "clang-folder", "sources-with-jobs", "needs"] {
         let path = frozen.join(format!("v1-{name}.ptop"));
         let flags = ["--json", "--top=0", "--budget=function:*=0", "--budget=phase:*=0"];
         let ran = Sandbox::default()

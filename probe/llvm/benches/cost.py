@@ -65,18 +65,17 @@ def rust():
 
 
 def agreement():
-    """Compares the CPU time of passes, without their analyses, in two compilations side by side.
+    """Compares the CPU time of passes, with their analyses.
 
-    In one compilation, each tool would also time the other.
+    Both tools time the same compilation, since -ftime-report's own timers slow some passes by half.
     """
-    build = CLANG + [f"{GTEST}/src/gtest.cc", "-o", os.devnull]
-    with subprocess.Popen(build + ["-ftime-report"], stderr=subprocess.PIPE, text=True) as plain:
-        watched = subprocess.run(WATCH + ["--json", "--"] + build, check=True, stdout=subprocess.PIPE)
-        lines = plain.stderr.read()
-    ours = {row["name"]: row["cpu_ns"] / 1e9 for row in json.loads(watched.stdout)["phases"]}
-    theirs = Counter()
+    build = CLANG + [f"{GTEST}/src/gtest.cc", "-ftime-report", "-o", os.devnull]
+    watched = subprocess.run(WATCH + ["--json", "--"] + build, check=True, capture_output=True, text=True)
+    ours, theirs = Counter(), Counter()
+    for row in json.loads(watched.stdout)["paths"]:
+        ours.update(dict.fromkeys(row["path"], row["cpu_ns"] / 1e9))
     # The last two columns are the CPU time and the wall time.
-    for cpu, name in re.findall(r"([\d.]+) \( *[\d.]+%\) +[\d.]+ \( *[\d.]+%\)  ([A-Za-z].*?)(?: #\d+)?$", lines, re.M):
+    for cpu, name in re.findall(r"([\d.]+) \( *[\d.]+%\) +[\d.]+ \( *[\d.]+%\)  ([A-Za-z].*?)(?: #\d+)?$", watched.stderr, re.M):
         if name in ours:
             theirs[name] += float(cpu)
     for name, time in theirs.most_common(10):

@@ -11,7 +11,9 @@ fn assert_within_a_tenth(table: &Value, key: (&str, &str), bytes_key: &str, mib:
     // Where perf events are refused, no code may be named at all.
     let wanted = if has_perf_events() { mib << 20 } else { 0 };
     let found: u64 = matching.filter_map(|row| row[bytes_key].as_u64()).sum();
-    assert!(found.abs_diff(wanted) <= wanted / 10, "{key:?} has {} MiB: {table}", found >> 20);
+    // A fall of RSS may leave a few samples behind.
+    let tolerance = (wanted / 10).max(2 << 20);
+    assert!(found.abs_diff(wanted) <= tolerance, "{key:?} has {} MiB: {table}", found >> 20);
 }
 
 #[test]

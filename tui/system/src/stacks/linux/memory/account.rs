@@ -59,8 +59,12 @@ impl MemoryAccount {
         let gibibytes = self.accounted().share_of(Bytes(1 << 30));
         let pause = clock::since(self.scanned_at).div_f64(gibibytes.max(0.1));
         let expected = self.accounted() + Bytes(count as u64 * SMALL_TOUCH.0);
-        let is_unchanged = count == 0 && self.settled == Some(memory);
-        if is_unchanged || (expected > memory.rss() + NOISE && pause < PAUSE_AFTER_FALL) {
+        if count == 0 && self.settled == Some(memory) {
+            // Nothing has changed, but the pools must see the time pass.
+            self.anonymous.rise_to(memory.anonymous, moment, log);
+            return self.files.rise_to(memory.files, moment, log);
+        }
+        if expected > memory.rss() + NOISE && pause < PAUSE_AFTER_FALL {
             return;
         }
         let (pages, before) = (PageMap::open(task), self.settled.replace(memory));

@@ -21,9 +21,9 @@ pub const SMALL_TOUCH: Bytes = Bytes(FAULTS_PER_SAMPLE * PAGE.0);
 const LARGEST_TOUCH: Bytes = Bytes(2 * FAULTS_PER_SAMPLE * HUGE_PAGE.0);
 /// A smaller difference from RSS may only be the faults that have not had their sample yet.
 pub const NOISE: Bytes = Bytes(512 << 10);
-/// A rise that goes on within this time of a large touch's latest share is still that touch's.
-const CONTINUATION: Duration = Duration::from_millis(100);
-/// Any other rise waits this long for a large touch, and then counts as unexplained.
+/// A rise that goes on after a large touch is still that touch's, until RSS is seen to rest so long.
+const LONGEST_REST: Duration = Duration::from_millis(200);
+/// After such a rest, a rise waits this long for a new large touch before it goes to the latest.
 const PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
@@ -51,6 +51,7 @@ pub struct TouchPool {
     /// The large touches that have had no share yet, and the latest one that has, with the time.
     new_large: Vec<Touch>,
     latest_large: Option<(Touch, Moment)>,
+    has_rested: bool,
     waiting_since: Option<Moment>,
 }
 
@@ -77,9 +78,12 @@ impl TouchPool {
     pub fn rise_to(&mut self, rss: Bytes, now: Moment, log: &mut MemoryLog) {
         let mut takers = std::mem::take(&mut self.new_large);
         let age = |moment: Moment| now.0.saturating_sub(moment.0);
-        if takers.is_empty() && rss - self.accounted() > NOISE {
-            let latest = self.latest_large.take().filter(|&(_, since)| age(since) < CONTINUATION);
-            takers.extend(latest.map(|(touch, _)| touch));
+        if rss - self.accounted() <= NOISE {
+            self.has_rested = self.latest_large.is_some_and(|(_, since)| age(since) > LONGEST_REST);
+        } else if takers.is_empty()
+            && (!self.has_rested || self.waiting_since.is_some_and(|since| age(since) > PATIENCE))
+        {
+            takers.extend(self.latest_large.map(|(touch, _)| touch));
         }
         let share = Bytes((rss - self.accounted()).0 / takers.len().max(1) as u64);
         for taker in takers {
@@ -89,12 +93,12 @@ impl TouchPool {
             let more = share.min(LARGEST_TOUCH - touch.bytes);
             touch.bytes += more;
             self.held += more;
-            self.latest_large = Some((*touch, now));
+            (self.latest_large, self.has_rested) = (Some((*touch, now)), false);
             log.set_held(touch.id, touch.bytes);
         }
         let rest = rss - self.accounted();
         self.waiting_since = (rest > NOISE).then(|| self.waiting_since.unwrap_or(now));
-        if rest > LARGEST_TOUCH || self.waiting_since.is_some_and(|since| age(since) > PATIENCE) {
+        if rest > LARGEST_TOUCH {
             self.unexplained += rest;
             self.waiting_since = None;
         }

@@ -3,8 +3,6 @@
 //! Every sized run is in it, whether or not its function has a row. A bin keeps the sums of its
 //! runs, so it stands for one point (their mean size and mean time), and bins simply add up.
 
-use std::collections::hash_map::Entry;
-
 use foldhash::HashMap;
 
 use crate::ids::{PathId, PhaseId};
@@ -49,6 +47,7 @@ impl SizeBin {
         Self { runs: 0, size_sum: 0, ..Self::of_run(Timed::Run(PathId::ROOT), size, Nanos::ZERO) }
     }
 
+    #[inline]
     pub fn add(&mut self, other: &Self) {
         self.runs = self.runs.saturating_add(other.runs);
         self.size_min = self.size_min.min(other.size_min);
@@ -74,7 +73,8 @@ impl SizeBin {
     }
 }
 
-/// About `4 · log2(value)`.
+/// About `4 · log2(value)`, which is below 256.
+#[inline]
 fn quarter_octave(value: u64) -> u32 {
     match value.checked_ilog2() {
         Some(octave @ 2..) => 4 * octave + (value >> (octave - 2) & 3) as u32,
@@ -85,7 +85,8 @@ fn quarter_octave(value: u64) -> u32 {
 /// When it is full, its bins become twice as wide, so that no run is left out.
 #[derive(Clone, Debug)]
 pub struct SizeHistogram {
-    bins: HashMap<(Timed, u32, u32), SizeBin>,
+    /// By [`Self::key`].
+    bins: HashMap<u64, SizeBin>,
     most_bins: usize,
     doublings: u32,
 }
@@ -100,24 +101,43 @@ impl SizeHistogram {
         self.bins.values().copied()
     }
 
-    pub fn add(&mut self, bin: SizeBin) {
-        if self.bins.len() >= self.most_bins && self.doublings < COARSEST {
-            self.doublings += 1;
-            for bin in std::mem::take(&mut self.bins).into_values() {
-                self.insert(bin);
-            }
-        }
-        self.insert(bin);
+    /// Empties it, and keeps room for about as many bins as it had.
+    pub fn take_bins(&mut self) -> Vec<SizeBin> {
+        let bins: Vec<_> = self.bins.drain().map(|(_, bin)| bin).collect();
+        self.bins.shrink_to(2 * bins.len());
+        self.doublings = 0;
+        bins
     }
 
-    fn insert(&mut self, bin: SizeBin) {
-        let mean_time = if bin.runs > 1 { bin.time.0 / bin.runs } else { bin.time.0 };
-        let [size, time] = [bin.size_max, mean_time].map(|it| quarter_octave(it) >> self.doublings);
-        let has_room = self.bins.len() < self.most_bins;
-        match self.bins.entry((bin.timed, size, time)) {
-            Entry::Occupied(mut known) => known.get_mut().add(&bin),
-            Entry::Vacant(place) if has_room => _ = place.insert(bin),
-            Entry::Vacant(_) => {}
+    #[inline(always)]
+    pub fn add(&mut self, bin: SizeBin) {
+        match self.bins.get_mut(&self.key(&bin)) {
+            Some(known) => known.add(&bin),
+            None => self.add_new(bin),
         }
+    }
+
+    #[inline(never)]
+    fn add_new(&mut self, bin: SizeBin) {
+        if self.bins.len() < self.most_bins {
+            self.bins.insert(self.key(&bin), bin);
+        } else if self.doublings < COARSEST {
+            self.doublings += 1;
+            for bin in std::mem::take(&mut self.bins).into_values().chain([bin]) {
+                self.add(bin);
+            }
+        }
+    }
+
+    /// What the bin times and its place on both axes, as one word, which is quickest to hash.
+    #[inline(always)]
+    fn key(&self, bin: &SizeBin) -> u64 {
+        let mean_time = if bin.runs > 1 { bin.time.0 / bin.runs } else { bin.time.0 };
+        let place = |value| u64::from(quarter_octave(value) >> self.doublings);
+        let timed = match bin.timed {
+            Timed::Phase(phase) => u64::from(phase.0),
+            Timed::Run(path) => u64::from(path.0) | 1 << 32,
+        };
+        timed << 16 | place(bin.size_max) << 8 | place(mean_time)
     }
 }

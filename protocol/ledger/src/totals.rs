@@ -1,5 +1,6 @@
 //! The sums kept for a path and for a function. The same types carry a change and a whole.
 
+use std::cmp::Ordering;
 use std::ops::{AddAssign, Sub};
 
 use crate::ids::{CounterId, PathId, WorkerId};
@@ -200,19 +201,28 @@ impl FunctionTimes {
 /// Adds to a list of values kept in order of counter.
 #[inline]
 pub fn add_count(counts: &mut Vec<(CounterId, u64)>, counter: CounterId, value: u64) {
-    // Most paths and functions have only one counter.
-    match counts.first_mut().filter(|first| first.0 == counter) {
-        Some((_, sum)) => *sum = sum.saturating_add(value),
-        None => search_and_add_count(counts, counter, value),
-    }
+    let sum = entry_of(counts, counter);
+    *sum = sum.saturating_add(value);
 }
 
-#[inline(never)]
-fn search_and_add_count(counts: &mut Vec<(CounterId, u64)>, counter: CounterId, value: u64) {
-    match counts.binary_search_by_key(&counter, |&(counter, _)| counter) {
-        Ok(at) => counts[at].1 = counts[at].1.saturating_add(value),
-        Err(at) => counts.insert(at, (counter, value)),
-    }
+/// The value of a key in a list that is kept in order of key, which gains an entry if need be.
+#[inline]
+pub(crate) fn entry_of<K: Copy + Ord, V: Default>(list: &mut Vec<(K, V)>, key: K) -> &mut V {
+    // Keys mostly come in order.
+    let at = match list.last().map(|last| last.0.cmp(&key)) {
+        Some(Ordering::Equal) => list.len() - 1,
+        Some(Ordering::Greater) => {
+            list.binary_search_by_key(&key, |entry| entry.0).unwrap_or_else(|at| {
+                list.insert(at, (key, V::default()));
+                at
+            })
+        }
+        Some(Ordering::Less) | None => {
+            list.push((key, V::default()));
+            list.len() - 1
+        }
+    };
+    &mut list[at].1
 }
 
 /// What the process's RSS did while something ran.

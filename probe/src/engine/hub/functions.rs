@@ -22,6 +22,13 @@ impl Hub {
     ) -> Option<Arc<AdmissionFilter>> {
         let (mut batch, mut without_row) = (self.ledger.function_batch(worker), 0);
         let mut is_thinned = false;
+        let mut changes: Vec<_> = changes.collect();
+        if self.is_watched {
+            // In a loop of their own, these lookups wait for memory side by side.
+            for Changed { change, name_hash, .. } in &mut changes {
+                change.first = batch.table.is_new(&change.name, *name_hash);
+            }
+        }
         for changed in changes {
             let change = &mut *changed.change;
             if let Nanos(wait @ 1..) = locks::waits_in_function(&change.times, batch.names) {
@@ -30,7 +37,7 @@ impl Hub {
             let has_room = self.function_bytes.left > 0 && self.frames.len() < BACKLOG_BYTES;
             let is_sent = self.is_watched
                 && (has_room || is_heavy(change) || batch.table.is_pinned(&change.name));
-            change.first = is_sent && batch.table.is_new(&change.name, changed.name_hash);
+            change.first &= is_sent;
             without_row += usize::from(!batch.add(&changed));
             if is_sent {
                 let before = self.frames.len();

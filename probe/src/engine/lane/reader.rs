@@ -15,7 +15,7 @@ use crate::engine::clock::{self, Anchor};
 use crate::engine::event::LockTag;
 use crate::engine::gil::GilWatch;
 use crate::engine::hub::HubSink;
-use crate::engine::ring::{Buffer, Ring};
+use crate::engine::ring::{self, Buffer, Ring};
 use crate::engine::{headroom, sys};
 use crate::stack::Stack;
 
@@ -141,6 +141,11 @@ impl LaneReader {
 
     /// Drains what has been published. Gives false if it had to stop for lack of memory.
     pub fn drain(&mut self, ring: &Ring) -> bool {
+        self.drain_at_most(ring, u64::MAX)
+    }
+
+    /// As [`Self::drain`], for the events that start in the first so many words.
+    fn drain_at_most(&mut self, ring: &Ring, words: u64) -> bool {
         self.send_new_name();
         let unread = ring.unread();
         if unread.is_empty() {
@@ -149,13 +154,13 @@ impl LaneReader {
         let now = Anchor::now();
         self.decoder.converter.anchor(now);
         self.last_active = Some(now.time);
-        let mut at = unread.start;
-        while at < unread.end && headroom::check_again() {
-            at = self.drain_piece(at, unread.end.min(at + PIECE_WORDS));
+        let (mut at, end) = (unread.start, unread.end.min(unread.start.saturating_add(words)));
+        while at < end && headroom::check_again() {
+            at = self.drain_piece(at, end.min(at + PIECE_WORDS));
             ring.free_until(at);
             self.decoder.tally.keep_within_caps(&mut HubSink);
         }
-        at >= unread.end
+        at >= end
     }
 
     /// Applies the events that start from `at` and before `end`, and gives the position after them.
@@ -191,14 +196,15 @@ impl LaneReader {
 
     /// For the ring's writer. Gives the buffer to go on with, which is a larger one if there may be.
     pub fn make_room(&mut self, ring: &Ring) -> Option<Arc<Buffer>> {
-        // If the writer has had to wait for the collector's drain, it writes on during the next one.
         let unread = ring.unread();
-        let has_room = unread.end - unread.start + PIECE_WORDS <= self.buffer.words();
-        if !has_room || self.buffer.may_grow() {
+        if self.buffer.may_grow() {
             self.drain(ring).then_some(())?;
             if let Some(larger) = self.buffer.doubled() {
                 self.buffer = Arc::new(larger);
             }
+        } else if unread.end - unread.start + PIECE_WORDS > self.buffer.words() {
+            // The collector is late. It may be back at any moment, so the rest is left to it.
+            self.drain_at_most(ring, ring::USUAL_WORDS as u64 / 2).then_some(())?;
         }
         Some(Arc::clone(&self.buffer))
     }

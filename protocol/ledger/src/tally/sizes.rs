@@ -9,7 +9,7 @@ use crate::catalog::Catalog;
 use crate::limits::Retention;
 use crate::sizes::{SizeBin, SizeHistogram, Timed};
 use crate::suspension::Part;
-use crate::totals::FunctionChange;
+use crate::totals::{FunctionChange, entry_of};
 use crate::{Nanos, PathId, PhaseId};
 
 /// Runs that are nested deeper than this are not measured.
@@ -31,11 +31,9 @@ struct MeasuredRun {
 }
 
 impl MeasuredRun {
+    #[inline]
     fn add(&mut self, path: PathId, time: i64) {
-        match self.times.binary_search_by_key(&path, |&(path, _)| path) {
-            Ok(at) => self.times[at].1 += time,
-            Err(at) => self.times.insert(at, (path, time)),
-        }
+        *entry_of(&mut self.times, path) += time;
     }
 
     fn note_begun(&mut self, path: PathId) {
@@ -188,7 +186,7 @@ pub struct RunBinner {
     /// By the moment at which each began.
     suspended: BTreeMap<Nanos, SuspendedRun>,
     /// The time in each phase of the run that is being binned, and the latest path that added to it.
-    phases: Vec<(PhaseId, Nanos, PathId)>,
+    phases: Vec<(PhaseId, (Nanos, PathId))>,
 }
 
 impl Default for RunBinner {
@@ -229,7 +227,7 @@ impl RunBinner {
 
     /// The bins of the runs that have been added since the last call.
     pub fn take_bins(&mut self) -> Vec<SizeBin> {
-        std::mem::replace(&mut self.new, Self::default().new).bins().collect()
+        self.new.take_bins()
     }
 
     fn bin_if_whole(&mut self, began: Nanos, names: &Catalog) -> Option<FunctionChange> {
@@ -250,16 +248,15 @@ impl RunBinner {
     ) {
         for (path, time) in times {
             for phase in names.ancestry(path).map(|path| names.phase_of(path)) {
-                match self.phases.binary_search_by_key(&phase, |known| known.0) {
-                    // A phase that is inside itself has this path's time already.
-                    Ok(at) if self.phases[at].2 == path => {}
-                    Ok(at) => self.phases[at] = (phase, self.phases[at].1 + time, path),
-                    Err(at) => self.phases.insert(at, (phase, time, path)),
+                let (sum, latest) = entry_of(&mut self.phases, phase);
+                // A phase that is inside itself has this path's time already.
+                if std::mem::replace(latest, path) != path {
+                    *sum += time;
                 }
             }
         }
         self.new.add(whole);
-        for (phase, time, _) in self.phases.drain(..) {
+        for (phase, (time, _)) in self.phases.drain(..) {
             self.new.add(SizeBin { timed: Timed::Phase(phase), time, ..whole });
         }
     }

@@ -1,4 +1,5 @@
-//! What each kind of span costs, as a multiple of two raw reads of the clock.
+//! What each kind of call costs alone, as a multiple of two raw reads of the clock. The matrix in
+//! `tests/peers` times them together.
 //!
 //! ```sh
 //! cargo bench -p phasetop-tests --bench span [-- PART_OF_A_NAME]
@@ -20,7 +21,7 @@ const ROUNDS: usize = 4;
 const NAME_BYTES: usize = 40;
 
 /// A case, its viewer, and its targets for the calling thread and for the process.
-const CASES: [(&str, Viewer, Option<f64>, Option<f64>); 22] = [
+const CASES: [(&str, Viewer, Option<f64>, Option<f64>); 18] = [
     ("phase!", Viewer::None, Some(1.1), Some(1.5)),
     ("phase!", Viewer::Reading, Some(1.1), Some(1.5)),
     ("phase!, nested", Viewer::None, Some(1.265), Some(1.725)),
@@ -30,10 +31,6 @@ const CASES: [(&str, Viewer, Option<f64>, Option<f64>); 22] = [
     ("function, one name", Viewer::None, None, None),
     ("function, new names", Viewer::None, None, Some(4.0)),
     ("function, new names", Viewer::Reading, None, Some(4.0)),
-    ("function and phase!, new names", Viewer::None, None, None),
-    ("function and four phases, new names", Viewer::None, Some(5.0), Some(9.0)),
-    ("function and four phases, new names", Viewer::Reading, Some(5.0), Some(9.0)),
-    ("the same in bursts, new names", Viewer::Reading, None, None),
     ("Counter::add", Viewer::None, None, None),
     ("Gauge::set", Viewer::None, None, None),
     ("Gauge::add", Viewer::None, None, None),
@@ -165,10 +162,6 @@ fn spans(kind: &str, count: usize, names: &str) {
             (0..count).for_each(|_| drop(probe::function(name)));
         }
         "function, new names" => new_names.for_each(|name| drop(probe::function(name))),
-        "function and phase!, new names" => new_names.for_each(|name| {
-            let _function = probe::function(name);
-            let _phase = probe::phase!("Empty");
-        }),
         "size" => {
             let _function = probe::function("sized");
             (0..count).for_each(probe::size);
@@ -177,14 +170,6 @@ fn spans(kind: &str, count: usize, names: &str) {
             let counter = probe::counter("Steps");
             (0..count).for_each(|_| counter.add(1));
         }
-        "function and four phases, new names" => new_names.for_each(compile),
-        // The pauses stand for the program's own work, and let the probe's thread keep up.
-        "the same in bursts, new names" => new_names.enumerate().for_each(|(at, name)| {
-            compile(name);
-            if at % 1000 == 0 {
-                std::thread::sleep(std::time::Duration::from_micros(200));
-            }
-        }),
         "Gauge::set" => {
             let gauge = probe::gauge("Depth");
             (0..count).for_each(|at| gauge.set(at % 64));
@@ -203,13 +188,4 @@ fn spans(kind: &str, count: usize, names: &str) {
         }
         other => panic!("no case is named {other}"),
     }
-}
-
-#[inline(always)]
-fn compile(name: &str) {
-    let _function = probe::function(name);
-    let mut pass = probe::phase!("Parse");
-    probe::next_phase!(pass, "Lower");
-    probe::next_phase!(pass, "RegAlloc");
-    probe::next_phase!(pass, "Emit");
 }

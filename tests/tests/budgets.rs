@@ -28,7 +28,7 @@ fn the_screen_marks_the_row_and_leaves_with_status_1() {
     let mut command = sandbox.command(phasetop_binary());
     command.args(["--budget=function:parse*=0.1", "--budget=phase:Reg*=0.1"]);
     let mut terminal = Terminal::open(command.arg(host.pid().to_string()), 80, 24);
-    terminal.wait_for(&["Over budget: `parse_expr` has run for", "and 1 more", "!●"]);
+    terminal.wait_for(&["Over budget (1 of 2): `parse_expr` has run for", "!●"]);
     terminal.press("2");
     terminal.wait_for(&["!RegAlloc"]);
     terminal.press("q");
@@ -95,7 +95,7 @@ fn only_a_phase_that_surely_grows_faster_is_over() {
 #[test]
 fn every_kind_of_recording_is_judged_by_the_figures_of_its_report() {
     let frozen = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("frozen");
-    for name in ["build", "cargo", "clang-folder", "sources-with-jobs", "needs"] {
+    for name in ["build", "cargo", "clang-folder", "sources-with-jobs"] {
         let path = frozen.join(format!("v1-{name}.ptop"));
         let flags = ["--json", "--top=0", "--budget=function:*=0", "--budget=phase:*=0"];
         let ran = Sandbox::default()

@@ -93,11 +93,11 @@ pub fn news(scene: Scene<'_>) -> Option<(String, Style)> {
         _ if let [first, rest @ ..] = scene.ui.overruns()
             && model.deadlocks().is_empty() =>
         {
-            let rest = match rest.len() as u64 {
+            let among = match rest.len() as u64 {
                 0 => String::new(),
-                rest => format!(", and {} more", count(rest)),
+                rest => format!(" (1 of {})", count(rest + 1)),
             };
-            Some((format!("Over budget: {}{rest}.{more}", first.sentence()), BAD))
+            Some((format!("Over budget{among}: {}.{more}", first.sentence()), BAD))
         }
         _ if let Some(range) = model.range() => {
             Some((format!("Only {range} (x leaves): {}.{more}", model.edges().summary()), WARNING))

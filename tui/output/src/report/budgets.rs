@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use phasetop_ledger::{Nanos, PathId};
 use phasetop_model::budget::{self, BudgetKind, BudgetValue, Overrun};
-use phasetop_model::model::{CodeScope, Model, PhaseFilter, Worker};
+use phasetop_model::model::{CodeScope, FunctionQuery, Model, PhaseFilter, Worker};
 use phasetop_model::profile::Libraries;
 use phasetop_text::text;
 use serde::Serialize;
@@ -70,22 +70,31 @@ pub fn line(model: &Model, overrun: &Overrun) -> String {
     parts.extend(workers.iter().take(NAMED_WORKERS).map(|worker| {
         format!("{} is in {}", text::name(&worker.label()), worker.open_spans_text())
     }));
-    if workers.is_empty() && kind == BudgetKind::Function {
-        let has_run_it = |worker: &Worker<'_>| {
-            let row = worker.process.ledger.functions.get(name);
-            row.is_some_and(|row| row.total.workers.contains(&worker.own.stacks.worker))
-        };
-        let labels = model.workers().into_iter().filter(has_run_it).map(|worker| worker.label());
-        let labels = Vec::from_iter(labels.take(NAMED_WORKERS)).join(", ");
-        parts.extend((!labels.is_empty()).then(|| format!("it ran on {}", text::name(&labels))));
-        let phase = main_phase(model, overrun);
-        parts.extend(phase.map(|phase| format!("mostly in {}", text::name(phase))));
+    if workers.is_empty() && kind != BudgetKind::Rss {
+        parts.extend(where_it_ran(model, overrun, scope.phase));
     }
     if let Some(hottest) = model.samples(&scope).symbols(Libraries::Folded).first() {
         let symbol = &model.profile().frame(hottest.frame).name;
         parts.push(format!("the hottest code is `{}`", text::name(symbol)));
     }
     parts.join("; ")
+}
+
+/// For a function or a `phase` that no worker is in any more: the function, its workers and its main phase.
+fn where_it_ran(model: &Model, overrun: &Overrun, phase: Option<PhaseFilter>) -> Option<String> {
+    let slowest_in_phase = FunctionQuery { phase, top: Some(1), ..FunctionQuery::default() };
+    let function = match phase {
+        Some(_) => model.rank_functions(slowest_in_phase).rows.pop()?,
+        None => model.function(&overrun.name)?,
+    };
+    let workers = model.workers().into_iter().filter(|it| function.workers.contains(&it.number));
+    let workers = Vec::from_iter(workers.take(NAMED_WORKERS).map(|it| it.label())).join(", ");
+    let (name, workers) = (text::name(&function.name), text::name(&workers));
+    Some(match (phase, main_phase(model, overrun)) {
+        (Some(_), _) => format!("the most of that in `{name}`, on {workers}"),
+        (None, Some(main)) => format!("it ran on {workers}, mostly in {}", text::name(main)),
+        (None, None) => format!("it ran on {workers}"),
+    })
 }
 
 #[derive(Serialize)]

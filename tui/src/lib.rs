@@ -12,6 +12,7 @@ mod cli;
 mod command;
 mod demo;
 mod errors;
+mod fingerprint;
 mod interrupt;
 mod llvm;
 mod metrics_server;

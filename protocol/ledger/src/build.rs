@@ -6,6 +6,9 @@ use crate::ids::{JobId, Pid, ProcessId};
 use crate::quality::Quality;
 use crate::units::{Bytes, Nanos};
 
+/// The name of a job begins with this if it is a check of a configure script.
+pub const CHECK_PREFIX: &str = "checking ";
+
 /// A later fact about a job or a process replaces the earlier one with that id.
 #[derive(Clone, Debug, PartialEq)]
 pub enum BuildFact {
@@ -15,6 +18,7 @@ pub enum BuildFact {
     Process(BuildProcess),
     Usage(ProcessUsage),
     Kill(Kill),
+    Cause(JobCause),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -135,6 +139,31 @@ pub struct Kill {
     pub is_out_of_memory: bool,
     /// The name and the RSS of each job that was running, the largest first.
     pub running: Vec<(String, Bytes)>,
+}
+
+/// Why a job ran. It follows that job's first fact.
+#[derive(Clone, Debug, PartialEq)]
+pub struct JobCause {
+    pub job: JobId,
+    pub trigger: RebuildTrigger,
+    /// The file, the variable's name or the job that the trigger is about.
+    pub subject: String,
+    /// The rebuilt input through which the trigger reached this job, unless it did so directly.
+    pub through: Option<String>,
+}
+
+/// What began a chain of rebuilds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RebuildTrigger {
+    FileChanged,
+    FileMissing,
+    VariableChanged,
+    CommandChanged,
+    /// The job has run before, but only with other features, flags or compiler.
+    SettingsChanged,
+    NeverBuilt,
+    /// The build tool's files do not tell.
+    Unknown,
 }
 
 /// A probed program has said that `function` could not start before `needed` had ended.

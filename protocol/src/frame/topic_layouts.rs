@@ -23,6 +23,7 @@ structs! {
     BuildProcess { id, pid, parent, job, tool, command, start, end, exit, cpu, rss_peak }
     ProcessUsage { process, cpu, rss_peak }
     Kill { time, victim, is_out_of_memory, running }
+    JobCause { job, trigger, subject, through }
 }
 
 enums! {
@@ -33,7 +34,11 @@ enums! {
     Exit { 0 Status(status), 1 Signal(signal) }
     BuildFact {
         0 Summary(summary), 1 Job(job), 2 Dependencies(needs), 3 Process(process), 4 Usage(usage),
-        5 Kill(kill)
+        5 Kill(kill), 6 Cause(cause)
+    }
+    RebuildTrigger {
+        0 FileChanged, 1 FileMissing, 2 VariableChanged, 3 CommandChanged, 4 SettingsChanged,
+        5 NeverBuilt, 6 Unknown
     }
     GraphSource { 0 Timing, 1 Cargo, 2 Ninja, 3 Flows, 4 Needs, 5 ReportedPath }
 }

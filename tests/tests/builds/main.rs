@@ -4,6 +4,7 @@
 mod accounting;
 mod graphs;
 mod jobs;
+mod rows;
 mod secrets;
 mod tracing;
 

@@ -1,6 +1,8 @@
 //! `phasetop cargo` on small real workspaces.
 #![cfg(unix)]
 
+#[cfg(target_os = "linux")]
+mod causes;
 mod every_job;
 #[cfg(target_os = "linux")]
 mod graph;

@@ -143,3 +143,18 @@ fn a_cache_hit_has_no_passes_however_long_it_takes() {
     assert_eq!((names(&hit["functions"]), &hit["phases"]), (vec!["app"], &json!([])));
     assert!(hit["warnings"].to_string().contains("from a cache"), "{hit}");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_compiler_that_is_killed_keeps_the_pass_that_it_was_stuck_in() {
+    let project = Project::new("fn main() { stuck::die!(); }");
+    let die = "#[proc_macro] pub fn die(_: proc_macro::TokenStream) -> proc_macro::TokenStream {
+        let kill = format!(\"sleep 1; kill -KILL {}\", std::process::id());
+        std::process::Command::new(\"sh\").args([\"-c\", &kill]).status().unwrap();
+        Default::default()
+    }";
+    project.add_package("stuck", "[lib]\nproc-macro = true", die);
+    project.append_to_manifest("[dependencies]\nstuck.path = 'stuck'");
+    let report = project.passes("cargo check").expect_status(101).json();
+    assert!(number(&named(&report["phases"], "macro_expand_crate")["total_ns"]) > 900_000_000);
+}

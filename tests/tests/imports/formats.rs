@@ -60,6 +60,25 @@ fn builds_are_told_apart_by_their_outputs_times_where_the_order_does_not_show() 
 }
 
 #[test]
+fn the_latest_build_is_whole_beside_a_target_that_always_runs_and_alone_after_a_quick_one() {
+    let latest = |version: u32, lines: &[(u64, u64, u64, &str)]| {
+        let lines = lines.iter().map(|&(start, end, at, output)| {
+            let mtime = if at == 0 { 0 } else { (1_700_000_000_000 + at) * 1_000_000 + 1 };
+            format!("{start}\t{end}\t{mtime}\t{output}\t{}\n", output.len())
+        });
+        let report = of_text(format!("# ninja log v{version}\n{}", String::from_iter(lines)));
+        names(&report["functions"]).join(" ")
+    };
+    let idle = (0, 50, 0, "size");
+    let whole = [(0, 600, 9590, "a.o"), (600, 900, 9890, "linked"), (900, 950, 0, "size")];
+    assert_eq!(latest(5, &[&[idle], &whole[..]].concat()), "a.o linked size");
+    assert_eq!(latest(5, &[&[idle], &whole[..], &[idle]].concat()), "size");
+    // Version 7 logs when a command started, unless its rule has `restat`.
+    assert_eq!(latest(7, &[(0, 100, 1, "a.o"), (0, 900, 150, "long.o")]), "long.o");
+    assert_eq!(latest(7, &[(0, 100, 1, "a.o"), (0, 900, 895, "long.o")]), "long.o a.o");
+}
+
+#[test]
 fn a_ninja_log_is_found_in_its_folder_and_its_faults_are_named() {
     let sandbox = Sandbox::default();
     let log = text_of("restat.v5.ninja_log");

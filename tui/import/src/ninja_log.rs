@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use anyhow::{Result, bail, ensure};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use phasetop_ledger::import::ImportMethod;
 use phasetop_text::units::counted;
 
@@ -50,7 +50,8 @@ pub fn recognise(line: &str) -> bool {
 }
 
 pub fn read(mut input: Input<'_>, load: &Load) -> Result<()> {
-    let (mut jobs, mut seen, mut bad_lines) = (Vec::new(), HashSet::default(), Vec::new());
+    let (mut jobs, mut seen, mut bad_lines) = (Vec::new(), HashMap::default(), Vec::new());
+    let mut has_start_times = false;
     while let Some((number, line)) = input.read_line()? {
         let line = decoration::without_any(&line);
         if let Some(version) = line.trim().strip_prefix(HEADER) {
@@ -58,9 +59,12 @@ pub fn read(mut input: Input<'_>, load: &Load) -> Result<()> {
                 matches!(version, "5" | "6" | "7"),
                 "line {number}: it is a log of version {version}, and only 5 to 7 are read"
             );
+            has_start_times = version != "5";
         } else if let Some(job) = parse(line.trim()) {
-            // Each output of a command has a line, with the same times and hash.
-            if seen.insert((job.start, job.end, job.command_hash.clone())) {
+            // Each output of a command has a line, with the same times and hash. The same output
+            // with all of those is from another build, in which the command took just as long.
+            let key = (job.start, job.end, job.command_hash.clone());
+            if *seen.entry(key).or_insert_with(|| job.output.clone()) == job.output {
                 jobs.push(job);
             }
         } else if !line.trim().is_empty() {
@@ -75,7 +79,7 @@ pub fn read(mut input: Input<'_>, load: &Load) -> Result<()> {
         bail!("the log has no command: {}", bad_lines.as_deref().unwrap_or("nothing was built"));
     }
     let mut notes = Vec::from_iter(bad_lines);
-    let latest = latest_build(jobs, &mut notes);
+    let latest = latest_build(jobs, has_start_times, &mut notes);
     let mut names = Names::default();
     let mut run = ImportedRun { workers: job_slots(latest, &mut names), ..ImportedRun::default() };
     for span in run.workers.iter().flat_map(|slot| &slot.spans) {
@@ -124,26 +128,75 @@ fn modification_time(mtime: InputTime) -> Option<InputTime> {
     }
 }
 
-fn latest_build(mut jobs: Vec<LoggedCommand>, notes: &mut Vec<String>) -> Vec<LoggedCommand> {
+/// The commands of one build, from some line to its end.
+#[derive(Default)]
+struct LaterCommands<'a> {
+    outputs: HashSet<&'a str>,
+    first_start: Option<InputTime>,
+    /// Their build began between these two moments, on the file system's clock.
+    began: Option<(InputTime, InputTime)>,
+}
+
+impl<'a> LaterCommands<'a> {
+    fn add(&mut self, job: &'a LoggedCommand) {
+        self.outputs.insert(&job.output);
+        self.first_start = Some(self.first_start.map_or(job.start, |first| first.min(job.start)));
+        let began = job.modified.map(|time| (time - job.end, time - job.start));
+        self.began =
+            began.into_iter().chain(self.began).reduce(|a, b| (a.0.max(b.0), a.1.min(b.1)));
+    }
+
+    /// Whether their build began after `earlier` had ended, if the logged times are those of starts.
+    /// `written` is the latest such time up to `earlier`.
+    fn began_after(&self, earlier: &LoggedCommand, written: Option<InputTime>) -> Option<bool> {
+        const SLACK: InputTime = 30 * MILLISECOND;
+        let ((if_ends, if_starts), time) = (self.began?, earlier.modified?);
+        let ended = (time + earlier.end - earlier.start).max(written?);
+        // For a rule with `restat`, and after `ninja -t restat`, the time is the output's own.
+        let fits_as_ends =
+            [earlier.start, earlier.end].iter().any(|at| (time - at - if_ends).abs() < SLACK);
+        Some(ended <= if_starts + SLACK / 3 && self.first_start? < earlier.end && !fits_as_ends)
+    }
+}
+
+/// `has_start_times` says that the log is of version 6 or later, whose times of modification are
+/// mostly those at which the commands started.
+fn latest_build(
+    mut jobs: Vec<LoggedCommand>,
+    has_start_times: bool,
+    notes: &mut Vec<String>,
+) -> Vec<LoggedCommand> {
     let is_rewritten = is_rewritten(&jobs);
     if is_rewritten {
-        jobs.sort_by_key(|job| job.modified);
+        // A command that has written no file runs in every build.
+        jobs.sort_by_key(|job| (job.modified.is_none(), job.modified));
     }
-    let (mut builds, mut first) = (1_u64, 0);
-    let (mut outputs, mut latest_modified) = (HashSet::default(), None::<InputTime>);
+    // For each command, when a file was last written before it. `None` where a build surely begins.
+    let (mut written_before, mut written) = (Vec::new(), None::<InputTime>);
     for (index, job) in jobs.iter().enumerate() {
-        // Within a build, lines are appended as commands end, and each output is made once.
+        // Within a build, lines are appended as commands end.
         let has_clock_restarted = !is_rewritten && index > 0 && job.end < jobs[index - 1].end;
         // A build cannot have begun after it wrote a file.
-        let began_later =
-            job.earliest_build_start().zip(latest_modified).is_some_and(|(a, b)| a > b);
-        if has_clock_restarted || began_later || outputs.contains(&job.output) {
-            (builds, first, outputs, latest_modified) =
-                (builds + 1, index, HashSet::default(), None);
-        }
-        outputs.insert(&job.output);
-        latest_modified = latest_modified.max(job.modified);
+        let began_later = job.earliest_build_start().zip(written).is_some_and(|(a, b)| a > b);
+        let goes_on = !has_clock_restarted && !began_later;
+        written_before.push(goes_on.then_some(written));
+        written = written.filter(|_| goes_on).max(job.modified);
     }
+    // The other signs show only that a build begins somewhere between two lines. Going backwards
+    // gives the lines in between to the later build.
+    let (mut starts, mut later) = (Vec::new(), LaterCommands::default());
+    for index in (1..jobs.len()).rev() {
+        later.add(&jobs[index]);
+        let earlier = &jobs[index - 1];
+        if written_before[index].is_none_or(|written| {
+            later.outputs.contains(&*earlier.output)
+                || (has_start_times && later.began_after(earlier, written) == Some(true))
+        }) {
+            starts.push(index);
+            later = LaterCommands::default();
+        }
+    }
+    let (builds, first) = (starts.len() + 1, starts.first().copied().unwrap_or(0));
     if builds > 1 {
         let how = if is_rewritten { ", going by its outputs' times of modification" } else { "" };
         notes.push(format!(

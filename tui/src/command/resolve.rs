@@ -8,6 +8,7 @@ use phasetop_import as import;
 use phasetop_ledger::Pid;
 
 use crate::cli::{self, SourceArgs};
+use crate::source::naming::{self, Folder};
 use crate::source::{self, Launch, Probed, Source, SourceName};
 
 const HOW_TO_PROBE: &str =
@@ -143,8 +144,9 @@ fn by_word(word: OsString, options: import::ImportOptions) -> Result<Resolved> {
 
 /// `words` holds at least the program.
 pub fn command(mut words: Vec<OsString>) -> Source {
+    let line = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    let title = naming::inner_program(line, Folder(Some(Path::new("."))));
     let program = words.remove(0);
-    let title = Path::new(&program).file_name().unwrap_or(&program).to_string_lossy().into_owned();
     let is_build = super::cargo::is_build(&program, &words);
     Source::Command(Launch { is_build, ..Launch::new(program, words, title) })
 }

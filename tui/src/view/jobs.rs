@@ -7,7 +7,7 @@ use phasetop_ledger::JobId;
 use phasetop_ledger::build::Job;
 use phasetop_model::build::failure_text;
 use phasetop_model::model::Model;
-use phasetop_output::report::build::{self, JobRow, failure_of};
+use phasetop_output::report::build::{self, JobRow, cause_of, failure_of};
 use phasetop_text::text;
 use phasetop_text::units::{count, duration, percent};
 use ratatui::layout::Constraint::{Fill, Length};
@@ -91,12 +91,15 @@ impl JobsView {
             return build::path_rows(model, MOST_ROWS);
         }
         let mut rows: Vec<JobRow<'a>> = build::job_rows(model).collect();
-        let order = |row: &JobRow<'_>| (row.job.end.is_some(), Reverse(row.share), row.job.id);
+        let failures = model.notable_failures();
+        let order = |&JobRow { job, share, .. }: &JobRow<'_>| {
+            (failures.iter().all(|it| it.id != job.id), job.end.is_some(), Reverse(share), job.id)
+        };
         if rows.len() > MOST_ROWS {
             rows.select_nth_unstable_by_key(MOST_ROWS, order);
             rows.truncate(MOST_ROWS);
         }
-        rows.sort_by_cached_key(|row| (failure_of(model, row.job).is_none(), order(row)));
+        rows.sort_by_key(order);
         rows
     }
 
@@ -105,7 +108,7 @@ impl JobsView {
         model: &'a Model,
         rows: &[JobRow<'a>],
     ) -> Vec<TableColumn<'a, JobRow<'a>>> {
-        let [time, weighted, cpu, rss, _, job, _] = build::job_fields(model);
+        let [time, weighted, cpu, rss, _, job, ..] = build::job_fields(model);
         let [start, _, potential, _] = build::path_fields(model);
         let names = NameColumn::new(rows.iter().map(|row| row.job.name.as_str()));
         let longest_name = widest(rows.iter().map(|row| text::name(&row.job.name)));
@@ -139,6 +142,11 @@ impl JobsView {
                 TableColumn::of(rss, 10).optional(1),
             ]);
         }
+        let cause = |row: &JobRow<'_>| cause_of(model, row.job).unwrap_or_default();
+        if let width @ 1.. = widest(rows.iter().map(cause)) {
+            let column = TableColumn::text("cause", width.min(22), cause);
+            columns.push(column.growing_to(width.min(60)).optional(1));
+        }
         columns.push(TableColumn::new("", 8, state));
         columns
     }
@@ -171,7 +179,10 @@ fn draw_job(scene: Scene<'_>, job: &Job, area: Rect, canvas: &mut Canvas<'_>) {
             format!("pid {} · {}", process.pid, failure_text(exit).unwrap_or("exit 0".into()))
         }
     });
-    let inner = canvas.panel(area, &text::name(&job.name), note.as_slice());
+    let with_cause = note.as_ref().zip(cause_of(scene.model, job));
+    let with_cause = with_cause.map(|(note, cause)| format!("{cause} · {note}"));
+    let notes = Vec::from_iter(with_cause.into_iter().chain(note));
+    let inner = canvas.panel(area, &text::name(&job.name), &notes);
     let command =
         process.map_or("Its process was not seen.", |it| scene.ui.screen_only.command_line(it));
     canvas.explain(inner, &text::clean(command));

@@ -61,10 +61,11 @@ fn compile(
         }
         Ok(()) => {
             let is_direct = link.settings.replaced.is_none() && call.compiler().len() == 1;
-            timed::run(command, job, is_direct, &journal)
+            timed::run(command, call, job, is_direct, &journal)
         }
         Err(reason) => {
-            let (log, mut process) = JobLog::spawn(&mut plain_command(), job, false, &journal)?;
+            let (log, mut process) =
+                JobLog::spawn(&mut plain_command(), call, job, false, &journal)?;
             log.write(JobEvent::Warning(format!("a crate's passes are not timed: {reason}")));
             log.wait(&mut process)
         }

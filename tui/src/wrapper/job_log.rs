@@ -7,7 +7,8 @@ use std::time::Instant;
 use phasetop_ledger::{Nanos, Pid};
 
 use super::journal::{JobEvent, Journal};
-use crate::rustc_call::CargoJob;
+use crate::fingerprint;
+use crate::rustc_call::{CargoCall, CargoJob};
 
 pub struct JobLog<'a> {
     journal: &'a Journal,
@@ -20,14 +21,17 @@ impl<'a> JobLog<'a> {
     /// Starts the job's process, and records that it has started.
     pub fn spawn(
         command: &mut Command,
+        call: &CargoCall,
         job: CargoJob,
         has_direct_timers: bool,
         journal: &'a Journal,
     ) -> io::Result<(Self, Child)> {
+        let staleness = fingerprint::staleness(&job, call, &Vec::from_iter(std::env::vars_os()));
+        let (job, cargo) = (Box::new(job), parent());
         let since_epoch = Nanos::since_epoch();
         let log = Self { journal, start: Instant::now(), cpu_before: children_cpu() };
         let process = command.spawn()?;
-        log.write(JobEvent::Started { job, cargo: parent(), since_epoch, has_direct_timers });
+        log.write(JobEvent::Started { job, staleness, cargo, since_epoch, has_direct_timers });
         Ok((log, process))
     }
 
@@ -39,6 +43,9 @@ impl<'a> JobLog<'a> {
     pub fn wait(self, process: &mut Child) -> io::Result<ExitStatus> {
         let status = process.wait()?;
         let cpu = children_cpu().zip(self.cpu_before).map(|(after, before)| after - before);
+        if status.code().is_none() {
+            self.write(JobEvent::Killed);
+        }
         self.write(JobEvent::Ended { cpu });
         Ok(status)
     }

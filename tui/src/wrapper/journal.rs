@@ -10,6 +10,7 @@ use std::path::Path;
 use phasetop_ledger::{Nanos, Pid};
 use serde::{Deserialize, Serialize};
 
+use crate::fingerprint::Staleness;
 use crate::rustc_call::CargoJob;
 
 const FILE_NAME: &str = "journal";
@@ -51,7 +52,8 @@ pub enum JobEvent {
     /// A cargo has been set up to call the wrapper. This entry belongs to no job.
     CargoStarted,
     Started {
-        job: CargoJob,
+        job: Box<CargoJob>,
+        staleness: Option<Staleness>,
         /// The wrapper's parent process, where the system tells.
         cargo: Option<Pid>,
         since_epoch: Option<Nanos>,
@@ -64,6 +66,8 @@ pub enum JobEvent {
     MetadataWritten,
     /// Something that the user should know. It is recorded, so it quotes no command line.
     Warning(String),
+    /// A signal has ended the compiler, so the pass that it was in has printed no line.
+    Killed,
     Ended {
         cpu: Option<Nanos>,
     },

@@ -10,7 +10,7 @@ use phasetop_ledger::Nanos;
 
 use super::job_log::JobLog;
 use super::journal::{JobEvent, Journal};
-use crate::rustc_call::CargoJob;
+use crate::rustc_call::{CargoCall, CargoJob};
 
 /// The start of the mark that tells a real compilation from a cache's replay of an earlier one.
 const MARK_PREFIX: &str = "phasetop_run_";
@@ -18,13 +18,14 @@ const MARK_PREFIX: &str = "phasetop_run_";
 /// `is_direct` says that `command` is rustc itself, and not another wrapper.
 pub fn run(
     mut command: Command,
+    call: &CargoCall,
     job: CargoJob,
     is_direct: bool,
     journal: &Journal,
 ) -> io::Result<ExitStatus> {
     let mark = (!is_direct).then(|| ask_to_print_mark(&mut command));
     let (log, mut process) =
-        JobLog::spawn(command.stderr(Stdio::piped()), job, is_direct, journal)?;
+        JobLog::spawn(command.stderr(Stdio::piped()), call, job, is_direct, journal)?;
     take_timers(process.stderr.take().ok_or(io::ErrorKind::BrokenPipe)?, mark, &log);
     log.wait(&mut process)
 }

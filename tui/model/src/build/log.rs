@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use phasetop_ledger::build::{
-    BuildFact, BuildProcess, BuildSummary, Dependencies, Dependency, Job, Kill,
+    BuildFact, BuildProcess, BuildSummary, Dependencies, Dependency, Job, JobCause, Kill,
 };
 use phasetop_ledger::limits::{MESSAGE_ROWS, NAME_BYTES};
 use phasetop_ledger::{JobId, Nanos, ProcessId, name};
@@ -27,6 +27,7 @@ pub struct BuildLog {
     jobs: BTreeMap<JobId, Arc<Job>>,
     dependencies: BTreeMap<JobId, Arc<Vec<Dependency>>>,
     processes: BTreeMap<ProcessId, Arc<BuildProcess>>,
+    causes: BTreeMap<JobId, Arc<JobCause>>,
     kills: Vec<Kill>,
     dependency_count: usize,
     text_bytes: usize,
@@ -45,6 +46,7 @@ impl BuildLog {
         for log in logs {
             all.left_out = all.left_out.saturating_add(log.summary().left_out);
             all.jobs.extend(log.jobs);
+            all.causes.extend(log.causes);
             all.processes.extend(log.processes);
         }
         all
@@ -63,6 +65,7 @@ impl BuildLog {
             }
             BuildFact::Kill(kill) if self.kills.len() < MOST_KILLS => self.kills.push(kill),
             BuildFact::Kill(_) => {}
+            BuildFact::Cause(cause) => self.put_cause(cause),
         }
     }
 
@@ -89,6 +92,10 @@ impl BuildLog {
         self.processes.get(&job.process?).map(Arc::as_ref)
     }
 
+    pub fn cause_of(&self, job: &Job) -> Option<&JobCause> {
+        self.causes.get(&job.id).map(Arc::as_ref)
+    }
+
     pub fn kills(&self) -> &[Kill] {
         &self.kills
     }
@@ -106,6 +113,7 @@ impl BuildLog {
         });
         (summary.map(BuildFact::Summary).into_iter())
             .chain(self.jobs().map(|job| BuildFact::Job(Job::clone(job))))
+            .chain(self.causes.values().map(|cause| BuildFact::Cause(JobCause::clone(cause))))
             .chain(dependencies.map(BuildFact::Dependencies))
             .chain(self.processes().cloned().map(BuildFact::Process))
             .chain(self.kills.iter().cloned().map(BuildFact::Kill))
@@ -119,8 +127,18 @@ impl BuildLog {
         if self.jobs.len() > MOST_JOBS {
             for job in remove_shortest(&mut self.jobs, |job| Some(job.end? - job.start)) {
                 self.text_bytes -= job.name.len();
+                self.causes.remove(&job.id);
                 self.left_out += 1;
             }
+        }
+    }
+
+    fn put_cause(&mut self, mut cause: JobCause) {
+        if self.jobs.contains_key(&cause.job) {
+            for text in cause.through.iter_mut().chain([&mut cause.subject]) {
+                self.admit_text(text, NAME_BYTES);
+            }
+            self.causes.insert(cause.job, Arc::new(cause));
         }
     }
 

@@ -7,6 +7,7 @@
 
 mod analysis;
 mod assembly;
+mod causes;
 mod critical_path;
 mod forecast;
 mod graph;
@@ -19,6 +20,8 @@ mod tests;
 mod wording;
 
 pub use analysis::{BuildAnalysis, CriticalStep};
+pub use causes::cause_text;
+pub(crate) use causes::{rebuilds, trigger_text};
 pub use forecast::{Forecast, NoForecast};
 pub use log::BuildLog;
 pub use occupancy::IdleStretch;

@@ -52,6 +52,7 @@ impl Placement {
                         (moment(process.start), process.end.map(&moment));
                 }
                 BuildFact::Usage(usage) => usage.process = process_id(usage.process),
+                BuildFact::Cause(cause) => cause.job = job_id(cause.job),
                 BuildFact::Kill(kill) => kill.time = moment(kill.time),
             }
             placed.apply(fact);

@@ -4,7 +4,6 @@ use phasetop_ledger::build::GraphSource;
 use phasetop_text::units::{duration, percent};
 
 use super::finding::{Finding, quoted};
-use crate::build::failure_text;
 use crate::model::Model;
 use crate::value::marked;
 
@@ -36,18 +35,4 @@ pub(super) fn what_bounds_the_build(model: &Model) -> Option<Finding> {
         quoted(&step.job.name)
     );
     Some(Finding { text, weight: share })
-}
-
-/// The first job to fail is the cause of a failed build, and later ones are often its consequences.
-pub(super) fn first_failure(model: &Model) -> Option<Finding> {
-    let (log, sources) = (model.build_log(), model.sources());
-    sources.iter().find(|source| source.has_failed())?;
-    let failures = (log.jobs().filter(|job| model.owner_of_job(job).has_failed()))
-        .filter_map(|job| Some((job.end?, &job.name, failure_text(log.process_of(job)?.exit)?)));
-    let (end, name, how) = failures.min()?;
-    let when = duration(model.build_moment(end));
-    Some(Finding {
-        text: format!("The first job to fail was {}, at {when} ({how}).", quoted(name)),
-        weight: 1.0,
-    })
 }

@@ -3,6 +3,7 @@
 //! A new kind of finding is a function, and a row in the table of rules here.
 
 mod build;
+mod causes;
 mod code;
 mod finding;
 mod growth;
@@ -22,7 +23,8 @@ const MOST_FINDINGS: usize = 5;
 type Rule = fn(&Model) -> Option<Finding>;
 
 const RULES: &[Rule] = &[
-    build::first_failure,
+    causes::first_failure,
+    causes::costliest_change,
     build::what_bounds_the_build,
     time::dominant_function,
     time::dominant_phase,

@@ -1,6 +1,7 @@
 //! The run as a build: its jobs, and what has been worked out from them.
 
-use phasetop_ledger::build::{Job, Kill};
+use foldhash::HashSet;
+use phasetop_ledger::build::{CHECK_PREFIX, Exit, Job, Kill};
 use phasetop_ledger::message::Origin;
 use phasetop_ledger::totals::FunctionTimes;
 use phasetop_ledger::{Measure, Nanos, Pid, Quality};
@@ -149,6 +150,31 @@ impl Model {
     pub fn is_whole_build(&self) -> bool {
         let is_partial = |source: &SourceRun| source.was_attached_to() || source.has_failed();
         self.status() == Status::Finished && !self.sources.iter().any(is_partial)
+    }
+
+    /// The failed jobs that a list should open with, in order: the first, and the last two.
+    ///
+    /// A failure is left out if the build has tolerated it: the job's parent or the whole build has
+    /// ended well, or the job is a check of a configure script.
+    pub fn notable_failures(&self) -> Vec<&Job> {
+        let (log, success) = (self.build_log(), Some(Exit::Status(0)));
+        let ended_well = log.processes().filter(|process| process.exit == success);
+        let ended_well: HashSet<_> = ended_well
+            .map(|process| (self.source_of_process(process), Some(process.pid)))
+            .collect();
+        let is_notable = |job: &&Job| {
+            let source = self.owner_of_job(job);
+            let failed = log.process_of(job).filter(|it| it.exit.is_some() && it.exit != success);
+            failed.is_some_and(|process| !ended_well.contains(&(source.name(), process.parent)))
+                && (source.has_failed() || source.was_attached_to() || !self.is_done)
+                && !job.name.starts_with(CHECK_PREFIX)
+        };
+        let mut failures = Vec::from_iter(log.jobs().map(|job| &**job).filter(is_notable));
+        failures.sort_by_key(|job| job.end);
+        if failures.len() > 3 {
+            failures.drain(1..failures.len() - 2);
+        }
+        failures
     }
 
     /// The kills of all sources that lie in the range, in order of time.

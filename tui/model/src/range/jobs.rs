@@ -44,6 +44,8 @@ impl CutBuild {
                     true
                 }
                 BuildFact::Kill(kill) => range.contains(&kill.time),
+                // The log keeps only those whose job it has.
+                BuildFact::Cause(_) => true,
                 BuildFact::Usage(_) => false,
             };
             if is_inside {

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::num::NonZeroU32;
 
-use phasetop_ledger::build::{GraphSource, Job};
+use phasetop_ledger::build::{GraphSource, Job, RebuildTrigger};
 use phasetop_ledger::{Bytes, Nanos, Quality};
-use phasetop_model::build::{BuildAnalysis, IdleStretch, failure_text};
+use phasetop_model::build::{BuildAnalysis, IdleStretch, cause_text, failure_text};
 use phasetop_model::model::Model;
 use phasetop_text::text;
 use phasetop_text::units::{bytes, count, counted, duration, percent};
@@ -14,6 +14,7 @@ use crate::document::{Cell, ColumnSpec, Section, Table};
 
 /// In text, the table of jobs cuts a command line to so many columns. The JSON has all of it.
 const COMMAND_COLUMNS: usize = 48;
+const CAUSE_COLUMNS: usize = 64;
 /// So many of the jobs that ran at the time of a kill are listed.
 const MOST_RUNNING: usize = 64;
 
@@ -47,11 +48,17 @@ pub fn failure_of(model: &Model, job: &Job) -> Option<String> {
     failure_text(model.build_log().process_of(job)?.exit)
 }
 
+/// As clean text. That a job had never run before is not worth a column.
+pub fn cause_of(model: &Model, job: &Job) -> Option<String> {
+    let cause = model.build_log().cause_of(job)?;
+    (cause.trigger != RebuildTrigger::NeverBuilt).then(|| text::clean(&cause_text(cause)).into())
+}
+
 pub fn job_rows(model: &Model) -> impl Iterator<Item = JobRow<'_>> {
     model.build().jobs().map(|(job, time, share)| JobRow { job, time, share })
 }
 
-pub fn job_fields(model: &Model) -> [ColumnSpec<'_, JobRow<'_>>; 7] {
+pub fn job_fields(model: &Model) -> [ColumnSpec<'_, JobRow<'_>>; 8] {
     let usage = model.usage_quality();
     [
         job_time(),
@@ -66,6 +73,10 @@ pub fn job_fields(model: &Model) -> [ColumnSpec<'_, JobRow<'_>>; 7] {
             failure_of(model, row.job).map(Cell::Words).into()
         }),
         ColumnSpec::new("job", |row: &JobRow<'_>| Cell::Text(job_name(model, row.job))),
+        ColumnSpec::new("cause", |row: &JobRow<'_>| {
+            cause_of(model, row.job).map(Cell::Text).into()
+        })
+        .at_most(CAUSE_COLUMNS),
         ColumnSpec::new("command", |row: &JobRow<'_>| {
             let process = model.build_log().process_of(row.job);
             process.map(|process| Cell::Text(text::clean(&process.command).into())).into()
@@ -89,7 +100,10 @@ fn jobs(model: &Model, top: usize) -> Section {
     const MISSED: &str =
         "Short processes may have been missed. With --every-process, none of a command's is.";
     let mut jobs: Vec<_> = job_rows(model).filter(|row| row.job.process.is_some()).collect();
-    jobs.sort_by_key(|row| (failure_of(model, row.job).is_none(), Reverse(row.share)));
+    let mut failures = model.notable_failures();
+    // The slowest job keeps its row in a short list.
+    failures.truncate(top.saturating_sub(1).max(1));
+    jobs.sort_by_key(|row| (failures.iter().all(|it| it.id != row.job.id), Reverse(row.share)));
     let shown = count(jobs.len().min(top) as u64);
     let title = format!("Jobs, by weighted time ({shown} of {})", count(jobs.len() as u64));
     let unaccounted = model.unaccounted_cpu().map(|(cpu, share)| {

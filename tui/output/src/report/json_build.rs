@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 use foldhash::HashMap;
 use phasetop_ledger::build::{BuildProcess, Exit, GraphSource, Job};
 use phasetop_ledger::{Bytes, JobId, Nanos, Pid, Quality};
+use phasetop_model::build::{BuildLog, cause_text};
 use phasetop_model::model::{KillInRun, Model};
 use serde::Serialize;
 
@@ -39,6 +40,7 @@ struct JobJson<'a> {
     exit: Option<i32>,
     signal: Option<i32>,
     quality: Option<&'static str>,
+    cause: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -156,13 +158,14 @@ fn job_rows(model: &Model) -> Vec<JobJson<'_>> {
         let job = process.job.and_then(|job| log.job(job));
         let row = JobJson { source: model.source_of_process(process), ..process_row(process, job) };
         rows.push(match job.filter(|job| job.process == Some(process.id)) {
-            Some(job) => as_job(job, weighted(job), row),
+            Some(job) => as_job(log, job, weighted(job), row),
             None => row,
         });
     }
     let is_listed = |job: &Job| log.process_of(job).is_some_and(|it| it.job == Some(job.id));
     rows.extend(log.jobs().filter(|job| !is_listed(job)).map(|job| {
         as_job(
+            log,
             job,
             weighted(job),
             JobJson { source: model.source_of_job(job), ..JobJson::default() },
@@ -201,7 +204,12 @@ fn process_row<'a>(process: &'a BuildProcess, job: Option<&'a Job>) -> JobJson<'
 }
 
 /// The row of a job's outermost process stands for the whole job.
-fn as_job<'a>(job: &'a Job, weighted_ns: Option<Nanos>, row: JobJson<'a>) -> JobJson<'a> {
+fn as_job<'a>(
+    log: &BuildLog,
+    job: &'a Job,
+    weighted_ns: Option<Nanos>,
+    row: JobJson<'a>,
+) -> JobJson<'a> {
     JobJson {
         name: &job.name,
         is_job: true,
@@ -212,6 +220,7 @@ fn as_job<'a>(job: &'a Job, weighted_ns: Option<Nanos>, row: JobJson<'a>) -> Job
         cpu_ns: job.cpu,
         rss_peak_bytes: job.rss_peak,
         quality: Some(job.quality.word()),
+        cause: log.cause_of(job).map(cause_text),
         ..row
     }
 }

@@ -149,6 +149,7 @@ fn strip_fact(fact: &mut BuildFact) {
         BuildFact::Job(_)
         | BuildFact::Summary(_)
         | BuildFact::Dependencies(_)
+        | BuildFact::Cause(_)
         | BuildFact::Usage(_) => {}
     }
 }

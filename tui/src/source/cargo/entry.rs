@@ -3,6 +3,7 @@
 use phasetop_import::time_passes::line::Pass;
 use phasetop_ledger::{Nanos, Pid, Quality};
 
+use crate::fingerprint::Staleness;
 use crate::rustc_call::CargoJob;
 
 pub struct JobUpdate {
@@ -17,7 +18,8 @@ pub struct JobUpdate {
 
 pub enum UpdateKind {
     Started {
-        job: CargoJob,
+        job: Box<CargoJob>,
+        staleness: Option<Staleness>,
         timing: JobTiming,
         /// The process that started the job.
         cargo: Option<Pid>,
@@ -28,6 +30,8 @@ pub enum UpdateKind {
     PhaseBegan(&'static str),
     /// rustc has written the crate's metadata, on which cargo starts its dependents.
     MetadataWritten,
+    /// The compiler has died in the middle of a pass.
+    Killed,
     Ended {
         /// Only a wrapper knows it exactly.
         cpu: Option<Nanos>,

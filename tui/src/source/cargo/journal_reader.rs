@@ -58,13 +58,14 @@ impl JournalReader {
                 self.warnings.push(text);
                 return None;
             }
-            JobEvent::Started { job, cargo, since_epoch, has_direct_timers } => {
+            JobEvent::Started { job, staleness, cargo, since_epoch, has_direct_timers } => {
                 let now = self.clock.now();
                 let time = since_epoch.zip(self.clock.started).map(|(job, run)| job - run);
                 let time = time.unwrap_or(now).min(now);
                 self.starts.insert(pid, time);
                 let event = UpdateKind::Started {
                     job,
+                    staleness,
                     cargo,
                     timing: JobTiming::Wrapped { has_direct_timers },
                 };
@@ -75,6 +76,7 @@ impl JournalReader {
                 _ => return None,
             },
             JobEvent::MetadataWritten => UpdateKind::MetadataWritten,
+            JobEvent::Killed => UpdateKind::Killed,
             JobEvent::Ended { cpu } => {
                 start = self.starts.remove(&pid);
                 UpdateKind::Ended { cpu, quality: Quality::Exact }

@@ -6,6 +6,7 @@
 //! the wrappers' journal ─ journal_reader ┘            └─ units ─▶ the roster's jobs and graph
 //! ```
 
+mod causes;
 mod entry;
 mod journal_reader;
 mod missed;
@@ -27,6 +28,7 @@ use phasetop_system::tree::{Clock, TreeChange};
 
 use super::jobs::plan::{self, Planner};
 use super::jobs::{BuildWatch, JobActivity, Roster, naming};
+use causes::UnitCauses;
 use entry::{JobTiming, JobUpdate, UpdateKind};
 use journal_reader::JournalReader;
 use observer::JobObserver;
@@ -48,6 +50,7 @@ pub struct CargoBuild {
     running: HashMap<Pid, RunningJob>,
     has_jobs: bool,
     units: Units,
+    causes: UnitCauses,
     /// Some crate was compiled without our wrapper.
     has_observed_crate: bool,
     /// Jobs that start from now on get no rows, since a probe has taken the screen.
@@ -68,6 +71,7 @@ impl CargoBuild {
             running: HashMap::default(),
             has_jobs: false,
             units: Units::default(),
+            causes: UnitCauses::new(clock.started),
             has_observed_crate: false,
             is_hidden: false,
             pending: Vec::new(),
@@ -187,7 +191,7 @@ impl CargoBuild {
         outlet: &mut Outlet,
     ) {
         match (event, self.running.get_mut(&pid)) {
-            (UpdateKind::Started { mut job, timing, cargo }, _) => {
+            (UpdateKind::Started { mut job, staleness, timing, cargo }, _) => {
                 if let JobTiming::Observed { .. } = timing {
                     self.has_observed_crate |= job.kind.is_rustc();
                     // A cargo that ninja runs is one job, with all that is under it.
@@ -208,12 +212,14 @@ impl CargoBuild {
                         planner.note_job(plan::job_key(id, &job), id);
                     }
                 }
-                self.units.start(id, cargo, &job, time, roster);
+                let inputs = self.units.start(id, cargo, &job, time, roster);
+                self.causes.explain((id, &name), &job, staleness, &inputs, roster);
                 self.running.insert(pid, RunningJob::new(id, name, &job, timing, time));
                 self.has_jobs = true;
             }
             (UpdateKind::PassEnded(pass), Some(job)) => job.pass_ended(pass, elapsed),
             (UpdateKind::PhaseBegan(phase), Some(job)) => job.go_on_to(Some(phase), elapsed),
+            (UpdateKind::Killed, Some(job)) => job.stop_waiting_for_passes(),
             (UpdateKind::MetadataWritten, Some(job)) => {
                 self.units.note_metadata(job.id, time, roster)
             }

@@ -15,7 +15,7 @@ use super::missed::MissedCrates;
 use super::phases::PhaseWatch;
 use super::system;
 use crate::rustc_call::{CargoCall, CargoJob, JobKind};
-use crate::wrapper;
+use crate::{fingerprint, wrapper};
 
 /// rustc takes a little longer than this for an empty crate, so scans at this interval miss none.
 const SCAN_INTERVAL: Nanos = Nanos::from_millis(10);
@@ -169,7 +169,9 @@ impl JobObserver {
             let folder = program.folder.clone();
             environment.extend(folder.map(|it| ("CARGO_MANIFEST_DIR".into(), it.into())));
         }
-        let call = call.with_environment(environment);
+        let call = call.with_environment(environment.iter().map(|(name, value)| (name, value)));
+        let job = Box::new(CargoJob::new(kind, &call));
+        let staleness = fingerprint::staleness(&job, &call, &environment);
         process.job = Some(pid);
         let phases = kind.is_rustc().then(|| PhaseWatch::new(pid, &call, time));
         self.missed.note_seen(&call);
@@ -177,8 +179,7 @@ impl JobObserver {
         let quality = if kind == JobKind::ScriptRun { Quality::Estimated } else { quality };
         let first_phase = phases.as_ref().map(|phases| phases.current);
         let timing = JobTiming::Observed { first_phase, quality };
-        let event =
-            UpdateKind::Started { job: CargoJob::new(kind, &call), timing, cargo: process.parent };
+        let event = UpdateKind::Started { job, staleness, timing, cargo: process.parent };
         self.entries.push(JobUpdate { pid, time, elapsed: Nanos::ZERO, event });
         self.running.insert(pid, ObservedJob { start: time, output, phases });
         self.slots = self.slots.max(self.running.len());

@@ -78,7 +78,7 @@ impl RunningJob {
         }
     }
 
-    /// For a job that the end of the run cuts off. It stays in the pass that it seems to be in.
+    /// For a job that is killed, or that the end of the run cuts off. It stays in the pass that it seems to be in.
     pub fn stop_waiting_for_passes(&mut self) {
         let Some(mut passes) = self.passes.take() else { return };
         let (mut ended, since) = (passes.take(), passes.current_since);

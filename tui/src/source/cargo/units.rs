@@ -59,6 +59,7 @@ impl Units {
         }
     }
 
+    /// Gives the job its dependencies, and returns the jobs whose results it reads.
     pub fn start(
         &mut self,
         id: JobId,
@@ -66,14 +67,15 @@ impl Units {
         job: &CargoJob,
         start: Nanos,
         roster: &mut Roster,
-    ) {
+    ) -> Vec<JobId> {
         let script = job
             .package
             .as_ref()
             .filter(|_| job.needs_script)
-            .and_then(|folder| self.scripts.get(folder));
-        let mut needs: Vec<_> = script.copied().map(Dependency::on_end_of).into_iter().collect();
+            .and_then(|folder| self.scripts.get(folder).copied());
+        let mut needs: Vec<_> = script.map(Dependency::on_end_of).into_iter().collect();
         needs.extend(self.start_of(cargo, roster).map(Dependency::on_end_of));
+        let mut inputs = Vec::from_iter(script);
         let mut all_under = vec![Dependency::on_end_of(id)];
         for file in &job.libraries {
             let (stem, extension) = file.rsplit_once('.').unwrap_or((file, ""));
@@ -84,6 +86,7 @@ impl Units {
             let running = roster.job(library.job).filter(|it| it.end.is_none());
             let written = self.metadata_written.get(&library.job).copied();
             let ready_after = written.or(running.map(|library| start - library.start));
+            inputs.push(library.job);
             all_under.push(Dependency::on_end_of(library.all_built));
             needs.push(match extension {
                 "rmeta" => Dependency { job: library.job, ready_after },
@@ -100,6 +103,7 @@ impl Units {
         if let Some(folder) = job.package.as_ref().filter(|_| is_script) {
             self.scripts.insert(folder.clone(), id);
         }
+        inputs
     }
 
     fn start_of(&mut self, cargo: Option<Pid>, roster: &mut Roster) -> Option<JobId> {

@@ -15,12 +15,16 @@ use phasetop_system::tree::{ChangeKind, Member, TreeChange};
 use phasetop_system::{ProcessReading, Program};
 
 use super::backlog::Backlog;
+use super::checks::{self, ConfigureChecks};
 use super::daemons::DaemonClients;
 use super::kills::KillWatch;
 use super::naming::{self, Description, Folder, JobNamer, JobRole, Tool};
 use super::ninja::Ninja;
 use super::roster::{Listed, Roster};
 use super::slot::{JobActivity, PhaseSource};
+
+/// A configure script is looked for among so many of a process's ancestors.
+const MOST_ANCESTORS: usize = 8;
 
 #[derive(Default)]
 pub struct JobFinder {
@@ -38,6 +42,7 @@ pub struct JobFinder {
     root_row: Option<BuildProcess>,
     backlog: Backlog,
     namer: JobNamer,
+    checks: ConfigureChecks,
     kills: KillWatch,
     ninjas: HashMap<Pid, Ninja>,
     /// That of a ninja that has ended, until it has been sent.
@@ -76,6 +81,11 @@ impl JobFinder {
         now: Nanos,
     ) -> Nanos {
         for change in changes {
+            if let ChangeKind::Started { program, .. } | ChangeKind::Replaced(program) =
+                &change.kind
+            {
+                self.checks.note(change.pid, program);
+            }
             self.backlog.push(change);
         }
         while let Some(change) = self.backlog.next(now) {
@@ -186,11 +196,28 @@ impl JobFinder {
             || (program.is_fork && Tool::of(&program.words[0]) == Tool::Shell);
         let is_under_job = job.is_some();
         self.warnings.extend(self.daemon_clients.note(&program.words));
-        if job.is_none_or(|job| self.scripts.contains(&job)) {
+        let ancestors = || {
+            let first = parent.and_then(|parent| self.roster.process(parent));
+            std::iter::successors(first, |it| self.roster.process(it.row.parent?))
+                .take(MOST_ANCESTORS)
+        };
+        let configure = ancestors().filter(|it| checks::is_configure(&it.words)).last();
+        let configure = configure.map(|script| script.row.pid);
+        let begins_check =
+            !ancestors().next().is_some_and(|it| checks::is_part_of_check(&it.words));
+        let check = self.checks.take(pid).filter(|_| configure.is_some() && begins_check);
+        // What a configure script compiles does not make it a build.
+        if job.is_none_or(|job| self.scripts.contains(&job) && configure.is_none()) {
             let folder = parent_folder.filter(|_| is_wrapping_shell).or(program.folder.clone());
-            let description = self.namer.describe(&program.words, folder.as_deref());
+            let mut description = self.namer.describe(&program.words, folder.as_deref());
+            if let Some(script) = configure {
+                // Scripts that are written by hand put their own id into the names of their files.
+                let without_id = || description.name.replace(&script.to_string(), "$$");
+                description.name = check.clone().unwrap_or_else(without_id);
+            }
             if let Some(script) = job.take_if(|job| self.is_a_build(*job, &description)) {
-                self.close(script, time, Quality::Exact);
+                // The script goes on, and its jobs stand for the rest of its time.
+                self.close(script, time, Quality::AtLeast);
             }
             self.has_build_tool |= description.purpose != JobRole::Other;
             job = job.or_else(|| self.open(pid, parent, program, description, (time, quality)));
@@ -200,7 +227,8 @@ impl JobFinder {
             // A fork would only repeat its parent's phase.
             let is_repeat = program.is_fork && is_under_job;
             let shown = self.roster.process(pid).filter(|_| !is_wrapping_shell && !is_repeat);
-            let tool = shown.map(|process| process.row.tool.clone());
+            let tool =
+                shown.map(|it| check.filter(|_| is_under_job).unwrap_or(it.row.tool.clone()));
             self.activities.push((job, time, JobActivity::Runs { pid, parent, tool }));
         } else if !program.is_fork {
             self.note_build_tool(pid, program);
@@ -232,8 +260,13 @@ impl JobFinder {
             |roster: &mut Roster, name: &str| roster.open_job(Some(pid), name, time, quality);
         let edge = ninja.and_then(|ninja| ninja.start_job(&program.words, &mut self.roster, open));
         let is_subshell = program.is_fork && Tool::of(&program.words[0]) == Tool::Shell;
+        // A process that ended before its command could be read has only a short name, cut at 15 bytes.
+        let is_unread = program.is_fork
+            && (parent.and_then(|parent| self.roster.process(parent)))
+                .is_some_and(|parent| parent.row.tool != naming::program_name(&program.words[0]));
         let job = match purpose {
             _ if edge.is_some() => edge?,
+            _ if is_unread => return None,
             JobRole::StartsJobs | JobRole::Asks => return None,
             JobRole::Other if pid == self.root || is_subshell => return None,
             JobRole::Other if naming::is_pool_worker(program) => return None,

@@ -6,6 +6,7 @@
 //! ```
 
 mod backlog;
+mod checks;
 mod daemons;
 mod finder;
 mod kills;

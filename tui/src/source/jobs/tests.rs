@@ -120,3 +120,23 @@ fn a_client_of_a_daemon_is_warned_of_once() {
         play(&["1 under 0 make", "2 under 1 sccache cc -c a.c", "3 under 1 sccache cc -c b.c"]);
     assert!(matches!(&finder.warnings[..], [warning] if warning.starts_with("sccache hands work")));
 }
+
+#[test]
+fn a_name_does_not_depend_on_when_its_process_is_first_seen() {
+    let shell = "2 under 1 sh -c 'echo CC; cc -c -o lib_a.o `test -f a.c || echo src/`a.c'";
+    for (lines, job) in [
+        (&["2 under 1 cc -c -o lib_a.o src/a.c"][..], "src/a.c 1.."),
+        (&[shell, "2 execs 0 cc -c -o lib_a.o src/a.c"], "src/a.c 2.."),
+        (&["2 under 1 sh -c 'cc -c $file'", "3 under 2 cc -c src/a.c"], "src/a.c 2.."),
+        (&["3 forks 1 build-script-bu", "3 ends 0 -", "2 under 1 cc -c src/a.c"], "src/a.c 3.."),
+    ] {
+        assert_eq!(jobs(&[&["1 under 0 make"], lines].concat()), [job]);
+    }
+}
+
+#[test]
+fn a_configure_script_stays_one_job_and_its_id_is_in_no_name() {
+    let lines = ["1 under 0 make", "2 under 1 sh ./configure", "3 under 2 cc -c t.c", "2 ends 0 -"];
+    assert_eq!(jobs(&lines), ["configure 1..3"]);
+    assert_eq!(jobs(&["1 under 0 sh ./configure", "3 under 1 cc -c test1.c"]), ["test$$.c 1.."]);
+}

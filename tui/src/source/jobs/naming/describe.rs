@@ -12,7 +12,8 @@ use super::tools::{Tool, program_name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum JobRole {
-    /// It is a build tool, or a shell that runs one or that compiles several files.
+    /// It is a build tool, or a shell that runs one, that compiles several files, or that has yet to
+    /// work out which file it compiles.
     StartsJobs,
     /// It asks rustc for its version or its settings, as cargo does before each build.
     Asks,
@@ -94,6 +95,9 @@ impl JobNamer {
         shells_left: u32,
     ) -> Option<Description> {
         let (mut folder, mut all) = (folder.map(PathBuf::from), Vec::new());
+        // A shell may be seen before or after it has replaced itself with the compiler. If only the
+        // compiler's arguments will name the source, as under automake, the compiler is the job.
+        let mut hides_source = false;
         for command in simple_commands(script) {
             match &command.words[..] {
                 [cd, to] if cd == "cd" => {
@@ -103,13 +107,19 @@ impl JobNamer {
                     let (output, folder) = (command.output.as_deref(), folder.as_deref());
                     let Some(program) = Folder(folder).program(first) else { continue };
                     let words = [&[program.to_owned()], arguments].concat();
-                    all.push(self.describe_command(&words, output, folder, shells_left));
+                    let description = self.describe_command(&words, output, folder, shells_left);
+                    hides_source |= (description.purpose == JobRole::Compiles
+                        || Tool::of(program) == Tool::Compiler)
+                        && arguments.iter().any(|word| word == "-c")
+                        && subject::source_of(arguments).is_none();
+                    all.push(description);
                 }
                 [] => {}
             }
         }
         let count = |purpose| all.iter().filter(|command| command.purpose == purpose).count();
-        let starts_jobs = count(JobRole::StartsJobs) > 0 || count(JobRole::Compiles) > 1;
+        let starts_jobs =
+            hides_source || count(JobRole::StartsJobs) > 0 || count(JobRole::Compiles) > 1;
         // Of equals the last is taken, which is the one that puts the result in its place.
         let best = all.into_iter().filter(|it| it.rank > Rank::Trivial).max_by_key(|it| it.rank)?;
         Some(if starts_jobs { Description { purpose: JobRole::StartsJobs, ..best } } else { best })

@@ -54,6 +54,13 @@ pub fn is_on_path(name: &str) -> bool {
     std::env::split_paths(&folders).any(|folder| folder.join(&name).is_file())
 }
 
+/// The name of the program that a command runs, behind any wrappers such as `nice`.
+pub fn inner_program(words: Vec<String>, folder: Folder<'_>) -> String {
+    let commands = std::iter::successors(Some(words), |words| wrapped_command(words, folder));
+    let program = commands.last().and_then(|words| words.into_iter().next()).unwrap_or_default();
+    Path::new(&program).file_name().map_or(program.clone(), |name| name.to_string_lossy().into())
+}
+
 /// The command that one wrapper, such as `env` or `ccache`, is given.
 ///
 /// `None` if `words` are no wrapper's, or have no known program.
@@ -72,7 +79,9 @@ pub fn wrapped_command(words: &[String], folder: Folder<'_>) -> Option<Vec<Strin
             || is_assignment(word)
     };
     // A word that names no program is an option's value, as the title after `exec -a` is.
-    let mut candidates = rest.iter().enumerate().filter(|(_, word)| !is_setting(word)).take(4);
+    let is_output = |at: usize| at > 0 && matches!(&*rest[at - 1], "-o" | "--output");
+    let mut candidates =
+        rest.iter().enumerate().filter(|&(at, word)| !is_setting(word) && !is_output(at)).take(4);
     let (at, program) = candidates.find_map(|(at, word)| Some((at, folder.program(word)?)))?;
     Some([&[program.to_owned()], &rest[at + 1..]].concat())
 }

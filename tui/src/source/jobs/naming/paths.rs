@@ -20,6 +20,12 @@ pub fn shown(file: &str, folder: Option<&Path>, base: Option<&Path>) -> String {
     path.map_or(file.into(), |path| path.to_string_lossy().into_owned())
 }
 
+/// Shows an absolute path as seen from the folder that the user is in.
+pub fn shown_from_here(file: &Path) -> String {
+    let here = std::env::current_dir().ok();
+    shown(&without_dots(file).to_string_lossy(), here.as_deref(), here.as_deref())
+}
+
 fn without_dots(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for component in path.components() {

@@ -130,14 +130,19 @@ fn value_of<'a>(option: &str, arguments: &'a [String]) -> Option<&'a str> {
     Some(pair[1].as_str()).filter(|value| !value.contains('$') && !value.starts_with("/dev/"))
 }
 
-/// A compilation is named after its source, and a link after its output.
-fn of_compiler<'a>(name: &str, arguments: &'a [String]) -> Option<JobSubject<'a>> {
+/// The source that a compiler's arguments spell out.
+pub fn source_of(arguments: &[String]) -> Option<&str> {
     let is_source = |&(index, word): &(usize, &String)| {
         let is_value = index > 0 && VALUE_OPTIONS.contains(&arguments[index - 1].as_str());
         let is_file = !word.starts_with('-') && !word.contains(['$', '=']);
         is_file && !is_value && extension(word).is_some_and(|it| SOURCE_EXTENSIONS.contains(&it))
     };
-    let source = arguments.iter().enumerate().find(is_source).map(|(_, word)| word.as_str());
+    arguments.iter().enumerate().find(is_source).map(|(_, word)| word.as_str())
+}
+
+/// A compilation is named after its source, and a link after its output.
+fn of_compiler<'a>(name: &str, arguments: &'a [String]) -> Option<JobSubject<'a>> {
+    let source = source_of(arguments);
     let stops_early = |word: &String| matches!(&**word, "-c" | "/c" | "-S" | "-E" | "-cc1");
     let output = value_of("-o", arguments);
     let is_compilation =

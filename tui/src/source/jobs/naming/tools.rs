@@ -56,7 +56,9 @@ impl Tool {
             }
             "env" | "nice" | "ionice" | "time" | "timeout" | "nohup" | "stdbuf" | "setsid"
             | "exec" | "command" | "ccache" | "sccache" | "distcc" | "icecc" | "libtool"
-            | "fakeroot" => Self::Wrapper,
+            | "fakeroot" | "taskset" | "chrt" | "numactl" | "setarch" | "prlimit" | "eatmydata" => {
+                Self::Wrapper
+            }
             "touch" | "cp" | "mv" | "ln" | "install" | "tee" => Self::FileWriter,
             "cd" | "echo" | "printf" | "test" | "[" | ":" | "true" | "false" | "set" | "export"
             | "exit" | "read" | "wait" | "trap" | "for" | "case" | "mkdir" | "rm" => Self::Trivial,

@@ -115,6 +115,9 @@ fn a_phase_has_a_plot_whose_first_outlier_enter_focuses() {
     let plot =
         page.split("<details").find(|part| part.contains("<code>Sort</code> n^1.5 (")).unwrap();
     assert!(plot.contains("<polyline") && plot.contains("<title>odd_one</title>"), "{plot}");
+    // Some functions waited for a CPU in this phase, for up to ten times as long as they ran.
+    let plot = page.split("<details").find(|part| part.contains("<summary><code>Parse")).unwrap();
+    assert!(plot.contains("<ol></ol>"), "{plot}");
 }
 
 #[test]

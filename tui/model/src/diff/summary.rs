@@ -78,6 +78,11 @@ fn headline(diff: &Diff, quote: Quote) -> String {
             }
             Verdict::Faster => format!("A sure fall in {}.", names(diff.falls.iter(), quote)),
             Verdict::Same => format!("No checked row changed by more than {DEFAULT_MARGIN}%."),
+            Verdict::Inconclusive
+                if diff.growth.iter().any(|row| row.verdict == Verdict::Slower) =>
+            {
+                "No change of a total is sure, but an exponent has risen.".into()
+            }
             Verdict::Inconclusive => "No change is sure.".into(),
         },
     };

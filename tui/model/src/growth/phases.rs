@@ -30,6 +30,12 @@ pub struct PhaseGrowth {
 }
 
 impl PhaseGrowth {
+    /// The longest time among the runs that may share a bin with one of this size.
+    fn longest_near(&self, size: f64) -> Nanos {
+        let near = self.points.iter().filter(|point| (0.8..1.25).contains(&(point.size / size)));
+        Nanos(near.map(|point| point.time).fold(0.0, f64::max) as u64)
+    }
+
     /// What the fit gives for a function of so many times the largest size.
     pub fn time_at_largest(&self, times: f64) -> Option<Nanos> {
         Some(Nanos(self.fit.ok()?.time_at(times * self.size_max as f64) as u64))
@@ -127,15 +133,19 @@ impl Growth {
         let is_of_pass = |bin: &SizeBin| matches!(bin.timed, Timed::Run(path) if is_in_phase(path));
         let has_passes = times.sizes.iter().any(is_of_pass);
         let bins = || times.sizes.iter().filter(|bin| !has_passes || is_of_pass(bin));
-        let (mut runs, mut sizes, mut predicted) = (0.0, 0.0, Nanos::ZERO);
+        let (mut runs, mut sizes, mut predicted, mut most) = (0.0, 0.0, Nanos::ZERO, Nanos::ZERO);
         for point in bins().filter_map(RunPoint::of) {
             predicted += growth.curve.predict(point.size)?.scaled(point.runs);
+            most += growth.longest_near(point.size).scaled(point.runs);
             (runs, sizes) = (runs + point.runs, sizes + point.runs * point.size);
         }
-        // The breakdown also has the waits for a CPU and the runs with no size, which the bins do not.
-        let (excess, of_runs) = (time - predicted, self.excess(bins().copied())?);
-        let is_outlier = time >= predicted.scaled(OUTLIER_FACTOR) && excess >= LEAST_EXCESS;
-        (is_outlier && of_runs as f64 >= 0.5 * excess.0 as f64).then(|| Outlier {
+        // The breakdown also has the waits for a CPU and the runs with no size. The phase gets only
+        // as much of that time as the function's excess and the phase's own bins account for.
+        let doubtful = times.cost.self_time - times.sizes.iter().map(|bin| bin.time).sum();
+        let explained = predicted + Nanos(self.excess(bins().copied())?.max(0) as u64);
+        let time = explained.min(most).clamp(time - doubtful, time);
+        let excess = time - predicted;
+        (time >= predicted.scaled(OUTLIER_FACTOR) && excess >= LEAST_EXCESS).then(|| Outlier {
             function: function.into(),
             phase,
             size: (sizes / runs).round() as u64,

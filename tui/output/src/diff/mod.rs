@@ -140,6 +140,7 @@ fn growth(diff: &Diff) -> Section {
         let (role, word) = match row.verdict {
             Verdict::Slower => (Some(RowRole::Worse), "steeper"),
             Verdict::Faster => (Some(RowRole::Better), "flatter"),
+            _ if row.change.is_none() => (None, "not known in both"),
             Verdict::Same | Verdict::Inconclusive => (None, row.verdict.word()),
         };
         let change = row.change.map(|change| Cell::figure(format!("{change:+.2}"), change));

@@ -50,8 +50,11 @@ impl Packer {
         let (header, frames) = bytes.split_at(self.header_left.min(bytes.len()));
         self.header_left -= header.len();
         let header = if self.keeps_header { header } else { &[] };
-        self.waiting.extend_from_slice(frames);
-        let (mut out, mut rest) = (header.to_vec(), &self.waiting[..]);
+        let joined = (!self.waiting.is_empty()).then(|| [&self.waiting, frames].concat());
+        let mut rest = joined.as_deref().unwrap_or(frames);
+        let mut out =
+            Vec::with_capacity(header.len() + if self.is_hurried { rest.len() } else { 0 });
+        out.extend_from_slice(header);
         while let length @ 1.. = next_group(rest) {
             let hello = split_frame(rest).ok().flatten().filter(|first| first.kind == kinds::HELLO);
             let (group, after) = rest.split_at(hello.as_ref().map_or(length, RawFrame::length));

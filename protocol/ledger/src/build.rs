@@ -51,6 +51,8 @@ pub enum GraphSource {
     Needs,
     /// The build tool has given its own critical path, and no other dependency.
     ReportedPath,
+    /// An estimate from the files that the jobs read and write.
+    Files,
 }
 
 /// One command of a build, with all the processes under it.
@@ -69,6 +71,18 @@ pub struct Job {
     /// The sum over its processes, when they were last looked at.
     pub rss: Option<Bytes>,
     pub rss_peak: Option<Bytes>,
+    /// How long its threads, added up, were ready to run and had no core.
+    pub cpu_wait: Option<Nanos>,
+    pub pool: Option<JobPool>,
+    /// Its dependencies are estimated from its files, and do not come from a build tool.
+    pub has_estimated_needs: bool,
+}
+
+/// Of the jobs that have a pool of one id, only `depth` may run at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct JobPool {
+    pub id: u32,
+    pub depth: u32,
 }
 
 /// Adds to what a job had to wait for. An empty list says that the job needed nothing, whereas the

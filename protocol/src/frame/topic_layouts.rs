@@ -17,7 +17,7 @@ numbers!(JobId, ProcessId);
 
 structs! {
     BuildSummary { started, graph, slots, has_every_process, unaccounted_cpu, left_out }
-    Job { id, name, start, end, quality, process, cpu, rss, rss_peak }
+    JobPool { id, depth }
     Dependencies { job, needs }
     Dependency { job, ready_after }
     BuildProcess { id, pid, parent, job, tool, command, start, end, exit, cpu, rss_peak }
@@ -40,7 +40,37 @@ enums! {
         0 FileChanged, 1 FileMissing, 2 VariableChanged, 3 CommandChanged, 4 SettingsChanged,
         5 NeverBuilt, 6 Unknown
     }
-    GraphSource { 0 Timing, 1 Cargo, 2 Ninja, 3 Flows, 4 Needs, 5 ReportedPath }
+    GraphSource { 0 Timing, 1 Cargo, 2 Ninja, 3 Flows, 4 Needs, 5 ReportedPath, 6 Files }
+}
+
+impl WireField for Job {
+    fn write(&self, out: &mut Vec<u8>) {
+        let Self { id, name, start, end, quality, process, cpu, rss, rss_peak, .. } = self;
+        id.write(out);
+        name.write(out);
+        ((*start, *end, *quality), (*process, *cpu), (*rss, *rss_peak)).write(out);
+        (self.cpu_wait, self.pool, self.has_estimated_needs).write(out);
+    }
+
+    fn read(bytes: &mut &[u8]) -> Read<Self> {
+        let (id, name) = WireField::read(bytes)?;
+        let ((start, end, quality), (process, cpu), (rss, rss_peak)) = WireField::read(bytes)?;
+        let (cpu_wait, pool, has_estimated_needs) = read_later(bytes)?;
+        Ok(Self {
+            id,
+            name,
+            start,
+            end,
+            quality,
+            process,
+            cpu,
+            rss,
+            rss_peak,
+            cpu_wait,
+            pool,
+            has_estimated_needs,
+        })
+    }
 }
 
 // What an importer says of its input.

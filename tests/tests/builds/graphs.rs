@@ -1,4 +1,4 @@
-//! Real dependencies: from `needs`, and from the flows of a trace.
+//! Dependencies: from `needs`, the flows of a trace, the files that commands name, and `build.ninja`.
 
 use phasetop_tests::{Sandbox, example, number, rows};
 use serde_json::{Value, json};
@@ -83,4 +83,71 @@ fn flows_in_a_cycle_give_a_path_and_a_warning() {
         trace(&[("a", 1, 0, 100), ("b", 2, 100, 300)], &[[(1, 50), (2, 150)], [(2, 200), (1, 60)]]);
     assert_eq!(names(&built["critical_path"]), ["a", "b"]);
     assert!(built["warnings"].to_string().contains("cycle"));
+}
+
+#[test]
+fn a_trace_whose_path_would_be_the_span_around_everything_has_none() {
+    let events = json!([
+        {"ph": "X", "name": "profiler", "pid": 1, "tid": 1, "ts": 0, "dur": 1000},
+        {"ph": "X", "name": "forward", "pid": 1, "tid": 2, "ts": 100, "dur": 100},
+        {"ph": "X", "name": "backward", "pid": 1, "tid": 2, "ts": 300, "dur": 100},
+        {"ph": "s", "id": 1, "name": "f", "cat": "c", "pid": 1, "tid": 2, "ts": 150},
+        {"ph": "f", "bp": "e", "id": 1, "name": "f", "cat": "c", "pid": 1, "tid": 2, "ts": 350},
+    ]);
+    let sandbox = sandbox_with(&[("trace.json", &events.to_string())]);
+    assert_eq!(report(&sandbox, &["trace.json"], 0)["critical_path"], json!([]));
+    assert!(!sandbox.phasetop(&["report", "trace.json"]).stdout.contains("ritical path"));
+}
+
+#[test]
+fn the_files_of_make_and_of_a_script_give_the_chain_of_a_serial_build() {
+    // The rename is too short to be seen, and `aside` is the slowest job.
+    let steps = [
+        "sleep 0.5; cat source > first.tmp",
+        "mv first.tmp first",
+        "sleep 0.6; cat source > aside",
+        "sleep 0.5; cat < first > second",
+        "sleep 0.3; cat aside second > last",
+    ];
+    let makefile = format!("all:\n\t{}\n", steps.join("\n\t"));
+    let script = String::from_iter(steps.map(|step| format!("sh -c '{step}'\n")));
+    for command in [&["make", "-s"][..], &["sh", "all.sh"]] {
+        let sandbox = sandbox_with(&[("Makefile", &makefile), ("all.sh", &script), ("source", "")]);
+        let built = report(&sandbox, &[&["--forecast", "2", "--"], command].concat(), 0);
+        let mut path = names(&built["critical_path"]);
+        path.retain(|&name| name != "first");
+        assert_eq!(path, ["first.tmp", "second", "last"]);
+        assert_eq!(built["critical_path_source"], "files");
+        assert_eq!(built["critical_path"][0]["quality"], "estimated");
+        assert!(
+            number(&built["forecasts"][0]["wall_ns"]) + 500_000_000 < number(&built["wall_ns"])
+        );
+    }
+}
+
+#[test]
+fn a_log_takes_its_graph_and_its_pools_from_the_manifest_and_diff_compares_the_paths() {
+    let manifest = "pool one\n  depth = 1\nrule r\n  command = r\n  pool = $p\nbuild a: r\n  p = one\n\
+                    build b: r\n  p = one\nbuild c: r\nbuild all: phony a b c\nbuild app: r all\n";
+    let log = |a, b| {
+        let lines =
+            [(0, a, "a"), (a, b, "b"), (b, 900, "c"), (900, 1000, "app")].into_iter().zip(1..);
+        let line = |((start, end, output), hash)| format!("{start}\t{end}\t0\t{output}\t{hash}\n");
+        format!("# ninja log v5\n{}", String::from_iter(lines.map(line)))
+    };
+    let (old, new) = (log(400, 700), log(200, 700));
+    let sandbox = sandbox_with(&[
+        ("old/build.ninja", manifest),
+        ("old/.ninja_log", &old),
+        ("new/build.ninja", manifest),
+        ("new/.ninja_log", &new),
+    ]);
+    let built = report(&sandbox, &["--forecast", "8", "old/.ninja_log"], 0);
+    assert_eq!(path(&built), [("a", 400, 100), ("app", 100, 100)]);
+    assert_eq!(built["forecasts"][0]["wall_ns"], 800_000_000);
+
+    let diff = sandbox.phasetop(&["diff", "--json", "old", "new"]).expect_status(0).json();
+    let step = |name| phasetop_tests::named(&diff["critical_path"], name);
+    assert_eq!((&step("a")["state"], &step("b")["state"]), (&json!("vanished"), &json!("new")));
+    assert_eq!(step("(whole path)")["change"], 100_000_000);
 }

@@ -18,6 +18,7 @@ mod input_file;
 pub mod jobs;
 mod load;
 mod memprof;
+pub mod ninja;
 mod ninja_log;
 mod options;
 pub mod outlet;

@@ -1,7 +1,7 @@
 //! One load of a file, a folder or a pipe: where its events go, and how far it has come.
 
 use std::io::{self, BufReader, ErrorKind, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use phasetop_ledger::Nanos;
@@ -23,19 +23,21 @@ pub struct Load {
     /// The name of the run on the screen.
     label: String,
     pub options: ImportOptions,
+    /// The folder that is read, or that holds the file. A pipe has none.
+    pub folder: Option<PathBuf>,
     sender: Sender,
-    /// Whether the input is a pipe, whose other lines the user would have seen on the terminal.
-    is_pipe: bool,
 }
 
 impl Load {
     pub fn of_path(path: &Path, options: &ImportOptions, sender: &Sender) -> Self {
         let label = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into();
-        Self { label, options: options.clone(), sender: sender.clone(), is_pipe: false }
+        let whole = std::path::absolute(path).ok();
+        let folder = whole.and_then(|it| Some(it.ancestors().find(|it| it.is_dir())?.into()));
+        Self { label, options: options.clone(), folder, sender: sender.clone() }
     }
 
     pub fn of_pipe(name: &str, options: &ImportOptions, sender: &Sender) -> Self {
-        Self { label: name.into(), options: options.clone(), sender: sender.clone(), is_pipe: true }
+        Self { label: name.into(), options: options.clone(), folder: None, sender: sender.clone() }
     }
 
     /// Opens the run's stream. `started` is its first moment since the Unix epoch, if known.
@@ -46,7 +48,7 @@ impl Load {
 
     /// Shows a line of a piped log that is not for the importer, such as a compiler's diagnostic.
     pub fn pass_through(&self, line: &str) {
-        if self.is_pipe {
+        if self.folder.is_none() {
             self.sender.send(Event::Output(format!("{line}\n").into()));
         }
     }

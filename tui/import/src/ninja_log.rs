@@ -86,6 +86,13 @@ pub fn read(mut input: Input<'_>, load: &Load) -> Result<()> {
         let job = |name| ImportedJob { name, start: span.start, end: span.end, needs: None };
         run.jobs.list.extend(span.function.map(job));
     }
+    if let Some(folder) = &load.folder
+        && let Err(error) = super::ninja::add_graph(&mut run.jobs, &names, folder)
+    {
+        notes.push(format!(
+            "ninja's graph could not be read, so the critical path is a guess: {error:#}"
+        ));
+    }
     run.notes.details = notes;
     run.reading = ImportMethod {
         format: NAME.into(),

@@ -6,7 +6,7 @@ use phasetop_model::model::Model;
 use phasetop_model::value::marked;
 use phasetop_output::report::build::{idle_fields, path_fields, path_rows};
 use phasetop_text::text;
-use phasetop_text::units::{count, duration};
+use phasetop_text::units::{count, duration, percent};
 use ratatui::layout::Rect;
 
 use super::canvas::Canvas;
@@ -20,6 +20,9 @@ pub fn draw_critical_path(
     canvas: &mut Canvas<'_>,
 ) {
     let build = model.build();
+    if build.critical_path().len() == 0 {
+        return draw_idle_slots(model, forecasts, area, canvas);
+    }
     let length = marked(build.path_quality(), duration(build.critical_length()));
     let inner = canvas.panel(area, "Critical path", &[build.path_summary(), length]);
     let inner = draw_forecasts(model, forecasts, inner, canvas);
@@ -78,6 +81,12 @@ fn draw_forecasts(
     let line = match texts {
         Ok(texts) if !texts.is_empty() => {
             let scope = if model.is_whole_build() { "" } else { " of the jobs so far" };
+            let scope = match build.replay_check().filter(|check| check.has_failed()) {
+                Some(check) => {
+                    format!("{scope}, off by {} for this run,", percent(check.error().abs()))
+                }
+                None => scope.into(),
+            };
             format!("Forecast{scope} on {}", texts.join(" · "))
         }
         Err(refusal) if !asked.is_empty() => refusal.to_string(),

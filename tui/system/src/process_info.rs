@@ -31,6 +31,8 @@ impl Program {
 pub struct ProcessReading {
     /// Without that of its children.
     pub cpu: Option<Nanos>,
+    /// How long its threads, added up, were ready to run and had no core.
+    pub cpu_wait: Option<Nanos>,
     pub rss: Bytes,
     pub rss_peak: Option<Bytes>,
 }

@@ -3,8 +3,9 @@
 use std::iter::Peekable;
 use std::vec;
 
+use foldhash::HashMap;
 use foldhash::HashSet;
-use phasetop_ledger::build::{BuildFact, BuildSummary, Dependencies, Job};
+use phasetop_ledger::build::{BuildFact, BuildSummary, Dependencies, Dependency, Job, JobPool};
 use phasetop_ledger::gauge::GaugeReading;
 use phasetop_ledger::limits::{GAUGES, MESSAGE_ROWS};
 use phasetop_ledger::message::ProcessSample;
@@ -18,6 +19,7 @@ use crate::spans::{ImportedJob, ImportedJobs, ImportedWorker, InputTime, Names, 
 pub struct JobPlayback {
     /// The jobs that have not been sent, with the last to end first.
     waiting: Vec<(JobId, ImportedJob)>,
+    pools: HashMap<JobId, JobPool>,
     zero: InputTime,
 }
 
@@ -28,9 +30,12 @@ impl JobPlayback {
             let summary = BuildSummary { graph: jobs.source, ..BuildSummary::default() };
             outlet.send(Message::from(BuildFact::Summary(summary)));
         }
+        for (id, needs) in (jobs.list.len() as u32..).map(JobId).zip(&jobs.joins) {
+            send_dependencies(id, needs, outlet);
+        }
         let mut waiting: Vec<_> = (0..).map(JobId).zip(jobs.list).collect();
         waiting.sort_by_key(|(id, job)| std::cmp::Reverse((job.end, *id)));
-        Self { waiting, zero }
+        Self { waiting, pools: jobs.pools, zero }
     }
 
     /// Sends the jobs that have ended by `time`.
@@ -45,15 +50,21 @@ impl JobPlayback {
                 name,
                 start,
                 end,
+                pool: self.pools.remove(&id),
                 ..Job::default()
             })));
-            let Some(needs) = job.needs else { continue };
-            // A job that needs nothing says so with one empty list.
-            for needs in needs.chunks(MESSAGE_ROWS).chain(needs.is_empty().then_some(&[][..])) {
-                let fact = BuildFact::Dependencies(Dependencies { job: id, needs: needs.into() });
-                outlet.send(Message::from(fact));
+            if let Some(needs) = job.needs {
+                send_dependencies(id, &needs, outlet);
             }
         }
+    }
+}
+
+fn send_dependencies(job: JobId, needs: &[Dependency], outlet: &mut Outlet) {
+    // A job that needs nothing says so with one empty list.
+    for needs in needs.chunks(MESSAGE_ROWS).chain(needs.is_empty().then_some(needs)) {
+        let fact = BuildFact::Dependencies(Dependencies { job, needs: needs.into() });
+        outlet.send(Message::from(fact));
     }
 }
 

@@ -11,7 +11,7 @@ use super::run::{ImportedJob, ImportedJobs, ImportedRun, InputTime};
 /// Gives no jobs if no flow leads from one span to another.
 pub fn jobs_of_flows(run: &ImportedRun) -> ImportedJobs {
     let arrows = arrows(run);
-    let mut jobs = ImportedJobs { source: GraphSource::Flows, list: Vec::new() };
+    let mut jobs = ImportedJobs { source: GraphSource::Flows, ..ImportedJobs::default() };
     if arrows.is_empty() {
         return jobs;
     }

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use phasetop_ledger::build::{Dependency, GraphSource};
+use phasetop_ledger::build::{Dependency, GraphSource, JobPool};
 use phasetop_ledger::import::ImportMethod;
 use phasetop_ledger::name_table::NameTable;
 use phasetop_ledger::{Bytes, Pid};
@@ -172,4 +172,7 @@ pub struct ImportedJob {
 pub struct ImportedJobs {
     pub source: GraphSource,
     pub list: Vec<ImportedJob>,
+    /// What each step needs that takes no time. Their ids follow those of the jobs.
+    pub joins: Vec<Vec<Dependency>>,
+    pub pools: foldhash::HashMap<phasetop_ledger::JobId, JobPool>,
 }

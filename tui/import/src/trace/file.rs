@@ -205,7 +205,7 @@ fn reported_path(mut steps: Vec<ImportedJob>) -> ImportedJobs {
         let previous = index.checked_sub(1).map(|previous| Dependency::on_end_of(JobId(previous)));
         step.needs = Some(Vec::from_iter(previous));
     }
-    ImportedJobs { source: GraphSource::ReportedPath, list: steps }
+    ImportedJobs { source: GraphSource::ReportedPath, list: steps, ..ImportedJobs::default() }
 }
 
 /// Gives each counter to the first worker of its process, or to one that is made for it.

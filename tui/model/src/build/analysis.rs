@@ -6,15 +6,20 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::HashMap;
-use phasetop_ledger::build::{GraphSource, Job};
+use phasetop_ledger::build::GraphSource::{self, Flows, Ninja, ReportedPath, Timing};
+use phasetop_ledger::build::Job;
 use phasetop_ledger::{Nanos, Quality};
 
-use super::assembly;
+use super::assembly::AssembledGraph;
 use super::critical_path::{self, Chain, Link};
 use super::forecast::{self, Forecast, NoForecast};
 use super::graph::{JobGraph, Period};
 use super::log::BuildLog;
 use super::occupancy::{IdleStretch, Occupancy, keep_most_idle};
+use super::self_check::{self, ReplayCheck};
+
+/// A trace's path that is one span with this share of the run is only the span around all the others.
+const ENCLOSING_SHARE: f64 = 0.9;
 
 /// One job on the critical path.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +27,8 @@ pub struct CriticalStep<'a> {
     pub job: &'a Job,
     /// The job's part of the path, which ends early if the next job needed only its first output.
     pub duration: Nanos,
+    /// The wait for a core that has been taken out of `duration`.
+    pub cpu_wait: Nanos,
     /// The most by which the path would shorten if this job took no time.
     pub potential: Nanos,
 }
@@ -31,7 +38,13 @@ pub struct BuildAnalysis {
     jobs: Vec<Arc<Job>>,
     periods: Vec<Period>,
     source: GraphSource,
+    /// Its jobs are shorter than their periods by `cpu_waits`.
     graph: JobGraph,
+    /// One for each job, or none at all if the build had cores enough.
+    cpu_waits: Vec<Nanos>,
+    check: Option<ReplayCheck>,
+    /// The check that the graph failed before dependencies were guessed from the idle slots.
+    check_before_guesses: Option<ReplayCheck>,
     chain: Chain,
     occupancy: Occupancy,
     weighted_by_name: HashMap<String, Nanos>,
@@ -54,9 +67,23 @@ impl BuildAnalysis {
     pub fn of(log: &BuildLog, now: Nanos) -> Self {
         let (summary, jobs) = (log.summary(), log.jobs().cloned().collect::<Vec<_>>());
         let periods = periods_of(log, now);
-        let (graph, is_mostly_known) = assembly::graph_of(log, &periods);
         let occupancy =
             Occupancy::of(&periods, summary.slots.unwrap_or_default(), &(Nanos::ZERO..Nanos::MAX));
+        let (assembled, [check, check_before_guesses]) =
+            self_check::checked_graph(log, &jobs, &periods, (&occupancy, now));
+        let AssembledGraph { mut graph, source, is_real, is_unsure } = assembled;
+        let times = jobs.iter().zip(&periods).map(|(job, period)| (&**job, period.duration()));
+        let cpu_waits = self_check::waits_for_a_core(times, summary.has_every_process);
+        if let Some(waits) = &cpu_waits {
+            graph.shorten_jobs(waits);
+        }
+        let mut chain = critical_path::longest_chain(&graph);
+        chain.has_guessed_edge |= chain.links.iter().any(|link| is_unsure[link.job]);
+        if let (Flows, [only]) = (source, &chain.links[..])
+            && only.duration.share_of(occupancy.busy) >= ENCLOSING_SHARE
+        {
+            chain.links.clear();
+        }
         let mut weighted_by_name = HashMap::<String, Nanos>::default();
         for (job, &weighted) in jobs.iter().zip(&occupancy.weighted) {
             *weighted_by_name.entry(job.name.clone()).or_default() += weighted;
@@ -64,13 +91,16 @@ impl BuildAnalysis {
         Self {
             jobs,
             periods,
-            source: summary.graph,
-            chain: critical_path::longest_chain(&graph),
+            source,
+            chain,
             graph,
+            cpu_waits: cpu_waits.unwrap_or_default(),
+            check,
+            check_before_guesses,
             capacity: now.scaled(occupancy.slots.into()),
             occupancy,
             weighted_by_name,
-            has_real_graph: summary.graph != GraphSource::Timing && is_mostly_known,
+            has_real_graph: source != Timing && is_real,
             is_whole: summary.left_out == 0,
             length: now,
             source_name: None,
@@ -118,10 +148,13 @@ impl BuildAnalysis {
                 all.graph.broken_edges = build.graph.broken_edges;
                 (all.source, all.source_name) = (build.source, build.source_name.clone());
                 (all.has_real_graph, all.is_whole) = (build.has_real_graph, build.is_whole);
+                (all.check, all.check_before_guesses) = (build.check, build.check_before_guesses);
                 (all.length, all.builds) = (build.length, builds.len());
             }
             all.jobs.extend_from_slice(&build.jobs);
             all.periods.extend_from_slice(&build.periods);
+            all.cpu_waits.resize(first, Nanos::ZERO);
+            all.cpu_waits.extend_from_slice(&build.cpu_waits);
             all.capacity += build.capacity;
             all.occupancy.slots = all.slots().saturating_add(build.slots());
             all.occupancy.weighted.extend_from_slice(&build.occupancy.weighted);
@@ -193,13 +226,43 @@ impl BuildAnalysis {
             .map(|&stretch| (stretch, stretch.waited_for.map(|job| &*self.jobs[job])))
     }
 
+    /// Whether there is a critical path that says anything.
+    pub fn has_path(&self) -> bool {
+        self.jobs.len() > 1 && !self.chain.links.is_empty()
+    }
+
     /// From first to last.
     pub fn critical_path(&self) -> impl ExactSizeIterator<Item = CriticalStep<'_>> {
-        self.chain.links.iter().map(|link| CriticalStep {
-            job: &self.jobs[link.job],
-            duration: link.duration,
-            potential: link.potential,
+        self.chain.links.iter().map(|&Link { job, duration, potential }| {
+            let wait = self.cpu_waits.get(job).copied().unwrap_or_default();
+            let own = self.periods[job].duration() - wait;
+            let cpu_wait = if duration < own { wait.scaled(duration.share_of(own)) } else { wait };
+            CriticalStep { job: &self.jobs[job], duration, cpu_wait, potential }
         })
+    }
+
+    /// How long a job took, less the wait for a core that has been taken out.
+    pub fn own_time(&self, job: &Job) -> Nanos {
+        let position = self.jobs.binary_search_by_key(&job.id, |job| job.id);
+        position.ok().and_then(|at| self.graph.durations.get(at).copied()).unwrap_or_default()
+    }
+
+    /// The share of the jobs' time that was a wait for a core, and is left out of the critical path and
+    /// the forecasts.
+    pub fn cpu_wait_share(&self) -> f64 {
+        let work: Nanos = self.periods.iter().map(|period| period.duration()).sum();
+        self.cpu_waits.iter().copied().sum::<Nanos>().share_of(work)
+    }
+
+    /// How well the graph that forecasts rest on explains the build.
+    pub fn replay_check(&self) -> Option<ReplayCheck> {
+        self.check
+    }
+
+    /// The check that the known dependencies have failed, and whether guessed ones have made up for it.
+    pub fn failed_check(&self) -> Option<(ReplayCheck, bool)> {
+        let failed = self.check.filter(|check| check.has_failed()).map(|check| (check, false));
+        failed.or(self.check_before_guesses.map(|check| (check, true)))
     }
 
     /// The `most` steps with the highest potential, from first to last.
@@ -221,14 +284,15 @@ impl BuildAnalysis {
 
     /// Where the dependencies on the critical path come from.
     pub fn path_source(&self) -> GraphSource {
-        let is_real = self.has_real_graph || self.source == GraphSource::ReportedPath;
-        if is_real { self.source } else { GraphSource::Timing }
+        let is_real = self.has_real_graph || self.source == ReportedPath;
+        if is_real { self.source } else { Timing }
     }
 
     pub fn path_quality(&self) -> Quality {
-        let is_sure = self.path_source() != GraphSource::Timing
+        let is_sure = self.path_source() != Timing
             && !self.chain.has_guessed_edge
             && self.is_whole
+            && (self.failed_check().is_none() || self.source != Ninja)
             && self.graph.broken_edges == 0;
         let of_edges = if is_sure { Quality::Exact } else { Quality::Estimated };
         self.critical_path().map(|step| step.job.quality).fold(of_edges, Quality::combine)
@@ -236,7 +300,7 @@ impl BuildAnalysis {
 
     /// Without the other chains, nothing is known of when one of them would take over.
     pub fn potential_quality(&self) -> Quality {
-        let is_alone = self.source == GraphSource::ReportedPath;
+        let is_alone = self.source == ReportedPath;
         self.path_quality().combine(if is_alone { Quality::AtMost } else { Quality::Exact })
     }
 
@@ -249,13 +313,13 @@ impl BuildAnalysis {
         match self.source {
             _ if self.jobs.is_empty() => return Err(NoForecast::NoJobs),
             _ if self.builds > 1 => return Err(NoForecast::SeveralBuilds),
-            GraphSource::Timing => return Err(NoForecast::NoGraph),
-            GraphSource::ReportedPath => return Err(NoForecast::OnlyPath),
+            Timing => return Err(NoForecast::NoGraph),
+            ReportedPath => return Err(NoForecast::OnlyPath),
             _ if !self.has_real_graph => return Err(NoForecast::PartialGraph),
+            _ if self.chain.links.is_empty() => return Err(NoForecast::OneSpan),
             _ => {}
         }
-        let rss_peak_of = |job: usize| self.jobs[job].rss_peak;
-        let replay = || forecast::replay(&self.graph, &self.periods, rss_peak_of, slots);
+        let replay = || forecast::replay(&self.graph, &self.jobs, slots);
         let mut replays = self.replays.lock().unwrap_or_else(PoisonError::into_inner);
         let replayed = *replays.entry(slots).or_insert_with(replay);
         // While no job ran, the build tool was at work, and more slots would not hasten that.

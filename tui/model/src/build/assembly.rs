@@ -15,8 +15,19 @@ const SHARE_OF_ALL: f64 = 0.5;
 /// A job that is briefer than this may have ended before its command line could be read.
 const BRIEF: Nanos = Nanos::from_millis(100);
 
-/// `periods` are those of the log's jobs, in order. It also says whether the graph counts as real.
-pub fn graph_of(log: &BuildLog, periods: &[Period]) -> (JobGraph, bool) {
+pub struct AssembledGraph {
+    pub graph: JobGraph,
+    /// Where most of the known dependencies come from.
+    pub source: GraphSource,
+    /// Enough of the dependencies are known for it to count as the build's graph.
+    pub is_real: bool,
+    /// For each job, whether its dependencies are guessed or estimated.
+    pub is_unsure: Vec<bool>,
+}
+
+/// `periods` are those of the log's jobs, in order. Every job is also taken to need those of the
+/// `awaited` ones that ended before it started.
+pub fn graph_of(log: &BuildLog, periods: &[Period], awaited: &[usize]) -> AssembledGraph {
     let mut is_known = vec![false; periods.len()];
     let mut nodes: HashMap<JobId, usize> = log.jobs().map(|job| job.id).zip(0..).collect();
     for (job, _) in log.dependencies() {
@@ -24,8 +35,16 @@ pub fn graph_of(log: &BuildLog, periods: &[Period]) -> (JobGraph, bool) {
             is_known[node] = true;
         }
     }
-    let (known, unknown): (Vec<usize>, _) = (0..periods.len()).partition(|&job| is_known[job]);
-    let is_reported = log.summary().graph == GraphSource::ReportedPath;
+    let (known, mut unknown): (Vec<usize>, Vec<usize>) =
+        (0..periods.len()).partition(|&job| is_known[job]);
+    let jobs = Vec::from_iter(log.jobs());
+    let time_of = |is_estimated: bool| -> Nanos {
+        let those = known.iter().filter(|&&job| jobs[job].has_estimated_needs == is_estimated);
+        those.map(|&job| periods[job].duration()).sum()
+    };
+    let is_from_files = time_of(true) > time_of(false);
+    let source = if is_from_files { GraphSource::Files } else { log.summary().graph };
+    let is_reported = source == GraphSource::ReportedPath;
     let mut timed = periods.to_vec();
     // A job that is off the reported path must not take that path's place, however long it is.
     for &job in unknown.iter().filter(|_| is_reported) {
@@ -39,7 +58,18 @@ pub fn graph_of(log: &BuildLog, periods: &[Period]) -> (JobGraph, bool) {
             builder.add_edge(from, to, need.ready_after);
         }
     }
-    let is_real = is_mostly_known(periods, &known, &unknown);
+    let own_share = if is_from_files { SHARE_OF_ALL } else { SHARE_OF_OWN_PART };
+    let is_real = is_mostly_known(periods, &known, &unknown, own_share);
+    if is_from_files && is_real {
+        // A recipe's chores, such as `mkdir`, are seen in one run and missed in the next.
+        let first = known.iter().map(|&job| periods[job].start).min();
+        let is_brief =
+            |job: usize| periods[job].duration() - jobs[job].cpu_wait.unwrap_or_default() < BRIEF;
+        unknown.retain(|&job| !is_brief(job) || Some(periods[job].end) <= first);
+    }
+    if !awaited.is_empty() {
+        builder.guess_edges(awaited, &Vec::from_iter(0..periods.len()));
+    }
     if !is_reported && !unknown.is_empty() {
         builder.guess_edges(&(0..periods.len()).collect::<Vec<_>>(), &unknown);
         if is_real {
@@ -48,7 +78,10 @@ pub fn graph_of(log: &BuildLog, periods: &[Period]) -> (JobGraph, bool) {
             builder.guess_edges(&unknown, &known);
         }
     }
-    (builder.finish(), is_real)
+    let is_unsure = (jobs.iter().zip(is_known))
+        .map(|(job, is_known)| job.has_estimated_needs || !(is_known || is_reported))
+        .collect();
+    AssembledGraph { graph: builder.finish(), source, is_real, is_unsure }
 }
 
 /// Those of the `unknown` jobs that all later ones may have had to wait for, such as a script's step
@@ -79,7 +112,7 @@ fn steps_in_between(
     unknown
 }
 
-fn is_mostly_known(periods: &[Period], known: &[usize], unknown: &[usize]) -> bool {
+fn is_mostly_known(periods: &[Period], known: &[usize], unknown: &[usize], own_share: f64) -> bool {
     let known = known.iter().map(|&job| periods[job]);
     let unknown = unknown.iter().map(|&job| periods[job]);
     let Some(start) = known.clone().map(|job| job.start).min() else { return false };
@@ -87,6 +120,6 @@ fn is_mostly_known(periods: &[Period], known: &[usize], unknown: &[usize]) -> bo
     let among = unknown.clone().filter(|job| job.start < end && job.end > start);
     let known_time: Nanos = known.map(Period::duration).sum();
     let has_share = |others: Nanos, share: f64| known_time >= (known_time + others).scaled(share);
-    has_share(among.map(Period::duration).sum(), SHARE_OF_OWN_PART)
+    has_share(among.map(Period::duration).sum(), own_share)
         && has_share(unknown.map(Period::duration).sum(), SHARE_OF_ALL)
 }

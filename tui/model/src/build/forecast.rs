@@ -3,12 +3,15 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::num::NonZeroU32;
+use std::sync::Arc;
 
+use foldhash::HashMap;
+use phasetop_ledger::build::Job;
 use phasetop_ledger::{Bytes, Nanos};
 
-use super::graph::{JobGraph, Period};
+use super::graph::JobGraph;
 
-/// An estimate, which assumes that each job takes as long as it did, and has a core to itself.
+/// An estimate, which assumes that each job has a core to itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Forecast {
     pub slots: NonZeroU32,
@@ -24,6 +27,7 @@ pub enum NoForecast {
     NoGraph,
     PartialGraph,
     OnlyPath,
+    OneSpan,
     SeveralBuilds,
 }
 
@@ -36,12 +40,10 @@ enum Happening {
 
 /// Of the jobs that are ready, the one that started first in the real build gets the next free
 /// slot. That stands in for the build tool's own priorities.
-pub fn replay(
-    graph: &JobGraph,
-    jobs: &[Period],
-    rss_peak_of: impl Fn(usize) -> Option<Bytes>,
-    slots: NonZeroU32,
-) -> Forecast {
+pub fn replay(graph: &JobGraph, jobs: &[Arc<Job>], slots: NonZeroU32) -> Forecast {
+    let rss_peak_of = |job: usize| jobs[job].rss_peak;
+    // For each pool: how many of its jobs run, and those that are ready but have to wait for them.
+    let mut pools = HashMap::<u32, (u32, BinaryHeap<_>)>::default();
     // Each node also waits for the start of the build.
     let mut unmet: Vec<usize> = graph.in_degrees().into_iter().map(|edges| edges + 1).collect();
     let mut agenda: BinaryHeap<_> =
@@ -59,6 +61,10 @@ pub fn replay(
         match happening {
             Happening::JobEnds(job) => {
                 free_slots += 1;
+                if let Some((running, held)) = jobs[job].pool.and_then(|it| pools.get_mut(&it.id)) {
+                    *running -= 1;
+                    ready.extend(held.pop());
+                }
                 rss = rss - rss_peak_of(job).unwrap_or_default();
             }
             Happening::NeedIsMet(node) => {
@@ -74,8 +80,16 @@ pub fn replay(
             continue;
         }
         while free_slots > 0
-            && let Some(Reverse((_, job))) = ready.pop()
+            && let Some(next @ Reverse((_, job))) = ready.pop()
         {
+            if let Some(pool) = jobs[job].pool {
+                let (running, held) = pools.entry(pool.id).or_default();
+                if *running >= pool.depth.max(1) {
+                    held.push(next);
+                    continue;
+                }
+                *running += 1;
+            }
             free_slots -= 1;
             start(job, &mut agenda);
             agenda.push(Reverse((now + graph.durations[job], Happening::JobEnds(job))));

@@ -137,6 +137,18 @@ impl JobGraph {
         &self.edges[self.first_edges[node]..self.first_edges[node + 1]]
     }
 
+    /// Takes so much time off each job. A part of a job that another needs shrinks in proportion.
+    pub fn shorten_jobs(&mut self, cuts: &[Nanos]) {
+        for edge in self.edges.iter_mut().filter(|edge| edge.from < self.job_count) {
+            let (duration, cut) = (self.durations[edge.from], cuts[edge.from]);
+            let share = edge.ready_after.share_of(duration);
+            edge.ready_after = (edge.ready_after - cut.scaled(share)).min(duration - cut);
+        }
+        for (duration, &cut) in self.durations.iter_mut().zip(cuts) {
+            *duration = *duration - cut;
+        }
+    }
+
     /// How many edges lead to each node.
     pub fn in_degrees(&self) -> Vec<usize> {
         let mut degrees = vec![0; self.durations.len()];

@@ -14,6 +14,7 @@ mod graph;
 mod log;
 mod occupancy;
 mod options;
+mod self_check;
 mod side_by_side;
 #[cfg(test)]
 mod tests;
@@ -26,5 +27,6 @@ pub use forecast::{Forecast, NoForecast};
 pub use log::BuildLog;
 pub use occupancy::IdleStretch;
 pub use options::{Arguments, JobOptions};
+pub use self_check::ReplayCheck;
 pub(crate) use side_by_side::Placement;
 pub use wording::failure_text;

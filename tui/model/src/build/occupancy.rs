@@ -32,6 +32,8 @@ pub struct Occupancy {
     pub busy: Nanos,
     /// In order of time.
     pub idle_stretches: Vec<IdleStretch>,
+    /// The position of each job that any stretch has waited for, even one that is not kept.
+    pub awaited: Vec<usize>,
 }
 
 /// At one moment, jobs end before others start.
@@ -76,6 +78,8 @@ impl Occupancy {
             running_after.push(running);
         }
         occupancy.idle_stretches = idle_stretches(&turns, &running_after, occupancy.slots);
+        occupancy.awaited.extend(occupancy.idle_stretches.iter().filter_map(|it| it.waited_for));
+        keep_most_idle(&mut occupancy.idle_stretches);
         occupancy
     }
 }
@@ -100,7 +104,6 @@ fn idle_stretches(turns: &[(Nanos, Turn, usize)], running: &[u32], slots: u32) -
         }
     }
     stretches.retain(|stretch| stretch.duration >= SHORTEST_STRETCH);
-    keep_most_idle(&mut stretches);
     stretches
 }
 

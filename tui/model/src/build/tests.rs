@@ -13,6 +13,14 @@ const MILLISECOND: u64 = 1_000_000;
 /// Each has a peak RSS of 100 bytes. The build tool starts those with a small letter, and a script
 /// around it those with a capital.
 fn analyse(graph: GraphSource, jobs: &[(char, u64, u64, &str)]) -> BuildAnalysis {
+    analyse_with(graph, jobs, |job| job)
+}
+
+fn analyse_with(
+    graph: GraphSource,
+    jobs: &[(char, u64, u64, &str)],
+    amend: impl Fn(Job) -> Job,
+) -> BuildAnalysis {
     let mut log = BuildLog::default();
     log.apply(BuildFact::Summary(BuildSummary { graph, ..BuildSummary::default() }));
     for &(letter, start, end, needs) in jobs {
@@ -21,7 +29,7 @@ fn analyse(graph: GraphSource, jobs: &[(char, u64, u64, &str)]) -> BuildAnalysis
         let (process, parent) = (ProcessId(id.0), Some(Pid(letter.is_uppercase().into())));
         log.apply(BuildFact::Process(BuildProcess { id: process, parent, ..Default::default() }));
         let process = Some(process);
-        log.apply(BuildFact::Job(Job {
+        log.apply(BuildFact::Job(amend(Job {
             id,
             name,
             start,
@@ -29,7 +37,7 @@ fn analyse(graph: GraphSource, jobs: &[(char, u64, u64, &str)]) -> BuildAnalysis
             rss_peak,
             process,
             ..Job::default()
-        }));
+        })));
         if needs != "?" {
             let needs = needs.chars().map(|it| Dependency::on_end_of(JobId(it.into()))).collect();
             log.apply(BuildFact::Dependencies(Dependencies { job: id, needs }));
@@ -67,6 +75,41 @@ fn a_forecast_replays_the_graph_and_keeps_the_tool_s_own_time() {
     let analysis = analyse(GraphSource::Ninja, &SERIAL);
     let forecasts = [1, 2, 64].map(|slots| forecast(&analysis, slots).unwrap());
     assert_eq!(forecasts, [(1210, 100), (710, 200), (710, 200)]);
+}
+
+#[test]
+fn a_wait_for_a_core_is_taken_out_but_leaves_the_cpu_time() {
+    let jobs = [('a', 0, 400, ""), ('b', 0, 400, ""), ('l', 400, 500, "ab")];
+    // The threads of `a` have waited side by side, and `b` gets 8 ms more for what scans miss.
+    let analysis = analyse_with(GraphSource::Ninja, &jobs, |job| {
+        let (cpu, wait) = match &*job.name {
+            "a" => (200, 900),
+            "b" => (50, 250),
+            _ => (100, 0),
+        };
+        Job { cpu: Some(Nanos::from_millis(cpu)), cpu_wait: Some(Nanos::from_millis(wait)), ..job }
+    });
+    assert_eq!(path(&analysis), [("a", 200, 58), ("l", 100, 100)]);
+    assert_eq!([1, 2].map(|slots| forecast(&analysis, slots).unwrap().0), [442, 300]);
+    assert_eq!(analysis.failed_check(), None);
+}
+
+#[test]
+fn a_graph_that_does_not_explain_the_build_is_marked_and_completed_from_the_idle_slots() {
+    // Nothing says that the last three need `g`, but a slot stood idle until that had ended.
+    let jobs = [
+        ('g', 0, 900, ""),
+        ('x', 0, 100, ""),
+        ('a', 900, 1200, ""),
+        ('b', 900, 1200, ""),
+        ('c', 1200, 1500, ""),
+    ];
+    let analysis = analyse(GraphSource::Ninja, &jobs);
+    let (check, has_guesses) = analysis.failed_check().unwrap();
+    assert_eq!((check.replayed, has_guesses), (Nanos::from_millis(1000), true));
+    assert_eq!(analysis.path_quality(), Quality::Estimated);
+    assert_eq!(forecast(&analysis, 8).unwrap().0, 1200);
+    assert!(analyse(GraphSource::Cargo, &jobs).replay_warning().unwrap().contains("as far off"));
 }
 
 #[test]

@@ -31,6 +31,7 @@ impl BuildAnalysis {
             GraphSource::Timing => "estimated from timing",
             GraphSource::Cargo => "from cargo's graph",
             GraphSource::Ninja => "from ninja's graph",
+            GraphSource::Files => "estimated from the jobs' files",
             GraphSource::Flows => "from the trace's flows",
             GraphSource::Needs => "from the calls of needs",
             GraphSource::ReportedPath => "as the build tool reported it",
@@ -41,6 +42,27 @@ impl BuildAnalysis {
             (Some(name), builds) => format!("{name}, the longest path of {builds} builds"),
         };
         format!("{length} in {jobs}, {share} of {run} · {source}")
+    }
+
+    /// Says so if the times on the path and in forecasts are shorter than those that were measured.
+    pub fn cpu_wait_note(&self) -> Option<String> {
+        let share = Some(self.cpu_wait_share()).filter(|&share| share > 0.0)?;
+        Some(format!("The jobs' wait for a core, {} of their time, is taken out.", percent(share)))
+    }
+
+    /// Says so if the graph does not explain how long the build took.
+    pub fn replay_warning(&self) -> Option<String> {
+        let (check, has_guesses) = self.failed_check()?;
+        let slots = counted(check.slots.get().into(), "slot", "slots");
+        let (replayed, real) = (duration(check.replayed), duration(check.real));
+        let outcome = match has_guesses {
+            true => "what it lacks is guessed from the idle slots",
+            false => "forecasts may be as far off",
+        };
+        Some(format!(
+            "the graph does not explain this build: replayed on its own {slots} it takes \
+             {replayed}, and not {real}, so {outcome}"
+        ))
     }
 }
 
@@ -80,6 +102,7 @@ impl fmt::Display for NoForecast {
             Self::NoGraph => "this build's dependencies are only guessed from timing",
             Self::PartialGraph => "the dependencies of many of this build's jobs are not known",
             Self::OnlyPath => "this build has reported only its critical path",
+            Self::OneSpan => "one span fills this trace, and no flow leads into or out of it",
             Self::SeveralBuilds => {
                 return f.write_str(
                     "cannot forecast: the sources are separate builds, each with slots of its own. \
@@ -89,8 +112,8 @@ impl fmt::Display for NoForecast {
         };
         write!(
             f,
-            "cannot forecast: {cause}. A forecast needs the real graph of dependencies, which \
-             cargo, ninja, flows in a trace and `probe::needs` give"
+            "cannot forecast: {cause}. A forecast needs the graph of dependencies, which comes \
+             from cargo, ninja, the files that commands name, flows in a trace or `probe::needs`"
         )
     }
 }

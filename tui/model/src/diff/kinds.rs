@@ -14,7 +14,8 @@ use super::series::RunValue;
 use crate::columns::{Column, Listing, SELF, TOTAL, Totals};
 use crate::model::{Model, RowGrouping};
 
-pub static KINDS: &[&Kind] = &[&RUN, &PHASE, &TOOL, &JOB, &FUNCTION, &COUNTER, &GAUGE, &LOCK];
+pub static KINDS: &[&Kind] =
+    &[&RUN, &PHASE, &TOOL, &PATH, &JOB, &FUNCTION, &COUNTER, &GAUGE, &LOCK];
 
 pub static RUN: Kind = Kind {
     word: "run",
@@ -112,6 +113,30 @@ pub static JOB: Kind = Kind {
             (name.into(), RunValue::Known(time.0, quality))
         });
         RunValues { rows: rows.collect(), missing }
+    },
+};
+
+/// The length of a build's critical path, and each job's part of it. A job that has come onto the path
+/// is new, and one that has left it has vanished.
+static PATH: Kind = Kind {
+    word: "path",
+    json_key: "critical_path",
+    title: "Critical path",
+    is_checked: false,
+    tables: |_| vec![TableHead::exact(&PATH, Quantity::Time, Unit::Nanos)],
+    read: |_, RunLists { model, .. }| {
+        let build = model.build();
+        if !build.has_path() {
+            return RunValues { rows: Vec::new(), missing: RunValue::Unknown };
+        }
+        let mut parts: IndexMap<&str, Nanos, RandomState> = IndexMap::default();
+        parts.insert("(whole path)", build.critical_length());
+        for step in build.critical_path() {
+            *parts.entry(&step.job.name).or_default() += step.duration;
+        }
+        let quality = build.path_quality();
+        let rows = parts.into_iter().map(|it| (it.0.into(), RunValue::Known(it.1.0, quality)));
+        RunValues { rows: rows.collect(), missing: RunValue::Absent }
     },
 };
 

@@ -51,7 +51,7 @@ impl Model {
         self.build().critical_path().map(|step| EndedSpan {
             subject: SpanSubject::Function(&step.job.name),
             start: self.build_moment(step.job.start),
-            duration: step.duration,
+            duration: step.duration + step.cpu_wait,
             part: None,
         })
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use phasetop_ledger::Nanos;
-use phasetop_ledger::build::BuildFact;
+use phasetop_ledger::build::{BuildFact, Job};
 
 use crate::build::BuildLog;
 
@@ -28,7 +28,13 @@ impl CutBuild {
                     true
                 }
                 BuildFact::Job(job) => {
-                    part.cut((&mut job.start, &mut job.end, &mut job.cpu), range, now)
+                    let length = |job: &Job| job.end.unwrap_or(now).min(range.end) - job.start;
+                    let whole = job.end.unwrap_or(now) - job.start;
+                    let is_inside =
+                        part.cut((&mut job.start, &mut job.end, &mut job.cpu), range, now);
+                    job.cpu_wait =
+                        job.cpu_wait.map(|wait| wait.scaled(length(job).share_of(whole)));
+                    is_inside
                 }
                 BuildFact::Process(process) => {
                     process.exit = process.exit.filter(|_| process.end <= Some(range.end));

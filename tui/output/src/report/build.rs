@@ -39,7 +39,8 @@ pub fn sections(model: &Model, top: Option<usize>) -> Vec<Section> {
         sections.push(jobs(model, top));
     }
     if model.build().jobs().len() > 1 {
-        sections.extend([critical_path(model, top), idle_slots(model)]);
+        sections.extend(model.build().has_path().then(|| critical_path(model, top)));
+        sections.push(idle_slots(model));
     }
     sections
 }
@@ -138,8 +139,9 @@ pub fn path_fields(model: &Model) -> [ColumnSpec<'_, JobRow<'_>>; 4] {
     let qualities = model.builds().iter().map(BuildAnalysis::potential_quality);
     let quality = qualities.fold(Quality::Exact, Quality::combine);
     let name = |&JobRow { job, time, .. }: &JobRow<'_>| {
-        let is_partial = job.end.is_some_and(|end| time < end - job.start);
-        let part = match model.build_of_job(job).path_source() {
+        let build = model.build_of_job(job);
+        let is_partial = job.end.is_some() && time < build.own_time(job);
+        let part = match build.path_source() {
             GraphSource::Cargo if is_partial => " (until its metadata)",
             _ if is_partial => " (its first part)",
             _ => "",
@@ -164,6 +166,7 @@ fn critical_path(model: &Model, top: usize) -> Section {
     let others = builds_by_path(model).into_iter().take(top).skip(1);
     Section::table("critical-path", title, Table::of(&path_fields(model), &steps))
         .with_notes((hidden > 0).then(|| format!("and {} with less potential", count(hidden))))
+        .with_notes(build.cpu_wait_note())
         .with_notes(others.map(|other| format!("Also {}", other.path_summary())))
 }
 
@@ -205,7 +208,12 @@ pub fn forecasts(model: &Model, slots: &[NonZeroU32]) -> Section {
         let slots = Cell::from(u64::from(forecast.slots.get()));
         table.row([slots].into_iter().chain(estimates.map(|it| it.marked(Quality::Estimated))));
     }
-    Section::table("forecasts", title, table)
+    let passed = build.replay_check().filter(|_| build.failed_check().is_none()).map(|check| {
+        let (slots, miss) = (count(check.slots.get().into()), percent(check.error().abs()));
+        format!("Replayed on its own number of slots, {slots}, the graph misses the real time by {miss}.")
+    });
+    let failed = build.replay_warning().map(|warning| format!("Beware: {warning}."));
+    Section::table("forecasts", title, table).with_notes(passed.or(failed))
 }
 
 /// The jobs that ran together when one was killed, or else when the run was cut off.

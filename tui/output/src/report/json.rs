@@ -241,7 +241,9 @@ pub fn render(
         import: imported::json_reading(model),
         bad_names,
         baseline,
-        warnings: model.warnings(),
+        warnings: (model.warnings().into_iter())
+            .chain(selection.forecasts.first().and_then(|_| model.build().replay_warning()))
+            .collect(),
     };
     to_text(&report)
 }

@@ -36,6 +36,7 @@ struct JobJson<'a> {
     weighted_ns: Option<Nanos>,
     cpu_ns: Option<Nanos>,
     self_cpu_ns: Option<Nanos>,
+    cpu_wait_ns: Option<Nanos>,
     rss_peak_bytes: Option<Bytes>,
     exit: Option<i32>,
     signal: Option<i32>,
@@ -49,6 +50,7 @@ struct StepJson<'a> {
     source: Option<&'a str>,
     start_ns: u64,
     duration_ns: u64,
+    cpu_wait_ns: u64,
     potential_ns: u64,
     quality: &'static str,
 }
@@ -65,6 +67,7 @@ struct IdleStretchJson<'a> {
 struct ForecastJson {
     jobs: NonZeroU32,
     wall_ns: u64,
+    replay_error: Option<f64>,
     rss_peak_bytes: Option<Bytes>,
     quality: &'static str,
 }
@@ -94,6 +97,7 @@ pub fn build<'a>(model: &'a Model, forecasts: &[NonZeroU32]) -> Build<'a> {
             source: build.source_name(),
             start_ns: moment(step.job.start),
             duration_ns: step.duration.0,
+            cpu_wait_ns: step.cpu_wait.0,
             potential_ns: step.potential.0,
             quality,
         })
@@ -108,6 +112,7 @@ pub fn build<'a>(model: &'a Model, forecasts: &[NonZeroU32]) -> Build<'a> {
         forecasts.iter().filter_map(|&slots| build.forecast(slots).ok()).map(|it| ForecastJson {
             jobs: it.slots,
             wall_ns: it.wall.0,
+            replay_error: build.replay_check().map(|check| check.error()),
             rss_peak_bytes: it.rss_peak,
             quality: Quality::Estimated.word(),
         });
@@ -125,7 +130,8 @@ pub fn build<'a>(model: &'a Model, forecasts: &[NonZeroU32]) -> Build<'a> {
     Build {
         jobs: job_rows(model),
         critical_path: steps.collect(),
-        critical_path_source: has_jobs.then(|| source_word(build.path_source())),
+        critical_path_source: (build.critical_path().len() > 0)
+            .then(|| source_word(build.path_source())),
         slots: has_jobs.then(|| build.slots()),
         idle_stretches: idle.collect(),
         forecasts: forecasts.collect(),
@@ -139,6 +145,7 @@ fn source_word(source: GraphSource) -> &'static str {
         GraphSource::Timing => "timing",
         GraphSource::Cargo => "cargo",
         GraphSource::Ninja => "ninja",
+        GraphSource::Files => "files",
         GraphSource::Flows => "flows",
         GraphSource::Needs => "needs",
         GraphSource::ReportedPath => "reported",
@@ -218,6 +225,7 @@ fn as_job<'a>(
         end_ns: job.end,
         weighted_ns,
         cpu_ns: job.cpu,
+        cpu_wait_ns: job.cpu_wait,
         rss_peak_bytes: job.rss_peak,
         quality: Some(job.quality.word()),
         cause: log.cause_of(job).map(cause_text),

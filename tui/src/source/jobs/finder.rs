@@ -20,6 +20,7 @@ use super::daemons::DaemonClients;
 use super::kills::KillWatch;
 use super::naming::{self, Description, Folder, JobNamer, JobRole, Tool};
 use super::ninja::Ninja;
+use super::order::{JobOrder, NeedsSource, is_inner_build};
 use super::roster::{Listed, Roster};
 use super::slot::{JobActivity, PhaseSource};
 
@@ -44,6 +45,7 @@ pub struct JobFinder {
     namer: JobNamer,
     checks: ConfigureChecks,
     kills: KillWatch,
+    order: JobOrder,
     ninjas: HashMap<Pid, Ninja>,
     /// That of a ninja that has ended, until it has been sent.
     last_progress: Option<ProgressReport>,
@@ -148,6 +150,7 @@ impl JobFinder {
                     self.namer.base.clone_from(&parent_folder);
                 }
                 self.roster.add_process(pid, parent, time);
+                self.order.start_process(pid, parent);
                 self.note_command(pid, &mut program, parent_folder.as_deref());
                 self.place(pid, job, &program, parent_folder, (time, quality));
             }
@@ -206,9 +209,14 @@ impl JobFinder {
         let begins_check =
             !ancestors().next().is_some_and(|it| checks::is_part_of_check(&it.words));
         let check = self.checks.take(pid).filter(|_| configure.is_some() && begins_check);
+        let folder = parent_folder.filter(|_| is_wrapping_shell).or(program.folder.clone());
+        if let Some(edge) = job.take_if(|job| {
+            self.order.is_of_ninja(*job) && configure.is_none() && is_inner_build(program)
+        }) {
+            self.open_up(edge, time);
+        }
         // What a configure script compiles does not make it a build.
         if job.is_none_or(|job| self.scripts.contains(&job) && configure.is_none()) {
-            let folder = parent_folder.filter(|_| is_wrapping_shell).or(program.folder.clone());
             let mut description = self.namer.describe(&program.words, folder.as_deref());
             if let Some(script) = configure {
                 // Scripts that are written by hand put their own id into the names of their files.
@@ -220,10 +228,13 @@ impl JobFinder {
                 self.close(script, time, Quality::AtLeast);
             }
             self.has_build_tool |= description.purpose != JobRole::Other;
-            job = job.or_else(|| self.open(pid, parent, program, description, (time, quality)));
+            let needs =
+                if configure.is_some() { NeedsSource::Elsewhere } else { NeedsSource::Files };
+            job = job.or_else(|| self.open(pid, program, (description, needs), (time, quality)));
         }
         self.roster.set_job(pid, job);
         if let Some(job) = job {
+            self.order.note_command(job, &program.words, folder.as_deref());
             // A fork would only repeat its parent's phase.
             let is_repeat = program.is_fork && is_under_job;
             let shown = self.roster.process(pid).filter(|_| !is_wrapping_shell && !is_repeat);
@@ -250,11 +261,11 @@ impl JobFinder {
     fn open(
         &mut self,
         pid: Pid,
-        parent: Option<Pid>,
         program: &Program,
-        Description { purpose, name, .. }: Description,
+        (Description { purpose, name, .. }, needs): (Description, NeedsSource),
         (time, quality): (Nanos, Quality),
     ) -> Option<JobId> {
+        let parent = self.roster.process(pid).and_then(|process| process.row.parent);
         let ninja = parent.and_then(|parent| self.ninjas.get_mut(&parent));
         let open =
             |roster: &mut Roster, name: &str| roster.open_job(Some(pid), name, time, quality);
@@ -279,10 +290,26 @@ impl JobFinder {
         } else if edge.is_none() && purpose == JobRole::Other && !is_build_script {
             self.scripts.insert(job);
         }
+        let needs = if edge.is_some() { NeedsSource::NinjaGraph } else { needs };
+        self.order.start_job(job, pid, needs, &mut self.roster);
         let name = self.roster.job(job)?.name.clone();
         let phases = PhaseSource::Programs;
         self.activities.push((job, time, JobActivity::JobStarts { name, quality, phases }));
+        if edge.is_some() && is_inner_build(program) {
+            self.open_up(job, time);
+            return None;
+        }
         Some(job)
+    }
+
+    /// Ends the job of a command of ninja that runs a whole build, whose jobs take its place.
+    fn open_up(&mut self, job: JobId, time: Nanos) {
+        let Some(row) = self.roster.outermost_process(job).map(|it| &it.row) else { return };
+        let step = self.order.open_up(job, row.pid);
+        if let Some(ninja) = row.parent.and_then(|parent| self.ninjas.get_mut(&parent)) {
+            ninja.steps.replace(job, step);
+        }
+        self.close(job, time, Quality::Exact);
     }
 
     fn note_build_tool(&mut self, pid: Pid, program: &Program) {
@@ -290,8 +317,11 @@ impl JobFinder {
         if matches!(tool, Tool::Scheduler | Tool::Ninja | Tool::CMake) {
             self.summary.slots = self.summary.slots.or(naming::given_slots(&program.words));
         }
+        if matches!(tool, Tool::Scheduler | Tool::Ninja | Tool::Go) {
+            self.order.start_build_tool(pid, &mut self.roster);
+        }
         if tool == Tool::Ninja {
-            self.ninjas.extend(Ninja::of(pid, &program.words).map(|ninja| (pid, ninja)));
+            self.ninjas.insert(pid, Ninja::of(pid, &program.words));
         }
     }
 
@@ -315,6 +345,7 @@ impl JobFinder {
             Some(job) => self.activities.push((job.id, time, JobActivity::Exits(pid))),
             None => {}
         }
+        self.order.end_process(pid, &mut self.roster);
         if pid == self.root {
             self.root_row.get_or_insert(row);
         }
@@ -322,6 +353,7 @@ impl JobFinder {
 
     fn close(&mut self, job: JobId, time: Nanos, quality: Quality) {
         self.roster.close_job(job, time, quality);
+        self.order.end_job(job, self.summary.started, &mut self.roster);
         self.scripts.remove(&job);
         let quality = self.roster.job(job).map_or(quality, |job| job.quality);
         self.activities.push((job, time, JobActivity::JobEnds(quality)));

@@ -1,8 +1,8 @@
 //! Turns the processes of any build into its jobs.
 //!
 //! ```text
-//! changes ─▶ backlog ─▶ finder (naming, ninja) ─▶ roster ─▶ facts of the build
-//!                                                    └────▶ slots ─ slot, preview ─▶ workers, functions, phases
+//! changes ─▶ backlog ─▶ finder (naming, ninja, order) ─▶ roster ─▶ facts of the build
+//!                                                           └────▶ slots ─ slot, preview ─▶ workers, functions, phases
 //! ```
 
 mod backlog;
@@ -12,6 +12,7 @@ mod finder;
 mod kills;
 pub mod naming;
 mod ninja;
+mod order;
 pub mod plan;
 mod preview;
 mod roster;

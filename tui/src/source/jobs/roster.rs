@@ -24,12 +24,17 @@ fn next_id() -> u32 {
     NEXT.fetch_add(1, Relaxed)
 }
 
+fn sum_of(one: Option<Nanos>, other: Option<Nanos>) -> Option<Nanos> {
+    one.into_iter().chain(other).reduce(|a, b| a + b)
+}
+
 pub struct Listed {
     pub row: BuildProcess,
     /// The first is its program, and not its title.
     pub words: Vec<String>,
     pub title: String,
     pub rss: Bytes,
+    cpu_wait: Option<Nanos>,
     /// Its row as it was last sent. `None` if the whole row is yet to be sent.
     sent: Option<ProcessUsage>,
 }
@@ -41,6 +46,7 @@ struct ListedJob {
     /// Its end comes from the build tool, and not from its process.
     is_claimed: bool,
     cpu_of_ended: Option<Nanos>,
+    cpu_wait_of_ended: Option<Nanos>,
     has_changed: bool,
 }
 
@@ -78,8 +84,8 @@ impl Roster {
     pub fn add_process(&mut self, pid: Pid, parent: Option<Pid>, start: Nanos) {
         let row =
             BuildProcess { id: ProcessId(next_id()), pid, parent, start, ..Default::default() };
-        let (words, title, rss) = Default::default();
-        self.processes.insert(pid, Listed { row, words, title, rss, sent: None });
+        let (words, title, rss, cpu_wait) = Default::default();
+        self.processes.insert(pid, Listed { row, words, title, rss, cpu_wait, sent: None });
     }
 
     /// `line` is the command as it may be recorded.
@@ -102,13 +108,15 @@ impl Roster {
         pid: Pid,
         time: Nanos,
         exit: Option<Exit>,
-        ProcessReading { cpu, rss_peak, .. }: ProcessReading,
+        ProcessReading { cpu, cpu_wait, rss_peak, .. }: ProcessReading,
     ) -> Option<BuildProcess> {
         let row = self.processes.remove(&pid)?.row;
         let row = BuildProcess { end: Some(time.max(row.start)), exit, cpu, rss_peak, ..row };
         self.cpu_of_ended += cpu.unwrap_or_default();
         if let Some(job) = row.job.and_then(|job| self.jobs.get_mut(&job)) {
-            job.cpu_of_ended = cpu.into_iter().chain(job.cpu_of_ended).reduce(|a, b| a + b);
+            job.cpu_of_ended = sum_of(cpu, job.cpu_of_ended);
+            job.cpu_wait_of_ended = sum_of(cpu_wait, job.cpu_wait_of_ended);
+            job.row.cpu_wait = job.row.cpu_wait.max(job.cpu_wait_of_ended);
             job.row.cpu = job.row.cpu.max(job.cpu_of_ended);
             (job.row.rss_peak, job.has_changed) = (job.row.rss_peak.max(rss_peak), true);
         }
@@ -132,7 +140,14 @@ impl Roster {
         let (id, name) = (Self::new_id(), name::bounded_copy(name));
         let process = pid.and_then(|pid| Some(self.process(pid)?.row.id));
         let row = Job { id, name, start, quality, process, ..Job::default() };
-        let job = ListedJob { row, pid, is_claimed: false, cpu_of_ended: None, has_changed: true };
+        let job = ListedJob {
+            row,
+            pid,
+            is_claimed: false,
+            cpu_of_ended: None,
+            cpu_wait_of_ended: None,
+            has_changed: true,
+        };
         self.jobs.insert(id, job);
         if let Some(pid) = pid {
             self.set_job(pid, Some(id));
@@ -193,6 +208,26 @@ impl Roster {
         }
     }
 
+    /// Gives a new step of the graph that takes no time, and has these dependencies.
+    pub fn join(&mut self, needs: &[Dependency]) -> JobId {
+        let step = Self::new_id();
+        self.add_dependencies(step, needs);
+        step
+    }
+
+    /// One step that ends when all of `steps` have.
+    pub fn join_ends(&mut self, steps: &[JobId]) -> Option<JobId> {
+        let needs = Vec::from_iter(steps.iter().copied().map(Dependency::on_end_of));
+        if steps.len() > 1 { Some(self.join(&needs)) } else { steps.first().copied() }
+    }
+
+    pub fn amend_job(&mut self, id: JobId, amend: impl FnOnce(&mut Job)) {
+        if let Some(job) = self.jobs.get_mut(&id) {
+            amend(&mut job.row);
+            job.has_changed = true;
+        }
+    }
+
     pub fn add_fact(&mut self, fact: BuildFact) {
         self.facts.push(fact);
     }
@@ -203,10 +238,11 @@ impl Roster {
         for (pid, process) in &mut self.processes {
             if let Some(&Member { reading, .. }) = members.get(pid) {
                 (process.row.cpu, process.row.rss_peak) = (reading.cpu, reading.rss_peak);
-                process.rss = reading.rss;
+                (process.rss, process.cpu_wait) = (reading.rss, reading.cpu_wait);
             }
             if let Some(sum) = process.row.job.map(|job| sums.entry(job).or_default()) {
-                sum.cpu = sum.cpu.into_iter().chain(process.row.cpu).reduce(|a, b| a + b);
+                sum.cpu = sum_of(sum.cpu, process.row.cpu);
+                sum.cpu_wait = sum_of(sum.cpu_wait, process.cpu_wait);
                 sum.rss += process.rss;
                 sum.rss_peak = sum.rss_peak.max(process.row.rss_peak);
             }
@@ -216,6 +252,7 @@ impl Roster {
             let before = (job.row.cpu, job.row.rss);
             job.row.cpu =
                 job.row.cpu.max(sum.cpu.map(|cpu| cpu + job.cpu_of_ended.unwrap_or_default()));
+            job.row.cpu_wait = job.row.cpu_wait.max(sum_of(sum.cpu_wait, job.cpu_wait_of_ended));
             job.row.rss = sum.rss_peak.and(Some(sum.rss));
             job.row.rss_peak = job.row.rss_peak.max(sum.rss_peak).max(job.row.rss);
             job.has_changed |= before != (job.row.cpu, job.row.rss);

@@ -106,8 +106,12 @@ impl Scanner {
             if let Some(member) = members.living.get_mut(&pid) {
                 let cpu = Some(Nanos::from_millis(process.accumulated_cpu_time()));
                 let rss = Bytes(process.memory());
-                member.reading =
-                    ProcessReading { cpu, rss, rss_peak: member.reading.rss_peak.max(Some(rss)) };
+                member.reading = ProcessReading {
+                    cpu,
+                    cpu_wait: None,
+                    rss,
+                    rss_peak: member.reading.rss_peak.max(Some(rss)),
+                };
             }
         }
         self.next_search != last_search

@@ -26,7 +26,7 @@ pub fn shown_from_here(file: &Path) -> String {
     shown(&without_dots(file).to_string_lossy(), here.as_deref(), here.as_deref())
 }
 
-fn without_dots(path: &Path) -> PathBuf {
+pub fn without_dots(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for component in path.components() {
         match component {

@@ -1,24 +1,19 @@
-//! Asks a running ninja's own program for its graph, and matches its jobs to the edges of that.
+//! Reads a running ninja's graph, and matches its jobs to the statements of that.
 
-mod graph;
-mod query;
+mod commands;
 
-use std::collections::hash_map::Entry;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant, SystemTime};
 
-use foldhash::HashMap;
-use phasetop_ledger::build::Dependency;
+use phasetop_import::ninja::GraphSteps;
+use phasetop_ledger::build::JobPool;
 use phasetop_ledger::{JobId, Pid};
-use phasetop_system::process::own_executable;
 
 use crate::source::jobs::naming;
 use crate::source::jobs::plan::{self, Planner};
 use crate::source::jobs::roster::Roster;
-use graph::NinjaGraph;
-use query::Query;
+use commands::{NinjaCommands, NinjaRequest};
 
 /// Jobs are held back this long for the graph. Those that come before it are named as in any build.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -27,21 +22,19 @@ enum GraphState {
     /// A build with nothing to do starts no job, so the graph is not read before the first.
     Unread,
     /// Since this moment.
-    Reading(Receiver<io::Result<NinjaGraph>>, Instant),
-    Read(NinjaGraph),
+    Reading(Receiver<anyhow::Result<NinjaCommands>>, Instant),
+    Read(Box<NinjaCommands>),
     Failed(String),
 }
 
-/// What stands for each node in the build's graph: a job, or a step that joins several. `None` for
-/// a node with no job behind it.
-type Steps = HashMap<usize, Option<JobId>>;
-
 /// One running ninja: its graph, once that has been read, and the jobs that it has started.
 pub struct Ninja {
-    query: Query,
+    request: NinjaRequest,
     state: GraphState,
     manifest_written: Option<SystemTime>,
-    steps: Steps,
+    pub steps: GraphSteps,
+    /// Added to the ids of its pools, which keeps them apart from those of other ninjas.
+    first_pool: u32,
     pid: Pid,
     folder: PathBuf,
     /// There is one from the first job on.
@@ -49,18 +42,17 @@ pub struct Ninja {
 }
 
 impl Ninja {
-    /// `None` if its program may not be run.
-    pub fn of(pid: Pid, words: &[String]) -> Option<Self> {
-        let query = Query::new(own_executable(pid)?, words.get(1..)?);
-        Some(Self {
-            query,
+    pub fn of(pid: Pid, words: &[String]) -> Self {
+        Self {
+            request: NinjaRequest::of(&words[1..]),
+            first_pool: pid.0.wrapping_mul(1 << 10),
             state: GraphState::Unread,
             manifest_written: None,
-            steps: Steps::default(),
+            steps: GraphSteps::default(),
             pid,
             folder: PathBuf::new(),
             planner: None,
-        })
+        }
     }
 
     /// Whether a job should go ahead, with or without the graph. `folder` is where ninja works.
@@ -78,22 +70,23 @@ impl Ninja {
     /// Says whether there is nothing left to wait for.
     fn read_graph(&mut self, folder: Option<&Path>, patience: Duration) -> bool {
         // A build may begin by writing its manifest anew, before any job of its graph.
-        if let Some(folder) = folder.filter(|_| self.steps.is_empty()) {
+        if let Some(folder) = folder.filter(|_| self.planner.is_none()) {
             self.folder = folder.into();
-            let manifest = folder.join(&self.query.manifest).metadata();
+            let manifest = folder.join(&self.request.manifest).metadata();
             let written = manifest.and_then(|manifest| manifest.modified()).ok();
             let has_changed = std::mem::replace(&mut self.manifest_written, written) != written;
             if has_changed || matches!(self.state, GraphState::Unread) {
                 let (sender, receiver) = mpsc::channel();
-                let (query, folder) = (self.query.clone(), folder.to_owned());
-                std::thread::spawn(move || _ = sender.send(query.run(&folder)));
+                let (request, folder) = (self.request.clone(), folder.to_owned());
+                std::thread::spawn(move || _ = sender.send(NinjaCommands::read(&folder, &request)));
+                self.steps = GraphSteps::default();
                 self.state = GraphState::Reading(receiver, Instant::now());
             }
         }
         let GraphState::Reading(receiver, _) = &self.state else { return true };
         self.state = match receiver.recv_timeout(patience) {
-            Ok(Ok(graph)) => GraphState::Read(graph),
-            Ok(Err(error)) => GraphState::Failed(error.to_string()),
+            Ok(Ok(graph)) => GraphState::Read(graph.into()),
+            Ok(Err(error)) => GraphState::Failed(format!("{error:#}")),
             Err(RecvTimeoutError::Timeout) => return false,
             Err(error) => GraphState::Failed(error.to_string()),
         };
@@ -108,24 +101,26 @@ impl Ninja {
         roster: &mut Roster,
         open: impl FnOnce(&mut Roster, &str) -> JobId,
     ) -> Option<JobId> {
-        let GraphState::Read(graph) = &mut self.state else { return None };
-        let node = graph.start(words)?;
-        let job = open(roster, graph.output(node));
-        add_steps_behind(graph, node, &mut self.steps, roster);
-        roster.add_dependencies(job, &dependencies(graph, node, &self.steps));
-        self.steps.insert(node, Some(job));
-        if let Some(process) = roster.process(self.pid) {
+        let GraphState::Read(commands) = &mut self.state else { return None };
+        let statement = commands.start(words)?;
+        let job = open(roster, commands.output(statement));
+        let needs = self.steps.start(&commands.graph, (statement, job), |it| roster.join(it));
+        roster.add_dependencies(job, &needs);
+        let pool = commands.graph.statements[statement].pool;
+        let pool = pool.map(|pool| JobPool { id: self.first_pool.wrapping_add(pool.id), ..pool });
+        roster.amend_job(job, |job| job.pool = pool);
+        if let Some(process) = roster.process(self.pid).filter(|_| commands.is_needed(statement)) {
             let start = || {
                 let (manifest, slots) =
-                    (self.folder.join(&self.query.manifest), naming::given_slots(&process.words));
+                    (self.folder.join(&self.request.manifest), naming::given_slots(&process.words));
                 plan::plan_ninja(
                     &process.row,
-                    graph.edges(),
+                    commands.edges(),
                     (self.folder.clone(), manifest),
                     slots,
                 )
             };
-            self.planner.get_or_insert_with(start).note_job(graph.output(node).into(), job);
+            self.planner.get_or_insert_with(start).note_job(commands.output(statement).into(), job);
         }
         Some(job)
     }
@@ -133,37 +128,5 @@ impl Ninja {
     pub fn into_warning(self) -> Option<String> {
         let GraphState::Failed(why) = self.state else { return None };
         Some(format!("ninja's graph could not be read, so its critical path is a guess: {why}"))
-    }
-}
-
-fn dependencies(graph: &NinjaGraph, node: usize, steps: &Steps) -> Vec<Dependency> {
-    let mut jobs: Vec<JobId> = graph.needs(node).iter().filter_map(|it| *steps.get(it)?).collect();
-    jobs.sort_unstable();
-    jobs.dedup();
-    jobs.into_iter().map(Dependency::on_end_of).collect()
-}
-
-/// All that `node` waits for has been built by now. So a node on the way that has no job was up to
-/// date, is phony, or was missed, and only passes on what it needs in turn.
-fn add_steps_behind(graph: &NinjaGraph, node: usize, steps: &mut Steps, roster: &mut Roster) {
-    // Each node is visited twice: on the way down, and once all that it needs has been visited.
-    let mut stack: Vec<(usize, bool)> = graph.needs(node).iter().map(|&it| (it, false)).collect();
-    while let Some((next, is_return)) = stack.pop() {
-        if is_return {
-            let step = match &dependencies(graph, next, steps)[..] {
-                [] => None,
-                [only] => Some(only.job),
-                several => {
-                    let phony = Roster::new_id();
-                    roster.add_dependencies(phony, several);
-                    Some(phony)
-                }
-            };
-            steps.insert(next, step);
-        } else if let Entry::Vacant(entry) = steps.entry(next) {
-            entry.insert(None);
-            stack.push((next, true));
-            stack.extend(graph.needs(next).iter().map(|&it| (it, false)));
-        }
     }
 }

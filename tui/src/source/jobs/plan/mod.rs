@@ -12,4 +12,4 @@ mod schedule;
 
 pub use cargo::{job_key, plan_cargo};
 pub use ninja::{EdgeCommand, NinjaEdge, plan_ninja};
-pub use planner::Planner;
+pub use planner::{Planner, time_modified};

@@ -6,10 +6,11 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
+use phasetop_import::ninja::DepsLog;
 use phasetop_ledger::Nanos;
 use phasetop_ledger::build::BuildProcess;
 
-use super::ninja_files::{self, DepsLog, LogEntry};
+use super::ninja_files::{self, LogEntry};
 use super::planner::{Planner, SeenJobs, start_of, time_modified};
 use super::schedule::{self, PlanStep, StepState};
 

@@ -3,7 +3,6 @@
 
 use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
 use phasetop_ledger::Nanos;
 
 /// The latest line of `.ninja_log` for one output.
@@ -39,39 +38,4 @@ pub fn log_entries(lines: &str) -> impl Iterator<Item = (String, LogEntry)> {
         };
         Some((output.into(), entry))
     })
-}
-
-/// The headers that each output was last found to include, as positions in a list of paths.
-#[derive(Debug, Default)]
-pub struct DepsLog {
-    pub paths: Vec<String>,
-    pub inputs: HashMap<String, Vec<u32>>,
-}
-
-impl DepsLog {
-    /// Reads `.ninja_deps` of version 4, as far as it is whole.
-    ///
-    /// Each record begins with its length, whose top bit is set for a list of inputs. Such a list is
-    /// the output's id, a time of 8 bytes, and the inputs' ids. Any other record is the path that gets
-    /// the next id, padded with zeros, and a checksum.
-    pub fn parse(bytes: &[u8]) -> Self {
-        const IS_LIST: u32 = 1 << 31;
-        let header = [&b"# ninjadeps\n"[..], &4_u32.to_ne_bytes()].concat();
-        let (mut log, mut rest) =
-            (Self::default(), bytes.strip_prefix(&*header).unwrap_or_default());
-        while let Some((length, after)) = rest.split_first_chunk()
-            && let length = u32::from_ne_bytes(*length)
-            && let Some((record, after)) = after.split_at_checked((length & !IS_LIST) as usize)
-        {
-            rest = after;
-            let mut words = record.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word));
-            if length & IS_LIST == 0 {
-                let path = String::from_utf8_lossy(&record[..record.len().saturating_sub(4)]);
-                log.paths.push(path.trim_end_matches('\0').into());
-            } else if let Some(output) = words.next().and_then(|id| log.paths.get(id as usize)) {
-                log.inputs.insert(output.clone(), words.skip(2).collect());
-            }
-        }
-        log
-    }
 }

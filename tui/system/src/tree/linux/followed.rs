@@ -56,6 +56,11 @@ impl ScannedProcess {
         procfs::try_stat(self.pid).is_ok_and(|stat| stat.is_none_or(has_ended))
     }
 
+    /// As [`Self::read_new_program`], where its short name has not been read.
+    pub fn check_program(&mut self) -> Option<Program> {
+        self.read_new_program(Some(&self.read_stat()?.name))
+    }
+
     /// What it runs now, if that has changed. `name` is the short name that it has now.
     pub fn read_new_program(&mut self, name: Option<&str>) -> Option<Program> {
         (self.is_unsettled() || name.is_some_and(|name| name != self.stat.name)).then_some(())?;

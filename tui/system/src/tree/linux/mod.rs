@@ -1,6 +1,7 @@
 //! Follows a tree of processes on Linux: by scanning `/proc`, or by tracing each fork and exec.
 
 mod cgroup;
+mod cpu_wait;
 mod discovery;
 mod exit_watch;
 mod followed;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 use phasetop_ledger::{Nanos, Pid, Quality};
 
+use super::cpu_wait::CpuWaits;
 use super::discovery::{Discovered, Discovery};
 use super::exit_watch::{self, ExitWatch};
 use super::followed::ScannedProcess;
@@ -39,6 +40,7 @@ pub struct Scanner {
     orphans: Option<Orphans>,
     discovery: Discovery,
     misses: Misses,
+    cpu_waits: CpuWaits,
     out_of_memory: OutOfMemoryWatch,
     followed: HashMap<Pid, ScannedProcess>,
     last_scan: Nanos,
@@ -70,6 +72,7 @@ impl Scanner {
             trace,
             orphans,
             misses: Misses::default(),
+            cpu_waits: CpuWaits::default(),
             out_of_memory: OutOfMemoryWatch::default(),
             discovery: Discovery::new(is_new.then_some(root)),
             followed: HashMap::default(),
@@ -102,6 +105,10 @@ impl Scanner {
             None => self.search(members, now, is_regular),
         }
         self.read_members(members, now, is_regular);
+        self.cpu_waits.complete(&mut members.changes[known_changes..]);
+        for (&pid, member) in members.living.iter_mut().filter(|_| is_regular) {
+            self.cpu_waits.update(pid, member, now);
+        }
         self.out_of_memory.mark_victims(&mut members.changes[known_changes..], now);
         members.may_lack_some = self.misses.judge(is_regular);
         self.last_scan = now;
@@ -153,11 +160,17 @@ impl Scanner {
             let Some(stat) = found.remove(&start.pid) else { continue };
             // If it has the id of a process that has just ended, that end must come first.
             let reused = ends.iter().find(|end| end.pid == start.pid);
-            changes.push(self.follow(
-                start.pid,
-                stat,
-                reused.map_or(time, |end| end.time.max(time)),
-            ));
+            let time = reused.map_or(time, |end| end.time.max(time));
+            // The parent may have called `exec` since the last scan, as `nice ninja` does. That must be
+            // known first, since it decides what the child is.
+            let parent = self.followed.get_mut(&start.parent).filter(|it| !it.is_unsettled());
+            if let Some(program) = parent.and_then(ScannedProcess::check_program) {
+                let is_known = members.living.contains_key(&start.parent);
+                let time = if is_known { self.last_scan } else { time };
+                let (quality, kind) = (Quality::Exact, ChangeKind::Replaced(program));
+                changes.push(TreeChange { pid: start.parent, time, quality, kind });
+            }
+            changes.push(self.follow(start.pid, stat, time));
         }
         if !changes.is_empty() {
             self.schedule.note_change(now);

@@ -135,6 +135,7 @@ impl TreeTracer {
         let mut reading = self.processes.remove(&pid);
         if let Some(reading) = &mut reading {
             reading.cpu = os::cpu_time(pid).map(Nanos::from);
+            reading.cpu_wait = Task::main_thread_of(pid).run_counts().map(|it| it.waiting.into());
             if !self.threads.is_empty() {
                 ptrace::prepare_for_sigchld(pid);
             }

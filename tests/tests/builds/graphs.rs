@@ -151,3 +151,18 @@ fn a_log_takes_its_graph_and_its_pools_from_the_manifest_and_diff_compares_the_p
     assert_eq!((&step("a")["state"], &step("b")["state"]), (&json!("vanished"), &json!("new")));
     assert_eq!(step("(whole path)")["change"], 100_000_000);
 }
+
+#[test]
+fn jobs_that_share_one_core_are_forecast_without_their_wait_for_it() {
+    let makefile = "all: a b c d\na b c d:\n\t\
+                    i=0; while [ $$i -lt 100000 ]; do i=$$((i + 1)); done; cat Makefile > $@\n";
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let cores = status.split("Cpus_allowed_list:").nth(1).unwrap().trim_start();
+    let core = cores.split(|c: char| !c.is_ascii_digit()).next().unwrap();
+    let words = ["--forecast", "4", "--", "taskset", "-c", core, "make", "-s", "-j4"];
+    let built = report(&sandbox_with(&[("Makefile", makefile)]), &words, 0);
+    let job = phasetop_tests::named(&built["jobs"], "a");
+    assert!(number(&job["cpu_wait_ns"]) > number(&job["cpu_ns"]), "{job}");
+    assert!(number(&built["critical_path"][0]["duration_ns"]) < number(&built["wall_ns"]) / 2);
+    assert!(built["findings"].to_string().contains("The machine was the limit"), "{built}");
+}

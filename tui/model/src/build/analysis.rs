@@ -73,7 +73,7 @@ impl BuildAnalysis {
             self_check::checked_graph(log, &jobs, &periods, (&occupancy, now));
         let AssembledGraph { mut graph, source, is_real, is_unsure } = assembled;
         let times = jobs.iter().zip(&periods).map(|(job, period)| (&**job, period.duration()));
-        let cpu_waits = self_check::waits_for_a_core(times, summary.has_every_process);
+        let cpu_waits = self_check::waits_for_a_core(times, summary);
         if let Some(waits) = &cpu_waits {
             graph.shorten_jobs(waits);
         }

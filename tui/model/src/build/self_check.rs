@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use phasetop_ledger::Nanos;
 use phasetop_ledger::build::GraphSource::{Files, Ninja, ReportedPath, Timing};
-use phasetop_ledger::build::Job;
+use phasetop_ledger::build::{BuildSummary, Job};
 
 use super::assembly::{self, AssembledGraph};
 use super::forecast;
@@ -19,9 +19,11 @@ const TOLERATED_SHARE: f64 = 0.1;
 const TOLERATED_TIME: Nanos = Nanos::from_millis(50);
 /// With less of the jobs' time spent waiting for a core, their times are left as they were measured.
 const NOTABLE_WAIT: f64 = 0.05;
-/// Scans miss about this much of each job's work, in its processes' last moments and in the shortest
-/// ones. It is taken to have waited in the same proportion as all the other work.
+/// Scans miss the waits of about this much of each job's work, in its processes' last moments.
 const UNSEEN_WORK: Nanos = Nanos::from_millis(8);
+/// Processes that are too short to be seen wait up to so many times as much for their CPU time as
+/// others, since each has to wait to start, and to wake its parent.
+const WAIT_OF_MISSED: f64 = 2.0;
 
 /// A build's graph, replayed on the slots that the build had, with the times that its jobs took.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,19 +78,30 @@ pub fn checked_graph(
 /// How much sooner each job would have ended with a core of its own, given how long each took. `None`
 /// if that is too little to matter.
 ///
-/// A job's wait is summed over its threads, which may have waited side by side. So no job is taken to
-/// need less than its CPU time, unless it was seen to.
+/// Work that scans have missed, of which a script such as libtool has much, is taken to have waited as
+/// the rest did. A job's wait is summed over its threads, which may have waited side by side. So no job
+/// is taken to need less than its CPU time, unless it was seen to.
 pub fn waits_for_a_core<'a>(
     jobs: impl Iterator<Item = (&'a Job, Nanos)> + Clone,
-    has_every_process: bool,
+    summary: BuildSummary,
 ) -> Option<Vec<Nanos>> {
-    let waits = |unseen: Nanos| {
-        jobs.clone().map(move |(job, took)| {
-            (job.cpu_wait.unwrap_or_default() + unseen).min(took - job.cpu.unwrap_or_default())
-        })
+    // For each job: its CPU time, its wait, and the rest of its time.
+    let parts = jobs.map(|(job, took)| {
+        let cpu = job.cpu.unwrap_or_default().min(took);
+        let wait = job.cpu_wait.unwrap_or_default().min(took - cpu);
+        [cpu, wait, took - cpu - wait]
+    });
+    let [cpu, wait, rest] = [0, 1, 2].map(|at| parts.clone().map(|it| it[at]).sum::<Nanos>());
+    if wait.share_of(cpu + wait + rest) < NOTABLE_WAIT {
+        return None;
+    }
+    let unseen = if summary.has_every_process { Nanos::ZERO } else { UNSEEN_WORK };
+    let wait_per_work = wait.share_of(cpu + unseen.scaled(parts.clone().count() as f64));
+    let missed_share = summary.unaccounted_cpu.unwrap_or_default().share_of(rest).min(1.0);
+    let whole_wait = |[_, wait, rest]: [Nanos; 3]| {
+        let missed_cpu = rest.scaled(missed_share);
+        let missed_wait = (unseen + missed_cpu.scaled(WAIT_OF_MISSED)).scaled(wait_per_work);
+        wait + missed_wait.min(rest - missed_cpu)
     };
-    let (seen, all): (Nanos, Nanos) = (waits(Nanos::ZERO).sum(), jobs.clone().map(|it| it.1).sum());
-    let unseen = if has_every_process { Nanos::ZERO } else { UNSEEN_WORK };
-    let unseen = unseen.scaled(seen.share_of(all - seen));
-    (seen.share_of(all) >= NOTABLE_WAIT).then(|| waits(unseen).collect())
+    Some(parts.map(whole_wait).collect())
 }

@@ -84,13 +84,13 @@ fn a_wait_for_a_core_is_taken_out_but_leaves_the_cpu_time() {
     let analysis = analyse_with(GraphSource::Ninja, &jobs, |job| {
         let (cpu, wait) = match &*job.name {
             "a" => (200, 900),
-            "b" => (50, 250),
+            "b" => (50, 174),
             _ => (100, 0),
         };
         Job { cpu: Some(Nanos::from_millis(cpu)), cpu_wait: Some(Nanos::from_millis(wait)), ..job }
     });
-    assert_eq!(path(&analysis), [("a", 200, 58), ("l", 100, 100)]);
-    assert_eq!([1, 2].map(|slots| forecast(&analysis, slots).unwrap().0), [442, 300]);
+    assert_eq!(path(&analysis), [("b", 218, 18), ("l", 100, 100)]);
+    assert_eq!([1, 2].map(|slots| forecast(&analysis, slots).unwrap().0), [518, 318]);
     assert_eq!(analysis.failed_check(), None);
 }
 

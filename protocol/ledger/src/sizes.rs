@@ -24,6 +24,17 @@ pub enum Timed {
     Run(PathId),
 }
 
+impl Timed {
+    /// A number of 33 bits that sorts as this does. One word is quickest to compare and to hash.
+    #[inline(always)]
+    fn number(self) -> u64 {
+        match self {
+            Self::Phase(phase) => u64::from(phase.0),
+            Self::Run(path) => u64::from(path.0) | 1 << 32,
+        }
+    }
+}
+
 /// Runs of about the same size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SizeBin {
@@ -58,7 +69,7 @@ impl SizeBin {
 
     /// Adds this to the bins of one function, which are in order and do not tell times apart.
     pub fn add_to_function(self, bins: &mut Vec<Self>) {
-        let key = |bin: &Self| (bin.timed, quarter_octave(bin.size_max));
+        let key = |bin: &Self| bin.timed.number() << 8 | u64::from(quarter_octave(bin.size_max));
         match bins.binary_search_by_key(&key(&self), key) {
             Ok(at) => bins[at].add(&self),
             Err(at) if bins.len() < FUNCTION_SIZE_BINS => {
@@ -129,15 +140,11 @@ impl SizeHistogram {
         }
     }
 
-    /// What the bin times and its place on both axes, as one word, which is quickest to hash.
+    /// What the bin times and its place on both axes.
     #[inline(always)]
     fn key(&self, bin: &SizeBin) -> u64 {
         let mean_time = if bin.runs > 1 { bin.time.0 / bin.runs } else { bin.time.0 };
         let place = |value| u64::from(quarter_octave(value) >> self.doublings);
-        let timed = match bin.timed {
-            Timed::Phase(phase) => u64::from(phase.0),
-            Timed::Run(path) => u64::from(path.0) | 1 << 32,
-        };
-        timed << 16 | place(bin.size_max) << 8 | place(mean_time)
+        bin.timed.number() << 16 | place(bin.size_max) << 8 | place(mean_time)
     }
 }

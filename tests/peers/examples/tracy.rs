@@ -1,7 +1,6 @@
 //! Tracy's counterpart of `phasetop.rs`. A wait is a zone, and a count or a size is a point of a plot.
 
 use std::sync::Mutex;
-use std::task::Poll;
 use std::time::Duration;
 
 use phasetop_peers::script::{self, Interface, Player, block_on};
@@ -53,7 +52,7 @@ fn timed_function(player: &mut Player<'_>, _name: &str) {
 }
 
 fn future_function(player: &mut Player<'_>, name: &str) {
-    block_on(std::future::poll_fn(|_| Poll::Ready(function(player, name))));
+    block_on(async { function(player, name) });
 }
 
 /// Gives a closure that takes and releases a lock which Tracy knows. Only its C API has locks.

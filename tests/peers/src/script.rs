@@ -74,7 +74,10 @@ impl<'a> Player<'a> {
         let mut is_first = true;
         std::future::poll_fn(move |_| match std::mem::take(&mut is_first) {
             true => Poll::Pending,
-            false => Poll::Ready(self.play()),
+            false => {
+                self.play();
+                Poll::Ready(())
+            }
         })
     }
 }

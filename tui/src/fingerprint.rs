@@ -23,6 +23,8 @@ pub enum UnitChange {
     File(PathBuf),
     MissingFile(PathBuf),
     Variable(String),
+    /// An earlier command has rebuilt the library with this name.
+    Library(String),
     /// It has no fingerprint. One with other settings may have been written, first at this time.
     New(Option<SystemTime>),
 }
@@ -98,13 +100,18 @@ impl UnitFiles<'_> {
         let script = script.and_then(|it| self.of_script(it, since)).unwrap_or_default();
         let variable =
             variables.into_iter().find(|(name, value)| self.differs(name, value.as_deref()));
-        let libraries = self.call.values("--extern").filter_map(|it| Some(it.split_once('=')?.1));
+        // rustc links unchanged metadata from its cache, with the old time.
+        let is_newer =
+            |file: &Path| modified(file).max(modified(&file.with_extension("rlib"))) > Some(since);
+        let mut libraries = self.call.values("--extern").filter_map(|it| it.split_once('='));
+        let library = libraries.find(|(_, file)| is_newer(file.as_ref()));
         Some(Staleness {
             certain: (self.changed_among(files, since))
                 .or(variable.map(|(name, _)| UnitChange::Variable(name)))
                 .or(script.certain),
             possible: (script.possible)
-                .or_else(|| self.changed_among(libraries.chain(["Cargo.toml"]), since)),
+                .or(library.map(|(name, _)| UnitChange::Library(name.into())))
+                .or_else(|| self.changed_among(["Cargo.toml"], since)),
         })
     }
 

@@ -37,15 +37,7 @@ impl UnitCauses {
         let inherited = inputs.iter().filter_map(|input| self.passed_on.get(input));
         let inherited = inherited.min_by_key(|cause| cause.trigger);
         let inherited = inherited.map(|cause| JobCause { job: id, ..cause.clone() });
-        let cause = match (certain.map(own), inherited) {
-            // A library with new settings changes the hash of each crate that uses it.
-            (Some(own), Some(input))
-                if [own.trigger, input.trigger] == [RebuildTrigger::SettingsChanged; 2] =>
-            {
-                Some(input)
-            }
-            (certain, inherited) => certain.or(inherited).or(possible.map(own)),
-        };
+        let cause = certain.map(own).or(inherited).or(possible.map(own));
         let through = Some(name.to_owned());
         self.passed_on.extend(cause.clone().map(|cause| (id, JobCause { through, ..cause })));
         // Doctests run each time, with no cause.
@@ -60,6 +52,7 @@ impl UnitCauses {
         match change {
             UnitChange::File(file) => (RebuildTrigger::FileChanged, shown(file)),
             UnitChange::MissingFile(file) => (RebuildTrigger::FileMissing, shown(file)),
+            UnitChange::Library(library) => (RebuildTrigger::FileChanged, library),
             UnitChange::Variable(variable) => (RebuildTrigger::VariableChanged, variable),
             // One build may compile a crate twice, as for the host and for the target.
             UnitChange::New(Some(other))

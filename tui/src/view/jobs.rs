@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 
 use phasetop_ledger::JobId;
 use phasetop_ledger::build::Job;
-use phasetop_model::build::failure_text;
+use phasetop_model::build::{cause_text, failure_text};
 use phasetop_model::model::Model;
 use phasetop_output::report::build::{self, JobRow, cause_of, failure_of};
 use phasetop_text::text;
@@ -179,9 +179,11 @@ fn draw_job(scene: Scene<'_>, job: &Job, area: Rect, canvas: &mut Canvas<'_>) {
             format!("pid {} · {}", process.pid, failure_text(exit).unwrap_or("exit 0".into()))
         }
     });
-    let with_cause = note.as_ref().zip(cause_of(scene.model, job));
-    let with_cause = with_cause.map(|(note, cause)| format!("{cause} · {note}"));
-    let notes = Vec::from_iter(with_cause.into_iter().chain(note));
+    let cause = scene.model.build_log().cause_of(job).map(cause_text);
+    let causes =
+        cause.map(|cause| text::clean(&cause).into()).into_iter().chain(cause_of(scene.model, job));
+    let with_cause = |cause: String| Some(format!("{cause} · {}", note.as_ref()?));
+    let notes = Vec::from_iter(causes.filter_map(with_cause).chain(note.clone()));
     let inner = canvas.panel(area, &text::name(&job.name), &notes);
     let command =
         process.map_or("Its process was not seen.", |it| scene.ui.screen_only.command_line(it));

@@ -122,7 +122,7 @@ impl NinjaGraph {
     /// Adds what a statement's depfile and dyndep file say. Call it once its command has started, since
     /// the build itself may write the dyndep file.
     pub fn load_late_inputs(&mut self, statement: usize) {
-        let depfile = self.statements[statement].depfile.take();
+        let depfile = self.statements[statement].depfile.as_ref();
         let reported = depfile.and_then(|file| depfile_inputs(&self.folder.join(file)));
         let reported =
             Vec::from_iter(reported.iter().flatten().filter_map(|it| self.made_file(it)));

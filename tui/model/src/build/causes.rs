@@ -21,7 +21,8 @@ pub struct Rebuild<'a> {
 
 /// Such as `util.h changed (through libutil.a)`.
 pub fn cause_text(cause: &JobCause) -> String {
-    let through = cause.through.as_ref().map(|input| format!(" (through {input})"));
+    let through = cause.through.as_ref().filter(|&input| *input != cause.subject);
+    let through = through.map(|input| format!(" (through {input})"));
     trigger_text(cause.trigger, &cause.subject) + &through.unwrap_or_default()
 }
 

@@ -21,8 +21,8 @@ mod tests;
 mod wording;
 
 pub use analysis::{BuildAnalysis, CriticalStep};
-pub use causes::cause_text;
-pub(crate) use causes::{rebuilds, trigger_text};
+pub(crate) use causes::rebuilds;
+pub use causes::{cause_text, trigger_text};
 pub use forecast::{Forecast, NoForecast};
 pub use log::BuildLog;
 pub use occupancy::IdleStretch;

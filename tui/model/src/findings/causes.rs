@@ -4,12 +4,17 @@ use phasetop_ledger::build::RebuildTrigger;
 use phasetop_text::units::{counted, duration};
 
 use super::finding::{Finding, quoted};
-use crate::build::{failure_text, rebuilds, trigger_text};
+use crate::build::{BuildAnalysis, failure_text, rebuilds, trigger_text};
 use crate::model::Model;
 
 /// The change that made the most work. A first build, or one after a clean, has none.
 pub(super) fn costliest_change(model: &Model) -> Option<Finding> {
-    let mut changes = rebuilds(model.build(), model.build_log());
+    let findings = model.builds().iter().filter_map(|build| costliest_in(build, model));
+    findings.max_by(|a, b| a.weight.total_cmp(&b.weight))
+}
+
+fn costliest_in(build: &BuildAnalysis, model: &Model) -> Option<Finding> {
+    let mut changes = rebuilds(build, model.build_log());
     changes.retain(|change| match change.trigger {
         RebuildTrigger::NeverBuilt | RebuildTrigger::Unknown => false,
         RebuildTrigger::FileMissing => change.jobs > 1,
@@ -27,14 +32,12 @@ pub(super) fn costliest_change(model: &Model) -> Option<Finding> {
     let jobs = |count| counted(count, "job", "jobs");
     let mut text =
         format!("{what}, which rebuilt {} and took {}", jobs(change.jobs), duration(change.time));
+    text.extend(build.source_name().map(|source| format!(" in {}", quoted(source))));
     if !others.is_empty() {
         let changes = counted(others.len() as u64, "other change", "other changes");
         text += &format!("; {changes} rebuilt {}", jobs(others.iter().map(|it| it.jobs).sum()));
     }
-    Some(Finding {
-        text: text + ".",
-        weight: change.time.share_of(model.build().length()).min(1.0),
-    })
+    Some(Finding { text: text + ".", weight: change.time.share_of(build.length()).min(1.0) })
 }
 
 /// The first job to fail is the cause of a failed build, and later ones are often its consequences.

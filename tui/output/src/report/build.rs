@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 
 use phasetop_ledger::build::{GraphSource, Job, RebuildTrigger};
 use phasetop_ledger::{Bytes, Nanos, Quality};
-use phasetop_model::build::{BuildAnalysis, IdleStretch, cause_text, failure_text};
+use phasetop_model::build::{BuildAnalysis, IdleStretch, failure_text, trigger_text};
 use phasetop_model::model::Model;
 use phasetop_text::text;
 use phasetop_text::units::{bytes, count, counted, duration, percent};
@@ -49,10 +49,11 @@ pub fn failure_of(model: &Model, job: &Job) -> Option<String> {
     failure_text(model.build_log().process_of(job)?.exit)
 }
 
-/// As clean text. That a job had never run before is not worth a column.
+/// What began the chain of rebuilds that reached the job, as clean text. That a job had never run before is not worth a column.
 pub fn cause_of(model: &Model, job: &Job) -> Option<String> {
     let cause = model.build_log().cause_of(job)?;
-    (cause.trigger != RebuildTrigger::NeverBuilt).then(|| text::clean(&cause_text(cause)).into())
+    (cause.trigger != RebuildTrigger::NeverBuilt)
+        .then(|| text::clean(&trigger_text(cause.trigger, &cause.subject)).into())
 }
 
 pub fn job_rows(model: &Model) -> impl Iterator<Item = JobRow<'_>> {

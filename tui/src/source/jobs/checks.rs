@@ -69,6 +69,18 @@ pub fn is_part_of_check(words: &[String]) -> bool {
     words.iter().any(|word| word.contains("conftest"))
 }
 
+/// CMake's checks have random characters in the names of their targets and folders.
+pub fn without_random_parts(name: &str) -> String {
+    let mut name = name.to_owned();
+    for (prefix, length) in [("cmTC_", 5), ("TryCompile-", 6)] {
+        let random = name.find(prefix).map(|at| at + prefix.len()).map(|at| at..at + length);
+        if let Some(random) = random.filter(|random| name.get(random.clone()).is_some()) {
+            name.replace_range(random, "…");
+        }
+    }
+    name
+}
+
 fn words_of(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| c.is_whitespace() || "\"'`(),;\\".contains(c))
 }

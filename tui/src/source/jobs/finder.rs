@@ -242,7 +242,7 @@ impl JobFinder {
                 shown.map(|it| check.filter(|_| is_under_job).unwrap_or(it.row.tool.clone()));
             self.activities.push((job, time, JobActivity::Runs { pid, parent, tool }));
         } else if !program.is_fork {
-            self.note_build_tool(pid, program);
+            self.note_build_tool(pid, program, time);
         }
     }
 
@@ -267,8 +267,9 @@ impl JobFinder {
     ) -> Option<JobId> {
         let parent = self.roster.process(pid).and_then(|process| process.row.parent);
         let ninja = parent.and_then(|parent| self.ninjas.get_mut(&parent));
-        let open =
-            |roster: &mut Roster, name: &str| roster.open_job(Some(pid), name, time, quality);
+        let open = |roster: &mut Roster, name: &str| {
+            roster.open_job(Some(pid), &checks::without_random_parts(name), time, quality)
+        };
         let edge = ninja.and_then(|ninja| ninja.start_job(&program.words, &mut self.roster, open));
         let is_subshell = program.is_fork && Tool::of(&program.words[0]) == Tool::Shell;
         // A process that ended before its command could be read has only a short name, cut at 15 bytes.
@@ -312,7 +313,7 @@ impl JobFinder {
         self.close(job, time, Quality::Exact);
     }
 
-    fn note_build_tool(&mut self, pid: Pid, program: &Program) {
+    fn note_build_tool(&mut self, pid: Pid, program: &Program, time: Nanos) {
         let tool = Tool::of(&program.words[0]);
         if matches!(tool, Tool::Scheduler | Tool::Ninja | Tool::CMake) {
             self.summary.slots = self.summary.slots.or(naming::given_slots(&program.words));
@@ -321,7 +322,8 @@ impl JobFinder {
             self.order.start_build_tool(pid, &mut self.roster);
         }
         if tool == Tool::Ninja {
-            self.ninjas.insert(pid, Ninja::of(pid, &program.words));
+            let started = self.summary.started.map(|run| run + time);
+            self.ninjas.insert(pid, Ninja::of(pid, &program.words, started));
         }
     }
 

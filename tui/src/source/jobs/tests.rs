@@ -135,7 +135,8 @@ fn a_name_does_not_depend_on_when_its_process_is_first_seen() {
 }
 
 #[test]
-fn a_configure_script_stays_one_job_and_its_id_is_in_no_name() {
+fn a_configure_script_stays_one_job_and_its_checks_have_no_random_names() {
+    assert_eq!(jobs(&["1 under 0 make", "2 under 1 cc -o cmTC_3fa9c a.o"]), ["cmTC_… 1.."]);
     let lines = ["1 under 0 make", "2 under 1 sh ./configure", "3 under 2 cc -c t.c", "2 ends 0 -"];
     assert_eq!(jobs(&lines), ["configure 1..3"]);
     assert_eq!(jobs(&["1 under 0 sh ./configure", "3 under 1 cc -c test1.c"]), ["test$$.c 1.."]);

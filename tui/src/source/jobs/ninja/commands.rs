@@ -99,6 +99,10 @@ impl NinjaCommands {
         makers.into_iter().rfind(|it| !self.started.contains(it) && !inputs.contains(it))
     }
 
+    pub fn as_logged(&self, statement: usize) -> EdgeCommand {
+        self.as_logged.get(&statement).copied().unwrap_or(EdgeCommand::Phony)
+    }
+
     pub fn is_needed(&self, statement: usize) -> bool {
         self.graph.statements[statement].outputs.iter().any(|output| self.needed.contains(output))
     }
@@ -117,7 +121,7 @@ impl NinjaCommands {
             outputs: it.outputs.iter().filter(|it| self.needed.contains(it)).map(name).collect(),
             inputs: it.inputs.iter().map(name).collect(),
             order_only_inputs: it.order_only_inputs.iter().map(name).collect(),
-            command: self.as_logged.get(&index).copied().unwrap_or(EdgeCommand::Phony),
+            command: self.as_logged(index),
         };
         let statements = self.graph.statements.iter().enumerate();
         statements.filter(|&(index, _)| self.is_needed(index)).map(edge).collect()

@@ -1,5 +1,6 @@
 //! Reads a running ninja's graph, and matches its jobs to the statements of that.
 
+mod causes;
 mod commands;
 
 use std::path::{Path, PathBuf};
@@ -7,23 +8,26 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant, SystemTime};
 
 use phasetop_import::ninja::GraphSteps;
-use phasetop_ledger::build::JobPool;
-use phasetop_ledger::{JobId, Pid};
+use phasetop_ledger::build::{BuildFact, JobPool};
+use phasetop_ledger::{JobId, Nanos, Pid};
 
 use crate::source::jobs::naming;
 use crate::source::jobs::plan::{self, Planner};
 use crate::source::jobs::roster::Roster;
+use causes::NinjaCauses;
 use commands::{NinjaCommands, NinjaRequest};
 
 /// Jobs are held back this long for the graph. Those that come before it are named as in any build.
 const PATIENCE: Duration = Duration::from_secs(10);
 
+type NinjaFiles = (NinjaCommands, Option<NinjaCauses>);
+
 enum GraphState {
     /// A build with nothing to do starts no job, so the graph is not read before the first.
     Unread,
     /// Since this moment.
-    Reading(Receiver<anyhow::Result<NinjaCommands>>, Instant),
-    Read(Box<NinjaCommands>),
+    Reading(Receiver<anyhow::Result<NinjaFiles>>, Instant),
+    Read(Box<NinjaFiles>),
     Failed(String),
 }
 
@@ -36,13 +40,15 @@ pub struct Ninja {
     /// Added to the ids of its pools, which keeps them apart from those of other ninjas.
     first_pool: u32,
     pid: Pid,
+    /// Since the Unix epoch.
+    started: Option<Nanos>,
     folder: PathBuf,
     /// There is one from the first job on.
     pub planner: Option<Planner>,
 }
 
 impl Ninja {
-    pub fn of(pid: Pid, words: &[String]) -> Self {
+    pub fn of(pid: Pid, words: &[String], started: Option<Nanos>) -> Self {
         Self {
             request: NinjaRequest::of(&words[1..]),
             first_pool: pid.0.wrapping_mul(1 << 10),
@@ -50,6 +56,8 @@ impl Ninja {
             manifest_written: None,
             steps: GraphSteps::default(),
             pid,
+            // On Windows, the times in ninja's log count from another epoch.
+            started: started.filter(|_| cfg!(unix)),
             folder: PathBuf::new(),
             planner: None,
         }
@@ -78,7 +86,14 @@ impl Ninja {
             if has_changed || matches!(self.state, GraphState::Unread) {
                 let (sender, receiver) = mpsc::channel();
                 let (request, folder) = (self.request.clone(), folder.to_owned());
-                std::thread::spawn(move || _ = sender.send(NinjaCommands::read(&folder, &request)));
+                let started = self.started;
+                let with_causes = move |commands: NinjaCommands| {
+                    let causes = started.map(|started| NinjaCauses::read(&commands.graph, started));
+                    (commands, causes)
+                };
+                std::thread::spawn(move || {
+                    _ = sender.send(NinjaCommands::read(&folder, &request).map(with_causes))
+                });
                 self.steps = GraphSteps::default();
                 self.state = GraphState::Reading(receiver, Instant::now());
             }
@@ -94,18 +109,22 @@ impl Ninja {
     }
 
     /// If the graph has the command of this child of ninja, calls `open` with its output to open
-    /// its job, and gives that job its dependencies.
+    /// its job, and gives that job its dependencies and its cause.
     pub fn start_job(
         &mut self,
         words: &[String],
         roster: &mut Roster,
         open: impl FnOnce(&mut Roster, &str) -> JobId,
     ) -> Option<JobId> {
-        let GraphState::Read(commands) = &mut self.state else { return None };
+        let GraphState::Read(files) = &mut self.state else { return None };
+        let (commands, causes) = &mut **files;
         let statement = commands.start(words)?;
         let job = open(roster, commands.output(statement));
         let needs = self.steps.start(&commands.graph, (statement, job), |it| roster.join(it));
         roster.add_dependencies(job, &needs);
+        if let Some(causes) = causes {
+            roster.add_fact(BuildFact::Cause(causes.explain(commands, statement, job)));
+        }
         let pool = commands.graph.statements[statement].pool;
         let pool = pool.map(|pool| JobPool { id: self.first_pool.wrapping_add(pool.id), ..pool });
         roster.amend_job(job, |job| job.pool = pool);

@@ -12,4 +12,5 @@ mod schedule;
 
 pub use cargo::{job_key, plan_cargo};
 pub use ninja::{EdgeCommand, NinjaEdge, plan_ninja};
+pub use ninja_files::{LogEntry, log_entries};
 pub use planner::{Planner, time_modified};

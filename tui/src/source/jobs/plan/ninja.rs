@@ -43,6 +43,10 @@ impl EdgeCommand {
         let murmur = murmur2::murmur64a(command.as_bytes(), 0xDECA_FBAD_DECA_FBAD);
         Self::Hashed([murmur, rapidhash::v1::rapidhash_v1(command.as_bytes())])
     }
+
+    pub fn differs_from(self, entry: LogEntry) -> bool {
+        matches!(self, Self::Hashed(hashes) if !hashes.contains(&entry.command_hash))
+    }
 }
 
 /// `folder` is where the running `ninja` works.
@@ -169,7 +173,7 @@ impl NinjaPlan {
                 (None, Some(entry)) if is_built => StepState::Done(Some(entry.took)),
                 (None, Some(entry))
                     if !is_missing
-                        && !matches!(edge.command, EdgeCommand::Hashed(hashes) if !hashes.contains(&entry.command_hash))
+                        && !edge.command.differs_from(*entry)
                         && newest_input() <= Some(entry.modified) =>
                 {
                     StepState::Skipped

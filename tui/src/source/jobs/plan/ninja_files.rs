@@ -8,6 +8,8 @@ use phasetop_ledger::Nanos;
 /// The latest line of `.ninja_log` for one output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LogEntry {
+    /// Since the start of its build.
+    pub start: Nanos,
     pub took: Nanos,
     /// The output is out of date if an input is newer than this, since the Unix epoch.
     pub modified: Nanos,
@@ -29,10 +31,10 @@ pub fn log_entries(lines: &str) -> impl Iterator<Item = (String, LogEntry)> {
         let [start, end, modified, output, hash] = *Vec::from_iter(line.split('\t')) else {
             return None;
         };
+        let time = |field: &str| Some(Nanos::from_millis(field.parse::<u32>().ok()?.into()));
         let entry = LogEntry {
-            took: Nanos::from_millis(
-                end.parse::<u32>().ok()?.checked_sub(start.parse().ok()?)?.into(),
-            ),
+            start: time(start)?,
+            took: time(end)? - time(start)?,
             modified: Nanos(modified.parse().ok()?),
             command_hash: u64::from_str_radix(hash, 16).ok()?,
         };

@@ -19,6 +19,8 @@ pub struct ScannedProcess {
     pub watch: Option<ExitWatch>,
     /// `None` if they could not be read yet.
     words: Option<Vec<String>>,
+    /// Its CPU time when it was last checked for an `exec`. A sample may have read a later one since.
+    pub cpu_when_checked: Option<Nanos>,
 }
 
 impl ScannedProcess {
@@ -29,7 +31,10 @@ impl ScannedProcess {
         let unread = || Program::unread(&stat.name);
         let (parent, program) = (Some(stat.parent), program.unwrap_or_else(unread));
         let parent_folder = procfs::folder(stat.parent);
-        (Self { pid, stat, watch, words }, ChangeKind::Started { parent, parent_folder, program })
+        (
+            Self { pid, stat, watch, words, cpu_when_checked: None },
+            ChangeKind::Started { parent, parent_folder, program },
+        )
     }
 
     /// Since the system started. It tells this process from a later one with its id.

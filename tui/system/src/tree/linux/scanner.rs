@@ -284,18 +284,22 @@ impl Scanner {
     /// Reads the CPU time and memory of those that are new, or of all, and notices an `exec`.
     fn read_members(&mut self, members: &mut Members, now: Nanos, reads_all: bool) {
         for (&pid, member) in &mut members.living {
-            let followed = self.followed.get_mut(&pid);
+            let mut followed = self.followed.get_mut(&pid);
             let is_unsettled = followed.as_ref().is_some_and(|it| it.is_unsettled());
             if !reads_all && !is_unsettled && member.reading.cpu.is_some() {
                 continue;
             }
             // Nothing has changed in a process that has not run since its memory was read.
-            let before = member.reading.rss_peak.and(member.reading.cpu);
+            let checked = followed.as_ref().map_or(member.reading.cpu, |it| it.cpu_when_checked);
+            let before = member.reading.rss_peak.and(checked);
             let Some(cpu) = os::cpu_time(pid).map(Nanos::from).filter(|&cpu| Some(cpu) > before)
             else {
                 continue;
             };
             member.reading.cpu = Some(cpu);
+            if let Some(followed) = &mut followed {
+                followed.cpu_when_checked = Some(cpu);
+            }
             self.misses.note_activity(now);
             // The memory of a fork that is about to call `exec` is all its parent's.
             let is_borrowing =

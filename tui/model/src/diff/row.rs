@@ -1,12 +1,14 @@
 //! One line of a comparison. Its JSON keys are a promise, as those of the report are.
 
-use phasetop_ledger::{Quality, Unit};
+use phasetop_ledger::{Nanos, Quality, Unit};
 use serde::{Serialize, Serializer};
 
 use super::judge::{ConfidenceInterval, Judgement, ThresholdSide, Verdict};
 use super::kind::{Kind, TableHead};
+use super::kinds::JOB;
 use super::quantity::Quantity;
 use super::series::Series;
+use crate::model::Model;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -67,8 +69,13 @@ impl DiffRow {
         let [old, new] = judgement.means.map(|mean| mean.map(|mean| mean.round() as u64));
         let change = old.zip(new).map(|(old, new)| i128::from(new) - i128::from(old));
         let [is_new, has_vanished] = series.is_absent();
+        // A brief job that one side lacks may have run there between two scans.
+        let may_be_missed = head.kind == &JOB
+            && series.qualities().contains(&Quality::AtLeast)
+            && !Model::outweighs_missed_runs(1, Nanos(old.max(new).unwrap_or(0)));
         let state = match (change, is_new, has_vanished) {
             (None, ..) => Presence::Unknown,
+            _ if may_be_missed && (is_new || has_vanished) => Presence::Unknown,
             (_, true, _) => Presence::New,
             (_, _, true) => Presence::Vanished,
             _ => Presence::Both,

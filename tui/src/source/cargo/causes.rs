@@ -31,6 +31,10 @@ impl UnitCauses {
         inputs: &[JobId],
         roster: &mut Roster,
     ) {
+        // Doctests run each time, whatever has changed.
+        if name.ends_with("(doctests)") {
+            return;
+        }
         let Staleness { certain, possible } = staleness.unwrap_or_default();
         let direct = |(trigger, subject)| JobCause { job: id, trigger, subject, through: None };
         let own = |change| direct(self.trigger_of(change, name));
@@ -40,7 +44,7 @@ impl UnitCauses {
         let cause = certain.map(own).or(inherited).or(possible.map(own));
         let through = Some(name.to_owned());
         self.passed_on.extend(cause.clone().map(|cause| (id, JobCause { through, ..cause })));
-        // Doctests run each time, with no cause.
+        // rustdoc's fingerprints are not read, so its jobs have only the causes that they inherit.
         let unknown = || direct((RebuildTrigger::Unknown, name.into()));
         if let Some(cause) = cause.or((job.kind != JobKind::Rustdoc).then(unknown)) {
             roster.add_fact(BuildFact::Cause(cause));

@@ -52,9 +52,8 @@ pub fn run_as_wrapper() -> Option<ExitCode> {
 /// passed on, perhaps to a daemon.
 pub fn is_in_journal(call: &CargoCall) -> bool {
     let folder = call.compiler().first().and_then(|program| Path::new(program).parent());
-    let writes_journal = |link: WrapperLink| {
-        link.role == LinkRole::RustcWrapper && link.settings.instruments.times_passes
-    };
-    folder.and_then(WrapperLink::in_folder).is_some_and(writes_journal)
+    let link = folder.and_then(WrapperLink::in_folder);
+    let is_only_for_llvm = link.is_some_and(|link| !link.settings.instruments.times_passes);
+    (folder.and_then(LinkRole::of_folder) == Some(LinkRole::RustcWrapper) && !is_only_for_llvm)
         || (call.has_flag("-Ztime-passes") && call.output_folder().is_some_and(folders::is_ours))
 }

@@ -174,13 +174,13 @@ fn begin_slowly(local: &Local, effect: StackEffect, words: u64) -> Option<(&Ring
     let end = matches!(effect, StackEffect::Pop | StackEffect::Swap).then(clock::ticks);
     local.swap_limit(gate::INSIDE);
     let is_running = state::is_running();
-    let at_end = end.filter(|_| is_running).map(|end| (end, local.cpu.read()));
+    let at_end = end.filter(|_| is_running).map(|end| read_clocks(local, Some(end)));
     let has_room = is_running && find_room(local, effect, CLOCK_WORDS + words);
     let Some(target) = local.target().filter(|_| has_room) else {
         local.set_limit(gate::CLOSED);
         return None;
     };
-    let (now, reading) = at_end.unwrap_or_else(|| read_clocks_before_start(local));
+    let (now, reading) = at_end.unwrap_or_else(|| read_clocks(local, None));
     local.clock.set(clock::ClockSource::picked());
     local.base.set(now);
     local.timed_holds.set(0);
@@ -197,12 +197,17 @@ fn begin_slowly(local: &Local, effect: StackEffect, words: u64) -> Option<(&Ring
     Some(target)
 }
 
-/// A system call is where a thread is most often preempted. The CPU clock is then read again, or
-/// that time would be charged to the span that is about to begin.
-fn read_clocks_before_start(local: &Local) -> (Ticks, Option<CpuEvent>) {
-    let (before, reading) = (clock::ticks(), local.cpu.read());
+/// Reads the CPU clock, and gives the event's moment with it. That is `end` for an event that ends a
+/// span, and else the moment after the reading.
+///
+/// A thread that has used up its time slice is preempted in this very system call. The event is then
+/// placed after that wait, so the wait goes to the span that used the slice, and not to the next.
+fn read_clocks(local: &Local, end: Option<Ticks>) -> (Ticks, Option<CpuEvent>) {
+    let (before, reading) = (end.unwrap_or_else(clock::ticks), local.cpu.read());
     match clock::ticks() {
-        now if now.0.wrapping_sub(before.0) <= local.cpu.usual_period() => (now, reading),
+        now if now.0.wrapping_sub(before.0) <= local.cpu.usual_period() => {
+            (end.unwrap_or(now), reading)
+        }
         _ => {
             let again = local.cpu.read();
             (clock::ticks(), again)

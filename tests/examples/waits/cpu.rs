@@ -36,9 +36,9 @@ pub fn alternate(millis: u64) {
     eprintln!("{}", used.as_nanos());
 }
 
-/// Four workers that are all runnable, on one core.
+/// Four workers that are all runnable, on one core. Each does its work in one span, or in many passes.
 #[cfg(target_os = "linux")]
-pub fn crowd() {
+pub fn crowd(has_passes: bool) {
     // SAFETY: an empty set is all zeros, and the calls only read and write the set.
     unsafe {
         let mut cores: libc::cpu_set_t = std::mem::zeroed();
@@ -46,9 +46,16 @@ pub fn crowd() {
         assert_eq!(libc::sched_setaffinity(0, size_of_val(&cores), &cores), 0);
     }
     let workers = ["a", "b", "c", "d"].map(|name| {
-        crate::spawn(name, || {
+        crate::spawn(name, move || {
             let _phase = probe::phase!("Work");
-            work(Duration::from_millis(200));
+            if !has_passes {
+                work(Duration::from_millis(200));
+                return;
+            }
+            for _ in 0..1000 {
+                let _pass = probe::phase!("Pass");
+                (0..20_000).for_each(|step| _ = std::hint::black_box(step));
+            }
         })
     });
     workers.into_iter().for_each(|worker| worker.join().unwrap());

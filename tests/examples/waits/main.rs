@@ -19,7 +19,7 @@ fn main() {
     match &*scenario {
         "alternate" => cpu::alternate(count() as u64),
         #[cfg(target_os = "linux")]
-        "crowd" => cpu::crowd(),
+        "crowd" => cpu::crowd(argument == "passes"),
         "declared" => locks::declared(),
         "slow-lock" => locks::slow_lock(),
         "like-std" => locks::like_std(),

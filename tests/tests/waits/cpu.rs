@@ -45,3 +45,10 @@ fn more_runnable_workers_than_cores_are_said_to_be() {
     assert!(number(&work["runnable_ns"]) > number(&work["cpu_ns"]), "{work}");
     assert!(report["findings"].to_string().contains("Workers waited for a CPU"), "{report}");
 }
+
+#[test]
+fn the_wait_for_a_core_goes_to_the_passes_that_work_and_not_to_their_parent() {
+    let report = Sandbox::default().report_json(&["waits", "crowd", "passes"]);
+    let [parent, pass] = ["Work", "Pass"].map(|name| named(&report["phases"], name));
+    assert!(number(&parent["self_ns"]) * 5 < number(&pass["self_ns"]), "{parent} {pass}");
+}

@@ -86,9 +86,9 @@ fn flows_in_a_cycle_give_a_path_and_a_warning() {
 }
 
 #[test]
-fn a_trace_whose_path_would_be_the_span_around_everything_has_none() {
+fn a_trace_whose_path_would_be_one_span_has_none() {
     let events = json!([
-        {"ph": "X", "name": "profiler", "pid": 1, "tid": 1, "ts": 0, "dur": 1000},
+        {"ph": "X", "name": "set-up", "pid": 1, "tid": 1, "ts": 200, "dur": 300},
         {"ph": "X", "name": "forward", "pid": 1, "tid": 2, "ts": 100, "dur": 100},
         {"ph": "X", "name": "backward", "pid": 1, "tid": 2, "ts": 300, "dur": 100},
         {"ph": "s", "id": 1, "name": "f", "cat": "c", "pid": 1, "tid": 2, "ts": 150},

@@ -18,8 +18,8 @@ use super::log::BuildLog;
 use super::occupancy::{IdleStretch, Occupancy, keep_most_idle};
 use super::self_check::{self, ReplayCheck};
 
-/// A trace's path that is one span with this share of the run is only the span around all the others.
-const ENCLOSING_SHARE: f64 = 0.9;
+/// A trace's path of which one span has this share says only that this span is long.
+const ONE_SPAN_SHARE: f64 = 0.99;
 
 /// One job on the critical path.
 #[derive(Clone, Copy, Debug)]
@@ -79,9 +79,9 @@ impl BuildAnalysis {
         }
         let mut chain = critical_path::longest_chain(&graph);
         chain.has_guessed_edge |= chain.links.iter().any(|link| is_unsure[link.job]);
-        if let (Flows, [only]) = (source, &chain.links[..])
-            && only.duration.share_of(occupancy.busy) >= ENCLOSING_SHARE
-        {
+        let steps = chain.links.iter().map(|link| link.duration);
+        let longest = steps.clone().max().unwrap_or_default();
+        if source == Flows && longest.share_of(steps.sum()) >= ONE_SPAN_SHARE {
             chain.links.clear();
         }
         let mut weighted_by_name = HashMap::<String, Nanos>::default();
@@ -316,7 +316,6 @@ impl BuildAnalysis {
             Timing => return Err(NoForecast::NoGraph),
             ReportedPath => return Err(NoForecast::OnlyPath),
             _ if !self.has_real_graph => return Err(NoForecast::PartialGraph),
-            _ if self.chain.links.is_empty() => return Err(NoForecast::OneSpan),
             _ => {}
         }
         let replay = || forecast::replay(&self.graph, &self.jobs, slots);

@@ -27,7 +27,6 @@ pub enum NoForecast {
     NoGraph,
     PartialGraph,
     OnlyPath,
-    OneSpan,
     SeveralBuilds,
 }
 

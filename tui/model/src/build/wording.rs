@@ -102,7 +102,6 @@ impl fmt::Display for NoForecast {
             Self::NoGraph => "this build's dependencies are only guessed from timing",
             Self::PartialGraph => "the dependencies of many of this build's jobs are not known",
             Self::OnlyPath => "this build has reported only its critical path",
-            Self::OneSpan => "one span fills this trace, and no flow leads into or out of it",
             Self::SeveralBuilds => {
                 return f.write_str(
                     "cannot forecast: the sources are separate builds, each with slots of its own. \

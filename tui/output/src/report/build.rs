@@ -38,9 +38,8 @@ pub fn sections(model: &Model, top: Option<usize>) -> Vec<Section> {
     if model.build().jobs().len() > 1 || model.build().jobs().any(|(job, ..)| has_failure(job)) {
         sections.push(jobs(model, top));
     }
-    if model.build().jobs().len() > 1 {
-        sections.extend(model.build().has_path().then(|| critical_path(model, top)));
-        sections.push(idle_slots(model));
+    if model.build().has_path() {
+        sections.extend([critical_path(model, top), idle_slots(model)]);
     }
     sections
 }

@@ -8,7 +8,7 @@ use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
 use phasetop_import::ninja::{BuildStatement, FileId, NinjaGraph, read_graph};
 
-use crate::source::jobs::naming::{inline_script, simple_commands};
+use crate::source::jobs::naming::{Tool, inline_script, simple_commands};
 use crate::source::jobs::plan::{EdgeCommand, NinjaEdge};
 
 /// ninja's options that take a value.
@@ -85,8 +85,10 @@ impl NinjaCommands {
     }
 
     /// A wrapper may have replaced itself with the command inside. But a command mostly names its
-    /// outputs, and all its inputs have been started before it.
+    /// outputs.
     fn maker_of_mentioned_file(&self, script: Option<&str>, words: &[String]) -> Option<usize> {
+        // A fork that has not called `exec` yet has ninja's own words, which name its targets.
+        (Tool::of(words.first()?) != Tool::Ninja).then_some(())?;
         let commands = script.map(simple_commands).unwrap_or_default();
         let in_script = commands.iter().flat_map(|it| it.words.iter().chain(&it.output));
         let files = in_script.chain(words).filter_map(|word| word.rsplit('=').next());
@@ -147,6 +149,7 @@ fn commands_are_matched_to_the_statements_that_the_targets_need() {
         let statement = commands.start(&Vec::from_iter(words.iter().map(|&word| word.into())))?;
         Some(commands.output(statement).to_owned())
     };
+    assert_eq!(output_of(&["ninja", "app"]), None);
     assert_eq!(output_of(&["cc", "-c", "a.c", "-o", "my a.o"]).unwrap(), "my a.o");
     assert_eq!(output_of(&["./gen", "--to", "gen.h"]).unwrap(), "gen.h");
     assert_eq!(output_of(&["./gen", "--to", "gen.h"]), None);

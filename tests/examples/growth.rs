@@ -7,6 +7,7 @@
 //! - `futures`: each function is a future, which is polled on another thread after each pass;
 //! - `recursion`: each function calls itself, with half of its size, between its passes;
 //! - `steeper`: `Parse` is quadratic;
+//! - `exponential`: no power fits `Parse`, and `Emit` takes a constant time;
 //! - `flood`: 40,000 tiny functions come first, and it waits for a line of input at the end.
 
 use std::hint::black_box;
@@ -117,6 +118,13 @@ fn main() {
                 let _function = probe::function(&name);
                 probe::size(size);
                 run_pass(&name, size, ("Parse", 2.0));
+            }
+            "exponential" => {
+                let _function = probe::function(&name);
+                probe::size(size);
+                run_pass(&name, size, ("Emit", 0.0));
+                let _phase = probe::phase!("Parse");
+                steps(STEPS_AT_LARGEST * (12.0 * size as f64 / LARGEST - 9.0).exp());
             }
             "futures" => compile_as_future(&name, size),
             _ => compile(&name, size, way == "recursion"),

@@ -130,4 +130,31 @@ fn diff_tells_which_exponent_has_risen() {
     assert!(first["change"].as_f64().unwrap() > 0.7, "{first}");
     let text = sandbox.phasetop(&["diff", &frozen(), "./new"]).stdout;
     assert!(text.contains("Parse grew as n^1.0"), "{text}");
+
+    // The time at the largest size is as it was, and the total has fallen.
+    sandbox.phasetop(&["record", "-o", "old", "--", &growth, "1"]).expect_status(0);
+    let check = |flags: &[&str]| {
+        let words = ["diff", "--fail-over=10", "--only=phase:Parse", "./old", "./new"];
+        sandbox.phasetop(&[&words, flags].concat())
+    };
+    let json = check(&["--json"]).expect_status(1).json();
+    assert_eq!((&json["passed"], &json["growth"][0]["failed"]), (&false.into(), &true.into()));
+    let text = check(&[]).expect_status(1).stdout;
+    assert!(text.starts_with("The check failed: ") && text.contains("steeper, fails"), "{text}");
+    check(&["--measure=count"]).expect_status(0);
+    check(&["--noise-floor=1000000"]).expect_status(0);
+}
+
+#[test]
+fn an_exponential_phase_is_named_and_over_budget_and_a_constant_one_is_within() {
+    let (sandbox, growth) = (Sandbox::default(), example("growth"));
+    sandbox.phasetop(&["record", "-o", "run", "--", &growth, "1", "exponential"]).expect_status(0);
+    let report = |budget| sandbox.phasetop(&["report", "--json", "--budget", budget, "./run"]);
+    let json = report("growth:*=1.5").expect_status(1).json();
+    let [over] = rows(&json["over_budget"]) else { panic!("{}", json["over_budget"]) };
+    assert_eq!((&over["name"], &over["quality"]), (&"Parse".into(), &"at-least".into()));
+    assert!(rows(&json["growth"]).is_empty(), "{}", json["growth"]);
+    let findings = json["findings"].to_string();
+    assert!(findings.contains("`Parse` grows faster than size, though no power"), "{findings}");
+    report("growth:Emit=1").expect_status(0);
 }

@@ -94,7 +94,7 @@ pub fn assert_each<const N: usize>(
     assert!(wrong.is_empty(), "{} are wrong: {:#?}", wrong.len(), &wrong[..wrong.len().min(12)]);
 }
 
-/// Whether a list of the report has any row.
+/// Whether a list of the report has any row, or an object is there.
 pub fn has(report: &Value, list: &str) -> bool {
-    report[list].as_array().is_some_and(|rows| !rows.is_empty())
+    report[list].is_object() || report[list].as_array().is_some_and(|rows| !rows.is_empty())
 }

@@ -8,9 +8,9 @@ use serde_json::Value;
 pub struct Source {
     pub name: &'static str,
     origin: Origin,
-    /// The lists of the JSON report that must have rows, so that no check passes on nothing.
+    /// The lists and objects of the JSON report that must have rows, so that no check passes on nothing.
     pub topics: &'static [&'static str],
-    /// What has no meaning for this source (`range`, or a format), and the reason that is given.
+    /// What has no meaning for this source (`range`, `budget` or a format), and the reason that is given.
     refusals: &'static [(&'static str, &'static str)],
 }
 
@@ -67,6 +67,7 @@ pub const SOURCES: &[Source] = &[
     source("locks", Recorded("-- $EXAMPLES/pipeline 40", &[]), &["resources", "gauges"]),
     source("contended locks", File("frozen/v1-waits.ptop"), &["resources", "conflicts"]),
     source("sizes", File("frozen/v1-sizes.ptop"), &["phases", "functions", "growth"]),
+    source("progress", File("frozen/v1-progress.ptop"), &["functions", "progress"]),
     source("make", Recorded("-- make -j2", MAKEFILE), OF_BUILDS),
     source("ninja", File("frozen/v1-build.ptop"), &["jobs", "critical_path", "kills"]),
     source("stacks", File("frozen/v1-stacks.ptop"), &["phases", "symbols"]),
@@ -86,6 +87,7 @@ pub const SOURCES: &[Source] = &[
     Source {
         refusals: &[
             ("range", NO_TIMES),
+            ("budget", NO_TIMES),
             ("chrome", NO_TIMES),
             ("folded", NO_TIMES),
             ("prometheus", NO_TIMES),

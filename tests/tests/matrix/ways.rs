@@ -1,5 +1,7 @@
 //! The table of the ways to look at a run, and what must hold in each.
 
+use std::collections::BTreeSet;
+
 use phasetop_tests::{Ran, Terminal, number, phasetop_binary, rows};
 use serde_json::Value;
 
@@ -16,6 +18,8 @@ pub const WAYS: &[(&str, Check)] = &[
     ("replay", replay),
     ("record of a record", record_of_a_record),
     ("diff with itself", diff_with_itself),
+    ("budgets", budgets),
+    ("progress", progress),
 ];
 
 /// What is shared out between two ranges is rounded on each side, for each worker.
@@ -131,6 +135,64 @@ fn diff_with_itself(run: &Run) {
         let markdown = diff("--markdown");
         assert!(crate::documents::has_table(&markdown), "no table in {markdown}");
         crate::documents::assert_alike(&diff(""), &markdown, &diff("--html"), &[]);
+    }
+}
+
+const DOCUMENTS: [&str; 3] = ["report", "report --markdown", "export --format html"];
+
+/// Every phase that surely took any time is over a budget of nothing, and none is over one of years.
+fn budgets(run: &Run) {
+    let (tight, loose) = ("--budget phase:*=0s", "--budget phase:*=99999h");
+    if run.refuses("budget", &format!("report {tight}"), &[&run.path]) {
+        return;
+    }
+    let (middle, twice) = (middle(run), ["one", "other"].map(|it| format!("{it}={}", run.path)));
+    let late = middle.as_ref().map(|middle| vec!["--from", middle, &run.path]);
+    for view in [vec![&*run.path], vec![&twice[0], &twice[1]]].into_iter().chain(late) {
+        let phases = run.json(&view)["phases"].take();
+        let has_run = |row: &&Value| {
+            row["total_ns"].as_u64() > Some(0)
+                && row["quality"] != "at-most"
+                && row["name"] != "(no phase)"
+        };
+        let pair = |row: &Value, key: &str| (row["name"].to_string(), number(&row[key]));
+        let expected = BTreeSet::from_iter(
+            rows(&phases).iter().filter(has_run).map(|it| pair(it, "total_ns")),
+        );
+        if expected.is_empty() {
+            assert!(
+                view.len() > 1 || !run.source.topics.contains(&"phases"),
+                "there are no phases"
+            );
+            continue;
+        }
+        let report = run.call(&format!("report --json {tight}"), &view).expect_status(1).json();
+        let over = rows(&report["over_budget"]).iter().map(|row| pair(row, "value"));
+        assert_eq!(BTreeSet::from_iter(over), expected, "{view:?}");
+        assert!(!run.output(&format!("report {loose}"), &view).contains("Over budget"));
+    }
+    for words in DOCUMENTS.iter().filter(|_| run.source.topics.contains(&"phases")) {
+        let ran = run.call(&format!("{words} {tight}"), &[&run.path]).expect_status(1);
+        assert!(ran.stdout.contains("Over budget"), "{words}: {}", ran.stdout);
+    }
+}
+
+/// Progress is as of the end of a range, adds up over sources, and is in every document.
+fn progress(run: &Run) {
+    let counts = |report: &Value| ["done", "total"].map(|key| report["progress"][key].as_u64());
+    let whole = counts(&run.whole);
+    let [one, other] = ["one", "other"].map(|name| format!("{name}={}", run.path));
+    assert_eq!(counts(&run.json(&[&one, &other])), whole.map(|count| Some(2 * count?)));
+    let Some(middle) = middle(run) else { return };
+    assert_eq!(counts(&run.json(&["--from", &middle, &run.path])), whole);
+    let early = ["--until", &middle, &run.path];
+    let [Some(done), Some(total)] = counts(&run.json(&early)) else {
+        return assert!(!run.source.topics.contains(&"progress"), "there is no progress");
+    };
+    assert!(done <= total && Some(done) <= whole[0], "{done} of {total}, and then {whole:?}");
+    for words in DOCUMENTS {
+        let document = run.output(words, &early);
+        assert!(document.contains(&format!("{done} of {total} done")), "{words}: {document}");
     }
 }
 

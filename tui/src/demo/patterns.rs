@@ -38,37 +38,33 @@ pub struct Patterns {
     random: Rng,
     length: Duration,
     blow_ups_given: usize,
-    /// How many patterns have been given, and how many have been announced with `expect`.
+    /// How many patterns have been given, and up to which one `expect` has announced them.
     given: u64,
     announced: u64,
 }
 
 impl Patterns {
     pub fn new(length: Duration) -> Self {
-        let first = FIRST.len() as u64;
-        probe::expect(first);
-        Self {
-            random: Rng::with_seed(1),
-            length,
-            blow_ups_given: 0,
-            given: first,
-            announced: first,
-        }
+        let given = FIRST.len() as u64;
+        Self { random: Rng::with_seed(1), length, blow_ups_given: 0, given, announced: 0 }
     }
 
     /// The demo lasts for a given time, so it announces as many patterns as fit in the rest of that at
-    /// its pace so far. The first few tell the pace badly, so a batch is at most 16 times those before.
+    /// its pace so far. The first few tell the pace badly, so it says nothing for a tenth of the time.
     fn announce(&mut self, elapsed: Duration) {
+        if self.given < self.announced || elapsed <= self.length / 10 {
+            return;
+        }
         let rest = self.length.saturating_sub(elapsed).div_duration_f64(elapsed);
-        let more = (self.given as f64 * rest.min(16.0)) as u64 + 1;
-        probe::expect(more);
-        self.announced += more;
+        let more = (self.given as f64 * rest) as u64 + 1;
+        // Those that the other workers have begun will count as done too.
+        let begun = if self.announced == 0 { FIRST.len() as u64 - 1 } else { 0 };
+        probe::expect(begun + more);
+        self.announced = self.given + more;
     }
 
     pub fn next(&mut self, elapsed: Duration) -> String {
-        if self.given == self.announced {
-            self.announce(elapsed);
-        }
+        self.announce(elapsed);
         self.given += 1;
         let is_due = |blow_up: &&BlowUp| elapsed >= self.length.mul_f64(blow_up.due);
         if let Some(blow_up) = BLOW_UPS.get(self.blow_ups_given).filter(is_due) {

@@ -5,6 +5,7 @@ use phasetop_ledger::{Nanos, PathId, Quality, name};
 use phasetop_text::text;
 
 use super::limit::{Budget, BudgetKind, BudgetValue};
+use crate::growth::NoFit;
 use crate::model::{Model, RowGrouping, SpanSubject};
 use crate::value::marked;
 
@@ -131,14 +132,18 @@ fn measure<'a>(model: &'a Model, kind: BudgetKind, visit: &mut impl FnMut(Measur
         }
         BudgetKind::Growth => {
             for growth in model.growth().phases() {
-                if let Ok(fit) = &growth.fit {
-                    visit(Measured {
-                        name: model.names.phase_name(growth.phase),
-                        value: BudgetValue::Exponent(fit.exponent),
-                        quality: Quality::Estimated,
-                        least: Some(BudgetValue::Exponent(fit.interval[0])),
-                    });
-                }
+                let (exponent, least, quality) = match growth.fit {
+                    Ok(fit) => (fit.exponent, fit.interval[0], Quality::Estimated),
+                    Err(NoFit::Steep(bound)) => (bound.exponent, bound.exponent, Quality::AtLeast),
+                    Err(NoFit::Constant) => (0.0, 0.0, Quality::Estimated),
+                    Err(NoFit::NarrowSizes | NoFit::FewSizes | NoFit::NoPower) => continue,
+                };
+                visit(Measured {
+                    name: model.names.phase_name(growth.phase),
+                    value: BudgetValue::Exponent(exponent),
+                    quality,
+                    least: Some(BudgetValue::Exponent(least)),
+                });
             }
         }
     }

@@ -84,7 +84,7 @@ pub struct Diff {
     rss_peak: Option<DiffRow>,
     #[serde(flatten, serialize_with = "by_kind")]
     pub tables: Vec<ChangeTable>,
-    /// The exponents of phases. No check depends on them.
+    /// The exponents of phases. They are checked where times are.
     pub growth: Vec<ExponentChange>,
     /// Rows of the tables that `--top` left out.
     pub rows_left_out: usize,
@@ -126,11 +126,20 @@ impl Diff {
         let unsettled = those(&|row| !runs.is_one_pair() && row.standing == ThresholdSide::Open);
         let runs_needed = unsettled.iter().filter_map(|row| row.runs_needed).max();
         let unfit = fitness::unfit(runs).filter(|_| options.fail_over.is_some());
+        let is_of_time = |one: &Quantity| matches!(one.word(), "time" | "cpu");
+        let checks_time = options.choice.quantities().iter().any(is_of_time);
+        let curves = [0, 1].map(|side| {
+            let curves = runs.sides()[side].iter().flat_map(|run| &run.curves);
+            curves.filter(|(name, _)| options.choice.shows(&PHASE, name))
+        });
+        let check = options.fail_over.filter(|_| checks_time).map(|percent| (percent, time_floor));
+        let growth = exponents::compare(curves, check);
+        let has_failed = !failures.is_empty() || growth.iter().any(|row| row.failed);
         let mut diff = Self {
             verdict: Verdict::Inconclusive,
             old_source: runs.source(Side::Old),
             new_source: runs.source(Side::New),
-            passed: options.fail_over.map(|_| failures.is_empty() && unfit.is_none()),
+            passed: options.fail_over.map(|_| !has_failed && unfit.is_none()),
             failures,
             rises,
             falls: falls.into_iter().cloned().collect(),
@@ -149,10 +158,7 @@ impl Diff {
             wall: judged.run_row(Quantity::Time),
             rss_peak: judged.run_row(Quantity::Rss),
             tables: judged.tables,
-            growth: exponents::compare([0, 1].map(|side| {
-                let fits = runs.sides()[side].iter().flat_map(|run| &run.fits);
-                fits.filter(|(name, _)| options.choice.shows(&PHASE, name))
-            })),
+            growth,
             rows_left_out: 0,
             warnings: fitness::warnings(runs),
         };
@@ -179,7 +185,7 @@ impl Diff {
     /// news even while other rows are open.
     fn verdict_of_rows(&self) -> Verdict {
         let is_open = !self.unsettled.is_empty();
-        if !self.failures.is_empty() {
+        if self.passed == Some(false) {
             Verdict::Slower
         } else if is_open && self.check.is_some() {
             Verdict::Inconclusive

@@ -15,7 +15,7 @@ use super::quantity::Quantity;
 use super::scope::Scope;
 use super::series::{RunValue, Series};
 use crate::columns::{Listing, SELF};
-use crate::growth::PowerFit;
+use crate::growth::SizeCurve;
 use crate::model::{Model, RowGrouping, Status};
 use crate::range::TimeRange;
 use crate::statistics::Design;
@@ -84,8 +84,8 @@ pub struct Run {
     /// Since the Unix epoch.
     pub started: Option<Nanos>,
     pub paths: Vec<PhasePath>,
-    /// The phases that have an exponent, by name.
-    pub fits: Vec<(String, PowerFit)>,
+    /// The phases that have an exponent or a bound on it, by name.
+    pub curves: Vec<(String, SizeCurve)>,
     /// In the order of [`Runs::heads`].
     tables: Vec<RunTable>,
 }
@@ -224,8 +224,9 @@ impl Runs {
             has_phases: model.has_named_phases(),
             warnings: model.warnings(),
             started: model.started(),
-            fits: (model.growth().phases().iter())
-                .filter_map(|row| Some((model.names.phase_name(row.phase).into(), row.fit.ok()?)))
+            curves: (model.growth().phases().iter())
+                .filter(|row| row.curve.power().is_some())
+                .map(|row| (model.names.phase_name(row.phase).into(), row.curve.clone()))
                 .collect(),
             paths: self.read_paths(&lists, functions),
         };

@@ -66,6 +66,11 @@ fn headline(diff: &Diff, quote: Quote) -> String {
         (Some(check), _) if !diff.failures.is_empty() => {
             format!("The check failed: {failed} grew by more than {}%.", check.percent)
         }
+        (Some(_), _) if diff.passed == Some(false) => {
+            let steeper = diff.growth.iter().filter(|row| row.failed);
+            let steeper = listed(steeper.map(|row| quote(&row.name)).collect());
+            format!("The check failed: the exponent of {steeper} has risen.")
+        }
         (Some(check), _) if diff.verdict == Verdict::Inconclusive && !diff.is_one_pair() => {
             format!("The check passed, but cannot rule out growth of more than {}%.", check.percent)
         }
@@ -93,9 +98,12 @@ fn headline(diff: &Diff, quote: Quote) -> String {
     }
 }
 
-/// `Parse`, `Parse and Lex`, or `Parse, Lex, Emit and 4 more`.
 fn names<'a>(rows: impl Iterator<Item = &'a DiffRow>, quote: Quote) -> String {
-    let mut names: Vec<String> = rows.map(|row| subject(row, quote)).collect();
+    listed(rows.map(|row| subject(row, quote)).collect())
+}
+
+/// `Parse`, `Parse and Lex`, or `Parse, Lex, Emit and 4 more`.
+fn listed(mut names: Vec<String>) -> String {
     if names.len() > MOST_NAMED + 1 {
         let more = names.drain(MOST_NAMED..).count();
         names.push(format!("{more} more"));

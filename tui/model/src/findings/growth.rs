@@ -1,5 +1,7 @@
 //! Findings on sizes: a phase that does not scale, and a function that is slow for its size.
 
+use std::cmp::Reverse;
+
 use phasetop_ledger::{Measure, Nanos, PathId, PhaseId};
 use phasetop_text::units::{count, duration};
 
@@ -33,18 +35,26 @@ fn is_inside(model: &Model, inner: PhaseId, outer: PhaseId) -> bool {
     paths.any(|path| names.ancestry(path).any(|path| names.phase_of(path) == outer))
 }
 
+/// What the phase would take at ten times the largest size, or at least take if no power fits it.
+fn forecast(row: &PhaseGrowth) -> Nanos {
+    let time = row.curve.power().map(|power| power.time_at(10.0 * row.largest_fitted()));
+    Nanos(time.unwrap_or(0.0) as u64)
+}
+
 pub(super) fn superlinear_phase(model: &Model) -> Option<Finding> {
     let all = model.growth().phases();
-    let least =
-        all.first()?.time_at_largest(10.0)?.scaled(LEAST_FORECAST_SHARE).max(LEAST_FORECAST);
+    let slowest = all.first()?.time_at_largest(10.0).unwrap_or_default();
+    let least = slowest.scaled(LEAST_FORECAST_SHARE).max(LEAST_FORECAST);
     let is_steep = |row: &&PhaseGrowth| {
-        row.fit.is_ok_and(|fit| fit.is_superlinear()) && row.time_at_largest(10.0) >= Some(least)
+        row.curve.power().is_some_and(|power| power.is_superlinear()) && forecast(row) >= least
     };
-    let steep: Vec<&PhaseGrowth> = all.iter().filter(is_steep).take(50).collect();
+    let mut steep: Vec<&PhaseGrowth> = all.iter().filter(is_steep).collect();
+    steep.sort_by_key(|row| Reverse(forecast(row)));
+    steep.truncate(50);
     // A phase that grows because one inside it does is no news.
     let is_explained = |outer: &PhaseGrowth| {
-        let third = outer.time_at_largest(10.0).map(|time| time.scaled(0.33));
-        let mut large = steep.iter().filter(|inner| inner.time_at_largest(10.0) >= third);
+        let third = forecast(outer).scaled(0.33);
+        let mut large = steep.iter().filter(|inner| forecast(inner) >= third);
         large.any(|inner| {
             is_inside(model, inner.phase, outer.phase)
                 && !is_inside(model, outer.phase, inner.phase)
@@ -53,15 +63,26 @@ pub(super) fn superlinear_phase(model: &Model) -> Option<Finding> {
     let mut named = steep.iter().filter(|row| !is_explained(row));
     let (first, name) =
         (named.next()?, |row: &PhaseGrowth| quoted(model.names.phase_name(row.phase)));
-    let mut text = format!(
-        "{} grows as {}. At ten times today's largest function it would take ≈{}.",
-        name(first),
-        first.fit.ok()?,
-        duration(first.time_at_largest(10.0)?)
+    let mut text = match first.fit {
+        Ok(fit) => format!(
+            "{} grows as {fit}. At {} it would take ≈{}.",
+            name(first),
+            match first.curve.to_size {
+                Some(size) => format!("a size of {}", count((10.0 * size) as u64)),
+                None => "ten times today's largest function".into(),
+            },
+            duration(forecast(first))
+        ),
+        Err(_) => format!("{} grows faster than size, though no power fits it.", name(first)),
+    };
+    let further = named.by_ref().take(FURTHER_PHASES).map(|row| match row.fit {
+        Ok(fit) => format!("{} as n^{:.1}", name(row), fit.exponent),
+        Err(_) => format!("{} (no power fits)", name(row)),
+    });
+    let mut further: Vec<String> = further.collect();
+    further.extend(
+        Some(named.count()).filter(|&more| more > 0).map(|more| format!("and {more} more")),
     );
-    let further =
-        named.filter_map(|row| Some(format!("{} as n^{:.1}", name(row), row.fit.ok()?.exponent)));
-    let further: Vec<String> = further.take(FURTHER_PHASES).collect();
     if !further.is_empty() {
         text += &format!(" Also growing faster than size: {}.", further.join(", "));
     }

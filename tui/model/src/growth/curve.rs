@@ -3,7 +3,7 @@
 use phasetop_ledger::Nanos;
 use phasetop_ledger::sizes::SizeBin;
 
-use super::fit::{NoFit, PowerFit, SizeClass, fit, median, rough_fit};
+use super::fit::{NoFit, PowerFit, SizeClass, fit, median, refit, rough_fit};
 
 /// So many runs of one size tell its typical time, whatever a few of them took.
 const ENOUGH_RUNS: f64 = 5.0;
@@ -42,8 +42,12 @@ impl RunPoint {
 #[derive(Clone, Debug)]
 pub struct SizeCurve {
     pub fit: Result<PowerFit, NoFit>,
+    /// The largest size that the fit holds for, if a few larger runs were far quicker than it says.
+    pub to_size: Option<f64>,
     /// The logarithms of sizes and of their typical times, in order.
     typical: Vec<(f64, f64)>,
+    /// What was fitted.
+    classes: Vec<SizeClass>,
 }
 
 impl SizeCurve {
@@ -54,7 +58,24 @@ impl SizeCurve {
         });
         let classes = classes_of(points);
         let steady = rough_fit(&classes).map(|rough| classes_of(&without_stalls(points, rough)));
-        let fit = fit(steady.as_ref().unwrap_or(&classes));
+        let mut steady = steady.unwrap_or_else(|| classes.clone());
+        let mut fit = fit(&steady);
+        // Whole classes of an exponential can pass for stalls, and leave too few sizes.
+        if matches!(fit, Err(NoFit::NarrowSizes | NoFit::FewSizes)) {
+            (steady, fit) = (classes.clone(), self::fit(&classes));
+        }
+        let mut to_size = None;
+        if fit == Err(NoFit::NoPower) {
+            if let Some((power, giants)) = fit_without_quick_giants(&steady) {
+                let smallest_giant = steady[giants].size.exp();
+                let sizes = points.iter().map(|point| point.size);
+                to_size = sizes.filter(|&size| size < 0.99 * smallest_giant).reduce(f64::max);
+                steady.truncate(giants);
+                fit = Ok(power);
+            } else if let Some(bound) = steep_end(&steady) {
+                fit = Err(NoFit::Steep(bound));
+            }
+        }
         let typical = classes.iter().enumerate().filter_map(|(at, class)| {
             let time = match fit {
                 _ if class.runs >= 4.0 * ENOUGH_RUNS => class.time,
@@ -64,11 +85,37 @@ impl SizeCurve {
             };
             Some((class.size, time))
         });
-        Self { typical: typical.collect(), fit }
+        Self { typical: typical.collect(), fit, to_size, classes: steady }
+    }
+
+    /// The fit, or a lower bound where the time is too steep for one.
+    pub fn power(&self) -> Option<PowerFit> {
+        match self.fit {
+            Ok(power) | Err(NoFit::Steep(power)) => Some(power),
+            Err(_) => None,
+        }
+    }
+
+    /// The same for only the runs of at least this size. `None` if they are too few.
+    pub fn power_from(&self, size: f64) -> Option<PowerFit> {
+        let power = self.power()?;
+        if size <= power.from_size || power.is_lower_bound() {
+            return Some(power);
+        }
+        // The typical size of a class differs a little from one run of a program to the next.
+        let first = self.classes.partition_point(|class| class.size < size.ln() - 0.05);
+        refit(&self.classes[first..], power)
+    }
+
+    pub fn largest_size(&self) -> f64 {
+        self.classes.last().map_or(0.0, |class| class.size.exp())
     }
 
     /// What a typical run of this size takes. `None` if too few runs were of about that size.
     pub fn predict(&self, size: f64) -> Option<Nanos> {
+        if self.to_size.is_some_and(|largest| size > 1.2 * largest) {
+            return None;
+        }
         let size = size.max(1.0).ln();
         let (first, last) = (self.typical.first()?, self.typical.last()?);
         // The fit, if there is one, also holds a little beyond the sizes that it has seen.
@@ -88,6 +135,41 @@ impl SizeCurve {
         };
         Some(Nanos((a.1 + slope * (size - a.0)).exp() as u64))
     }
+}
+
+/// A huge function may be trivial, as a table of data is, and then says nothing of the others. Gives
+/// the fit without a few such runs at the large end, and the position of their first class.
+fn fit_without_quick_giants(classes: &[SizeClass]) -> Option<(PowerFit, usize)> {
+    const MOST_CLASSES: usize = 3;
+    const MOST_SHARE: f64 = 0.025;
+    let runs = |classes: &[SizeClass]| classes.iter().map(|class| class.runs).sum::<f64>();
+    (0..classes.len()).rev().take(MOST_CLASSES).find_map(|first| {
+        let (others, giants) = classes.split_at(first);
+        let power = (runs(giants) <= MOST_SHARE * runs(classes)).then(|| fit(others))?.ok()?;
+        let is_quick = |class: &SizeClass| 2.0 * class.time.exp() < power.time_at(class.size.exp());
+        giants.iter().all(is_quick).then_some((power, first))
+    })
+}
+
+/// A lower bound on the exponent, if the time outgrows the size in each of the last few steps of
+/// size. An exponential does, but neither a single jump nor a stall does, and noise seldom.
+fn steep_end(classes: &[SizeClass]) -> Option<PowerFit> {
+    const STEPS: usize = 4;
+    const LEAST_STEP: f64 = 0.2;
+    const LEAST_MEAN_EXPONENT: f64 = 2.5;
+    let largest = *classes.last()?;
+    let (mut upper, mut exponent) = (largest, f64::INFINITY);
+    for _ in 0..STEPS {
+        let lower = *classes.iter().rfind(|class| class.size <= upper.size - LEAST_STEP)?;
+        exponent = exponent.min((upper.time - lower.time) / (upper.size - lower.size));
+        upper = lower;
+    }
+    let kinks = classes.windows(3).map(|it| (it[0].time - 2.0 * it[1].time + it[2].time).abs());
+    let by_noise = 5.0 * median(kinks.collect());
+    let least_rise = by_noise.max(LEAST_MEAN_EXPONENT * (largest.size - upper.size));
+    let is_steep = largest.time - upper.time > least_rise;
+    let bound = PowerFit::at_least(exponent, largest, upper.size.exp());
+    (is_steep && bound.is_superlinear()).then_some(bound)
 }
 
 fn classes_of(points: &[RunPoint]) -> Vec<SizeClass> {

@@ -63,6 +63,16 @@ impl PowerFit {
         self.fixed + (self.level + self.exponent * size.ln()).exp()
     }
 
+    /// The power through one class, as a bound from below on how the sizes from `from_size` on grow.
+    pub(super) fn at_least(exponent: f64, through: SizeClass, from_size: f64) -> Self {
+        let level = through.time - exponent * through.size;
+        Self { exponent, interval: [exponent, f64::INFINITY], from_size, fixed: 0.0, level }
+    }
+
+    pub fn is_lower_bound(&self) -> bool {
+        self.interval[1].is_infinite()
+    }
+
     pub fn is_superlinear(&self) -> bool {
         self.interval[0] > ABOUT_LINEAR
     }
@@ -83,12 +93,14 @@ pub fn rounded(exponent: f64) -> f64 {
 }
 
 /// Why there is no exponent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum NoFit {
     NarrowSizes,
     FewSizes,
     Constant,
     NoPower,
+    /// No power fits, but the large end grows at least as this one, which is superlinear.
+    Steep(PowerFit),
 }
 
 impl fmt::Display for NoFit {
@@ -98,6 +110,7 @@ impl fmt::Display for NoFit {
             Self::FewSizes => "too few different sizes",
             Self::Constant => "does not grow with size",
             Self::NoPower => "no power fits",
+            Self::Steep(_) => "no power fits, but it outgrows size",
         })
     }
 }
@@ -119,11 +132,21 @@ impl Regression {
         let second = (5.0 * z.powi(5) + 16.0 * z.powi(3) + 3.0 * z) / (96.0 * n * n);
         self.standard_error * (z + first + second)
     }
+
+    fn with_interval(&self) -> PowerFit {
+        let (exponent, margin) = (self.curve.exponent, self.margin(2.2).hypot(LEAST_MARGIN));
+        PowerFit { interval: [exponent - margin, exponent + margin], ..self.curve }
+    }
 }
 
 /// One curve through all classes, however badly it fits. `None` unless there are some to spare.
 pub fn rough_fit(classes: &[SizeClass]) -> Option<PowerFit> {
     (classes.len() >= 2 * FEWEST_CLASSES).then(|| regress(classes, None).curve)
+}
+
+/// The exponent of just these classes, with the fixed cost of `wider`. `None` if they are too few.
+pub fn refit(classes: &[SizeClass], wider: PowerFit) -> Option<PowerFit> {
+    (classes.len() >= 3).then(|| regress(classes, Some(wider.fixed)).with_interval())
 }
 
 /// `classes` are in order of size.
@@ -161,7 +184,8 @@ pub fn fit(classes: &[SizeClass]) -> Result<PowerFit, NoFit> {
     // Where the curve bends, the widest choice that still agrees reaches a little past the bend.
     let back = if widest.len() < classes.len() { 3 } else { 1 };
     let (fitted, regression) = &agreeing[agreeing.len().saturating_sub(back)];
-    let (curve, margin) = (regression.curve, regression.margin(2.2).hypot(LEAST_MARGIN));
+    let curve = regression.with_interval();
+    let margin = curve.interval[1] - curve.exponent;
     // An exponential is steeper still in each of the narrowest choices, where a power is not.
     let is_steeper = |exponent: &f64| *exponent > curve.exponent + WIDEST_MARGIN;
     if at_least.iter().take(3).all(is_steeper) {
@@ -173,9 +197,8 @@ pub fn fit(classes: &[SizeClass]) -> Result<PowerFit, NoFit> {
         && margin <= WIDEST_MARGIN.min(curve.exponent)
         && curve.exponent < STEEPEST
     {
-        let interval = [curve.exponent - margin, curve.exponent + margin];
         let from_size = if fitted.len() == classes.len() { 0.0 } else { from_size };
-        return Ok(PowerFit { interval, from_size, ..curve });
+        return Ok(PowerFit { from_size, ..curve });
     }
     let least = least_time(classes).ln();
     let is_constant = classes.iter().all(|class| (class.time - least).abs() < 1.0);

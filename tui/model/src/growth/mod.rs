@@ -7,6 +7,7 @@ mod plot;
 #[cfg(test)]
 mod tests;
 
+pub use curve::SizeCurve;
 pub use fit::{NoFit, PowerFit, rounded};
 pub use phases::{Growth, Outlier, PhaseGrowth, size_of_function};
 pub use plot::{LogAxis, Plot};

@@ -26,7 +26,7 @@ pub struct PhaseGrowth {
     pub size_min: u64,
     pub size_max: u64,
     pub(super) points: Vec<RunPoint>,
-    curve: SizeCurve,
+    pub(crate) curve: SizeCurve,
 }
 
 impl PhaseGrowth {
@@ -36,9 +36,14 @@ impl PhaseGrowth {
         Nanos(near.map(|point| point.time).fold(0.0, f64::max) as u64)
     }
 
+    /// The largest size, unless a few runs at the large end were too quick to be fitted.
+    pub fn largest_fitted(&self) -> f64 {
+        self.curve.to_size.unwrap_or(self.size_max as f64)
+    }
+
     /// What the fit gives for a function of so many times the largest size.
     pub fn time_at_largest(&self, times: f64) -> Option<Nanos> {
-        Some(Nanos(self.fit.ok()?.time_at(times * self.size_max as f64) as u64))
+        Some(Nanos(self.fit.ok()?.time_at(times * self.largest_fitted()) as u64))
     }
 }
 
@@ -89,9 +94,9 @@ impl Growth {
                 Timed::Run(path) => _ = growth.whole_runs.insert(path, curve),
             }
         }
-        growth
-            .phases
-            .sort_by_cached_key(|row| std::cmp::Reverse((row.time_at_largest(10.0), row.time)));
+        growth.phases.sort_by_cached_key(|row| {
+            std::cmp::Reverse((row.time_at_largest(10.0), row.curve.power().is_some(), row.time))
+        });
         growth
     }
 

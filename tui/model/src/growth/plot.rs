@@ -64,7 +64,7 @@ impl Plot {
         let place = |(size, time)| (sizes.place(size), times.place(time).clamp(0.0, 1.0));
         let smallest = points.clone().map(|(size, _)| size).reduce(f64::min)?;
         let curve = growth.fit.iter().flat_map(|fit| {
-            let (from, to) = (fit.from_size.max(smallest), growth.size_max as f64);
+            let (from, to) = (fit.from_size.max(smallest), growth.largest_fitted());
             let size = move |piece| from * (to / from).powf(f64::from(piece) / f64::from(PIECES));
             (0..=PIECES).map(size).map(|size| (size, fit.time_at(size)))
         });

@@ -5,6 +5,8 @@ use phasetop_ledger::{Nanos, PhaseId, Random};
 
 use super::curve::{RunPoint, SizeCurve};
 use super::fit::NoFit;
+use crate::diff::exponents::{ExponentChange, compare};
+use crate::diff::judge::Verdict;
 
 struct Dice(Random);
 
@@ -132,11 +134,82 @@ fn there_is_no_exponent_without_grounds() {
             Err(NoFit::FewSizes)
         );
         assert_eq!(PLAIN.curve(seed, |_| 1.0).fit, Err(NoFit::Constant));
-        assert_eq!(PLAIN.curve(seed, |size| (12.0 * size).exp()).fit, Err(NoFit::NoPower));
+        assert!(PLAIN.curve(seed, |size| (12.0 * size).exp()).fit.is_err());
         assert!(PLAIN.curve(seed, |size| if size < 0.3 { 1.0 } else { 20.0 }).fit.is_err());
         let quiet = Simulation { noise: 0.03, ..PLAIN };
-        assert_eq!(quiet.curve(seed, |size| (6.0 * size).exp()).fit, Err(NoFit::NoPower));
+        assert!(quiet.curve(seed, |size| (6.0 * size).exp()).fit.is_err());
         assert!(PLAIN.curve(seed, |size| 1.0 / size).fit.is_err());
         assert!(scattered.curve(seed, |_| 1.0).fit.is_err());
+    }
+}
+
+#[test]
+fn only_what_is_too_steep_for_a_power_gets_a_lower_bound() {
+    let bounds = |case: Simulation, shape: fn(f64) -> f64| -> Vec<f64> {
+        let powers = (0..100).filter_map(|seed| case.curve(seed, shape).power());
+        powers.filter(|power| power.is_lower_bound()).map(|power| power.exponent).collect()
+    };
+    let exponential = bounds(PLAIN, |size| (12.0 * size).exp());
+    assert!(exponential.iter().filter(|&&bound| bound > 2.0).count() >= 95, "{exponential:?}");
+    let sixth = bounds(PLAIN, |size| size.powi(6));
+    assert!(sixth.iter().filter(|bound| (4.0..6.0).contains(*bound)).count() >= 95, "{sixth:?}");
+    assert_eq!(bounds(PLAIN, |size| if size < 0.5 { 1.0 } else { 20.0 }), [0.0; 0]);
+    assert_eq!(bounds(PLAIN, |size| size.min(0.1).powi(2)), [0.0; 0]);
+    for noise in [0.5, 1.0, 2.0] {
+        let linear = bounds(Simulation { runs: 40, noise, ..PLAIN }, |size| size);
+        assert!(linear.len() <= 1, "with noise of {noise}: {linear:?}");
+    }
+}
+
+/// A hundred pairs of runs, under a check of 10%.
+fn changes(case: Simulation, shapes: [fn(f64) -> f64; 2]) -> Vec<ExponentChange> {
+    let pairs = (0..100).flat_map(|seed| {
+        let run = |side: usize| [(String::new(), case.curve(2 * seed + side as u64, shapes[side]))];
+        compare([run(0).iter(), run(1).iter()], Some((10.0, Nanos::from_millis(10))))
+    });
+    pairs.collect()
+}
+
+#[test]
+fn a_bend_is_no_change_of_the_exponent() {
+    let bent = |size: f64| size + 2.0 * size * size;
+    let all = changes(Simulation { runs: 80, noise: 0.1, ..PLAIN }, [bent, bent]);
+    let is_sure = |row: &&ExponentChange| matches!(row.verdict, Verdict::Slower | Verdict::Faster);
+    let sure = Vec::from_iter(all.iter().filter(is_sure));
+    assert!(sure.len() <= 1, "{sure:#?}");
+}
+
+#[test]
+fn a_steeper_phase_fails_the_check_if_it_will_be_slower() {
+    let failures = |shapes| changes(PLAIN, shapes).iter().filter(|row| row.failed).count();
+    assert_eq!(failures([|size| size, |size| size * size]), 100);
+    assert!(failures([|size| size, |size| size * size.max(0.1)]) >= 95);
+    assert!(failures([|size| size, |size| (12.0 * size).exp()]) >= 95);
+    assert_eq!(failures([|size| size * size, |size| size]), 0);
+    assert_eq!(failures([|size| size.sqrt(), |size| size]), 0);
+    assert_eq!(failures([|size| size + size * size, |size| 0.8 * size * size]), 0);
+}
+
+fn curve_of(runs: impl Iterator<Item = (u64, f64)>) -> SizeCurve {
+    let bin = |(size, time)| SizeBin::of_run(Timed::Phase(PhaseId(1)), size, Nanos(time as u64));
+    SizeCurve::through(&mut Vec::from_iter(runs.map(bin).filter_map(|bin| RunPoint::of(&bin))))
+}
+
+#[test]
+fn a_huge_function_that_is_quick_is_left_out() {
+    for giant in [1000, 100_000, u64::MAX] {
+        let others = (1..=100).map(|at| (5 * at, (500 * at * at) as f64));
+        let curve = curve_of(others.chain([(giant, 1000.0)]));
+        assert!((curve.fit.unwrap().exponent - 2.0).abs() < 0.05, "{:?}", curve.fit);
+        assert_eq!((curve.to_size, curve.predict(giant as f64)), (Some(500.0), None));
+    }
+}
+
+#[test]
+fn a_short_sweep_shows_an_exponential() {
+    for step in 1..=3 {
+        let sizes = (4..=22).step_by(step);
+        let curve = curve_of(sizes.map(|size| (size, 30.0 + 0.45 * (size as f64).exp2())));
+        assert!(matches!(curve.fit, Err(NoFit::Steep(_))), "{step}: {:?}", curve.fit);
     }
 }

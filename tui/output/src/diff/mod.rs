@@ -44,8 +44,8 @@ pub(crate) fn sections(diff: &Diff, title: &str, format: Format) -> Vec<Section>
         Conclusion::new(diff, quote);
     let steeper = diff.growth.iter().filter(|row| row.verdict == Verdict::Slower).take(3);
     findings.extend(steeper.filter_map(|row| {
-        let (name, old, new) = (quote(&row.name), row.old?.exponent, row.new?.exponent);
-        Some((format!("{name} grew as n^{old:.1} with size, and now grows as n^{new:.1}"), None))
+        let (name, old, new) = (quote(&row.name), row.old?.text(1), row.new?.text(1));
+        Some((format!("{name} grew as {old} with size, and now grows as {new}"), None))
     }));
     let mut lead = vec![Block::Headline(headline, Vec::new()), Block::Outline(findings)];
     lead.extend(advice.iter().flat_map(|it| it.lines()).map(|line| Block::Line(line.into())));
@@ -132,12 +132,17 @@ fn tables(diff: &Diff, format: Format) -> Vec<Section> {
 fn growth(diff: &Diff) -> Section {
     let mut table = Table::new(&["phase", ">old", ">new", ">change", "verdict"]);
     let side = |side: Option<Exponent>| {
-        Cell::or_unknown(side.map(|Exponent { exponent, interval: [low, high] }| {
-            Cell::figure(format!("n^{exponent:.2} ({low:.2} to {high:.2})"), exponent)
+        Cell::or_unknown(side.map(|side @ Exponent { exponent, interval: [low, high] }| {
+            let interval = format!(" ({low:.2} to {high:.2})");
+            Cell::figure(
+                side.text(2) + if side.is_lower_bound() { "" } else { &interval },
+                exponent,
+            )
         }))
     };
     for row in &diff.growth {
         let (role, word) = match row.verdict {
+            _ if row.failed => (Some(RowRole::Worse), "steeper, fails"),
             Verdict::Slower => (Some(RowRole::Worse), "steeper"),
             Verdict::Faster => (Some(RowRole::Better), "flatter"),
             _ if row.change.is_none() => (None, "not known in both"),

@@ -91,6 +91,9 @@ fn where_it_ran(model: &Model, overrun: &Overrun, phase: Option<PhaseFilter>) ->
     let workers = Vec::from_iter(workers.take(NAMED_WORKERS).map(|it| it.label())).join(", ");
     let (name, workers) = (text::name(&function.name), text::name(&workers));
     Some(match (phase, main_phase(model, overrun)) {
+        (Some(_), _) if overrun.budget.kind == BudgetKind::Growth => {
+            format!("its slowest function is `{name}`, on {workers}")
+        }
         (Some(_), _) => format!("the most of that in `{name}`, on {workers}"),
         (None, Some(main)) => format!("it ran on {workers}, mostly in {}", text::name(main)),
         (None, None) => format!("it ran on {workers}"),

@@ -14,10 +14,13 @@ const MOST_ROWS: usize = 12;
 /// The exponent with its interval, or why there is none.
 pub fn verdict(row: &PhaseGrowth) -> String {
     match row.fit {
-        Ok(fit) if fit.from_size > 0.0 => {
-            format!("{fit} from size {}", count(fit.from_size as u64))
+        Ok(fit) => {
+            let end = |words, size: f64| format!(" {words} size {}", count(size as u64));
+            let largest = row.largest_fitted();
+            let from = (fit.from_size > 0.0).then(|| end("from", fit.from_size));
+            let to = (largest < row.size_max as f64).then(|| end("up to", largest));
+            format!("{fit}{}{}", from.unwrap_or_default(), to.unwrap_or_default())
         }
-        Ok(fit) => fit.to_string(),
         Err(why) => format!("no exponent: {why}"),
     }
 }
@@ -50,6 +53,7 @@ pub struct GrowthJson<'a> {
     size_min: u64,
     size_max: u64,
     fitted_from: u64,
+    fitted_to: u64,
     at_ten_times_ns: Option<Nanos>,
 }
 
@@ -73,6 +77,7 @@ pub fn json(model: &Model) -> (Vec<GrowthJson<'_>>, Vec<NoGrowthJson<'_>>) {
                 size_min,
                 size_max,
                 fitted_from: size_min.max(fit.from_size as u64),
+                fitted_to: size_max.min(row.largest_fitted() as u64),
                 at_ten_times_ns: row.time_at_largest(10.0),
             }),
             Err(why) => others.push(NoGrowthJson { name, reason: why.to_string() }),

@@ -19,7 +19,11 @@ fn main() {
         let is_over = AtomicBool::new(false);
         std::thread::scope(|scope| {
             for _ in 0..loops {
-                scope.spawn(|| while !is_over.load(Relaxed) {});
+                scope.spawn(|| {
+                    while !is_over.load(Relaxed) {
+                        std::hint::spin_loop()
+                    }
+                });
             }
             println!("{runs} runs beside {loops} busy loops");
             let outcome = scope.spawn(move || measure(runs)).join();

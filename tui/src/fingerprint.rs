@@ -184,9 +184,8 @@ impl UnitFiles<'_> {
             return Some(UnitChange::MissingFile(missing.clone()));
         }
         let is_source = |it: &PathBuf| {
-            !(file_name(it).starts_with('.') || self.fingerprints.starts_with(it))
-                && !it.ends_with("Cargo.lock")
-                && !it.join("Cargo.toml").exists()
+            let is_cargos = self.fingerprints.starts_with(it) || it.ends_with("Cargo.lock");
+            !(is_cargos || file_name(it).starts_with('.') || it.join("Cargo.toml").exists())
         };
         let mut newest = (since, None);
         for _ in 0..MOST_FILES {

@@ -1,11 +1,13 @@
 #!/usr/bin/env python3
 """Measures what `--llvm` adds to the CPU time of real builds, and how true its times are.
 
-usage: cost.py PHASETOP [cpp] [rust] [agreement] [memory]
+usage: cost.py PHASETOP [--small] [cpp] [rust] [agreement] [memory]
 
 PHASETOP is an optimised viewer. It needs clang++ in PATH, and Debian's package googletest.
 
-The builds that are compared take turns, and the median of ROUNDS rounds counts (5, unless that
+It takes under 4 minutes on 2 cores. --small takes seconds, and only shows that the script works.
+
+The builds that are compared take turns, and the median of ROUNDS rounds counts (3, unless that
 variable is set). A watched build's time includes the probe's threads and the viewer.
 """
 
@@ -26,7 +28,8 @@ CLANG = ["clang++", "-O2", "-g", f"-I{GTEST}", f"-I{GTEST}/include", "-c"]
 CARGO = ["cargo", "build", "--quiet", "--release", "--offline", "-p", "regex-syntax", "--manifest-path",
          f"{ROOT}/Cargo.toml", "--target-dir", "target"]
 WATCH = [os.path.abspath(sys.argv[1]), "report", "--llvm"]
-ROUNDS = int(os.environ.get("ROUNDS", 5))
+IS_SMALL = "--small" in sys.argv
+ROUNDS = int(os.environ.get("ROUNDS", 1 if IS_SMALL else 3))
 misses = []
 
 
@@ -52,7 +55,7 @@ def added(plain, *others):
 
 
 def cpp():
-    build = CLANG + SOURCES
+    build = CLANG + (SOURCES[:2] if IS_SMALL else SOURCES)
     base, ours, theirs = added(build, WATCH + ["--"] + build, build + ["-ftime-trace"])
     show(f"googletest, {base:.1f} s: --llvm adds {ours:.1f}% (at most 3%)", ours <= 3)
     show(f"  -ftime-trace adds {theirs:.1f}% (at least twice as much)", 2 * ours <= theirs)
@@ -85,16 +88,15 @@ def agreement():
 
 def memory():
     """A million functions, in 500 files. The viewer's peak is far above any one compiler's."""
-    script = r"""for file in $(seq 500); do
-        seq -f "int f${file}_%g(int x) { return x * 3; }" 2000 >$file.c && clang -c $file.c -o /dev/null || exit
-    done"""
-    usage = usage_of(WATCH + ["--", "sh", "-c", script])
-    show(f"a million functions: peak RSS {usage.ru_maxrss >> 10} MiB (at most 2 GiB)", usage.ru_maxrss < 2 << 20)
+    files = 4 if IS_SMALL else 500
+    one = 'seq -f "int f$0_%g(int x) { return x * 3; }" 2000 >$0.c && clang -c $0.c -o /dev/null'
+    peak = usage_of(WATCH + ["--", "sh", "-c", f"seq {files} | xargs -P2 -n1 sh -c '{one}'"]).ru_maxrss >> 10
+    show(f"{2000 * files:,} functions: peak RSS {peak} MiB (at most 1280)", peak <= 1280)
 
 
 # This builds the plugin, if that is still to do.
 subprocess.run(WATCH + ["--", "true"], check=True, stdout=subprocess.DEVNULL)
-for measure in [cpp, rust, agreement, memory]:
-    if measure.__name__ in sys.argv[2:] or not sys.argv[2:]:
-        measure()
+measures = [cpp, rust, agreement, memory]
+for measure in [it for it in measures if it.__name__ in sys.argv[2:]] or measures:
+    measure()
 sys.exit(bool(misses))

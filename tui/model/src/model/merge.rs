@@ -25,7 +25,8 @@ const MOST_ENDED: usize = 2048;
 /// The same happens once the processes that have ended have more workers than this.
 const MOST_ENDED_WORKERS: usize = 65_536;
 /// Or once they hold about this many bytes, as compilers with a breakdown for each function do.
-const MOST_ENDED_BYTES: usize = 512 << 20;
+/// The functions of `(other)` may take as much again, past which their lighter half is dropped.
+const MOST_ENDED_BYTES: usize = 256 << 20;
 /// A process with fewer functions is not weighed, since the limit on processes bounds those.
 const WEIGHED_FUNCTIONS: usize = 64;
 
@@ -115,14 +116,20 @@ impl Model {
         for (stream, batch) in batches {
             let earlier = self.processes.iter().position(|process| process.stream == stream);
             let earlier = earlier.map(|index| self.processes.remove(index));
-            let merged = self.merged(stream, earlier, &batch);
+            let merged = self.merged(stream, earlier, &batch, most_bytes);
             self.processes.push(merged);
         }
         self.reindex();
     }
 
     /// Adds `batch` to the process `(other)`, whose ids are the model's.
-    fn merged(&mut self, stream: StreamId, earlier: Option<Process>, batch: &[Process]) -> Process {
+    fn merged(
+        &mut self,
+        stream: StreamId,
+        earlier: Option<Process>,
+        batch: &[Process],
+        function_bytes: usize,
+    ) -> Process {
         let (source, outcome) = (batch[0].source, batch[0].outcome());
         let is_usable = |earlier: &Process| earlier.has_ids_of(&self.names);
         // One from a recording may number its names differently, and is then merged like any other.
@@ -130,7 +137,11 @@ impl Model {
             Some(earlier) if !is_usable(&earlier) => (None, Some(earlier)),
             earlier => (earlier, None),
         };
-        let mut other = earlier.unwrap_or_else(|| self.new_process(stream, source));
+        let mut other = earlier.unwrap_or_else(|| {
+            let mut keeping = self.keeping.clone();
+            keeping.retention.function_bytes = keeping.retention.function_bytes.min(function_bytes);
+            Process::new(stream, source, self.sources[source.0].name.clone(), &keeping)
+        });
         let (label, started) =
             (name::OTHER.to_owned(), other.started().or(self.sources[source.0].started));
         let (id, name) = (WorkerId::OTHER, label.clone());

@@ -179,6 +179,26 @@ fn processes_with_many_functions_are_merged_by_their_bytes_and_the_longest_stay(
 }
 
 #[test]
+fn merged_processes_keep_only_as_many_functions_as_fit_and_those_are_the_heaviest() {
+    let mut model = model_of((0..10).map(|at| {
+        let mut messages = probe(at, 0, 100, true);
+        let first = messages.iter().position(|it| matches!(it, Message::Function(_))).unwrap();
+        let Message::Function(shared) = messages[first].clone() else { unreachable!() };
+        let own = (0..100).map(|n| {
+            let mut change = FunctionChange { name: format!("f{at}_{n:0200}"), ..shared.clone() };
+            change.times.cost.self_time = Nanos(n + 1);
+            change
+        });
+        messages.splice(first..first, own.map(Message::Function));
+        messages
+    }));
+    model.merge_to_fit(20_000);
+    let [other] = model.processes() else { panic!("some were not merged") };
+    assert!(other.ledger.functions.rows().len() <= 100 && other.ledger.functions.is_lossy());
+    assert!(model.function(&format!("f0_{:0200}", 99)).is_some());
+}
+
+#[test]
 fn a_command_with_a_probe_has_no_tree_however_a_recording_says_so() {
     let older = vec![Message::Snapshot(()), Message::Tick(Nanos::ZERO), Message::End(())];
     for ending in [vec![Message::Run(RunFact::CommandIsProbed)], older] {

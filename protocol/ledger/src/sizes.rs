@@ -128,6 +128,19 @@ impl SizeHistogram {
         }
     }
 
+    /// A large histogram does not stay in the processor's cache. So some bins are first looked up in
+    /// a tight loop, in which their cache misses overlap.
+    pub fn add_all(&mut self, bins: &[SizeBin]) {
+        const BATCH: usize = 64;
+        for batch in bins.chunks(BATCH) {
+            let mut keys = [0; BATCH];
+            keys.iter_mut().zip(batch).for_each(|(key, bin)| *key = self.key(bin));
+            let known = keys[..batch.len()].iter().filter_map(|key| self.bins.get(key));
+            std::hint::black_box(known.fold(0, |all, bin| all ^ bin.runs ^ bin.time.0));
+            batch.iter().for_each(|&bin| self.add(bin));
+        }
+    }
+
     #[inline(never)]
     fn add_new(&mut self, bin: SizeBin) {
         if self.bins.len() < self.most_bins {

@@ -198,7 +198,10 @@ impl WireField for Histogram {
     #[inline]
     fn read(bytes: &mut &[u8]) -> Read<Self> {
         let mut histogram = Self::default();
-        for (bucket, count) in Vec::<(u16, u64)>::read(bytes)? {
+        let mut buckets = Vec::<(u16, u64)>::read(bytes)?;
+        // With the two ends first, its range grows only once.
+        let last = buckets.pop();
+        for (bucket, count) in last.into_iter().chain(buckets) {
             if bucket == PARTIAL_BUCKET {
                 return Ok(Self::partial());
             }

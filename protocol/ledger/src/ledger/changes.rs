@@ -46,11 +46,7 @@ impl Ledger {
             }
             Message::Measures(changes) => self.add_measures(&changes)?,
             Message::PageFaults(faults) => self.rss_shares.report(faults),
-            Message::Sizes(bins) => {
-                for bin in bins {
-                    self.sizes.add(bin);
-                }
-            }
+            Message::Sizes(bins) => self.sizes.add_all(&bins),
             Message::Spans(spans) => self.add_spans(spans)?,
             Message::OpenSpans(stacks) => {
                 let worker = self.workers.get(stacks.worker)?;

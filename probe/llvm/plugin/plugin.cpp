@@ -17,7 +17,7 @@ namespace {
 using phasetop::detail::begin_phase;
 
 Compilation compilation;
-phasetop_counter places;
+phasetop_counter copies;
 /// In clang, the file is open until the process ends, and the front end until the optimiser starts.
 phasetop_span file, front_end;
 
@@ -53,7 +53,7 @@ void meet_function(const std::string &name) {
     static auto *const met = new llvm::DenseSet<uint64_t>;
     const std::lock_guard<std::mutex> guard(lock);
     // The shift keeps a hash from being one of the set's reserved keys.
-    if (met->insert(llvm::xxh3_64bits(name) >> 1).second) phasetop_count(places, 1);
+    if (met->insert(llvm::xxh3_64bits(name) >> 1).second) phasetop_count(copies, 1);
 }
 
 /// -frecord-command-line and -grecord-command-line copy the options that load us into the object.
@@ -63,7 +63,8 @@ void remove_own_options(const llvm::Module &module) {
         std::string line = recorded.str();
         const std::string own = " -fplugin=" + path + " -fpass-plugin=" + path;
         for (const auto &text :
-             {" --start-no-unused-arguments" + own + " --end-no-unused-arguments", own})
+             {" --start-no-unused-arguments" + own + " --end-no-unused-arguments",
+              " -Wno-error=unused-command-line-argument" + own, own})
             phasetop::detail::replace_all(line, text, "");
         return llvm::MDString::get(module.getContext(), line);
     };
@@ -82,8 +83,8 @@ void remove_own_options(const llvm::Module &module) {
 void start(const Compilation &given) {
     compilation = given;
     phasetop_init_when_asked(compilation.is_rustc ? "rustc" : "clang");
-    places =
-        phasetop_counter_named(compilation.is_rustc ? "crates compiled in" : "files compiled in");
+    copies = phasetop_counter_named(compilation.is_rustc ? "copies (one per crate)"
+                                                         : "copies (one per file)");
     phasetop::detail::hooks = {meet_function, begin_back_end};
     if (compilation.is_rustc) return;
     phasetop_name_worker(compilation.source);

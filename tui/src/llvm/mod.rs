@@ -53,10 +53,14 @@ impl LlvmPlugin {
         // The first is loaded before the front end runs, and the second is asked for callbacks.
         let mut options = vec![format!("-fplugin={loader}"), format!("-fpass-plugin={loader}")];
         // Before version 19, clang may warn of unused options when it assembles a file, which
-        // -Werror makes a failure. But before version 14 it refuses the remedy.
-        if matches!(self.oldest_clang, Some(14..19)) {
-            options.insert(0, "--start-no-unused-arguments".into());
-            options.push("--end-no-unused-arguments".into());
+        // -Werror makes a failure. Before version 14, that can only be kept a warning.
+        match self.oldest_clang {
+            Some(..14) => options.insert(0, "-Wno-error=unused-command-line-argument".into()),
+            Some(14..19) => {
+                options.insert(0, "--start-no-unused-arguments".into());
+                options.push("--end-no-unused-arguments".into());
+            }
+            Some(19..) | None => {}
         }
         // `#` keeps clang from printing the edits, and `^` puts an option before all others.
         let mut edits = env::var_os(CLANG_EDITS).filter(|it| !it.is_empty()).unwrap_or("#".into());

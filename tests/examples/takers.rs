@@ -49,7 +49,8 @@ mod scenes {
             }
             other => panic!("no scene is named {other}"),
         }
-        pause();
+        // Only a reading of RSS gives the last faults their size, and a starved viewer takes it late.
+        sleep(Duration::from_millis(1500));
     }
 
     fn pause() {

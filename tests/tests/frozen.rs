@@ -50,6 +50,29 @@ fn every_frozen_recording_reports_what_it_did() {
     }
 }
 
+/// JSON shows neither the checksums of source files nor what each thread had open.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_frozen_recording_still_knows_its_source_and_the_spans_of_its_threads() {
+    const SOURCE: &str = "void fill(volatile char *block, long size) {\n    \
+        for (long at = 0; at < size; at += 8) block[at] = 1;\n}\n";
+    let (sandbox, path) =
+        (Sandbox::default(), concat!(env!("CARGO_MANIFEST_DIR"), "/frozen/v1-lines.ptop"));
+    let folder = sandbox.path().join("env/site-packages/helper");
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::write(folder.join("fill.c"), SOURCE).unwrap();
+    let text = sandbox.phasetop(&["report", path]).expect_status(0).stdout;
+    assert!(text.contains("for (long at = 0;"), "{text}");
+
+    let mut command = sandbox.command(phasetop_tests::phasetop_binary());
+    let mut terminal = phasetop_tests::Terminal::open(command.arg(path), 100, 24);
+    terminal.wait_for(&["finished"]);
+    terminal.press("t");
+    terminal.wait_for(&["open then", "second · Fill"]);
+    terminal.press("q");
+    assert_eq!(terminal.wait_for_exit(), 0);
+}
+
 #[test]
 fn the_frozen_recordings_have_every_kind_of_frame() {
     let mut kinds = BTreeSet::new();

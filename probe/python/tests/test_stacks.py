@@ -173,3 +173,27 @@ def test_only_an_unknown_interpreter_gets_native_frames_and_a_sentence(tmp_path:
     assert len(told) == IS_FREE_THREADED
     assert (samples(watched, "_PyEval_EvalFrameDefault") > 50) == IS_FREE_THREADED
     assert (samples(watched, "spin") > 50) != IS_FREE_THREADED
+
+
+@with_gil
+def test_the_memory_of_an_installed_program_goes_to_its_distribution(tmp_path: Path) -> None:
+    site = tmp_path / "lib/python3.99/site-packages"
+    files = {
+        tmp_path
+        / "bin/tool": f"import sys\nsys.path.append({str(site)!r})\nimport tool\ntool.run()",
+        site / "tool.py": "import helper, time\n"
+        + SPIN
+        + "def run(): parse(), helper.take(), emit()",
+        site / "helper.py": "import other\ndef take():\n    global kept\n    kept = other.fill()",
+        site / "other.py": "def fill(): return [bytes([1]) * 4000 for _ in range(50_000)]",
+        site / "tool-1.dist-info/RECORD": "../../../bin/tool,,\ntool.py,,\nhelper.py,,\n",
+        site / "other-1.dist-info/RECORD": "other.py,,\n",
+    }
+    for path, text in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    watched = report(tmp_path, "--stacks", "--", sys.executable, str(tmp_path / "bin/tool"))
+    # Where perf events are refused, page faults are not sampled.
+    if not any("perf events" in text for text in watched.json["warnings"]):
+        largest = watched.json["held_at_peak"][0]
+        assert (largest["symbol"], largest["line"], largest["callers"][0]) == ("take", 4, "run")

@@ -119,6 +119,8 @@ pub struct ProfileChanges {
     pub rss_sites: Vec<RssSite>,
     /// The RSS of the sampled processes at a moment when each site held what has been said of it.
     pub rss: Option<Bytes>,
+    /// Packages that were installed with the program's entry point, and so are no dependencies.
+    pub own_packages: Vec<String>,
 }
 
 /// What the sampler has found of a file that frames name. The file's text is never sent.

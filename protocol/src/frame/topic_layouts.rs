@@ -113,13 +113,15 @@ impl WireField for ProfileChanges {
         self.source_files.write(out);
         self.rss_sites.write(out);
         self.rss.write(out);
+        self.own_packages.write(out);
     }
 
     fn read(bytes: &mut &[u8]) -> Read<Self> {
         let ((frames, calls), (contexts, counts)) = WireField::read(bytes)?;
         let source_files = read_later(bytes)?;
         let (rss_sites, rss) = (read_later(bytes)?, read_later(bytes)?);
-        Ok(Self { frames, calls, contexts, counts, source_files, rss_sites, rss })
+        let own_packages = read_later(bytes)?;
+        Ok(Self { frames, calls, contexts, counts, source_files, rss_sites, rss, own_packages })
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-/// One list of the JSON report.
+/// One list of the JSON report. `a.b` is the list `b` in each row of `a`.
 pub struct Topic {
     list: &'static str,
     /// The keys that tell its rows apart.
@@ -38,7 +38,10 @@ pub const TOPICS: &[Topic] = &[
     topic("conflicts", &["resource", "holder", "waiter"], &["wait_ns"], &[]),
     topic("gauges", &["name"], &[], &[ROWS]),
     topic("allocations", &["path"], &["bytes", "count"], &[]),
-    topic("symbols", &["name", "path"], &["self_samples"], &[]),
+    topic("symbols", &["name", "path"], &["self_samples", "rss_growth_bytes"], &[]),
+    topic("symbols.lines", &["file", "line"], &["self_samples", "rss_growth_bytes"], &[]),
+    // What is held across the edge is part of both ranges' peaks.
+    topic("held_at_peak", &["symbol", "line"], &[], &["bytes"]),
     topic("jobs", &["name", "is_job"], &[LENGTH], &[ROWS]),
     topic("kills", &["name"], &[ROWS], &[]),
 ];
@@ -55,7 +58,13 @@ pub struct Figure {
 fn figures(report: &Value) -> BTreeMap<Figure, u64> {
     let mut figures = BTreeMap::new();
     for &Topic { list, identity, amounts, counts } in TOPICS {
-        for row in report[list].as_array().into_iter().flatten() {
+        let mut rows = vec![report];
+        for key in list.split('.') {
+            rows = rows.into_iter().filter_map(|row| row[key].as_array()).flatten().collect();
+        }
+        // A peak with no samples of page faults names no symbol, and is only a guess.
+        rows.retain(|row| row.get("symbol") != Some(&Value::Null));
+        for row in rows {
             let name: Vec<String> = identity.iter().map(|&key| row[key].to_string()).collect();
             for &key in amounts.iter().chain(counts) {
                 let value = match key {

@@ -71,6 +71,7 @@ pub const SOURCES: &[Source] = &[
     source("make", Recorded("-- make -j2", MAKEFILE), OF_BUILDS),
     source("ninja", File("frozen/v1-build.ptop"), &["jobs", "critical_path", "kills"]),
     source("stacks", File("frozen/v1-stacks.ptop"), &["phases", "symbols"]),
+    source("lines and the peak", File("frozen/v1-lines.ptop"), &["symbols", "held_at_peak"]),
     source("clang trace", File("fixtures/traces/optimizer.clang14.json"), OF_SPANS),
     source("clang folder", Folder(&["optimizer.clang14.json", "add.clang23.g0.json"]), OF_SPANS),
     source("Chrome trace", File("fixtures/traces/node20.json.gz"), &["phases"]),

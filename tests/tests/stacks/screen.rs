@@ -52,7 +52,7 @@ fn a_program_with_no_probe_opens_on_its_threads_and_its_code() {
         "alternate",
         "60000",
     ]);
-    let mut terminal = Terminal::open(&command, 100, 30);
+    let mut terminal = Terminal::open(&command, 80, 30);
     terminal.wait_for(&[
         "Threads",
         "running",
@@ -60,6 +60,20 @@ fn a_program_with_no_probe_opens_on_its_threads_and_its_code() {
         "sampled::scan_tokens",
         "sampled::write_code",
     ]);
+    terminal.press("1");
+    terminal.wait_for(&["phasetop_init() in C", "phasetop.init() in Python", "`enabled`)."]);
     terminal.press("qy");
+    terminal.wait_for_exit();
+}
+
+#[test]
+fn so_does_one_that_ends_after_a_few_samples() {
+    let sandbox = Sandbox::default();
+    let mut command = sandbox.command(phasetop_binary());
+    command.env("PHASETOP", "off").args(["run", "--stacks", "--stack-method", working_method()]);
+    command.args(["--", &example("sampled"), "alternate", "100"]);
+    let mut terminal = Terminal::open(&command, 100, 30);
+    terminal.wait_for(&["finished", "Hottest code"]);
+    terminal.press("q");
     terminal.wait_for_exit();
 }

@@ -23,7 +23,12 @@ int main(void) {
 /// Compiles the text as `hot.c`, and records a run of it as `run.ptop`.
 fn record(sandbox: &Sandbox, program: &str, after_compiling: impl FnOnce()) {
     std::fs::write(sandbox.path().join("hot.c"), program).unwrap();
-    Ran::of(sandbox.command("cc").args(["-O2", "-g", "hot.c", "-o", "hot"])).expect_status(0);
+    compile_and_record(sandbox, &["cc", "hot.c"], after_compiling);
+}
+
+fn compile_and_record(sandbox: &Sandbox, compiler: &[&str], after_compiling: impl FnOnce()) {
+    let mut command = sandbox.command(compiler[0]);
+    Ran::of(command.args(&compiler[1..]).args(["-O", "-g", "-o", "hot"])).expect_status(0);
     after_compiling();
     let arguments = [&["record", "-o", "run.ptop"][..], &sampling(), &["--", "./hot"]];
     sandbox.phasetop(&arguments.concat()).expect_status(0);
@@ -97,11 +102,50 @@ fn debug_information_cannot_have_another_file_quoted() {
     std::fs::write(path("secret.txt"), "hunter2 spin work\n".repeat(20)).unwrap();
     std::fs::write(path("other.c"), "char *password = \"hunter2\";\n".repeat(20)).unwrap();
     std::fs::write(path("short.c"), "\n\n\nint main() { hunter2(); }\n").unwrap();
+    std::fs::write(path("long.c"), "int main() { hunter2(); }\n".repeat(20)).unwrap();
+    std::fs::write(path("late.c"), "hunter2();\n".repeat(20) + "spin work main").unwrap();
     std::os::unix::fs::symlink("secret.txt", path("link.c")).unwrap();
     Ran::of(sandbox.command("mkfifo").arg("pipe.c")).expect_status(0);
-    for name in ["secret.txt", "other.c", "short.c", "link.c", "pipe.c"] {
+    for name in ["secret.txt", "other.c", "short.c", "long.c", "late.c", "link.c", "pipe.c"] {
         record(&sandbox, &format!("#line 1 \"{name}\"\n{PROGRAM}"), || ());
         assert_listed_but_not_quoted(&sandbox, &format!("{name}:4"), "does not look like a source");
+    }
+}
+
+#[test]
+fn a_file_outside_the_folders_of_its_unit_is_not_quoted() {
+    let (sandbox, elsewhere) = (Sandbox::default(), Sandbox::default());
+    let foreign = elsewhere.path().join("other.c");
+    std::fs::write(&foreign, "hunter2 spin work main\n".repeat(20)).unwrap();
+    record(&sandbox, &format!("#line 1 {foreign:?}\n{PROGRAM}"), || ());
+    assert_listed_but_not_quoted(&sandbox, "other.c:4", "not known to be the file");
+
+    // A build in a folder of its own has its sources elsewhere.
+    std::fs::write(&foreign, PROGRAM).unwrap();
+    for flag in ["-fno-lto", "-flto"] {
+        compile_and_record(&sandbox, &["cc", flag, foreign.to_str().unwrap()], || ());
+        assert!(outputs(&sandbox)[0].contains("step < 1000000;"), "{flag}");
+    }
+}
+
+#[test]
+fn a_file_is_quoted_only_if_it_has_the_md5_that_the_compiler_gave() {
+    let sandbox = Sandbox::default();
+    let path = sandbox.path().join("hot.c");
+    std::fs::write(&path, PROGRAM).unwrap();
+    // GCC gives none by itself, but its assembler takes one.
+    let script = r#"cc -O -gdwarf-5 -S hot.c && sum=$(md5sum hot.c | cut -c-32) &&
+        sed -i -E "/md5/! s/\.file\s+[0-9].*/& md5 0x$sum/" hot.s"#;
+    Ran::of(sandbox.command("sh").args(["-c", script])).expect_status(0);
+    let other = PROGRAM.replace("hot", "hunter2");
+    for (text, wanted) in [(PROGRAM, "step < 1000000;"), (&other, "not known to be the file")] {
+        compile_and_record(&sandbox, &["cc", "-gdwarf-5", "hot.s"], || {
+            std::fs::write(&path, text).unwrap();
+            let file = std::fs::File::options().write(true).open(&path).unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        });
+        let [report, ..] = outputs(&sandbox);
+        assert!(report.contains(wanted) && !report.contains("hunter2"), "{report}");
     }
 }
 

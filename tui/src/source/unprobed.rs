@@ -14,8 +14,8 @@ use super::discover::{Probed, unreachable_socket};
 use super::jobs::BuildWatch;
 
 pub const HOW_TO_GET_PHASES: &str = "for its own phases, the program must call \
-    `phasetop_probe::init()`, and be built with that crate's feature `enabled` (in Python, \
-    `phasetop.init()`)";
+    `phasetop_probe::init()`, and be built with that crate's feature `enabled` (in C, \
+    `phasetop_init()`; in Python, `phasetop.init()`)";
 
 /// A report on a running build waits this long for the names of its jobs.
 const FIRST_SCAN_PATIENCE: Nanos = Nanos::from_secs(3);

@@ -3,7 +3,7 @@
 
 use foldhash::HashMap;
 use phasetop_ledger::sampling::CodeFrame;
-use phasetop_model::model::Model;
+use phasetop_model::model::{Model, Status};
 use phasetop_model::profile::{TreeDirection, TreeRow};
 use phasetop_text::text;
 use ratatui::layout::Constraint::{Fill, Length};
@@ -90,7 +90,8 @@ impl View for CodeView {
 
     /// A program with no probe opens in this view, because the overview has little to say of it.
     fn observe(&mut self, model: &Model, ui: &mut Ui) {
-        if model.profile().total().all() >= SAMPLES_BEFORE_PROBE
+        let needed = if model.status() == Status::Finished { 1 } else { SAMPLES_BEFORE_PROBE };
+        if model.profile().total().all() >= needed
             && !std::mem::replace(&mut self.has_seen_samples, true)
             && model.is_one_unprobed_program()
             && ui.view() == ViewId::OVERVIEW

@@ -55,8 +55,8 @@ pub fn why_no_workers(scene: Scene<'_>) -> &'static str {
     } else if scene.model.processes().is_empty() && scene.model.command().is_none() {
         "Nothing has been heard yet. If that lasts, the program may be stopped."
     } else {
-        "No probe has been heard from. For phases, the program must call phasetop_probe::init() \
-         and be built with that crate's feature `enabled`."
+        "No probe has been heard from. For phases, call phasetop_init() in C, \
+         phasetop.init() in Python, or phasetop_probe::init() (feature `enabled`)."
     }
 }
 

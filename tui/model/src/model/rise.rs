@@ -88,7 +88,7 @@ impl<'a> RiseCauses<'a> {
             )
         } else if self.may_have_taken_huge_pages(&others) {
             Some(
-                "Some took huge pages, which count like small ones here, so any of these may have taken the most.",
+                "Some took huge pages, and who did is inferred from counts of page faults, so these shares may be off.",
             )
         } else {
             None

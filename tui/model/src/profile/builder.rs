@@ -70,6 +70,10 @@ impl ProfileBuilder {
         self.new.source_files.push(file);
     }
 
+    pub fn add_own_packages(&mut self, names: &[String]) {
+        self.new.own_packages.extend(names.iter().map(|name| name::bounded_copy(name)));
+    }
+
     pub fn mark(&mut self, mark: Mark) -> FrameId {
         self.number_frame(mark.frame())
     }

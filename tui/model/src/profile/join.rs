@@ -44,6 +44,7 @@ impl Profile {
                 let context = thread.context.map(|id| builder.context(part.context(id).clone(), 1));
                 threads.push(ThreadStack { stack, context, ..thread.clone() });
             }
+            builder.add_own_packages(part.own_packages());
             for file in part.source_files() {
                 builder.add_source_file(file.clone());
             }

@@ -27,7 +27,7 @@ pub use folding::Libraries;
 pub use frames::{Mark, activity_text, context_text, location, short_location, short_path};
 pub use lines::LineRow;
 pub use options::{SamplingMethod, SamplingOptions};
-pub use origin::OwnPackages;
+pub use origin::{MOST_OWN_PACKAGES, OwnPackages, package};
 pub use sample_set::SampleSet;
 pub use store::{Profile, Samples, SymbolId};
 pub use symbols::{SymbolPart, SymbolRow};

@@ -55,7 +55,7 @@ const RUNTIME_NAMES: [&str; 10] = [
     "__gnu_cxx::",
 ];
 /// No more packages than this count as the program's own, since each makes us look at all frames.
-const MOST_OWN_PACKAGES: usize = 16;
+pub const MOST_OWN_PACKAGES: usize = 16;
 
 /// Whether it stands for something other than code, as `(kernel)` does.
 pub fn is_mark(frame: &CodeFrame) -> bool {
@@ -69,7 +69,8 @@ pub fn path_in_packages(file: &str) -> Option<&str> {
     })
 }
 
-fn package(frame: &CodeFrame) -> Option<&str> {
+/// The folder or the single file that is the frame's package, if it is in one.
+pub fn package(frame: &CodeFrame) -> Option<&str> {
     path_in_packages(frame.file.as_deref()?)?.split('/').next()
 }
 
@@ -95,7 +96,7 @@ pub fn is_runtime(frame: &CodeFrame) -> bool {
 }
 
 /// The packages that are the program itself. A program that was installed with cargo or pip has its
-/// sources among those of its dependencies, and is known by its function `main`.
+/// sources among those of its dependencies, and is known by its function `main` or its `__main__.py`.
 #[derive(Clone, Debug, Default)]
 pub struct OwnPackages(Vec<String>);
 
@@ -103,12 +104,20 @@ impl OwnPackages {
     /// Says whether the frame has shown one more package to be the program's.
     pub fn learn(&mut self, frame: &CodeFrame) -> bool {
         let is_main = frame.name == "main"
-            || frame.name.split_once("::").is_some_and(|(_, rest)| rest == "main");
-        let new = package(frame).filter(|package| {
-            is_main && self.0.len() < MOST_OWN_PACKAGES && !self.0.iter().any(|own| own == package)
-        });
-        self.0.extend(new.map(String::from));
-        new.is_some()
+            || frame.name.split_once("::").is_some_and(|(_, rest)| rest == "main")
+            || frame.file.as_ref().is_some_and(|file| file.ends_with("/__main__.py"));
+        is_main && package(frame).is_some_and(|package| self.add(package))
+    }
+
+    /// Says whether the package is new.
+    pub(super) fn add(&mut self, package: &str) -> bool {
+        let is_new = self.0.len() < MOST_OWN_PACKAGES && !self.0.iter().any(|own| own == package);
+        self.0.extend(is_new.then(|| package.into()));
+        is_new
+    }
+
+    pub(super) fn names(&self) -> &[String] {
+        &self.0
     }
 
     pub fn is_own(&self, frame: &CodeFrame) -> bool {

@@ -100,6 +100,10 @@ impl Profile {
             && self.counts.len().max(self.rss_sites.len()) < factor * most.counts
             && self.name_bytes < factor * (most.frame_bytes + most.context_bytes);
         require(has_room, "its samples of native stacks are past their limits")?;
+        let known_packages = self.own_packages.names().len();
+        for package in &changes.own_packages {
+            self.own_packages.add(package);
+        }
         for frame in changes.frames {
             self.name_bytes += frame_bytes(&frame);
             let next = SymbolId(self.symbols.len() as u32);
@@ -107,11 +111,12 @@ impl Profile {
                 .symbols
                 .entry(Arc::new((frame.name.clone(), frame.module.clone())))
                 .or_insert(next);
-            if self.own_packages.learn(&frame) {
-                self.is_own = self.frames().map(|old| self.own_packages.is_own(old)).collect();
-            }
+            self.own_packages.learn(&frame);
             self.is_own.push(self.own_packages.is_own(&frame));
             self.frames.push((Arc::new(frame), symbol));
+        }
+        if self.own_packages.names().len() > known_packages {
+            self.is_own = self.frames().map(|frame| self.own_packages.is_own(frame)).collect();
         }
         for mut file in changes.source_files {
             self.name_bytes += size_of::<SourceFile>() + file.module.len() + file.path.len();
@@ -187,6 +192,7 @@ impl Profile {
             contexts: self.contexts.iter().map(|context| SampleContext::clone(context)).collect(),
             counts: counts.collect(),
             source_files: self.source_files().cloned().collect(),
+            own_packages: self.own_packages().into(),
         };
         let threads =
             (!self.threads.is_empty()).then(|| Message::ThreadStacks(self.threads.clone()));
@@ -251,6 +257,10 @@ impl Profile {
         self.is_own[id.0 as usize]
     }
 
+    pub(super) fn own_packages(&self) -> &[String] {
+        self.own_packages.names()
+    }
+
     pub fn source_file(&self, module: &str, path: &str) -> Option<&SourceFile> {
         self.source_files.get(&(module.into(), path.into())).map(|file| &**file)
     }
@@ -309,6 +319,7 @@ pub struct Additions {
     pub contexts: Vec<SampleContext>,
     pub counts: Vec<SampleCount>,
     pub source_files: Vec<SourceFile>,
+    pub own_packages: Vec<String>,
 }
 
 impl Additions {
@@ -335,7 +346,12 @@ impl Additions {
             .source_files
             .chunks(FRAMES_IN_MESSAGE)
             .map(|some| ProfileChanges { source_files: some.into(), ..none() });
-        frames
+        let packages = self
+            .own_packages
+            .chunks(FRAMES_IN_MESSAGE)
+            .map(|some| ProfileChanges { own_packages: some.into(), ..none() });
+        packages
+            .chain(frames)
             .chain(files)
             .chain(calls)
             .chain(contexts)

@@ -44,7 +44,8 @@ pub fn title(model: &Model, peak: &Peak<'_>) -> String {
         ..0.9 => format!("What made the peak of {size} while stacks were sampled"),
         // Several sources each have a peak of their own.
         1.1.. => format!("What made the peaks, {size} in all"),
-        _ => format!("What made the peak of {size}"),
+        // The sampler's own reading differs a little from the one that the rest of the report gives.
+        _ => format!("What made the peak of {}", bytes(model.rss().peak.unwrap_or(peak.rss))),
     }
 }
 

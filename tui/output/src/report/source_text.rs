@@ -6,7 +6,8 @@
 //! - It is a regular file whose real name, after links, is that of a source file.
 //! - It was no newer than the program when it was sampled, and still has the checksum that the
 //!   sampler took then. Whoever forges a recording must therefore know the file's text already.
-//! - It has all the lines, and names one of the functions, that are said to be in it.
+//! - The debug information allowed it, by its MD5 or by its folder. Otherwise it has no checksum.
+//! - It has all the lines that are said to be in it, and names one of the functions above its line.
 
 use std::fs::File;
 use std::io::{ErrorKind, Read};
@@ -75,17 +76,22 @@ impl Unquoted {
 }
 
 /// What a profile keeps of a source file, so that the same text can be recognised later. `built` is
-/// when the module's code was made from it.
-pub fn source_file(module: &str, path: &str, built: SystemTime) -> SourceFile {
+/// when the module's code was made from it. `is_compiled` gets its real path and its bytes.
+pub fn source_file(
+    module: &str,
+    path: &str,
+    built: SystemTime,
+    is_compiled: impl FnOnce(&Path, &[u8]) -> bool,
+) -> SourceFile {
     let built = since_1970(built);
-    let current = read(path).ok().filter(|&(_, modified)| modified <= built);
+    let current = read(path, is_compiled).ok().filter(|&(_, modified)| modified <= built);
     let checksum = current.map(|(text, _)| checksum(&text));
     SourceFile { module: module.into(), path: path.into(), built, checksum }
 }
 
 /// The file's text, and whether its time is later than the program's.
 fn verified(profile: &Profile, module: &str, path: &str) -> Result<(String, bool), Unquoted> {
-    let (text, modified) = read(path)?;
+    let (text, modified) = read(path, |_, _| true)?;
     let known = profile.source_file(module, path).ok_or(Unquoted::Unverified)?;
     let is_newer = modified > known.built;
     if known.checksum != Some(checksum(&text)) {
@@ -100,17 +106,35 @@ fn verified(profile: &Profile, module: &str, path: &str) -> Result<(String, bool
 }
 
 fn could_hold(text: &str, path: &str, frames: &[&CodeFrame]) -> bool {
-    let words: foldhash::HashSet<&str> = text.split(|letter| !is_in_word(letter)).collect();
+    let mut first_lines = foldhash::HashMap::<&str, u32>::default();
+    for (line, number) in text.lines().zip(1..) {
+        for word in line.split(|letter| !is_in_word(letter)) {
+            first_lines.entry(word).or_insert(number);
+        }
+    }
     // Python's code outside any function has no name to look for.
     let is_python = path.ends_with(".py") || text.starts_with("#!");
-    let is_named =
-        |name: &str| (is_python && name == "<module>") || words.contains(identifier(name));
+    let is_named = |frame: &CodeFrame| {
+        let first_line = first_lines.get(identifier(&frame.name));
+        (is_python && frame.name == "<module>")
+            || first_line.is_some_and(|&first| frame.line.is_none_or(|line| first <= line))
+    };
+    // Any program's source has `main`, so that counts only if there is no other name to look for.
+    let is_telling = |frame: &CodeFrame| {
+        let word = identifier(&frame.name);
+        !["main", "operator"].contains(&word) && word.chars().all(is_in_word)
+    };
+    let needs_telling = !is_python && frames.iter().any(|frame| is_telling(frame));
     let last_line = frames.iter().filter_map(|frame| frame.line).max().unwrap_or(0);
-    last_line as usize <= text.lines().count() && frames.iter().any(|frame| is_named(&frame.name))
+    last_line as usize <= text.lines().count()
+        && frames.iter().any(|frame| is_named(frame) && (!needs_telling || is_telling(frame)))
 }
 
 /// A source file's text, and when it was last modified.
-fn read(path: &str) -> Result<(String, Nanos), Unquoted> {
+fn read(
+    path: &str,
+    is_compiled: impl FnOnce(&Path, &[u8]) -> bool,
+) -> Result<(String, Nanos), Unquoted> {
     let unreadable = |error: std::io::Error| match error.kind() {
         ErrorKind::NotFound => Unquoted::Missing,
         _ => Unquoted::Unreadable,
@@ -130,7 +154,7 @@ fn read(path: &str) -> Result<(String, Nanos), Unquoted> {
     (&file).take(MOST_BYTES).read_to_end(&mut bytes).map_err(unreadable)?;
     let text = String::from_utf8_lossy(&bytes).into_owned();
     let is_script = text.starts_with("#!") && text.lines().take(1).any(|it| it.contains("python"));
-    if extension.is_none() && !is_script {
+    if (extension.is_none() && !is_script) || !is_compiled(&path, &bytes) {
         return Err(Unquoted::Foreign);
     }
     Ok((text, since_1970(file.metadata().and_then(|now| now.modified()).map_err(unreadable)?)))

@@ -127,6 +127,7 @@ fn strip_run(message: &mut RunMessage) {
         }
         RunMessage::Profile(changes) => {
             changes.source_files.clear();
+            changes.own_packages.clear();
             for file in changes.frames.iter_mut().filter_map(|frame| frame.file.as_mut()) {
                 let name = Path::new(file).file_name().unwrap_or_default();
                 *file = name.to_string_lossy().into_owned();

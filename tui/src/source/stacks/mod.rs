@@ -10,6 +10,7 @@
 
 mod command;
 mod control;
+mod distribution;
 mod naming;
 mod questions;
 mod sampling;

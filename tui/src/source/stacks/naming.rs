@@ -1,5 +1,6 @@
 //! The thread that names the addresses of samples, and sends the samples on as events.
 
+use std::path::Path;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -9,7 +10,7 @@ use phasetop_ledger::sampling::{
     BlockedIn, CodeFrame, FrameId, SampleContext, SamplingState, ThreadActivity, ThreadStack,
 };
 use phasetop_ledger::{Message, Pid, StreamId};
-use phasetop_model::profile::{Mark, OwnPackages, ProfileBuilder, Samples};
+use phasetop_model::profile::{Mark, OwnPackages, ProfileBuilder, Samples, package};
 use phasetop_output::report::source_text::source_file;
 use phasetop_protocol::event::{Event, Sender};
 use phasetop_system::stacks::{
@@ -17,6 +18,7 @@ use phasetop_system::stacks::{
     TouchId, Truncation,
 };
 
+use super::distribution::EntryPoints;
 use super::sleeps::ThreadContext;
 use super::touches::Touches;
 
@@ -51,8 +53,9 @@ pub struct Namer {
     addresses: HashMap<AddressKey, Vec<FrameId>>,
     /// The module and the path of each source file that has been looked at.
     source_files: HashSet<(String, String)>,
-    /// The frames that are of no runtime and no package.
-    own_frames: HashSet<FrameId>,
+    /// The frames that may be the program's own, each with its package if it is in one.
+    packages: HashMap<FrameId, Option<String>>,
+    entry_points: EntryPoints,
     touches: Touches,
     last_dump: Vec<ThreadStack>,
     has_warned_of_detail: bool,
@@ -67,7 +70,8 @@ impl Namer {
             builder: ProfileBuilder::default(),
             addresses: HashMap::default(),
             source_files: HashSet::default(),
-            own_frames: HashSet::default(),
+            packages: HashMap::default(),
+            entry_points: EntryPoints::default(),
             touches: Touches::default(),
             last_dump: Vec::new(),
             has_warned_of_detail: false,
@@ -142,17 +146,23 @@ impl Namer {
     }
 
     /// As [`Self::frames`], for a page fault. There can be far more of those than of other samples,
-    /// so only the innermost few addresses that have the program's own code are kept, if there are any.
+    /// so only the innermost few addresses of the program and of each package are kept, if there are
+    /// any. A package may turn out later to be the program.
     fn site_frames(&mut self, stack: &CallStack) -> (Vec<FrameId>, usize) {
+        let all: Vec<_> = stack.addresses.iter().map(|at| self.frames_at(at).to_vec()).collect();
         let (mut kept, mut ends) = (Vec::new(), Vec::new());
-        for address in &stack.addresses {
-            let frames = self.frames_at(address).to_vec();
-            if frames.iter().any(|id| self.own_frames.contains(id)) {
+        let mut counts = HashMap::<&Option<String>, usize>::default();
+        for frames in all {
+            let packages = HashSet::from_iter(frames.iter().filter_map(|id| self.packages.get(id)));
+            let mut is_wanted = false;
+            for package in packages {
+                let count = counts.entry(package).or_default();
+                *count += 1;
+                is_wanted |= *count <= ADDRESSES_OF_SITE;
+            }
+            if is_wanted {
                 kept.extend(frames);
                 ends.push(kept.len());
-            }
-            if ends.len() == ADDRESSES_OF_SITE {
-                break;
             }
         }
         match ends.first() {
@@ -193,7 +203,15 @@ impl Namer {
                     && path.len() <= LONGEST_PATH
                     && self.source_files.insert((frame.module.clone(), path.clone()))
                 {
-                    self.builder.add_source_file(source_file(&frame.module, path, built));
+                    let is_compiled = |real_path: &Path, text: &[u8]| {
+                        self.symbolizer.may_be_source(address, path, real_path, text)
+                    };
+                    self.builder.add_source_file(source_file(
+                        &frame.module,
+                        path,
+                        built,
+                        is_compiled,
+                    ));
                 }
                 let frame = CodeFrame {
                     name: demangled(&frame.name).unwrap_or(frame.name),
@@ -202,9 +220,11 @@ impl Namer {
                     line: frame.line,
                     is_inlined: frame.is_inlined,
                 };
-                let is_own = OwnPackages::default().is_own(&frame);
+                self.builder.add_own_packages(&self.entry_points.packages_of(&frame));
+                let package = package(&frame).map(String::from);
+                let may_be_own = package.is_some() || OwnPackages::default().is_own(&frame);
                 let id = self.builder.frame(frame);
-                self.own_frames.extend(is_own.then_some(id));
+                self.packages.extend(may_be_own.then_some((id, package)));
                 id
             });
             frames.collect()

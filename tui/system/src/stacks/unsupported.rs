@@ -82,6 +82,16 @@ impl Symbolizer {
         match *address {}
     }
 
+    pub fn may_be_source(
+        &self,
+        address: &CodeAddress,
+        _: &str,
+        _: &std::path::Path,
+        _: &[u8],
+    ) -> bool {
+        match *address {}
+    }
+
     pub fn note_sample(&mut self, address: &CodeAddress) {
         match *address {}
     }

@@ -9,11 +9,15 @@ use std::sync::Arc;
 
 use addr2line::gimli::{self, AbbreviationsCacheStrategy, Dwarf, DwarfPackage, Reader};
 use addr2line::{Context, FrameIter, LookupContinuation, LookupResult, SplitDwarfLoad};
+use md5::{Digest, Md5};
 
 use super::debug_file::{self, Roots};
 use super::image::{Image, ObjectFile};
 use super::module::Module;
 use super::section::ElfSection;
+
+/// The endings of files that any unit may include from anywhere.
+const HEADERS: [&str; 10] = ["h", "hh", "hpp", "hxx", "h++", "inc", "inl", "ipp", "tcc", "def"];
 
 pub struct DebugInfo {
     context: Context<ElfSection>,
@@ -61,6 +65,46 @@ impl DebugInfo {
                 }
             };
         }
+    }
+
+    /// Whether the unit at an address can have been compiled from a file that it names as `named`.
+    /// A `#line` directive can name any file. `None` if the unit has no fact to tell by. The frames
+    /// at the address must have been asked for.
+    pub fn may_be_source(
+        &self,
+        address: u64,
+        named: &Path,
+        real_path: &Path,
+        text: &[u8],
+    ) -> Option<bool> {
+        let unit = self.context.find_dwarf_and_unit(address).skip_all_loads()?;
+        let path =
+            |name: &ElfSection| Some(PathBuf::from(OsStr::from_bytes(&name.to_slice().ok()?)));
+        let header = unit.line_program.as_ref().map(|program| program.header());
+        let files = header.filter(|it| it.file_has_md5()).map_or(&[][..], |it| it.file_names());
+        let namesakes = files.iter().filter(|file| {
+            let name = unit.attr_string(file.path_name()).ok().and_then(|name| path(&name));
+            name.is_some_and(|name| name.file_name() == named.file_name())
+        });
+        let digests: Vec<_> = namesakes.map(|file| *file.md5()).collect();
+        if !digests.is_empty() {
+            // GNU's assembler writes the bytes in reverse.
+            let own: [u8; 16] = Md5::digest(text).into();
+            return Some(digests.iter().any(|one| *one == own || one.iter().rev().eq(&own)));
+        }
+        let folder = path(unit.comp_dir.as_ref()?)?;
+        // GCC's optimizer at link time makes units of this name out of many files.
+        let name = path(unit.name.as_ref()?).filter(|name| !name.ends_with("<artificial>"))?;
+        let main_file = folder.join(name);
+        let ending = real_path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        // A unit of Rust, named `FILE/@/PART`, has generic code from the folders of other crates.
+        let is_shared = HEADERS.contains(&&*ending)
+            || (ending == "rs" && main_file.to_string_lossy().contains(".rs"));
+        let real_main = main_file.canonicalize().ok();
+        let folders =
+            [Some(&*folder), main_file.parent(), real_main.as_deref().and_then(Path::parent)];
+        let mut folders = folders.into_iter().filter_map(|folder| folder?.canonicalize().ok());
+        Some(is_shared || folders.any(|folder| real_path.starts_with(folder)))
     }
 }
 

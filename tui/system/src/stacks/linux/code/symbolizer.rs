@@ -80,6 +80,21 @@ impl Symbolizer {
         frames
     }
 
+    /// Whether the debug information allows that this file, which a frame at the address names as
+    /// `named`, is the one that was compiled.
+    pub fn may_be_source(
+        &self,
+        place: &CodeAddress,
+        named: &str,
+        real_path: &Path,
+        text: &[u8],
+    ) -> bool {
+        let names = place.module.as_ref().and_then(|module| self.modules.get(&module.id));
+        let info = names.and_then(|(_, names)| names.debug_info.as_ref());
+        info.and_then(|info| info.may_be_source(place.address, named.as_ref(), real_path, text))
+            .unwrap_or(true)
+    }
+
     /// Notes the innermost address of a sample, whose frames have been asked for.
     pub fn note_sample(&mut self, place: &CodeAddress) {
         let Some(module) = &place.module else { return };

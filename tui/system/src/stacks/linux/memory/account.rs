@@ -17,6 +17,10 @@ use crate::stacks::sample::{Moment, TouchId};
 /// most this often for each GiB, and without one, to find pages that were moved, this often.
 const PAUSE_AFTER_FALL: Duration = Duration::from_millis(50);
 const USUAL_PAUSE: Duration = Duration::from_millis(250);
+/// A reading that takes longer may hold pages that were touched well after its moment, whose bytes
+/// would go to the wrong touches. It is tried this often.
+const LONGEST_READING: Duration = Duration::from_millis(1);
+const TRIES: usize = 3;
 
 #[derive(Default)]
 pub struct MemoryAccount {
@@ -46,9 +50,15 @@ impl MemoryAccount {
     /// Call it before fetching records, so that all touches before the reading are in them. A process
     /// with no touch is not read, since a child of `vfork` would count its parent's memory again.
     pub fn read(&mut self, task: Task) {
-        if self.has_had_touch {
+        if !self.has_had_touch {
+            return;
+        }
+        for _ in 0..TRIES {
             let moment = clock::now();
             self.new_reading = task.resident_memory().map(|memory| (task, moment, memory));
+            if clock::since(moment) <= LONGEST_READING {
+                break;
+            }
         }
     }
 
@@ -121,15 +131,22 @@ impl MemoryAccount {
     }
 
     /// For a process that has ended, or is not sampled any more. Its last touches have no reading,
-    /// so they count with their usual worth. For huge pages that is half, as the last is seldom full.
+    /// so they count with their usual worth. The first of huge pages gets half, since a reading
+    /// may have seen some of its faults.
     pub fn close(&mut self, log: &mut MemoryLog) {
         let mut account = std::mem::take(self);
         if !account.has_had_touch {
             return;
         }
-        let huge_touch = Bytes(FAULTS_PER_SAMPLE * HUGE_PAGE.0 / 2);
+        if let Some(memory) = account.settled {
+            account.anonymous.stop_waiting(memory.anonymous, log);
+            account.files.stop_waiting(memory.files, log);
+        }
+        let whole = Bytes(FAULTS_PER_SAMPLE * HUGE_PAGE.0);
+        let mut huge_touch = whole.scaled(0.5);
         for (_, id, FaultedPage { address, is_huge }) in std::mem::take(&mut account.unsettled) {
-            let bytes = if is_huge { huge_touch } else { SMALL_TOUCH };
+            let bytes =
+                if is_huge { std::mem::replace(&mut huge_touch, whole) } else { SMALL_TOUCH };
             account.anonymous.add(Touch { id, address, bytes }, false, log);
             account.log_rss(account.logged + bytes, log);
         }

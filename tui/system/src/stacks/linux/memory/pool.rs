@@ -104,6 +104,14 @@ impl TouchPool {
         }
     }
 
+    /// Gives a rise that waits for a new large touch to the latest one, since no more will come.
+    pub fn stop_waiting(&mut self, rss: Bytes, log: &mut MemoryLog) {
+        if let Some(since) = self.waiting_since {
+            self.has_rested = false;
+            self.rise_to(rss, since, log);
+        }
+    }
+
     /// Looks for touches whose pages have gone, and takes from them what is accounted for beyond
     /// `rss`. If they have too little, it goes on to ever less likely ones.
     pub fn fall_to(&mut self, rss: Bytes, pages: &PageMap, log: &mut MemoryLog) {
@@ -166,4 +174,16 @@ fn take_from<'a>(
         log.set_held(touch.id, touch.bytes);
     }
     before - *fall
+}
+
+#[test]
+fn huge_pages_that_come_after_a_rest_and_get_no_sample_go_to_the_latest_at_the_end() {
+    let (mut pool, mut log) = (TouchPool::default(), MemoryLog::default());
+    pool.add(Touch { id: TouchId(1), address: 0, bytes: SMALL_TOUCH }, true, &mut log);
+    for (millis, mib) in [(0, 40), (300, 40), (400, 70)] {
+        pool.rise_to(Bytes(mib << 20), Moment(Duration::from_millis(millis)), &mut log);
+    }
+    assert_eq!(pool.held, Bytes(40 << 20));
+    pool.stop_waiting(Bytes(70 << 20), &mut log);
+    assert_eq!(pool.held, Bytes(70 << 20));
 }

@@ -19,6 +19,9 @@ const STACK_BYTES: u32 = 63 << 10;
 pub const FAULT_STACK_BYTES: u32 = 4 << 10;
 /// So many huge pages are under 50 MiB. It is a prime, so that it keeps in step with no loop.
 pub const FAULTS_PER_SAMPLE: u64 = 23;
+/// Python's frames are read when the reader wakes. So many samples stand for about 3 MiB, which may
+/// thus count for the line that runs next.
+const FAULT_SAMPLES_PER_WAKEUP: u32 = 32;
 /// The frame, stack and instruction pointers, as asm/perf_regs.h numbers them.
 const REGISTERS: u64 = 1 << 6 | 1 << 7 | 1 << 8;
 
@@ -81,7 +84,7 @@ impl EventSettings {
         attributes.config = perf::PERF_COUNT_SW_PAGE_FAULTS_MIN.into();
         attributes.__bindgen_anon_1.sample_period = FAULTS_PER_SAMPLE;
         // Waking the reader for each would cost the thread several times as much as the sample.
-        attributes.__bindgen_anon_2.wakeup_events = 0;
+        attributes.__bindgen_anon_2.wakeup_events = FAULT_SAMPLES_PER_WAKEUP;
         // If it is asked for the period, the kernel samples every fault.
         attributes.sample_type &= !u64::from(perf::PERF_SAMPLE_PERIOD);
         attributes.sample_type |=

@@ -1,4 +1,5 @@
 //! The engine without the feature `enabled`: no data, and no code once it is inlined.
+#![allow(dead_code, reason = "which of these stand-ins are called depends on the other features")]
 
 use std::borrow::Cow;
 use std::fmt::Arguments;

@@ -78,11 +78,13 @@ pub fn start(
     command.env(socket::env::VIEWER, &address);
     command.env(socket::env::VIEWER_VERBOSE, focus.verbose.join("\n"));
     command.env(socket::env::VIEWER_KEEP, focus.keep.join("\n"));
+    // A program that this thread ran between this and the command could take the perf events away.
+    let stacks = connections.stacks().clone();
+    stacks.expect_command();
     let clock = Clock::start();
     let trace_clock = options.traces_every_process.then_some(clock);
     let (child, mut running) = child::spawn(command, streams, trace_clock, &sender)
         .with_context(|| format!("cannot start `{}`", launch.program.to_string_lossy()))?;
-    let stacks = connections.stacks().clone();
     if let Kinship::Tracer(trace) = &running.kinship {
         stacks.use_tracer(trace.tracer());
     }

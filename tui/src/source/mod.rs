@@ -227,7 +227,6 @@ impl Source {
             Self::Arrivals { name } => arrivals::start(name, connect(Default::default()), sender),
             Self::Command(launch) => {
                 let own = connect(sampler());
-                own.stacks().expect_command();
                 return launch::start(&launch, streams, wishes.jobs, own, sender).map(Some);
             }
             Self::Several { parts, stops_at_state } => {

@@ -126,6 +126,28 @@ fn the_files_of_make_and_of_a_script_give_the_chain_of_a_serial_build() {
 }
 
 #[test]
+fn makes_that_a_parallel_make_ran_in_turn_follow_each_other() {
+    // No slot is ever idle, so only the makes themselves show their order.
+    let inner = "all: a.out b.out\n%.out: source\n\tsleep 0.4; cat source > $@\n";
+    for (makefile, steps) in [
+        ("all:\n\t$(MAKE) -C lib\n\tcd app && $(MAKE)\n", 2),
+        (".PHONY: lib app\nall: lib app\nlib app:\n\t$(MAKE) -C $@\n", 1),
+    ] {
+        let sandbox = sandbox_with(&[
+            ("Makefile", makefile),
+            ("lib/Makefile", inner),
+            ("lib/source", ""),
+            ("app/Makefile", inner),
+            ("app/source", ""),
+        ]);
+        let built = report(&sandbox, &["--forecast", "8", "--", "make", "-s", "-j2"], 0);
+        let mut path = names(&built["critical_path"]);
+        path.retain(|name| name.ends_with(".out"));
+        assert_eq!(path.len(), steps, "{path:?}");
+    }
+}
+
+#[test]
 fn a_log_takes_its_graph_and_its_pools_from_the_manifest_and_diff_compares_the_paths() {
     let manifest = "pool one\n  depth = 1\nrule r\n  command = r\n  pool = $p\nbuild a: r\n  p = one\n\
                     build b: r\n  p = one\nbuild c: r\nbuild all: phony a b c\nbuild app: r all\n";
@@ -154,15 +176,18 @@ fn a_log_takes_its_graph_and_its_pools_from_the_manifest_and_diff_compares_the_p
 
 #[test]
 fn jobs_that_share_one_core_are_forecast_without_their_wait_for_it() {
-    let makefile = "all: a b c d\na b c d:\n\t\
+    let makefile = "all: a b c d\n\tfalse\na b c d:\n\t\
                     i=0; while [ $$i -lt 100000 ]; do i=$$((i + 1)); done; cat Makefile > $@\n";
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
     let cores = status.split("Cpus_allowed_list:").nth(1).unwrap().trim_start();
     let core = cores.split(|c: char| !c.is_ascii_digit()).next().unwrap();
     let words = ["--forecast", "4", "--", "taskset", "-c", core, "make", "-s", "-j4"];
-    let built = report(&sandbox_with(&[("Makefile", makefile)]), &words, 0);
+    let built = report(&sandbox_with(&[("Makefile", makefile)]), &words, 2);
     let job = phasetop_tests::named(&built["jobs"], "a");
     assert!(number(&job["cpu_wait_ns"]) > number(&job["cpu_ns"]), "{job}");
     assert!(number(&built["critical_path"][0]["duration_ns"]) < number(&built["wall_ns"]) / 2);
-    assert!(built["findings"].to_string().contains("The machine was the limit"), "{built}");
+    let findings = built["findings"].to_string();
+    assert!(findings.contains("The machine was the limit"), "{built}");
+    // The build has failed, so how long all of it would take is not known.
+    assert!(findings.contains("those that were seen would take"), "{built}");
 }

@@ -151,6 +151,25 @@ fn a_diff_says_which_jobs_are_new_gone_or_slower() {
 }
 
 #[test]
+fn a_brief_tool_that_scans_may_have_missed_has_not_vanished() {
+    let sandbox = sandbox_with(&[]);
+    let record = |file, last| {
+        let script = format!("sleep 0.2; env true; env true; {last}; true");
+        std::fs::write(sandbox.path().join("all.sh"), script).unwrap();
+        sandbox.phasetop(&["record", "-o", file, "--", "sh", "all.sh"]).expect_status(0);
+    };
+    record("new.ptop", ":");
+    // On a busy machine the tool may be missed, or take too long to count as brief.
+    let brief_tool = (0..30).find_map(|_| {
+        record("old.ptop", "timeout 0.06 sleep 9");
+        let diff = sandbox.phasetop(&["diff", "--json", "old.ptop", "new.ptop"]).json();
+        let row = rows(&diff["tools"]).iter().find(|row| row["name"] == "timeout")?;
+        (number(&row["old"]) < 100_000_000 && row["old_quality"] != "exact").then(|| row.clone())
+    });
+    assert_eq!(brief_tool.unwrap()["state"], "unknown");
+}
+
+#[test]
 fn two_programs_that_are_compared_through_a_shell_are_one_row() {
     let sandbox = sandbox_with(&[("old.sh", "sleep 0.2"), ("new.sh", "sleep 0.2")]);
     for program in ["before", "after"] {

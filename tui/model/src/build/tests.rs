@@ -95,6 +95,24 @@ fn a_wait_for_a_core_is_taken_out_but_leaves_the_cpu_time() {
 }
 
 #[test]
+fn a_path_that_was_mostly_a_wait_for_a_core_is_estimated() {
+    let quality = |wait| {
+        let cpu_wait = Some(Nanos::from_millis(wait));
+        let jobs = [('a', 0, 400, ""), ('b', 400, 800, "a")];
+        let cpu = Some(Nanos::from_millis(400 - wait));
+        analyse_with(GraphSource::Ninja, &jobs, |job| Job { cpu, cpu_wait, ..job }).path_quality()
+    };
+    assert_eq!([100, 300].map(quality), [Quality::Exact, Quality::Estimated]);
+}
+
+#[test]
+fn a_run_on_one_slot_does_not_vouch_for_its_graph() {
+    let note = |jobs: &[_]| analyse(GraphSource::Ninja, jobs).replay_note().unwrap();
+    assert!(note(&SERIAL).contains("cannot check"));
+    assert!(note(&[('a', 0, 400, ""), ('b', 0, 400, "")]).contains("misses the real time by 0%"));
+}
+
+#[test]
 fn a_graph_that_does_not_explain_the_build_is_marked_and_completed_from_the_idle_slots() {
     // Nothing says that the last three need `g`, but a slot stood idle until that had ended.
     let jobs = [

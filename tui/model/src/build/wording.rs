@@ -5,7 +5,7 @@ use std::fmt;
 use phasetop_ledger::build::{Exit, GraphSource};
 use phasetop_ledger::{Nanos, Quality};
 use phasetop_text::text;
-use phasetop_text::units::{bytes, counted, duration, percent, signal_name};
+use phasetop_text::units::{bytes, count, counted, duration, percent, signal_name};
 
 use super::analysis::BuildAnalysis;
 use super::forecast::{Forecast, NoForecast};
@@ -48,6 +48,27 @@ impl BuildAnalysis {
     pub fn cpu_wait_note(&self) -> Option<String> {
         let share = Some(self.cpu_wait_share()).filter(|&share| share > 0.0)?;
         Some(format!("The jobs' wait for a core, {} of their time, is taken out.", percent(share)))
+    }
+
+    /// What the replay on the build's own slots has shown, for a note under the forecasts.
+    pub fn replay_note(&self) -> Option<String> {
+        if let Some(warning) = self.replay_warning() {
+            return Some(format!("Beware: {warning}."));
+        }
+        let check = self.replay_check()?;
+        if check.slots.get() > 1 {
+            let (slots, miss) = (count(check.slots.get().into()), percent(check.error().abs()));
+            return Some(format!(
+                "Replayed on its own number of slots, {slots}, the graph misses the real time by {miss}."
+            ));
+        }
+        let risk = match self.source() {
+            GraphSource::Files => {
+                ": an order that no file shows is missed, and makes these times too short"
+            }
+            _ => "",
+        };
+        Some(format!("A run of one job at a time cannot check the graph{risk}."))
     }
 
     /// Says so if the graph does not explain how long the build took.

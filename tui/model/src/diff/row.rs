@@ -5,7 +5,7 @@ use serde::{Serialize, Serializer};
 
 use super::judge::{ConfidenceInterval, Judgement, ThresholdSide, Verdict};
 use super::kind::{Kind, TableHead};
-use super::kinds::JOB;
+use super::kinds::{JOB, TOOL};
 use super::quantity::Quantity;
 use super::series::Series;
 use crate::model::Model;
@@ -69,8 +69,8 @@ impl DiffRow {
         let [old, new] = judgement.means.map(|mean| mean.map(|mean| mean.round() as u64));
         let change = old.zip(new).map(|(old, new)| i128::from(new) - i128::from(old));
         let [is_new, has_vanished] = series.is_absent();
-        // A brief job that one side lacks may have run there between two scans.
-        let may_be_missed = head.kind == &JOB
+        // A brief job or tool that one side lacks may have run there between two scans.
+        let may_be_missed = (head.kind == &JOB || head.kind == &TOOL)
             && series.qualities().contains(&Quality::AtLeast)
             && !Model::outweighs_missed_runs(1, Nanos(old.max(new).unwrap_or(0)));
         let state = match (change, is_new, has_vanished) {

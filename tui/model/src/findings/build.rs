@@ -28,8 +28,9 @@ pub(super) fn what_bounds_the_build(model: &Model) -> Option<Finding> {
         Some((wall.share_of(build.length()), marked(Quality::Estimated, duration(wall))))
     };
     if let weight @ STARVED_SHARE.. = build.cpu_wait_share() {
+        let part = if model.is_whole_build() { "the build" } else { "those that were seen" };
         let gain = on_slots(build.slots())
-            .map(|(_, wall)| format!("; with a core for each slot the build would take {wall}"));
+            .map(|(_, wall)| format!("; with a core for each slot {part} would take {wall}"));
         let text = format!(
             "The machine was the limit: the jobs waited for a core for {} of their time{}.",
             percent(weight),

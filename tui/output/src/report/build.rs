@@ -208,12 +208,7 @@ pub fn forecasts(model: &Model, slots: &[NonZeroU32]) -> Section {
         let slots = Cell::from(u64::from(forecast.slots.get()));
         table.row([slots].into_iter().chain(estimates.map(|it| it.marked(Quality::Estimated))));
     }
-    let passed = build.replay_check().filter(|_| build.failed_check().is_none()).map(|check| {
-        let (slots, miss) = (count(check.slots.get().into()), percent(check.error().abs()));
-        format!("Replayed on its own number of slots, {slots}, the graph misses the real time by {miss}.")
-    });
-    let failed = build.replay_warning().map(|warning| format!("Beware: {warning}."));
-    Section::table("forecasts", title, table).with_notes(passed.or(failed))
+    Section::table("forecasts", title, table).with_notes(build.replay_note())
 }
 
 /// The jobs that ran together when one was killed, or else when the run was cut off.

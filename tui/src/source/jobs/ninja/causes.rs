@@ -64,7 +64,7 @@ impl NinjaCauses {
     }
 
     fn cause_of(&mut self, commands: &NinjaCommands, statement: usize, depth: u32) -> JobCause {
-        let output = commands.output(statement);
+        let (output, name) = (commands.output(statement), commands.name(statement));
         let direct = |trigger, subject: &str| JobCause {
             job: JobId::default(),
             trigger,
@@ -73,9 +73,9 @@ impl NinjaCauses {
         };
         let command = commands.as_logged(statement);
         let cause = match self.entries.get(output).copied() {
-            None => direct(RebuildTrigger::NeverBuilt, output),
+            None => direct(RebuildTrigger::NeverBuilt, &name),
             Some(entry) if command.differs_from(entry) => {
-                direct(RebuildTrigger::CommandChanged, output)
+                direct(RebuildTrigger::CommandChanged, &name)
             }
             Some(entry) => {
                 let mut stale = StaleInputs::default();
@@ -86,7 +86,7 @@ impl NinjaCauses {
                 match (stale.source, rebuilt) {
                     // A command that writes no file runs every time, whatever its inputs.
                     _ if lacked_output && entry.modified == Nanos::ZERO => {
-                        direct(RebuildTrigger::FileMissing, output)
+                        direct(RebuildTrigger::FileMissing, &name)
                     }
                     (Some((time, file)), _) => {
                         let trigger = match time {
@@ -95,18 +95,17 @@ impl NinjaCauses {
                         };
                         direct(trigger, &shown_from_here(&commands.graph.folder.join(file)))
                     }
-                    _ if lacked_output => direct(RebuildTrigger::FileMissing, output),
+                    _ if lacked_output => direct(RebuildTrigger::FileMissing, &name),
                     (None, Some(cause)) => cause,
                     // One of the first commands may have written its output before that was looked for.
                     _ if command != EdgeCommand::Unknown && written >= Some(self.started) => {
-                        direct(RebuildTrigger::FileMissing, output)
+                        direct(RebuildTrigger::FileMissing, &name)
                     }
-                    _ => direct(RebuildTrigger::Unknown, output),
+                    _ => direct(RebuildTrigger::Unknown, &name),
                 }
             }
         };
-        self.passed_on
-            .insert(statement, JobCause { through: Some(output.into()), ..cause.clone() });
+        self.passed_on.insert(statement, JobCause { through: Some(name), ..cause.clone() });
         cause
     }
 

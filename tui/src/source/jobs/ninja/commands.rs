@@ -1,14 +1,14 @@
 //! Which statement of ninja's graph a command line belongs to.
 
 use std::hash::{BuildHasher, Hash};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
 use phasetop_import::ninja::{BuildStatement, FileId, NinjaGraph, read_graph};
 
-use crate::source::jobs::naming::{Tool, inline_script, simple_commands};
+use crate::source::jobs::naming::{Tool, inline_script, shown, simple_commands};
 use crate::source::jobs::plan::{EdgeCommand, NinjaEdge};
 
 /// ninja's options that take a value.
@@ -19,11 +19,14 @@ const VALUE_OPTIONS: &str = "Cfjkldtw";
 pub struct NinjaRequest {
     pub manifest: String,
     pub targets: Vec<String>,
+    /// In a superbuild, the folder of the outermost ninja.
+    pub outer_folder: Option<PathBuf>,
 }
 
 impl NinjaRequest {
     pub fn of(arguments: &[String]) -> Self {
-        let mut request = Self { manifest: "build.ninja".into(), targets: Vec::new() };
+        let mut request =
+            Self { manifest: "build.ninja".into(), targets: Vec::new(), outer_folder: None };
         let mut arguments = arguments.iter().map(String::as_str);
         while let Some(word) = arguments.next() {
             if !word.starts_with('-') {
@@ -50,6 +53,7 @@ pub struct NinjaCommands {
     by_hash: HashMap<u64, Vec<usize>>,
     as_logged: HashMap<usize, EdgeCommand>,
     started: HashSet<usize>,
+    outer_folder: Option<PathBuf>,
 }
 
 impl NinjaCommands {
@@ -67,7 +71,8 @@ impl NinjaCommands {
         let needed = graph.needed_files(&request.targets);
         // The command that writes the manifest anew runs before the graph, and is no part of it.
         let started = graph.maker_of(&request.manifest).into_iter().collect();
-        Ok(Self { graph, needed, by_hash, as_logged, started })
+        let outer_folder = request.outer_folder.clone();
+        Ok(Self { graph, needed, by_hash, as_logged, started, outer_folder })
     }
 
     /// Finds the statement whose command a child of ninja runs. Each is found once.
@@ -116,6 +121,12 @@ impl NinjaCommands {
         output.map_or("", |&output| self.graph.path(output))
     }
 
+    /// Its job's name. The builds of a superbuild may have outputs of the same name, so there it is the
+    /// output as seen from the outermost one.
+    pub fn name(&self, statement: usize) -> String {
+        shown(self.output(statement), Some(&self.graph.folder), self.outer_folder.as_deref())
+    }
+
     /// Every statement that the targets need, with its files by name.
     pub fn edges(&self) -> Vec<NinjaEdge> {
         let name = |&file: &FileId| self.graph.path(file).to_owned();
@@ -124,6 +135,7 @@ impl NinjaCommands {
             inputs: it.inputs.iter().map(name).collect(),
             order_only_inputs: it.order_only_inputs.iter().map(name).collect(),
             command: self.as_logged(index),
+            pool: it.pool,
         };
         let statements = self.graph.statements.iter().enumerate();
         statements.filter(|&(index, _)| self.is_needed(index)).map(edge).collect()

@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant, SystemTime};
 
+use foldhash::HashMap;
 use phasetop_import::ninja::GraphSteps;
-use phasetop_ledger::build::{BuildFact, JobPool};
+use phasetop_ledger::build::{BuildFact, BuildProcess, Job, JobPool};
+use phasetop_ledger::progress::ProgressReport;
 use phasetop_ledger::{JobId, Nanos, Pid};
 
 use crate::source::jobs::naming;
@@ -36,7 +38,7 @@ pub struct Ninja {
     request: NinjaRequest,
     state: GraphState,
     manifest_written: Option<SystemTime>,
-    pub steps: GraphSteps,
+    steps: GraphSteps,
     /// Added to the ids of its pools, which keeps them apart from those of other ninjas.
     first_pool: u32,
     pid: Pid,
@@ -44,13 +46,19 @@ pub struct Ninja {
     started: Option<Nanos>,
     folder: PathBuf,
     /// There is one from the first job on.
-    pub planner: Option<Planner>,
+    planner: Option<Planner>,
+    /// The commands that run builds of their own. Their jobs in the roster end when those begin, and
+    /// these end with the commands.
+    inner_builds: HashMap<JobId, Job>,
 }
 
 impl Ninja {
-    pub fn of(pid: Pid, words: &[String], started: Option<Nanos>) -> Self {
+    /// `outer` is the ninja that this one runs under, if there is any.
+    pub fn of(pid: Pid, words: &[String], started: Option<Nanos>, outer: Option<&Self>) -> Self {
+        let outer_folder =
+            outer.map(|it| it.request.outer_folder.as_ref().unwrap_or(&it.folder).clone());
         Self {
-            request: NinjaRequest::of(&words[1..]),
+            request: NinjaRequest { outer_folder, ..NinjaRequest::of(&words[1..]) },
             first_pool: pid.0.wrapping_mul(1 << 10),
             state: GraphState::Unread,
             manifest_written: None,
@@ -60,6 +68,7 @@ impl Ninja {
             started: started.filter(|_| cfg!(unix)),
             folder: PathBuf::new(),
             planner: None,
+            inner_builds: HashMap::default(),
         }
     }
 
@@ -119,7 +128,7 @@ impl Ninja {
         let GraphState::Read(files) = &mut self.state else { return None };
         let (commands, causes) = &mut **files;
         let statement = commands.start(words)?;
-        let job = open(roster, commands.output(statement));
+        let job = open(roster, &commands.name(statement));
         let needs = self.steps.start(&commands.graph, (statement, job), |it| roster.join(it));
         roster.add_dependencies(job, &needs);
         if let Some(causes) = causes {
@@ -142,6 +151,29 @@ impl Ninja {
             self.planner.get_or_insert_with(start).note_job(commands.output(statement).into(), job);
         }
         Some(job)
+    }
+
+    /// The command of a running `job` has turned out to be a build, which has ended when `step` has.
+    pub fn open_up(&mut self, job: JobId, step: JobId, roster: &Roster) {
+        self.steps.replace(job, step);
+        self.inner_builds.extend(roster.job(job).map(|row| (job, row.clone())));
+    }
+
+    /// Call it with the last row of each process that this ninja has started.
+    pub fn end_child(&mut self, child: &BuildProcess) {
+        for command in self.inner_builds.values_mut().filter(|it| it.process == Some(child.id)) {
+            command.end = child.end;
+        }
+    }
+
+    /// Gives a new report if there is one. Call it at each tick.
+    pub fn progress(&mut self, now: Nanos, roster: &Roster) -> Option<ProgressReport> {
+        self.planner.as_mut()?.poll(now, |job| self.inner_builds.get(&job).or(roster.job(job)))
+    }
+
+    /// The last report, once this ninja has ended.
+    pub fn last_progress(&mut self, now: Nanos, roster: &Roster) -> Option<ProgressReport> {
+        self.planner.take()?.finish(now, |job| self.inner_builds.get(&job).or(roster.job(job)))
     }
 
     pub fn into_warning(self) -> Option<String> {

@@ -35,6 +35,9 @@ struct ProcessOrder {
     has_tool: bool,
     /// The step that stands for all of it in ninja's graph.
     step: Option<JobId>,
+    running_children: usize,
+    /// The one of its running children that has had no other beside it, if there is such a one.
+    only_child: Option<Pid>,
 }
 
 struct StartedJob {
@@ -62,7 +65,11 @@ pub struct JobOrder {
 
 impl JobOrder {
     pub fn start_process(&mut self, pid: Pid, parent: Option<Pid>) {
-        let after = parent.and_then(|parent| self.processes.get(&parent)?.after);
+        let after = parent.and_then(|parent| self.processes.get_mut(&parent)).and_then(|parent| {
+            parent.only_child = (parent.running_children == 0).then_some(pid);
+            parent.running_children += 1;
+            parent.after
+        });
         self.processes.insert(pid, ProcessOrder { parent, after, ..ProcessOrder::default() });
     }
 
@@ -83,15 +90,26 @@ impl JobOrder {
     }
 
     /// What a shell starts after a build tool has ended waits for all the jobs of that.
-    pub fn end_process(&mut self, pid: Pid, roster: &mut Roster) {
+    ///
+    /// So does what a make starts, if it ran that tool alone although the build has several `slots`.
+    pub fn end_process(&mut self, pid: Pid, slots: Option<u32>, roster: &mut Roster) {
         let Some(ended) = self.processes.remove(&pid) else { return };
+        if let Some(parent) = ended.parent.and_then(|it| self.processes.get_mut(&it)) {
+            parent.running_children = parent.running_children.saturating_sub(1);
+        }
         let Some(all) = roster.join_ends(&ended.done) else { return };
         if let Some(step) = ended.step {
             roster.add_dependencies(step, &[Dependency::on_end_of(all)]);
         }
         let Some(parent) = ended.parent.and_then(|it| self.processes.get_mut(&it)) else { return };
         parent.done.push(all);
-        if ended.has_tool && !parent.is_tool {
+        let tool = ended.parent.and_then(|it| roster.process(it)).map(|it| Tool::of(&it.row.tool));
+        // Other jobs that still run may have held the slots that this make lacked.
+        let was_awaited = tool == Some(Tool::Scheduler)
+            && slots > Some(1)
+            && parent.only_child == Some(pid)
+            && self.running.is_empty();
+        if ended.has_tool && (!parent.is_tool || was_awaited) {
             parent.after = roster.join_ends(&Vec::from_iter(parent.after.into_iter().chain([all])));
             parent.has_tool = true;
         }

@@ -82,6 +82,7 @@ fn prepare(cargo: Pid, folder: Option<PathBuf>) -> Option<impl FnMut(&SeenJobs) 
                     .collect(),
                 earlier: earlier.get(&unit.fingerprint()).map(|&(_, took)| took),
                 state: StepState::Skipped,
+                pool: None,
             }),
         );
     let order = schedule::in_order(&steps);

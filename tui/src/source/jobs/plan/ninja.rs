@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 use phasetop_import::ninja::DepsLog;
 use phasetop_ledger::Nanos;
-use phasetop_ledger::build::BuildProcess;
+use phasetop_ledger::build::{BuildProcess, JobPool};
 
 use super::ninja_files::{self, LogEntry};
 use super::planner::{Planner, SeenJobs, start_of, time_modified};
@@ -22,6 +22,7 @@ pub struct NinjaEdge {
     pub inputs: Vec<String>,
     pub order_only_inputs: Vec<String>,
     pub command: EdgeCommand,
+    pub pool: Option<JobPool>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -116,6 +117,7 @@ impl NinjaPlan {
                 needs: inputs.filter_map(|input| plan.makers.get(input).copied()).collect(),
                 earlier: earlier.filter_map(|output| Some(plan.entries.get(output)?.took)).next(),
                 state: StepState::Waiting,
+                pool: edge.pool,
             });
         }
         plan.order = schedule::in_order(&plan.steps);
@@ -206,6 +208,7 @@ fn what_is_to_come_follows_ninjas_rules() {
         inputs: vec![input.into()],
         order_only_inputs: vec!["gone".into()],
         command: EdgeCommand::of("true"),
+        pool: None,
     };
     let outputs = ["same", "same7", "flags", "old", "header", "user", "gone"];
     let mut edges = Vec::from(outputs.map(|output| edge(output, "source")));

@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use foldhash::HashMap;
 use phasetop_ledger::Nanos;
+use phasetop_ledger::build::JobPool;
 
 /// The ratio of this build's times to the earlier ones is taken for 1 until this share is done.
 const WARM_UP: f64 = 0.02;
@@ -33,6 +35,15 @@ pub struct PlanStep {
     /// How long it took in an earlier build.
     pub earlier: Option<Nanos>,
     pub state: StepState,
+    pub pool: Option<JobPool>,
+}
+
+/// The steps that are ready or running in one of ninja's pools.
+#[derive(Default)]
+struct PoolQueue {
+    /// How many of them run, or wait only for a slot.
+    admitted: u32,
+    held: BinaryHeap<Reverse<usize>>,
 }
 
 /// The positions of the steps, each after all that it needs. A cycle is cut where it closes.
@@ -53,7 +64,7 @@ pub fn in_order(steps: &[PlanStep]) -> Vec<usize> {
 /// `None` unless at least half of the unfinished commands have earlier times.
 ///
 /// The build has `slots`, and has been seen to run `most_at_once`. If it leaves commands waiting that
-/// are ready, as a pool or a limit on the load makes it, it has no more slots than that.
+/// are ready, as a limit on the load makes it, it has no more slots than that.
 pub fn time_left(steps: &[PlanStep], slots: usize, most_at_once: usize) -> Option<Nanos> {
     let rest = remaining_times(steps)?;
     let mut needed_by = vec![Vec::new(); steps.len()];
@@ -66,9 +77,13 @@ pub fn time_left(steps: &[PlanStep], slots: usize, most_at_once: usize) -> Optio
     let (mut ready, mut ends, mut now) = (BinaryHeap::new(), BinaryHeap::new(), Nanos::ZERO);
     let mut released = Vec::from_iter((0..steps.len()).filter(|&step| unmet[step] == 0));
     let mut slots = slots.max(most_at_once).max(1);
+    let mut pools = HashMap::<u32, PoolQueue>::default();
     for (index, step) in steps.iter().enumerate() {
         if let StepState::Running(_) = step.state {
             ends.push(Reverse((rest[index], index)));
+            if let Some(pool) = step.pool {
+                pools.entry(pool.id).or_default().admitted += 1;
+            }
         }
     }
     let mut release = |step: usize, released: &mut Vec<usize>| {
@@ -80,7 +95,17 @@ pub fn time_left(steps: &[PlanStep], slots: usize, most_at_once: usize) -> Optio
     loop {
         while let Some(step) = released.pop() {
             match steps[step].state {
-                StepState::Waiting => ready.push(Reverse(step)),
+                StepState::Waiting => {
+                    if let Some(pool) = steps[step].pool {
+                        let queue = pools.entry(pool.id).or_default();
+                        if queue.admitted >= pool.depth.max(1) {
+                            queue.held.push(Reverse(step));
+                            continue;
+                        }
+                        queue.admitted += 1;
+                    }
+                    ready.push(Reverse(step));
+                }
                 StepState::Running(_) => {}
                 StepState::Skipped | StepState::Done(_) => release(step, &mut released),
             }
@@ -95,6 +120,12 @@ pub fn time_left(steps: &[PlanStep], slots: usize, most_at_once: usize) -> Optio
         }
         let Some(Reverse((end, step))) = ends.pop() else { return Some(now) };
         now = end;
+        if let Some(queue) = steps[step].pool.and_then(|pool| pools.get_mut(&pool.id)) {
+            match queue.held.pop() {
+                Some(next) => ready.push(next),
+                None => queue.admitted -= 1,
+            }
+        }
         release(step, &mut released);
     }
 }
@@ -132,6 +163,7 @@ fn the_rest_is_played_with_its_dependencies_at_the_pace_so_far() {
         needs: needs.into(),
         earlier: Some(seconds(earlier)),
         state,
+        pool: None,
     };
     let build = |took| {
         let mut steps = vec![step(&[], 10, StepState::Waiting); 6];
@@ -149,4 +181,21 @@ fn the_rest_is_played_with_its_dependencies_at_the_pace_so_far() {
     assert_eq!(left(1000, 8, 1), Some(46.0 + 50.0));
     let untimed = build(1).into_iter().map(|step| PlanStep { earlier: None, ..step });
     assert_eq!(time_left(&Vec::from_iter(untimed), 2, 2), None);
+}
+
+#[test]
+fn a_pool_holds_back_its_own_steps_and_no_others() {
+    let seconds = Nanos::from_secs;
+    let link = PlanStep {
+        needs: Vec::new(),
+        earlier: Some(seconds(10)),
+        state: StepState::Waiting,
+        pool: Some(JobPool { id: 1, depth: 1 }),
+    };
+    let mut steps = vec![link.clone(); 4];
+    steps[0].state = StepState::Running(seconds(4));
+    steps.extend(vec![PlanStep { needs: vec![0, 1, 2, 3], pool: None, ..link }; 4]);
+    for most_at_once in [1, 4] {
+        assert_eq!(time_left(&steps, 4, most_at_once), Some(seconds(36 + 10)));
+    }
 }

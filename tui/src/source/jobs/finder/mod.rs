@@ -1,13 +1,11 @@
-//! Decides which processes are jobs.
-//!
-//! A process either starts jobs, or is part of one. The watched command starts jobs, and so does
-//! any build tool or worker of a pool under it. Each other child of theirs is a job, with all that
-//! runs under it.
+//! Follows the changes to a build's processes in order, and keeps its jobs up to date.
 
-use std::path::{Path, PathBuf};
+mod placing;
+
+use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
-use phasetop_ledger::build::{BuildFact, BuildProcess, BuildSummary, Exit, GraphSource};
+use phasetop_ledger::build::{BuildFact, BuildProcess, BuildSummary, Exit};
 use phasetop_ledger::progress::ProgressReport;
 use phasetop_ledger::{JobId, Nanos, Pid, ProcessId, Quality};
 use phasetop_model::build::Arguments;
@@ -15,17 +13,14 @@ use phasetop_system::tree::{ChangeKind, Member, TreeChange};
 use phasetop_system::{ProcessReading, Program};
 
 use super::backlog::Backlog;
-use super::checks::{self, ConfigureChecks};
+use super::checks::ConfigureChecks;
 use super::daemons::DaemonClients;
 use super::kills::KillWatch;
-use super::naming::{self, Description, Folder, JobNamer, JobRole, Tool};
+use super::naming::{self, Folder, JobNamer};
 use super::ninja::Ninja;
-use super::order::{JobOrder, NeedsSource, is_inner_build};
+use super::order::JobOrder;
 use super::roster::{Listed, Roster};
-use super::slot::{JobActivity, PhaseSource};
-
-/// A configure script is looked for among so many of a process's ancestors.
-const MOST_ANCESTORS: usize = 8;
+use super::slot::JobActivity;
 
 #[derive(Default)]
 pub struct JobFinder {
@@ -71,8 +66,7 @@ impl JobFinder {
         let roster = &self.roster;
         let start = |pid: Pid| roster.process(pid).map(|process| process.row.start);
         let first = self.ninjas.iter_mut().min_by_key(|&(&pid, _)| start(pid));
-        let planner = first.and_then(|(_, ninja)| ninja.planner.as_mut());
-        planner.and_then(|it| it.poll(now, |job| roster.job(job))).or(self.last_progress.take())
+        first.and_then(|(_, ninja)| ninja.progress(now, roster)).or(self.last_progress.take())
     }
 
     /// Takes in what has happened up to `now`. Gives the moment up to which it has been dealt with.
@@ -185,148 +179,6 @@ impl JobFinder {
         self.roster.set_command(pid, program.words.clone(), title, line);
     }
 
-    /// Gives a process that has begun to run `program` its role. `job` is the one that it is under.
-    fn place(
-        &mut self,
-        pid: Pid,
-        mut job: Option<JobId>,
-        program: &Program,
-        parent_folder: Option<PathBuf>,
-        (time, quality): (Nanos, Quality),
-    ) {
-        let parent = self.roster.process(pid).and_then(|process| process.row.parent);
-        let is_wrapping_shell = naming::inline_script(&program.words).is_some()
-            || (program.is_fork && Tool::of(&program.words[0]) == Tool::Shell);
-        let is_under_job = job.is_some();
-        self.warnings.extend(self.daemon_clients.note(&program.words));
-        let ancestors = || {
-            let first = parent.and_then(|parent| self.roster.process(parent));
-            std::iter::successors(first, |it| self.roster.process(it.row.parent?))
-                .take(MOST_ANCESTORS)
-        };
-        let configure = ancestors().filter(|it| checks::is_configure(&it.words)).last();
-        let configure = configure.map(|script| script.row.pid);
-        let begins_check =
-            !ancestors().next().is_some_and(|it| checks::is_part_of_check(&it.words));
-        let check = self.checks.take(pid).filter(|_| configure.is_some() && begins_check);
-        let folder = parent_folder.filter(|_| is_wrapping_shell).or(program.folder.clone());
-        if let Some(edge) = job.take_if(|job| {
-            self.order.is_of_ninja(*job) && configure.is_none() && is_inner_build(program)
-        }) {
-            self.open_up(edge, time);
-        }
-        // What a configure script compiles does not make it a build.
-        if job.is_none_or(|job| self.scripts.contains(&job) && configure.is_none()) {
-            let mut description = self.namer.describe(&program.words, folder.as_deref());
-            if let Some(script) = configure {
-                // Scripts that are written by hand put their own id into the names of their files.
-                let without_id = || description.name.replace(&script.to_string(), "$$");
-                description.name = check.clone().unwrap_or_else(without_id);
-            }
-            if let Some(script) = job.take_if(|job| self.is_a_build(*job, &description)) {
-                // The script goes on, and its jobs stand for the rest of its time.
-                self.close(script, time, Quality::AtLeast);
-            }
-            self.has_build_tool |= description.purpose != JobRole::Other;
-            let needs =
-                if configure.is_some() { NeedsSource::Elsewhere } else { NeedsSource::Files };
-            job = job.or_else(|| self.open(pid, program, (description, needs), (time, quality)));
-        }
-        self.roster.set_job(pid, job);
-        if let Some(job) = job {
-            self.order.note_command(job, &program.words, folder.as_deref());
-            // A fork would only repeat its parent's phase.
-            let is_repeat = program.is_fork && is_under_job;
-            let shown = self.roster.process(pid).filter(|_| !is_wrapping_shell && !is_repeat);
-            let tool =
-                shown.map(|it| check.filter(|_| is_under_job).unwrap_or(it.row.tool.clone()));
-            self.activities.push((job, time, JobActivity::Runs { pid, parent, tool }));
-        } else if !program.is_fork {
-            self.note_build_tool(pid, program, time);
-        }
-    }
-
-    /// Whether a script is a build of its own, given that it runs this command. It is not if it only
-    /// wraps the compilation of a file that it was given.
-    fn is_a_build(&self, script: JobId, inner: &Description) -> bool {
-        let file = Path::new(&inner.name).file_name().unwrap_or_default().to_string_lossy();
-        let was_given = || {
-            let process = self.roster.outermost_process(script);
-            process.is_some_and(|it| it.words.iter().any(|word| word.contains(&*file)))
-        };
-        inner.purpose == JobRole::StartsJobs || (inner.purpose == JobRole::Compiles && !was_given())
-    }
-
-    /// Makes a process that is under no job a job, unless it starts jobs itself.
-    fn open(
-        &mut self,
-        pid: Pid,
-        program: &Program,
-        (Description { purpose, name, .. }, needs): (Description, NeedsSource),
-        (time, quality): (Nanos, Quality),
-    ) -> Option<JobId> {
-        let parent = self.roster.process(pid).and_then(|process| process.row.parent);
-        let ninja = parent.and_then(|parent| self.ninjas.get_mut(&parent));
-        let open = |roster: &mut Roster, name: &str| {
-            roster.open_job(Some(pid), &checks::without_random_parts(name), time, quality)
-        };
-        let edge = ninja.and_then(|ninja| ninja.start_job(&program.words, &mut self.roster, open));
-        let is_subshell = program.is_fork && Tool::of(&program.words[0]) == Tool::Shell;
-        // A process that ended before its command could be read has only a short name, cut at 15 bytes.
-        let is_unread = program.is_fork
-            && (parent.and_then(|parent| self.roster.process(parent)))
-                .is_some_and(|parent| parent.row.tool != naming::program_name(&program.words[0]));
-        let job = match purpose {
-            _ if edge.is_some() => edge?,
-            _ if is_unread => return None,
-            JobRole::StartsJobs | JobRole::Asks => return None,
-            JobRole::Other if pid == self.root || is_subshell => return None,
-            JobRole::Other if naming::is_pool_worker(program) => return None,
-            _ => open(&mut self.roster, &name),
-        };
-        // Whatever a build script of cargo's runs is a part of it.
-        let is_build_script = name.replace('_', "-").starts_with("build-script-");
-        if edge.is_some() && self.summary.graph == GraphSource::Timing {
-            self.summary.graph = GraphSource::Ninja;
-        } else if edge.is_none() && purpose == JobRole::Other && !is_build_script {
-            self.scripts.insert(job);
-        }
-        let needs = if edge.is_some() { NeedsSource::NinjaGraph } else { needs };
-        self.order.start_job(job, pid, needs, &mut self.roster);
-        let name = self.roster.job(job)?.name.clone();
-        let phases = PhaseSource::Programs;
-        self.activities.push((job, time, JobActivity::JobStarts { name, quality, phases }));
-        if edge.is_some() && is_inner_build(program) {
-            self.open_up(job, time);
-            return None;
-        }
-        Some(job)
-    }
-
-    /// Ends the job of a command of ninja that runs a whole build, whose jobs take its place.
-    fn open_up(&mut self, job: JobId, time: Nanos) {
-        let Some(row) = self.roster.outermost_process(job).map(|it| &it.row) else { return };
-        let step = self.order.open_up(job, row.pid);
-        if let Some(ninja) = row.parent.and_then(|parent| self.ninjas.get_mut(&parent)) {
-            ninja.steps.replace(job, step);
-        }
-        self.close(job, time, Quality::Exact);
-    }
-
-    fn note_build_tool(&mut self, pid: Pid, program: &Program, time: Nanos) {
-        let tool = Tool::of(&program.words[0]);
-        if matches!(tool, Tool::Scheduler | Tool::Ninja | Tool::CMake) {
-            self.summary.slots = self.summary.slots.or(naming::given_slots(&program.words));
-        }
-        if matches!(tool, Tool::Scheduler | Tool::Ninja | Tool::Go) {
-            self.order.start_build_tool(pid, &mut self.roster);
-        }
-        if tool == Tool::Ninja {
-            let started = self.summary.started.map(|run| run + time);
-            self.ninjas.insert(pid, Ninja::of(pid, &program.words, started));
-        }
-    }
-
     fn end(
         &mut self,
         pid: Pid,
@@ -336,18 +188,21 @@ impl JobFinder {
         reading: ProcessReading,
     ) {
         if let Some(mut ninja) = self.ninjas.remove(&pid) {
-            if let Some(planner) = ninja.planner.take().filter(|_| self.ninjas.is_empty()) {
-                self.last_progress = planner.finish(time, |job| self.roster.job(job));
+            if self.ninjas.is_empty() {
+                self.last_progress = ninja.last_progress(time, &self.roster).or(self.last_progress);
             }
             self.warnings.extend(ninja.into_warning());
         }
         let Some(row) = self.roster.end_process(pid, time, exit, reading) else { return };
+        if let Some(ninja) = row.parent.and_then(|parent| self.ninjas.get_mut(&parent)) {
+            ninja.end_child(&row);
+        }
         match row.job.and_then(|job| self.roster.job(job)) {
             Some(job) if job.process == Some(row.id) => self.close(job.id, time, quality),
             Some(job) => self.activities.push((job.id, time, JobActivity::Exits(pid))),
             None => {}
         }
-        self.order.end_process(pid, &mut self.roster);
+        self.order.end_process(pid, self.summary.slots, &mut self.roster);
         if pid == self.root {
             self.root_row.get_or_insert(row);
         }

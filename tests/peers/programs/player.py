@@ -15,8 +15,14 @@ if interface == "viztracer":
     # The tracer is not started, so it logs these events and no calls.
     tracer = VizTracer(verbose=0, log_sparse=True)
     phase = function = wait = tracer.log_event
-    holding = lambda _lock: tracer.log_event("Symbols")
-    count = size = lambda value: tracer.add_raw({"ph": "C", "name": "n", "args": {"n": value}})
+
+    def holding(_lock):
+        return tracer.log_event("Symbols")
+
+    def count(value):
+        tracer.add_raw({"ph": "C", "name": "n", "args": {"n": value}})
+
+    size = count
 else:
     import phasetop
 
@@ -60,5 +66,7 @@ for _ in range(int(passes)):
     play(iter(script))
 time.sleep(0.06)
 units = int(passes) * UNITS
-print((time.thread_time_ns() - thread) / units, (time.process_time_ns() - process) / units, flush=True)
+print(
+    (time.thread_time_ns() - thread) / units, (time.process_time_ns() - process) / units, flush=True
+)
 sys.stdin.read()

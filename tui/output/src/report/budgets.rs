@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use phasetop_ledger::totals::FunctionTimes;
 use phasetop_ledger::{Nanos, PathId};
 use phasetop_model::budget::{self, BudgetKind, BudgetValue, Overrun};
 use phasetop_model::model::{CodeScope, FunctionQuery, Model, PhaseFilter, Worker};
@@ -39,7 +40,8 @@ pub fn as_text(model: &Model, overruns: &[Overrun]) -> String {
     document::text::render(&[section(model, overruns, Format::Text)])
 }
 
-/// The phase in which a function that is over has spent the most time.
+/// The phase in which a function that is over has spent the most time. There is none if most of that
+/// time was in other functions inside it.
 fn main_phase<'a>(model: &'a Model, overrun: &Overrun) -> Option<&'a str> {
     let is_function = overrun.budget.kind == BudgetKind::Function;
     let paths = model.processes().iter().filter(|_| is_function).flat_map(|process| {
@@ -48,7 +50,9 @@ fn main_phase<'a>(model: &'a Model, overrun: &Overrun) -> Option<&'a str> {
         paths.map(|&(path, cost)| (process.path(path), cost))
     });
     let &(path, _) = model.breakdown_flat(&Vec::from_iter(paths)).first()?;
-    (path != PathId::ROOT).then(|| model.names.leaf_name(path))
+    let FunctionTimes { cost, total, .. } = model.function(&overrun.name)?.times;
+    (path != PathId::ROOT && cost.self_time.share_of(total) >= 0.5)
+        .then(|| model.names.leaf_name(path))
 }
 
 /// Says what is over, who is at work on it and in which phase, and the hottest code if there are samples.

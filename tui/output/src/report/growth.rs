@@ -6,7 +6,7 @@ use phasetop_model::model::Model;
 use phasetop_text::units::count;
 use serde::Serialize;
 
-use crate::document::{Cell, Format, Section, Table};
+use crate::document::{Block, Cell, Format, Section, Table};
 
 /// A section of text names so many phases at most. The JSON has all.
 const MOST_ROWS: usize = 12;
@@ -27,6 +27,13 @@ pub fn verdict(row: &PhaseGrowth) -> String {
 
 pub fn section(model: &Model, format: Format) -> Section {
     let (rows, most) = (model.growth().phases(), format.rows(MOST_ROWS));
+    let has_same_verdict = |first| rows.iter().all(|row| verdict(row) == verdict(first));
+    if let [first @ PhaseGrowth { fit: Err(why), .. }, _, ..] = rows
+        && has_same_verdict(first)
+    {
+        let line = Block::Line(format!("No phase has an exponent: {why}."));
+        return Section::new("growth", "Growth with size", [line]);
+    }
     let mut table =
         Table::new(&["phase", "?runs", "?sizes", "?at largest", ">at 10×", "=grows as"]);
     for row in rows.iter().take(most) {

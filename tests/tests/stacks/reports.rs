@@ -20,7 +20,9 @@ fn sum(symbols: &Value, path: &Value, key: &str, is_wanted: impl Fn(&Value) -> b
 fn assert_each_phase_has_its_own_code(report: &Value) {
     for (function, phase, symbol) in OWN_CODE {
         for symbols in [&report["symbols"], &named(&report["functions"], function)["symbols"]] {
-            let all = sum(symbols, &json!([phase]), "self_samples", |_| true);
+            // On a busy machine, ptrace often finds a thread preempted in the probe's clock call.
+            let is_work = |row: &Value| row["name"] != "clock_gettime";
+            let all = sum(symbols, &json!([phase]), "self_samples", is_work);
             let own = sum(symbols, &json!([phase]), "samples", |row| row["name"] == symbol);
             assert!(all >= 10 && own * 10 >= all * 9, "{phase}: {own} of {all}: {symbols}");
         }

@@ -68,11 +68,26 @@ pub fn arguments_of(pid: Pid) -> Option<Vec<String>> {
     Some(program(pid, false)?.words.split_off(1))
 }
 
-/// The executable of a process that runs as our own user, and that we may therefore run too.
+/// The executable of a process that has our own rights, and that we may therefore run too. That of a
+/// process in a sandbox is not given, since we would run it outside of that sandbox.
 pub fn own_executable(pid: Pid) -> Option<PathBuf> {
     let owner = fs::metadata(format!("/proc/{pid}")).ok()?.uid();
     (owner == rustix::process::geteuid().as_raw()).then_some(())?;
+    (confinement(&pid.to_string())? == confinement("self")?).then_some(())?;
     fs::read_link(format!("/proc/{pid}/exe")).ok()
+}
+
+/// What a sandbox changes about a process: its root, its namespaces, and its limits on system calls
+/// and on privileges. Landlock shows only as the last of these.
+fn confinement(process: &str) -> Option<(Vec<Option<PathBuf>>, Vec<String>)> {
+    let links = ["root", "ns/mnt", "ns/net", "ns/pid", "ns/user"];
+    let links = links.map(|link| fs::read_link(format!("/proc/{process}/{link}")).ok());
+    let status = fs::read(format!("/proc/{process}/status")).ok()?;
+    let is_limit =
+        |line: &&str| ["Seccomp", "NoNewPrivs", "Cap"].iter().any(|it| line.starts_with(it));
+    let limits =
+        String::from_utf8_lossy(&status).lines().filter(is_limit).map(String::from).collect();
+    Some((links.into(), limits))
 }
 
 /// `None` in the middle of an `exec`, and once the process has begun to exit.
@@ -136,4 +151,24 @@ pub(crate) fn control_groups(pid: Pid) -> Option<String> {
         let groups = read_record(format!("/proc/{id}/cgroup")).ok()?;
         status_field(&read_status(id)?, "VmRSS").and(Some(groups))
     })
+}
+
+#[test]
+fn the_program_of_a_confined_process_is_not_ours_to_run() {
+    let is_given = |is_confined: bool| {
+        // The setting belongs to one thread, and to the processes that it starts.
+        let start = move || {
+            if is_confined {
+                rustix::thread::set_no_new_privs(true).unwrap();
+            }
+            std::process::Command::new("sleep").arg("60").spawn().unwrap()
+        };
+        let mut child = std::thread::spawn(start).join().unwrap();
+        let executable = own_executable(Pid(child.id()));
+        child.kill().unwrap();
+        child.wait().unwrap();
+        executable.is_some()
+    };
+    assert!(is_given(false));
+    assert_eq!(is_given(true), rustix::thread::no_new_privs().unwrap());
 }

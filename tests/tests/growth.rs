@@ -25,6 +25,7 @@ fn assert_odd_one_is_found(json: &Value) {
         findings.any(|text| words.iter().all(|word| text.contains(word)))
     };
     assert!(says(["`odd_one` is slow for its size", "in `Sort`"]), "{}", json["findings"]);
+    assert!(!says(["The function `odd_one`", "time spent"]), "{}", json["findings"]);
     assert!(says(["`Closure` grows as n^", "At ten times"]), "{}", json["findings"]);
     assert!(!says(["`Parse`", "n^"]), "{}", json["findings"]);
 }

@@ -102,6 +102,16 @@ fn worst_phase(model: &Model, function: &Function) -> Option<Outlier> {
 }
 
 pub(super) fn slow_for_its_size(model: &Model) -> Option<Finding> {
+    Some(first_slow_for_its_size(model)?.1)
+}
+
+/// Whether [`slow_for_its_size`] names this function. Rules that would only say that it is slow then
+/// leave their room to others.
+pub(super) fn is_found_slow(model: &Model, name: &str) -> bool {
+    first_slow_for_its_size(model).is_some_and(|(found, _)| found == name)
+}
+
+fn first_slow_for_its_size(model: &Model) -> Option<(String, Finding)> {
     let least = model.busy().scaled(LEAST_EXCESS_SHARE).max(LEAST_EXCESS);
     let runnable = model.cpu_pressure().map_or(Nanos::ZERO, |pressure| pressure.runnable);
     let is_crowded = runnable.share_of(model.busy()) >= CROWDED_SHARE;
@@ -133,6 +143,7 @@ pub(super) fn slow_for_its_size(model: &Model) -> Option<Finding> {
             count(size),
             duration(predicted)
         );
-        Some(Finding { text, weight: excess.share_of(model.busy()).max(LEAST_WEIGHT) })
+        let weight = function.times.cost.self_time.share_of(model.busy()).max(LEAST_WEIGHT);
+        Some((function.name.to_string(), Finding { text, weight }))
     })
 }

@@ -4,6 +4,7 @@ use phasetop_ledger::{Nanos, PathId};
 use phasetop_text::units::{count, duration, moment};
 
 use super::finding::{Finding, place, quoted};
+use super::growth::is_found_slow;
 use crate::columns::{Sort, Totals};
 use crate::model::{Function, FunctionQuery, Model, PhaseFilter, RowGrouping, Timer};
 use crate::timeline::{SpanFilter, slowest_spans};
@@ -55,7 +56,8 @@ fn main_phase(model: &Model, function: &Function) -> Option<(PathId, Nanos)> {
 }
 
 pub(super) fn dominant_function(model: &Model) -> Option<Finding> {
-    let function = leading_function(model).filter(|_| has_work(model))?;
+    let function =
+        leading_function(model).filter(|it| has_work(model) && !is_found_slow(model, &it.name))?;
     let (time, quality, whole) =
         (work(&function.totals()), function.times.quality, all_work(model));
     let mut text = format!(
@@ -123,6 +125,9 @@ pub(super) fn outlying_span(model: &Model) -> Option<Finding> {
     let filter = SpanFilter { phase: Some(PhaseFilter::Path(timer.path)), function: None };
     let slowest = slowest_spans(model, filter, 1).pop();
     let slowest = slowest.filter(|slow| slow.length >= timer.times.max.scaled(0.9));
+    if slowest.and_then(|slow| slow.span.function).is_some_and(|name| is_found_slow(model, name)) {
+        return None;
+    }
     let length_quality = slowest.map_or(quality, |slow| quality.combine(slow.quality));
     let mut text = format!(
         "One span of {} took {}, where the other {} took {} on average.",

@@ -82,11 +82,10 @@ pub fn own_executable(pid: Pid) -> Option<PathBuf> {
 fn confinement(process: &str) -> Option<(Vec<Option<PathBuf>>, Vec<String>)> {
     let links = ["root", "ns/mnt", "ns/net", "ns/pid", "ns/user"];
     let links = links.map(|link| fs::read_link(format!("/proc/{process}/{link}")).ok());
-    let status = fs::read(format!("/proc/{process}/status")).ok()?;
+    let status = read_record(format!("/proc/{process}/status")).ok()?;
     let is_limit =
         |line: &&str| ["Seccomp", "NoNewPrivs", "Cap"].iter().any(|it| line.starts_with(it));
-    let limits =
-        String::from_utf8_lossy(&status).lines().filter(is_limit).map(String::from).collect();
+    let limits = status.lines().filter(is_limit).map(String::from).collect();
     Some((links.into(), limits))
 }
 

@@ -109,8 +109,8 @@ impl MemoryAccount {
         let block = |(.., page): &(Moment, TouchId, FaultedPage)| AddressBlock::of(page.address);
         for neighbours in touches.chunk_by(|one, next| block(one) == block(next)) {
             let pages = pages.read(block(&neighbours[0]));
-            for &(_, id, FaultedPage { address, is_huge }) in neighbours {
-                let touch = Touch { id, address, bytes: SMALL_TOUCH };
+            for &(_, id, FaultedPage { address, is_huge, is_code }) in neighbours {
+                let touch = Touch { id, address, bytes: SMALL_TOUCH, is_code };
                 match pages.as_ref().map_or(PageState::Absent, |pages| pages.state(address)) {
                     PageState::File => self.files.add(touch, true, log),
                     PageState::CopyOnWrite => log.set_held(id, Bytes::ZERO),
@@ -144,10 +144,12 @@ impl MemoryAccount {
         }
         let whole = Bytes(FAULTS_PER_SAMPLE * HUGE_PAGE.0);
         let mut huge_touch = whole.scaled(0.5);
-        for (_, id, FaultedPage { address, is_huge }) in std::mem::take(&mut account.unsettled) {
+        for (_, id, FaultedPage { address, is_huge, is_code }) in
+            std::mem::take(&mut account.unsettled)
+        {
             let bytes =
                 if is_huge { std::mem::replace(&mut huge_touch, whole) } else { SMALL_TOUCH };
-            account.anonymous.add(Touch { id, address, bytes }, false, log);
+            account.anonymous.add(Touch { id, address, bytes, is_code }, false, log);
             account.log_rss(account.logged + bytes, log);
         }
         log.end_step();

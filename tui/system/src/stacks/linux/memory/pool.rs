@@ -19,6 +19,9 @@ use crate::stacks::sample::{Moment, TouchId};
 pub const SMALL_TOUCH: Bytes = Bytes(FAULTS_PER_SAMPLE * PAGE.0);
 /// A large touch stands at most for the huge pages before it and for those after it.
 const LARGEST_TOUCH: Bytes = Bytes(2 * FAULTS_PER_SAMPLE * HUGE_PAGE.0);
+/// A touch of code stands at most for the 64 KiB that the kernel usually maps around each fault. It
+/// would otherwise share the rise of a large file that another thread is reading.
+const LARGEST_CODE_TOUCH: Bytes = Bytes(FAULTS_PER_SAMPLE * (64 << 10));
 /// A smaller difference from RSS may only be the faults that have not had their sample yet.
 pub const NOISE: Bytes = Bytes(512 << 10);
 /// A rise that goes on after a large touch is still that touch's, until RSS is seen to rest so long.
@@ -31,6 +34,7 @@ pub struct Touch {
     pub id: TouchId,
     pub address: u64,
     pub bytes: Bytes,
+    pub is_code: bool,
 }
 
 #[derive(Default)]
@@ -90,10 +94,13 @@ impl TouchPool {
             let block = self.blocks.get_mut(&AddressBlock::of(taker.address));
             let mut touches = block.into_iter().flat_map(|block| &mut block.touches);
             let Some(touch) = touches.rfind(|touch| touch.id == taker.id) else { continue };
-            let more = share.min(LARGEST_TOUCH - touch.bytes);
+            let most = if touch.is_code { LARGEST_CODE_TOUCH } else { LARGEST_TOUCH };
+            let more = share.min(most - touch.bytes);
             touch.bytes += more;
             self.held += more;
-            (self.latest_large, self.has_rested) = (Some((*touch, now)), false);
+            if !touch.is_code {
+                (self.latest_large, self.has_rested) = (Some((*touch, now)), false);
+            }
             log.set_held(touch.id, touch.bytes);
         }
         let rest = rss - self.accounted();
@@ -179,7 +186,11 @@ fn take_from<'a>(
 #[test]
 fn huge_pages_that_come_after_a_rest_and_get_no_sample_go_to_the_latest_at_the_end() {
     let (mut pool, mut log) = (TouchPool::default(), MemoryLog::default());
-    pool.add(Touch { id: TouchId(1), address: 0, bytes: SMALL_TOUCH }, true, &mut log);
+    pool.add(
+        Touch { id: TouchId(1), address: 0, bytes: SMALL_TOUCH, is_code: false },
+        true,
+        &mut log,
+    );
     for (millis, mib) in [(0, 40), (300, 40), (400, 70)] {
         pool.rise_to(Bytes(mib << 20), Moment(Duration::from_millis(millis)), &mut log);
     }

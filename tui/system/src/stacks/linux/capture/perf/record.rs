@@ -42,6 +42,8 @@ pub enum RecordKind {
 pub struct FaultedPage {
     pub address: u64,
     pub is_huge: bool,
+    /// The thread faulted on fetching its next instruction, which takes at most 15 bytes.
+    pub is_code: bool,
 }
 
 /// The event that took a sample. Inherited copies go by the id of the original.
@@ -140,7 +142,8 @@ impl PerfRecord {
         let kind = match snapshot {
             Some(snapshot) if word(9) == u64::from(FAULT_STACK_BYTES) => {
                 let is_huge = bytes.word(header.len - 8) > rustix::param::page_size() as u64;
-                RecordKind::PageFault(FaultedPage { address: word(2), is_huge }, snapshot)
+                let is_code = word(2).wrapping_sub(snapshot.registers.instruction_pointer) < 15;
+                RecordKind::PageFault(FaultedPage { address: word(2), is_huge, is_code }, snapshot)
             }
             snapshot => RecordKind::Sample(source, snapshot),
         };

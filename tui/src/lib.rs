@@ -30,6 +30,7 @@ use std::process::ExitCode;
 
 use phasetop_output::report;
 
+pub use cli::offered_grammar;
 use errors::{USAGE, is_closed_pipe, say};
 pub use wrapper::run_as_wrapper;
 

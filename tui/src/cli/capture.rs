@@ -6,19 +6,21 @@ use phasetop_model::profile::{SamplingMethod, SamplingOptions};
 
 use super::values::one_of;
 
+pub const PASSES_HELP: &str = "Time rustc's passes. That sets RUSTC_BOOTSTRAP and changes every \
+    artefact, so cargo builds into target/phasetop-passes";
+pub const LLVM_HELP: &str = "Show the function and the pass that LLVM is in (Linux). It loads a \
+    plugin: into clang by CCC_OVERRIDE_OPTIONS, and into rustc by RUSTC_BOOTSTRAP, so cargo builds \
+    into target/phasetop-llvm";
+
 #[derive(Clone, Copy, Debug, Args)]
 pub struct JobArgs {
     /// Miss no process of a command, by tracing it (Linux). gdb, strace, LeakSanitizer and setuid
     /// then fail, and a signal that it ignores can delay a timeout or cut a large write short
     #[arg(long)]
     pub every_process: bool,
-    /// Time rustc's passes in a cargo build. That sets RUSTC_BOOTSTRAP and changes every artefact,
-    /// so the build goes into a folder of its own, target/phasetop-passes
-    #[arg(long)]
+    #[arg(long, help = PASSES_HELP)]
     pub passes: bool,
-    /// Show which function clang or rustc is compiling, in which LLVM pass (Linux). Each loads a
-    /// plugin: clang by CCC_OVERRIDE_OPTIONS, and rustc as for --passes, in target/phasetop-llvm
-    #[arg(long)]
+    #[arg(long, help = LLVM_HELP)]
     pub llvm: bool,
     #[command(flatten)]
     pub arguments: ArgumentArgs,
@@ -58,16 +60,16 @@ impl From<ArgumentArgs> for Arguments {
 
 #[derive(Clone, Copy, Debug, Args)]
 pub struct StackArgs {
-    /// Sample native stacks, to see which code each phase is in; it needs no probe (Linux)
+    /// Sample stacks, to see which functions and lines take the time, also in Python. It needs no probe (Linux)
     #[arg(long)]
     pub stacks: bool,
     /// Samples a second, of each thread
     #[arg(long, value_name = "HZ", default_value_t = SamplingOptions::default().rate)]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..=1000), hide_short_help = true)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=1000))]
     pub stack_rate: u32,
-    /// How the stack of a running thread is taken
+    /// How a stack is taken. ptrace stops the thread, which can cut a large read or write short
     #[arg(long, value_name = "METHOD", ignore_case = true, default_value = "auto")]
-    #[arg(value_parser = one_of(SamplingMethod::ALL, SamplingMethod::describe), hide_short_help = true)]
+    #[arg(value_parser = one_of(SamplingMethod::ALL, SamplingMethod::describe))]
     pub stack_method: SamplingMethod,
 }
 

@@ -12,48 +12,9 @@ use super::no_effect;
 use super::selection::{ShowArgs, ViewArgs};
 use super::source::SourceArgs;
 
-const EXAMPLES: &str = "\
-Examples:
-  phasetop demo                      watch a built-in compiler
-  phasetop                           attach to the probed process, or wait for one
-  phasetop 4182                      attach by process id; a name works too
-  phasetop run -- mycc big.c         start a command and watch it from its first event
-  phasetop run -- make -j8           any build: its jobs, and its critical path
-  phasetop run --stacks -- any-tool  which code it is in, with or without a probe
-  phasetop report --json mycc        the state of a running process, without a screen
-  phasetop report -- mycc big.c      run a command to its end, then report
-  phasetop cargo build --release     watch a Rust build, with no change to its code
-  phasetop run.ptop                  replay a recording; a clang or Chrome trace opens too
-  phasetop diff old.ptop new.ptop    what changed; with --runs, whether it is more than noise
-
-A program is probed if it calls `phasetop_probe::init()` and is built with that crate's
-feature `enabled`.
-
-Exit status: that of a command that failed; else 0 for success, 1 if a check failed,
-2 for bad usage or unreadable input.";
-
-const REPORT_EXAMPLES: &str = "\
-Examples:
-  phasetop report mycc                           a running process, now
-  phasetop report --json --top 0 -- mycc big.c   everything, at the command's end
-  phasetop report --phase RegAlloc --pid 4182    the functions slowest in one phase
-  phasetop report --timing-focus=main -- mycc    one function's phases
-  phasetop report --forecast 16 -- ninja         would 16 cores make this build faster?
-  phasetop report --stacks 4182                  where each thread is, and its hottest code
-  phasetop report shard-*.ptop                   several recordings, added up
-  phasetop report --from 2s --until 3s run.ptop  only one second of a run
-  phasetop report --budget rss=2GiB -- mycc      fail if it takes more memory than that
-  phasetop report --check-names -- mycc          fail if a phase is badly named";
-
-const RECORD_EXAMPLES: &str = "\
-Examples:
-  phasetop record -o run.ptop -- mycc big.c           a command, to its end
-  phasetop record -o run.ptop mycc                    a running process, until it ends or Ctrl-C
-  ssh host phasetop record -o - mycc | phasetop -     watch a process on another machine";
-
 /// top for the phases of a running program
 #[derive(Debug, Parser)]
-#[command(name = "phasetop", version, after_help = EXAMPLES, args_conflicts_with_subcommands = true)]
+#[command(name = "phasetop", version, args_conflicts_with_subcommands = true)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -65,28 +26,31 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// Start a command and watch every probed process under it; exit with its status
+    /// Start a program or a build, watch it, and exit with its status
     Run(RunArgs),
-    /// Watch a real built-in workload: a compiler of regular expressions
+    /// Watch a built-in compiler of regular expressions
     #[command(mut_args(no_effect::hide(no_effect::DEMO)))]
+    #[command(mut_args(no_effect::hide(no_effect::DEMO_UNUSED)))]
     Demo(DemoArgs),
-    /// Watch a Rust build, with no change to its code: `phasetop cargo build --release`
+    /// Watch a Rust build, with no change to its code
     Cargo(CargoArgs),
     /// List the probed processes
     List,
-    /// Print a report, without a screen: a running process now, or a command at its end
-    #[command(after_help = REPORT_EXAMPLES)]
+    /// Print a report on a process, a file, or a command at its end
     Report(ReportArgs),
-    /// Save a source's stream, to replay or report on later
-    #[command(after_help = RECORD_EXAMPLES, mut_args(no_effect::hide(no_effect::RECORD)))]
+    /// Save a run without a screen, to replay or report on later
+    #[command(mut_args(no_effect::hide(no_effect::RECORD)))]
     Record(RecordArgs),
-    /// Convert a run to a web page, or for Perfetto, speedscope, flame graphs or Prometheus
+    /// Convert a run to a web page, a trace, folded stacks or metrics
     Export(ExportArgs),
-    /// Show what changed between two programs or runs, and whether it is more than noise
+    /// Show what changed between runs, and whether it is more than noise
     #[command(mut_args(no_effect::hide(no_effect::DIFF)))]
     Diff(DiffArgs),
     /// Print a script that completes phasetop's arguments in a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
     /// The process that `demo` watches
     #[command(hide = true)]
     DemoWorkload(DemoLength),
@@ -94,16 +58,24 @@ pub enum Command {
 
 #[derive(Debug, Args)]
 pub struct RunArgs {
-    /// Also save the run to a file, to replay or report on later
+    #[command(flatten)]
+    pub watch: WatchArgs,
+    /// The command and its arguments. Flags for phasetop go before it
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    #[arg(value_hint = clap::ValueHint::CommandWithArguments)]
+    pub launch: Vec<OsString>,
+}
+
+/// The flags of the commands that start what they watch.
+#[derive(Debug, Args)]
+pub struct WatchArgs {
+    /// Also save the run, to replay or report on later
     #[arg(long, value_name = "FILE", conflicts_with_all = ["from", "until"])]
     pub record: Option<PathBuf>,
     #[command(flatten)]
     pub cap: SizeCap,
     #[command(flatten)]
     pub view: ViewArgs,
-    /// The command and its arguments
-    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
-    pub launch: Vec<OsString>,
 }
 
 #[derive(Clone, Copy, Debug, Args)]
@@ -117,7 +89,7 @@ pub struct SizeCap {
 #[derive(Debug, Args)]
 pub struct CargoArgs {
     #[command(flatten)]
-    pub view: ViewArgs,
+    pub watch: WatchArgs,
     /// cargo's own command and arguments
     #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
     pub arguments: Vec<OsString>,
@@ -133,8 +105,8 @@ pub struct DemoArgs {
 
 #[derive(Clone, Copy, Debug, Args)]
 pub struct DemoLength {
-    /// For how long new patterns are begun
-    #[arg(long, default_value_t = 55)]
+    /// About how long the demo runs
+    #[arg(long, value_name = "N", default_value_t = 55)]
     pub seconds: u32,
 }
 
@@ -145,7 +117,7 @@ pub struct ReportArgs {
     /// Print one JSON object
     #[arg(long)]
     pub json: bool,
-    /// Print Markdown, for a pull request or an issue
+    /// Print Markdown, as for a pull request
     #[arg(long, conflicts_with_all = ["json", "time_passes"])]
     pub markdown: bool,
     #[command(flatten)]
@@ -156,7 +128,7 @@ pub struct ReportArgs {
     /// Only the table of every function's time
     #[arg(long)]
     pub timing_funcs: bool,
-    /// Only memory: its largest rises, and what each phase and function took and holds
+    /// Only memory: its rises, and what took and holds it
     #[arg(long)]
     pub memory: bool,
     /// List the phases whose names do not wholly match, and exit 1 if there are any
@@ -188,6 +160,7 @@ pub struct RecordArgs {
 pub struct ExportArgs {
     #[command(flatten)]
     pub source: SourceArgs,
+    /// What to write
     #[arg(long, ignore_case = true)]
     pub format: ExportFormat,
     /// Serve Prometheus's format over HTTP, at PORT on loopback or at HOST:PORT. With no source, it

@@ -6,24 +6,13 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args};
 use phasetop_model::diff::{Pattern, Quantity};
 
-use super::capture::ArgumentArgs;
+use super::capture::{ArgumentArgs, LLVM_HELP, PASSES_HELP};
 use super::selection::SelectionArgs;
 use super::source::ImportArgs;
 use super::values::{not_negative, one_of};
 
-const EXAMPLES: &str = "\
-Examples:
-  phasetop diff --runs 10 --old 'old/mycc big.c' --new 'new/mycc big.c' --fail-over 10
-  phasetop diff --runs 10 --old ./a --new ./b --save runs    keep the recordings
-  phasetop diff runs --measure cpu,alloc --only 'Parse*'     compare them again
-  phasetop diff --old main-*.ptop --new edit-*.ptop          several recordings a side
-  phasetop diff old.ptop new.ptop                            one pair, which noise can fool
-
-Exit status: 0 if the check passed or is inconclusive, 1 if it failed, 2 for bad usage or
-unreadable input. A run that fails gives its own status, or 2 in place of 1.";
-
 #[derive(Debug, Args)]
-#[command(after_help = EXAMPLES, group = ArgGroup::new("sides").args(["old_source", "old"]).required(true))]
+#[command(group = ArgGroup::new("sides").args(["old_source", "old"]).required(true))]
 #[command(override_usage = "phasetop diff [OPTIONS] --runs <N> --old <COMMAND> --new <COMMAND>
        phasetop diff [OPTIONS] --old <FILE>... --new <FILE>...
        phasetop diff [OPTIONS] <OLD> [NEW]")]
@@ -44,7 +33,7 @@ pub struct DiffArgs {
     /// Print one JSON object
     #[arg(long)]
     pub json: bool,
-    /// Print Markdown, for a pull request
+    /// Print Markdown, as for a pull request
     #[arg(long, conflicts_with = "json")]
     pub markdown: bool,
     /// Print one web page, with tables that can be sorted
@@ -63,7 +52,6 @@ pub struct DiffArgs {
 }
 
 #[derive(Debug, Args)]
-#[command(next_help_heading = "Running commands")]
 pub struct RunsArgs {
     /// Run this many pairs of the two commands, alternating which goes first
     #[arg(long, value_name = "N", value_parser = pair_count)]
@@ -77,18 +65,13 @@ pub struct RunsArgs {
     /// Keep each run's recording in this folder, for `phasetop diff FOLDER`
     #[arg(long, value_name = "FOLDER", requires = "runs", conflicts_with_all = ["from", "until"])]
     pub save: Option<PathBuf>,
-    /// Time rustc's passes in a cargo build. That sets RUSTC_BOOTSTRAP and changes every artefact,
-    /// so the build goes into a folder of its own, target/phasetop-passes
-    #[arg(long, requires = "runs")]
+    #[arg(long, requires = "runs", help = PASSES_HELP)]
     pub passes: bool,
-    /// Compare LLVM's passes in clang and rustc (Linux). Each loads a plugin: clang by
-    /// CCC_OVERRIDE_OPTIONS, and rustc as for --passes, in target/phasetop-llvm
-    #[arg(long, requires = "runs")]
+    #[arg(long, requires = "runs", help = LLVM_HELP)]
     pub llvm: bool,
 }
 
 #[derive(Debug, Args)]
-#[command(next_help_heading = "The check")]
 pub struct CheckArgs {
     /// Exit 1 if a checked row grew by more than this: surely, where there are several runs
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]

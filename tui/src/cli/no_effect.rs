@@ -46,6 +46,13 @@ pub const DIFF: &[NoEffect] = &[
 
 pub const DEMO: &[NoEffect] = &[NoEffect::new(&["forecast"], "on the demo, which is not a build")];
 
+/// These change nothing in the demo, which is one process with no arguments to speak of. They are
+/// only kept out of its help.
+pub const DEMO_UNUSED: &[NoEffect] = &[NoEffect::new(
+    &["kind", "every-process", "passes", "llvm", "keep-arguments", "hide-arguments", "memprof-"],
+    "on the demo",
+)];
+
 /// These hold for every export but the page.
 pub const FOR_OTHER_TOOLS: &[NoEffect] = &[
     NoEffect::new(OF_TABLES, "in this format, which has no tables: --format html has them"),

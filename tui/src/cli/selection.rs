@@ -16,12 +16,10 @@ use phasetop_text::grouping::{Grouping, RowKind};
 use super::capture::{JobArgs, StackArgs};
 use super::values::{not_negative, one_of, span_name};
 
-const MEMORY_HEADING: &str = "Hot and cold memory";
-
 /// The flags that every command with an output has.
 #[derive(Clone, Debug, Args)]
 pub struct SelectionArgs {
-    /// How many functions, or other rows, to list; 0 means all
+    /// How many rows to list; 0 means all
     #[arg(long, value_name = "N")]
     pub top: Option<usize>,
     /// What functions rank by
@@ -40,14 +38,14 @@ pub struct SelectionArgs {
     #[arg(long, conflicts_with = "sort")]
     pub phase: Option<String>,
     /// Focus on this function's phases, and never merge it into (other); * means each function
-    #[arg(long, value_name = "FUNCTION", value_parser = span_name)]
+    #[arg(long, value_name = "NAME", value_parser = span_name)]
     pub timing_focus: Vec<String>,
     #[command(flatten)]
     range: RangeArgs,
-    /// Estimate a build's wall time and peak memory on N job slots; repeat it to compare
+    /// Estimate a build's time and peak memory on N job slots; repeat it to compare
     #[arg(long, value_name = "N", value_delimiter = ',')]
     pub forecast: Vec<NonZeroU32>,
-    /// Show each function and phase against an earlier run: a recording, a trace or a log
+    /// Compare with an earlier recording, trace or log
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
 }
@@ -79,7 +77,7 @@ pub struct ShowArgs {
     #[arg(long, value_name = "LIMIT")]
     pub budget: Vec<Budget>,
     /// Turn on the program's verbose lines inside this function; * means all functions
-    #[arg(long, value_name = "FUNCTION", value_parser = span_name)]
+    #[arg(long, value_name = "NAME", value_parser = span_name)]
     pub verbose_focus: Vec<String>,
     /// What sets rows of counters and phase timers apart
     #[arg(long, value_name = "MODE", ignore_case = true)]
@@ -127,30 +125,26 @@ struct ThresholdArgs {
     /// Cold needs fewer accesses than this for each byte and second
     #[arg(long = "memprof-lifetime-access-density-cold-threshold", value_name = "DENSITY")]
     #[arg(default_value_t = Thresholds::default().cold_density, value_parser = not_negative::<f32>)]
-    #[arg(help_heading = MEMORY_HEADING)]
     cold_density: f32,
     /// Cold needs a mean lifetime of at least this
     #[arg(long = "memprof-ave-lifetime-cold-threshold", value_name = "SECONDS")]
     #[arg(default_value_t = Thresholds::default().cold_seconds)]
-    #[arg(help_heading = MEMORY_HEADING)]
     cold_seconds: u32,
     /// Hot needs more accesses than this for each byte and second
     #[arg(long = "memprof-min-ave-lifetime-access-density-hot-threshold", value_name = "DENSITY")]
     #[arg(default_value_t = Thresholds::default().hot_density)]
-    #[arg(help_heading = MEMORY_HEADING)]
     hot_density: u32,
     /// Tell hot from notcold
     #[arg(long = "memprof-use-hot-hints")]
-    #[arg(help_heading = MEMORY_HEADING)]
     use_hot_hints: bool,
 }
 
 #[derive(Args)]
 struct RangeFlags {
-    /// Count only what happened from this moment of the run on, such as 0.3s, 450ms or 1m30s
+    /// Count only from this moment, such as 0.3s or 1m30s
     #[arg(long, value_name = "TIME", value_parser = parse_moment)]
     from: Option<Nanos>,
-    /// Count only what happened before this moment
+    /// Count only until this moment
     #[arg(long, value_name = "TIME", value_parser = parse_moment)]
     until: Option<Nanos>,
 }

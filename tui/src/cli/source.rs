@@ -9,9 +9,10 @@ use phasetop_import as import;
 #[derive(Debug, Default, Args)]
 #[group(multiple = false, args = ["source", "pid", "name", "launch"])]
 pub struct SourceArgs {
-    /// A process id, a process name, a file, or - for standard input
+    /// The help shows this and `more_sources` as one list.
+    #[arg(hide = true)]
     pub source: Option<OsString>,
-    /// Further sources, to add up with the first; NAME=SOURCE names one
+    /// A process's id or name, a recording, a trace, or - for standard input. Several add up; NAME=SOURCE names one
     #[arg(value_name = "SOURCE")]
     pub more_sources: Vec<OsString>,
     /// A process id; repeat it to see several processes as one
@@ -20,7 +21,7 @@ pub struct SourceArgs {
     /// A probed process's name
     #[arg(long)]
     pub name: Option<String>,
-    /// A command to start
+    /// After --, a command to start
     #[arg(last = true, value_name = "COMMAND")]
     pub launch: Vec<OsString>,
     #[command(flatten)]
@@ -31,10 +32,10 @@ pub struct SourceArgs {
 #[derive(Clone, Debug, Default, Args)]
 pub struct ImportArgs {
     /// The field of a trace's events that names their function: name, cat or args.KEY
-    #[arg(long, value_name = "FIELD", help_heading = "Traces of other tools")]
+    #[arg(long, value_name = "FIELD")]
     pub function_from: Option<import::EventField>,
     /// The field that names their phase: name, cat or args.KEY
-    #[arg(long, value_name = "FIELD", help_heading = "Traces of other tools")]
+    #[arg(long, value_name = "FIELD")]
     pub phase_from: Option<import::EventField>,
 }
 

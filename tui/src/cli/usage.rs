@@ -1,6 +1,9 @@
 //! Parses the command line, and refuses a flag that would have no effect. It also spots a command
 //! that is misspelt or missing: to clap, either is only a SOURCE with something unexpected after it.
 
+use std::ffi::OsString;
+use std::io::Write;
+
 use anyhow::{Result, bail};
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::parser::ValueSource;
@@ -10,18 +13,27 @@ use phasetop_text::grouping::RowKind;
 use super::commands::{CargoArgs, Cli, Command, ExportArgs, ExportFormat, ReportArgs, RunArgs};
 use super::no_effect::{self, NoEffect};
 use super::selection::{SelectionArgs, ViewArgs};
+use super::{cargo, help};
 
 /// Exits on an error of grammar, and after `--help`.
 pub fn parse() -> Result<Cli> {
     let mut grammar = Cli::command();
-    let matches =
-        grammar.try_get_matches_from_mut(std::env::args_os()).unwrap_or_else(|mut error| {
-            let first = std::env::args_os().nth(1).unwrap_or_default();
-            if let Some(tip) = tip(&error, &first.to_string_lossy()) {
-                error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
-            }
-            error.exit()
-        });
+    let mut words = Vec::from_iter(std::env::args_os().skip(1));
+    let first = words.first().cloned().unwrap_or_default();
+    if let Some(command) = grammar.find_subcommand(&first).filter(|_| first == "cargo") {
+        let rest = words.split_off(1);
+        words.extend(cargo::ours_first(command, rest));
+    }
+    let line = ["phasetop".into()].into_iter().chain(words.clone());
+    let matches = grammar.try_get_matches_from_mut(line).unwrap_or_else(|mut error| {
+        if error.kind() == ErrorKind::DisplayHelp {
+            print_help(&words);
+        }
+        if let Some(tip) = tip(&error, &first.to_string_lossy()) {
+            error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+        }
+        error.exit()
+    });
     let cli =
         Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut grammar).exit());
     let subcommand = (matches.subcommand())
@@ -29,6 +41,12 @@ pub fn parse() -> Result<Cli> {
     let (grammar, matches) = subcommand.unwrap_or((&grammar, &matches));
     refuse(&useless_flags(&cli), grammar, matches)?;
     Ok(cli)
+}
+
+fn print_help(words: &[OsString]) -> ! {
+    // This stream drops the styles where they are not wanted. A reader may have seen enough.
+    let _ = write!(anstream::stdout(), "{}", help::asked_for(words).ansi());
+    std::process::exit(0)
 }
 
 fn refuse(useless: &[NoEffect], grammar: &clap::Command, matches: &ArgMatches) -> Result<()> {
@@ -48,8 +66,8 @@ fn useless_flags(cli: &Cli) -> Vec<NoEffect> {
     };
     let (mut useless, show, source) = match &cli.command {
         None => return on_screen(&cli.view, !cli.source.launch.is_empty()),
-        Some(Command::Run(RunArgs { view, .. }) | Command::Cargo(CargoArgs { view, .. })) => {
-            return on_screen(view, true);
+        Some(Command::Run(RunArgs { watch, .. }) | Command::Cargo(CargoArgs { watch, .. })) => {
+            return on_screen(&watch.view, true);
         }
         Some(Command::Demo(demo)) => {
             return [no_effect::DEMO, &on_screen(&demo.view, true)].concat();

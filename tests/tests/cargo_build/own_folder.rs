@@ -113,10 +113,9 @@ fn where_it_can_have_no_effect_that_is_said() {
     assert!(report["warnings"].to_string().contains("leaves `cargo install` as it is"));
     assert!(!report["phases"].to_string().contains("type_check_crate"));
 
-    for words in [&["report", "--passes", "Cargo.toml"][..], &["cargo", "build", "--passes"]] {
-        let ran = Ran::of(&mut project.command(&phasetop_binary(), words)).expect_status(2);
-        assert!(ran.stderr.contains("--passes"), "{ran:#?}");
-    }
+    let words = ["report", "--passes", "Cargo.toml"];
+    let ran = Ran::of(&mut project.command(&phasetop_binary(), &words)).expect_status(2);
+    assert!(ran.stderr.contains("--passes"), "{ran:#?}");
 }
 
 #[test]
@@ -125,7 +124,7 @@ fn every_command_that_starts_one_takes_it() {
     let check = ["--passes", "--", "cargo", "check"];
     let sides = ["--old", "cargo check", "--new", "cargo check", "--prepare", "cargo clean"];
     for words in [
-        vec!["cargo", "--passes", "check"],
+        vec!["cargo", "--record", "run.ptop", "check", "--passes", "--offline"],
         [&["run"], &check[..]].concat(),
         [&["export", "--format", "folded"], &check[..]].concat(),
         [&["diff", "--passes", "--runs", "2", "--warmup", "0", "--json", "--top", "0"], &sides[..]]
@@ -135,8 +134,9 @@ fn every_command_that_starts_one_takes_it() {
         project.cargo(&["clean"]).expect_status(0);
         let mut ran = Ran::of(&mut project.command(&phasetop_binary(), &words)).expect_status(0);
         assert!(ran.stderr.contains("phasetop-passes") && !project.has("target/debug"), "{ran:#?}");
-        if project.has("run.ptop") {
+        if words.contains(&"run.ptop") {
             ran = project.0.phasetop(&["report", "run.ptop"]);
+            std::fs::remove_file(project.0.path("run.ptop")).unwrap();
         }
         assert!((ran.stdout + &ran.stderr).contains("_crate"), "{words:?}");
     }

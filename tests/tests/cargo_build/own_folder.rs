@@ -136,7 +136,7 @@ fn every_command_that_starts_one_takes_it() {
         assert!(ran.stderr.contains("phasetop-passes") && !project.has("target/debug"), "{ran:#?}");
         if words.contains(&"run.ptop") {
             ran = project.0.phasetop(&["report", "run.ptop"]);
-            std::fs::remove_file(project.0.path("run.ptop")).unwrap();
+            std::fs::remove_file(project.0.path().join("run.ptop")).unwrap();
         }
         assert!((ran.stdout + &ran.stderr).contains("_crate"), "{words:?}");
     }

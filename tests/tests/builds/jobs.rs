@@ -99,7 +99,7 @@ fn probes_keep_their_own_rows_and_enter_leads_from_a_job_to_them() {
     let before = tabs.split(" jobs").next().unwrap();
     terminal.press(&format!("]{}", &before[before.len() - 1..]));
     terminal.wait_for(&["Critical path", "one_file main.c", "weighted"]);
-    terminal.press("m");
+    terminal.press("C");
     terminal.wait_for(&["Idle slots"]);
     terminal.press("j");
     terminal.wait_for(&["▶ one_file main.c"]);

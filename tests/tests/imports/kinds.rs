@@ -97,7 +97,7 @@ fn a_lambda_has_one_row() {
 fn keys_step_through_the_kinds_and_the_groups() {
     let sandbox = build_folder();
     let mut terminal = Terminal::open(sandbox.command(phasetop_binary()).arg("./build"), 120, 40);
-    terminal.wait_for(&["finished", "K kind", "u group"]);
+    terminal.wait_for(&["finished", "K kind", "m group"]);
     for (keys, texts) in [
         ("KK", &["Slowest headers", "2 of 2"][..]),
         ("\r", &["1× included by app.h"]),

@@ -23,7 +23,9 @@ fn keys_start_and_stop_sampling_and_lead_from_a_function_down_to_its_code() {
     terminal.wait_for(&["Stack of compiler", "open then"]);
     terminal.press("j");
     terminal.wait_for(&["Stack of main", "blocked in read on pipe:[", "sampled::wait_for_input"]);
-    terminal.press("1p");
+    terminal.press("\x1b");
+    terminal.wait_for(&["Focus: input.c"]);
+    terminal.press("p");
     let focus =
         terminal.wait_for(&["Hottest code in input.c", "sampled::scan_tokens", "sampled.rs:"]);
     assert!(!focus.contains("write_code"), "{focus}");

@@ -1,6 +1,8 @@
 //! Drawn screens and timing tables, from a scripted run with a clock of its own.
 
 mod baseline;
+mod keys;
+mod navigation;
 mod qualities;
 mod replay;
 mod stacks;
@@ -21,7 +23,8 @@ use ratatui::backend::TestBackend;
 
 use super::viewer::Viewer;
 use crate::ui::Playback;
-use crate::view::{ColourDepth, Theme, keys};
+use crate::view::keys::all_keys;
+use crate::view::{ColourDepth, Theme};
 
 /// Each worker is a name and a script, whose words are: `f:NAME` and `/f` to open and close a
 /// function, `p:NAME` and `/p` for a phase, `c:NAME` to count 1, and milliseconds to wait.
@@ -190,7 +193,11 @@ impl<'a> TestScreen<'a> {
 
     fn press(&mut self, keys: &str) -> String {
         keys.chars().for_each(|key| {
-            self.press_code(if key == '\n' { KeyCode::Enter } else { KeyCode::Char(key) })
+            self.press_code(match key {
+                '\n' => KeyCode::Enter,
+                '\t' => KeyCode::Tab,
+                _ => KeyCode::Char(key),
+            })
         });
         self.screen()
     }
@@ -290,7 +297,7 @@ fn every_page_draws_at_every_size() {
 
 #[test]
 fn any_keys_leave_a_screen_with_or_without_data() {
-    let (keys, mut random) = (keys::all_keys().collect::<Vec<_>>(), fastrand::Rng::with_seed(1));
+    let (keys, mut random) = (all_keys().collect::<Vec<_>>(), fastrand::Rng::with_seed(1));
     for model in [Model::default(), model_of(run(&[], 0, 1)), compiler()] {
         let mut viewer = TestScreen::new(&model, (60, 20));
         for _ in 0..500 {

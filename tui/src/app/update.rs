@@ -27,30 +27,35 @@ pub fn act(action: Action, context: &mut ViewContext<'_>) -> Effect {
         }
         Action::Close => ui.go_back(),
         Action::ClearRange => return Effect::Narrow(None),
-        Action::ShowTimeline | Action::Slowest => ui.notify("This run has no single spans"),
-        Action::NextView(direction) => ui.show(direction.cycled(&Views::offered(model), ui.view())),
-        Action::ShowView(index) => {
-            if let Some(&view) = Views::offered(model).get(index) {
-                ui.show(view);
+        Action::NextView(direction) => {
+            ui.switch_to(direction.cycled(&Views::with_tabs(model, ui.view()), ui.view()));
+        }
+        Action::ShowView(view) => {
+            ui.switch_to(view);
+            if view == ViewId::THREADS {
+                return Effect::Sampler(SamplerRequest::Dump);
             }
         }
-        Action::Filter => ui.start_filter(),
+        Action::Filter if Views::why_empty(model, ui.view()).is_some() => {
+            ui.notify("This view has nothing to filter");
+        }
+        Action::Filter => ui.set_overlay(Some(Overlay::Filter)),
         Action::Sort if ui.functions().query().phase.is_some() => {
             ui.notify("Within a phase, functions rank by their time in it; Esc leaves");
         }
         Action::Sort => ui.functions_mut().next_sort(model),
         Action::Kind if ui.functions_mut().next_kind(model) => ui.show_functions(),
         Action::Kind => ui.notify("This run has no headers, classes, templates or files."),
-        Action::Group if ui.functions_mut().next_grouping(model) => ui.show_functions(),
-        Action::Group => ui.notify("These names have no template, module, folder or crate."),
+        Action::Summary if ui.functions_mut().next_grouping(model) => ui.show_functions(),
+        Action::Summary => ui.notify("These names have no template, module, folder or crate."),
         Action::Top(direction) => ui.functions_mut().change_length(direction),
         Action::Verbose => toggle_verbose(context),
-        Action::Summary => ui.notify("Rows are grouped in the phases and counters views"),
         Action::Shares => ui.bars_mut().toggle_shares(),
         Action::Zoom(direction) => {
             let playback = ui.playback();
             ui.bars_mut().zoom(direction, model, playback);
         }
+        Action::ZoomOut => ui.bars_mut().zoom_out(),
         Action::ScrollWorkers(direction) => {
             if let Some(workers) = drawn.workers {
                 ui.bars_mut().scroll(direction, usize::MAX, workers);
@@ -61,6 +66,9 @@ pub fn act(action: Action, context: &mut ViewContext<'_>) -> Effect {
         Action::Cursor => ui.set_cursor(moment_of_peak_rss(model)),
         Action::Scrub(direction) => return scrub(direction, context),
         Action::Pause => return Effect::Transport(Transport::TogglePause),
+        Action::Speed(_) | Action::Rewind(_) if !ui.playback().is_replay() => {
+            ui.notify("Only a recording can be played. S saves the run so far as one");
+        }
         Action::Speed(Direction::Forward) => return Effect::Transport(Transport::Faster),
         Action::Speed(Direction::Back) => return Effect::Transport(Transport::Slower),
         Action::Rewind(Direction::Forward) => {
@@ -69,10 +77,6 @@ pub fn act(action: Action, context: &mut ViewContext<'_>) -> Effect {
         Action::Rewind(Direction::Back) => return Effect::Transport(Transport::Seek(Nanos::ZERO)),
         Action::Save => return Effect::Save,
         Action::ShowCode => show_code(context),
-        Action::ShowThreads => {
-            ui.show(ViewId::THREADS);
-            return Effect::Sampler(SamplerRequest::Dump);
-        }
         Action::ToggleSampling => return Effect::Sampler(SamplerRequest::Toggle),
         Action::Warnings => ui.set_overlay(Some(Overlay::Warnings)),
         Action::Help => ui.set_overlay(Some(Overlay::Help)),
@@ -108,7 +112,7 @@ pub fn wheel(at: Position, direction: Direction, context: &mut ViewContext<'_>) 
 pub fn click(at: Position, context: &mut ViewContext<'_>) -> Mouse {
     let ViewContext { model, ui, drawn } = context;
     if let Some(&(_, view)) = drawn.tabs.iter().find(|(area, _)| area.contains(at)) {
-        ui.show(view);
+        return Mouse::SameAs(Action::ShowView(view));
     } else if let Some(moment) = drawn.graph.and_then(|axis| axis.moment_at(at)) {
         ui.set_cursor(Some(moment.min(model.now())));
     } else if let Some(moment) = drawn.seek_bar.and_then(|axis| axis.moment_at(at)) {
@@ -149,10 +153,14 @@ fn leap(direction: Direction, context: &mut ViewContext<'_>) {
 fn show_code(context: &mut ViewContext<'_>) {
     let ViewContext { ui, drawn, .. } = context;
     let is_in_focus = ui.view() == ViewId::OVERVIEW && !ui.code_scope().is_whole_run();
-    if let Some(row) = drawn.selected_row().filter(|_| !is_in_focus) {
-        ui.open(row);
+    match drawn.selected_row().filter(|_| !is_in_focus) {
+        Some(row @ (RowKey::Function(_) | RowKey::Phase(..))) => {
+            ui.open(row);
+            ui.show(ViewId::CODE);
+        }
+        _ if ui.view() == ViewId::CODE => {}
+        _ => ui.visit(ViewId::CODE),
     }
-    ui.show(ViewId::CODE);
 }
 
 fn toggle_verbose(context: &mut ViewContext<'_>) {
@@ -163,9 +171,7 @@ fn toggle_verbose(context: &mut ViewContext<'_>) {
     if let Some(row @ RowKey::Function(_)) = drawn.selected_row() {
         ui.open(row);
     }
-    if ui.view() == ViewId::OVERVIEW {
-        ui.focus_mut().toggle_verbose();
-    }
+    ui.focus_mut().toggle_verbose();
 }
 
 /// When RSS first came near its peak. The cursor starts there, since users ask about it most.
@@ -182,7 +188,7 @@ fn scrub(direction: Direction, context: &mut ViewContext<'_>) -> Effect {
         Direction::Back => from - by,
         Direction::Forward => from + by,
     };
-    if let (Playback::Replay { length, .. }, None) = (ui.playback(), ui.cursor()) {
+    if let (Playback::Replay { length, .. }, false) = (ui.playback(), ui.shows_cursor()) {
         // More than a tick, since a seek lands on the first tick after its moment.
         let by = length.scaled(SEEK_STEP).max(Nanos::from_millis(110));
         return Effect::Transport(Transport::Seek(step(now, by)));

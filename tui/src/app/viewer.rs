@@ -62,7 +62,7 @@ impl Viewer {
                 _ => {}
             }
         }
-        match (self.ui.overlay(), keys::action(key, self.ui.view())) {
+        match (self.ui.overlay(), keys::action(key)) {
             (Some(Overlay::ConfirmQuit), Some(Action::Interrupt)) => {
                 return Effect::Leave(Leaving::Quit);
             }
@@ -104,14 +104,18 @@ impl Viewer {
     }
 
     fn act(&mut self, action: Action, model: &Model) -> Effect {
-        if matches!(action, Action::ShowTimeline | Action::Slowest)
-            && Views::offered(model).contains(&ViewId::TIMELINE)
-        {
-            self.ui.show(ViewId::TIMELINE);
+        if let Some(why) = keys::why_not_in(self.ui.view(), action) {
+            self.ui.notify(why);
+            return Effect::None;
         }
+        if action == Action::Slowest && self.ui.view() != ViewId::TIMELINE {
+            self.ui.visit(ViewId::TIMELINE);
+        }
+        let is_empty = Views::why_empty(model, self.ui.view()).is_some();
         let view = self.views.get_mut(self.ui.view());
         let context = &mut ViewContext { model, ui: &mut self.ui, drawn: &self.drawn };
-        view.act(action, context).unwrap_or_else(|| update::act(action, context))
+        let effect = if is_empty { None } else { view.act(action, context) };
+        effect.unwrap_or_else(|| update::act(action, context))
     }
 
     fn mouse(&mut self, mouse: &MouseEvent, model: &Model) -> Effect {

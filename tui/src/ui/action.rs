@@ -3,6 +3,7 @@
 use phasetop_ledger::Nanos;
 use phasetop_model::range::TimeRange;
 
+use super::drawn::ViewId;
 use crate::interrupt::Signal;
 
 /// Which way a pair of keys goes.
@@ -49,24 +50,23 @@ pub enum Action {
     Open,
     Close,
     NextView(Direction),
-    /// Shows the view at this index among those that the run has.
-    ShowView(usize),
+    ShowView(ViewId),
     Filter,
     Sort,
     /// Lists the next kind of row among the functions.
     Kind,
-    /// Adds up the functions in the next way.
-    Group,
+    /// Groups the rows in the next way.
+    Summary,
     /// Lists more functions, or fewer.
     Top(Direction),
     Verbose,
-    Summary,
     Zeros,
+    /// Shows the frames of libraries, or folds them.
+    Libraries,
     Shares,
     /// `Back` zooms in.
     Zoom(Direction),
-    ShowTimeline,
-    /// Shows the whole run in the timeline.
+    /// Shows the whole run in the timeline or the bars.
     ZoomOut,
     /// Selects the span before or after the selected one.
     StepSpan(Direction),
@@ -76,7 +76,7 @@ pub enum Action {
     MarkWindow,
     MarkSpan,
     ClearRange,
-    /// Leaves only the spans on the critical path filled in, or all again.
+    /// Shows only the spans or jobs on the critical path, or all again.
     CriticalPath,
     ScrollWorkers(Direction),
     StuckFirst,
@@ -92,8 +92,6 @@ pub enum Action {
     ShowCode,
     /// Turns the call tree over.
     TurnOver,
-    /// Shows where each thread is now.
-    ShowThreads,
     ToggleSampling,
     /// Marks the selected process in the list of processes.
     Mark,

@@ -73,6 +73,10 @@ impl Bars {
         self.first_shown = direction.moved(self.first_shown, steps.min(drawn.shown), last);
     }
 
+    pub fn zoom_out(&mut self) {
+        self.window = BarSpan::Whole;
+    }
+
     pub fn zoom(&mut self, direction: Direction, model: &Model, playback: Playback) {
         let (now, steps) = (model.now() - model.extent().start, WINDOWS_MS.map(Nanos::from_millis));
         let shortest = (direction == Direction::Back).then_some(steps[0]);

@@ -9,14 +9,19 @@ use phasetop_model::timeline::{SpanId, TimeGrid};
 use ratatui::layout::{Position, Rect};
 
 /// Identifies a view by the word on its tab.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ViewId(pub &'static str);
 
 impl ViewId {
     /// The first view, which lists the functions and to which Esc leads back.
     pub const OVERVIEW: Self = Self("overview");
+    pub const PHASES: Self = Self("phases");
+    pub const COUNTERS: Self = Self("counters");
+    pub const MEMORY: Self = Self("memory");
+    pub const OUTPUT: Self = Self("output");
     pub const TIMELINE: Self = Self("timeline");
-    /// The views of native stacks, to which keys lead from any other.
+    pub const JOBS: Self = Self("jobs");
+    pub const LOCKS: Self = Self("locks");
     pub const CODE: Self = Self("code");
     pub const THREADS: Self = Self("threads");
 }
@@ -28,6 +33,10 @@ pub struct ListId(pub &'static str);
 impl ListId {
     pub const FUNCTIONS: Self = Self("functions");
     pub const PHASES_IN_FOCUS: Self = Self("phases in focus");
+    pub const JOBS: Self = Self("jobs");
+    pub const RESOURCES: Self = Self("resources");
+    pub const SYMBOLS: Self = Self("symbols");
+    pub const CALL_TREE: Self = Self("call tree");
 }
 
 /// Names a row by what it shows, so that the selection follows it as the order changes.

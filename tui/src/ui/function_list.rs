@@ -6,12 +6,19 @@ use phasetop_output::report::Selection;
 use phasetop_text::grouping::{Grouping, RowKind};
 
 use super::action::Direction;
-use super::drawn::ViewId;
 
 const DEFAULT_TOP: usize = 50;
 const MAX_TOP: usize = 10_000;
 /// The lengths of the list that the keys step through.
 const TOPS: [usize; 9] = [1, 5, 10, 20, 50, 100, 500, 1000, MAX_TOP];
+
+/// The phase in which functions rank by their time, if there is one.
+#[derive(Clone, Debug, Default)]
+pub(super) struct ChosenPhase {
+    pub filter: Option<PhaseFilter>,
+    /// The name that `--phase` gave, until the user leaves that phase. It may not have begun yet.
+    given_name: Option<String>,
+}
 
 #[derive(Clone, Debug)]
 pub struct FunctionList {
@@ -22,10 +29,7 @@ pub struct FunctionList {
     /// Whether the run has headers or files among its rows, so that the footer names the keys for them.
     has_kinds: bool,
     filter: String,
-    /// The phase in which functions rank by their time, and the view in which it was chosen.
-    within: Option<(PhaseFilter, ViewId)>,
-    /// The name that `--phase` gave, until the user leaves that phase. It may not have begun yet.
-    given_phase: Option<String>,
+    pub(super) phase: ChosenPhase,
 }
 
 impl FunctionList {
@@ -39,15 +43,14 @@ impl FunctionList {
             group,
             has_kinds: false,
             filter: String::new(),
-            within: None,
-            given_phase: selection.phase.clone(),
+            phase: ChosenPhase { filter: None, given_name: selection.phase.clone() },
         }
     }
 
     pub fn query(&self) -> FunctionQuery<'_> {
         FunctionQuery {
             sort: self.sort,
-            phase: self.within.map(|(phase, _)| phase),
+            phase: self.phase.filter,
             filter: &self.filter,
             top: Some(self.top),
             kind: self.kind,
@@ -65,8 +68,8 @@ impl FunctionList {
 
     pub(super) fn observe(&mut self, model: &Model) {
         self.has_kinds = model.has_kinds_of_row();
-        if let Some(phase) = &self.given_phase {
-            self.within = Some((PhaseFilter::named(&model.names, phase), ViewId::OVERVIEW));
+        if let Some(phase) = &self.phase.given_name {
+            self.phase.filter = Some(PhaseFilter::named(&model.names, phase));
         }
         self.sort = Selection { sort: self.sort, ..Selection::default() }.sort_for(model);
     }
@@ -106,20 +109,6 @@ impl FunctionList {
 
     pub(super) fn filter_mut(&mut self) -> &mut String {
         &mut self.filter
-    }
-
-    pub fn clear_filter(&mut self) {
-        self.filter.clear();
-    }
-
-    pub(super) fn enter_phase(&mut self, phase: PhaseFilter, from: ViewId) {
-        (self.within, self.given_phase) = (Some((phase, from)), None);
-    }
-
-    /// Returns the view from which the phase was entered, if one was.
-    pub(super) fn leave_phase(&mut self) -> Option<ViewId> {
-        self.given_phase = None;
-        self.within.take().map(|(_, from)| from)
     }
 }
 

@@ -8,6 +8,7 @@ mod code;
 mod drawn;
 mod focus;
 mod function_list;
+mod navigation;
 mod output;
 mod palette;
 mod screen_only;

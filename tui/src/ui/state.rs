@@ -14,7 +14,7 @@ use super::bars::Bars;
 use super::code::{CodeChoices, HotCode};
 use super::drawn::{ListId, RowKey, Scroll, ViewId};
 use super::focus::FocusState;
-use super::function_list::FunctionList;
+use super::function_list::{ChosenPhase, FunctionList};
 use super::palette::Palette;
 use super::screen_only::ScreenOnly;
 
@@ -27,6 +27,16 @@ pub enum Overlay {
     /// Asks whether ptrace may stop running threads, since perf events are refused.
     ConfirmStops,
     Filter,
+}
+
+/// What was shown before a step that Esc can undo.
+#[derive(Clone, Debug)]
+pub(super) struct Waypoint {
+    pub view: ViewId,
+    pub function: Option<String>,
+    pub phase: ChosenPhase,
+    pub filter: String,
+    pub selected: HashMap<ListId, RowKey>,
 }
 
 #[derive(Clone, Debug)]
@@ -50,7 +60,10 @@ pub struct Ui {
     cursor: Option<Nanos>,
     lines_back: usize,
     /// A list that is not in here has its top row selected, whichever row that comes to be.
-    selected: HashMap<ListId, RowKey>,
+    pub(super) selected: HashMap<ListId, RowKey>,
+    /// The filters of the views, but for those of functions and symbols, which are in their queries.
+    pub(super) filters: HashMap<ViewId, String>,
+    pub(super) way_back: Vec<Waypoint>,
 }
 
 impl Ui {
@@ -74,6 +87,8 @@ impl Ui {
             cursor: None,
             lines_back: 0,
             selected: HashMap::default(),
+            filters: HashMap::default(),
+            way_back: Vec::new(),
         }
     }
 
@@ -201,6 +216,11 @@ impl Ui {
         self.cursor
     }
 
+    /// Whether there is a cursor, and the view that is shown has the graph that it is on.
+    pub fn shows_cursor(&self) -> bool {
+        self.cursor.is_some() && [ViewId::OVERVIEW, ViewId::MEMORY].contains(&self.view)
+    }
+
     pub fn set_cursor(&mut self, moment: Option<Nanos>) {
         self.cursor = moment;
     }
@@ -225,71 +245,5 @@ impl Ui {
             Some(row) => self.selected.insert(list, row),
             None => self.selected.remove(&list),
         };
-    }
-
-    /// What `/` edits: the search for symbols in the code view, and else the filter of functions.
-    pub fn filter(&self) -> &str {
-        if self.view == ViewId::CODE {
-            &self.code_choices.search
-        } else {
-            self.functions.query().filter
-        }
-    }
-
-    pub fn filter_mut(&mut self) -> &mut String {
-        if self.view == ViewId::CODE {
-            &mut self.code_choices.search
-        } else {
-            self.functions.filter_mut()
-        }
-    }
-
-    /// Shows the list of functions, and lets the user type a filter for it.
-    pub fn start_filter(&mut self) {
-        self.focus.set_function(None);
-        (self.view, self.overlay) = (ViewId::OVERVIEW, Some(Overlay::Filter));
-    }
-
-    /// Shows the list of functions from its top, after a change to what its rows are.
-    pub fn show_functions(&mut self) {
-        self.focus.set_function(None);
-        self.select(ListId::FUNCTIONS, None);
-        self.show(ViewId::OVERVIEW);
-    }
-
-    /// Goes to what a row of any view stands for.
-    pub fn open(&mut self, row: &RowKey) {
-        match row {
-            RowKey::Function(name) => {
-                self.focus.set_function(Some(name.clone()));
-                self.select(ListId::PHASES_IN_FOCUS, None);
-            }
-            RowKey::Phase(phase, _) => {
-                self.functions.enter_phase(*phase, self.view);
-                self.focus.set_function(None);
-                self.select(ListId::FUNCTIONS, None);
-            }
-            RowKey::Other(_) => return,
-        }
-        self.show(ViewId::OVERVIEW);
-    }
-
-    /// Undoes one thing, the innermost first.
-    pub fn go_back(&mut self) {
-        if self.cursor.is_some() {
-            self.cursor = None;
-        } else if self.view != ViewId::OVERVIEW {
-            self.view = ViewId::OVERVIEW;
-        } else if self.focus.function().is_some() {
-            self.focus.set_function(None);
-        } else if !self.functions.query().filter.is_empty() {
-            self.functions.clear_filter();
-        } else {
-            match self.functions.leave_phase() {
-                Some(view) => self.view = view,
-                None => self.functions.clear_kind_and_grouping(),
-            }
-            self.select(ListId::FUNCTIONS, None);
-        }
     }
 }

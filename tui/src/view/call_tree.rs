@@ -12,7 +12,7 @@ use super::table::TableColumn;
 use super::theme::{ACCENT, BOLD, DIM, PLAIN, WARNING};
 use crate::ui::{DrawnList, DrawnRows, ListId, RowKey};
 
-pub const LIST: ListId = ListId("call tree");
+pub const LIST: ListId = ListId::CALL_TREE;
 
 #[derive(Default)]
 pub struct CallTree {

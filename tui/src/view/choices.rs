@@ -12,8 +12,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Paragraph, Widget, Wrap};
 
 use super::canvas::Canvas;
-use super::footer::hint_line;
-use super::keys;
+use super::footer::picker_line;
 use super::table::{TableColumn, widest};
 use super::theme::{ACCENT, BOLD, PLAIN, Theme, WARNING};
 use crate::source::Probed;
@@ -56,8 +55,8 @@ pub fn draw_choices(frame: &mut Frame<'_>, choices: &Choices<'_>, theme: Theme) 
     } else {
         draw_list(choices, body, canvas)
     };
-    let hints = keys::picker_hints(!choices.processes.is_empty());
-    canvas.line(bottom.inner(Margin::new(1, 0)), 0, hint_line(&hints, bottom.width.into()));
+    let keys = picker_line(!choices.processes.is_empty(), bottom.width.into());
+    canvas.line(bottom.inner(Margin::new(1, 0)), 0, keys);
     theme.finish(canvas.buffer);
     shown
 }

@@ -14,7 +14,7 @@ use super::canvas::{Canvas, Scene};
 use super::interface::{View, ViewContext, ViewKind};
 use super::source_panel::{self, SourcePanel};
 use super::{symbols, threads};
-use crate::ui::{Action, CodeChoices, Direction, Effect, Freshness, Overlay, Ui, ViewId};
+use crate::ui::{Action, CodeChoices, Direction, Effect, Freshness, Ui, ViewId};
 
 pub const VIEW: ViewKind = ViewKind {
     id: ViewId::CODE,
@@ -120,14 +120,11 @@ impl View for CodeView {
             }
             Action::Step(Direction::Back) | Action::Leap(Direction::Back)
                 if has_source && is_at_top => {}
-            Action::Close if !context.ui.code_choices.search.is_empty() => {
-                context.ui.code_choices.search.clear()
-            }
             Action::Filter => {
                 self.source = None;
-                context.ui.set_overlay(Some(Overlay::Filter));
+                return None;
             }
-            Action::Zeros => {
+            Action::Libraries => {
                 self.source = None;
                 context.ui.code_choices.toggle_libraries();
             }

@@ -14,8 +14,9 @@ use super::table::{TableColumn, widest_cell};
 use crate::ui::{Action, Direction, Effect, ListId, RowKey, Ui, ViewId};
 
 pub const VIEW: ViewKind = ViewKind {
-    id: ViewId("counters"),
-    is_offered: |_| true,
+    id: ViewId::COUNTERS,
+    // The catalog's first counter stands for those past its cap.
+    is_offered: |model| model.names.counters().nth(1).is_some() || !model.gauges().is_empty(),
     create: |selection| {
         Box::new(CountersView {
             summary: selection.summary.unwrap_or_default(),
@@ -43,8 +44,11 @@ struct CounterSnapshot {
 impl View for CountersView {
     fn draw(&self, scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
         let model = scene.model;
-        let rows = model.counters(self.summary, self.hides_zeros);
-        let levels = model.gauges();
+        let (mut rows, mut levels) =
+            (model.counters(self.summary, self.hides_zeros), model.gauges());
+        let matches = scene.ui.matcher();
+        rows.retain(|row| matches(model.names.counter_name(row.counter)));
+        levels.retain(|gauge| matches(gauge.name));
         let for_gauges = match (levels.len(), rows.len()) {
             (0, _) => 0,
             (_, 0) => return gauges::draw(scene, &levels, area, canvas),
@@ -56,12 +60,6 @@ impl View for CountersView {
         let area = below(area, for_gauges);
         let zeros = if self.hides_zeros { " · zeros hidden" } else { "" };
         let inner = canvas.panel(area, "Counters", &[format!("{}{zeros}", self.summary.label())]);
-        if rows.is_empty() {
-            return canvas.explain(
-                inner,
-                "Nothing has been counted. A program counts with probe::counter(\"Name\").add(n).",
-            );
-        }
         let [worker, scope, name, value] = counter_fields(model, self.summary, " › ");
         let mut columns = Vec::new();
         if self.summary == RowGrouping::Thread {

@@ -7,6 +7,9 @@ use ratatui::layout::{Position, Rect};
 use super::canvas::{Canvas, Scene};
 use crate::ui::{Action, Drawn, Effect, Gesture, Ui, ViewId};
 
+/// What stands in place of a view's rows if its filter leaves none.
+pub const NO_MATCH: &str = "Nothing here matches the filter. Esc shows all.";
+
 /// A view's row in the table of views.
 pub struct ViewKind {
     pub id: ViewId,

@@ -22,14 +22,14 @@ use super::theme::{BAD, GOOD};
 use crate::ui::{Action, Effect, ListId, RowKey, ViewId};
 
 pub const VIEW: ViewKind = ViewKind {
-    id: ViewId("jobs"),
+    id: ViewId::JOBS,
     is_offered: |model| model.build().jobs().len() > 0,
     create: |selection| {
         Box::new(JobsView { lists_path: false, forecasts: selection.forecasts.clone() })
     },
 };
 
-const LIST: ListId = ListId("jobs");
+const LIST: ListId = ListId::JOBS;
 /// Nobody scrolls further, and a picture must stay cheap with 100,000 jobs.
 const MOST_ROWS: usize = 2000;
 
@@ -47,7 +47,7 @@ impl View for JobsView {
         let [list, job, bottom] =
             Layout::vertical([Fill(1), Length(for_job), Length((area.height / 3).min(12))])
                 .areas(area);
-        let rows = self.rows(model);
+        let rows = self.rows(model, scene.ui.matcher());
         let inner = match self.lists_path {
             true => canvas.panel(list, "Critical path", &[model.build().path_summary()]),
             false => canvas.panel(list, "Jobs", &notes(model, rows.len())),
@@ -67,7 +67,7 @@ impl View for JobsView {
     fn act(&mut self, action: Action, context: &mut ViewContext<'_>) -> Option<Effect> {
         let model = context.model;
         match action {
-            Action::Summary => self.lists_path ^= true,
+            Action::CriticalPath => self.lists_path ^= true,
             Action::Open => {
                 let selected = context.drawn.selected_row()?;
                 let (job, ..) =
@@ -86,11 +86,12 @@ impl View for JobsView {
 }
 
 impl JobsView {
-    fn rows<'a>(&self, model: &'a Model) -> Vec<JobRow<'a>> {
+    fn rows<'a>(&self, model: &'a Model, matches: impl Fn(&str) -> bool) -> Vec<JobRow<'a>> {
+        let is_listed = |row: &JobRow<'_>| matches(&row.job.name);
         if self.lists_path {
-            return build::path_rows(model, MOST_ROWS);
+            return build::path_rows(model, MOST_ROWS).into_iter().filter(is_listed).collect();
         }
-        let mut rows: Vec<JobRow<'a>> = build::job_rows(model).collect();
+        let mut rows: Vec<JobRow<'a>> = build::job_rows(model).filter(is_listed).collect();
         let failures = model.notable_failures();
         let order = |&JobRow { job, share, .. }: &JobRow<'_>| {
             (failures.iter().all(|it| it.id != job.id), job.end.is_some(), Reverse(share), job.id)

@@ -13,18 +13,18 @@ use ratatui::text::{Line, Span};
 
 use super::canvas::{Canvas, Scene, below};
 use super::deadlocks;
-use super::interface::{View, ViewKind};
+use super::interface::{View, ViewContext, ViewKind};
 use super::table::{TableColumn, widest};
 use super::theme::{BOLD, DIM, GOOD, WARNING};
-use crate::ui::{ListId, RowKey, ViewId};
+use crate::ui::{Action, Effect, ListId, RowKey, ViewId};
 
 pub const VIEW: ViewKind = ViewKind {
-    id: ViewId("locks"),
+    id: ViewId::LOCKS,
     is_offered: |model| model.has_resources(),
     create: |_| Box::new(Locks),
 };
 
-const LIST: ListId = ListId("resources");
+const LIST: ListId = ListId::RESOURCES;
 
 struct Locks;
 
@@ -32,8 +32,10 @@ impl View for Locks {
     fn draw(&self, scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
         let for_deadlocks = deadlocks::height(scene).min(area.height / 3);
         deadlocks::draw(scene, Rect { height: for_deadlocks, ..area }, canvas);
-        let (area, rows) = (below(area, for_deadlocks), scene.model.resources());
+        let (area, mut rows) = (below(area, for_deadlocks), scene.model.resources());
         let for_list = (rows.len().min(1000) as u16 + 3).min(area.height / 2).max(4);
+        let matches = scene.ui.matcher();
+        rows.retain(|row| matches(row.name));
         let [upper, lower] = Layout::vertical([Length(for_list), Fill(1)]).areas(area);
         let hidden = Some(scene.model.hidden_claims()).filter(|&hidden| hidden > 0);
         let note = hidden.map(|hidden| format!("{} more hold or wait", count(hidden)));
@@ -41,9 +43,23 @@ impl View for Locks {
         let key = |row: &ResourceTotals<'_>| RowKey::Other(row.name.into());
         canvas.list(scene, (LIST, inner), columns(&rows), &rows, key);
         let selected = rows.iter().find(|row| scene.ui.selected(LIST) == Some(&key(row)));
-        if let Some(resource) = selected.or(rows.first()) {
-            draw_details(scene, resource, lower, canvas);
+        match selected.or(rows.first()) {
+            Some(resource) => draw_details(scene, resource, lower, canvas),
+            None => _ = canvas.panel(lower, "Holders and waiters", &[]),
         }
+    }
+
+    /// Enter focuses on the function that kept others waiting longest for the selected resource.
+    fn act(&mut self, action: Action, context: &mut ViewContext<'_>) -> Option<Effect> {
+        let (Action::Open, Some(RowKey::Other(name))) = (action, context.drawn.selected_row())
+        else {
+            return None;
+        };
+        match context.model.most_to_blame_for(name) {
+            Some((function, _)) => context.ui.open(&RowKey::Function(function.into())),
+            None => context.ui.notify("No function has kept another waiting for this resource"),
+        }
+        Some(Effect::None)
     }
 }
 

@@ -24,7 +24,7 @@ use super::{graph, phases};
 use crate::ui::{ListId, RowKey, Ui, ViewId};
 
 pub const VIEW: ViewKind = ViewKind {
-    id: ViewId("memory"),
+    id: ViewId::MEMORY,
     is_offered: |_| true,
     create: |selection| {
         Box::new(MemoryView { thresholds: selection.memprof, has_come_forward: false })
@@ -161,6 +161,10 @@ fn draw_contexts(
         is_sampled.then(|| "≈ from samples".into()),
     ];
     let inner = canvas.panel(area, "Allocations", &notes.into_iter().flatten().collect::<Vec<_>>());
+    let matches = scene.ui.matcher();
+    let is_listed =
+        |context: &&Allocations| model.names.path_names(context.path).into_iter().any(&matches);
+    let contexts = &Vec::from_iter(contexts.iter().filter(is_listed).cloned());
     let [live, peak, lifetime, size, count, class, id, path] = allocation_fields(model, thresholds);
     let (heading, longest) = (path.heading().to_owned(), widest_cell(&path, contexts));
     let name = move |context: &Allocations, width: usize| {
@@ -200,7 +204,8 @@ fn draw_phases(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     if let Some(advice) = advice {
         canvas.explain(Rect { height: 1, ..inner }, advice);
     }
-    let timers = phases_by_rss(scene.model);
+    let (mut timers, matches) = (phases_by_rss(scene.model), scene.ui.matcher());
+    timers.retain(|timer| matches(scene.model.names.leaf_name(timer.path)));
     let shared = Columns { sorted_by: Some(&RSS_RISE), ..Columns::new(&timers, Timer::totals) };
     let name = phases::name_column(scene, &timers, RowGrouping::Name);
     let columns = vec![name, shared.one(&RSS_RISE), shared.one(&RSS_PEAK)];

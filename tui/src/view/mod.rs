@@ -21,6 +21,7 @@ mod gauges;
 mod graph;
 mod growth;
 mod header;
+mod hints;
 mod interface;
 mod jobs;
 pub mod keys;
@@ -54,6 +55,7 @@ use ratatui::text::Span;
 use crate::ui::{Drawn, Ui};
 use canvas::{Canvas, Scene};
 pub use choices::{Choices, draw_choices};
+use interface::NO_MATCH;
 pub use interface::ViewContext;
 #[cfg(test)]
 pub use theme::ColourDepth;
@@ -66,26 +68,47 @@ pub fn draw(frame: &mut Frame<'_>, model: &Model, ui: &Ui, views: &Views, theme:
     let mut canvas = Canvas { buffer: frame.buffer_mut(), drawn: Drawn::default() };
     let news = header::news(scene);
     let progress = header::progress(scene, area.width.saturating_sub(2).into());
+    let tabs = footer::tab_rows(scene, area.width);
     let rows = [
         Length(1),
         Length(progress.is_some().into()),
         Length(news.is_some().into()),
         Fill(1),
+        Length((tabs.len() > 1).into()),
         Length(ui.playback().is_replay().into()),
         Length(1),
     ];
-    let [top, progress_row, news_row, body, seek_row, bottom] = Layout::vertical(rows).areas(area);
+    let [top, progress_row, news_row, body, more_tabs, seek_row, bottom] =
+        Layout::vertical(rows).areas(area);
     let padded = |row: Rect| row.inner(Margin::new(1, 0));
     header::draw(scene, padded(top), &mut canvas);
     canvas.line(padded(progress_row), 0, progress.unwrap_or_default());
     if let Some((news, style)) = news {
         canvas.line(padded(news_row), 0, Span::styled(text::clean(&news).into_owned(), style));
     }
-    views.get(ui.view()).draw(scene, body, &mut canvas);
-    footer::draw_tabs(scene, body, &mut canvas);
+    draw_view(scene, views, body, &mut canvas);
+    let border = body.rows().next_back().filter(|_| body.height > 2).unwrap_or_default();
+    for (tabs, row) in tabs.iter().zip([border, more_tabs]) {
+        footer::draw_tabs(scene, tabs, row, &mut canvas);
+    }
     footer::draw_seek_bar(scene, padded(seek_row), &mut canvas);
-    canvas.line(padded(bottom), 0, footer::last_line(ui, padded(bottom).width.into()));
+    let keys = footer::last_line(scene, &canvas.drawn, padded(bottom).width.into());
+    canvas.line(padded(bottom), 0, keys);
     overlay::draw(scene, area, &mut canvas);
     theme.finish(canvas.buffer);
     canvas.drawn
+}
+
+/// Draws the view that is shown, and says why if it or its list is empty.
+fn draw_view(scene: Scene<'_>, views: &Views, area: Rect, canvas: &mut Canvas<'_>) {
+    let view = scene.ui.view();
+    if let Some(why) = Views::why_empty(scene.model, view) {
+        let inner = canvas.panel(area, &format!("No {}", view.0), &[]);
+        return canvas.explain(inner, why);
+    }
+    views.get(view).draw(scene, area, canvas);
+    let is_filtered = !scene.ui.filter().is_empty();
+    if let Some(list) = canvas.drawn.list.as_ref().filter(|it| is_filtered && it.keys.is_empty()) {
+        canvas.explain(list.shown.area, NO_MATCH);
+    }
 }

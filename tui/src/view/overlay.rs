@@ -2,26 +2,26 @@
 
 use phasetop_text::text;
 use ratatui::layout::{Constraint, Rect};
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Clear, Paragraph, Widget, Wrap};
 
 use super::canvas::{Canvas, Scene};
-use super::keys;
-use super::theme::{ACCENT, DIM};
-use crate::ui::Overlay;
+use super::keys::{self, Binding};
+use super::theme::{ACCENT, BOLD, DIM, PLAIN};
+use crate::ui::{Drawn, Overlay};
 
 const WIDTH: u16 = 80;
 
-const SYMBOLS: [&str; 3] = [
+const SYMBOLS: [&str; 2] = [
     "● still running   · no span   ~ only its main phase is known   ? unknown",
-    "≥ at least   ≤ at most   ≈ estimated   ┄ waiting",
-    "The wheel scrolls. A click selects, a second click opens.",
+    "≥ at least   ≤ at most   ≈ estimated   ┄ waiting   The mouse works too.",
 ];
 
 pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     let (title, lines) = match scene.ui.overlay() {
         None | Some(Overlay::Filter) => return,
-        Some(Overlay::Help) => ("Keys", help(scene)),
+        Some(Overlay::Help) => ("Keys", help(scene, &canvas.drawn)),
         Some(Overlay::Warnings) => ("Warnings", warnings(scene)),
         Some(Overlay::ConfirmQuit) => ("The command is still running", question_on_quitting(scene)),
         Some(Overlay::ConfirmStops) => ("Perf events are refused", question_on_stops()),
@@ -47,15 +47,31 @@ fn key(label: &str, width: usize, help: &str) -> [Span<'static>; 2] {
     [Span::styled(text::pad(label, width), ACCENT), Span::raw(text::pad(help, 27))]
 }
 
-fn help(scene: Scene<'_>) -> Vec<Line<'static>> {
-    let keys: Vec<[Span<'static>; 2]> =
-        keys::help(scene.ui).iter().map(|hint| key(&hint.key, 10, hint.text)).collect();
-    let (left, right) = keys.split_at(keys.len().div_ceil(2));
-    let row = |(at, left): (usize, &[Span<'static>; 2])| {
-        Line::from_iter(left.iter().chain(right.get(at).into_iter().flatten()).cloned())
+/// The keys of the first minute, then those of this view, and then those that work in every view.
+fn help(scene: Scene<'_>, drawn: &Drawn) -> Vec<Line<'static>> {
+    let view = scene.ui.view();
+    let further =
+        keys::FURTHER_KEYS.iter().filter(|it| it.works_in(view) && it.listed.holds(scene, drawn));
+    let (shared, own): (Vec<_>, Vec<_>) = further.partition(|binding| binding.views.is_empty());
+    let mut lines = in_two_columns(&Vec::from_iter(keys::FIRST_KEYS), BOLD);
+    for (title, bindings) in [("In this view", own), ("In every view", shared)] {
+        if !bindings.is_empty() {
+            lines.push(Line::styled(format!("{:─<74}", format!("{title} ")), DIM));
+            lines.extend(in_two_columns(&bindings, PLAIN));
+        }
+    }
+    lines.push(Line::default());
+    lines.extend(SYMBOLS.map(|symbols| Line::styled(symbols, DIM)));
+    lines
+}
+
+fn in_two_columns(bindings: &[&Binding], style: Style) -> Vec<Line<'static>> {
+    let (left, right) = bindings.split_at(bindings.len().div_ceil(2));
+    let row = |(at, left)| {
+        let pair = std::iter::once(left).chain(right.get(at));
+        Line::from_iter(pair.flat_map(|it: &&Binding| key(it.label, 10, it.help))).style(style)
     };
-    let symbols = SYMBOLS.into_iter().map(|symbols| Line::styled(symbols, DIM));
-    left.iter().enumerate().map(row).chain([Line::default()]).chain(symbols).collect()
+    left.iter().enumerate().map(row).collect()
 }
 
 fn warnings(scene: Scene<'_>) -> Vec<Line<'static>> {

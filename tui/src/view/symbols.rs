@@ -42,7 +42,7 @@ pub fn draw_panel(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) -> Rect
 pub fn draw_list(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     let (rows, profile) = (rows(scene.ui), scene.model.profile());
     let key = |row: &CodeRow<'_>| row_key(profile, row);
-    canvas.list(scene, (ListId("symbols"), area), columns(scene, &rows), &rows, key);
+    canvas.list(scene, (ListId::SYMBOLS, area), columns(scene, &rows), &rows, key);
 }
 
 fn row_key(profile: &Profile, row: &CodeRow<'_>) -> RowKey {

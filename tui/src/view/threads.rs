@@ -37,23 +37,29 @@ struct ThreadsView {
 
 impl View for ThreadsView {
     fn draw(&self, scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
-        let rows = thread_rows(scene.model);
+        let mut rows = thread_rows(scene.model);
         if rows.is_empty() {
             let inner = canvas.panel(area, "Threads", &[]);
             return canvas.explain(inner, "No stack of a thread has been read yet.");
         }
+        let matches = scene.ui.matcher();
+        let fields = thread_fields(scene.model.profile(), |it| scene.ui.screen_only.activity(it));
+        rows.retain(|row| fields.iter().any(|field| matches(&field.cell(row).text())));
         let list_height = height(scene.model).min(area.height * 2 / 5);
         let [top, bottom] = Layout::vertical([Length(list_height), Fill(1)]).areas(area);
         let inner = frame_list(scene, top, canvas);
         canvas.list(scene, (LIST, inner), columns(scene, &rows), &rows, |row| row_key(row.0));
         let selected = canvas.drawn.list.as_ref().map_or(0, |list| list.selected);
-        self.draw_stack(scene, &rows[selected], bottom, canvas);
+        match rows.get(selected) {
+            Some(row) => self.draw_stack(scene, row, bottom, canvas),
+            None => _ = canvas.panel(bottom, "Stack", &[]),
+        }
     }
 
     fn act(&mut self, action: Action, context: &mut ViewContext<'_>) -> Option<Effect> {
         let Action::Leap(direction) = action else {
             self.skipped_frames = 0;
-            return (action == Action::Zeros).then(|| {
+            return (action == Action::Libraries).then(|| {
                 context.ui.code_choices.toggle_libraries();
                 Effect::None
             });

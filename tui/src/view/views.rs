@@ -7,18 +7,19 @@ use super::interface::{View, ViewKind};
 use super::{code, counters, jobs, locks, memory, output, overview, phases, threads, timeline};
 use crate::ui::{Ui, ViewId};
 
-/// Every view, in the order of their tabs.
-const VIEWS: &[ViewKind] = &[
-    overview::VIEW,
-    phases::VIEW,
-    counters::VIEW,
-    memory::VIEW,
-    output::VIEW,
-    timeline::VIEW,
-    jobs::VIEW,
-    locks::VIEW,
-    code::VIEW,
-    threads::VIEW,
+/// Every view, in the order of their tabs, and what stands in its place in a run that has nothing for it.
+/// With no such text, the view is drawn all the same.
+const VIEWS: &[(ViewKind, &str)] = &[
+    (overview::VIEW, ""),
+    (phases::VIEW, ""),
+    (counters::VIEW, "Nothing has been counted. A program's counters and gauges are shown here."),
+    (memory::VIEW, ""),
+    (output::VIEW, "Only a command that phasetop starts has its output here: phasetop -- COMMAND"),
+    (timeline::VIEW, "This run has no single spans with their moments, so it has no timeline."),
+    (jobs::VIEW, "This run has no jobs. They are the commands of a build: phasetop -- make -j8"),
+    (locks::VIEW, "No lock that is named with the probe has been used in this run."),
+    (code::VIEW, ""),
+    (threads::VIEW, ""),
 ];
 
 /// The state of each view, in the order of [`VIEWS`].
@@ -26,12 +27,19 @@ pub struct Views(Vec<Box<dyn View>>);
 
 impl Views {
     pub fn new(selection: &Selection) -> Self {
-        Self(VIEWS.iter().map(|kind| (kind.create)(selection)).collect())
+        Self(VIEWS.iter().map(|(kind, _)| (kind.create)(selection)).collect())
     }
 
-    /// The views that have a tab in this run.
-    pub fn offered(model: &Model) -> Vec<ViewId> {
-        VIEWS.iter().filter(|kind| (kind.is_offered)(model)).map(|kind| kind.id).collect()
+    /// The views that have something to show in this run, and the one that is `shown`.
+    pub fn with_tabs(model: &Model, shown: ViewId) -> Vec<ViewId> {
+        let kinds = VIEWS.iter().map(|(kind, _)| kind);
+        kinds.filter(|kind| kind.id == shown || (kind.is_offered)(model)).map(|it| it.id).collect()
+    }
+
+    /// What to say in place of a view, if the run has nothing for it.
+    pub fn why_empty(model: &Model, id: ViewId) -> Option<&'static str> {
+        let (kind, why) = &VIEWS[index_of(id)];
+        (!why.is_empty() && !(kind.is_offered)(model)).then_some(why)
     }
 
     pub fn get(&self, id: ViewId) -> &dyn View {
@@ -50,5 +58,5 @@ impl Views {
 }
 
 fn index_of(id: ViewId) -> usize {
-    VIEWS.iter().position(|kind| kind.id == id).unwrap_or(0)
+    VIEWS.iter().position(|(kind, _)| kind.id == id).unwrap_or(0)
 }

@@ -122,7 +122,7 @@ pub(super) fn outlying_span(model: &Model) -> Option<Finding> {
     outliers.retain(|timer| timer.times.max >= longest.scaled(0.8));
     let timer = outliers.iter().max_by_key(|timer| timer.scope.len())?;
     let ((peers, mean), quality) = (others(timer)?, timer.times.quality);
-    let filter = SpanFilter { phase: Some(PhaseFilter::Path(timer.path)), function: None };
+    let filter = SpanFilter { phase: Some(PhaseFilter::Path(timer.path)), ..SpanFilter::default() };
     let slowest = slowest_spans(model, filter, 1).pop();
     let slowest = slowest.filter(|slow| slow.length >= timer.times.max.scaled(0.9));
     if slowest.and_then(|slow| slow.span.function).is_some_and(|name| is_found_slow(model, name)) {

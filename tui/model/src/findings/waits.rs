@@ -76,15 +76,7 @@ pub(super) fn contended_resource(model: &Model) -> Option<Finding> {
             quoted(model.names.leaf_name(phase.path))
         );
     }
-    let mut blame: std::collections::BTreeMap<&str, Nanos> = Default::default();
-    for conflict in
-        model.conflicts().into_iter().filter(|conflict| conflict.resource == resource.name)
-    {
-        if let Some(holder) = conflict.holder {
-            *blame.entry(holder).or_default() += conflict.time;
-        }
-    }
-    let holder = blame.into_iter().max_by_key(|&(_, time)| time);
+    let holder = model.most_to_blame_for(resource.name);
     if let Some((holder, time)) = holder.filter(|&(_, time)| time.share_of(wait) >= 0.3) {
         let share = share_text(time.min(wait), wait, Quality::Estimated);
         text += &format!("; the function {} held it for {share} of that time", quoted(holder));

@@ -139,6 +139,17 @@ impl Model {
         rows.sort_by_key(|row| Reverse(row.time));
         rows
     }
+
+    /// The function that kept others waiting longest for a resource, and for how long.
+    pub fn most_to_blame_for(&self, resource: &str) -> Option<(&str, Nanos)> {
+        let mut blame = std::collections::BTreeMap::<&str, Nanos>::new();
+        for conflict in self.conflicts().into_iter().filter(|it| it.resource == resource) {
+            if let Some(holder) = conflict.holder {
+                *blame.entry(holder).or_default() += conflict.time;
+            }
+        }
+        blame.into_iter().max_by_key(|&(_, time)| time)
+    }
 }
 
 impl<'a> Worker<'a> {

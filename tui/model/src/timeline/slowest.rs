@@ -27,6 +27,8 @@ pub struct SpanFilter<'a> {
     pub function: Option<&'a str>,
     /// Only this phase's spans, and those inside them.
     pub phase: Option<PhaseFilter>,
+    /// Only spans with this in the name of their function or their phase, in upper or lower case.
+    pub part_of_name: &'a str,
 }
 
 impl SpanFilter<'_> {
@@ -107,9 +109,12 @@ pub fn slowest_spans<'a>(
     let is_included: Vec<bool> = (names.paths())
         .map(|path| filter.phase.is_none_or(|phase| phase.includes(names, path)))
         .collect();
+    let part = filter.part_of_name.to_lowercase();
+    let has_part = |name: &str| part.is_empty() || name.to_lowercase().contains(&part);
     let matches = |span: &NestedSpan<'_>| {
         is_included[span.path.index()]
             && filter.function.is_none_or(|function| span.function == Some(function))
+            && (has_part(names.leaf_name(span.path)) || span.function.is_some_and(has_part))
     };
     let phases = model.timers(RowGrouping::Name).into_iter().filter(|timer| timer.times.max.0 > 0);
     let longest = phases.map(|timer| (names.phase_of(timer.path), timer.times.max)).collect();

@@ -77,9 +77,9 @@ fn the_slowest_spans_can_be_those_of_a_function_or_a_phase() {
         slowest_spans(&model, filter, 3).into_iter().map(|slow| row(slow.span)).collect()
     };
     assert_eq!(slowest(SpanFilter::default()), ["a 40", "Emit 30", "Lex 20"]);
-    assert_eq!(slowest(SpanFilter { function: Some("b"), phase: None }), ["Lex 20"]);
+    assert_eq!(slowest(SpanFilter { function: Some("b"), ..SpanFilter::default() }), ["Lex 20"]);
     let phase = model.names.find_phase("Lex").map(PhaseFilter::Phase);
-    assert_eq!(slowest(SpanFilter { function: None, phase }), ["Lex 20", "Lex 10"]);
+    assert_eq!(slowest(SpanFilter { phase, ..SpanFilter::default() }), ["Lex 20", "Lex 10"]);
 }
 
 #[test]

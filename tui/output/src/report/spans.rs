@@ -30,7 +30,7 @@ fn filter(query: FunctionQuery<'_>) -> SpanFilter<'_> {
         [function] if function != "*" => Some(function.as_str()),
         _ => None,
     };
-    SpanFilter { function, phase: query.phase }
+    SpanFilter { function, phase: query.phase, ..SpanFilter::default() }
 }
 
 pub(super) fn json<'a>(model: &'a Model, query: FunctionQuery<'_>) -> Vec<JsonSpan<'a>> {

@@ -9,6 +9,7 @@ use super::*;
 use crate::app::{ReplaySession, Session};
 use crate::replay::Replay;
 use crate::ui::{Effect, Transport};
+use crate::view::keys::all_keys;
 
 /// The viewer's loop on a recording, without a terminal or a clock.
 struct Replaying {
@@ -77,7 +78,7 @@ fn a_phase_that_was_opened_waits_while_the_replay_starts_again() {
 
 #[test]
 fn any_keys_and_clicks_leave_a_screen_while_time_goes_both_ways() {
-    let keys: Vec<KeyCode> = keys::all_keys().collect();
+    let keys: Vec<KeyCode> = all_keys().collect();
     let (mut replay, mut random) = (late_names(), fastrand::Rng::with_seed(11));
     let mut views = Vec::new();
     for _ in 0..3000 {
@@ -103,7 +104,7 @@ fn any_keys_and_clicks_leave_a_screen_while_time_goes_both_ways() {
             views.push(replay.viewer.ui().view());
         }
     }
-    assert_eq!(views.len(), 8);
+    assert_eq!(views.len(), 10);
 }
 
 #[test]

@@ -48,7 +48,7 @@ pub fn with_samples(messages: Vec<Message>, stem: &str) -> Vec<Message> {
     all
 }
 
-fn sampled_compiler() -> Model {
+pub(super) fn sampled_compiler() -> Model {
     let mut builder = ProfileBuilder::default();
     let within = |function: &str, phases: &[&str]| {
         let phases = phases.iter().map(|&phase| phase.into()).collect();
@@ -109,7 +109,7 @@ fn screens_of_native_stacks() {
     for (name, size, keys) in [
         ("code_in_focus", (100, 36), "\n"),
         ("code_of_a_phase", (100, 12), "2jd"),
-        ("code_of_the_run", (100, 12), "5"),
+        ("code_of_the_run", (100, 12), "9"),
         ("call_tree", (80, 14), "dm"),
         ("call_tree_turned_over", (80, 16), "dijjjjjj\n"),
         ("flame_graph", (80, 14), "dmmjj"),

@@ -38,6 +38,9 @@ impl View for TimelineView {
     fn observe(&mut self, model: &Model, ui: &mut Ui) {
         if ui.view() == ViewId::TIMELINE {
             self.slowest.refresh(model, ui);
+            if self.is_in_list && self.slowest.position_of(self.selected).is_none() {
+                self.move_in_list(Back, 0, model);
+            }
         }
     }
 
@@ -48,7 +51,10 @@ impl View for TimelineView {
             self.first_worker = drawn.workers.start;
         }
         match action {
-            Action::ShowTimeline => {}
+            Action::Filter => {
+                (self.is_in_list, self.selected) = (true, None);
+                return None;
+            }
             Action::Slowest => self.toggle_list(context),
             Action::Step(direction) if self.is_in_list => self.move_in_list(direction, 1, model),
             Action::Leap(direction) if self.is_in_list => self.move_in_list(direction, 10, model),
@@ -58,6 +64,10 @@ impl View for TimelineView {
             Action::Step(direction) => self.step_across(direction, model),
             Action::StepSpan(direction) => self.step_along(direction, context),
             Action::Open => self.zoom_to_selected(model),
+            Action::Close if context.ui.has_way_back() || !context.ui.filter().is_empty() => {
+                (self.is_in_list, self.selected) = (false, None);
+                return None;
+            }
             Action::Close if self.is_in_list => self.is_in_list = false,
             Action::Close => drop(self.selected.take()?),
             Action::Zoom(direction) => self.zoom(direction, model),
@@ -152,10 +162,6 @@ impl TimelineView {
     fn toggle_list(&mut self, context: &mut ViewContext<'_>) {
         // The key works in every view, and then always opens the list.
         self.is_in_list = !self.is_in_list || context.drawn.timeline.is_none();
-        self.slowest.refresh(context.model, context.ui);
-        if self.is_in_list && self.slowest.position_of(self.selected).is_none() {
-            self.move_in_list(Back, 0, context.model);
-        }
     }
 
     fn move_in_list(&mut self, direction: Direction, steps: usize, model: &Model) {

@@ -31,17 +31,26 @@ pub(super) struct SlowestRow {
 #[derive(Default)]
 pub(super) struct SlowestList {
     pub rows: Vec<SlowestRow>,
-    found_for: Option<(Range<Nanos>, Option<String>, Option<PhaseFilter>)>,
+    found_for: Option<(Range<Nanos>, Option<String>, Option<PhaseFilter>, String)>,
 }
 
 fn filter(ui: &Ui) -> SpanFilter<'_> {
-    SpanFilter { function: ui.focus().function(), phase: ui.functions().query().phase }
+    SpanFilter {
+        function: ui.focus().function(),
+        phase: ui.functions().query().phase,
+        part_of_name: ui.filter().trim(),
+    }
 }
 
 impl SlowestList {
     pub fn refresh(&mut self, model: &Model, ui: &Ui) {
         let filter = filter(ui);
-        let wanted = Some((model.extent(), filter.function.map(Into::into), filter.phase));
+        let wanted = Some((
+            model.extent(),
+            filter.function.map(Into::into),
+            filter.phase,
+            ui.filter().into(),
+        ));
         if self.found_for == wanted {
             return;
         }

@@ -66,7 +66,7 @@ fn a_process_is_found_by_name_by_id_or_as_the_only_one() {
     let other_pid = other.pid().to_string();
     let list = sandbox.phasetop(&["list"]).expect_status(0).stdout;
     assert!(
-        list.contains(&pid) && list.contains(&other_pid) && list.contains("workload stuck"),
+        list.contains(&pid) && list.contains(&other_pid) && list.contains("workload …"),
         "{list}"
     );
     assert!(sandbox.phasetop(&["report", "workload"]).expect_status(2).stderr.contains(&other_pid));

@@ -16,7 +16,7 @@ fn a_process_is_shown_with_all_under_it() {
         sandbox.phasetop(&["report", "--json", &host.pid().to_string()]).expect_status(0).json();
     assert!(number(&report["rss_bytes"]) > 30_000_000);
     assert_eq!((&report["status"], &report["phases"]), (&json!("running"), &json!([])));
-    assert!(report["warnings"].to_string().contains("phasetop_probe::init()"));
+    assert!(!report["warnings"].to_string().contains("init"), "a shell has no probe to start");
 
     let pid = host.pid().to_string();
     host.finish();
@@ -37,7 +37,6 @@ fn a_command_s_peak_counts_however_short_it_is() {
     assert!((30_000_000..200_000_000).contains(&number(&report["rss_peak_bytes"])));
     assert_eq!(report["status"], "finished");
     assert!(number(&report["cpu_ns"]) > 0);
-    assert!(report["warnings"].to_string().contains("no probe connected"));
 }
 
 #[test]

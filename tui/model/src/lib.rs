@@ -10,6 +10,7 @@ pub mod diff;
 pub mod encode;
 pub mod findings;
 pub mod growth;
+pub mod language;
 pub mod memprof;
 pub mod model;
 pub mod profile;

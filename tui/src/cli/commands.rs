@@ -91,7 +91,7 @@ pub struct CargoArgs {
     #[command(flatten)]
     pub watch: WatchArgs,
     /// cargo's own command and arguments
-    #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+    #[arg(required = true, trailing_var_arg = true)]
     pub arguments: Vec<OsString>,
 }
 

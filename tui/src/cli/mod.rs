@@ -5,6 +5,7 @@ mod cargo;
 mod commands;
 mod diff;
 mod help;
+pub mod mistakes;
 mod no_effect;
 #[cfg(test)]
 mod reference;
@@ -22,4 +23,4 @@ pub use diff::{DiffArgs, RunsArgs};
 pub use help::offered_grammar;
 pub use selection::{ShowArgs, ViewArgs};
 pub use source::{ImportArgs, SourceArgs};
-pub use usage::{misspelt_command, parse};
+pub use usage::parse;

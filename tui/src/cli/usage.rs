@@ -1,5 +1,4 @@
-//! Parses the command line, and refuses a flag that would have no effect. It also spots a command
-//! that is misspelt or missing: to clap, either is only a SOURCE with something unexpected after it.
+//! Parses the command line, and refuses a flag that would have no effect.
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -9,27 +8,30 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use phasetop_text::grouping::RowKind;
+use phasetop_text::text;
 
 use super::commands::{CargoArgs, Cli, Command, ExportArgs, ExportFormat, ReportArgs, RunArgs};
 use super::no_effect::{self, NoEffect};
 use super::selection::{SelectionArgs, ViewArgs};
-use super::{cargo, help};
+use super::{cargo, help, mistakes};
 
 /// Exits on an error of grammar, and after `--help`.
 pub fn parse() -> Result<Cli> {
     let mut grammar = Cli::command();
     let mut words = Vec::from_iter(std::env::args_os().skip(1));
-    let first = words.first().cloned().unwrap_or_default();
-    if let Some(command) = grammar.find_subcommand(&first).filter(|_| first == "cargo") {
+    if words.first().is_some_and(|first| first == "cargo") {
         let rest = words.split_off(1);
-        words.extend(cargo::ours_first(command, rest));
+        words.extend(cargo::ours_first(&grammar, rest));
     }
     let line = ["phasetop".into()].into_iter().chain(words.clone());
     let matches = grammar.try_get_matches_from_mut(line).unwrap_or_else(|mut error| {
         if error.kind() == ErrorKind::DisplayHelp {
             print_help(&words);
         }
-        if let Some(tip) = tip(&error, &first.to_string_lossy()) {
+        if let Some(tip) = mistakes::for_error(&error, &mistakes::given_words()) {
+            let tip = text::clean(&tip).into_owned();
+            // Beside a tip of ours, a flag that is only spelt alike would mislead.
+            error.remove(ContextKind::SuggestedArg);
             error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
         }
         error.exit()
@@ -122,47 +124,4 @@ fn useless_in_export(args: &ExportArgs) -> Vec<NoEffect> {
         ExportFormat::Folded => &[],
     };
     [of_format, no_effect::FOR_OTHER_TOOLS].concat()
-}
-
-fn tip(error: &clap::Error, first: &str) -> Option<String> {
-    let cli = Cli::command();
-    if error.kind() != ErrorKind::UnknownArgument || cli.find_subcommand(first).is_some() {
-        return None;
-    }
-    let unknown = error.get(ContextKind::InvalidArg)?.to_string();
-    let has_flag = |command: &&clap::Command| {
-        let mut flags = command.get_arguments().filter_map(clap::Arg::get_long);
-        flags.any(|flag| unknown.strip_prefix("--") == Some(flag))
-    };
-    misspelt_command(first).or_else(|| suggest(has_flag))
-}
-
-/// A tip, if this word is close to the name of a command.
-pub fn misspelt_command(word: &str) -> Option<String> {
-    suggest(|command| {
-        let name = command.get_name();
-        (1..=name.len() / 3).contains(&strsim::osa_distance(name, word))
-    })
-}
-
-fn suggest(is_meant: impl Fn(&&clap::Command) -> bool) -> Option<String> {
-    let cli = Cli::command();
-    let meant = cli.get_subcommands().filter(|command| !command.is_hide_set()).find(is_meant)?;
-    Some(format!("did you mean 'phasetop {}'?", meant.get_name()))
-}
-
-#[test]
-fn a_misspelt_or_missing_command_is_named() {
-    for (line, meant) in [
-        ("reprot --json a.ptop", Some("report")),
-        ("dif --json a.ptop b.ptop", Some("diff")),
-        ("--json a.ptop", Some("report")),
-        ("a.ptop --format chrome", Some("export")),
-        ("list --json", None),
-    ] {
-        let error =
-            Cli::command().try_get_matches_from(["phasetop"].into_iter().chain(line.split(' ')));
-        let tip = tip(&error.unwrap_err(), line.split(' ').next().unwrap());
-        assert_eq!(tip, meant.map(|meant| format!("did you mean 'phasetop {meant}'?")), "{line}");
-    }
 }

@@ -7,12 +7,13 @@ use anyhow::{Result, anyhow, bail, ensure};
 use phasetop_import as import;
 use phasetop_ledger::Pid;
 
-use crate::cli::{self, SourceArgs};
+use crate::cli::{SourceArgs, mistakes};
 use crate::source::naming::{self, Folder};
-use crate::source::{self, Launch, Probed, Source, SourceName};
+use crate::source::{self, Launch, Probed, ProgramKind, Source, SourceName};
 
-const HOW_TO_PROBE: &str =
-    "a program must call `phasetop_probe::init()`, with that crate's feature `enabled`";
+const WITHOUT_A_PROBE: &str = "`phasetop run -- COMMAND` or a process's id works for any program, \
+    and `phasetop --help` says how to probe one";
+const IF_RUNNING: &str = "if it is running, give its process id";
 
 pub enum Resolved {
     One(Source),
@@ -96,14 +97,10 @@ fn find(args: SourceArgs, options: import::ImportOptions) -> Result<Resolved> {
 /// Running processes alone are one source, since they are all on this machine.
 fn several(words: &[OsString], options: &import::ImportOptions) -> Result<Source> {
     let (mut parts, mut processes) = (Vec::new(), Vec::<Probed>::new());
-    for (at, (name, word)) in name_each(words).into_iter().enumerate() {
-        let mut source = match by_word(word, options.clone()) {
-            Ok(Resolved::One(source)) => source,
-            Ok(Resolved::Choice { found, .. }) => Source::Processes(found),
-            Err(error) => match cli::misspelt_command(&name.text).filter(|_| at == 0) {
-                Some(tip) => bail!("{error:#}; {tip}"),
-                None => return Err(error),
-            },
+    for (name, word) in name_each(words) {
+        let mut source = match by_word(word, options.clone())? {
+            Resolved::One(source) => source,
+            Resolved::Choice { found, .. } => Source::Processes(found),
         };
         if let Source::Processes(found) = &mut source {
             found.retain(|new| processes.iter().all(|known| known.pid != new.pid));
@@ -125,27 +122,51 @@ fn several(words: &[OsString], options: &import::ImportOptions) -> Result<Source
 
 fn by_word(word: OsString, options: import::ImportOptions) -> Result<Resolved> {
     let (text, path) = (word.to_string_lossy(), PathBuf::from(&word));
+    let has_folder = text.contains(std::path::is_separator);
     if text == "-" {
         Ok(Resolved::One(Source::StandardInput(options)))
     } else if is_number(&text) {
         by_pids(&[text.parse().map_err(|_| anyhow!("there is no process {text}"))?])
             .map(Resolved::One)
-    } else if text.contains(std::path::is_separator) {
+    } else if let Some(found) = (!has_folder).then(|| by_name(&text)).flatten() {
+        Ok(found)
+    } else if let Some(kind) = ProgramKind::of(&path) {
+        let what =
+            if kind == ProgramKind::Executable { "a program's binary data" } else { "a script" };
+        let tip = mistakes::how_to_start(&text, &mistakes::given_words());
+        bail!("`{text}` is {what}, and no recording or trace: {tip}; {IF_RUNNING}")
+    } else if has_folder || path.exists() {
         Ok(Resolved::One(Source::File(path, options)))
     } else {
-        let file = || path.exists().then(|| Resolved::One(Source::File(path.clone(), options)));
-        by_name(&text).or_else(file).ok_or_else(|| {
-            let what = format!("`{text}` is no probed process and no file");
-            // With an extension, a file was meant, and advice on probes would mislead.
-            if path.extension().is_some() { anyhow!(what) } else { not_found(&what) }
-        })
+        Err(unknown_word(&text))
+    }
+}
+
+/// The error for a source that is neither a process nor a file, with what was most likely meant.
+fn unknown_word(word: &str) -> anyhow::Error {
+    let what = format!("`{word}` is no probed process and no file");
+    let program = word.split_whitespace().next().unwrap_or(word);
+    if let Some(tip) = mistakes::for_first_word(word) {
+        anyhow!("{what}; {tip}")
+    } else if source::is_program(program) {
+        anyhow!(
+            "{what}: {}; {IF_RUNNING}",
+            mistakes::how_to_start(program, &mistakes::given_words())
+        )
+    } else if Path::new(word).extension().is_some() {
+        // A file was meant, and advice on probes would mislead.
+        anyhow!(what)
+    } else {
+        not_found(&what)
     }
 }
 
 /// `words` holds at least the program.
 pub fn command(mut words: Vec<OsString>) -> Source {
     let line = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-    let title = naming::inner_program(line, Folder(Some(Path::new("."))));
+    let inner = naming::inner_program(line, Folder(Some(Path::new("."))));
+    let title =
+        Path::new(&inner).file_name().map_or(inner.clone(), |it| it.to_string_lossy().into());
     let program = words.remove(0);
     let is_build = super::cargo::is_build(&program, &words);
     Source::Command(Launch { is_build, ..Launch::new(program, words, title) })
@@ -179,7 +200,7 @@ fn choice(name: Option<String>, found: Vec<Probed>) -> Resolved {
 /// `what`, and the likeliest reason.
 pub fn not_found(what: &str) -> anyhow::Error {
     let problem = source::folder_problems().into_iter().next();
-    anyhow!("{what} ({})", problem.as_deref().unwrap_or(HOW_TO_PROBE))
+    anyhow!("{what} ({})", problem.as_deref().unwrap_or(WITHOUT_A_PROBE))
 }
 
 /// Splits `NAME=SOURCE`, unless the whole is the name of a file.

@@ -15,6 +15,7 @@ use phasetop_system::process::{own_id, running_thread, unix_socket_paths};
 use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 use super::connection::peer;
+use super::jobs::naming::{self, Folder};
 use super::stream::read_some;
 
 /// A probe greets a new connection at its next tick, unless its process is stopped or starved.
@@ -57,6 +58,26 @@ impl Probed {
             age: None,
             rss: process.map(|process| Bytes(process.memory())),
         }
+    }
+
+    /// The command line as a report may have it: with only its program, its files and its targets.
+    pub fn redacted_command(&self) -> String {
+        let redacted = self.read(|process| {
+            let words = process.cmd().iter().map(|word| word.to_string_lossy().into_owned());
+            let (mut words, folder) = (Vec::from_iter(words), Folder(process.cwd()));
+            *words.first_mut()? = folder.running_program(words.first()?, &self.program).into();
+            Some(naming::redacted_command(&words, folder))
+        });
+        redacted.unwrap_or_else(|| self.program.clone())
+    }
+
+    pub fn executable(&self) -> Option<PathBuf> {
+        self.read(|process| process.exe().map(PathBuf::from))
+    }
+
+    fn read<T>(&self, read: impl FnOnce(&Process) -> Option<T>) -> Option<T> {
+        let thread = running_thread(self.pid);
+        read(look_up([thread].into_iter())?.process(sysinfo::Pid::from_u32(thread.0))?)
     }
 
     pub fn name(&self) -> &str {
@@ -149,6 +170,7 @@ fn look_up(threads: impl Iterator<Item = ThreadId>) -> Option<System> {
     let pids: Vec<sysinfo::Pid> = threads.map(|id| sysinfo::Pid::from_u32(id.0)).collect();
     let facts = ProcessRefreshKind::nothing().without_tasks().with_memory();
     let facts = facts.with_cmd(UpdateKind::Always).with_exe(UpdateKind::Always);
+    let facts = facts.with_cwd(UpdateKind::Always);
     let mut system = System::new().ok()?;
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&pids), true, facts);
     Some(system)

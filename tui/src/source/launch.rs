@@ -8,11 +8,12 @@ mod supervisor;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 use std::thread;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use phasetop_model::build::JobOptions;
 use phasetop_protocol::event::Sender;
 use phasetop_protocol::socket::{self, ListenerNonblockingMode};
@@ -21,6 +22,8 @@ use tempfile::TempDir;
 
 use super::attach::Connections;
 use super::child::{self, Child, Streams};
+use super::jobs::naming::{self, Folder};
+use super::program_kind::{locate, why_not_started};
 use crate::llvm::{LlvmPlugin, LlvmWarnings};
 use crate::source::cargo;
 use crate::wrapper::{self, Instruments};
@@ -42,6 +45,20 @@ pub struct Launch {
 impl Launch {
     pub fn new(program: OsString, arguments: Vec<OsString>, title: String) -> Self {
         Self { program, arguments, title, is_build: false }
+    }
+
+    fn failure_to_start(&self, error: anyhow::Error) -> anyhow::Error {
+        let program = self.program.to_string_lossy();
+        let tip = error.downcast_ref().and_then(|error| why_not_started(&program, error));
+        let tip = tip.map(|tip| format!("; {tip}")).unwrap_or_default();
+        anyhow!("cannot start `{program}`: {error:#}{tip}")
+    }
+
+    /// The file of the program, behind any wrappers such as `nice`.
+    fn program_file(&self) -> PathBuf {
+        let words = [&self.program].into_iter().chain(&self.arguments);
+        let words = words.map(|word| word.to_string_lossy().into_owned()).collect();
+        locate(&naming::inner_program(words, Folder(Some(Path::new(".")))))
     }
 }
 
@@ -83,8 +100,8 @@ pub fn start(
     stacks.expect_command();
     let clock = Clock::start();
     let trace_clock = options.traces_every_process.then_some(clock);
-    let (child, mut running) = child::spawn(command, streams, trace_clock, &sender)
-        .with_context(|| format!("cannot start `{}`", launch.program.to_string_lossy()))?;
+    let spawned = child::spawn(command, streams, trace_clock, &sender);
+    let (child, mut running) = spawned.map_err(|error| launch.failure_to_start(error.into()))?;
     if let Kinship::Tracer(trace) = &running.kinship {
         stacks.use_tracer(trace.tracer());
     }
@@ -104,6 +121,7 @@ pub fn start(
         outside,
         stacks,
         pid: child.pid(),
+        program: launch.program_file(),
         clock,
         is_timed: streams == Streams::Hidden,
         silent_probes: 0,

@@ -12,10 +12,7 @@ use phasetop_system::tree::{Clock, Kinship, Tree};
 
 use super::discover::{Probed, unreachable_socket};
 use super::jobs::BuildWatch;
-
-pub const HOW_TO_GET_PHASES: &str = "for its own phases, the program must call \
-    `phasetop_probe::init()`, and be built with that crate's feature `enabled` (in C, \
-    `phasetop_init()`; in Python, `phasetop.init()`)";
+use super::program_kind::how_to_get_phases;
 
 /// A report on a running build waits this long for the names of its jobs.
 const FIRST_SCAN_PATIENCE: Nanos = Nanos::from_secs(3);
@@ -91,7 +88,11 @@ pub fn watch(id: StreamId, process: &Probed, all: &[Probed], options: JobOptions
     let cause = match unreachable_socket(process.pid) {
         Some(why) => Some(format!("has a probe, but {why}, {shown}")),
         None if build.has_build_tool() => None,
-        None => Some(format!("has no probe, {shown}: {HOW_TO_GET_PHASES}")),
+        None => match how_to_get_phases(&process.executable().unwrap_or_default()) {
+            Some(how) => Some(format!("has no probe, {shown}: {how}")),
+            // A script's jobs are all that there is to see of it.
+            None => (!build.has_had_jobs()).then(|| format!("has no probe and no job, {shown}")),
+        },
     };
     if let Some(cause) = cause {
         stream.outlet.send(Message::warning(format!("process {} {cause}", process.pid)));

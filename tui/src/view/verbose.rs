@@ -1,6 +1,7 @@
 //! The panel with the verbose lines of the function in focus.
 
 use phasetop_ledger::Nanos;
+use phasetop_model::language::Language;
 use phasetop_model::model::VerboseEntry;
 use phasetop_text::text;
 use phasetop_text::units::{count, moment, or_unknown};
@@ -37,10 +38,13 @@ pub fn draw(
     if inner.is_empty() {
         return;
     } else if messages.is_empty() {
-        return canvas.explain(
-            inner,
-            "No lines yet. They come from probe::verbose! while this function is open.",
-        );
+        let why = match scene.model.language().map(Language::verbose_call) {
+            Some(call) => {
+                format!("No lines yet. They come from {call} while this function is open.")
+            }
+            None => "This function has no verbose lines.".into(),
+        };
+        return canvas.explain(inner, &why);
     }
     let (width, height) = (usize::from(inner.width), usize::from(inner.height));
     let lines = messages.iter().flat_map(|one| one.lines().map(move |line| (one, line)));

@@ -132,8 +132,8 @@ impl fmt::Display for NoForecast {
         };
         write!(
             f,
-            "cannot forecast: {cause}. A forecast needs the graph of dependencies, which comes \
-             from cargo, ninja, the files that commands name, flows in a trace or `probe::needs`"
+            "cannot forecast: {cause}. A forecast needs jobs and their dependencies, as \
+             `phasetop report --forecast N -- COMMAND` finds them for make, ninja and cargo"
         )
     }
 }

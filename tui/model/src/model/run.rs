@@ -1,13 +1,14 @@
 //! Questions about the run as a whole: its length, its status, its title and its CPU time.
 
 use phasetop_ledger::message::{Exit, Origin, RunFact};
-use phasetop_ledger::{Nanos, Quality};
+use phasetop_ledger::{Measure, Nanos, Quality};
 use phasetop_text::units::{count, duration, signal_name};
 
 use super::process::Process;
 use super::source::SourceRun;
 use super::state::Model;
 use super::status::Status;
+use crate::language::Language;
 use crate::range::TimeRange;
 
 /// How a command ended, in a few words.
@@ -26,6 +27,19 @@ impl Model {
 
     pub fn is_probed(&self) -> bool {
         self.processes.iter().any(|process| process.origin() == Origin::Probe)
+    }
+
+    /// The language of the probed program, as far as its stream shows it: only the macros of Rust
+    /// and of C tell where a span is opened, and only Python's probe watches a GIL.
+    pub fn language(&self) -> Option<Language> {
+        let has_gil = |it: &Process| it.ledger.capabilities.measures.contains(&Measure::Gil);
+        if self.processes.iter().any(has_gil) {
+            Some(Language::Python)
+        } else if self.has_rust_host() {
+            Some(Language::Rust)
+        } else {
+            self.locations.iter().next().map(|_| Language::C)
+        }
     }
 
     /// Whether the numbers have moments, and not only durations.

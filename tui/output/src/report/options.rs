@@ -12,6 +12,7 @@ use phasetop_model::budget::{self, Budget};
 use phasetop_model::build::JobOptions;
 use phasetop_model::columns::{ALLOCATED, RSS_RISE, Sort};
 use phasetop_model::diff::{self, Scope};
+use phasetop_model::language::Language;
 use phasetop_model::model::{
     FunctionQuery, Model, PhaseFilter, RowGrouping, Thresholds, VerboseEntry,
 };
@@ -136,7 +137,9 @@ impl Selection {
         if let Some(refusal) =
             self.forecasts.first().and_then(|&slots| model.build().forecast(slots).err())
         {
-            add("forecast", refusal.to_string());
+            let call = model.language().and_then(Language::needs_call);
+            let in_program = call.map(|call| format!(". A program names its own with {call}"));
+            add("forecast", format!("{refusal}{}", in_program.unwrap_or_default()));
         }
         for budget in &self.budgets {
             if let Some(reason) = budget::unchecked(model, budget) {

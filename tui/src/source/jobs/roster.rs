@@ -57,6 +57,8 @@ pub struct Roster {
     facts: Vec<BuildFact>,
     /// Over all the processes that have ended.
     cpu_of_ended: Nanos,
+    /// The lengths of the jobs that ended with their processes, added up.
+    time_of_ended: Nanos,
 }
 
 impl Roster {
@@ -161,9 +163,14 @@ impl Roster {
             (process.row.job, process.sent) = (None, None);
         }
         if let Some(job) = self.jobs.get_mut(&id).filter(|job| !job.is_claimed) {
+            self.time_of_ended += time - job.row.start;
             (job.row.end, job.has_changed) = (Some(time.max(job.row.start)), true);
             job.row.quality = job.row.quality.combine(quality);
         }
+    }
+
+    pub fn time_of_ended_jobs(&self) -> Nanos {
+        self.time_of_ended
     }
 
     /// Gives a process's job the name that the build tool has for it. If the process was missed,

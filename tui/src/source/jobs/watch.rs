@@ -77,6 +77,15 @@ impl BuildWatch {
         self.finder.has_build_tool()
     }
 
+    pub fn time_of_ended_jobs(&self) -> Nanos {
+        self.finder.roster.time_of_ended_jobs()
+    }
+
+    pub fn has_had_jobs(&self) -> bool {
+        self.time_of_ended_jobs() > Nanos::ZERO
+            || self.finder.roster.running_jobs().next().is_some()
+    }
+
     /// For a source that knows more of the jobs than their processes tell. It also gives the moment
     /// up to which the roster is complete.
     pub fn roster(&mut self) -> (&mut Roster, &Tree, Nanos) {

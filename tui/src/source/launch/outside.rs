@@ -97,6 +97,10 @@ impl Outside {
             || matches!(self.showing, Showing::Cargo(_))
     }
 
+    pub fn jobs(&self) -> &BuildWatch {
+        &self.build
+    }
+
     /// Sleeps until the next scan is due. On Linux, the command's end cuts that short.
     pub fn wait(&mut self) {
         self.build.tree.wait_at_most(self.cargo.patience());

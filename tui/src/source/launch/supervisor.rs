@@ -11,6 +11,7 @@ use phasetop_ledger::message::Exit;
 use phasetop_ledger::{Message, Nanos, Pid, StreamId};
 use phasetop_protocol::event::{Event, Sender};
 use phasetop_system::Usage;
+use phasetop_system::stacks::IS_SUPPORTED;
 use phasetop_system::tree::Clock;
 use phasetop_text::units::counted;
 use tempfile::TempDir;
@@ -20,8 +21,8 @@ use super::leftovers::{LeftoverState, Leftovers};
 use super::outside::{CommandEnd, Outside};
 use super::probe_reader::Notice;
 use crate::source::child::{ChildEvent, RunningChild, exit_of};
+use crate::source::program_kind::how_to_get_phases;
 use crate::source::stacks::StackSampling;
-use crate::source::unprobed::HOW_TO_GET_PHASES;
 
 /// How long what the command left running is waited for.
 const LINGER: Duration = Duration::from_secs(2);
@@ -38,6 +39,8 @@ pub struct Supervisor {
     pub outside: Outside,
     pub stacks: StackSampling,
     pub pid: Pid,
+    /// The file of the command's program, behind any wrappers such as `nice`.
+    pub program: PathBuf,
     pub clock: Clock,
     /// The run lasts until what the command has left in the background has ended too.
     pub is_timed: bool,
@@ -87,7 +90,7 @@ impl Supervisor {
             self.warn("phasetop was stopped or held up when the command ended, so the wall time may be short");
         }
         self.stacks.finish();
-        self.explain_missing_probes();
+        self.explain_missing_probes(found_gone);
         let length = end_of_leftovers.unwrap_or(if was_away { last_seen } else { found_gone });
         let Self { acceptor, folder, outside, sender, .. } = self;
         outside.end(CommandEnd { code, length, usage, is_reported_by_probe });
@@ -192,7 +195,7 @@ impl Supervisor {
         }
     }
 
-    fn explain_missing_probes(&self) {
+    fn explain_missing_probes(&self, length: Nanos) {
         if !self.address.exists() {
             self.warn(&format!(
                 "the socket {} was deleted while the command ran, so no probe could connect \
@@ -205,12 +208,28 @@ impl Supervisor {
                  just as its probe started, or the probe could not verify this viewer's user",
                 counted(silent, "probe", "probes")
             ));
-        } else if !self.outside.has_probe_or_build() {
-            let hint = match self.stacks.is_worth_a_hint() {
-                true => "; --stacks shows which code it is in, with no probe",
+        } else if let Some(advice) = self.advice_without_probe(length) {
+            let hint = match IS_SUPPORTED {
+                true => "; --stacks, before the command, shows which code it is in with no probe",
                 false => "",
             };
-            self.warn(&format!("no probe connected: {HOW_TO_GET_PHASES}{hint}"));
+            self.warn(&format!("no probe connected{advice}{hint}"));
+        }
+    }
+
+    /// It follows the words "no probe connected". There is none if the run has something else to
+    /// show: a build, samples of stacks, a script's jobs, or jobs that took most of its time.
+    fn advice_without_probe(&self, length: Nanos) -> Option<String> {
+        let jobs = self.outside.jobs();
+        if self.outside.has_probe_or_build()
+            || self.stacks.was_on_at_start()
+            || jobs.time_of_ended_jobs().share_of(length) > 0.5
+        {
+            return None;
+        }
+        match how_to_get_phases(&self.program) {
+            Some(how) => Some(format!(": {how}")),
+            None => (!jobs.has_had_jobs()).then(|| ", and no job was seen".into()),
         }
     }
 

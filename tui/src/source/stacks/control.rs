@@ -9,7 +9,7 @@ use phasetop_model::profile::SamplingOptions;
 use phasetop_protocol::event::Sender;
 use phasetop_protocol::socket::Stream;
 use phasetop_system::Tracer;
-use phasetop_system::stacks::{IS_SUPPORTED, Launcher};
+use phasetop_system::stacks::Launcher;
 
 use super::command::SamplerCommand;
 use super::sampling;
@@ -50,9 +50,8 @@ impl StackSampling {
         !self.samplers.is_empty()
     }
 
-    /// Whether `--stacks` would work here, and was not given.
-    pub fn is_worth_a_hint(&self) -> bool {
-        IS_SUPPORTED && !self.was_on_at_start
+    pub fn was_on_at_start(&self) -> bool {
+        self.was_on_at_start
     }
 
     /// Call it on the thread that starts a command, before it does so. If sampling is on, the

@@ -3,7 +3,7 @@
 //! Any other word may be a secret. A word's shape proves nothing, since a password or a host's name
 //! can look just like a file's, so the file system is asked.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::paths::is_plain;
 use super::shell::is_assignment;
@@ -47,18 +47,21 @@ impl Folder<'_> {
 
 pub const UNKNOWN_PROGRAM: &str = "?";
 
-/// Whether a folder of our own `PATH`, which a command starts with, has a file of this name.
-pub fn is_on_path(name: &str) -> bool {
+/// The file of this name in the first folder of our own `PATH`, which a command starts with, that has one.
+pub fn on_path(name: &str) -> Option<PathBuf> {
     let name = format!("{name}{}", std::env::consts::EXE_SUFFIX);
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&folders).any(|folder| folder.join(&name).is_file())
+    let folders = std::env::var_os("PATH")?;
+    std::env::split_paths(&folders).map(|folder| folder.join(&name)).find(|file| file.is_file())
 }
 
-/// The name of the program that a command runs, behind any wrappers such as `nice`.
+pub fn is_on_path(name: &str) -> bool {
+    on_path(name).is_some()
+}
+
+/// The word that names the program which a command runs, behind any wrappers such as `nice`.
 pub fn inner_program(words: Vec<String>, folder: Folder<'_>) -> String {
     let commands = std::iter::successors(Some(words), |words| wrapped_command(words, folder));
-    let program = commands.last().and_then(|words| words.into_iter().next()).unwrap_or_default();
-    Path::new(&program).file_name().map_or(program.clone(), |name| name.to_string_lossy().into())
+    commands.last().and_then(|words| words.into_iter().next()).unwrap_or_default()
 }
 
 /// The command that one wrapper, such as `env` or `ccache`, is given.

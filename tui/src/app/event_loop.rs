@@ -69,6 +69,10 @@ pub fn run(
         viewer.ui_mut().progress = narrowed.as_ref().map_or(session.progress(), |it| it.progress);
         is_stale |= intake != Intake::Nothing || viewer.ui().playback() != session.playback();
         if is_stale && Instant::now() >= next_frame {
+            // The findings have their own budget of time, and a file that is half read has none.
+            if viewer.ui().progress.is_none() {
+                viewer.ui_mut().findings.observe(model, session.playback());
+            }
             let start = Instant::now();
             screen.draw(|frame, theme| viewer.draw(frame, model, session.playback(), theme))?;
             // A picture that is slow to make is made less often.

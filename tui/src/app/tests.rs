@@ -1,6 +1,7 @@
 //! Drawn screens and timing tables, from a scripted run with a clock of its own.
 
 mod baseline;
+mod findings;
 mod keys;
 mod navigation;
 mod qualities;

@@ -5,8 +5,8 @@ use phasetop_model::model::Model;
 use ratatui::layout::Position;
 
 use crate::ui::{
-    Action, Direction, Effect, Leaving, Overlay, Playback, RowKey, SamplerRequest, Transport,
-    ViewId,
+    Action, Direction, Effect, Leaving, ListId, Overlay, Playback, RowKey, SamplerRequest,
+    Transport, ViewId,
 };
 use crate::view::{ViewContext, Views};
 
@@ -29,6 +29,11 @@ pub fn act(action: Action, context: &mut ViewContext<'_>) -> Effect {
         Action::ClearRange => return Effect::Narrow(None),
         Action::NextView(direction) => {
             ui.switch_to(direction.cycled(&Views::with_tabs(model, ui.view()), ui.view()));
+        }
+        Action::ShowView(ViewId::FINDINGS) if ui.view() == ViewId::FINDINGS => {}
+        Action::ShowView(ViewId::FINDINGS) => {
+            ui.visit(ViewId::FINDINGS);
+            ui.select(ListId::FINDINGS, None);
         }
         Action::ShowView(view) => {
             ui.switch_to(view);
@@ -118,7 +123,7 @@ pub fn click(at: Position, context: &mut ViewContext<'_>) -> Mouse {
     } else if let Some(moment) = drawn.seek_bar.and_then(|axis| axis.moment_at(at)) {
         return Mouse::Done(Effect::Transport(Transport::Seek(moment)));
     } else if let Some(list) = &drawn.list
-        && let Some(row) = list.shown.row_at(at)
+        && let Some(row) = drawn.row_at(at)
     {
         if row == list.selected {
             return Mouse::SameAs(Action::Open);

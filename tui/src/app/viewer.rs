@@ -3,6 +3,7 @@
 use crossterm::event::{
     Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
 };
+use phasetop_model::findings::Evidence;
 use phasetop_model::model::Model;
 use phasetop_output::report::Selection;
 use ratatui::Frame;
@@ -13,7 +14,7 @@ use crate::ui::{
     Action, Direction, Drawn, Effect, Gesture, Leaving, Overlay, Playback, SamplerRequest, Ui,
     ViewId,
 };
-use crate::view::{self, Theme, ViewContext, Views, keys};
+use crate::view::{self, Theme, ViewContext, Views, findings, keys};
 
 pub struct Viewer {
     ui: Ui,
@@ -111,11 +112,28 @@ impl Viewer {
         if action == Action::Slowest && self.ui.view() != ViewId::TIMELINE {
             self.ui.visit(ViewId::TIMELINE);
         }
+        if action == Action::Open
+            && self.ui.view() == ViewId::FINDINGS
+            && let Some(row) = self.drawn.selected_row()
+            && let Some(evidence) = findings::evidence_of(row, &self.ui)
+        {
+            self.reveal(&evidence, model);
+            return Effect::None;
+        }
         let is_empty = Views::why_empty(model, self.ui.view()).is_some();
         let view = self.views.get_mut(self.ui.view());
         let context = &mut ViewContext { model, ui: &mut self.ui, drawn: &self.drawn };
         let effect = if is_empty { None } else { view.act(action, context) };
         effect.unwrap_or_else(|| update::act(action, context))
+    }
+
+    /// Goes to the evidence of a finding.
+    fn reveal(&mut self, evidence: &Evidence, model: &Model) {
+        self.ui.visit_unfiltered(findings::view_of(evidence));
+        if let Evidence::Function(name, _) = evidence {
+            self.ui.focus_on(name);
+        }
+        self.views.get_mut(self.ui.view()).reveal(evidence, model, &mut self.ui);
     }
 
     fn mouse(&mut self, mouse: &MouseEvent, model: &Model) -> Effect {

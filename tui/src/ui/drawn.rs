@@ -24,6 +24,7 @@ impl ViewId {
     pub const LOCKS: Self = Self("locks");
     pub const CODE: Self = Self("code");
     pub const THREADS: Self = Self("threads");
+    pub const FINDINGS: Self = Self("findings");
 }
 
 /// Identifies a list, each of which remembers its own selected row. Any unique word will do.
@@ -33,6 +34,7 @@ pub struct ListId(pub &'static str);
 impl ListId {
     pub const FUNCTIONS: Self = Self("functions");
     pub const PHASES_IN_FOCUS: Self = Self("phases in focus");
+    pub const FINDINGS: Self = Self("findings");
     pub const JOBS: Self = Self("jobs");
     pub const RESOURCES: Self = Self("resources");
     pub const SYMBOLS: Self = Self("symbols");
@@ -54,6 +56,8 @@ pub enum RowKey {
 pub struct Drawn {
     /// The list that has the selection.
     pub list: Option<DrawnList>,
+    /// Where the list's rows are, with their indexes, if they differ in height.
+    pub tall_rows: Vec<(Rect, usize)>,
     pub workers: Option<Scroll>,
     /// The program's output, or a function's verbose lines.
     pub lines: Option<Scroll>,
@@ -66,6 +70,12 @@ pub struct Drawn {
 }
 
 impl Drawn {
+    /// The index of the list's row that has this cell.
+    pub fn row_at(&self, at: Position) -> Option<usize> {
+        let tall = self.tall_rows.iter().find(|(area, _)| area.contains(at));
+        tall.map(|&(_, row)| row).or(self.list.as_ref()?.shown.row_at(at))
+    }
+
     pub fn selected_row(&self) -> Option<&RowKey> {
         self.list.as_ref().and_then(|list| list.keys.get(list.selected))
     }

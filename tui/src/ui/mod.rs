@@ -6,6 +6,7 @@ mod action;
 mod bars;
 mod code;
 mod drawn;
+mod findings;
 mod focus;
 mod function_list;
 mod navigation;

@@ -26,8 +26,24 @@ impl Ui {
         self.show(view);
     }
 
+    /// The same, with nothing left out of it that an earlier choice would hide.
+    pub fn visit_unfiltered(&mut self, view: ViewId) {
+        self.visit(view);
+        self.show_whole_run();
+        self.functions_mut().clear_kind_and_grouping();
+        self.filters.remove(&view);
+        self.filter_mut().clear();
+    }
+
+    /// Focuses on a function, with the top row of its phases selected.
+    pub fn focus_on(&mut self, function: &str) {
+        self.focus_mut().set_function(Some(function.into()));
+        self.select(ListId::PHASES_IN_FOCUS, None);
+        self.filters.remove(&ViewId::OVERVIEW);
+    }
+
     /// Lets go of the function, the phase and the filter that the list of functions is narrowed to.
-    pub fn show_whole_run(&mut self) {
+    fn show_whole_run(&mut self) {
         self.focus_mut().set_function(None);
         self.functions_mut().phase = ChosenPhase::default();
         self.functions_mut().filter_mut().clear();
@@ -47,9 +63,7 @@ impl Ui {
         match row {
             RowKey::Function(name) => {
                 self.visit(ViewId::OVERVIEW);
-                self.focus_mut().set_function(Some(name.clone()));
-                self.select(ListId::PHASES_IN_FOCUS, None);
-                self.filter_mut().clear();
+                self.focus_on(name);
             }
             RowKey::Phase(phase, _) => {
                 self.visit(ViewId::OVERVIEW);

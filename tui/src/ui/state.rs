@@ -13,6 +13,7 @@ use super::action::{Direction, Playback};
 use super::bars::Bars;
 use super::code::{CodeChoices, HotCode};
 use super::drawn::{ListId, RowKey, Scroll, ViewId};
+use super::findings::SteadyFindings;
 use super::focus::FocusState;
 use super::function_list::{ChosenPhase, FunctionList};
 use super::palette::Palette;
@@ -45,6 +46,7 @@ pub struct Ui {
     /// While what is shown is being loaded, how much of it is, from 0 to 1.
     pub progress: Option<f64>,
     pub code_choices: CodeChoices,
+    pub findings: SteadyFindings,
     view: ViewId,
     overlay: Option<Overlay>,
     notice: Option<String>,
@@ -72,6 +74,7 @@ impl Ui {
             screen_only: ScreenOnly::default(),
             progress: None,
             code_choices: CodeChoices::default(),
+            findings: SteadyFindings::default(),
             view: ViewId::OVERVIEW,
             overlay: None,
             notice: None,

@@ -3,6 +3,7 @@
 
 use foldhash::HashMap;
 use phasetop_ledger::sampling::CodeFrame;
+use phasetop_model::findings::Evidence;
 use phasetop_model::model::{Model, Status};
 use phasetop_model::profile::{TreeDirection, TreeRow};
 use phasetop_text::text;
@@ -14,7 +15,7 @@ use super::canvas::{Canvas, Scene};
 use super::interface::{View, ViewContext, ViewKind};
 use super::source_panel::{self, SourcePanel};
 use super::{symbols, threads};
-use crate::ui::{Action, CodeChoices, Direction, Effect, Freshness, Ui, ViewId};
+use crate::ui::{Action, CodeChoices, Direction, Effect, Freshness, ListId, Ui, ViewId};
 
 pub const VIEW: ViewKind = ViewKind {
     id: ViewId::CODE,
@@ -104,6 +105,17 @@ impl View for CodeView {
             Some(source) => source.observe(model, ui),
             None => self.observe_tree(model, ui),
         }
+    }
+
+    fn reveal(&mut self, evidence: &Evidence, _: &Model, ui: &mut Ui) {
+        let Evidence::Code(symbol) = evidence else { return };
+        self.turn_to(CodeLayout::Symbols, ui);
+        // Findings count what libraries do for a symbol as its own. The hottest is the top row.
+        ui.code_choices = CodeChoices::default();
+        ui.select(ListId::SYMBOLS, None);
+        ui.select(source_panel::LIST, None);
+        let with_lines = symbol.as_deref().filter(|symbol| symbol.line.is_some());
+        self.source = with_lines.cloned().map(SourcePanel::of);
     }
 
     fn act(&mut self, action: Action, context: &mut ViewContext<'_>) -> Option<Effect> {
@@ -215,7 +227,7 @@ fn why_empty(scene: Scene<'_>) -> &'static str {
             "No sample here yet. The first ones wait until the names of the code have been read."
         }
         (false, _) if scene.ui.playback().is_replay() => {
-            "No sample was taken here. `record --stacks` takes them."
+            "No sample was taken here. To take them, record with --stacks."
         }
         (false, _) if scene.model.is_done => {
             "No sample was taken here. --stacks takes them from the start."

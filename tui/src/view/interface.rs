@@ -1,5 +1,6 @@
 //! What a view has to provide.
 
+use phasetop_model::findings::Evidence;
 use phasetop_model::model::Model;
 use phasetop_output::report::Selection;
 use ratatui::layout::{Position, Rect};
@@ -34,6 +35,9 @@ pub trait View {
     /// Called on every view, shown or not, before each picture. It is for what cannot be worked
     /// out from one moment alone, such as a rate.
     fn observe(&mut self, _model: &Model, _ui: &mut Ui) {}
+
+    /// Selects what a finding points to. It is called on the view that has that kind of evidence.
+    fn reveal(&mut self, _evidence: &Evidence, _model: &Model, _ui: &mut Ui) {}
 
     /// The view that is shown is offered each action first. `None` leaves the action to the
     /// handling that all views share, which selects, scrolls and opens the rows of any list.

@@ -6,6 +6,7 @@ use std::num::NonZeroU32;
 use phasetop_ledger::JobId;
 use phasetop_ledger::build::Job;
 use phasetop_model::build::{cause_text, failure_text};
+use phasetop_model::findings::Evidence;
 use phasetop_model::model::Model;
 use phasetop_output::report::build::{self, JobRow, cause_of, failure_of};
 use phasetop_text::text;
@@ -19,7 +20,7 @@ use super::canvas::{Canvas, Scene};
 use super::interface::{View, ViewContext, ViewKind};
 use super::table::{NameColumn, TableColumn, widest};
 use super::theme::{BAD, GOOD};
-use crate::ui::{Action, Effect, ListId, RowKey, ViewId};
+use crate::ui::{Action, Effect, ListId, RowKey, Ui, ViewId};
 
 pub const VIEW: ViewKind = ViewKind {
     id: ViewId::JOBS,
@@ -62,6 +63,12 @@ impl View for JobsView {
             true => build_panels::draw_idle_slots(model, &self.forecasts, bottom, canvas),
             false => build_panels::draw_critical_path(model, &self.forecasts, bottom, canvas),
         }
+    }
+
+    fn reveal(&mut self, evidence: &Evidence, _: &Model, ui: &mut Ui) {
+        let (Evidence::Job(job) | Evidence::CriticalPath(job)) = evidence else { return };
+        self.lists_path = matches!(evidence, Evidence::CriticalPath(_));
+        ui.select(LIST, job.map(row_key));
     }
 
     fn act(&mut self, action: Action, context: &mut ViewContext<'_>) -> Option<Effect> {

@@ -66,12 +66,13 @@ const STEP: &[(KeyCode, Action)] =
 /// The keys of the first minute, which the help lists first.
 #[rustfmt::skip]
 pub const FIRST_KEYS: &[Binding] = &[
+    bind("f", "findings: what stands out", &[(Char('f'), ShowView(ViewId::FINDINGS))]),
     bind("↑ ↓", "select a row", STEP)
         .hints(&[(Selecting, 20, "select"), (In(TIMELINE), 20, "select"), (In(ViewId::OUTPUT), 20, "scroll")]),
     bind("Enter", "open the selected row", &[(Enter, Open)]).hints(&[
         (Listing(ListId::FUNCTIONS), 25, "focus"), (OnPhase, 25, "its functions"), (Listing(ListId::JOBS), 25, "its phases"),
         (Listing(ListId::SYMBOLS), 25, "source"), (Listing(ListId::CALL_TREE), 25, "open"), (In(TIMELINE), 25, "zoom to"),
-        (Listing(ListId::RESOURCES), 25, "function to blame"),
+        (Listing(ListId::RESOURCES), 25, "function to blame"), (Listing(ListId::FINDINGS), 25, "its evidence"),
     ]),
     bind("Esc", "go back one step", &[(Esc, Close)])
         .hints(&[(WithCursor, 15, "cursor off"), (Filtered, 15, "show all"), (Opened, 27, "back"), (NotIn(OVERVIEW), 50, "back")]),

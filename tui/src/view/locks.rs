@@ -2,7 +2,8 @@
 
 use phasetop_ledger::resource::Access;
 use phasetop_ledger::{Nanos, Quality};
-use phasetop_model::model::{Claimant, NamedConflict, ResourceTotals};
+use phasetop_model::findings::Evidence;
+use phasetop_model::model::{Claimant, Model, NamedConflict, ResourceTotals};
 use phasetop_model::value::marked;
 use phasetop_output::report::resources::resource_fields;
 use phasetop_text::text;
@@ -16,7 +17,7 @@ use super::deadlocks;
 use super::interface::{View, ViewContext, ViewKind};
 use super::table::{TableColumn, widest};
 use super::theme::{BOLD, DIM, GOOD, WARNING};
-use crate::ui::{Action, Effect, ListId, RowKey, ViewId};
+use crate::ui::{Action, Effect, ListId, RowKey, Ui, ViewId};
 
 pub const VIEW: ViewKind = ViewKind {
     id: ViewId::LOCKS,
@@ -46,6 +47,12 @@ impl View for Locks {
         match selected.or(rows.first()) {
             Some(resource) => draw_details(scene, resource, lower, canvas),
             None => _ = canvas.panel(lower, "Holders and waiters", &[]),
+        }
+    }
+
+    fn reveal(&mut self, evidence: &Evidence, _: &Model, ui: &mut Ui) {
+        if let Evidence::Resource(name) = evidence {
+            ui.select(LIST, Some(RowKey::Other(name.clone())));
         }
     }
 

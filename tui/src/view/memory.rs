@@ -1,6 +1,7 @@
 //! The memory view: live heap beside RSS, and the contexts that hold the most.
 
 use phasetop_model::columns::{RSS_PEAK, RSS_RISE};
+use phasetop_model::findings::Evidence;
 use phasetop_model::model::{
     Allocations, Hotness, Model, PhaseFilter, Process, RowGrouping, Thresholds, Timer, cold_bytes,
 };
@@ -47,6 +48,16 @@ impl View for MemoryView {
         if model.is_memory_profile() && !std::mem::replace(&mut self.has_come_forward, true) {
             ui.show(VIEW.id);
         }
+    }
+
+    fn reveal(&mut self, evidence: &Evidence, model: &Model, ui: &mut Ui) {
+        let &Evidence::Memory(path) = evidence else { return };
+        let phase = path.map(|path| match model.allocations().is_empty() {
+            true => PhaseFilter::Phase(model.names.phase_of(path)),
+            false => PhaseFilter::Path(path),
+        });
+        ui.select(LIST, phase.map(|phase| RowKey::Phase(phase, None)));
+        ui.set_cursor(None);
     }
 
     fn draw(&self, scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
@@ -196,7 +207,7 @@ fn draw_phases(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     let note = if scene.model.counts_page_faults() { SUM_OF_RISES } else { BY_TIME };
     let inner = canvas.panel(area, "RSS by phase", &[note.into()]);
     let advice = match scene.model.has_rust_host() {
-        true => Some("For what each phase holds, use probe::TrackingAllocator (feature `alloc`)."),
+        true => Some("For what each phase holds, use probe::TrackingAllocator (feature alloc)."),
         false => (!scene.model.profile().has_begun() && scene.model.is_probed())
             .then_some("With --stacks, this names the symbols and lines that took the memory."),
     };

@@ -14,6 +14,7 @@ mod code;
 mod columns;
 mod counters;
 mod deadlocks;
+pub mod findings;
 mod focus;
 mod footer;
 mod functions;
@@ -72,17 +73,19 @@ pub fn draw(frame: &mut Frame<'_>, model: &Model, ui: &Ui, views: &Views, theme:
     let rows = [
         Length(1),
         Length(progress.is_some().into()),
+        Length(findings::has_line(ui, area.height).into()),
         Length(news.is_some().into()),
         Fill(1),
         Length((tabs.len() > 1).into()),
         Length(ui.playback().is_replay().into()),
         Length(1),
     ];
-    let [top, progress_row, news_row, body, more_tabs, seek_row, bottom] =
+    let [top, progress_row, finding_row, news_row, body, more_tabs, seek_row, bottom] =
         Layout::vertical(rows).areas(area);
     let padded = |row: Rect| row.inner(Margin::new(1, 0));
     header::draw(scene, padded(top), &mut canvas);
     canvas.line(padded(progress_row), 0, progress.unwrap_or_default());
+    findings::draw_line(scene, padded(finding_row), &mut canvas);
     if let Some((news, style)) = news {
         canvas.line(padded(news_row), 0, Span::styled(text::clean(&news).into_owned(), style));
     }

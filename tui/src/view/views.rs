@@ -4,7 +4,9 @@ use phasetop_model::model::Model;
 use phasetop_output::report::Selection;
 
 use super::interface::{View, ViewKind};
-use super::{code, counters, jobs, locks, memory, output, overview, phases, threads, timeline};
+use super::{
+    code, counters, findings, jobs, locks, memory, output, overview, phases, threads, timeline,
+};
 use crate::ui::{Ui, ViewId};
 
 /// Every view, in the order of their tabs, and what stands in its place in a run that has nothing for it.
@@ -20,6 +22,7 @@ const VIEWS: &[(ViewKind, &str)] = &[
     (locks::VIEW, "No lock that is named with the probe has been used in this run."),
     (code::VIEW, ""),
     (threads::VIEW, ""),
+    (findings::VIEW, ""),
 ];
 
 /// The state of each view, in the order of [`VIEWS`].

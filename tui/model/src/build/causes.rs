@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use phasetop_ledger::Nanos;
 use phasetop_ledger::build::{JobCause, RebuildTrigger};
+use phasetop_ledger::{JobId, Nanos};
 
 use super::analysis::BuildAnalysis;
 use super::log::BuildLog;
@@ -17,6 +17,8 @@ pub struct Rebuild<'a> {
     pub jobs: u64,
     /// Their weighted time, which is their part of the build's wall time.
     pub time: Nanos,
+    /// The one of them with the most weighted time, and that time.
+    pub costliest: (Nanos, JobId),
 }
 
 /// Such as `util.h changed (through libutil.a)`.
@@ -46,10 +48,12 @@ pub fn rebuilds<'a>(build: &BuildAnalysis, log: &'a BuildLog) -> Vec<Rebuild<'a>
         let is_shared =
             matches!(trigger, RebuildTrigger::CommandChanged | RebuildTrigger::SettingsChanged);
         let subject = if is_shared { "" } else { subject.as_str() };
-        let new = Rebuild { trigger, subject, jobs: 0, time: Nanos::ZERO };
+        let new =
+            Rebuild { trigger, subject, jobs: 0, time: Nanos::ZERO, costliest: (weighted, job.id) };
         let rebuild = all.entry((trigger, subject)).or_insert(new);
         rebuild.jobs += 1;
         rebuild.time += weighted;
+        rebuild.costliest = rebuild.costliest.max((weighted, job.id));
     }
     let mut all = Vec::from_iter(all.into_values());
     all.sort_by_key(|rebuild| std::cmp::Reverse(rebuild.time));

@@ -6,7 +6,7 @@ use phasetop_ledger::Quality;
 use phasetop_ledger::build::GraphSource;
 use phasetop_text::units::{duration, percent};
 
-use super::finding::{Finding, quoted};
+use super::finding::{Evidence, Finding, quoted};
 use crate::model::Model;
 use crate::value::marked;
 
@@ -36,7 +36,7 @@ pub(super) fn what_bounds_the_build(model: &Model) -> Option<Finding> {
             percent(weight),
             gain.unwrap_or_default()
         );
-        return Some(Finding { text, weight });
+        return Some(Finding::new(text, weight, Evidence::Job(None)));
     } else if build.path_source() == GraphSource::Timing
         || build.failed_check().is_some_and(|(_, has_guesses)| !has_guesses)
             && build.source() != GraphSource::Cargo
@@ -53,12 +53,15 @@ pub(super) fn what_bounds_the_build(model: &Model) -> Option<Finding> {
         {
             let text =
                 format!("{path}, but ninja's pools hold the build to {wall} on any machine.");
-            return Some(Finding { text, weight });
+            return Some(Finding::new(text, weight, Evidence::CriticalPath(None)));
         }
         let slot_use = percent(build.slot_use());
         let text = format!("{path} and the slots were {slot_use} busy, so more cores would help.");
-        return (build.slot_use() >= BOUNDING_SHARE)
-            .then_some(Finding { text, weight: 1.0 - share });
+        return (build.slot_use() >= BOUNDING_SHARE).then_some(Finding::new(
+            text,
+            1.0 - share,
+            Evidence::CriticalPath(None),
+        ));
     }
     let step = build.weightiest_steps(1).pop()?;
     let gain = marked(build.potential_quality(), duration(step.potential));
@@ -66,5 +69,5 @@ pub(super) fn what_bounds_the_build(model: &Model) -> Option<Finding> {
         "{path}, so more cores would gain little; a faster {} could save up to {gain}.",
         quoted(&step.job.name)
     );
-    Some(Finding { text, weight: share })
+    Some(Finding::new(text, share, Evidence::CriticalPath(Some(step.job.id))))
 }

@@ -3,7 +3,7 @@
 use phasetop_ledger::build::RebuildTrigger;
 use phasetop_text::units::{counted, duration};
 
-use super::finding::{Finding, quoted};
+use super::finding::{Evidence, Finding, quoted};
 use crate::build::{BuildAnalysis, failure_text, rebuilds, trigger_text};
 use crate::model::Model;
 
@@ -37,7 +37,11 @@ fn costliest_in(build: &BuildAnalysis, model: &Model) -> Option<Finding> {
         let changes = counted(others.len() as u64, "other change", "other changes");
         text += &format!("; {changes} rebuilt {}", jobs(others.iter().map(|it| it.jobs).sum()));
     }
-    Some(Finding { text: text + ".", weight: change.time.share_of(build.length()).min(1.0) })
+    Some(Finding::new(
+        text + ".",
+        change.time.share_of(build.length()).min(1.0),
+        Evidence::Job(Some(change.costliest.1)),
+    ))
 }
 
 /// The first job to fail is the cause of a failed build, and later ones are often its consequences.
@@ -46,8 +50,9 @@ pub(super) fn first_failure(model: &Model) -> Option<Finding> {
     let job = failures.find(|job| model.owner_of_job(job).has_failed())?;
     let how = failure_text(model.build_log().process_of(job)?.exit)?;
     let when = duration(model.build_moment(job.end?));
-    Some(Finding {
-        text: format!("The first job to fail was {}, at {when} ({how}).", quoted(&job.name)),
-        weight: 1.0,
-    })
+    Some(Finding::new(
+        format!("The first job to fail was {}, at {when} ({how}).", quoted(&job.name)),
+        1.0,
+        Evidence::Job(Some(job.id)),
+    ))
 }

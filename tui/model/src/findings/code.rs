@@ -1,6 +1,6 @@
 //! Findings from the samples of native stacks.
 
-use super::finding::{Finding, quoted};
+use super::finding::{Evidence, Finding, quoted};
 use crate::model::{CodeScope, Model};
 use crate::profile::{Libraries, context_text, short_location};
 
@@ -31,7 +31,11 @@ pub(super) fn dominant_symbol(model: &Model) -> Option<Finding> {
         quoted(&context_text(profile.context(row.main_running_context?))),
         part.unwrap_or_default()
     );
-    Some(Finding { text, weight: own.share_of(profile.total()) })
+    Some(Finding::new(
+        text,
+        own.share_of(profile.total()),
+        Evidence::Code(Some(frame.clone().into())),
+    ))
 }
 
 #[test]

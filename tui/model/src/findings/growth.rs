@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use phasetop_ledger::{Measure, Nanos, PathId, PhaseId};
 use phasetop_text::units::{count, duration};
 
-use super::finding::{Finding, quoted};
+use super::finding::{Evidence, Finding, quoted};
 use crate::growth::{Outlier, PhaseGrowth, size_of_function};
 use crate::model::{Function, Model};
 
@@ -86,7 +86,11 @@ pub(super) fn superlinear_phase(model: &Model) -> Option<Finding> {
     if !further.is_empty() {
         text += &format!(" Also growing faster than size: {}.", further.join(", "));
     }
-    Some(Finding { text, weight: first.time.share_of(model.busy()).max(LEAST_WEIGHT) })
+    Some(Finding::new(
+        text,
+        first.time.share_of(model.busy()).max(LEAST_WEIGHT),
+        Evidence::Phase(Some(first.phase)),
+    ))
 }
 
 /// The phase with the most of a function's excess, or one inside it that has nearly all of that.
@@ -121,18 +125,25 @@ fn first_slow_for_its_size(model: &Model) -> Option<(String, Finding)> {
         let excess = Some(Nanos(function.excess? as u64)).filter(|&excess| excess >= least)?;
         let time: Nanos = function.times.sizes.iter().map(|bin| bin.time).sum();
         let is_slow = time >= (time - excess).scaled(WHOLE_FACTOR);
-        let (size, time, predicted, place) = match worst_phase(model, function) {
+        let (size, time, predicted, place, phase) = match worst_phase(model, function) {
             Some(it) if is_slow || it.time >= it.predicted.scaled(PHASE_FACTOR) => (
                 it.size,
                 it.time,
                 it.predicted,
                 format!(" in {}", quoted(model.names.phase_name(it.phase))),
+                Some(it.phase),
             ),
             _ if is_slow => {
                 let &(path, _) = model.breakdown_flat(&function.times.paths).first()?;
                 let place = format!(", above all in {}", quoted(model.names.leaf_name(path)));
                 let place = if path == PathId::ROOT { String::new() } else { place };
-                (size_of_function(&function.times.sizes)?, time, time - excess, place)
+                (
+                    size_of_function(&function.times.sizes)?,
+                    time,
+                    time - excess,
+                    place,
+                    Some(model.names.phase_of(path)),
+                )
             }
             _ => return None,
         };
@@ -144,6 +155,9 @@ fn first_slow_for_its_size(model: &Model) -> Option<(String, Finding)> {
             duration(predicted)
         );
         let weight = function.times.cost.self_time.share_of(model.busy()).max(LEAST_WEIGHT);
-        Some((function.name.to_string(), Finding { text, weight }))
+        Some((
+            function.name.to_string(),
+            Finding::new(text, weight, Evidence::function(model, function, phase)),
+        ))
     })
 }

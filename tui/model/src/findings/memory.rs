@@ -3,7 +3,7 @@
 use phasetop_ledger::{Bytes, PathId};
 use phasetop_text::units::{bytes, duration, percent};
 
-use super::finding::{Finding, place};
+use super::finding::{Evidence, Finding, place};
 use crate::model::{Model, Place, RiseCauses};
 
 /// A smaller rise is no concern, whatever its share of the peak.
@@ -14,13 +14,16 @@ const RISE_WEIGHT: f64 = 0.25;
 pub(super) fn near_the_limit(model: &Model) -> Option<Finding> {
     let (peak, limit) = (model.rss().peak?, model.memory_limit()?);
     let share = peak.share_of(limit);
-    (share >= 0.9).then(|| Finding {
-        text: format!(
-            "RSS reached {}, which is {} of the memory limit.",
-            bytes(peak),
-            percent(share)
-        ),
-        weight: share,
+    (share >= 0.9).then(|| {
+        Finding::new(
+            format!(
+                "RSS reached {}, which is {} of the memory limit.",
+                bytes(peak),
+                percent(share)
+            ),
+            share,
+            Evidence::Memory(None),
+        )
     })
 }
 
@@ -38,7 +41,9 @@ pub(super) fn largest_rise(model: &Model) -> Option<Finding> {
         duration(rise.until),
     );
     let causes = model.causes_of(rise, &rss);
-    if let Some((place, taken)) = main_taker(model, &causes) {
+    let mut taken_in = None;
+    if let Some((place, path, taken)) = main_taker(model, &causes) {
+        taken_in = Some(path);
         text += &format!(
             ", and ≈{} of that was taken in {place}",
             percent(taken.share_of(rise.size()))
@@ -46,14 +51,15 @@ pub(super) fn largest_rise(model: &Model) -> Option<Finding> {
     } else if let Some((function, path)) = causes.ran_alone().filter(|_| !causes.has_page_faults)
         && let Some(place) = place(model, function, path)
     {
+        taken_in = Some(path);
         text += &format!(", mostly while {place} ran");
     }
-    Some(Finding { text: text + ".", weight: RISE_WEIGHT })
+    Some(Finding::new(text + ".", RISE_WEIGHT, Evidence::Memory(taken_in)))
 }
 
-/// The narrowest place that took most of a rise, in words, and what it took. That is a phase in a
+/// The narrowest place that took most of a rise, in words and as a path, and what it took. That is a phase in a
 /// function, a phase in any function, a function, or else a phase with those inside it.
-fn main_taker(model: &Model, causes: &RiseCauses<'_>) -> Option<(String, Bytes)> {
+fn main_taker(model: &Model, causes: &RiseCauses<'_>) -> Option<(String, PathId, Bytes)> {
     /// Only the places of so many of the largest takers are tried.
     const CANDIDATES: usize = 32;
     let names = &model.names;
@@ -74,6 +80,6 @@ fn main_taker(model: &Model, causes: &RiseCauses<'_>) -> Option<(String, Bytes)>
             };
             is_in_phase && (function.is_none() || own_function == function)
         };
-        Some((words, causes.most_taken_in(is_picked)?))
+        Some((words, path, causes.most_taken_in(is_picked)?))
     })
 }

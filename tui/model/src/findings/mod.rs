@@ -1,4 +1,4 @@
-//! The few plain sentences with which a report or a page opens. Each is drawn from the numbers by a rule.
+//! The few plain sentences with which a report, a page or the screen opens. Each is drawn from the numbers by a rule.
 //!
 //! A new kind of finding is a function, and a row in the table of rules here.
 
@@ -15,7 +15,7 @@ mod waits;
 mod workers;
 
 use crate::model::Model;
-use finding::Finding;
+pub use finding::{Evidence, Finding};
 
 const MOST_FINDINGS: usize = 5;
 
@@ -43,10 +43,20 @@ const RULES: &[Rule] = &[
     memory::largest_rise,
 ];
 
+/// Identifies a rule. Each gives at most one finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RuleId(pub usize);
+
 /// The heaviest first.
 pub fn findings(model: &Model) -> Vec<Finding> {
-    let mut findings: Vec<Finding> = RULES.iter().filter_map(|rule| rule(model)).collect();
-    findings.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    findings_by_rule(model).into_iter().map(|(_, finding)| finding).collect()
+}
+
+/// The same, each with the rule that gave it.
+pub fn findings_by_rule(model: &Model) -> Vec<(RuleId, Finding)> {
+    let found = RULES.iter().enumerate().filter_map(|(at, rule)| Some((RuleId(at), rule(model)?)));
+    let mut findings = Vec::from_iter(found);
+    findings.sort_by(|(_, a), (_, b)| b.weight.total_cmp(&a.weight));
     findings.truncate(MOST_FINDINGS);
     findings
 }

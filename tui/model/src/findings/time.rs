@@ -3,7 +3,7 @@
 use phasetop_ledger::{Nanos, PathId};
 use phasetop_text::units::{count, duration, moment};
 
-use super::finding::{Finding, place, quoted};
+use super::finding::{Evidence, Finding, place, quoted};
 use super::growth::is_found_slow;
 use crate::columns::{Sort, Totals};
 use crate::model::{Function, FunctionQuery, Model, PhaseFilter, RowGrouping, Timer};
@@ -66,13 +66,19 @@ pub(super) fn dominant_function(model: &Model) -> Option<Finding> {
         share_text(time, whole, quality),
         marked(quality, duration(time)),
     );
-    if let Some((path, in_phase)) = main_phase(model, &function) {
+    let main_phase = main_phase(model, &function);
+    let phase = main_phase.map(|(path, _)| model.names.phase_of(path));
+    if let Some((path, in_phase)) = main_phase {
         let own = function.times.cost.self_time;
         let share = share_text(in_phase, own, function.breakdown_quality());
         text +=
             &format!(", and spends {share} of its time in {}", quoted(model.names.leaf_name(path)));
     }
-    Some(Finding { text: text + ".", weight: time.share_of(whole) })
+    Some(Finding::new(
+        text + ".",
+        time.share_of(whole),
+        Evidence::function(model, &function, phase),
+    ))
 }
 
 fn phases(model: &Model) -> Vec<Timer> {
@@ -93,14 +99,17 @@ pub(super) fn dominant_phase(model: &Model) -> Option<Finding> {
             model.names.phase_of(path) == model.names.phase_of(first.path)
                 && in_function.share_of(time) > 0.7
         });
-    (dominates(time, work(&second.totals()), whole) && !is_reported_already).then(|| Finding {
-        text: format!(
-            "The phase {} is {} of the time spent working ({}).",
-            quoted(model.names.leaf_name(first.path)),
-            share_text(time, whole, quality),
-            marked(quality, duration(time)),
-        ),
-        weight: time.share_of(whole),
+    (dominates(time, work(&second.totals()), whole) && !is_reported_already).then(|| {
+        Finding::new(
+            format!(
+                "The phase {} is {} of the time spent working ({}).",
+                quoted(model.names.leaf_name(first.path)),
+                share_text(time, whole, quality),
+                marked(quality, duration(time)),
+            ),
+            time.share_of(whole),
+            Evidence::phase(model, Some(first.path)),
+        )
     })
 }
 
@@ -136,7 +145,9 @@ pub(super) fn outlying_span(model: &Model) -> Option<Finding> {
         count(peers),
         marked(quality, duration(mean)),
     );
+    let mut evidence = Evidence::phase(model, Some(timer.path));
     if let Some(slow) = slowest {
+        evidence = Evidence::Span(slow.span.id(), slow.span.range());
         let function = place(model, slow.span.function, PathId::ROOT);
         text += &format!(
             " It began at {}{}.",
@@ -144,5 +155,5 @@ pub(super) fn outlying_span(model: &Model) -> Option<Finding> {
             function.map(|name| format!(", in {name}")).unwrap_or_default()
         );
     }
-    Some(Finding { text, weight: timer.times.max.share_of(model.busy()) })
+    Some(Finding::new(text, timer.times.max.share_of(model.busy()), evidence))
 }

@@ -4,7 +4,7 @@ use phasetop_ledger::name::GIL_WAIT;
 use phasetop_ledger::{Measure, Nanos, PathId, Quality};
 use phasetop_text::units::{count, counted, duration, level, percent};
 
-use super::finding::{Finding, quoted};
+use super::finding::{Evidence, Finding, quoted};
 use crate::model::{CodeScope, Model, RowGrouping, Timer};
 use crate::value::{marked, share_text};
 
@@ -45,10 +45,11 @@ pub(super) fn deadlock(model: &Model) -> Option<Finding> {
         .then(|| format!("and so on, through {} workers", count(cycle.len() as u64)));
     let members: Vec<String> = members.chain(rest).collect();
     let age = cycle.iter().map(|member| member.wants.age).min()?;
-    Some(Finding {
-        text: format!("A deadlock has lasted {}: {}.", duration(age), members.join("; ")),
-        weight: f64::INFINITY,
-    })
+    Some(Finding::new(
+        format!("A deadlock has lasted {}: {}.", duration(age), members.join("; ")),
+        f64::INFINITY,
+        Evidence::Resource(cycle[0].holds.into()),
+    ))
 }
 
 pub(super) fn contended_resource(model: &Model) -> Option<Finding> {
@@ -81,7 +82,11 @@ pub(super) fn contended_resource(model: &Model) -> Option<Finding> {
         let share = share_text(time.min(wait), wait, Quality::Estimated);
         text += &format!("; the function {} held it for {share} of that time", quoted(holder));
     }
-    Some(Finding { text: text + ".", weight: wait.share_of(whole).min(1.0) })
+    Some(Finding::new(
+        text + ".",
+        wait.share_of(whole).min(1.0),
+        Evidence::Resource(resource.name.into()),
+    ))
 }
 
 /// Python's threads take turns. A probe measures that, and samples tell it where there is none.
@@ -90,7 +95,9 @@ pub(super) fn bound_by_the_gil(model: &Model) -> Option<Finding> {
     let mut time: Nanos = model.timers(RowGrouping::Name).iter().map(waited).sum();
     let mut whole = model.busy();
     let phase = working_phases(model).max_by_key(waited);
-    let phase = phase.filter(|phase| waited(phase).share_of(time) > 0.5).map(|phase| {
+    let phase = phase.filter(|phase| waited(phase).share_of(time) > 0.5);
+    let mut evidence = Evidence::phase(model, phase.as_ref().map(|phase| phase.path));
+    let phase = phase.map(|phase| {
         format!(", mostly in the phase {}", quoted(model.names.leaf_name(phase.path)))
     });
     if time == Nanos::ZERO && model.has_samples() {
@@ -101,29 +108,33 @@ pub(super) fn bound_by_the_gil(model: &Model) -> Option<Finding> {
         let waits = samples.counts.iter().filter(|&&(_, stack, _)| is_wait(stack));
         time = profile.period().scaled(waits.map(|(.., samples)| samples.blocked as f64).sum());
         whole = profile.period().scaled(samples.total().all() as f64);
+        evidence = Evidence::Code(None);
     }
-    is_notable(time, whole).then(|| Finding {
-        text: format!(
+    is_notable(time, whole).then(|| Finding::new( format!(
             "Threads waited for Python's GIL for {} of their time ({}){}: only one of them runs Python code at a time, so use processes, or native code that releases the GIL.",
             share_text(time, whole, Quality::Estimated),
             about(time),
             phase.unwrap_or_default(),
         ),
-        // This wait inflates the other findings' times, so it ranks above them.
-        weight: 2.0 * time.share_of(whole),
-    })
+// This wait inflates the other findings' times, so it ranks above them.
+        2.0 * time.share_of(whole), evidence))
 }
 
 pub(super) fn too_few_cpus(model: &Model) -> Option<Finding> {
     let pressure = model.cpu_pressure()?;
     let (processors, runnable, wall) = (pressure.processors, pressure.runnable, model.wall()?);
+    let evidence = Evidence::Phase(None);
     if let Some(quota) = processors.quota.filter(|_| is_notable(processors.throttled, wall)) {
         let text = format!(
             "The container was throttled for {}, summed over CPUs: its quota is {} cores, which slows every phase.",
             duration(processors.throttled),
             level(f64::from(quota) / 1000.0),
         );
-        return Some(Finding { text, weight: processors.throttled.share_of(wall).min(1.0) + 1.0 });
+        return Some(Finding::new(
+            text,
+            processors.throttled.share_of(wall).min(1.0) + 1.0,
+            evidence,
+        ));
     }
     // Threads that wait for the GIL wake up all the time, and more cores would not help them.
     if !is_notable(runnable, model.busy()) || bound_by_the_gil(model).is_some() {
@@ -146,7 +157,7 @@ pub(super) fn too_few_cpus(model: &Model) -> Option<Finding> {
         about(runnable)
     );
     // Waiting for a CPU inflates the other findings' times, so this finding ranks above them.
-    Some(Finding { text, weight: 2.0 * share })
+    Some(Finding::new(text, 2.0 * share, evidence))
 }
 
 /// A phase that sleeps without saying so looks like work everywhere else.
@@ -158,13 +169,11 @@ pub(super) fn blocked_phase(model: &Model) -> Option<Finding> {
     };
     let phase = working_phases(model).max_by_key(undeclared)?;
     let (time, own) = (undeclared(&phase), phase.times.cost.self_time);
-    (is_notable(time, model.busy()) && time.share_of(own) >= 0.5).then(|| Finding {
-        text: format!(
+    (is_notable(time, model.busy()) && time.share_of(own) >= 0.5).then(|| Finding::new( format!(
             "The phase {} was blocked, and not working, for {} of its self time ({}): look for a lock, a channel, a sleep or I/O.",
             quoted(model.names.leaf_name(phase.path)),
             share_text(time, own, Quality::Estimated),
             about(time),
         ),
-        weight: time.share_of(model.busy()),
-    })
+time.share_of(model.busy()), Evidence::phase(model, Some(phase.path))))
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use phasetop_ledger::Nanos;
 use phasetop_text::units::{duration, percent};
 
-use super::finding::{Finding, place};
+use super::finding::{Evidence, Finding, place};
 use crate::model::{Model, Worker};
 
 /// Workers that are idle for less of the run than this are only the usual ragged end.
@@ -73,7 +73,7 @@ pub(super) fn idle_at_the_end(model: &Model) -> Option<Finding> {
         text += &format!(", while the last one was mostly in {place}");
     }
     let weight = time.share_of(wall) * (width - busy) as f64 / width as f64;
-    Some(Finding { text: text + ".", weight })
+    Some(Finding::new(text + ".", weight, Evidence::Workers(end - time..end)))
 }
 
 /// Spans cannot have used more CPU time than their length, so the rest was used outside them.
@@ -81,12 +81,15 @@ pub(super) fn work_outside_spans(model: &Model) -> Option<Finding> {
     let (cpu, busy) = (model.cpu()?, model.busy());
     let (outside, is_whole) = (cpu - busy, model.completeness().is_exact());
     let is_striking = outside >= OUTSIDE_TIME && outside.share_of(cpu) >= OUTSIDE_SHARE;
-    (model.is_probed() && is_whole && busy > Nanos::ZERO && is_striking).then(|| Finding {
-        text: format!(
+    // Only samples can say what ran outside spans. Without them, the gaps between spans show when.
+    let evidence = match model.has_samples() {
+        true => Evidence::Code(None),
+        false => Evidence::Workers(model.extent()),
+    };
+    (model.is_probed() && is_whole && busy > Nanos::ZERO && is_striking).then(|| Finding::new( format!(
             "At least {} of the CPU time ({}) was used outside any span, so the tables do not show it.",
             percent(outside.share_of(cpu)),
             duration(outside),
         ),
-        weight: outside.share_of(cpu),
-    })
+outside.share_of(cpu), evidence))
 }

@@ -104,7 +104,7 @@ fn any_keys_and_clicks_leave_a_screen_while_time_goes_both_ways() {
             views.push(replay.viewer.ui().view());
         }
     }
-    assert_eq!(views.len(), 10);
+    assert_eq!(views.len(), 11);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use phasetop_ledger::Nanos;
+use phasetop_model::findings::Evidence;
 use phasetop_model::model::{Model, Status};
 use phasetop_model::range::TimeRange;
 use phasetop_model::timeline::{self, NestedSpan, Step};
@@ -42,6 +43,16 @@ impl View for TimelineView {
                 self.move_in_list(Back, 0, model);
             }
         }
+    }
+
+    fn reveal(&mut self, evidence: &Evidence, _: &Model, _: &mut Ui) {
+        let (selected, range) = match evidence {
+            Evidence::Span(span, range) => (Some(*span), range),
+            Evidence::Workers(range) => (None, range),
+            _ => return,
+        };
+        let window = Window::around(range.clone());
+        *self = Self { window, selected, follows_selection: true, ..Self::default() };
     }
 
     fn act(&mut self, action: Action, context: &mut ViewContext<'_>) -> Option<Effect> {

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-MANUAL = Path(__file__).resolve().parents[1] / "docs" / "many-machines.md"
+MANUAL = Path(__file__).resolve().parents[1] / "docs" / "guides" / "sharing.md"
 PATIENCE_S = 60
 # No proxy from the environment may come between us and loopback.
 HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))

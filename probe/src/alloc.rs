@@ -18,6 +18,9 @@ use crate::engine::heap;
 ///
 /// Bytes and counts are exact. Live bytes, their peak and lifetimes are estimated from samples.
 /// Blocks keep their size and alignment. Outside a run it only passes calls on.
+///
+/// Blocks from before `init` are not seen. Those of a thread that is not a worker count for
+/// `(no phase)`, and the last 24 KiB that such a thread allocates can be missed.
 #[derive(Debug, Default)]
 pub struct TrackingAllocator<A>(A);
 

@@ -21,6 +21,9 @@ pub fn context() -> Context {
 }
 
 /// A function and a phase path, from [`context()`]. It is cheap to clone and to share.
+///
+/// Work in a context adds to totals, but not to the length of the span that handed it over, nor to
+/// that of a span that it sets aside. A context taken outside any function carries only the path.
 #[derive(Clone, Debug)]
 pub struct Context(engine::CapturedContext);
 

@@ -12,7 +12,8 @@ use crate::stack::Stack;
 /// Times a future, where a guard cannot be held across an `.await`.
 ///
 /// Each poll is charged to the worker that runs it, and the span counts once. Time spent waiting
-/// between polls is charged to nothing.
+/// between polls is charged to nothing. The span's length is the sum of its polls, and a phase that
+/// took several polls has no percentiles.
 ///
 /// ```
 /// # use phasetop_probe as probe;

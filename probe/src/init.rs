@@ -108,6 +108,9 @@ pub fn is_enabled() -> bool {
 }
 
 /// Names this thread in the viewer. The default is the thread's name, or else a number.
+///
+/// Without this call, a thread that is renamed later is followed within 10 s on Linux, at its exit
+/// on macOS or with shared descriptors, and never on Windows.
 #[inline]
 pub fn name_worker(name: &str) {
     engine::name_worker(name);

@@ -70,6 +70,9 @@ macro_rules! __phase_site {
 
 /// Ends its phase when dropped. It borrows nothing, and stays on its thread.
 ///
+/// A guard that is dropped out of order ends only its own span, and one that is forgotten stays
+/// open. The viewer warns of both.
+///
 /// ```compile_fail
 /// fn needs_send(_: impl Send) {}
 /// needs_send(phasetop_probe::phase!("Parse"));

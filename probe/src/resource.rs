@@ -21,6 +21,10 @@ pub fn resource(name: &str) -> Resource {
 }
 
 /// A handle to a resource, to copy and to share between threads. Any number may hold it at once.
+///
+/// Each guard counts by itself, so for a reentrant lock, announce only the outermost hold. A wait
+/// of under 10 µs is taken to have found the resource free. A resource that has ever been released
+/// on another thread is part of no deadlock, and nor is a wait for more of one that is held.
 #[derive(Clone, Copy, Debug)]
 pub struct Resource(ResourceId);
 

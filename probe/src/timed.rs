@@ -31,6 +31,7 @@
 /// An `async fn` is timed poll by poll and counted once, as by [`FutureExt`](crate::FutureExt). So
 /// is the future of a function that ends in `async {…}` or `Box::pin(async {…})`, which covers
 /// `#[async_trait]`. On an `impl`, a `const fn` is left alone, and a method's own attribute wins.
+/// All instances of a generic function share one name.
 pub use phasetop_macros::timed;
 
 use crate::engine::{self, Resumable, TimedSite};

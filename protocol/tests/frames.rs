@@ -1,4 +1,4 @@
-//! The bytes that `docs/protocol.md` promises, and what a reader makes of bad ones.
+//! The bytes that `docs/contributing/protocol.md` promises, and what a reader makes of bad ones.
 
 use phasetop_ledger::message::{CountChanges, Focus, PhaseName, Site};
 use phasetop_ledger::sampling::{QuestionId, SpanQuestion};

@@ -21,7 +21,7 @@ fn linked(features: &str) -> String {
 fn the_probe_links_nothing_until_it_is_enabled_and_little_then() {
     assert_eq!([linked(""), linked("macros")], ["pin-project-lite"; 2]);
     assert!(!linked("tracing").contains("interprocess"));
-    // docs/embedding.md states their number.
+    // docs/install.md states their number.
     let enabled = "adler2 arrayvec bincode foldhash interprocess libc miniz_oxide \
                    pin-project-lite serde serde_core unty";
     assert_eq!(linked("enabled"), enabled);

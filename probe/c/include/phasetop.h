@@ -29,7 +29,8 @@
 extern "C" {
 #endif
 
-/* An open span. End it once, on the thread that began it. A zeroed one is no span. */
+/* An open span. End it once, on the thread that began it. A zeroed one is no span.
+ * One that another thread ends, as when a fiber moves, stays with its own worker, with a warning. */
 typedef struct phasetop_span { uint32_t opaque; } phasetop_span;
 /* A handle to copy and to share between threads. */
 typedef struct phasetop_counter { uint16_t opaque; } phasetop_counter;

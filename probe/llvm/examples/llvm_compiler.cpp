@@ -1,6 +1,7 @@
 // A compiler from LLVM's IR to an object file, which shows its passes in phasetop.
-// docs/llvm.md has the command that builds it.
 //
+//     phasetop=$(pkg-config --cflags --libs phasetop) llvm=$(llvm-config --libs)
+//     c++ $(llvm-config --cxxflags --ldflags) llvm_compiler.cpp -o llvm_compiler $phasetop $llvm
 //     phasetop run -- ./llvm_compiler input.ll output.o
 
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"

@@ -1,5 +1,5 @@
 // An optimiser for MLIR's dialects `func` and `arith`, which shows its passes in phasetop.
-// docs/llvm.md has the command that builds it.
+// Build it as llvm_compiler.cpp says, and link libMLIR.so too.
 //
 //     phasetop run -- ./mlir_compiler input.mlir
 

@@ -23,6 +23,9 @@ use fields::{FunctionName, Line, SizeField};
 ///   function's [`size`](crate::size).
 /// - An event is a verbose line, inside a function that has verbose focus.
 ///
+/// A path is the spans that are entered on the thread, and not a span's declared parents. Spans
+/// that were made before `init` are not seen.
+///
 /// It filters nothing, for itself or for other layers. Use `Layer::with_filter` for that.
 ///
 /// ```

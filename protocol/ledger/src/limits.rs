@@ -1,5 +1,5 @@
-//! The caps on what a stream may name and a ledger keeps. `docs/probe.md` and `docs/waits.md` state
-//! them for users.
+//! The caps on what a stream may name and a ledger keeps. `docs/reference/limits.md` states them
+//! for users, and a test holds it to these values.
 
 /// The longest name, in bytes. See [`crate::name`] for what happens to longer ones.
 pub const NAME_BYTES: usize = 1024;

@@ -1,4 +1,4 @@
-//! The layout of each payload on the wire, which `docs/protocol.md` describes.
+//! The layout of each payload on the wire, which `docs/contributing/protocol.md` describes.
 //!
 //! A released layout never changes, except by fields at the end of a payload. The ledger's types are
 //! free to change: a field that is missing here is an error at compile time, not a new format.

@@ -7,7 +7,13 @@
         with phasetop.function(path), phasetop.phase("Parse"):
             ...
 
-Before `init`, every call does nothing.
+Before `init`, every call does nothing. A name may be a string, a path, bytes or a number.
+
+`phase`, `wait` and `function` are context managers and decorators. An exception closes the span,
+`KeyboardInterrupt` included. A decorator times each call of a function, a generator or a coroutine,
+the one accessor of a `property` that is written below it, or each computation of a
+`cached_property`. Any other callable, such as a `partial` or an `lru_cache`, is replaced by a proxy
+that times its calls, a cache's hits included. A class is refused with a `TypeError`.
 """
 
 from . import _decorators, _frame_events, _frames, _names, _native, _run

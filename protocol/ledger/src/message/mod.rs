@@ -1,5 +1,5 @@
 //! What a stream says, as plain values. `phasetop-protocol` gives each of them its bytes, and
-//! `docs/protocol.md` their order.
+//! `docs/contributing/protocol.md` their order.
 
 mod payloads;
 

@@ -1,4 +1,4 @@
-//! The caps on a profile, which `docs/stacks.md` states for users.
+//! The caps on a profile, which `docs/reference/limits.md` states for users.
 
 #[derive(Clone, Copy, Debug)]
 pub struct ProfileLimits {

@@ -36,6 +36,7 @@ fn main() {
         "hog-beside-churn" => beside_others(slow_hog, || drop(black_box(vec![1_u8; 33 * MIB]))),
         "set-aside" => set_aside(),
         "future" => future(),
+        "many-futures" => many_futures(),
         "left-open" => {
             let _open = (probe::function("stuck"), probe::phase!("Outer"));
             sleep(Duration::from_millis(20));
@@ -130,4 +131,22 @@ fn future() {
     });
     let mut call = std::pin::pin!(work.in_phase("Fetch").in_function("page"));
     while call.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {}
+}
+
+/// Three futures of each of 3,000 names, which are more than the probe can look up without a lock.
+/// Each is polled four times.
+fn many_futures() {
+    for _round in 0..3 {
+        for number in 0..3000 {
+            let mut polls = 0;
+            let work = std::future::poll_fn(move |_| {
+                polls += 1;
+                if polls < 4 { Poll::Pending } else { Poll::Ready(()) }
+            });
+            let mut call = std::pin::pin!(work.in_phase(&format!("Step {number}")));
+            while call.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {}
+        }
+        // Capturing a context has the probe read all events so far, and so learn their names.
+        drop(probe::context());
+    }
 }

@@ -135,6 +135,14 @@ fn a_future_is_listed_once_with_the_sum_of_its_polls() {
 }
 
 #[test]
+fn a_future_counts_once_whether_or_not_its_name_was_known() {
+    let report = report("many-futures");
+    let phases = report["phases"].as_array().unwrap();
+    assert_eq!(phases.len(), 3000);
+    assert_eq!(phases.iter().find(|phase| phase["count"] != 3), None);
+}
+
+#[test]
 fn what_a_program_leaves_open_is_unfinished_and_is_among_the_slowest_spans() {
     let report = report("left-open");
     let function = named(&report["functions"], "stuck");

@@ -57,6 +57,8 @@ pub mod kind {
     pub const SIZE: u32 = 21;
     /// A resumed function is over: when it first began, and in how many stretches it ran.
     pub const END_RESUMED_FUNCTION: u32 = 22;
+    /// As [`PUSH_LITERAL`], for a span that has been counted.
+    pub const RESUME_LITERAL: u32 = 23;
 }
 
 /// The tag of every span that `push` opens. Literal phases' tags lie below it.

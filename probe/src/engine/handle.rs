@@ -4,7 +4,6 @@ use phasetop_ledger::tally::Tag;
 
 use super::event::{self, SERIAL_BITS, kind};
 use super::spans::{self, Token};
-use super::writer::StackEffect;
 use super::{hub, lane, local, state, sys};
 use crate::stack::Stack;
 
@@ -24,16 +23,14 @@ fn own_mark() -> u32 {
 }
 
 impl SpanHandle {
-    /// Begins the phase of a site that has this tag. The span gets a serial number all the same, so
-    /// that ending it can touch no other span of that phase.
+    /// Begins the phase of a site that has this tag.
     #[inline(always)]
     pub fn begin_literal(literal: Tag) -> Self {
         if !state::accepts_events() {
             return Self(0);
         }
-        let tag = local::with(local::Local::next_tag);
-        let is_written = spans::write_literal(StackEffect::Push, kind::PUSH_LITERAL, tag, literal);
-        Self::new(if is_written { Token(tag) } else { Token::NONE }, 0)
+        let pushed = spans::write_numbered(kind::PUSH_LITERAL, literal);
+        Self::new(pushed.map_or(Token::NONE, |(token, _)| token), 0)
     }
 
     #[inline]

@@ -29,6 +29,8 @@ mod event;
 mod hub;
 mod ring;
 
+mod known_phases;
+
 mod lane;
 
 mod local;

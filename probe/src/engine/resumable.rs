@@ -9,6 +9,7 @@ use phasetop_ledger::tally::Tag;
 
 use super::clock::Ticks;
 use super::event::{self, kind};
+use super::known_phases::{self, KnownPhase};
 use super::spans::{self, Token};
 use super::state::{accepts_events, is_running};
 use super::writer::{self, StackEffect};
@@ -17,9 +18,30 @@ use crate::stack::Stack;
 
 #[derive(Debug)]
 enum KeptName {
+    /// A phase that has had a span before, whose later spans need only its id.
+    Known(&'static KnownPhase),
     /// A copy that needs no allocation.
     Short(ArrayString<56>),
     Other(Cow<'static, str>),
+}
+
+impl KeptName {
+    #[inline(always)]
+    fn known(stack: Stack, name: &str) -> Option<Self> {
+        (stack == Stack::Phases).then(|| known_phases::find(name))?.map(Self::Known)
+    }
+
+    fn copied(name: &str) -> Self {
+        ArrayString::from(name).map_or_else(|_| Self::Other(name.to_owned().into()), Self::Short)
+    }
+
+    fn text(&self) -> &str {
+        match self {
+            Self::Known(phase) => &phase.name,
+            Self::Short(name) => name,
+            Self::Other(name) => name,
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -71,21 +93,21 @@ impl Drop for Resumable {
 impl Resumable {
     #[inline]
     pub fn new(stack: Stack, name: impl FnOnce() -> Cow<'static, str>) -> Self {
-        Self::keeping(stack, || KeptName::Other(name()))
+        let kept = |name: Cow<'static, str>| {
+            KeptName::known(stack, &name).unwrap_or(KeptName::Other(name))
+        };
+        Self::keeping(stack, accepts_events().then(name).map(kept))
     }
 
     /// As [`Self::new`], for a name that has to be copied.
-    #[inline]
+    #[inline(always)]
     pub fn named(stack: Stack, name: &str) -> Self {
-        Self::keeping(stack, || match ArrayString::from(name) {
-            Ok(short) => KeptName::Short(short),
-            Err(_) => KeptName::Other(name.to_owned().into()),
-        })
+        let kept = || KeptName::known(stack, name).unwrap_or_else(|| KeptName::copied(name));
+        Self::keeping(stack, accepts_events().then(kept))
     }
 
-    #[inline]
-    fn keeping(stack: Stack, name: impl FnOnce() -> KeptName) -> Self {
-        let name = accepts_events().then(name);
+    #[inline(always)]
+    fn keeping(stack: Stack, name: Option<KeptName>) -> Self {
         Self {
             stack,
             name,
@@ -127,12 +149,18 @@ impl Resumable {
         Activation { token: token.unwrap_or(Token::NONE), start }
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&self, is_counted: bool) -> Option<(Token, Ticks)> {
-        let name: &str = match self.name.as_ref().filter(|_| is_running())? {
-            KeptName::Short(name) => name,
-            KeptName::Other(name) => name,
-        };
+        match self.name.as_ref().filter(|_| is_running())? {
+            KeptName::Known(phase) if phase.is_registered(self.is_wait) => {
+                let kind = if is_counted { kind::RESUME_LITERAL } else { kind::PUSH_LITERAL };
+                spans::write_numbered(kind, event::literal_tag(phase.id))
+            }
+            name => self.push_by_name(name.text(), is_counted),
+        }
+    }
+
+    fn push_by_name(&self, name: &str, is_counted: bool) -> Option<(Token, Ticks)> {
         let kind = match (self.stack, is_counted) {
             (Stack::Phases, false) if self.is_wait => kind::PUSH_WAIT,
             (Stack::Phases, false) => kind::PUSH_NAMED,

@@ -74,7 +74,7 @@ pub fn push_literal(site: &PhaseSite) -> Token {
         return Token::NONE;
     }
     let Some(tag) = site.tag.get() else { return push_unregistered(Token::NONE, site) };
-    Token::new(tag, write_literal(StackEffect::Push, kind::PUSH_LITERAL, tag, tag))
+    Token::new(tag, write_literal(StackEffect::Push, kind::PUSH_LITERAL, tag, tag).is_some())
 }
 
 #[inline(always)]
@@ -83,16 +83,24 @@ pub fn next_literal(open: Token, site: &PhaseSite) -> Token {
         return push_literal(site);
     }
     let Some(tag) = site.tag.get() else { return push_unregistered(open, site) };
-    Token::new(tag, write_literal(StackEffect::Swap, kind::NEXT_LITERAL, open.0, tag))
+    Token::new(tag, write_literal(StackEffect::Swap, kind::NEXT_LITERAL, open.0, tag).is_some())
 }
 
 #[inline(always)]
-pub(super) fn write_literal(effect: StackEffect, kind: u32, tag: Tag, literal: Tag) -> bool {
-    local::with(|local| {
-        writer::write(local, effect, 1, move |event, offset| {
+fn write_literal(effect: StackEffect, kind: u32, tag: Tag, literal: Tag) -> Option<(Token, Ticks)> {
+    let moment = local::with(|local| {
+        writer::write_timed(local, effect, 1, move |event, offset| {
             event.put(event::detailed_word(kind, tag, literal.0, offset))
         })
-    })
+    });
+    Some((Token(tag), moment?))
+}
+
+/// Pushes a phase whose id is known under the thread's next serial number, so that ending the span
+/// can touch no other span of that phase. Also gives the moment of the push.
+#[inline(always)]
+pub(super) fn write_numbered(kind: u32, literal: Tag) -> Option<(Token, Ticks)> {
+    write_literal(StackEffect::Push, kind, local::with(local::Local::next_tag), literal)
 }
 
 /// Ends `open`, and begins a phase whose site has no id yet.
@@ -112,7 +120,7 @@ pub fn push_timed(site: &TimedSite, name: &str) -> Token {
         return Token::NONE;
     }
     let Some(tag) = site.tag(name) else { return push_named(name) };
-    Token::new(tag, write_literal(StackEffect::Push, kind::PUSH_LITERAL, tag, tag))
+    Token::new(tag, write_literal(StackEffect::Push, kind::PUSH_LITERAL, tag, tag).is_some())
 }
 
 #[inline]

@@ -129,6 +129,7 @@ fn write_event(
 #[inline(always)]
 fn append(local: &Local, (ring, slots): (&Ring, Slots<'_>), fill: impl FnOnce(&mut EventSlot<'_>)) {
     let mut event = EventSlot { slots, at: local.head.get() };
+    slots.prefetch_ahead_of(event.at);
     fill(&mut event);
     local.head.set(event.at);
     ring.publish_until(event.at);

@@ -84,13 +84,11 @@ impl SizeBin {
     }
 }
 
-/// About `4 · log2(value)`, which is below 256.
+/// A number below 256 that rises by 4 each time that `value` doubles.
 #[inline]
 fn quarter_octave(value: u64) -> u32 {
-    match value.checked_ilog2() {
-        Some(octave @ 2..) => 4 * octave + (value >> (octave - 2) & 3) as u32,
-        _ => 2 * value as u32,
-    }
+    let shift = (value | 4).ilog2() - 2;
+    4 * shift + (value >> shift) as u32
 }
 
 /// When it is full, its bins become twice as wide, so that no run is left out.

@@ -6,12 +6,12 @@ use phasetop_ledger::suspension::Part;
 use phasetop_ledger::tally::{OffCpu, PushKind, Tag, Tally};
 use phasetop_ledger::{CounterId, Nanos, PhaseId, WorkerId};
 
-use super::names::KnownPhases;
 #[cfg(feature = "alloc")]
 use crate::engine::allocations::Seen;
 use crate::engine::clock::{Anchor, Converter, Ticks};
 use crate::engine::event::{self, LockTag, kind};
 use crate::engine::hub::HubSink;
+use crate::engine::known_phases;
 use crate::engine::ring::Slots;
 
 /// One worker's tally, and what it takes to decode that worker's events.
@@ -28,7 +28,6 @@ pub struct EventDecoder {
     pub cpu_at_page_faults: Option<Nanos>,
     #[cfg(feature = "alloc")]
     pub allocated: Seen,
-    phases: KnownPhases,
     /// The path of the detour that is being read.
     path: Vec<PhaseId>,
 }
@@ -45,15 +44,8 @@ impl EventDecoder {
             cpu_at_page_faults: None,
             #[cfg(feature = "alloc")]
             allocated: Seen::default(),
-            phases: KnownPhases::default(),
             path: Vec::new(),
         }
-    }
-
-    /// Frees what is only kept to make later spans cheaper. Call it right after a flush.
-    pub fn shrink(&mut self) {
-        self.tally.shrink(&mut HubSink);
-        self.phases.clear();
     }
 
     /// Applies the events that start from `at` and before `end`, and gives the position after them.
@@ -64,14 +56,9 @@ impl EventDecoder {
             let (kind, tag, detail, offset) = event::parts(read_word(ring, &mut at));
             time = clock.convert(offset, time);
             match kind {
-                kind::PUSH_LITERAL => {
-                    self.tally.push_phase(
-                        time,
-                        event::phase_of(detail),
-                        tag,
-                        PushKind::Begin,
-                        sink,
-                    );
+                kind::PUSH_LITERAL | kind::RESUME_LITERAL => {
+                    let phase = event::phase_of(detail);
+                    self.tally.push_phase(time, phase, tag, push_kind(kind), sink);
                 }
                 kind::NEXT_LITERAL => {
                     self.tally.pop_phase(time, tag, sink);
@@ -80,7 +67,7 @@ impl EventDecoder {
                 }
                 kind::PUSH_NAMED | kind::PUSH_WAIT | kind::RESUME_NAMED => {
                     let name = read_name(ring, &mut at, detail);
-                    let phase = self.phases.id(name, kind == kind::PUSH_WAIT);
+                    let phase = known_phases::id_of(name, kind == kind::PUSH_WAIT);
                     self.tally.push_phase(time, phase, tag, push_kind(kind), sink);
                 }
                 kind::PUSH_FUNCTION | kind::RESUME_FUNCTION => {
@@ -180,7 +167,7 @@ impl EventDecoder {
 #[inline(always)]
 fn push_kind(kind: u32) -> PushKind {
     match kind {
-        kind::RESUME_NAMED | kind::RESUME_FUNCTION => PushKind::Resume,
+        kind::RESUME_LITERAL | kind::RESUME_NAMED | kind::RESUME_FUNCTION => PushKind::Resume,
         _ => PushKind::Begin,
     }
 }

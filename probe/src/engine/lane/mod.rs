@@ -5,7 +5,6 @@
 
 mod events;
 pub mod history;
-mod names;
 mod reader;
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};

@@ -283,7 +283,7 @@ impl LaneReader {
         let thread = ThreadState { cpu: cpu.map(|cpu| cpu - self.cpu_before), ended };
         decoder.tally.flush(time, thread, &mut HubSink);
         if self.last_active.take_if(|active| time - *active >= IDLE_TIME).is_some() {
-            decoder.shrink();
+            decoder.tally.shrink(&mut HubSink);
         }
     }
 }

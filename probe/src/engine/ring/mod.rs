@@ -34,6 +34,9 @@ pub const FIRST_POSITION: u64 = 8;
 /// The words after a buffer's last slot, which hold the end of a name.
 const SPARE_WORDS: usize = NAME_BYTES / 8;
 
+#[cfg(target_arch = "x86_64")]
+const PREFETCH_BYTES: usize = 1024;
+
 static WORDS_IN_ALL: AtomicUsize = AtomicUsize::new(0);
 
 /// A forked child uses none of its parent's buffers.
@@ -99,6 +102,25 @@ impl<'a> Slots<'a> {
         let bytes = self.words_from(position).as_ptr().cast::<u8>();
         // SAFETY: these are the bytes of a `str`, and the writer leaves them alone until they are freed.
         unsafe { std::str::from_utf8_unchecked(std::slice::from_raw_parts(bytes, len)) }
+    }
+
+    /// Takes the slots that the writer will soon come to back from the cache of the reader's core.
+    /// Where the two cores share no cache, waiting for them makes a span half as dear again.
+    #[inline(always)]
+    pub fn prefetch_ahead_of(self, position: u64) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: a prefetch accesses no memory, and cannot fault at any address. Processors that
+        // lack this one ignore it.
+        unsafe {
+            std::arch::asm!(
+                "prefetchw [{slot} + {distance}]",
+                slot = in(reg) self.slot(position),
+                distance = const PREFETCH_BYTES,
+                options(nostack, readonly, preserves_flags),
+            );
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        let _ = position;
     }
 
     #[inline(always)]

@@ -30,6 +30,14 @@ struct OpenFunction {
     size: Option<u64>,
 }
 
+impl OpenFunction {
+    /// A stretch of a suspended run is not a whole run, nor is work that a context took up.
+    #[inline(always)]
+    fn is_whole_run(&self, part: Option<Part>) -> bool {
+        part.is_none() && self.entry == PushKind::Begin
+    }
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Functions {
     worker: WorkerId,
@@ -210,9 +218,9 @@ impl Functions {
         } else {
             tree.skip_segment();
         }
-        self.end_run(at, part);
+        self.end_run(at, part, !is_refused);
         self.stack.pop();
-        self.finished.note_end(at, part.is_none() && open.entry == PushKind::Begin);
+        self.finished.note_end(at, open.is_whole_run(part));
         self.end(open, time);
         if is_refused {
             self.slots.give_up(open.slot);
@@ -234,9 +242,9 @@ impl Functions {
         let inner = self.search.find(self.stack.iter().rev().map(|open| open.tag), tag, faults)?;
         let at = self.stack.len() - 1 - inner;
         self.end_segment(tree);
-        self.end_run(at, part);
+        self.end_run(at, part, true);
         let open = self.stack.remove(at);
-        self.finished.note_end(self.stack.len(), part.is_none() && open.entry == PushKind::Begin);
+        self.finished.note_end(self.stack.len(), open.is_whole_run(part));
         Some(self.end(open, time))
     }
 
@@ -262,19 +270,17 @@ impl Functions {
 
     /// Measures the run at this position in the stack, which is about to be removed.
     #[inline]
-    fn end_run(&mut self, at: usize, part: Option<Part>) {
+    fn end_run(&mut self, at: usize, part: Option<Part>, has_row: bool) {
         if !self.meter.is_on {
             return;
         }
-        let OpenFunction { slot, start, entry, size, .. } = self.stack[at];
+        let open @ OpenFunction { slot, start, size, .. } = self.stack[at];
         let change = &mut self.slots[slot].change;
         if let Some(part) = part {
             self.meter.suspend((at, start), size, part, &change.name);
         }
-        // A stretch, or work that a context took up on this worker, is not a whole run.
-        let is_whole = part.is_none() && entry == PushKind::Begin;
-        let whole = self.meter.end((at, start), size.filter(|_| is_whole));
-        if let Some(bin) = whole.or(size.map(SizeBin::untimed)) {
+        let whole = self.meter.end((at, start), size.filter(|_| open.is_whole_run(part)));
+        if let Some(bin) = whole.or(size.map(SizeBin::untimed)).filter(|_| has_row) {
             bin.add_to_function(&mut change.times.sizes);
         }
     }

@@ -1,22 +1,16 @@
-//! Serves one page of metrics over HTTP, on a thread of its own.
+//! Serves one page of metrics over HTTP.
 //!
-//! No client can hold it up: connections are served in turns, each has a time limit, and when there
-//! are too many the oldest gives way.
+//! No client can hold it up: each connection has a thread and a time limit, and when there are too
+//! many the oldest gives way.
 
 use std::collections::VecDeque;
-use std::convert::Infallible;
-use std::net::{Ipv4Addr, SocketAddr, TcpListener, ToSocketAddrs};
-use std::sync::Arc;
-use std::time::Duration;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
+use std::sync::{Arc, Weak};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use hyper::body::Incoming;
-use hyper::header::{self, HeaderValue};
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper::{Method, Request, Response, StatusCode};
-use hyper_util::rt::TokioIo;
-use tokio::task::JoinHandle;
 
 pub const PATH: &str = "/metrics";
 const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
@@ -24,7 +18,10 @@ const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 const MOST_CONNECTIONS: usize = 64;
 /// For one request and its answer.
 const TIME_LIMIT: Duration = Duration::from_secs(30);
-const MOST_REQUEST_BYTES: usize = 16 << 10;
+/// A connection has this long before a crowd behind it can push it out.
+const LEAST_TIME: Duration = Duration::from_millis(250);
+const MOST_REQUEST_BYTES: u64 = 16 << 10;
+const MOST_HEADERS: usize = 100;
 /// How long to wait after a failure, such as having no descriptor left for a connection.
 const RETRY: Duration = Duration::from_millis(50);
 
@@ -49,56 +46,112 @@ pub fn start(
     let listener =
         TcpListener::bind(address).with_context(|| format!("cannot listen at {address}"))?;
     let address = listener.local_addr()?;
-    listener.set_nonblocking(true)?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
-    std::thread::spawn(move || runtime.block_on(accept(listener, Arc::new(scrape))));
+    thread::spawn(move || accept(&listener, &(Arc::new(scrape) as Scrape)));
     Ok(address)
 }
 
-async fn accept(listener: tokio::net::TcpListener, scrape: Scrape) {
-    let mut connections: VecDeque<JoinHandle<()>> = VecDeque::new();
+fn accept(listener: &TcpListener, scrape: &Scrape) {
+    let mut connections: VecDeque<(Instant, Weak<TcpStream>)> = VecDeque::new();
     loop {
-        let Ok((stream, _)) = listener.accept().await else {
-            tokio::time::sleep(RETRY).await;
+        let Ok((stream, _)) = listener.accept() else {
+            thread::sleep(RETRY);
             continue;
         };
-        connections.retain(|connection| !connection.is_finished());
+        connections.retain(|(_, stream)| stream.strong_count() > 0);
         if connections.len() >= MOST_CONNECTIONS
-            && let Some(oldest) = connections.pop_front()
+            && let Some((since, oldest)) = connections.pop_front()
         {
-            oldest.abort();
+            thread::sleep(LEAST_TIME.saturating_sub(since.elapsed()));
+            // That ends the read or the write which its thread waits in.
+            let _ = oldest.upgrade().map(|oldest| oldest.shutdown(Shutdown::Both));
         }
-        connections.push_back(tokio::spawn(serve(stream, Arc::clone(&scrape))));
-        // The new connection gets its turn before a crowd behind it can push it out.
-        tokio::task::yield_now().await;
+        let (stream, scrape, now) = (Arc::new(stream), Arc::clone(scrape), Instant::now());
+        connections.push_back((now, Arc::downgrade(&stream)));
+        let client = HttpClient { stream, deadline: now + TIME_LIMIT };
+        // A client that is too slow, or for which there is no thread, only loses its own connection.
+        let _ = thread::Builder::new().spawn(move || serve(client, &scrape));
     }
 }
 
-async fn serve(stream: tokio::net::TcpStream, scrape: Scrape) {
-    let service =
-        service_fn(|request| std::future::ready(Ok::<_, Infallible>(answer(&request, &scrape))));
-    let mut http = http1::Builder::new();
-    // A client may close its side once it has asked, as `nc` does.
-    http.keep_alive(false).half_close(true).max_buf_size(MOST_REQUEST_BYTES);
-    // A client that is too slow, or sends junk, only loses its own connection.
-    let _ = tokio::time::timeout(TIME_LIMIT, http.serve_connection(TokioIo::new(stream), service))
-        .await;
+/// A connection whose reads and writes all fail from a deadline on.
+struct HttpClient {
+    stream: Arc<TcpStream>,
+    deadline: Instant,
 }
 
-fn answer(request: &Request<Incoming>, scrape: &Scrape) -> Response<String> {
-    let (status, body) = if request.uri().path() != PATH {
-        (StatusCode::NOT_FOUND, format!("phasetop serves only {PATH}\n"))
-    } else if [Method::GET, Method::HEAD].contains(request.method()) {
-        (StatusCode::OK, scrape())
-    } else {
-        (StatusCode::METHOD_NOT_ALLOWED, String::new())
+impl HttpClient {
+    /// A socket refuses a time limit of zero, which is then the error.
+    fn time_left(&self) -> Option<Duration> {
+        Some(self.deadline.saturating_duration_since(Instant::now()))
+    }
+}
+
+impl Read for HttpClient {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        self.stream.set_read_timeout(self.time_left())?;
+        self.stream.as_ref().read(bytes)
+    }
+}
+
+impl Write for HttpClient {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.stream.set_write_timeout(self.time_left())?;
+        self.stream.as_ref().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn serve(mut client: HttpClient, scrape: &Scrape) -> io::Result<()> {
+    let request = read_request(&mut client)?;
+    let method = request.as_ref().map(|(method, _)| method.as_str());
+    let (status, body) = match &request {
+        None => ("400 Bad Request", String::new()),
+        Some((_, target)) if target.split('?').next() != Some(PATH) => {
+            ("404 Not Found", format!("phasetop serves only {PATH}\n"))
+        }
+        Some(_) if matches!(method, Some("GET" | "HEAD")) => ("200 OK", scrape()),
+        Some(_) => ("405 Method Not Allowed", String::new()),
     };
-    let mut response = Response::new(body);
-    *response.status_mut() = status;
-    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(CONTENT_TYPE));
-    response.headers_mut().insert(header::ALLOW, HeaderValue::from_static("GET, HEAD"));
-    response
+    let answer = format!(
+        "HTTP/1.1 {status}\r\ncontent-type: {CONTENT_TYPE}\r\nallow: GET, HEAD\r\n\
+         connection: close\r\ncontent-length: {}\r\n\r\n{}",
+        body.len(),
+        if method == Some("HEAD") { "" } else { &body }
+    );
+    client.write_all(answer.as_bytes())
+}
+
+/// Gives a request's method and target, or `None` if it is malformed, too long or cut off.
+fn read_request(client: impl Read) -> io::Result<Option<(String, String)>> {
+    let (mut reader, mut head) = (BufReader::new(client.take(MOST_REQUEST_BYTES)), Vec::new());
+    while reader.read_until(b'\n', &mut head)? > 0 {
+        let mut headers = [httparse::EMPTY_HEADER; MOST_HEADERS];
+        let mut request = httparse::Request::new(&mut headers);
+        match request.parse(&head) {
+            Ok(httparse::Status::Partial) => {}
+            Ok(_) => {
+                return Ok(request.method.map(String::from).zip(request.path.map(String::from)));
+            }
+            Err(_) => break,
+        }
+    }
+    Ok(None)
+}
+
+#[test]
+fn a_client_that_keeps_sending_still_has_its_deadline() {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+    let mut sender = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    let stream = Arc::new(listener.accept().unwrap().0);
+    sender.write_all(b"GET /metrics HTTP/1.1\r\n\r\n").unwrap();
+    let client = |time| HttpClient { stream: Arc::clone(&stream), deadline: Instant::now() + time };
+    assert!(read_request(client(Duration::ZERO)).is_err());
+    assert!(client(Duration::ZERO).write_all(b"late").is_err());
+    assert_eq!(read_request(client(TIME_LIMIT)).unwrap(), Some(("GET".into(), PATH.into())));
+    assert!(read_request(client(Duration::from_millis(10))).is_err());
 }
 
 #[test]

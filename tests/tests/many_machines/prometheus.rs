@@ -111,6 +111,12 @@ fn slow_and_junk_clients_harm_no_scrape() {
     assert!(server.ask(b"\x00\xff junk\r\n\r\n").starts_with("HTTP/1.1 400"));
     assert!(server.ask(b"GET /other HTTP/1.1\r\n\r\n").starts_with("HTTP/1.1 404"));
     assert!(server.ask(b"POST /metrics HTTP/1.1\r\n\r\n").starts_with("HTTP/1.1 405"));
+    let head = server.ask(b"HEAD /metrics?a=b HTTP/1.0\r\n\r\n");
+    assert!(head.starts_with("HTTP/1.1 200") && head.ends_with("\r\n\r\n"), "{head}");
+    // The oldest has given way, long before its time was up.
+    slow[0].set_read_timeout(Some(std::time::Duration::from_secs(20))).unwrap();
+    let ending = slow[0].read_to_end(&mut Vec::new()).map_err(|error| error.kind());
+    assert!(matches!(ending, Ok(_) | Err(std::io::ErrorKind::ConnectionReset)), "{ending:?}");
     let endless = [b"GET /metrics HTTP/1.1\r\nA: ".as_slice(), &[b'a'; 1 << 20]].concat();
     assert!(!server.ask(&endless).contains("phasetop_"));
     let page = server.scrape_when(|page| values(page, "counted_total", "Nodes") == [10.0]);

@@ -26,9 +26,12 @@ pub fn act(action: Action, context: &mut ViewContext<'_>) -> Effect {
             }
         }
         Action::Close => ui.go_back(),
+        Action::ClearRange if model.range().is_none() => {
+            ui.notify("The whole run is shown. In the timeline, r narrows it to a range");
+        }
         Action::ClearRange => return Effect::Narrow(None),
         Action::NextView(direction) => {
-            ui.switch_to(direction.cycled(&Views::with_tabs(model, ui.view()), ui.view()));
+            ui.switch_to(direction.cycled(&Views::with_tabs(model, ui), ui.view()));
         }
         Action::ShowView(ViewId::FINDINGS) if ui.view() == ViewId::FINDINGS => {}
         Action::ShowView(ViewId::FINDINGS) => {
@@ -68,6 +71,7 @@ pub fn act(action: Action, context: &mut ViewContext<'_>) -> Effect {
         }
         Action::StuckFirst => ui.bars_mut().toggle_stuck_first(),
         Action::Cursor if ui.cursor().is_some() => ui.set_cursor(None),
+        Action::Cursor if model.rss().points.is_empty() => ui.notify("This run has no RSS graph"),
         Action::Cursor => ui.set_cursor(moment_of_peak_rss(model)),
         Action::Scrub(direction) => return scrub(direction, context),
         Action::Pause => return Effect::Transport(Transport::TogglePause),

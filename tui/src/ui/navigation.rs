@@ -80,6 +80,10 @@ impl Ui {
         !self.way_back.is_empty()
     }
 
+    pub fn has_come_from(&self, view: ViewId) -> bool {
+        self.way_back.iter().any(|earlier| earlier.view == view)
+    }
+
     /// Undoes one thing, the innermost first.
     pub fn go_back(&mut self) {
         if self.shows_cursor() {

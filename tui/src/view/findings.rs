@@ -8,13 +8,11 @@ use ratatui::text::{Line, Span};
 
 use super::canvas::{Canvas, Scene, below};
 use super::interface::{NO_MATCH, View, ViewKind};
-use super::keys;
 use super::theme::{ACCENT, DIM, PLAIN, WARNING};
 use crate::ui::{DrawnList, DrawnRows, ListId, RowKey, Ui, ViewId};
 
-/// It needs no tab, since the line leads to it.
 pub const VIEW: ViewKind =
-    ViewKind { id: ViewId::FINDINGS, is_offered: |_| false, create: |_| Box::new(FindingsView) };
+    ViewKind { id: ViewId::FINDINGS, is_offered: |_| true, create: |_| Box::new(FindingsView) };
 
 const NAME: Style = WARNING.add_modifier(Modifier::BOLD);
 /// A screen with fewer rows needs them all for its view.
@@ -41,8 +39,8 @@ impl View for FindingsView {
         let (selected, width) = (selected.unwrap_or(0), rest.width.saturating_sub(GUTTER));
         let paragraphs = Vec::from_iter(findings.iter().map(|(_, finding)| {
             let mut lines = wrapped(finding, width.into(), usize::MAX);
-            let view = keys::view_label(view_of(&finding.evidence));
-            lines.extend([Line::styled(format!("evidence in {view}"), DIM), Line::default()]);
+            let evidence = format!("→ {}", words_for(&finding.evidence));
+            lines.extend([Line::styled(evidence, DIM), Line::default()]);
             lines
         }));
         let rows_from = |first| paragraphs[first..=selected].iter().map(Vec::len).sum::<usize>();
@@ -87,27 +85,60 @@ pub fn view_of(evidence: &Evidence) -> ViewId {
     }
 }
 
+/// What Enter leads to.
+fn words_for(evidence: &Evidence) -> &'static str {
+    match evidence {
+        Evidence::Function(..) => "the function's phases",
+        Evidence::Phase(Some(_)) => "the phase, among the others",
+        Evidence::Phase(None) => "the times of all phases",
+        Evidence::Span(..) => "the span, in the timeline",
+        Evidence::Workers(_) => "the workers, in the timeline",
+        Evidence::Code(_) => "the hottest code",
+        Evidence::Resource(_) => "who holds the lock, and who waits",
+        Evidence::Job(Some(_)) => "the job, among the others",
+        Evidence::Job(None) => "the times of all jobs",
+        Evidence::CriticalPath(_) => "the critical path",
+        Evidence::Memory(_) => "what took the memory",
+    }
+}
+
 /// Whether a screen of this height has the line of the strongest finding.
 pub fn has_line(ui: &Ui, height: u16) -> bool {
     ui.findings.has_line() && ui.view() != VIEW.id && height >= LEAST_HEIGHT
 }
 
 /// As much of the strongest finding as fits, and the key to the rest. A click on it does the same.
-pub fn draw_line(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
-    let Some((_, finding)) = scene.ui.findings.listed().next() else {
+/// Above a finding's evidence, the line has that finding.
+pub fn draw_line(Scene { ui, .. }: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
+    let opened = ui.selected(ListId::FINDINGS).filter(|_| ui.has_come_from(VIEW.id));
+    let opened = ui.findings.listed().find(|&(rule, _)| Some(&row_key(rule)) == opened);
+    let Some((_, finding)) = opened.or(ui.findings.listed().next()) else {
         return canvas.explain(area, "Nothing stands out at this point.");
     };
     let key = Line::from_iter([Span::styled("f", ACCENT), Span::raw(" more")]);
     let room = usize::from(area.width).saturating_sub(key.width() + 2);
-    let mut lines = wrapped(finding, room, usize::MAX);
-    if lines.len() > 1 {
-        // A long name must not push the figure out of the line.
-        lines = wrapped(finding, room.saturating_sub(1), room * 2 / 5);
-    }
-    let ellipsis = (lines.len() > 1).then(|| Span::raw("…"));
-    canvas.line(area, 0, Line::from_iter(lines.swap_remove(0).into_iter().chain(ellipsis)));
+    canvas.line(area, 0, shortened(finding, room));
     canvas.line(area, 0, key.right_aligned());
     canvas.drawn.tabs.push((area, VIEW.id));
+}
+
+/// The sentence in one line. If it is too long, it ends after a clause, or else after a word.
+fn shortened(finding: &Finding, width: usize) -> Line<'static> {
+    // A long name must not push the figure out of the line.
+    let fits = wrapped(finding, width, usize::MAX).len() == 1;
+    let mut lines = wrapped(finding, width, if fits { usize::MAX } else { width * 2 / 5 });
+    if lines.len() > 1 {
+        lines = wrapped(finding, width.saturating_sub(2), width * 2 / 5);
+        let spans = &mut lines[0].spans;
+        let ends_clause =
+            |it: &Span<'_>| it.style != NAME && it.content.ends_with([',', ':', ';', '.']);
+        let is_most =
+            |&at: &usize| spans[..=at].iter().map(Span::width).sum::<usize>() > width * 2 / 3;
+        let end = spans.iter().rposition(ends_clause).filter(is_most);
+        spans.truncate(end.map_or(usize::MAX, |at| at + 1));
+        spans.push(Span::raw(" …"));
+    }
+    lines.swap_remove(0)
 }
 
 /// The sentence in one or more lines, with its names shortened to `name_width` and never broken.

@@ -17,7 +17,7 @@ type TabLabel = (ViewId, String);
 
 /// The tabs for the lower border of the view. Those that do not fit there whole get a row below it.
 pub fn tab_rows(scene: Scene<'_>, width: u16) -> Vec<Vec<TabLabel>> {
-    let views = Views::with_tabs(scene.model, scene.ui.view());
+    let views = Views::with_tabs(scene.model, scene.ui);
     let in_rows = |after: &str| {
         let (mut rows, mut row, mut used) = (Vec::new(), Vec::new(), 0);
         for &view in &views {

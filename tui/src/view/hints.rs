@@ -21,6 +21,7 @@ pub enum When {
     InRange,
     WithWarnings,
     WithCursor,
+    WithGraph,
     In(ViewId),
     /// This list has the selection.
     Listing(ListId),
@@ -56,6 +57,7 @@ impl When {
             Self::InRange => model.range().is_some(),
             Self::WithWarnings => !model.warnings().is_empty(),
             Self::WithCursor => ui.shows_cursor(),
+            Self::WithGraph => drawn.graph.is_some(),
             Self::In(view) => ui.view() == view,
             Self::Listing(id) => rows > 0 && drawn.list.as_ref().is_some_and(|list| list.id == id),
             Self::Selecting => rows > 1,

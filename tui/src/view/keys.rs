@@ -101,7 +101,7 @@ pub const FURTHER_KEYS: &[Binding] = &[
     bind("w W", "scroll the workers", &[(Char('w'), ScrollWorkers(Forward)), (Char('W'), ScrollWorkers(Back))])
         .only_in(&[OVERVIEW, MEMORY, TIMELINE]).hints(&[(WithHiddenWorkers, 45, "workers")]),
     bind("c", "cursor on the RSS graph", &[(Char('c'), Cursor)]).only_in(&[OVERVIEW, MEMORY])
-        .hints(&[(In(MEMORY), 30, "cursor"), (In(OVERVIEW), 60, "cursor")]),
+        .hints(&[(In(MEMORY), 40, "cursor"), (WithGraph, 60, "cursor")]),
     bind("+ -", "zoom in or out", &[(Char('+'), Zoom(Back)), (Char('-'), Zoom(Forward)), (Char('='), Zoom(Back))])
         .only_in(&[OVERVIEW, MEMORY, TIMELINE]).hints(&[(In(OVERVIEW), 60, "zoom"), (In(TIMELINE), 10, "zoom")]),
     bind("0", "zoom all the way out", &[(Char('0'), ZoomOut)]).only_in(&[OVERVIEW, MEMORY, TIMELINE]).hints(&[(In(TIMELINE), 42, "all")]),

@@ -33,10 +33,16 @@ impl Views {
         Self(VIEWS.iter().map(|(kind, _)| (kind.create)(selection)).collect())
     }
 
-    /// The views that have something to show in this run, and the one that is `shown`.
-    pub fn with_tabs(model: &Model, shown: ViewId) -> Vec<ViewId> {
-        let kinds = VIEWS.iter().map(|(kind, _)| kind);
-        kinds.filter(|kind| kind.id == shown || (kind.is_offered)(model)).map(|it| it.id).collect()
+    /// The views that have something to show in this run, and the one that is shown.
+    pub fn with_tabs(model: &Model, ui: &Ui) -> Vec<ViewId> {
+        let has_tab = |kind: &&ViewKind| match kind.id {
+            // Its line stands for its tab.
+            ViewId::FINDINGS => false,
+            id if id == ui.view() => true,
+            ViewId::OUTPUT if ui.playback().is_replay() => false,
+            _ => (kind.is_offered)(model),
+        };
+        VIEWS.iter().map(|(kind, _)| kind).filter(has_tab).map(|kind| kind.id).collect()
     }
 
     /// What to say in place of a view, if the run has nothing for it.

@@ -21,7 +21,7 @@ fn the_strongest_finding_leads_and_opens_its_function() {
     let line = overview.lines().nth(1).unwrap();
     assert!(line.starts_with(" The function `big` is 6") && line.ends_with("f more"), "{line}");
     let list = viewer.press("f");
-    assert!(list.contains("in Emit.") && list.contains("evidence in 1 overview"), "{list}");
+    assert!(list.contains("in Emit.") && list.contains("→ the function's phases"), "{list}");
     assert!(viewer.press("\n").contains("Focus: `big`"));
     for earlier in [list, overview] {
         viewer.press_code(KeyCode::Esc);

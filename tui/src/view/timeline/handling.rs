@@ -74,6 +74,9 @@ impl View for TimelineView {
             }
             Action::Step(direction) => self.step_across(direction, model),
             Action::StepSpan(direction) => self.step_along(direction, context),
+            Action::Open | Action::MarkSpan if self.selected_span(model).is_none() => {
+                context.ui.notify("Select a span first, with ↓ or a click");
+            }
             Action::Open => self.zoom_to_selected(model),
             Action::Close if context.ui.has_way_back() || !context.ui.filter().is_empty() => {
                 (self.is_in_list, self.selected) = (false, None);
@@ -99,10 +102,7 @@ impl View for TimelineView {
             }
             Action::CriticalPath => self.lights_critical_path ^= true,
             Action::MarkWindow => return Some(self.mark(range)),
-            Action::MarkSpan => match self.selected_span(model) {
-                Some((_, span)) => return Some(self.mark(span.range())),
-                None => context.ui.notify("Select a span first, with ↓ or a click"),
-            },
+            Action::MarkSpan => return Some(self.mark(self.selected_span(model)?.1.range())),
             _ => return None,
         }
         Some(Effect::None)

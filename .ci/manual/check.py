@@ -28,7 +28,8 @@ EXPECTED = {
     "phasetop run -- cargo run --release": "Count",
     "phasetop report --stacks -- cargo run --release": "Count",
     "phasetop run -- make -j8": "Critical path",
-    "phasetop report --forecast 16 -- make -B -j8": "Forecast",
+    "make clean": "rm ",
+    "phasetop report --forecast 16 -- make -j8": "Forecast",
     "phasetop cargo build --release": "front end",
     "phasetop report --stacks 4182": "nanosleep",
 }
@@ -39,6 +40,8 @@ all.txt: one.txt two.txt
 \tsleep 0.3; cat one.txt two.txt > all.txt
 %.txt:
 \tsleep 0.3; echo done > $@
+clean:
+\trm *.txt
 """
 
 # The probe is compiled once, without optimisation, which takes a third of the time.

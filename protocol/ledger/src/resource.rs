@@ -83,14 +83,30 @@ pub struct WaitPeriod {
     pub from: Nanos,
     pub until: Nanos,
     pub waited: Nanos,
+    /// What it waited for. The probes of earlier releases do not say.
+    pub subject: Option<(ResourceId, Access)>,
+    /// The period joins waits for several things, of which `subject` is one.
+    pub has_other_subjects: bool,
 }
 
-/// Appends a period, or makes it part of the last one if no more than `gap` lies between them.
+impl WaitPeriod {
+    /// Takes in a later period. The subject is that of the one with more waiting.
+    fn join(&mut self, later: Self) {
+        self.has_other_subjects |= later.has_other_subjects || later.subject != self.subject;
+        if later.waited > self.waited {
+            self.subject = later.subject;
+        }
+        self.until = self.until.max(later.until);
+        self.waited += later.waited;
+    }
+}
+
+/// Appends a period, or makes it part of the last one if that has the same subject, and no more than
+/// `gap` lies between them.
 pub fn push_period(periods: &mut Vec<WaitPeriod>, period: WaitPeriod, gap: Nanos) {
     match periods.last_mut() {
-        Some(last) if period.from - last.until <= gap => {
-            last.until = last.until.max(period.until);
-            last.waited += period.waited;
+        Some(last) if last.subject == period.subject && period.from - last.until <= gap => {
+            last.join(period);
         }
         _ => periods.push(period),
     }
@@ -102,8 +118,29 @@ pub fn coarsen_periods(periods: &mut Vec<WaitPeriod>, most: usize) {
         let mut gaps: Vec<Nanos> =
             periods.windows(2).map(|two| two[1].from - two[0].until).collect();
         let gap = *gaps.select_nth_unstable(periods.len() - 1 - most / 2).1;
-        for period in std::mem::take(periods) {
-            push_period(periods, period, gap);
-        }
+        periods.dedup_by(|later, earlier| {
+            let is_close = later.from - earlier.until <= gap;
+            if is_close {
+                earlier.join(*later);
+            }
+            is_close
+        });
     }
+}
+
+#[test]
+fn waits_for_different_things_are_joined_only_for_lack_of_room() {
+    let mut periods = Vec::new();
+    for (from, until, lock) in [(0, 10, 1), (11, 20, 1), (20, 90, 2), (500, 510, 1), (999, 1000, 1)]
+    {
+        let (from, until) = (Nanos(from), Nanos(until));
+        let subject = Some((ResourceId(lock), Access::Exclusive));
+        let period =
+            WaitPeriod { from, until, waited: until - from, subject, has_other_subjects: false };
+        push_period(&mut periods, period, Nanos(5));
+    }
+    let facts = |it: &WaitPeriod| (it.waited.0, it.subject.unwrap().0.0, it.has_other_subjects);
+    assert_eq!([0, 1].map(|at| facts(&periods[at])), [(19, 1, false), (70, 2, false)]);
+    coarsen_periods(&mut periods, 3);
+    assert_eq!(Vec::from_iter(periods.iter().map(facts)), [(100, 2, true)]);
 }

@@ -157,8 +157,25 @@ structs! {
     Deadlocked { wants, holds }
     LockState { claims, hidden, deadlocks }
     Conflict { resource, holder, waiter }
-    WaitPeriod { from, until, waited }
     GaugeReading { from, until, value, min, max, mean }
+}
+
+/// The subjects were added later, so they follow the last period as a list of their own.
+impl WireField for Vec<WaitPeriod> {
+    fn write(&self, out: &mut Vec<u8>) {
+        Vec::from_iter(self.iter().map(|it| (it.from, it.until, it.waited))).write(out);
+        Vec::from_iter(self.iter().map(|it| (it.subject, it.has_other_subjects))).write(out);
+    }
+
+    fn read(bytes: &mut &[u8]) -> Read<Self> {
+        let times: Vec<_> = WireField::read(bytes)?;
+        let mut subjects = read_later::<Vec<_>>(bytes)?.into_iter();
+        let period = |(from, until, waited)| {
+            let (subject, has_other_subjects) = subjects.next().unwrap_or_default();
+            WaitPeriod { from, until, waited, subject, has_other_subjects }
+        };
+        Ok(times.into_iter().map(period).collect())
+    }
 }
 
 enums! {

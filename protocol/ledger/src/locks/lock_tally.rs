@@ -191,9 +191,10 @@ impl LockTally {
     /// the same time however many waits are open.
     fn charge_worker(&mut self, time: Nanos, tally: &mut Tally, sink: &mut impl LockSink) {
         let from = std::mem::replace(&mut self.waited_until, time);
-        if !self.waits.latest().is_some_and(|wait| is_still_in(wait, tally)) {
+        let Some(wait) = self.waits.latest().filter(|wait| is_still_in(wait, tally)) else {
             return;
-        }
+        };
+        let subject = Some((wait.lock_span.lock.resource, wait.lock_span.access));
         let path = tally.current_path();
         let known = self.latest_path.filter(|known| known.0 == path);
         if !self.latest_path.insert(known.unwrap_or_else(|| (path, sink.is_wait(path)))).1 {
@@ -201,7 +202,13 @@ impl LockTally {
         }
         push_period(
             &mut self.periods,
-            WaitPeriod { from, until: time, waited: time - from },
+            WaitPeriod {
+                from,
+                until: time,
+                waited: time - from,
+                subject,
+                has_other_subjects: false,
+            },
             MERGED_LENGTH,
         );
         coarsen_periods(&mut self.periods, MOST_PERIODS);

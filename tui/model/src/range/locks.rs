@@ -57,7 +57,7 @@ pub(super) fn clip_periods(periods: &mut Vec<WaitPeriod>, range: &Range<Nanos>) 
     periods.retain_mut(|period| {
         let (from, until) = (period.from.max(range.start), period.until.min(range.end));
         let waited = period.waited.scaled((until - from).share_of(period.until - period.from));
-        *period = WaitPeriod { from, until, waited };
+        *period = WaitPeriod { from, until, waited, ..*period };
         from < until
     });
 }

@@ -5,5 +5,6 @@
 pub mod diff;
 pub mod document;
 pub mod export;
+pub mod glossary;
 pub mod html;
 pub mod report;

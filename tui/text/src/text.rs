@@ -30,6 +30,22 @@ pub fn name(name: &str) -> Cow<'_, str> {
     if name.is_empty() { "\"\"".into() } else { clean(name) }
 }
 
+/// Clean text between backticks, as a name stands in a sentence. As in Markdown, a name that has
+/// backticks of its own, or a space at an end, gets a longer run of them and a space on each side.
+pub fn quoted(text: &str) -> String {
+    let longest = longest_backticks(text);
+    if longest == 0 && !text.is_empty() && text.trim() == text {
+        return format!("`{text}`");
+    }
+    let fence = "`".repeat(longest.max(1) + 1);
+    format!("{fence} {text} {fence}")
+}
+
+/// The length of the longest run of backticks.
+pub fn longest_backticks(text: &str) -> usize {
+    text.split(|character| character != '`').map(str::len).max().unwrap_or(0)
+}
+
 /// A line of a program's output as a terminal would leave it, less its colours and other sequences.
 pub fn output_line(line: &[u8]) -> String {
     let line = String::from_utf8_lossy(line);

@@ -38,7 +38,7 @@ pub fn html(diff: &Diff) -> String {
 pub(crate) fn sections(diff: &Diff, title: &str, format: Format) -> Vec<Section> {
     let quote: Quote = match format {
         Format::Text => |name| text::name(name).into(),
-        Format::Markdown | Format::Page => |name| format!("`{}`", text::name(name)),
+        Format::Markdown | Format::Page => |name| text::quoted(&text::name(name)),
     };
     let Conclusion { headline, mut findings, sources, advice, method } =
         Conclusion::new(diff, quote);

@@ -3,6 +3,8 @@
 //! Users' text goes into code spans. A backslash would stop markup too, but a forge would still turn
 //! `@name` into a mention and an address into a link.
 
+use phasetop_text::text::{longest_backticks, quoted};
+
 use super::cell::Cell;
 use super::section::{Block, Section, split_at_names};
 use super::table::Table;
@@ -103,14 +105,5 @@ fn words(text: &str) -> String {
 }
 
 fn code(text: &str) -> String {
-    if text.is_empty() {
-        return String::new();
-    }
-    let longest = longest_backticks(text);
-    let (fence, gap) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
-    format!("{fence}{gap}{text}{gap}{fence}")
-}
-
-fn longest_backticks(text: &str) -> usize {
-    text.split(|character| character != '`').map(str::len).max().unwrap_or(0)
+    if text.is_empty() { String::new() } else { quoted(text) }
 }

@@ -97,20 +97,31 @@ impl Section {
     }
 }
 
-/// Splits a sentence at the names that stand between backticks, as they do in findings. The pieces at
-/// odd positions are the names. If the backticks do not pair up plainly, some belong to a name, and
-/// the whole is one piece.
+/// Splits a sentence at the names that [`text::quoted`] has put between backticks. The pieces at odd
+/// positions are the names. If some backticks are not such quotes, they are a user's own text, and the
+/// whole is one piece.
 pub(super) fn split_at_names(text: &str) -> Vec<&str> {
-    let pieces: Vec<&str> = text.split('`').collect();
-    let is_name = |around: &[&str]| {
-        let [before, name, after] = around else { return false };
-        !name.is_empty()
-            && name.trim() == *name
-            && (before.is_empty() || before.ends_with([' ', '(']))
-            && !after.starts_with(char::is_alphanumeric)
+    let (mut pieces, mut rest) = (Vec::new(), text);
+    while let Some(start) = rest.find('`') {
+        let (before, quoted) = rest.split_at(start);
+        let is_apart = before.ends_with([' ', '(']) || pieces.is_empty() && before.is_empty();
+        let Some((name, after)) = first_name(quoted).filter(|_| is_apart) else {
+            return vec![text];
+        };
+        pieces.extend([before, name]);
+        rest = after;
+    }
+    pieces.push(rest);
+    pieces
+}
+
+/// The name that `text` starts with, without its quotes, and what follows it.
+fn first_name(text: &str) -> Option<(&str, &str)> {
+    let inside = text.trim_start_matches('`');
+    let (name, after) = inside.split_once(&text[..text.len() - inside.len()])?;
+    let name = match text.starts_with("``") {
+        true => name.strip_prefix(' ')?.strip_suffix(' ')?,
+        false => Some(name).filter(|name| name.trim() == *name)?,
     };
-    let is_plain = !pieces.len().is_multiple_of(2)
-        && pieces.windows(3).step_by(2).all(is_name)
-        && !text.contains("``");
-    if is_plain { pieces } else { vec![text] }
+    (!after.starts_with(char::is_alphanumeric)).then_some((name, after))
 }

@@ -100,6 +100,22 @@ fn a_page_shows_the_names_in_a_sentence_as_code() {
 }
 
 #[test]
+fn a_name_with_backticks_or_spaces_of_its_own_is_shown_without_its_quotes() {
+    for name in ["type-checking `main`", "`anonymous namespace'::f", "a``b", " a ", "`"] {
+        let sentence = format!("{} is slow, in `Emit`.", phasetop_text::text::quoted(name));
+        let mut page = HtmlPage::default();
+        page.add(&[Section::lines("", [sentence.clone()])]);
+        let name = name.replace('\'', "&#x27;");
+        let wanted = format!("<p><code>{name}</code> is slow, in <code>Emit</code>.</p>");
+        assert!(page.body().contains(&wanted), "{}", page.body());
+        assert_eq!(
+            markdown::render(&[Section::lines("", [sentence.clone()])]).trim_end(),
+            sentence
+        );
+    }
+}
+
+#[test]
 fn a_small_share_has_one_mark() {
     let share = |part| Cell::share(Nanos(part), Nanos(1000), Quality::AtLeast).text();
     assert_eq!([1, 20].map(share), ["<1%", "≈2%"]);

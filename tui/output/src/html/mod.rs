@@ -8,5 +8,6 @@ mod run_page;
 #[cfg(test)]
 mod tests;
 mod timeline;
+mod waits;
 
 pub use run_page::page;

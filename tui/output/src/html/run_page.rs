@@ -27,13 +27,18 @@ const DATA_BYTES: std::ops::RangeInclusive<usize> = 500_000..=6_300_000;
 const SCRIPT: &str = concat!(
     include_str!("assets/format.js"),
     include_str!("assets/spans.js"),
+    include_str!("assets/describe.js"),
     include_str!("assets/chart.js"),
     include_str!("assets/timeline.js"),
+    include_str!("assets/timeline-keys.js"),
+    include_str!("assets/timeline-pointer.js"),
     include_str!("assets/flames.js"),
     include_str!("assets/main.js"),
 );
 const TIMELINE: &str = include_str!("assets/timeline.html");
 const FLAME_GRAPH: &str = include_str!("assets/flames.html");
+const SPAN_KEYS: &str =
+    "A click or Enter shows a span in the timeline. The keys ↑ and ↓ go from row to row.";
 
 #[derive(Serialize)]
 struct Data<'a> {
@@ -62,6 +67,9 @@ pub fn page(model: &Model, contents: &Contents) -> Result<(String, Vec<String>)>
     // single spans, whose rows lead into the timeline.
     let warnings = Vec::from_iter(sections.extract_if(.., |section| section.id == "warnings"));
     let above = sections.iter().position(|section| section.id == "slowest-single-spans");
+    if let Some(spans) = above.map(|at| &mut sections[at]).filter(|spans| !spans.is_empty()) {
+        spans.blocks.insert(0, Block::Note(SPAN_KEYS.into()));
+    }
     let (above, below) = sections.split_at(above.unwrap_or(sections.len()));
     let mut page = HtmlPage::default();
     page.add(&[overview::headline(model)]);
@@ -73,7 +81,7 @@ pub fn page(model: &Model, contents: &Contents) -> Result<(String, Vec<String>)>
 
     let mut rest = HtmlPage::default();
     rest.add(below);
-    let room = CONTENT_BYTES.saturating_sub(page.size() + rest.size()) / 4 * 3;
+    let room = CONTENT_BYTES.saturating_sub(page.body().len() + rest.body().len()) / 4 * 3;
     let packed = pack(model, plan.query, room.clamp(*DATA_BYTES.start(), *DATA_BYTES.end()))?;
     page.add_markup("flame-graph", "Flame graph", if packed.has_flames { FLAME_GRAPH } else { "" });
     page.add_markup("timeline", "Timeline", if packed.has_timeline { TIMELINE } else { "" });

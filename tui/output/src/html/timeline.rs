@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use indexmap::IndexSet;
-use phasetop_ledger::resource::WaitPeriod;
 use phasetop_ledger::{Nanos, PathId, PhaseId};
 use phasetop_model::model::{Model, Worker, WorkerNumber};
 use phasetop_model::timeline::{CriticalPath, Curve, SpanKind, nested};
 use phasetop_text::text;
 use serde::Serialize;
+
+use super::waits::WaitColumns;
 
 /// Deeper spans are left out, and marked as thinned.
 const MOST_ROWS: usize = 128;
@@ -80,8 +81,7 @@ struct WorkerRows {
     rows: Vec<SpanColumns>,
     /// Where the worker was busy and spans are missing, with the path that it was mostly in.
     thinned: SpanColumns,
-    /// From, until, and the share of that time in which it waited for locks.
-    waits: Vec<(u64, u64, f32)>,
+    waits: WaitColumns,
     /// From and until of its steps on the critical path.
     critical: Vec<(u64, u64)>,
 }
@@ -202,19 +202,10 @@ impl TimelineJson {
             until: worker.life().end.0,
             rows: rows.into_iter().map(|row| row.into_iter().rev().collect()).collect(),
             thinned: thinned.into_iter().collect(),
-            waits: waits(worker),
+            waits: WaitColumns::of(worker),
             critical,
         });
     }
-}
-
-fn waits(worker: Worker<'_>) -> Vec<(u64, u64, f32)> {
-    let (offset, periods) = (worker.offset(), worker.own.wait_periods.iter());
-    let wait = |period: &WaitPeriod| {
-        let share = period.waited.share_of(period.until - period.from) as f32;
-        ((offset + period.from).0, (offset + period.until).0, share)
-    };
-    periods.map(wait).collect()
 }
 
 /// When a worker was busy, within the gaps in its single spans.

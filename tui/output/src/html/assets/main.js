@@ -1,6 +1,10 @@
 // Starts the parts of a run's page that need its packed data.
 
-const ready = unpack(document.getElementById("data").textContent).then(({ timeline, flames }) => {
-  if (flames.length) showFlames(flames);
-  return timeline && new Timeline(timeline);
+const ready = unpack(document.getElementById("data").textContent).then((data) => {
+  if (data.flames.length) new FlameGraph(data.flames);
+  if (!data.timeline) return null;
+  const timeline = new Timeline(data.timeline);
+  listenToKeys(timeline);
+  listenToPointer(timeline);
+  return timeline;
 });

@@ -1,4 +1,6 @@
 // The timeline's data: unpacking it, and finding spans in it. All times are in nanoseconds.
+//
+// A span is given as `{ worker, row, at }`: one of a worker's rows, and an index in that row.
 
 /** The page's data is JSON, compressed with gzip and written in base64. */
 async function unpack(base64) {
@@ -11,10 +13,11 @@ async function unpack(base64) {
 
 /** One row of a worker's flame chart. Its spans are in order, and do not overlap. */
 class Row {
-  constructor({ gaps, durations, paths, functions }) {
-    Object.assign(this, { durations, paths, functions });
+  constructor({ gaps, ...columns }) {
+    Object.assign(this, columns);
+    this.length = gaps.length;
     this.ends = new Float64Array(gaps.length);
-    for (let at = 0, end = 0; at < gaps.length; at++) this.ends[at] = end += gaps[at] + durations[at];
+    for (let at = 0, end = 0; at < gaps.length; at++) this.ends[at] = end += gaps[at] + this.durations[at];
   }
 
   start(at) {
@@ -23,7 +26,7 @@ class Row {
 
   /** The index of the first span that ends after `moment`. */
   firstAfter(moment) {
-    let [low, high] = [0, this.ends.length];
+    let [low, high] = [0, this.length];
     while (low < high) {
       const middle = (low + high) >>> 1;
       if (this.ends[middle] > moment) high = middle;
@@ -32,36 +35,41 @@ class Row {
     return low;
   }
 
+  /** How far a span is from `moment`. */
+  distance(at, moment) {
+    return Math.max(0, this.start(at) - moment, moment - this.ends[at]);
+  }
+
+  /** The index of the span that is nearest to `moment`. The row must not be empty. */
+  nearest(moment) {
+    const next = Math.min(this.firstAfter(moment), this.length - 1);
+    return next > 0 && this.distance(next - 1, moment) < this.distance(next, moment) ? next - 1 : next;
+  }
+
   /** The index of a span that comes within `slack` of `moment`, or -1. */
   near(moment, slack) {
-    const isNear = (at, by) => at < this.ends.length && this.start(at) <= moment + by;
-    const [exact, close] = [this.firstAfter(moment), this.firstAfter(moment - slack)];
-    return isNear(exact, 0) ? exact : isNear(close, slack) ? close : -1;
+    return this.length && this.distance(this.nearest(moment), moment) <= slack ? this.nearest(moment) : -1;
+  }
+
+  /** The indexes of the spans that overlap a range of time. */
+  *within(from, until) {
+    for (let at = this.firstAfter(from); at < this.length && this.start(at) < until; at++) yield at;
   }
 }
 
-/** A span is a worker, the number of a row, and an index in that row. */
-function labelOf(data, { worker, row, at }) {
-  const { paths, functions } = worker.rows[row];
-  const phase = paths[at] ? [data.paths[paths[at]].name] : [];
-  return [...phase, ...(functions[at] ? [data.functions[functions[at] - 1]] : [])].join(" ");
-}
-
-/** Two lines on a span. What it lacks of a function and a path comes from the spans around it. */
-function describe(data, { worker, row, at }) {
-  const own = worker.rows[row];
-  const [start, duration] = [own.start(at), own.durations[at]];
-  let [path, name] = [own.paths[at], own.functions[at]];
-  for (const outer of worker.rows.slice(0, row).reverse()) {
-    const around = outer.near(start, 0);
-    if (around < 0 || outer.ends[around] < start + duration) continue;
-    path ||= outer.paths[around];
-    name ||= outer.functions[around];
+/** A worker's rows of spans, outermost first, and its row of waits. */
+class Lane {
+  constructor({ rows, thinned, waits, ...facts }) {
+    Object.assign(this, facts);
+    this.rows = rows.map((row) => new Row(row));
+    this.thinned = new Row(thinned);
+    this.waits = new Row(waits);
+    this.isUnfolded = false;
   }
-  const names = [];
-  for (; path; path = data.paths[path].parent) names.unshift(data.paths[path].name);
-  if (name) names.unshift(data.functions[name - 1]);
-  const isOpen = worker.open_from.includes(start) && start + duration === worker.until;
-  const length = formatDuration(duration) + (isOpen ? " so far" : "");
-  return [names.join(" › "), `${length}, from ${formatMoment(start, duration / 100)}, on ${worker.name}`];
+
+  /** The rows to draw, if a folded worker has room for `depth` rows of spans. */
+  shownRows(depth) {
+    const rows = this.isUnfolded ? this.rows : this.rows.slice(0, depth);
+    return this.waits.length ? [...rows, this.waits] : rows;
+  }
 }

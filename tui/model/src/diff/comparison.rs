@@ -47,7 +47,7 @@ pub struct Check {
 
 /// What the verdicts rest on.
 #[derive(Clone, Copy, Debug, Serialize)]
-pub struct Evidence {
+pub struct RunsCompared {
     pub old: usize,
     pub new: usize,
     pub paired: bool,
@@ -77,7 +77,7 @@ pub struct Diff {
     schema: u32,
     pub old_source: String,
     pub new_source: String,
-    pub runs: Evidence,
+    pub runs: RunsCompared,
     pub check: Option<Check>,
     /// These two are always there, whichever rows are chosen.
     wall: Option<DiffRow>,
@@ -147,7 +147,7 @@ impl Diff {
             runs_needed,
             unfit,
             schema: 1,
-            runs: Evidence {
+            runs: RunsCompared {
                 old: runs.sides()[0].len(),
                 new: runs.sides()[1].len(),
                 paired: runs.design() == Design::Paired,

@@ -107,7 +107,7 @@ fn the_mouse_selects_opens_and_turns_pages() {
     click(&mut terminal, "▶ parse_expr");
     terminal.wait_for(&["Focus: parse_expr"]);
     click(&mut terminal, "2 phases");
-    terminal.wait_for(&["p50", "p95", "p99", "max"]);
+    terminal.wait_for(&["by path", "total", "count"]);
     terminal.press(&[DOWN, DOWN, ENTER].concat());
     terminal.wait_for(&["Slowest in Parse", "50 of 500"]);
 }

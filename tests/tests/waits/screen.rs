@@ -11,7 +11,7 @@ fn attach(sandbox: &Sandbox, host: &Host) -> Terminal {
 fn a_deadlock_is_on_the_first_screen() {
     let sandbox = Sandbox::default();
     let host = sandbox.start(&["waits", "ring", "2"]);
-    attach(&sandbox, &host).wait_for(&["eadlock", "holds L0", "wants L0", "holds L1", "wants L1"]);
+    attach(&sandbox, &host).wait_for(&["eadlock", "holds  wants", "L0     L1", "L1     L0"]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use phasetop_ledger::message::{Capabilities, Hello, Origin, ProcessSample, WorkerName};
 use phasetop_ledger::tally::{MessageSink, PushKind, Sink, Tag, Tally, ThreadState};
-use phasetop_ledger::{Message, Nanos, StreamId, WorkerId};
+use phasetop_ledger::{Measure, Message, Nanos, StreamId, WorkerId};
 use phasetop_protocol::event::Event;
 
 use crate::model::Model;
@@ -10,8 +10,8 @@ use crate::model::Model;
 const TICK: Nanos = Nanos::from_millis(50);
 
 /// The stream of a run that finishes. Each script is one worker's, and its words are `f:NAME` and
-/// `/f` to open and close a function, `p:NAME` and `/p` for a phase, `c:NAME` to count 1, and
-/// milliseconds to wait. A worker keeps at most `spans_per_tick` single spans.
+/// `/f` to open and close a function, `p:NAME` and `/p` for a phase, `c:NAME` to count 1,
+/// `KEY:NANOSECONDS` to add to the measure of that key, and milliseconds to wait. A worker keeps at most `spans_per_tick` single spans.
 pub fn messages(scripts: &[&str], spans_per_tick: usize) -> Vec<Message> {
     let mut messages = Vec::new();
     let mut sink = MessageSink::new(|message| messages.push(message));
@@ -42,6 +42,10 @@ pub fn messages(scripts: &[&str], spans_per_tick: usize) -> Vec<Message> {
                     ("c", name) => tally.count(sink.counter(name), 1),
                     ("/f", _) => tally.pop_function(*now, Tag(1)),
                     ("/p", _) => tally.pop_phase(*now, Tag(1), &mut sink),
+                    (key, amount) if !amount.is_empty() => {
+                        let measure = Measure::ALL.iter().find(|it| it.key() == key);
+                        tally.add_measure(*measure.unwrap(), amount.parse().unwrap())
+                    }
                     (wait, _) => *now += Nanos((wait.parse::<f64>().unwrap() * 1e6).round() as u64),
                 }
             }

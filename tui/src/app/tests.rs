@@ -3,6 +3,7 @@
 mod baseline;
 mod findings;
 mod keys;
+mod layout;
 mod navigation;
 mod qualities;
 mod replay;
@@ -332,7 +333,7 @@ fn the_stuck_one_of_256_workers_is_a_key_away() {
         500,
     ));
     let mut viewer = TestScreen::new(&model, (80, 24));
-    assert!(viewer.press("ww").contains("19–27 of 256"));
+    assert!(viewer.press("ww").contains("25–36 of 256"));
     assert!(viewer.press("o").lines().nth(3).unwrap().starts_with("│ w200"));
 }
 

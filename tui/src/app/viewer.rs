@@ -39,7 +39,7 @@ impl Viewer {
     pub fn draw(&mut self, frame: &mut Frame<'_>, model: &Model, playback: Playback, theme: Theme) {
         self.ui.observe(model, playback);
         self.views.observe(model, &mut self.ui);
-        self.drawn = view::draw(frame, model, &self.ui, &self.views, theme);
+        self.drawn = view::draw(frame, model, &self.ui, &self.views, theme, &self.drawn);
     }
 
     pub fn handle(&mut self, event: &Event, model: &Model, must_ask_to_quit: bool) -> Effect {

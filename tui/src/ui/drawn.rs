@@ -67,6 +67,8 @@ pub struct Drawn {
     pub timeline: Option<DrawnTimeline>,
     pub seek_bar: Option<TimeAxis>,
     pub tabs: Vec<(Rect, ViewId)>,
+    /// The columns that each table chose from, whether or not they had room.
+    pub columns: Vec<DrawnColumn>,
 }
 
 impl Drawn {
@@ -79,6 +81,15 @@ impl Drawn {
     pub fn selected_row(&self) -> Option<&RowKey> {
         self.list.as_ref().and_then(|list| list.keys.get(list.selected))
     }
+}
+
+#[derive(Debug)]
+pub struct DrawnColumn {
+    /// The first heading and the width of its table.
+    pub table: (String, u16),
+    pub heading: String,
+    pub worth: f64,
+    pub width: usize,
 }
 
 /// The rows of a table that are on the screen.

@@ -20,7 +20,8 @@ pub use action::{
 };
 pub use code::{CodeChoices, Freshness};
 pub use drawn::{
-    Drawn, DrawnList, DrawnRows, DrawnTimeline, ListId, RowKey, Scroll, TimeAxis, ViewId,
+    Drawn, DrawnColumn, DrawnList, DrawnRows, DrawnTimeline, ListId, RowKey, Scroll, TimeAxis,
+    ViewId,
 };
 pub use screen_only::ScreenOnly;
 pub use state::{Overlay, Ui};

@@ -2,6 +2,7 @@
 
 use phasetop_ledger::totals::Cost;
 use phasetop_ledger::{Nanos, PathId};
+use phasetop_text::shorten::fit_name;
 use phasetop_text::text;
 use ratatui::text::{Line, Span};
 
@@ -21,7 +22,7 @@ const SHORTEST_LABEL: usize = 6;
 pub fn best_label(labels: &[&str], room: usize) -> Option<String> {
     let whole = labels.iter().find(|label| text::width(label) <= room);
     let label = whole.or(labels.last().filter(|_| room >= SHORTEST_LABEL))?;
-    Some(text::fit(label, room))
+    Some(fit_name(label, room))
 }
 
 /// `cells` cells of one ink, with the best of `labels` written at their start.

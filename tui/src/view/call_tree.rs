@@ -3,6 +3,7 @@
 use phasetop_model::profile::{Samples, TreeDirection, TreeRow, flame_boxes, short_location};
 use phasetop_output::document::{Cell, ColumnSpec};
 use phasetop_output::report::stacks::{cpu_share, waiting_time};
+use phasetop_text::shorten::fit_name;
 use phasetop_text::text;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -42,7 +43,7 @@ impl CallTree {
             };
             let indent = " ".repeat((2 * row.level).min(width / 2)) + mark;
             let name = text::name(&profile.frame(row.frame).name);
-            let name = text::fit(&name, width.saturating_sub(indent.len()));
+            let name = fit_name(&name, width.saturating_sub(indent.len()));
             let style = if profile.is_own(row.frame) { PLAIN } else { DIM };
             Line::from(vec![Span::styled(indent, DIM), Span::styled(name, style)])
         };
@@ -93,7 +94,8 @@ impl CallTree {
                 (false, false) => DIM,
             };
             // The edge tells neighbours apart, and the selected box where there are no colours.
-            let name = text::pad(&text::name(&profile.frame(row.frame).name), columns.len() - 1);
+            let name = fit_name(&text::name(&profile.frame(row.frame).name), columns.len() - 1);
+            let name = text::pad(&name, columns.len() - 1);
             let label = format!("{}{name}", if is_chosen { '▶' } else { '│' });
             let place = Rect { x: plot.x + columns.start, width: columns.len() as u16, ..plot };
             canvas.line(place, row.depth - top, Span::styled(label, style.reversed()));

@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Paragraph, Widget, Wrap};
 
 use super::theme::{BOLD, DIM, PLAIN, Theme};
-use crate::ui::{Drawn, Ui};
+use crate::ui::{Drawn, DrawnColumn, Ui};
 
 /// What every panel draws from.
 #[derive(Clone, Copy)]
@@ -22,6 +22,8 @@ pub struct Scene<'a> {
 pub struct Canvas<'a> {
     pub buffer: &'a mut Buffer,
     pub drawn: Drawn,
+    /// The columns of the picture before, while the run goes on.
+    pub earlier_columns: &'a [DrawnColumn],
 }
 
 impl Canvas<'_> {

@@ -47,7 +47,8 @@ pub struct Choices<'a> {
 
 pub fn draw_choices(frame: &mut Frame<'_>, choices: &Choices<'_>, theme: Theme) -> DrawnRows {
     let [top, body, bottom] = Layout::vertical([Length(1), Fill(1), Length(1)]).areas(frame.area());
-    let canvas = &mut Canvas { buffer: frame.buffer_mut(), drawn: Drawn::default() };
+    let canvas =
+        &mut Canvas { buffer: frame.buffer_mut(), drawn: Drawn::default(), earlier_columns: &[] };
     canvas.line(top, 0, Span::styled(" phasetop", ACCENT.patch(BOLD)));
     let shown = if choices.processes.is_empty() {
         draw_waiting(choices, body, canvas);

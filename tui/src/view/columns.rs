@@ -2,6 +2,7 @@
 
 use phasetop_ledger::{Bytes, Nanos, Unit};
 use phasetop_model::columns::{self, Column, Listing, RSS_RISE, Totals};
+use phasetop_output::document::ColumnSpec;
 use phasetop_text::text;
 use phasetop_text::units::{bytes, duration, short_count};
 
@@ -25,20 +26,23 @@ impl<'a, 'r, T: 'a> Columns<'r, T> {
         Self { rows, totals, sorted_by: None, is_narrow: false }
     }
 
-    /// The columns of `listing` that have something to show. `after` may put another behind each.
+    /// The columns of `listing`. `after` may put another behind each.
     pub fn all(
         &self,
         listing: Listing,
         after: impl Fn(&Column) -> Option<TableColumn<'a, T>>,
     ) -> Vec<TableColumn<'a, T>> {
         let mut all = Vec::new();
-        for (column, drop_order) in columns::on_screen(listing) {
-            // A sum of rises can pass the peak of RSS, which puzzles anyone who has not asked for it.
-            let is_offered = !column.is(&RSS_RISE) && self.any(|row| column.has_something_in(row));
-            if is_offered || self.is_sorted_by(column) {
-                all.push(self.one(column).optional(drop_order));
-                all.extend(after(column));
-            }
+        // A sum of rises can pass the peak of RSS, which puzzles anyone who has not asked for it.
+        for column in
+            columns::on_screen(listing).filter(|it| !it.is(&RSS_RISE) || self.is_sorted_by(it))
+        {
+            let has_news =
+                self.is_sorted_by(column) || self.any(|row| column.has_something_in(row));
+            let rows = &self.rows[..self.rows.len().min(SEARCHED_ROWS)];
+            let field = ColumnSpec::lesser(column, listing, rows, self.totals);
+            all.push(self.one(column).judged_as(field, has_news));
+            all.extend(after(column));
         }
         all
     }

@@ -7,9 +7,10 @@ use phasetop_output::report::rankings::counter_fields;
 use phasetop_text::units::{or_unknown, short_count};
 use ratatui::layout::Rect;
 
-use super::canvas::{Canvas, Scene, below};
+use super::canvas::{Canvas, Scene};
 use super::gauges;
 use super::interface::{View, ViewContext, ViewKind};
+use super::panels::{Demand, share_rows};
 use super::table::{TableColumn, widest_cell};
 use crate::ui::{Action, Direction, Effect, ListId, RowKey, Ui, ViewId};
 
@@ -49,15 +50,14 @@ impl View for CountersView {
         let matches = scene.ui.matcher();
         rows.retain(|row| matches(model.names.counter_name(row.counter)));
         levels.retain(|gauge| matches(gauge.name));
-        let for_gauges = match (levels.len(), rows.len()) {
-            (0, _) => 0,
-            (_, 0) => return gauges::draw(scene, &levels, area, canvas),
-            (gauges, _) => (gauges.min(1000) as u16 + 3).min(area.height / 2),
-        };
-        if for_gauges > 0 {
-            gauges::draw(scene, &levels, Rect { height: for_gauges, ..area }, canvas);
+        if rows.is_empty() && !levels.is_empty() {
+            return gauges::draw(scene, &levels, area, canvas);
         }
-        let area = below(area, for_gauges);
+        let demands = [Demand::table_if_any(levels.len(), 1), Demand::table(rows.len(), 1)];
+        let [top, area] = share_rows(area, demands, 1);
+        if !top.is_empty() {
+            gauges::draw(scene, &levels, top, canvas);
+        }
         let zeros = if self.hides_zeros { " · zeros hidden" } else { "" };
         let inner = canvas.panel(area, "Counters", &[format!("{}{zeros}", self.summary.label())]);
         let [worker, scope, name, value] = counter_fields(model, self.summary, " › ");

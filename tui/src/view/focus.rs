@@ -1,74 +1,96 @@
-//! One function: its standing, its phase tree, its counters and its verbose lines.
+//! One function: its standing, its counters and its tree of phases.
 
 use phasetop_ledger::Unit;
 use phasetop_model::columns::{self, ALLOCATED, Column, Listing, RSS_PEAK, RSS_RISE, TOTAL};
-use phasetop_model::model::{Function, RowGrouping, Timer};
+use phasetop_model::model::{Function, Ranking, RowGrouping, Timer, WorkerNumber};
 use phasetop_model::value::{marked, share_text};
 use phasetop_output::report::chain_text;
+use phasetop_text::shorten::fit_name;
 use phasetop_text::text;
-use phasetop_text::units::{bytes, count};
-use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
+use phasetop_text::units::{bytes, count, duration};
+use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::baseline;
 use super::canvas::{Canvas, Scene, as_many_as_fit, below};
 use super::columns::Columns;
+use super::panels::TABLE_EXTRA_ROWS;
+use super::phases;
 use super::table::TableColumn;
 use super::theme::{BOLD, DIM, GOOD};
-use super::{locks, phases, verbose};
 use crate::ui::{ListId, RowKey};
 
 /// How many of a group's functions, or of the ways to a header, are listed.
 const MOST_LISTED: usize = 4;
 
-pub fn draw(scene: Scene<'_>, name: &str, area: Rect, canvas: &mut Canvas<'_>) {
-    let model = scene.model;
-    let mut ranking = model.rank_one(name, scene.ui.functions().query());
-    let function = ranking.rows.pop();
-    let tree = function.as_ref().map(|function| model.breakdown_tree(function)).unwrap_or_default();
-    let facts = function
-        .as_ref()
-        .map(|function| facts(scene, function, usize::from(area.width.saturating_sub(4))))
-        .unwrap_or_default();
+pub struct FocusPanel<'a> {
+    scene: Scene<'a>,
+    name: &'a str,
+    /// It has the function as its one row, if that has run.
+    ranking: Ranking,
+    /// The most important first.
+    facts: Vec<Line<'static>>,
+    tree: Vec<Timer>,
+}
 
-    let mut lines = model.verbose_lines();
-    lines.retain(|line| line.function == name);
-    let wanted = (facts.len() + tree.len().min(1000) + 3).max(4) as u16;
-    let lower = match (lines.is_empty(), scene.ui.focus().is_verbose_in(name)) {
-        (true, false) => 0,
-        (true, true) => 3,
-        (false, _) => area
-            .height
-            .saturating_sub(wanted)
-            .max((area.height / 3).min(verbose::line_count(&lines).min(100) as u16 + 2)),
-    };
-    let [upper, lower] = Layout::vertical([Fill(1), Length(lower)]).areas(area);
-    verbose::draw(scene, name, &lines, lower, canvas);
+impl<'a> FocusPanel<'a> {
+    pub fn new(scene: Scene<'a>, name: &'a str, width: u16) -> Self {
+        let (model, width) = (scene.model, usize::from(width.saturating_sub(4)));
+        let ranking = model.rank_one(name, scene.ui.functions().query());
+        let function = ranking.rows.first();
+        let facts = function.map(|it| facts(scene, it, width)).unwrap_or_default();
+        let mut tree =
+            model.fold_recursion(function.map(|it| model.breakdown_tree(it)).unwrap_or_default());
+        let matches = scene.ui.matcher();
+        tree.retain(|timer| matches(model.names.leaf_name(timer.path)));
+        Self { scene, name, ranking, facts, tree }
+    }
 
-    let rank = function.as_ref().map(|function| {
-        format!("rank {} of {}", count(function.rank as u64), ranking.of_how_many())
-    });
-    let title = format!(
-        "Focus: {}",
-        text::fit(&text::name(name), usize::from(area.width.saturating_sub(36)).max(12))
-    );
-    let inner = canvas.panel(upper, &title, rank.as_slice());
-    let Some(function) = function else {
-        let nearest = text::no_such("function", name, model.function_names().take(100_000));
-        return canvas.explain(inner, &format!("It has not run yet: {}.", text::clean(&nearest)));
-    };
-    // The tree matters most, so it keeps a few rows whatever else there is.
-    let fact_rows = facts.len().min(usize::from(inner.height).saturating_sub(3).max(1));
-    facts
-        .into_iter()
-        .take(fact_rows)
-        .enumerate()
-        .for_each(|(row, line)| canvas.line(inner, row, line));
-    let key =
-        |timer: &Timer| RowKey::Phase(timer.filter(&model.names, RowGrouping::Complete), None);
-    let place = (ListId::PHASES_IN_FOCUS, below(inner, fact_rows as u16));
-    canvas.list(scene, place, columns(scene, &function, &tree), &tree, key);
+    /// The height at which it shows everything.
+    pub fn height(&self) -> u16 {
+        (self.facts.len() + self.tree.len()).clamp(1, 1000) as u16 + TABLE_EXTRA_ROWS
+    }
+
+    /// The workers that ran the function, if all of them are known.
+    pub fn workers(&self) -> &[WorkerNumber] {
+        self.ranking.rows.first().filter(|it| !it.has_more_workers).map_or(&[], |it| &it.workers)
+    }
+
+    pub fn draw(self, area: Rect, canvas: &mut Canvas<'_>) {
+        let Self { scene, name, ranking, facts, tree } = self;
+        let (model, function) = (scene.model, ranking.rows.first());
+        let rank = function
+            .map(|it| format!("rank {} of {}", count(it.rank as u64), ranking.of_how_many()));
+        let room = usize::from(area.width.saturating_sub(36)).max(12);
+        let title = format!("Focus: {}", fit_name(&text::name(name), room));
+        let inner = canvas.panel(area, &title, rank.as_slice());
+        let Some(function) = function else {
+            let nearest = text::no_such("function", name, model.function_names().take(100_000));
+            return canvas
+                .explain(inner, &format!("It has not run yet: {}.", text::clean(&nearest)));
+        };
+        // Where rows are short, the tree gets two thirds of them.
+        let height = usize::from(inner.height);
+        let fact_rows =
+            facts.len().min(height.saturating_sub(tree.len() + 1).max(height.div_ceil(3)));
+        for (row, line) in facts.into_iter().take(fact_rows).enumerate() {
+            canvas.line(inner, row, line);
+        }
+        let key =
+            |timer: &Timer| RowKey::Phase(timer.filter(&model.names, RowGrouping::Complete), None);
+        let place = (ListId::PHASES_IN_FOCUS, below(inner, fact_rows as u16));
+        canvas.list(scene, place, columns(scene, function, &tree), &tree, key);
+    }
+}
+
+/// `running in RegAlloc for 27.0 s`, if one worker is at work on the function.
+fn present_state(scene: Scene<'_>, function: &Function) -> Option<String> {
+    let mut workers = scene.model.workers();
+    workers.retain(|worker| worker.is_alive() && worker.function() == Some(&function.name));
+    let [worker] = workers[..] else { return None };
+    let (path, _) = worker.open_phases().next_back()?;
+    let phase = fit_name(&text::name(scene.model.names.leaf_name(path)), 30);
+    Some(format!("running in {phase} for {}", duration(worker.elapsed())))
 }
 
 fn facts(scene: Scene<'_>, function: &Function, width: usize) -> Vec<Line<'static>> {
@@ -78,7 +100,10 @@ fn facts(scene: Scene<'_>, function: &Function, width: usize) -> Vec<Line<'stati
     };
     let totals = function.totals();
     let state = function.state_word().map(|word| match function.is_running {
-        true => vec![Span::styled(format!("● {word}"), GOOD)],
+        true => vec![Span::styled(
+            format!("● {}", present_state(scene, function).unwrap_or(word.into())),
+            GOOD,
+        )],
         false => vec![Span::styled(word, DIM)],
     });
     let mut sums = Vec::from_iter(state);
@@ -111,16 +136,11 @@ fn facts(scene: Scene<'_>, function: &Function, width: usize) -> Vec<Line<'stati
             marked(function.count_quality, count(value)),
         )
     });
-    context.extend(counters);
     let location = model.function_location(&function.name);
-    context.extend(location.map(|place| fact("at", text::fit(&text::name(&place), width / 2))));
-    let conflicts = locks::conflicts_of(scene, &function.name, width);
-    let mut lines: Vec<_> = [sums]
-        .into_iter()
-        .chain(conflicts)
-        .chain([context])
-        .flat_map(|facts| wrapped(facts, width))
-        .collect();
+    context.extend(location.map(|place| fact("at", fit_name(&text::name(&place), width / 2))));
+    let mut lines = Vec::from_iter(
+        [sums, counters.collect(), context].into_iter().flat_map(|facts| wrapped(facts, width)),
+    );
     let members = function.members.iter().filter(|member| **member != function.name);
     let members = members.map(|member| ("has".into(), text::name(member).into_owned()));
     let chains =
@@ -129,15 +149,15 @@ fn facts(scene: Scene<'_>, function: &Function, width: usize) -> Vec<Line<'stati
         chains.map(|chain| (format!("{}× included by", count(chain.count)), chain_text(chain)));
     for (label, value) in members.chain(chains).take(MOST_LISTED) {
         let room = width.saturating_sub(text::width(&label) + 1);
-        lines.push(Line::from(fact(&label, text::fit(&value, room))));
+        lines.push(Line::from(fact(&label, fit_name(&value, room))));
     }
     lines
 }
 
-/// On as many lines as they need, up to four.
+/// On as many lines as they need.
 fn wrapped(mut facts: Vec<Vec<Span<'static>>>, width: usize) -> Vec<Line<'static>> {
     let mut lines = Vec::new();
-    while !facts.is_empty() && lines.len() < 4 {
+    while !facts.is_empty() {
         let widths = facts.iter().scan(0, |sum, fact| {
             *sum += fact.iter().map(Span::width).sum::<usize>() + 3;
             Some(*sum)

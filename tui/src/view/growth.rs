@@ -4,6 +4,7 @@ use phasetop_ledger::{Nanos, PathId};
 use phasetop_model::growth::{Outlier, PhaseGrowth, Plot};
 use phasetop_model::model::{Model, PhaseFilter, Timer};
 use phasetop_output::report::growth::verdict;
+use phasetop_text::shorten::fit_name;
 use phasetop_text::text;
 use phasetop_text::units::{counted, duration, short_count};
 use ratatui::layout::Constraint::{Fill, Length};
@@ -33,7 +34,7 @@ impl<'a> SizedPhase<'a> {
         let phase = match filter {
             _ if !filter.is_known(&model.names) => return None,
             PhaseFilter::Path(PathId::ROOT) => return None,
-            PhaseFilter::Path(path) => model.names.phase_of(path),
+            PhaseFilter::Path(path) | PhaseFilter::Folded(path) => model.names.phase_of(path),
             PhaseFilter::Phase(phase) | PhaseFilter::Within(_, phase) => phase,
         };
         let growth = model.growth().of_phase(phase).filter(|growth| growth.size_max > 0)?;
@@ -46,7 +47,7 @@ impl<'a> SizedPhase<'a> {
     }
 
     pub fn draw(&self, scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
-        let name = text::fit(&text::name(scene.model.names.phase_name(self.growth.phase)), 28);
+        let name = fit_name(&text::name(scene.model.names.phase_name(self.growth.phase)), 28);
         let runs = counted(self.growth.runs, "run", "runs");
         let outliers = counted(self.outliers.len() as u64, "outlier", "outliers");
         let notes = [

@@ -9,6 +9,7 @@ use phasetop_model::build::{cause_text, failure_text};
 use phasetop_model::findings::Evidence;
 use phasetop_model::model::Model;
 use phasetop_output::report::build::{self, JobRow, cause_of, failure_of};
+use phasetop_text::shorten::fit_name;
 use phasetop_text::text;
 use phasetop_text::units::{count, duration, percent};
 use ratatui::layout::Constraint::{Fill, Length};
@@ -18,7 +19,7 @@ use ratatui::text::{Line, Span};
 use super::build_panels;
 use super::canvas::{Canvas, Scene};
 use super::interface::{View, ViewContext, ViewKind};
-use super::table::{NameColumn, TableColumn, widest};
+use super::table::{TableColumn, widest};
 use super::theme::{BAD, GOOD};
 use crate::ui::{Action, Effect, ListId, RowKey, Ui, ViewId};
 
@@ -118,17 +119,13 @@ impl JobsView {
     ) -> Vec<TableColumn<'a, JobRow<'a>>> {
         let [time, weighted, cpu, rss, _, job, ..] = build::job_fields(model);
         let [start, _, potential, _] = build::path_fields(model);
-        let names = NameColumn::new(rows.iter().map(|row| row.job.name.as_str()));
-        let longest_name = widest(rows.iter().map(|row| text::name(&row.job.name)));
-        let name = move |row: &JobRow<'_>, width| Line::from(names.fit(&row.job.name, width));
         let state = move |row: &JobRow<'_>, _| match (failure_of(model, row.job), row.job.end) {
             (Some(failure), _) => Line::from(Span::styled(failure, BAD)),
             (None, None) => Line::from(Span::styled("running", GOOD)),
             (None, Some(_)) => Line::default(),
         };
         let mut columns = vec![
-            TableColumn::new(job.heading(), longest_name.clamp(3, 20), name)
-                .growing_to(longest_name.min(70)),
+            TableColumn::fitting(job, rows, 3..=24).at_most(70),
             TableColumn::of(start, 8).optional(3).sorted_by(self.lists_path),
             TableColumn::of(time, 8),
             TableColumn::of(if self.lists_path { potential } else { weighted }, 9)
@@ -155,7 +152,9 @@ impl JobsView {
             let column = TableColumn::text("cause", width.min(22), cause);
             columns.push(column.growing_to(width.min(60)).optional(1));
         }
-        columns.push(TableColumn::new("", 8, state));
+        if model.is_live() || rows.iter().any(|row| state(row, 0).width() > 0) {
+            columns.push(TableColumn::new("", 8, state));
+        }
         columns
     }
 }
@@ -192,7 +191,11 @@ fn draw_job(scene: Scene<'_>, job: &Job, area: Rect, canvas: &mut Canvas<'_>) {
         cause.map(|cause| text::clean(&cause).into()).into_iter().chain(cause_of(scene.model, job));
     let with_cause = |cause: String| Some(format!("{cause} · {}", note.as_ref()?));
     let notes = Vec::from_iter(causes.filter_map(with_cause).chain(note.clone()));
-    let inner = canvas.panel(area, &text::name(&job.name), &notes);
+    let inner = canvas.panel(
+        area,
+        &fit_name(&text::name(&job.name), area.width.saturating_sub(4).into()),
+        &notes,
+    );
     let command =
         process.map_or("Its process was not seen.", |it| scene.ui.screen_only.command_line(it));
     canvas.explain(inner, &text::clean(command));

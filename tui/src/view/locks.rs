@@ -1,22 +1,22 @@
 //! The locks view: each resource, who holds it and who waits for it, and who is to blame.
 
 use phasetop_ledger::resource::Access;
-use phasetop_ledger::{Nanos, Quality};
 use phasetop_model::findings::Evidence;
 use phasetop_model::model::{Claimant, Model, NamedConflict, ResourceTotals};
-use phasetop_model::value::marked;
-use phasetop_output::report::resources::resource_fields;
+use phasetop_output::document::{Cell, ColumnSpec};
+use phasetop_output::report::resources::{
+    CONFLICTS_TITLE, conflict_fields, deadlock_fields, resource_fields,
+};
 use phasetop_text::text;
 use phasetop_text::units::{count, duration};
-use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
-use ratatui::text::{Line, Span};
+use ratatui::layout::Rect;
+use ratatui::style::Style;
 
 use super::canvas::{Canvas, Scene, below};
-use super::deadlocks;
 use super::interface::{View, ViewContext, ViewKind};
-use super::table::{TableColumn, widest};
-use super::theme::{BOLD, DIM, GOOD, WARNING};
+use super::panels::{Demand, TABLE_EXTRA_ROWS, share_rows};
+use super::table::TableColumn;
+use super::theme::{BAD, BOLD, GOOD, WARNING};
 use crate::ui::{Action, Effect, ListId, RowKey, Ui, ViewId};
 
 pub const VIEW: ViewKind = ViewKind {
@@ -31,23 +31,32 @@ struct Locks;
 
 impl View for Locks {
     fn draw(&self, scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
-        let for_deadlocks = deadlocks::height(scene).min(area.height / 3);
-        deadlocks::draw(scene, Rect { height: for_deadlocks, ..area }, canvas);
-        let (area, mut rows) = (below(area, for_deadlocks), scene.model.resources());
-        let for_list = (rows.len().min(1000) as u16 + 3).min(area.height / 2).max(4);
-        let matches = scene.ui.matcher();
+        let (mut rows, matches) = (scene.model.resources(), scene.ui.matcher());
         rows.retain(|row| matches(row.name));
-        let [upper, lower] = Layout::vertical([Length(for_list), Fill(1)]).areas(area);
+        let key = |row: &ResourceTotals<'_>| RowKey::Other(row.name.into());
+        let selected =
+            rows.iter().find(|row| scene.ui.selected(LIST) == Some(&key(row))).or(rows.first());
+        let mut conflicts = scene.model.conflicts();
+        conflicts.retain(|conflict| selected.is_some_and(|row| row.name == conflict.resource));
+        // The lower panels ask for the same whichever row is selected, so that the list does not jump.
+        let lower = |is_needed: bool| Demand::new(if is_needed { area.height } else { 0 }, 1);
+        let demands = [
+            deadlocks_demand(scene, 3),
+            Demand::table(rows.len(), 2),
+            lower(
+                scene.model.is_live()
+                    || rows.iter().any(|row| !row.holders.is_empty() || !row.waiters.is_empty()),
+            ),
+            lower(!scene.model.conflicts().is_empty()),
+        ];
+        let [top, upper, middle, bottom] = share_rows(area, demands, 1);
+        draw_deadlocks(scene, top, canvas);
         let hidden = Some(scene.model.hidden_claims()).filter(|&hidden| hidden > 0);
         let note = hidden.map(|hidden| format!("{} more hold or wait", count(hidden)));
         let inner = canvas.panel(upper, "Resources", note.as_slice());
-        let key = |row: &ResourceTotals<'_>| RowKey::Other(row.name.into());
         canvas.list(scene, (LIST, inner), columns(&rows), &rows, key);
-        let selected = rows.iter().find(|row| scene.ui.selected(LIST) == Some(&key(row)));
-        match selected.or(rows.first()) {
-            Some(resource) => draw_details(scene, resource, lower, canvas),
-            None => _ = canvas.panel(lower, "Holders and waiters", &[]),
-        }
+        draw_claimants(selected, middle, canvas);
+        draw_conflicts(&conflicts, bottom, canvas);
     }
 
     fn reveal(&mut self, evidence: &Evidence, _: &Model, ui: &mut Ui) {
@@ -87,93 +96,81 @@ fn columns<'a>(rows: &[ResourceTotals<'a>]) -> Vec<TableColumn<'a, ResourceTotal
         TableColumn::text(" held by", 17, move |row: &ResourceTotals<'_>| {
             format!(" {}", now(&row.holders))
         })
-        .growing_to(30),
+        .growing_to(30)
+        .optional(1),
         TableColumn::text("waiting", 16, move |row: &ResourceTotals<'_>| now(&row.waiters))
-            .growing_to(30),
+            .growing_to(30)
+            .optional(1),
     ]
 }
 
-/// One resource's holders and waiters now, and below them the pairs that have waited longest.
-fn draw_details(
-    scene: Scene<'_>,
-    resource: &ResourceTotals<'_>,
-    area: Rect,
-    canvas: &mut Canvas<'_>,
-) {
-    let inner = canvas.panel(area, &text::name(resource.name), &[]);
-    let width = usize::from(inner.width);
-    let holders = resource.holders.iter().map(|one| (one, Span::styled("holds", GOOD)));
-    let waiters = resource.waiters.iter().map(|one| (one, Span::styled("waits", WARNING)));
-    let now: Vec<_> = holders.chain(waiters).collect();
-    let names = widest(now.iter().map(|(one, _)| text::name(&one.worker.label()).into_owned()))
-        .min(width / 3);
-    let now = now.into_iter().map(|(one, verb)| {
-        let how = if one.access == Access::Shared { " to read" } else { "" };
-        let (worker, age) = (text::pad(&text::name(&one.worker.label()), names), duration(one.age));
-        Line::from(vec![
-            verb,
-            Span::styled(format!(" {age:>8}  "), BOLD),
-            Span::raw(format!("{worker}  {}", one.place())),
-            Span::styled(how, DIM),
-        ])
+/// One resource's holders and waiters now.
+fn draw_claimants(resource: Option<&ResourceTotals<'_>>, area: Rect, canvas: &mut Canvas<'_>) {
+    let title = resource.map_or("Holders and waiters".into(), |it| text::name(it.name));
+    let inner = canvas.panel(area, &title, &[]);
+    let Some(resource) = resource else { return };
+    let holders = resource.holders.iter().map(|&one| ("holds", GOOD, one));
+    let rows =
+        Vec::from_iter(holders.chain(resource.waiters.iter().map(|&one| ("waits", WARNING, one))));
+    if rows.is_empty() {
+        return canvas.explain(inner, "Nobody holds it or waits for it.");
+    }
+    type ClaimRow<'a> = (&'a str, Style, Claimant<'a>);
+    let state = ColumnSpec::new("", |&(verb, _, one): &ClaimRow<'_>| {
+        Cell::Words(format!("{verb}{}", if one.access == Access::Shared { " to read" } else { "" }))
     });
-    let mut lines: Vec<Line<'static>> = now.take(usize::from(inner.height / 2).max(1)).collect();
-    if lines.is_empty() {
-        lines.push(Span::styled("Nobody holds it or waits for it.", DIM).into());
-    }
-    let mut conflicts = scene.model.conflicts();
-    conflicts.retain(|conflict| conflict.resource == resource.name);
-    lines.extend((!conflicts.is_empty()).then(Line::default));
-    let room = width.saturating_sub(24) / 2;
-    lines.extend(conflicts.iter().take(inner.height.into()).map(|conflict| {
-        let [holder, waiter] = [conflict.holder, conflict.waiter]
-            .map(|one| Span::raw(text::fit(&NamedConflict::label(one), room)));
-        let time = Span::styled(format!("{:>9} ", about(conflict.time)), BOLD);
-        Line::from(vec![
-            time,
-            holder,
-            Span::styled(" kept ", DIM),
-            waiter,
-            Span::styled(" waiting", DIM),
-        ])
-    }));
-    for (row, line) in lines.into_iter().enumerate() {
-        canvas.line(inner, row, line);
-    }
+    let worker = ColumnSpec::new("worker", |row: &ClaimRow<'_>| Cell::name(&row.2.worker.label()));
+    let place = ColumnSpec::new("in", |row: &ClaimRow<'_>| Cell::Text(row.2.place()));
+    let columns = vec![
+        TableColumn::fitting(state, &rows, 5..=13).styled(|row| row.1),
+        TableColumn::number("for", 8, |row: &ClaimRow<'_>| duration(row.2.age)),
+        TableColumn::fitting(worker, &rows, 6..=20),
+        TableColumn::fitting(place, &rows, 2..=20),
+    ];
+    canvas.table(inner, columns, &rows, None);
 }
 
-fn about(time: Nanos) -> String {
-    marked(Quality::Estimated, duration(time))
+pub fn draw_conflicts(rows: &[NamedConflict<'_>], area: Rect, canvas: &mut Canvas<'_>) {
+    let inner = canvas.panel(area, CONFLICTS_TITLE, &[]);
+    if rows.is_empty() {
+        return canvas.explain(inner, "Nobody has waited for it.");
+    }
+    let [time, names @ ..] = conflict_fields();
+    let mut columns = vec![TableColumn::of(time, 8)];
+    columns.extend(names.map(|field| TableColumn::fitting(field, rows, 8..=20)));
+    canvas.table(inner, columns, rows, None);
 }
 
-/// For the focus on a function: whom it kept waiting, and for whom it waited. Each is a line of facts.
-pub fn conflicts_of(
-    scene: Scene<'_>,
-    function: &str,
-    width: usize,
-) -> [Vec<Vec<Span<'static>>>; 2] {
-    const MOST_NAMED: usize = 3;
-    let conflicts = scene.model.conflicts();
-    [("kept waiting ", true), ("waited for ", false)].map(|(label, is_holder)| {
-        let pairs = conflicts.iter().filter_map(|conflict| {
-            let (own, other) = if is_holder {
-                (conflict.holder, conflict.waiter)
-            } else {
-                (conflict.waiter, conflict.holder)
-            };
-            (own == Some(function)).then_some((conflict, other))
-        });
-        let facts = pairs.take(MOST_NAMED).enumerate().map(|(at, (conflict, other))| {
-            vec![
-                Span::styled(if at == 0 { label } else { "" }, DIM),
-                Span::raw(text::fit(&NamedConflict::label(other), width / 3)),
-                Span::styled(format!(" {}", about(conflict.time)), BOLD),
-                Span::styled(
-                    format!(" on {}", text::fit(&text::name(conflict.resource), width / 5)),
-                    DIM,
-                ),
-            ]
-        });
-        facts.collect()
-    })
+pub fn deadlocks_demand(scene: Scene<'_>, weight: u16) -> Demand {
+    let rows = scene
+        .model
+        .deadlocks()
+        .iter()
+        .map(|cycle| cycle.len() + usize::from(TABLE_EXTRA_ROWS))
+        .sum::<usize>();
+    Demand::new(rows.min(1000) as u16, weight)
+}
+
+/// A panel for each cycle, as far as there is room.
+pub fn draw_deadlocks(scene: Scene<'_>, mut area: Rect, canvas: &mut Canvas<'_>) {
+    let cycles = scene.model.deadlocks();
+    let of_all = (cycles.len() > 1).then(|| format!("one of {}", count(cycles.len() as u64)));
+    for cycle in &cycles {
+        let height = (cycle.len().min(1000) as u16 + TABLE_EXTRA_ROWS).min(area.height);
+        if height <= TABLE_EXTRA_ROWS {
+            break;
+        }
+        let inner = canvas.panel(Rect { height, ..area }, "Deadlock", of_all.as_slice());
+        let [worker, place, holds, wants, age] = deadlock_fields();
+        let fitting = |field| TableColumn::fitting(field, cycle, 6..=15);
+        let columns = vec![
+            fitting(worker),
+            fitting(place),
+            fitting(holds),
+            fitting(wants).styled(|_| BAD.patch(BOLD)),
+            TableColumn::of(age, 8),
+        ];
+        canvas.table(inner, columns, cycle, None);
+        area = below(area, height);
+    }
 }

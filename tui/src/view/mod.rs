@@ -13,7 +13,6 @@ mod choices;
 mod code;
 mod columns;
 mod counters;
-mod deadlocks;
 pub mod findings;
 mod focus;
 mod footer;
@@ -32,6 +31,7 @@ mod output;
 mod overlay;
 mod overview;
 mod palette;
+mod panels;
 mod phases;
 mod source_panel;
 mod symbols;
@@ -64,9 +64,18 @@ pub use theme::Theme;
 pub use views::Views;
 
 /// Puts a whole picture together: header, view, footer and overlay.
-pub fn draw(frame: &mut Frame<'_>, model: &Model, ui: &Ui, views: &Views, theme: Theme) -> Drawn {
+pub fn draw(
+    frame: &mut Frame<'_>,
+    model: &Model,
+    ui: &Ui,
+    views: &Views,
+    theme: Theme,
+    earlier: &Drawn,
+) -> Drawn {
     let (scene, area) = (Scene { model, ui, theme }, frame.area());
-    let mut canvas = Canvas { buffer: frame.buffer_mut(), drawn: Drawn::default() };
+    let earlier_columns = if model.is_live() { &earlier.columns[..] } else { &[] };
+    let mut canvas =
+        Canvas { buffer: frame.buffer_mut(), drawn: Drawn::default(), earlier_columns };
     let news = header::news(scene);
     let progress = header::progress(scene, area.width.saturating_sub(2).into());
     let tabs = footer::tab_rows(scene, area.width);

@@ -1,72 +1,101 @@
 //! The first view: the workers and RSS over time, and the slowest functions or the one in focus.
 
-use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
+use phasetop_output::report::resources::conflict_rows;
+use ratatui::layout::Rect;
 
 use super::canvas::{Canvas, Scene, below};
+use super::focus::FocusPanel;
+use super::functions::FunctionsPanel;
 use super::growth::{self, SizedPhase};
 use super::interface::{View, ViewKind};
+use super::panels::{Demand, share_rows};
 use super::workers::WorkersPanel;
-use super::{deadlocks, focus, functions, output, symbols};
+use super::{locks, output, symbols, verbose};
 use crate::ui::ViewId;
 
 pub const VIEW: ViewKind =
     ViewKind { id: ViewId::OVERVIEW, is_offered: |_| true, create: |_| Box::new(Overview) };
 
-/// A panel between the workers and the functions, which is there only while it has something to show.
-struct Panel {
-    /// The height that it would like, with its frame, or 0.
-    height: fn(Scene<'_>) -> u16,
-    draw: fn(Scene<'_>, Rect, &mut Canvas<'_>),
-}
-
-/// From the top down. Together they get at most half of what the workers leave.
-const PANELS: &[Panel] = &[Panel { height: deadlocks::height, draw: deadlocks::draw }];
-
-/// With less room than this under the workers, verbose lines take the place of the hottest code.
-const ROWS_FOR_LINES_AND_CODE: u16 = 28;
+/// In focus, the workers get only what is left once each panel below the function has so many rows.
+const ROWS_BEFORE_WORKERS: u16 = 9;
 
 /// It has no state of its own, because other views lead to its list and share its bars.
 struct Overview;
 
 impl View for Overview {
     fn draw(&self, scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
-        let focused = scene.ui.focus().function();
-        let output_lines =
-            scene.ui.screen_only.output.lines().len().min(usize::from(area.height / 8)) as u16;
-        let for_output = if output_lines == 0 || focused.is_some() { 0 } else { output_lines + 2 };
-        let [area, bottom] = Layout::vertical([Fill(1), Length(for_output)]).areas(area);
-        output::draw_panel(scene, bottom, 0, canvas);
-
-        // In a phase that has sizes, its plot takes the place of the workers.
-        let phase = scene.ui.functions().query().phase.filter(|_| focused.is_none());
-        let height = (area.height * 3 / 5).min(growth::MOST_HEIGHT);
-        let sized = phase.and_then(|phase| SizedPhase::of(scene.model, phase));
-        if let Some(phase) = sized.filter(|_| height >= growth::LEAST_HEIGHT) {
-            phase.draw(scene, Rect { height, ..area }, canvas);
-            let rest = symbols::draw_panel(scene, below(area, height), canvas);
-            return functions::draw(scene, &phase.outliers, rest, canvas);
+        match scene.ui.focus().function() {
+            Some(function) => draw_focus(scene, function, area, canvas),
+            None => draw_functions(scene, area, canvas),
         }
-        let share = if focused.is_some() { 0.45 } else { 0.65 };
-        let workers = WorkersPanel::new(scene, (f64::from(area.height) * share) as u16, true);
-        let [top, rest] = Layout::vertical([Length(workers.height()), Fill(1)]).areas(area);
-        workers.draw(top, canvas);
-        // The user has asked for the verbose lines, whereas the code has a view of its own.
-        let is_verbose = focused.is_some_and(|name| scene.ui.focus().is_verbose_in(name));
-        let mut rest = match is_verbose && rest.height < ROWS_FOR_LINES_AND_CODE {
-            true => rest,
-            false => symbols::draw_panel(scene, rest, canvas),
-        };
-        if let Some(function) = focused {
-            return focus::draw(scene, function, rest, canvas);
-        }
-        let mut room = rest.height / 2;
-        for panel in PANELS {
-            if let height @ 3.. = (panel.height)(scene).min(room) {
-                (panel.draw)(scene, Rect { height, ..rest }, canvas);
-                (rest, room) = (below(rest, height), room - height);
-            }
-        }
-        functions::draw(scene, &[], rest, canvas);
     }
+}
+
+fn draw_functions(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
+    let phase = scene.ui.functions().query().phase;
+    // In a phase that has sizes, its plot takes the place of the workers.
+    let sized = phase.and_then(|phase| SizedPhase::of(scene.model, phase));
+    let sized = sized.filter(|_| area.height >= 2 * growth::LEAST_HEIGHT);
+    let functions = FunctionsPanel::new(scene, sized.as_ref().map_or(&[], |it| &it.outliers));
+    let picture = match sized {
+        Some(_) => Demand { least: growth::LEAST_HEIGHT, wanted: growth::MOST_HEIGHT, weight: 4 },
+        None => {
+            let height = WorkersPanel::new(scene, area.height, true).height();
+            Demand::new(height, if phase.is_some() { 2 } else { 7 })
+        }
+    };
+    let output_lines = scene.ui.screen_only.output.lines().len().min(usize::from(area.height / 8));
+    let for_output = if output_lines == 0 || phase.is_some() { 0 } else { output_lines as u16 + 2 };
+    let demands = [
+        picture,
+        locks::deadlocks_demand(scene, 8),
+        Demand::table(functions.row_count(), 4),
+        symbols::demand(scene, 2),
+        Demand { least: for_output.min(3), wanted: for_output, weight: 3 },
+    ];
+    let [mut top, deadlocks, list, code, bottom] = share_rows(area, demands, 2);
+    match &sized {
+        Some(phase) => phase.draw(scene, top, canvas),
+        None if top.is_empty() => {}
+        None => top = WorkersPanel::new(scene, top.height, true).draw_within(top, canvas),
+    }
+    // The workers may not have used all of their rows.
+    let rest = below(Rect { height: list.bottom() - area.y, ..area }, top.height);
+    locks::draw_deadlocks(scene, Rect { height: deadlocks.height, ..rest }, canvas);
+    functions.draw(below(rest, deadlocks.height), canvas);
+    symbols::draw_panel(scene, code, canvas);
+    output::draw_panel(scene, bottom, 0, canvas);
+}
+
+fn draw_focus(scene: Scene<'_>, name: &str, mut area: Rect, canvas: &mut Canvas<'_>) {
+    let focus = FocusPanel::new(scene, name, area.width);
+    let mut lines = scene.model.verbose_lines();
+    lines.retain(|line| line.function == name);
+    let is_verbose = scene.ui.focus().is_verbose_in(name);
+    let for_lines = match verbose::line_count(&lines) {
+        0 if !is_verbose => 0,
+        lines => lines.clamp(1, 1000) as u16 + 2,
+    };
+    let conflicts = conflict_rows(scene.model, Some(name));
+    let demands = [
+        Demand::new(focus.height(), 6),
+        Demand::table_if_any(conflicts.len(), 2),
+        Demand::new(for_lines, 3),
+        symbols::demand(scene, 2),
+    ];
+    let needed = focus.height()
+        + demands[1..].iter().map(|it| it.wanted.min(ROWS_BEFORE_WORKERS)).sum::<u16>();
+    // The cursor is on the bars, so they are shown for as long as it is.
+    let spare =
+        if scene.ui.cursor().is_some() { area.height } else { area.height.saturating_sub(needed) };
+    let most = spare.min(area.height / 5 * 2);
+    let workers = WorkersPanel::among(scene, focus.workers(), most);
+    if workers.height() <= most {
+        area = below(area, workers.draw_within(area, canvas).height);
+    }
+    let [upper, waits, middle, code] = share_rows(area, demands, 0);
+    focus.draw(upper, canvas);
+    locks::draw_conflicts(&conflicts, waits, canvas);
+    verbose::draw(scene, name, &lines, middle, canvas);
+    symbols::draw_panel(scene, code, canvas);
 }

@@ -4,17 +4,19 @@ use phasetop_model::budget::BudgetKind;
 use phasetop_model::columns::{Column, Listing, SELF};
 use phasetop_model::model::{Model, RowGrouping, Timer};
 use phasetop_output::report::rankings;
+use phasetop_text::shorten::fit_name;
 use phasetop_text::text;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::baseline;
-use super::canvas::{Canvas, Scene, below};
+use super::canvas::{Canvas, Scene};
 use super::columns::Columns;
 use super::growth::{self, SizedPhase};
 use super::interface::{View, ViewContext, ViewKind};
+use super::panels::{Demand, share_rows};
 use super::table::{TableColumn, widest_cell};
-use super::theme::OVER_BUDGET;
+use super::theme::{DIM, OVER_BUDGET};
 use crate::ui::{Action, Direction, Effect, ListId, RowKey, Ui, ViewId};
 
 pub const VIEW: ViewKind = ViewKind {
@@ -22,32 +24,35 @@ pub const VIEW: ViewKind = ViewKind {
     is_offered: |_| true,
     create: |selection| {
         let summary = selection.summary.unwrap_or(RowGrouping::Complete);
-        Box::new(PhasesView { summary, has_seen_data: false })
+        Box::new(PhasesView { summary, folds: selection.summary.is_none(), has_seen_data: false })
     },
 };
 
 const LIST: ListId = ListId("phases");
-const MOST_PLOT_ROWS: u16 = 24;
 
 struct PhasesView {
     summary: RowGrouping,
+    /// Recursion is folded in the trees. As in a report, `--summary` asks for every path.
+    folds: bool,
     has_seen_data: bool,
 }
 
 impl View for PhasesView {
     fn draw(&self, scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
         let (model, summary) = (scene.model, self.summary);
-        let timers = model.timers(summary);
+        let mut timers = model.timers(summary);
+        if self.folds && matches!(summary, RowGrouping::Complete | RowGrouping::Thread) {
+            timers = model.fold_recursion(timers);
+        }
+        let matches = scene.ui.matcher();
+        timers.retain(|timer| matches(model.names.leaf_name(timer.path)));
         let key = |timer: &Timer| RowKey::Phase(timer.filter(&model.names, summary), timer.worker);
         // The plot's room stays the same whichever row is selected, so that the rows do not jump.
-        let wanted =
-            area.height.saturating_sub(timers.len().min(1000) as u16 + 3).max(area.height / 2);
-        let has_plot = !model.growth().phases().is_empty() && wanted >= growth::LEAST_HEIGHT;
-        let height = if has_plot { wanted.min(MOST_PLOT_ROWS) } else { 0 };
-        let (plot, area) =
-            (below(area, area.height - height), Rect { height: area.height - height, ..area });
+        let wanted = if model.growth().phases().is_empty() { 0 } else { growth::MOST_HEIGHT };
+        let plot = Demand { least: wanted.min(growth::LEAST_HEIGHT), wanted, weight: 1 };
+        let [area, plot] = share_rows(area, [Demand::table(timers.len(), 2), plot], 0);
         let selected = timers.iter().find(|timer| Some(&key(timer)) == scene.ui.selected(LIST));
-        let selected = selected.or(timers.first()).filter(|_| has_plot);
+        let selected = selected.or(timers.first()).filter(|_| !plot.is_empty());
         match selected.map(|timer| SizedPhase::of(model, timer.filter(&model.names, summary))) {
             Some(Some(phase)) => phase.draw(scene, plot, canvas),
             Some(None) => {
@@ -57,7 +62,7 @@ impl View for PhasesView {
             None => {}
         }
         let inner = canvas.panel(area, "Phases", &[summary.label().into()]);
-        if timers.is_empty() {
+        if timers.is_empty() && scene.ui.filter().is_empty() {
             return canvas.explain(inner, "No phase has been opened.");
         }
         canvas.list(
@@ -151,17 +156,17 @@ pub fn name_column<'a>(
             (_, scope) => (scope.len(), name.into_owned()),
         }
     };
-    let longest = timers
-        .iter()
-        .take(2000)
-        .map(parts)
-        .map(|(depth, name)| 2 * depth + 2 + text::width(&name))
-        .max();
+    let needed = |timer: &Timer| {
+        let (depth, name) = parts(timer);
+        2 * depth + 2 + text::width(&name) + if timer.recurs { rankings::RECURS.len() } else { 0 }
+    };
+    let longest = timers.iter().take(2000).map(needed).max().unwrap_or(0);
     let cell = move |timer: &Timer, width: usize| {
         let (depth, name) = parts(timer);
         // A narrow column spends less on each level.
-        let indent = (depth * if width >= longest.unwrap_or(0) { 2 } else { 1 }).min(width / 2);
-        let name = text::fit(&name, width.saturating_sub(indent + 2));
+        let indent = (depth * if width >= longest { 2 } else { 1 }).min(width / 2);
+        let name = fit_name(&name, width.saturating_sub(indent + 2));
+        let has_room = indent + 2 + text::width(&name) + rankings::RECURS.len() <= width;
         Line::from(vec![
             Span::raw(" ".repeat(indent)),
             scene.ink(timer.path).cells(1),
@@ -169,7 +174,8 @@ pub fn name_column<'a>(
                 true => Span::styled(format!("!{name}"), OVER_BUDGET),
                 false => Span::raw(format!(" {name}")),
             },
+            Span::styled(if timer.recurs && has_room { rankings::RECURS } else { "" }, DIM),
         ])
     };
-    TableColumn::new("phase", 11, cell).growing_to(longest.unwrap_or(0).min(70))
+    TableColumn::new("phase", longest.clamp(11, 30), cell).growing_to(longest.min(70))
 }

@@ -5,38 +5,38 @@ use phasetop_model::model::Model;
 use phasetop_model::profile::{Profile, context_text};
 use phasetop_output::document::{Cell, ColumnSpec};
 use phasetop_output::report::stacks::{CodeRow, code_fields, code_rows};
-use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
+use ratatui::layout::Rect;
 
 use super::canvas::{Canvas, Scene};
+use super::panels::Demand;
 use super::table::TableColumn;
 use super::theme::{DIM, PLAIN};
 use crate::ui::{ListId, RowKey, Ui};
 
 /// No more symbols than this are listed.
 const MOST_SYMBOLS: usize = 1000;
-/// The panel's frame and headings.
-const PANEL_EXTRA_ROWS: u16 = 3;
 
 fn rows(ui: &Ui) -> Vec<CodeRow<'_>> {
     let code = ui.hot_code();
     code_rows(&code.rows()[..code.rows().len().min(MOST_SYMBOLS)], code.total())
 }
 
-/// Draws the hottest code of the function or phase in focus at the bottom of `area`, if it has any
-/// samples. Returns the rest of the area.
-pub fn draw_panel(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) -> Rect {
-    let (scope, rows) = (scene.ui.code_scope(), rows(scene.ui));
-    let height = (rows.len().min(100) as u16 + PANEL_EXTRA_ROWS).min(area.height / 2);
-    if scope.is_whole_run() || height <= PANEL_EXTRA_ROWS {
-        return area;
+/// For the panel with the hottest code of the function or phase in focus, if that has any samples.
+pub fn demand(scene: Scene<'_>, weight: u16) -> Demand {
+    let rows =
+        if scene.ui.code_scope().is_whole_run() { 0 } else { scene.ui.hot_code().rows().len() };
+    Demand::table_if_any(rows, weight)
+}
+
+pub fn draw_panel(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
+    if area.is_empty() {
+        return;
     }
-    let [rest, panel] = Layout::vertical([Fill(1), Length(height)]).areas(area);
+    let (scope, rows) = (scene.ui.code_scope(), rows(scene.ui));
     let summary = scene.ui.hot_code().summary();
     let notes = [format!("{summary} · d for more"), "d for more".into()];
-    let inner = canvas.panel(panel, &scene.model.code_title("Hottest code", &scope), &notes);
+    let inner = canvas.panel(area, &scene.model.code_title("Hottest code", &scope), &notes);
     canvas.table(inner, columns(scene, &rows), &rows, None);
-    rest
 }
 
 pub fn draw_list(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {

@@ -1,9 +1,10 @@
-//! Tables that leave out their lesser columns to fit, and draw only the rows that are on the screen.
+//! Tables that keep the columns which say the most, and draw only the rows that are on the screen.
 
-use std::cell::OnceCell;
 use std::ops::RangeInclusive;
+use std::rc::Rc;
 
-use phasetop_output::document::ColumnSpec;
+use phasetop_output::document::worth::{JUDGED_ROWS, NEGLIGIBLE, Priority, least_worth, worths};
+use phasetop_output::document::{Cell, ColumnSpec};
 use phasetop_text::shorten::fit_apart;
 use phasetop_text::text;
 use ratatui::layout::Rect;
@@ -12,13 +13,17 @@ use ratatui::text::{Line, Span};
 
 use super::canvas::{Canvas, Scene, below};
 use super::theme::{ACCENT, BOLD, DIM};
-use crate::ui::{DrawnList, DrawnRows, ListId, RowKey};
+use crate::ui::{DrawnColumn, DrawnList, DrawnRows, ListId, RowKey};
 
 const GAP: usize = 1;
 /// For the mark of the selected row.
 const GUTTER: usize = 2;
+/// In a live run, a column keeps its worth and its width until they are wrong by this factor.
+/// Otherwise columns that are worth about the same would take turns.
+const STEADINESS: f64 = 1.5;
 
-type DrawCell<'a, T> = Box<dyn Fn(&T, usize) -> Line<'static> + 'a>;
+/// Makes the cells of the rows that are in sight, in the width that it is given.
+type DrawCells<'a, T> = Box<dyn Fn(&[T], usize) -> Vec<Line<'static>> + 'a>;
 
 pub struct TableColumn<'a, T> {
     heading: String,
@@ -27,24 +32,37 @@ pub struct TableColumn<'a, T> {
     widest: usize,
     is_flush_right: bool,
     is_sorted_by: bool,
-    /// Columns with higher numbers are left out first. Those with 0 never are.
-    drop_order: u8,
-    cell: DrawCell<'a, T>,
+    /// Without this it is left out whatever the room, unless the picture before had it.
+    has_news: bool,
+    priority: Priority,
+    /// What its worth is judged by. A picture has none.
+    values: Option<Rc<ColumnSpec<'a, T>>>,
+    cells: DrawCells<'a, T>,
 }
 
 impl<'a, T: 'a> TableColumn<'a, T> {
-    /// A column of a report's table. A count that does not fit is rounded.
+    /// A column of a report's table. A count that does not fit is rounded, and names stay apart.
     pub fn of(field: ColumnSpec<'a, T>, width: usize) -> Self {
-        let (heading, is_flush_right) = (field.heading().to_owned(), field.is_of_numbers());
-        let cell = move |row: &T, width| field.cell(row).fitted(width).into();
-        Self { is_flush_right, ..Self::new(&heading, width, cell) }
+        let (is_flush_right, field) = (field.is_of_numbers(), Rc::new(field));
+        let own = Rc::clone(&field);
+        let cells = move |rows: &[T], width| {
+            let cells = rows.iter().map(|row| own.cell(row));
+            let texts = match is_flush_right {
+                true => cells.map(|cell| cell.fitted(width)).collect(),
+                false => fit_apart(&Vec::from_iter(cells.map(|cell| cell.text())), width),
+            };
+            texts.into_iter().map(Line::from).collect()
+        };
+        let column = Self::of_rows(field.heading(), width, cells);
+        Self { is_flush_right, priority: field.priority(), values: Some(field), ..column }
     }
 
     /// A column of a report's table that is as wide as its cells, within `widths`. If there is room,
-    /// it grows to fit the widest of them.
+    /// it grows to fit the widest of them. It is left out if they are all blank.
     pub fn fitting(field: ColumnSpec<'a, T>, rows: &[T], widths: RangeInclusive<usize>) -> Self {
         let longest = widest_cell(&field, rows);
-        Self::of(field, longest.clamp(*widths.start(), *widths.end())).growing_to(longest)
+        let column = Self::of(field, longest.clamp(*widths.start(), *widths.end()));
+        Self { has_news: longest > 0 || rows.is_empty(), ..column.growing_to(longest) }
     }
 
     /// `cell` gets the width that it has to fit.
@@ -53,25 +71,46 @@ impl<'a, T: 'a> TableColumn<'a, T> {
         width: usize,
         cell: impl Fn(&T, usize) -> Line<'static> + 'a,
     ) -> Self {
-        let (heading, cell) = (heading.into(), Box::new(cell));
+        Self::of_rows(heading, width, move |rows, width| {
+            rows.iter().map(|row| cell(row, width)).collect()
+        })
+    }
+
+    /// For cells that depend on each other, as names do that must be told apart.
+    pub fn of_rows(
+        heading: &str,
+        width: usize,
+        cells: impl Fn(&[T], usize) -> Vec<Line<'static>> + 'a,
+    ) -> Self {
         Self {
-            heading,
+            heading: heading.into(),
             width,
             widest: width,
             is_flush_right: false,
             is_sorted_by: false,
-            drop_order: 0,
-            cell,
+            has_news: true,
+            priority: Priority::DropOrder(0),
+            values: None,
+            cells: Box::new(cells),
         }
     }
 
     /// `cell` must give clean text.
     pub fn text(heading: &str, width: usize, cell: impl Fn(&T) -> String + 'a) -> Self {
-        Self::new(heading, width, move |row, width| text::fit(&cell(row), width).into())
+        Self::of(ColumnSpec::new(heading, move |row| Cell::Text(cell(row))), width)
     }
 
     pub fn number(heading: &str, width: usize, cell: impl Fn(&T) -> String + 'a) -> Self {
         Self { is_flush_right: true, ..Self::text(heading, width, cell) }
+    }
+
+    /// Takes the column's worth from `field`, though its cells are written another way.
+    pub fn judged_as(self, field: ColumnSpec<'a, T>, has_news: bool) -> Self {
+        Self { priority: field.priority(), values: Some(Rc::new(field)), has_news, ..self }
+    }
+
+    pub fn heading(&self) -> &str {
+        &self.heading
     }
 
     pub fn growing_to(self, widest: usize) -> Self {
@@ -90,48 +129,34 @@ impl<'a, T: 'a> TableColumn<'a, T> {
     }
 
     pub fn styled(self, style: impl Fn(&T) -> Style + 'a) -> Self {
-        let plain = self.cell;
-        let cell = move |row: &T, width| {
-            let spans = plain(row, width).spans.into_iter();
-            spans.map(|span| span.patch_style(style(row))).collect()
+        self.decorated(0, move |row, line| {
+            line.spans.into_iter().map(|span| span.patch_style(style(row))).collect()
+        })
+    }
+
+    /// Passes each cell through `decorate`, which may add so many `columns` to it.
+    pub fn decorated(
+        self,
+        columns: usize,
+        decorate: impl Fn(&T, Line<'static>) -> Line<'static> + 'a,
+    ) -> Self {
+        let plain = self.cells;
+        let cells = move |rows: &[T], width: usize| {
+            let lines = plain(rows, width.saturating_sub(columns));
+            rows.iter().zip(lines).map(|(row, line)| decorate(row, line)).collect()
         };
-        Self { cell: Box::new(cell), ..self }
+        let (width, widest) = (self.width + columns, self.widest + columns);
+        Self { cells: Box::new(cells), width, widest, ..self }
     }
 
     /// Lets the column be left out if the table is too wide. Higher numbers go first.
     pub fn optional(self, drop_order: u8) -> Self {
-        Self { drop_order, ..self }
+        Self { priority: Priority::DropOrder(drop_order), ..self }
     }
 
     /// The column that the rows are sorted by is marked, and never left out.
     pub fn sorted_by(self, is_sorted_by: bool) -> Self {
         Self { is_sorted_by, ..self }
-    }
-}
-
-/// Shortens the names in one column so that they can be told apart.
-pub struct NameColumn {
-    names: Vec<String>,
-    /// Made at the first cell, when the column's width is known.
-    fitted: OnceCell<Vec<String>>,
-}
-
-impl NameColumn {
-    /// Names further down a list than this are shortened without regard to the others.
-    const MOST_NAMES: usize = 200;
-
-    pub fn new<'a>(names: impl Iterator<Item = &'a str>) -> Self {
-        let names = names.take(Self::MOST_NAMES).map(|name| text::name(name).into()).collect();
-        Self { names, fitted: OnceCell::new() }
-    }
-
-    /// `width` must be the same in each call.
-    pub fn fit(&self, name: &str, width: usize) -> String {
-        let name = text::name(name);
-        match self.names.iter().position(|own| *own == name) {
-            Some(at) => self.fitted.get_or_init(|| fit_apart(&self.names, width))[at].clone(),
-            None => text::fit(&name, width),
-        }
     }
 }
 
@@ -146,19 +171,20 @@ pub fn widest_cell<T>(field: &ColumnSpec<'_, T>, rows: &[T]) -> usize {
     widest(rows.iter().take(MEASURED_ROWS).map(|row| field.cell(row).text()))
 }
 
-fn fit<T>(columns: &mut Vec<TableColumn<'_, T>>, room: usize) {
-    let used = |columns: &[TableColumn<'_, T>]| {
-        columns.iter().map(|column| column.width + GAP).sum::<usize>().saturating_sub(GAP)
+/// Leaves out the columns that are worth the least, and shares the spare room among the others. A
+/// column that says nothing goes before any other is squeezed.
+fn fit<T>(columns: &mut Vec<TableColumn<'_, T>>, mut worths: Vec<f64>, room: usize) {
+    let used = |columns: &[TableColumn<'_, T>], is_grown: bool| {
+        let widths = columns.iter().map(|it| GAP + if is_grown { it.widest } else { it.width });
+        widths.sum::<usize>().saturating_sub(GAP)
     };
-    while used(columns) > room {
-        let lesser = columns
-            .iter()
-            .enumerate()
-            .filter(|(_, column)| column.drop_order > 0 && !column.is_sorted_by);
-        let Some((at, _)) = lesser.max_by_key(|(_, column)| column.drop_order) else { break };
+    while let Some((at, worth)) = least_worth(worths.iter().copied())
+        && used(columns, worth < NEGLIGIBLE) > room
+    {
         columns.remove(at);
+        worths.remove(at);
     }
-    let mut spare = room.saturating_sub(used(columns));
+    let mut spare = room.saturating_sub(used(columns, false));
     for column in columns {
         let more = spare.min(column.widest - column.width);
         (column.width, spare) = (column.width + more, spare - more);
@@ -166,6 +192,51 @@ fn fit<T>(columns: &mut Vec<TableColumn<'_, T>>, room: usize) {
 }
 
 impl Canvas<'_> {
+    /// Gives the worth of each column that has something to show, and leaves out the others.
+    fn judge<T>(
+        &mut self,
+        columns: &mut Vec<TableColumn<'_, T>>,
+        rows: &[T],
+        area: Rect,
+    ) -> Vec<f64> {
+        // A table is known by its first heading and its width.
+        let table = (columns.first().map(|it| it.heading.clone()).unwrap_or_default(), area.width);
+        let earlier = |column: &TableColumn<'_, T>| {
+            self.earlier_columns.iter().find(|it| it.table == table && it.heading == column.heading)
+        };
+        columns.retain(|column| column.has_news || earlier(column).is_some());
+        let judged = columns.iter().map(|column| {
+            let cells = rows
+                .iter()
+                .take(JUDGED_ROWS)
+                .filter_map(|row| Some(column.values.as_ref()?.cell(row)));
+            (
+                if column.is_sorted_by { Priority::DropOrder(0) } else { column.priority },
+                cells.collect(),
+            )
+        });
+        let mut worths = worths(&Vec::from_iter(judged));
+        for (column, worth) in columns.iter_mut().zip(&mut worths) {
+            if let Some(earlier) = earlier(column) {
+                if (*worth / STEADINESS..=*worth * STEADINESS).contains(&earlier.worth) {
+                    *worth = earlier.worth;
+                }
+                if earlier.width as f64 <= column.width as f64 * STEADINESS {
+                    column.width = column.width.max(earlier.width);
+                    column.widest = column.widest.max(column.width);
+                }
+            }
+            let (table, heading) = (table.clone(), column.heading.clone());
+            self.drawn.columns.push(DrawnColumn {
+                table,
+                heading,
+                worth: *worth,
+                width: column.width,
+            });
+        }
+        worths
+    }
+
     /// Draws the page of rows that holds the selected one.
     pub(super) fn table<T>(
         &mut self,
@@ -174,10 +245,12 @@ impl Canvas<'_> {
         rows: &[T],
         selected: Option<usize>,
     ) -> DrawnRows {
-        fit(&mut columns, usize::from(area.width).saturating_sub(GUTTER));
+        let worths = self.judge(&mut columns, rows, area);
+        fit(&mut columns, worths, usize::from(area.width).saturating_sub(GUTTER));
         let body = below(area, 1);
         let page = usize::from(body.height).max(1);
         let first = selected.unwrap_or(0) / page * page;
+        let in_sight = &rows[first.min(rows.len())..(first + page).min(rows.len())];
         let mut x = area.x.saturating_add(GUTTER as u16);
         for column in &columns {
             let place = Rect { x, width: column.width as u16, ..area }.intersection(area);
@@ -187,8 +260,8 @@ impl Canvas<'_> {
             let (mark, style) = if column.is_sorted_by { ("▾", ACCENT) } else { ("", DIM) };
             let heading = text::fit(&format!("{mark}{}", column.heading), column.width);
             self.line(place, 0, aligned(Span::styled(heading, style).into()));
-            for (at, row) in rows.iter().skip(first).take(page).enumerate() {
-                self.line(place, 1 + at, aligned((column.cell)(row, column.width)));
+            for (row, cell) in (1..).zip((column.cells)(in_sight, column.width)) {
+                self.line(place, row, aligned(cell));
             }
             x = x.saturating_add((column.width + GAP) as u16);
         }

@@ -13,6 +13,7 @@ use ratatui::layout::{Layout, Rect};
 
 use super::canvas::{Canvas, Scene, below};
 use super::interface::{View, ViewContext, ViewKind};
+use super::panels::Demand;
 use super::table::{TableColumn, widest_cell};
 use super::theme::{DIM, PLAIN};
 use crate::ui::{Action, Effect, ListId, RowKey, ViewId};
@@ -24,8 +25,6 @@ pub const VIEW: ViewKind = ViewKind {
 };
 
 const LIST: ListId = ListId("threads");
-/// A panel's frame and headings.
-const PANEL_EXTRA_ROWS: u16 = 3;
 /// How many frames a key scrolls the stack by.
 const SCROLL_FRAMES: usize = 8;
 
@@ -92,7 +91,7 @@ impl ThreadsView {
             TableColumn::fitting(symbol, &frames, 15..=40)
                 .at_most(80)
                 .styled(|&id| if profile.is_own(id) { PLAIN } else { DIM }),
-            TableColumn::fitting(place, &frames, 30..=30).optional(1),
+            TableColumn::fitting(place, &frames, 5..=30).optional(1),
         ];
         canvas.table(
             below(inner, 1),
@@ -105,10 +104,7 @@ impl ThreadsView {
 
 /// The height at which the list shows every thread.
 pub fn height(model: &Model) -> u16 {
-    match model.profile().threads().len().min(1000) as u16 {
-        0 => 0,
-        threads => threads + PANEL_EXTRA_ROWS,
-    }
+    Demand::table_if_any(model.profile().threads().len(), 1).wanted
 }
 
 /// The list alone, with nothing to select, for another view to show.

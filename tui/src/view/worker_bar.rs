@@ -4,6 +4,7 @@ use phasetop_ledger::totals::Cost;
 use phasetop_ledger::{Nanos, PathId};
 use phasetop_model::model::Worker;
 use phasetop_model::timeline::TimeGrid;
+use phasetop_text::shorten::fit_name;
 use phasetop_text::text;
 use ratatui::text::{Line, Span};
 
@@ -70,7 +71,9 @@ impl<'a> WorkerBar<'a> {
             let room = run.len().saturating_sub(2);
             let name = run[0].function.map(text::name);
             match name.filter(|name| text::width(name) <= room || room >= SHORTEST_FUNCTION) {
-                Some(name) => Span::styled(format!("╷{} ", text::pad(&name, room)), DIM),
+                Some(name) => {
+                    Span::styled(format!("╷{} ", text::pad(&fit_name(&name, room), room)), DIM)
+                }
                 None => ABSENT.cells(run.len()),
             }
         };

@@ -6,6 +6,7 @@ use phasetop_ledger::Nanos;
 use phasetop_model::model::Status;
 use phasetop_model::timeline::Curve;
 use phasetop_model::value::share_text;
+use phasetop_text::shorten::fit_name;
 use phasetop_text::text;
 use phasetop_text::units::{bytes, count, duration, moment};
 use ratatui::text::{Line, Span};
@@ -88,7 +89,7 @@ pub fn legend(scene: Scene<'_>, glyphs: &BTreeSet<char>, width: usize) -> Line<'
     }
     let quality = model.quality_of_all_paths();
     let phases = model.self_by_phase().into_iter().map(|(path, cost)| {
-        let name = text::fit(&text::name(model.names.leaf_name(path)), 24);
+        let name = fit_name(&text::name(model.names.leaf_name(path)), 24);
         let share = Span::styled(share_text(cost.self_time, busy, quality), DIM);
         let ink = scene.ink(path);
         let ink = if model.names.is_wait(path) { Ink { glyph: WAITING, ..ink } } else { ink };

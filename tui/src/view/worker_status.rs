@@ -3,6 +3,7 @@
 use phasetop_ledger::{Nanos, PathId};
 use phasetop_model::model::Worker;
 use phasetop_model::value::share_text;
+use phasetop_text::shorten::fit_name;
 use phasetop_text::text;
 use phasetop_text::units::duration;
 use ratatui::text::{Line, Span};
@@ -134,8 +135,9 @@ fn doing(
     let function = function.map(text::name).unwrap_or_default();
     let room = width.saturating_sub(text::width(separator));
     let for_function = room.saturating_sub(text::width(&phase)).max(room / 2);
-    let function = text::fit(&function, for_function);
-    let phase = text::pad(&phase, room - text::width(&function));
+    let function = fit_name(&function, for_function);
+    let for_phase = room - text::width(&function);
+    let phase = text::pad(&fit_name(&phase, for_phase), for_phase);
     [
         Span::raw(function),
         Span::styled(separator, DIM),

@@ -46,7 +46,18 @@ struct WorkerColumns {
 impl<'a> WorkersPanel<'a> {
     /// The workers get their rows first, and the curves what is left, but at least one each.
     pub fn new(scene: Scene<'a>, most_rows: u16, has_curves: bool) -> Self {
-        let (model, workers) = (scene.model, ordered_workers(scene));
+        Self::of(scene, ordered_workers(scene), most_rows, has_curves)
+    }
+
+    /// The panel with only the workers of these numbers, or with all if there are no numbers.
+    pub fn among(scene: Scene<'a>, numbers: &[WorkerNumber], most_rows: u16) -> Self {
+        let mut workers = ordered_workers(scene);
+        workers.retain(|worker| numbers.is_empty() || numbers.contains(&worker.number));
+        Self::of(scene, workers, most_rows, true)
+    }
+
+    fn of(scene: Scene<'a>, workers: Vec<Worker<'a>>, most_rows: u16, has_curves: bool) -> Self {
+        let model = scene.model;
         let is_over_time = model.has_timeline() && !scene.ui.bars().are_shares();
         let curves = if has_curves && is_over_time { Curve::all(model) } else { Vec::new() };
         // The width is not known yet, but any grid begins at about the same moment.
@@ -73,6 +84,13 @@ impl<'a> WorkersPanel<'a> {
 
     pub fn height(&self) -> u16 {
         FIXED_ROWS + self.worker_rows() + self.curves.iter().map(|(_, rows)| rows).sum::<u16>()
+    }
+
+    /// Draws at the top of `area`, and returns the part that it has used.
+    pub fn draw_within(&self, area: Rect, canvas: &mut Canvas<'_>) -> Rect {
+        let used = Rect { height: self.height().min(area.height), ..area };
+        self.draw(used, canvas);
+        used
     }
 
     pub fn draw(&self, area: Rect, canvas: &mut Canvas<'_>) {

@@ -1,11 +1,15 @@
-//! Shortens the names in a list so that different ones still look different.
+//! Shortens names so that what tells them apart stays.
 //!
-//! A name loses its middle. Where that would make several alike, as it does to instances of one
-//! template, they show the part in which they differ, between a little of their start and end.
+//! A name first loses its least telling parts: folders, namespaces, modules and what is in brackets.
+//! Only then does it lose its middle. Where that would make several names in a list alike, as it does
+//! to instances of one template, they show the part in which they differ.
+
+use std::ops::Range;
 
 use foldhash::HashMap;
 use unicode_segmentation::UnicodeSegmentation;
 
+use crate::symbol::lesser_parts;
 use crate::text::{fit, head, tail, width};
 
 /// With less room than this, there is none for a start, a middle and an end.
@@ -13,31 +17,81 @@ const FEWEST_COLUMNS: usize = 8;
 /// The differing part is widened to whole words by at most this many characters on each side.
 const CONTEXT: usize = 6;
 
+/// A file's path, a symbol or any other name, which must be clean text, in at most `columns`.
+pub fn fit_name(name: &str, columns: usize) -> String {
+    if width(name) <= columns {
+        return name.into();
+    }
+    let short = without_lesser_parts(name, 0..0, columns);
+    // The mark of a lost start is not worth any letter of what is left.
+    let is_too_wide = width(&short) > columns;
+    fit(if is_too_wide { short.trim_start_matches(['…', '/', '\\']) } else { &short }, columns)
+}
+
+/// Leaves out as few parts as will make the name fit, or else all of them, but never the bytes `kept`.
+fn without_lesser_parts(name: &str, kept: Range<usize>, columns: usize) -> String {
+    let without = |parts: &[Range<usize>]| {
+        let mut is_lost = vec![false; name.len()];
+        for part in parts {
+            is_lost[part.clone()].fill(true);
+        }
+        is_lost[kept.clone()].fill(false);
+        let shown = name.char_indices().filter_map(|(at, character)| match is_lost[at] {
+            false => Some(character),
+            true => (at == 0 || !is_lost[at - 1]).then_some('…'),
+        });
+        shown.collect::<String>()
+    };
+    let parts = lesser_parts(name);
+    let counts = Vec::from_iter(0..parts.len());
+    without(&parts[..counts.partition_point(|&count| width(&without(&parts[..count])) > columns)])
+}
+
 /// Each of `names`, which must be clean text, in at most `columns`.
 pub fn fit_apart(names: &[impl AsRef<str>], columns: usize) -> Vec<String> {
-    let mut fitted: Vec<String> = names.iter().map(|name| fit(name.as_ref(), columns)).collect();
+    let mut fitted = Vec::from_iter(names.iter().map(|name| fit_name(name.as_ref(), columns)));
     if columns < FEWEST_COLUMNS {
         return fitted;
     }
-    let mut alike: HashMap<String, Vec<usize>> = HashMap::default();
-    for (at, short) in fitted.iter().enumerate() {
-        alike.entry(short.clone()).or_default().push(at);
-    }
-    for group in alike.values() {
-        let whole: Vec<&str> = group.iter().map(|&at| names[at].as_ref()).collect();
-        if whole.iter().any(|name| *name != whole[0]) {
-            for (&at, short) in group.iter().zip(show_differences(&whole, columns)) {
-                fitted[at] = short;
+    for tell_apart in [keep_differing_word, show_differences] {
+        let mut alike: HashMap<String, Vec<usize>> = HashMap::default();
+        for (at, short) in fitted.iter().enumerate() {
+            alike.entry(short.clone()).or_default().push(at);
+        }
+        for group in alike.values() {
+            let whole: Vec<&str> = group.iter().map(|&at| names[at].as_ref()).collect();
+            if whole.iter().any(|name| *name != whole[0]) {
+                for (&at, short) in group.iter().zip(tell_apart(&whole, columns)) {
+                    fitted[at] = short;
+                }
             }
         }
     }
     fitted
 }
 
+/// The bytes with which all of the names begin.
+fn common_prefix(names: &[&str]) -> usize {
+    let with_first = |name: &&str| shared(names[0].graphemes(true), name.graphemes(true));
+    names.iter().map(with_first).min().unwrap_or(0)
+}
+
+/// Each name keeps the word in which the names begin to differ.
+fn keep_differing_word(names: &[&str], columns: usize) -> Vec<String> {
+    let prefix = common_prefix(names);
+    let is_in_word = |character: char| character.is_alphanumeric() || character == '_';
+    let shorten = |name: &&str| {
+        let start = name[..prefix].trim_end_matches(is_in_word).len();
+        let rest = name[prefix..].trim_start_matches(|character| !is_in_word(character));
+        let end = name.len() - rest.trim_start_matches(is_in_word).len();
+        fit(&without_lesser_parts(name, start..end, columns), columns)
+    };
+    names.iter().map(shorten).collect()
+}
+
+/// Each name shows all in which it differs, between a little of its start and its end.
 fn show_differences(names: &[&str], columns: usize) -> Vec<String> {
-    let first = names[0];
-    let prefix = names.iter().map(|name| shared(first.graphemes(true), name.graphemes(true))).min();
-    let prefix = prefix.unwrap_or(0);
+    let (first, prefix) = (names[0], common_prefix(names));
     let backwards = |name| <str as UnicodeSegmentation>::graphemes(name, true).rev();
     let suffix =
         names.iter().map(|name| shared(backwards(&first[prefix..]), backwards(&name[prefix..])));
@@ -87,10 +141,38 @@ mod tests {
     }
 
     #[test]
-    fn names_that_differ_only_in_the_middle_show_that_part() {
+    fn a_name_loses_its_least_telling_parts_first() {
+        let object = "CMakeFiles/fmt.dir/src/format.cc.o";
+        let method = "std::vector<std::pair<int, llvm::Value *>>::push_back(const value_type &)";
+        for (name, columns, short) in [
+            (object, 20, "…/src/format.cc.o"),
+            (object, 13, "…/format.cc.o"),
+            (object, 11, "format.cc.o"),
+            (r"C:\work\lib\parser.obj", 14, r"…\parser.obj"),
+            ("[header] /usr/include/c++/12/bits/stl_algo.h", 22, "[header] …/stl_algo.h"),
+            ("src/front/lexer.rs:120", 15, "…/lexer.rs:120"),
+            (method, 45, "…vector<…pair<…>>::push_back(…)"),
+            (method, 25, "…vector<…>::push_back(…)"),
+            (method, 14, "…push_back(…)"),
+            ("<alloc::vec::Vec<u8> as core::ops::Drop>::drop", 20, "<…Vec<u8>…>::drop"),
+            ("rayon::iter::plumbing::bridge::{{closure}}", 22, "…bridge::{{closure}}"),
+            ("core::ptr::drop_in_place::<syn::Expr>", 24, "…drop_in_place::<…Expr>"),
+            ("black.linegen.LineGenerator.run", 20, "…LineGenerator.run"),
+            ("black.linegen.transform_line", 16, "…transform_line"),
+            ("measurements_2024.parquet", 15, "measure…parquet"),
+            ("serde_derive v1.0.228", 13, "serde_….0.228"),
+        ] {
+            assert_eq!(fit_name(name, columns), short);
+        }
+    }
+
+    #[test]
+    fn names_that_would_look_alike_show_where_they_differ() {
         let names = [instance("u32"), instance("u64"), instance("u32"), "main".into()];
-        let (u32, u64) = ("std::collecti…u32…ing>::insert", "std::collecti…u64…ing>::insert");
-        assert_eq!(fit_apart(&names, 30), [u32, u64, u32, "main"]);
+        let (u32, u64) = ("…HashMap<u32…>::insert", "…HashMap<u64…>::insert");
+        assert_eq!(fit_apart(&names, 25), [u32, u64, u32, "main"]);
+        let objects = ["fmt", "posix"].map(|target| format!("CMakeFiles/{target}.dir/src/os.cc.o"));
+        assert_eq!(fit_apart(&objects, 16), ["…fmt…/os.cc.o", "…posix…/os.cc.o"]);
     }
 
     #[test]

@@ -1,5 +1,8 @@
 //! Takes apart a demangled name of C++ or Rust, such as `std::vector<int>::push_back`.
 
+use std::cmp::Reverse;
+use std::ops::Range;
+
 /// The name's scopes and its last part: what lies between the `::` that are in no brackets.
 pub fn scopes(name: &str) -> impl Iterator<Item = &str> {
     let mut separators = outside_brackets(name).filter(|&at| name[at..].starts_with("::"));
@@ -40,6 +43,63 @@ pub fn first_bracket(name: &str, bracket: u8) -> Option<usize> {
             _ => {}
         }
     }
+}
+
+/// The parts that a symbol or a file's path can do without, in the order in which they should go:
+/// the qualifiers within brackets, the outer ones but the last, what is in brackets, and the last.
+/// A later part may contain earlier ones.
+pub(crate) fn lesser_parts(name: &str) -> Vec<Range<usize>> {
+    let mut brackets = Brackets::new(name).filter(|&(_, mark)| mark != b':').peekable();
+    let has_dotted_scopes = !name.contains(['/', '\\']) && !name.contains("::");
+    let (mut inner, mut outer, mut contents) = (Vec::new(), Vec::new(), Vec::new());
+    // Where the current qualified name began, and the same for each bracket that is open.
+    let (mut start, mut open) = (0, Vec::new());
+    for (at, character) in name.char_indices() {
+        let qualifiers = if open.is_empty() { &mut outer } else { &mut inner };
+        let rest = &name[at + character.len_utf8()..];
+        match (brackets.next_if(|&(own, _)| own == at), character) {
+            (Some(_), '<' | '(' | '{' | '[') => {
+                open.push((at, start));
+                start = at + 1;
+            }
+            (Some(_), _) => {
+                let Some((opening, outer_start)) = open.pop() else { continue };
+                start = outer_start;
+                let from = match name[opening..at].rfind(" as ") {
+                    Some(of_trait) if opening == start => opening + of_trait,
+                    // As in `[header]` and `{{closure}}`, the brackets hold the name itself.
+                    _ if opening == start || name[..opening].ends_with([':', '.']) => continue,
+                    _ => opening + 1,
+                };
+                contents.push((open.len(), from..at));
+            }
+            (_, ' ' | ',') => start = at + 1,
+            (_, '/') if !rest.is_empty() => qualifiers.push(start..at),
+            // A backslash that leads to no file's name is more likely an escape.
+            (_, '\\') if rest.contains('.') => qualifiers.push(start..at),
+            (_, ':') if rest.strip_prefix(':').is_some_and(starts_with_word) => {
+                qualifiers.push(start..at + 2)
+            }
+            (_, '.') if has_dotted_scopes && is_dotted_name(rest) => qualifiers.push(start..at + 1),
+            _ => {}
+        }
+    }
+    contents.sort_by_key(|(depth, part)| Reverse((*depth, part.start)));
+    let last = outer.pop();
+    let contents = contents.into_iter().map(|(_, part)| part);
+    // The mark that stands for a part takes room too.
+    inner.into_iter().chain(outer).chain(contents).chain(last).filter(|it| it.len() > 2).collect()
+}
+
+fn starts_with_word(text: &str) -> bool {
+    text.starts_with(|first: char| first.is_alphabetic() || matches!(first, '_' | '~'))
+}
+
+/// Whether what follows a dot is a name in a module or a class, and not a file's extension.
+fn is_dotted_name(rest: &str) -> bool {
+    let word = rest.split(|it: char| !it.is_alphanumeric() && it != '_').next().unwrap_or_default();
+    let longest_extension = if rest[word.len()..].starts_with('.') { 3 } else { 7 };
+    starts_with_word(word) && (word.len() > longest_extension || word.contains('_'))
 }
 
 /// The offsets of the colons that are in no brackets.

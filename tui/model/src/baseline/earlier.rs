@@ -8,7 +8,9 @@ use phasetop_ledger::catalog::Catalog;
 use phasetop_ledger::{Message, Nanos, PathId, PhaseId, StreamId};
 use phasetop_protocol::frame::Decoder;
 
-use crate::model::{Function, FunctionQuery, Model, PhaseFilter, RowGrouping, Timer};
+use crate::model::{
+    Function, FunctionQuery, Model, PhaseFilter, RowGrouping, Timer, folded_phases,
+};
 use crate::range::TimeRange;
 
 #[derive(Debug)]
@@ -37,10 +39,12 @@ impl Baseline {
                     .into_iter()
                     .map(move |timer| (timer.filter(names, summary), timer))
             });
+        let folded = model.fold_recursion(model.timers(RowGrouping::Complete)).into_iter();
+        let folded = folded.map(|timer| (timer.filter(names, RowGrouping::Complete), timer));
         Self {
             phases: names.phases().map(|phase| (names.phase_name(phase).into(), phase)).collect(),
             paths: names.paths().map(|path| (names_along(names, path), path)).collect(),
-            timers: timers.into_iter().flatten().collect(),
+            timers: timers.into_iter().flatten().chain(folded).collect(),
             functions: ranking.rows.into_iter().map(|row| (row.name.clone(), row)).collect(),
             has_merged_functions: ranking.other.is_some(),
             recording: Vec::new(),
@@ -105,6 +109,12 @@ impl Baseline {
             }
             PhaseFilter::Path(path) => {
                 PhaseFilter::Path(*self.paths.get(&names_along(names, path))?)
+            }
+            PhaseFilter::Folded(path) => {
+                let phases = folded_phases(names, path).into_iter().map(phase);
+                let phases = phases.collect::<Option<Vec<_>>>()?;
+                let is_same = |own: &PhaseFilter| matches!(*own, PhaseFilter::Folded(path) if folded_phases(&self.model.names, path) == phases);
+                self.timers.iter().map(|(own, _)| *own).find(is_same)?
             }
         })
     }

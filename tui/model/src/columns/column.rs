@@ -93,9 +93,30 @@ impl Column {
         self.key == other.key
     }
 
-    /// Whether it only restates the durations of a row's spans, as a mean or a percentile does.
-    pub fn is_statistic(&self) -> bool {
-        self.is_of_spans && !self.is_maximum
+    /// Its turn to be left out of a table that is too wide. Higher numbers go first, and 0 never does.
+    /// `None` if the screen does not show it in this kind of table.
+    pub fn drop_order(&self, listing: Listing) -> Option<u8> {
+        self.on_screen.iter().find(|(own, _)| *own == listing).map(|&(_, order)| order)
+    }
+
+    /// For a column of time that was lost to waiting: its largest value, as a share of the largest
+    /// self time. For CPU time it is a quarter of the share that was off the CPU, since the other
+    /// columns say where that went.
+    pub fn lost_share<'a>(&self, rows: impl Iterator<Item = Totals<'a>>) -> Option<f64> {
+        use Measure::*;
+        let ColumnSource::Measure(measure @ (Cpu | Runnable | Blocked | Wait | Blame | Gil)) =
+            self.source
+        else {
+            return None;
+        };
+        let (mut lost, mut whole) = (0, 1);
+        for row in rows {
+            let own = row.cost.self_time.0;
+            let of_row =
+                self.amount(&row).map(|it| if measure == Cpu { own.abs_diff(it) / 4 } else { it });
+            (lost, whole) = (lost.max(of_row.unwrap_or(0)), whole.max(own));
+        }
+        Some(lost as f64 / whole as f64)
     }
 
     pub fn heading(&self) -> String {

@@ -18,7 +18,7 @@ pub struct Sort {
 impl Sort {
     /// In the order of their columns on the screen.
     pub fn all() -> impl Iterator<Item = Self> {
-        table::on_screen(Listing::Functions).filter_map(|(column, _)| Self::by(column))
+        table::on_screen(Listing::Functions).filter_map(Self::by)
     }
 
     /// `None` if the column offers no order.

@@ -212,12 +212,8 @@ fn ordered(listing: Listing, is_wanted: impl Fn(&Column) -> bool) -> Vec<&'stati
     columns
 }
 
-/// Each comes with its turn to be left out of a table that is too wide: higher numbers go first.
-pub fn on_screen(listing: Listing) -> impl Iterator<Item = (&'static Column, u8)> {
-    ordered(listing, |_| true).into_iter().filter_map(move |column| {
-        let &(_, drop_order) = column.on_screen.iter().find(|(own, _)| *own == listing)?;
-        Some((column, drop_order))
-    })
+pub fn on_screen(listing: Listing) -> impl Iterator<Item = &'static Column> {
+    ordered(listing, |column| column.drop_order(listing).is_some()).into_iter()
 }
 
 pub fn in_text(listing: Listing) -> Vec<&'static Column> {

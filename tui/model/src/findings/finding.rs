@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use phasetop_ledger::sampling::CodeFrame;
 use phasetop_ledger::{JobId, Nanos, PathId, PhaseId};
+use phasetop_text::shorten::fit_name;
 use phasetop_text::text;
 
 use crate::model::{Function, Model};
@@ -88,7 +89,7 @@ impl Evidence {
 
 /// A user's name, as it stands in a sentence.
 pub(super) fn quoted(name: &str) -> String {
-    format!("{NAME_MARK}{}{NAME_MARK}", text::fit(&text::name(name), NAME_COLUMNS))
+    format!("{NAME_MARK}{}{NAME_MARK}", fit_name(&text::name(name), NAME_COLUMNS))
 }
 
 /// `function › Phase`, as it stands in a sentence. `None` if there is neither.

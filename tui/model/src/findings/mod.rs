@@ -16,6 +16,7 @@ mod workers;
 
 use crate::model::Model;
 pub use finding::{Evidence, Finding};
+pub use time::CODE_GENERATION;
 
 const MOST_FINDINGS: usize = 5;
 

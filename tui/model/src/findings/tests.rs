@@ -1,4 +1,7 @@
-use super::findings;
+use phasetop_ledger::Message;
+
+use super::{CODE_GENERATION, findings};
+use crate::model::Model;
 use crate::scripted;
 
 fn sentences(scripts: &[&str]) -> Vec<String> {
@@ -40,4 +43,17 @@ fn one_slow_span_among_quick_ones_is_placed_in_time() {
     let expected = "One span of `Lex` took 300 ms, where the other 40 took 10.0 ms on average. It \
                     began at 200 ms, in `slow`.";
     assert!(found.contains(&expected.into()), "{found:?}");
+}
+
+#[test]
+fn a_crates_wait_for_llvm_does_not_count_beside_llvms_own_passes() {
+    let slot = "p:front_end 100 /p p:codegen 900 /p";
+    let mut messages = scripted::messages(&[slot, "100 p:optimizer 200 p:GVN 700 /p /p"], 100);
+    for message in &mut messages {
+        if let Message::Phase(phase) = message {
+            phase.name = phase.name.replace("codegen", CODE_GENERATION).replace("opt", "LLVM opt");
+        }
+    }
+    let found = findings(&scripted::applied(Model::default(), messages));
+    assert_eq!(found[0].text, "The phase `GVN` is 70% of the time spent working (700 ms).");
 }

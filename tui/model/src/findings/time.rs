@@ -23,6 +23,11 @@ const OUTLIER_PEERS: u64 = 10;
 /// and it lasts for this share of the run.
 const OUTLIER_SHARE: f64 = 0.1;
 
+/// The phase of a crate in which rustc hands its code to LLVM's threads and waits for them.
+pub const CODE_GENERATION: &str = "code generation";
+/// The phase with which the plugin begins on each of those threads.
+const LLVM_OPTIMIZER: &str = "LLVM optimizer";
+
 /// Self time, less declared waits.
 fn work(totals: &Totals<'_>) -> Nanos {
     Nanos(Sort::default().key(totals))
@@ -90,8 +95,16 @@ fn phases(model: &Model) -> Vec<Timer> {
 pub(super) fn dominant_phase(model: &Model) -> Option<Finding> {
     let (mut phases, has_work) = (phases(model), has_work(model));
     phases.retain(|timer| timer.self_time().is_some() && has_work);
+    // Where LLVM's threads are workers, that time is theirs, and would otherwise count twice.
+    let has_llvm = model.names.find_phase(LLVM_OPTIMIZER).is_some();
+    let repeats_llvm =
+        |timer: &mut Timer| has_llvm && model.names.leaf_name(timer.path) == CODE_GENERATION;
+    let repeated: Nanos =
+        phases.extract_if(.., repeats_llvm).map(|timer| work(&timer.totals())).sum();
     phases.sort_by_key(|timer| std::cmp::Reverse(work(&timer.totals())));
-    let ([first, second, ..], whole) = (&phases[..], all_work(model)) else { return None };
+    let ([first, second, ..], whole) = (&phases[..], all_work(model) - repeated) else {
+        return None;
+    };
     let (time, quality) = (work(&first.totals()), first.times.quality);
     let is_reported_already = leading_function(model)
         .and_then(|function| main_phase(model, &function))

@@ -1,10 +1,12 @@
 //! One row of the list of functions: a function, a group of them, or a file of a build.
 
+use phasetop_ledger::catalog::Catalog;
 use phasetop_ledger::totals::{Cost, FunctionTimes, RssSeen};
 use phasetop_ledger::{Nanos, PathId, Quality};
 use phasetop_text::text;
 use phasetop_text::units::count;
 
+use super::phase_filter::PhaseFilter;
 use super::process::WorkerNumber;
 use crate::columns::Totals;
 use crate::growth::size_of_function;
@@ -45,6 +47,8 @@ pub struct Function {
     pub members: Vec<String>,
     /// At-most for a group whose functions may have run within one another.
     pub(super) total_quality: Quality,
+    /// The whole function's self time, if this row is only its [part](Self::part_in) in a phase.
+    pub whole_time: Option<Nanos>,
 }
 
 impl Function {
@@ -62,9 +66,30 @@ impl Function {
         }
         if self.is_untimed {
             Totals { is_self_unknown: true, total: None, span_time: None, longest: None, ..totals }
+        } else if self.whole_time.is_some() {
+            Totals { total: None, span_time: None, longest: None, ..totals }
         } else {
             totals
         }
+    }
+
+    /// The row with only what is known of its time in a phase. Its count is that of the phase's spans.
+    /// Measures, RSS and excess are kept for a function as a whole, so they are known only if it spent
+    /// all its time in the phase.
+    pub fn part_in(&self, phase: PhaseFilter, names: &Catalog) -> Self {
+        let whole = self.times.cost.self_time;
+        let mut part = Self { whole_time: Some(whole), ..self.clone() };
+        let times = &mut part.times;
+        times.paths.retain(|&(path, _)| phase.includes(names, path));
+        (times.cost, times.quality) = (Cost::default(), self.breakdown_quality());
+        for &(path, cost) in &times.paths {
+            let is_inner = path != PathId::ROOT && phase.includes(names, names.parent(path));
+            times.cost += Cost { count: if is_inner { 0 } else { cost.count }, ..cost };
+        }
+        if times.cost.self_time < whole {
+            (times.measures, part.rss, part.excess) = Default::default();
+        }
+        part
     }
 
     /// A word for a function that has a run which has not ended.

@@ -163,6 +163,14 @@ impl Model {
         Ranking { rows: rows.collect(), matching, other }
     }
 
+    /// As [`Self::rank_functions`], but in a phase each row is only the function's part in that.
+    pub fn rank_parts(&self, query: FunctionQuery<'_>) -> Ranking {
+        let ranking = self.rank_functions(query);
+        let Some(phase) = query.phase else { return ranking };
+        let rows = ranking.rows.iter().map(|row| row.part_in(phase, &self.names)).collect();
+        Ranking { rows, ..ranking }
+    }
+
     /// The row with this name, ranked by self time among those of `query`'s kind and grouping, or
     /// else among all functions. The ranking is empty if there is none.
     pub fn rank_one(&self, name: &str, query: FunctionQuery<'_>) -> Ranking {

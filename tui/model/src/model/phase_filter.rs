@@ -12,6 +12,19 @@ pub enum PhaseFilter {
     /// The second phase, where it is opened right inside the first, or else at the top.
     Within(Option<PhaseId>, PhaseId),
     Path(PathId),
+    /// The row that has this path, in a tree whose recursion is folded.
+    Folded(PathId),
+}
+
+/// A path's phases, outermost first, without whatever lies between two spans of the same phase.
+pub(crate) fn folded_phases(names: &Catalog, path: PathId) -> Vec<PhaseId> {
+    let mut folded = Vec::new();
+    for outer in Vec::from_iter(names.ancestry(path)).into_iter().rev() {
+        let phase = names.phase_of(outer);
+        folded.truncate(folded.iter().position(|&own| own == phase).unwrap_or(folded.len()));
+        folded.push(phase);
+    }
+    folded
 }
 
 impl PhaseFilter {
@@ -27,14 +40,18 @@ impl PhaseFilter {
 
     pub fn includes(self, names: &Catalog, path: PathId) -> bool {
         let around = |path| names.ancestry(path).nth(1).map(|parent| names.phase_of(parent));
-        self == Self::Path(path)
-            || names.ancestry(path).any(|outer| match self {
-                Self::Phase(phase) => names.phase_of(outer) == phase,
-                Self::Within(parent, phase) => {
-                    names.phase_of(outer) == phase && around(outer) == parent
-                }
-                Self::Path(path) => outer == path,
-            })
+        let mut outer = names.ancestry(path);
+        match self {
+            Self::Phase(phase) => outer.any(|outer| names.phase_of(outer) == phase),
+            Self::Within(parent, phase) => {
+                outer.any(|outer| names.phase_of(outer) == phase && around(outer) == parent)
+            }
+            Self::Path(own) => own == path || outer.any(|outer| outer == own),
+            Self::Folded(own) => {
+                self.is_known(names)
+                    && folded_phases(names, path).starts_with(&folded_phases(names, own))
+            }
+        }
     }
 
     /// A replay can go back to a moment at which the model has not learnt these ids yet.
@@ -44,7 +61,7 @@ impl PhaseFilter {
             Self::Within(parent, phase) => {
                 parent.into_iter().chain([phase]).all(|phase| names.has_phase(phase))
             }
-            Self::Path(path) => names.has_path(path),
+            Self::Path(path) | Self::Folded(path) => names.has_path(path),
         }
     }
 
@@ -56,6 +73,9 @@ impl PhaseFilter {
                 text::path(parent.into_iter().chain([phase]).map(|phase| names.phase_name(phase)))
             }
             Self::Path(path) => text::path(names.path_names(path)),
+            Self::Folded(path) => {
+                text::path(folded_phases(names, path).iter().map(|&phase| names.phase_name(phase)))
+            }
         }
     }
 }

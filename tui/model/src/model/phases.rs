@@ -204,8 +204,8 @@ impl Model {
         let key = |path| (summary.scope(names, names.parent(path)), names.phase_of(path));
         let no_phase = by_path.remove(&PathId::ROOT).map(without_phase);
         let mut groups = BTreeMap::new();
-        for (path, timer) in by_path {
-            let Timer { mut times, span_time, durations, rss, measures, count_quality, .. } = timer;
+        for (path, mut timer) in by_path {
+            let times = &mut timer.times;
             let (scope, phase) = key(path);
             if summary == RowGrouping::Name || names.is_merged(path) {
                 times.total = times.phase_total();
@@ -217,12 +217,7 @@ impl Model {
             }
             let group =
                 groups.entry(key(path)).or_insert(Timer { path, scope, ..Timer::default() });
-            group.times += times;
-            group.count_quality = group.count_quality.combine(count_quality);
-            group.span_time += span_time;
-            group.durations.merge(&durations);
-            group.rss += rss;
-            group.measures += &measures;
+            group.absorb(&timer);
         }
         let mut timers: Vec<Timer> = groups.into_values().collect();
         timers.sort_by_key(|timer| Reverse(timer.times.total));

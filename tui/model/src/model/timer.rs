@@ -29,20 +29,27 @@ pub struct Timer {
     pub measures: Measures,
     /// At-least if some of its spans may be missing. `times.quality` includes this.
     pub count_quality: Quality,
+    /// It is a row of a tree whose recursion is folded.
+    pub(super) is_folded: bool,
+    /// Spans from further down that tree have been folded into it.
+    pub recurs: bool,
     pub(super) edge_quality: Quality,
     pub(super) tracks_heap: bool,
 }
 
 impl Timer {
     pub fn totals(&self) -> Totals<'_> {
+        // Folding takes time out of a row's total, but not out of its spans, which then say nothing of it.
+        let has_whole_spans = self.times.max <= self.times.total;
+        let span_time = Value { amount: self.span_time.0, quality: Quality::Exact };
         Totals {
             total_quality: Quality::Exact,
             cost: self.times.cost,
             is_self_unknown: self.times.is_self_unknown,
             tracks_heap: self.tracks_heap,
             total: Some(self.times.total),
-            span_time: Some(Value { amount: self.span_time.0, quality: Quality::Exact }),
-            longest: Some(self.times.max),
+            span_time: has_whole_spans.then_some(span_time),
+            longest: has_whole_spans.then_some(self.times.max),
             durations: Some(&self.durations),
             rss: self.rss,
             measures: Some(&self.measures),
@@ -63,6 +70,16 @@ impl Timer {
         self.span_time += times.total;
     }
 
+    /// Adds another row's sums to this one's.
+    pub(super) fn absorb(&mut self, other: &Self) {
+        self.times += other.times;
+        self.count_quality = self.count_quality.combine(other.count_quality);
+        self.span_time += other.span_time;
+        self.durations.merge(&other.durations);
+        self.rss += other.rss;
+        self.measures += &other.measures;
+    }
+
     pub(super) fn qualify(&mut self, quality: Quality) {
         self.times.quality = self.times.quality.combine(quality);
     }
@@ -75,6 +92,7 @@ impl Timer {
             RowGrouping::Partial if self.path != PathId::ROOT => {
                 PhaseFilter::Within(self.scope.first().copied(), phase)
             }
+            _ if self.is_folded && self.path != PathId::ROOT => PhaseFilter::Folded(self.path),
             _ => PhaseFilter::Path(self.path),
         }
     }

@@ -7,13 +7,12 @@ use foldhash::HashMap;
 use phasetop_ledger::catalog::Catalog;
 use phasetop_ledger::message::Origin;
 use phasetop_ledger::{Nanos, PhaseId, Quality};
+use phasetop_text::shorten::fit_name;
 use phasetop_text::text;
-use phasetop_text::units::duration;
 
 use super::nesting::{NestedSpan, SpanKind, nested};
 use super::suspended::SuspendedSpans;
 use crate::model::{Model, PhaseFilter, RowGrouping, Worker};
-use crate::value::marked;
 
 /// A function that one phase fills this far, or such a phase, is the same piece of work as that one.
 const SAME_WORK: f64 = 0.95;
@@ -34,8 +33,7 @@ pub struct SpanFilter<'a> {
 impl SpanFilter<'_> {
     /// Words to put after a title, such as ` of parse_expr in RegAlloc`. They are clean text.
     pub fn label(&self, names: &Catalog) -> String {
-        let function =
-            self.function.map(|name| format!(" of {}", text::fit(&text::name(name), 40)));
+        let function = self.function.map(|name| format!(" of {}", fit_name(&text::name(name), 40)));
         let phase = self.phase.map(|phase| format!(" in {}", phase.label(names)));
         function.into_iter().chain(phase).collect()
     }
@@ -55,10 +53,6 @@ pub struct SlowSpan<'a> {
 }
 
 impl<'a> SlowSpan<'a> {
-    pub fn length_text(&self) -> String {
-        marked(self.quality, duration(self.length))
-    }
-
     /// Whether it ran in more than one stretch.
     pub fn was_suspended(&self) -> bool {
         self.length > self.span.duration

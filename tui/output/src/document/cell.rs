@@ -3,6 +3,7 @@
 use phasetop_ledger::{Bytes, Nanos, Quality, Unit};
 use phasetop_model::columns::{Column, Totals};
 use phasetop_model::value::{Value, marked, share_quality};
+use phasetop_text::shorten::fit_name;
 use phasetop_text::text;
 use phasetop_text::units::{UNKNOWN, percent, short_count};
 
@@ -65,12 +66,13 @@ impl Cell {
         }
     }
 
-    /// The text in at most so many columns. A count is rounded for that, and a name loses its middle.
+    /// The text in at most so many columns. A count is rounded for that, and a name is shortened.
     pub fn fitted(&self, columns: usize) -> String {
         let whole = self.text();
         match self {
             _ if text::width(&whole) <= columns => whole,
             Self::Amount(Unit::Count, value) => marked(value.quality, short_count(value.amount)),
+            Self::Text(name) => fit_name(name, columns),
             _ => text::fit(&whole, columns),
         }
     }

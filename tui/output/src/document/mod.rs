@@ -9,6 +9,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 pub mod text;
+pub mod worth;
 
 pub use cell::Cell;
 pub use section::{Block, Format, Section};

@@ -1,19 +1,18 @@
 //! Tables, before any layout.
 
 use phasetop_ledger::Nanos;
-use phasetop_model::columns::{Column, Totals};
+use phasetop_model::columns::{Column, Listing, Totals};
 use phasetop_model::model::WorkerNumber;
 
 use super::cell::Cell;
+use super::worth::Priority;
 
 /// How a column is aligned, and what happens to it in text if the table is too wide.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Fit {
     /// Flush right, and never shortened.
     Numbers,
-    /// The same, but left out where they would squeeze the names.
-    LesserNumbers,
-    /// They lose their middles.
+    /// They lose their least telling parts.
     Names,
     /// Lists with commas, which lose their last items before any name is shortened.
     Lists,
@@ -27,22 +26,23 @@ pub(super) struct Heading {
     pub fit: Fit,
     /// The most columns that a cell takes in text, however much room there is.
     pub widest: usize,
+    pub priority: Priority,
 }
 
 impl Heading {
     fn parse(heading: &str) -> Self {
         let (fit, text) = match heading.split_at_checked(1) {
-            Some((">", rest)) => (Fit::Numbers, rest),
-            Some(("?", rest)) => (Fit::LesserNumbers, rest),
+            Some((">" | "?", rest)) => (Fit::Numbers, rest),
             Some(("~", rest)) => (Fit::Lists, rest),
             Some(("=", rest)) => (Fit::Whole, rest),
             _ => (Fit::Names, heading),
         };
-        Self { text: text.into(), fit, widest: usize::MAX }
+        let priority = Priority::DropOrder(heading.starts_with('?').into());
+        Self { text: text.into(), fit, widest: usize::MAX, priority }
     }
 
     pub fn is_of_numbers(&self) -> bool {
-        matches!(self.fit, Fit::Numbers | Fit::LesserNumbers)
+        self.fit == Fit::Numbers
     }
 }
 
@@ -59,14 +59,39 @@ impl<'a, T> ColumnSpec<'a, T> {
         Self { heading: Heading::parse(heading), cell: Box::new(cell) }
     }
 
-    /// One of the columns of phases and functions. Means and percentiles are the first to be left out.
+    /// One of the columns of phases and functions.
     pub fn of(column: &'static Column, totals: fn(&T) -> Totals<'_>) -> Self
     where
         T: 'a,
     {
-        let heading =
-            format!("{}{}", if column.is_statistic() { '?' } else { '>' }, column.heading());
-        Self::new(&heading, move |row| Cell::of(column, &totals(row)))
+        Self::new(&format!(">{}", column.heading()), move |row| Cell::of(column, &totals(row)))
+    }
+
+    /// As [`Self::of`], but it may be left out, and the sooner the less it says of `rows`.
+    pub fn lesser(
+        column: &'static Column,
+        listing: Listing,
+        rows: &[T],
+        totals: fn(&T) -> Totals<'_>,
+    ) -> Self
+    where
+        T: 'a,
+    {
+        let mut spec = Self::of(column, totals).optional(column.drop_order(listing).unwrap_or(0));
+        if let Some(share) = column.lost_share(rows.iter().map(totals)) {
+            spec.heading.priority = Priority::Share(share);
+        }
+        spec
+    }
+
+    /// Lets the column be left out if the table is too wide. Higher numbers go first, and 0 never does.
+    pub fn optional(mut self, drop_order: u8) -> Self {
+        self.heading.priority = Priority::DropOrder(drop_order);
+        self
+    }
+
+    pub fn priority(&self) -> Priority {
+        self.heading.priority
     }
 
     /// Limits the column's width in text.

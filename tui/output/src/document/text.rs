@@ -8,6 +8,7 @@ use phasetop_text::text;
 
 use super::section::{Block, Section};
 use super::table::{Fit, Table};
+use super::worth::{JUDGED_ROWS, least_worth, worths};
 
 /// The width of a report that goes to a file or a log.
 const DEFAULT_WIDTH: usize = 120;
@@ -74,18 +75,22 @@ fn wrapped(lead: &str, text: &str) -> String {
 type TextColumn = (Fit, Vec<String>);
 
 fn table(table: &Table, indent: &str) -> String {
-    let mut columns: Vec<TextColumn> = Vec::new();
+    let (mut columns, mut judged) = (Vec::<TextColumn>::new(), Vec::new());
     for (at, heading) in table.used_columns() {
-        let cells = table.rows.iter().map(|row| text::fit(&row.cells[at].text(), heading.widest));
+        let cells = table.rows.iter().map(|row| row.cells[at].fitted(heading.widest));
         columns.push((heading.fit, [heading.text.clone()].into_iter().chain(cells).collect()));
+        let cells = table.rows.iter().take(JUDGED_ROWS).map(|row| row.cells[at].clone());
+        judged.push((heading.priority, cells.collect()));
     }
+    let mut worths = worths(&judged);
     let room = |columns: usize| {
         WIDTH.load(Relaxed).saturating_sub(indent.len() + 2 * columns.saturating_sub(1))
     };
     while columns.iter().map(fair_width).sum::<usize>() > room(columns.len())
-        && let Some(lesser) = columns.iter().rposition(|column| column.0 == Fit::LesserNumbers)
+        && let Some((lesser, _)) = least_worth(worths.iter().copied())
     {
         columns.remove(lesser);
+        worths.remove(lesser);
     }
     let widths = share_out(&columns, room(columns.len()));
     let columns: Vec<Vec<String>> =
@@ -100,7 +105,7 @@ fn table(table: &Table, indent: &str) -> String {
 /// What a column needs to be read with ease.
 fn fair_width((fit, cells): &TextColumn) -> usize {
     let widest = cells.iter().map(|cell| text::width(cell)).max().unwrap_or(0);
-    if matches!(fit, Fit::Numbers | Fit::LesserNumbers) { widest } else { widest.min(FAIR) }
+    if *fit == Fit::Numbers { widest } else { widest.min(FAIR) }
 }
 
 /// The width of each column. The lists give way first, and then the widest of the names.
@@ -108,7 +113,7 @@ fn share_out(columns: &[TextColumn], room: usize) -> Vec<usize> {
     let natural = |(fit, cells): &TextColumn| {
         let widest = cells.iter().map(|cell| text::width(cell)).max().unwrap_or(0);
         widest.min(match fit {
-            Fit::Numbers | Fit::LesserNumbers => usize::MAX,
+            Fit::Numbers => usize::MAX,
             Fit::Whole => room / 3,
             Fit::Names | Fit::Lists => room.max(NARROWEST),
         })
@@ -135,7 +140,7 @@ fn fitted((fit, cells): &TextColumn, width: usize) -> Vec<String> {
         text::pad(list, width)
     };
     match fit {
-        Fit::Numbers | Fit::LesserNumbers => {
+        Fit::Numbers => {
             cells.iter().map(|cell| " ".repeat(width - text::width(cell)) + cell).collect()
         }
         Fit::Names => fit_apart(cells, width).iter().map(|cell| text::pad(cell, width)).collect(),

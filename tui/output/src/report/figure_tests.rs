@@ -9,7 +9,7 @@ use phasetop_model::model::{FunctionQuery, Model, RowGrouping};
 use phasetop_model::scripted;
 use phasetop_protocol::event::Event;
 
-use super::{memory, rankings, spans, timing};
+use super::{Contents, Selection, memory, rankings, spans, timing};
 use crate::document::{self, Format, Section};
 
 fn text(section: Section) -> String {
@@ -128,4 +128,34 @@ fn page_faults_name_no_taker_where_frees_or_huge_pages_could_explain_the_rise() 
     {
         assert!(!finding.contains('`') && table.contains(caveat), "{finding}\n{table}");
     }
+}
+
+#[test]
+fn in_a_phase_no_figure_is_the_whole_functions() {
+    let model = scripted::model(&[
+        "f:mixed p:Parse 700 blame_ns:333000000 /p p:Emit 100 /p p:Emit 200 /p /f \
+         p:Emit f:inside 50 blame_ns:11000000 /f /p p:Link 5 /p",
+    ]);
+    let report = |phase: &str, json| {
+        let selection = Selection { phase: Some(phase.into()), ..Selection::default() };
+        super::render(&model, &Contents { json, selection, ..Contents::default() }).unwrap().text
+    };
+    let words = report("Emit", false).split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(words.contains("in phase of its time count ≈blame function"), "{words}");
+    assert!(words.contains(" 300 ms 30% 2 – mixed Emit 100% "), "{words}");
+    let json: serde_json::Value = serde_json::from_str(&report("Emit", true)).unwrap();
+    let [mixed, inside] = [0, 1].map(|at| &json["functions"][at]);
+    assert!(mixed["blame_ns"].is_null() && mixed["self_ns"] == 1_000_000_000, "{mixed}");
+    assert_eq!(inside["blame_ns"], 11_000_000);
+    assert!(report("Link", false).contains("No function has been open in Link."));
+}
+
+#[test]
+fn a_report_folds_recursion_unless_a_summary_is_asked_for() {
+    let model = scripted::model(&[&("p:Sema 1 p:Ctfe 1 ".repeat(15) + &"/p ".repeat(30))]);
+    let phases = |summary| text(rankings::timers(&model, summary, Format::Text));
+    let folded = phases(None);
+    assert_eq!(folded.matches("Ctfe").count(), 1, "{folded}");
+    assert!(folded.lines().nth(2).unwrap().starts_with("  30.0 ms  15.0 ms"), "{folded}");
+    assert_eq!(phases(Some(RowGrouping::Complete)).matches(" Ctfe\n").count(), 15);
 }

@@ -302,12 +302,19 @@ fn functions<'a>(model: &'a Model, query: FunctionQuery<'_>) -> (Vec<FunctionJso
     let samples = json_stacks::by_function(model);
     let named = ranking.rows.into_iter().map(|row| {
         let symbols = samples.get(&Some(&*row.name)).map(json_stacks::symbols).unwrap_or_default();
-        FunctionJson { symbols, ..function(model, row) }
+        FunctionJson { symbols, ..function(model, row, query) }
     });
     (named.chain(other).collect(), ranking.matching)
 }
 
-fn function(model: &Model, mut function: model::Function) -> FunctionJson<'_> {
+fn function<'a>(
+    model: &'a Model,
+    mut function: model::Function,
+    query: FunctionQuery<'_>,
+) -> FunctionJson<'a> {
+    if let Some(phase) = query.phase {
+        function.times.measures = function.part_in(phase, &model.names).times.measures;
+    }
     function.times.paths.sort_by_key(|(_, cost)| Reverse(cost.self_time));
     let paths = function.times.paths.iter().map(|&(path, cost)| PhasePathJson {
         path: model.names.path_names(path),

@@ -174,10 +174,13 @@ fn phases(model: &Model) -> Section {
 fn functions(model: &Model, query: FunctionQuery<'_>) -> Section {
     let by_default = Sort::by(if model.tracks_heap() { &ALLOCATED } else { &RSS_RISE });
     let sort = by_default.filter(|_| query.sort == Sort::default()).unwrap_or(query.sort);
-    let rows = model.rank_functions(FunctionQuery { sort, ..query }).rows;
+    let rows = model.rank_parts(FunctionQuery { sort, ..query }).rows;
     let mut shown = vec![&ALLOCATED, &ALLOCATIONS, &RSS_RISE, &RSS_PEAK];
     shown.retain(|column| rows.iter().any(|row| column.has_something_in(&row.totals())));
-    let title = format!("Functions by {}", sort.title());
+    let title = match query.phase {
+        Some(phase) => format!("Memory of the slowest functions in {}", phase.label(&model.names)),
+        None => format!("Functions by {}", sort.title()),
+    };
     let mut fields =
         Vec::from_iter(shown.iter().map(|column| ColumnSpec::of(column, Function::totals)));
     fields.push(ColumnSpec::new("function", |row: &Function| Cell::name(&row.name)));

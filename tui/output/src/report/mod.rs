@@ -26,7 +26,7 @@ pub mod rankings;
 pub mod resources;
 mod source_lines;
 pub mod source_text;
-mod spans;
+pub mod spans;
 pub mod stacks;
 pub mod threads;
 mod time_passes;

@@ -7,18 +7,25 @@ use phasetop_model::model::{
     CounterRow, Function, FunctionQuery, Model, RowGrouping, Timer, WorkerNumber,
 };
 use phasetop_model::value::share_text;
+use phasetop_text::grouping::RowKind;
 use phasetop_text::text;
 use phasetop_text::units::count;
 
+use super::imported::reading_text;
 use crate::document::{Cell, ColumnSpec, Format, Section, Table};
 
-/// A tree of phases with more rows than this loses its lightest.
-const LONG_TREE: usize = 40;
+/// A tree of phases with more rows than this loses those with under 0.1% of the time.
+const LONG_TREE: usize = 20;
+/// One that still has more than this many loses those with under 1%.
+const LONGER_TREE: usize = 40;
+
+/// What follows the name of a phase that has spans inside itself.
+pub const RECURS: &str = " (recursive)";
 
 pub fn functions(model: &Model, query: FunctionQuery<'_>) -> Section {
-    let ranking = model.rank_functions(query);
-    if let Some(kind) = query.kind.filter(|&kind| !model.has_rows_of(kind)) {
-        return Section::lines("functions", [format!("The run has no {}.", kind.plural())]);
+    let ranking = model.rank_parts(query);
+    if ranking.matching == 0 && (query.kind.is_some() || query.phase.is_some()) {
+        return Section::lines("functions", [why_no_functions(model, query)]);
     }
     let order = match query.phase {
         Some(phase) => format!(" in {}", phase.label(&model.names)),
@@ -34,11 +41,16 @@ pub fn functions(model: &Model, query: FunctionQuery<'_>) -> Section {
     // The column that the rows are sorted by is shown even if the text usually leaves it out.
     let (mut shown, sorted) = (columns::in_text(Listing::Functions), query.sort.column());
     shown.retain(|column| ranking.rows.iter().any(|row| column.has_something_in(&row.totals())));
-    if !shown.iter().any(|column| column.is(sorted)) {
+    if query.phase.is_some() {
+        shown.retain(|column| !column.is(&SELF));
+    } else if !shown.iter().any(|column| column.is(sorted)) {
         shown.insert(0, sorted);
     }
-    let mut fields = vec![time_in_phase()];
-    fields.extend(shown.iter().map(|column| ColumnSpec::of(column, Function::totals)));
+    let mut fields = Vec::from(in_phase_fields());
+    fields.extend(shown.iter().map(|column| match column.is(sorted) || column.is(&SELF) {
+        true => ColumnSpec::of(column, Function::totals),
+        false => ColumnSpec::lesser(column, Listing::Functions, &ranking.rows, Function::totals),
+    }));
     fields.extend([
         ColumnSpec::new("", |row: &Function| {
             Cell::Words(row.state_word().unwrap_or_default().into())
@@ -52,17 +64,38 @@ pub fn functions(model: &Model, query: FunctionQuery<'_>) -> Section {
             column.value(&other).map(|value| Cell::Amount(column.unit, value)).into()
         });
         table.row(
-            [Cell::Blank].into_iter().chain(cells).chain([Cell::Blank, Cell::name(name::OTHER)]),
+            [Cell::Blank, Cell::Blank]
+                .into_iter()
+                .chain(cells)
+                .chain([Cell::Blank, Cell::name(name::OTHER)]),
         );
     }
     Section::table("functions", title, table)
 }
 
-/// A function's time in the phase that functions are ranked by.
-pub fn time_in_phase<'a>() -> ColumnSpec<'a, Function> {
-    ColumnSpec::new(">in phase", |row: &Function| {
-        Cell::from(row.in_phase).marked(row.breakdown_quality())
-    })
+/// Why a list of functions that has no filter by name is empty.
+pub fn why_no_functions(model: &Model, query: FunctionQuery<'_>) -> String {
+    match (query.kind, query.phase) {
+        (Some(kind), _) if !model.has_rows_of(kind) => format!("The run has no {}.", kind.plural()),
+        (kind, Some(phase)) => {
+            let row = kind.map_or("function", RowKind::word);
+            format!("No {row} has been open in {}.", phase.label(&model.names))
+        }
+        _ if model.reading().is_some() => reading_text(model),
+        _ => "No function has been opened.".into(),
+    }
+}
+
+/// A function's time in the phase that functions are ranked by, and that as a share of its self time.
+pub fn in_phase_fields<'a>() -> [ColumnSpec<'a, Function>; 2] {
+    let share =
+        |row: &Function| Some(Cell::share(row.in_phase?, row.whole_time?, row.times.quality));
+    [
+        ColumnSpec::new(">in phase", |row: &Function| {
+            Cell::from(row.in_phase).marked(row.times.quality)
+        }),
+        ColumnSpec::new(">of its time", move |row| share(row).into()).optional(2),
+    ]
 }
 
 fn heaviest_phases(model: &Model, function: &Function) -> String {
@@ -76,25 +109,32 @@ fn heaviest_phases(model: &Model, function: &Function) -> String {
     named.collect::<Vec<_>>().join(", ")
 }
 
-/// Without a summary, the tree of paths.
+/// Without a summary, the tree of paths with its recursion folded.
 pub fn timers(model: &Model, summary: Option<RowGrouping>, format: Format) -> Section {
     let title =
         summary.map_or_else(|| "Phases".into(), |summary| format!("Phases {}", summary.label()));
     let mut timers = model.timers(summary.unwrap_or(RowGrouping::Complete));
-    let all = timers.len();
-    if summary.is_none() && all > format.rows(LONG_TREE) {
-        prune(&mut timers, model.busy().scaled(0.001));
+    if summary.is_none() {
+        timers = model.fold_recursion(timers);
+    }
+    let (all, mut least_percent) = (timers.len(), 0.0);
+    for (most, percent) in [(LONG_TREE, 0.1), (LONGER_TREE, 1.0)] {
+        if summary.is_none() && timers.len() > format.rows(most) {
+            prune(&mut timers, model.busy().scaled(percent / 100.0));
+            least_percent = percent;
+        }
     }
     let mut shown = columns::in_text(Listing::Phases);
     shown.retain(|column| timers.iter().any(|timer| column.has_something_in(&timer.totals())));
     let mut fields = Vec::new();
     for column in shown {
-        let field = ColumnSpec::of(column, Timer::totals);
+        let field = ColumnSpec::lesser(column, Listing::Phases, &timers, Timer::totals);
         fields.push(match column.is(&COUNT) {
             // Time outside any phase has no spans to count.
             true => ColumnSpec::new(">count", move |row: &Timer| {
                 (row.path != PathId::ROOT).then(|| field.cell(row)).into()
-            }),
+            })
+            .optional(1),
             false => field,
         });
         fields.extend(column.is(&SELF).then(|| self_share(model)));
@@ -105,14 +145,22 @@ pub fn timers(model: &Model, summary: Option<RowGrouping>, format: Format) -> Se
     );
     fields.push(ColumnSpec::new("phase", |row: &Timer| {
         let depth = if summary.is_some() { 0 } else { row.scope.len() };
-        Cell::Text("  ".repeat(depth) + &text::name(model.names.leaf_name(row.path)))
+        let name = text::name(model.names.leaf_name(row.path));
+        Cell::Text("  ".repeat(depth) + &name + if row.recurs { RECURS } else { "" })
     }));
-    fields.push(location(model));
+    fields.push(location(model).optional(2));
     let left_out = (all > timers.len()).then(|| {
         let more = count((all - timers.len()) as u64);
-        format!("and {more} more, each under 0.1%; `report --summary complete` lists all")
+        format!(
+            "and {more} more, each under {least_percent}%; `report --summary complete` lists all"
+        )
     });
-    Section::table("phases", title, Table::of(&fields, &timers)).with_notes(left_out)
+    let folded = timers.iter().any(|timer| timer.recurs).then_some(
+        "a recursive phase has one row for all its depths; `report --summary complete` unfolds it",
+    );
+    Section::table("phases", title, Table::of(&fields, &timers))
+        .with_notes(folded)
+        .with_notes(left_out)
 }
 
 /// A phase's self time, as a share of all busy time.

@@ -1,6 +1,8 @@
 //! The sections on deadlocks, resources, blame and gauges.
 
-use phasetop_model::model::{Claimant, Model, NamedConflict, ProcessGauge, ResourceTotals};
+use phasetop_model::model::{
+    Claimant, DeadlockedWorker, Model, NamedConflict, ProcessGauge, ResourceTotals,
+};
 use phasetop_text::text;
 use phasetop_text::units::{count, duration, level};
 
@@ -9,20 +11,23 @@ use crate::document::{Cell, ColumnSpec, Format, Section, Table};
 /// A section of text names so many rows at most. The JSON has all.
 const MOST_ROWS: usize = 20;
 
+pub fn deadlock_fields<'a>() -> [ColumnSpec<'a, DeadlockedWorker<'a>>; 5] {
+    [
+        ColumnSpec::new("worker", |row: &DeadlockedWorker<'_>| {
+            Cell::name(&row.wants.worker.label())
+        }),
+        ColumnSpec::new("in", |row: &DeadlockedWorker<'_>| Cell::Text(row.wants.place())),
+        ColumnSpec::new("holds", |row: &DeadlockedWorker<'_>| Cell::name(row.holds)),
+        ColumnSpec::new("wants", |row: &DeadlockedWorker<'_>| Cell::name(row.wants.resource)),
+        ColumnSpec::new(">for", |row: &DeadlockedWorker<'_>| row.wants.age.into()),
+    ]
+}
+
 /// A section for each cycle.
 pub fn deadlocks(model: &Model) -> Vec<Section> {
     let cycles = model.deadlocks();
     let sections = cycles.iter().take(MOST_ROWS).map(|cycle| {
-        let mut table = Table::new(&["worker", "in", "holds", "wants", ">for"]);
-        for member in cycle.iter().take(MOST_ROWS) {
-            table.row([
-                Cell::name(&member.wants.worker.label()),
-                Cell::Text(member.wants.place()),
-                Cell::name(member.holds),
-                Cell::name(member.wants.resource),
-                member.wants.age.into(),
-            ]);
-        }
+        let table = Table::of(&deadlock_fields(), cycle.iter().take(MOST_ROWS));
         Section::table("deadlock", "Deadlock", table).with_rest(cycle.len(), MOST_ROWS)
     });
     let more = cycles.len().saturating_sub(MOST_ROWS) as u64;
@@ -64,20 +69,32 @@ pub fn resources(model: &Model, format: Format) -> Section {
     Section::table("resources", "Resources", table).with_rest(rows.len(), most)
 }
 
-/// Who kept whom waiting: all pairs, or those that one function is part of.
-pub fn conflicts(model: &Model, function: Option<&str>, format: Format) -> Section {
+pub const CONFLICTS_TITLE: &str = "Who kept whom waiting";
+
+/// All pairs, or those that one function is part of.
+pub fn conflict_rows<'a>(model: &'a Model, function: Option<&str>) -> Vec<NamedConflict<'a>> {
     let mut rows = model.conflicts();
     rows.retain(|row| function.is_none() || row.holder == function || row.waiter == function);
     // Pairs with under a hundredth of the first one's time would only be noise.
     let least = rows.first().map(|first| first.time.scaled(0.01));
     rows.retain(|row| Some(row.time) >= least);
-    let mut table = Table::new(&[">≈time", "resource", "holder", "waiter"]);
-    for row in rows.iter().take(format.rows(MOST_ROWS / 2)) {
-        let [holder, waiter] =
-            [row.holder, row.waiter].map(|it| Cell::Text(NamedConflict::label(it)));
-        table.row([row.time.into(), Cell::name(row.resource), holder, waiter]);
-    }
-    Section::table("conflicts", "Who kept whom waiting", table)
+    rows
+}
+
+pub fn conflict_fields<'a>() -> [ColumnSpec<'a, NamedConflict<'a>>; 4] {
+    let label = |function: Option<&str>| Cell::Text(NamedConflict::label(function));
+    [
+        ColumnSpec::new(">≈time", |row: &NamedConflict<'_>| row.time.into()),
+        ColumnSpec::new("resource", |row: &NamedConflict<'_>| Cell::name(row.resource)),
+        ColumnSpec::new("holder", move |row: &NamedConflict<'_>| label(row.holder)),
+        ColumnSpec::new("waiter", move |row: &NamedConflict<'_>| label(row.waiter)),
+    ]
+}
+
+pub fn conflicts(model: &Model, function: Option<&str>, format: Format) -> Section {
+    let rows = conflict_rows(model, function);
+    let table = Table::of(&conflict_fields(), rows.iter().take(format.rows(MOST_ROWS / 2)));
+    Section::table("conflicts", CONFLICTS_TITLE, table)
 }
 
 pub fn gauge_fields<'a>() -> [ColumnSpec<'a, ProcessGauge<'a>>; 5] {

@@ -1,13 +1,16 @@
 //! The slowest single spans, as a section and as JSON.
 
+use std::ops::Range;
+
 use phasetop_ledger::{Nanos, PathId};
 use phasetop_model::model::{FunctionQuery, Model, WorkerNumber};
-use phasetop_model::timeline::{SlowSpan, SpanFilter, slowest_spans};
+use phasetop_model::timeline::{SlowSpan, SpanFilter, SpanId, slowest_spans};
 use phasetop_text::units::moment;
 use serde::Serialize;
 
-use crate::document::{Cell, Format, RowRole, Section, Table};
+use crate::document::{Cell, ColumnSpec, Format, RowRole, Section, Table};
 
+const HEADINGS: [&str; 5] = [">length", ">start", "worker", "function", "phase"];
 const TEXT_ROWS: usize = 5;
 /// The JSON has as many spans as functions, within these bounds.
 const JSON_ROWS: std::ops::RangeInclusive<usize> = 20..=1000;
@@ -48,11 +51,18 @@ pub(super) fn json<'a>(model: &'a Model, query: FunctionQuery<'_>) -> Vec<JsonSp
     slowest_spans(model, filter(query), count).into_iter().map(row).collect()
 }
 
-pub(super) fn section(model: &Model, query: FunctionQuery<'_>, format: Format) -> Section {
-    let title = format!("Slowest single spans{}", filter(query).label(&model.names));
-    let mut table = Table::new(&[">length", ">start", "worker", "function", "phase"]);
-    for slow in slowest_spans(model, filter(query), format.rows(TEXT_ROWS)) {
-        let SlowSpan { worker, span, start, length, quality } = slow;
+/// One of the slowest spans. It borrows nothing, so the screen can keep it from picture to picture.
+pub struct SpanRow {
+    pub id: SpanId,
+    /// Where it is in the timeline. For a span that was suspended, that is its longest stretch.
+    pub range: Range<Nanos>,
+    pub path: PathId,
+    role: RowRole,
+    cells: [Cell; HEADINGS.len()],
+}
+
+pub fn rows(model: &Model, filter: SpanFilter<'_>, count: usize) -> Vec<SpanRow> {
+    let row = |SlowSpan { worker, span, start, length, quality }| {
         let phase = (span.path != PathId::ROOT).then(|| model.names.leaf_name(span.path));
         let role = RowRole::Span { worker: worker.number, depth: span.row, start: span.start };
         let cells = [
@@ -62,7 +72,25 @@ pub(super) fn section(model: &Model, query: FunctionQuery<'_>, format: Format) -
             span.function.map(Cell::name).into(),
             phase.map(Cell::name).into(),
         ];
-        table.row_as(Some(role), cells);
+        SpanRow { id: span.id(), range: span.range(), path: span.path, role, cells }
+    };
+    slowest_spans(model, filter, count).into_iter().map(row).collect()
+}
+
+pub fn fields<'a>() -> [ColumnSpec<'a, SpanRow>; HEADINGS.len()] {
+    std::array::from_fn(|at| {
+        ColumnSpec::new(HEADINGS[at], move |row: &SpanRow| row.cells[at].clone())
+    })
+}
+
+pub fn title(model: &Model, filter: SpanFilter<'_>) -> String {
+    format!("Slowest single spans{}", filter.label(&model.names))
+}
+
+pub(super) fn section(model: &Model, query: FunctionQuery<'_>, format: Format) -> Section {
+    let mut table = Table::new(&HEADINGS);
+    for row in rows(model, filter(query), format.rows(TEXT_ROWS)) {
+        table.row_as(Some(row.role), row.cells);
     }
-    Section::table("slowest-single-spans", title, table)
+    Section::table("slowest-single-spans", title(model, filter(query)), table)
 }

@@ -77,13 +77,8 @@ pub fn phases(model: &Model) -> [Section; 2] {
 }
 
 pub fn functions(model: &Model, query: FunctionQuery<'_>) -> Section {
-    let ranking = model.rank_functions(query);
-    let named = ranking.rows.iter().map(|function| {
-        let row = TimingRow::new(&function.name, &SELF, &function.totals());
-        let quality = function.breakdown_quality();
-        let in_phase = function.in_phase.map(|time| Value { amount: time.0, quality });
-        TimingRow { time: in_phase.or(row.time), ..row }
-    });
+    let ranking = model.rank_parts(query);
+    let named = ranking.rows.iter().map(|row| TimingRow::new(&row.name, &SELF, &row.totals()));
     let other = ranking.other.filter(|_| query.phase.is_none());
     let other = other.map(|other| TimingRow::new(name::OTHER, &SELF, &other));
     let within =

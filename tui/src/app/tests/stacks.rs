@@ -142,5 +142,5 @@ fn verbose_lines_take_the_place_of_the_code_only_on_a_low_screen() {
     let model = sampled_compiler();
     let has_code =
         |height, keys| TestScreen::new(&model, (80, height)).press(keys).contains("Hottest code");
-    assert_eq!([has_code(24, "\n"), has_code(24, "\nv"), has_code(60, "\nv")], [true, false, true]);
+    assert_eq!([has_code(24, "\n"), has_code(14, "\nv"), has_code(24, "\nv")], [true, false, true]);
 }

@@ -9,6 +9,7 @@
 use std::path::PathBuf;
 
 use phasetop_ledger::{Nanos, Pid};
+use phasetop_model::findings::CODE_GENERATION;
 use phasetop_system::tree::Clock;
 
 use super::entry::UpdateKind;
@@ -16,7 +17,6 @@ use super::system;
 use crate::rustc_call::CargoCall;
 
 const FRONT_END: &str = "front end";
-const CODE_GENERATION: &str = "code generation";
 const LINKING: &str = "linking";
 /// The first two phases together, where nothing shows the border between them.
 const COMPILATION: &str = "compilation";

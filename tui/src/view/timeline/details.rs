@@ -3,6 +3,7 @@
 use phasetop_ledger::{Nanos, PathId};
 use phasetop_model::model::Worker;
 use phasetop_model::timeline::{Filler, NestedSpan};
+use phasetop_text::shorten::fit_name;
 use phasetop_text::text;
 use phasetop_text::units::{duration, moment};
 use ratatui::text::{Line, Span};
@@ -25,7 +26,7 @@ pub(super) fn of_span(
     let separator = if function.is_some() && path.is_some() { " › " } else { "" };
     let (function, path) = (function.unwrap_or_default(), path.unwrap_or_default());
     let room = width.saturating_sub(2 + text::width(separator));
-    let function = text::fit(&function, room.saturating_sub(text::width(&path)).max(room / 2));
+    let function = fit_name(&function, room.saturating_sub(text::width(&path)).max(room / 2));
     let path = text::fit(&path, room - text::width(&function));
     let names = vec![
         Span::styled("▶ ", ACCENT),

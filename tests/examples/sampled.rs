@@ -135,6 +135,12 @@ fn main() {
         "short-threads" => repeat_for(time, || {
             thread::spawn(|| repeat_for(3 * PHASE_TIME, alternate)).join().unwrap();
         }),
+        "short-processes" => {
+            for _ in 0..20 {
+                let mut child = std::process::Command::new(&arguments[0]);
+                assert!(child.args(["alternate", &arguments[2]]).status().unwrap().success());
+            }
+        }
         "crowd" => {
             let halves = [scan_tokens, write_code].map(|work| std::iter::repeat_n(work, 100));
             run_together(halves.into_iter().flatten().map(|work| spawn_busy(time, work)));

@@ -164,8 +164,7 @@ def test_a_pool_is_sampled_and_is_no_build(tmp_path: Path, method: str, has_prob
     assert not watched.json["critical_path"]
     if not IS_FREE_THREADED:
         assert samples(watched, "parse") > 50
-        # There are about 100 samples, and on a busy machine the phase of half can be unknown.
-        assert (samples(watched, "parse", path=["Parse"]) > 10) == has_probe
+        assert (samples(watched, "parse", path=["Parse"]) > 50) == has_probe
 
 
 def test_only_an_unknown_interpreter_gets_native_frames_and_a_sentence(tmp_path: Path) -> None:

@@ -116,6 +116,8 @@ impl<'a> Collector<'a> {
         collector.viewers.reach_parent();
         headroom::check();
         collector.tick(false);
+        // This starts the histories before the host's first span, if they are wanted.
+        questions::answer_all(&mut collector.viewers);
         collector.viewers.write();
         collector.viewers.wait_for_recording(Duration::from_nanos(RECORDING_START.0));
         collector
@@ -253,8 +255,6 @@ impl<'a> Collector<'a> {
 
     fn finish(&mut self) -> CollectorStage {
         let deadline = clock::now() + FAREWELL;
-        self.viewers.read_requests();
-        questions::answer_all(&mut self.viewers);
         headroom::check();
         self.tick(true);
         if state::lacks_memory() {
@@ -277,15 +277,19 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Writes until everyone has the end of the run, or the time is up.
+    /// Writes until everyone has the end of the run and has asked about its last samples of stacks, or
+    /// the time is up.
     fn serve_until(&mut self, deadline: Nanos, unsent: &mut Option<UnsentLines>) {
         loop {
             self.viewers.reach_parent();
+            self.viewers.read_requests();
+            questions::answer_all(&mut self.viewers);
             self.push_snapshot_if_wanted(&mut hub::lock());
             self.viewers.push_lines(unsent);
             self.viewers.write();
             let is_done = self.viewers.are_served() && !self.viewers.owes_lines(unsent);
-            if is_done || clock::now() >= deadline {
+            let may_be_asked = self.viewers.any_wants_history() && !state::lacks_memory();
+            if (is_done && !may_be_asked) || clock::now() >= deadline {
                 break;
             }
             std::thread::sleep(Duration::from_nanos(WRITING_SLEEP.0));

@@ -19,6 +19,8 @@ pub struct StartPlan {
     pub socket_folders: Vec<PathBuf>,
     /// The socket of the viewer that started the program, and what that viewer asks for.
     pub parent: Option<(PathBuf, Focus)>,
+    /// That viewer will ask what was open at its samples of stacks, from the run's first moment on.
+    pub parent_wants_history: bool,
     /// The folder that a relative `recording` is in.
     pub folder: PathBuf,
     /// `%p` in it stands for the process id.
@@ -52,6 +54,7 @@ impl StartPlan {
             label: settings.label.or_else(executable).unwrap_or_default(),
             socket_folders: socket::folders(),
             parent: variable(socket::env::VIEWER).map(|path| (path.into(), parent_focus)),
+            parent_wants_history: variable(socket::env::VIEWER_STACKS).is_some(),
             folder: env::current_dir().unwrap_or_default(),
             recording: settings.recording.or_else(|| variable("PHASETOP_RECORD").map(Into::into)),
             recording_cap_mib: cap_mib.filter(|&cap| cap > 0).unwrap_or(DEFAULT_CAP_MIB),

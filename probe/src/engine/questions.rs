@@ -12,8 +12,6 @@ use super::{clock, headroom, hub, sys};
 const LONGEST_PAUSE: Nanos = Nanos::from_millis(5);
 /// They are read no more often than this, however often the collector goes round.
 const SHORTEST_PAUSE: Nanos = Nanos::from_millis(1);
-/// Until the run is this old, a viewer that has started it may be about to ask for histories.
-const YOUNG: Nanos = Nanos::from_millis(50);
 /// The names in one answer may take this much. The moments after that are answered as unknown.
 const MOST_NAME_BYTES: usize = 1 << 20;
 
@@ -25,7 +23,7 @@ pub struct QuestionPoller {
 impl QuestionPoller {
     /// Call it in each round of the collector. Gives the time by which to call it again, if any.
     pub fn serve(&mut self, viewers: &mut Viewers<'_>, now: Nanos) -> Option<Nanos> {
-        if (history::is_wanted() || now < YOUNG) && now - self.last_read >= SHORTEST_PAUSE {
+        if history::is_wanted() && now - self.last_read >= SHORTEST_PAUSE {
             self.last_read = now;
             viewers.read_requests();
         }
@@ -41,10 +39,11 @@ pub fn answer_all(viewers: &mut Viewers<'_>) {
     }
     if viewers.any_wants_history() {
         history::keep(clock::now(), lane::all().len());
-    } else {
-        history::stop_keeping();
     }
     viewers.answer_questions(answer);
+    if !viewers.any_wants_history() {
+        history::stop_keeping();
+    }
 }
 
 fn answer(question: &SpanQuestion) -> SpanAnswer {

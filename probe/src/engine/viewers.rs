@@ -115,8 +115,9 @@ impl<'a> Viewers<'a> {
 
     /// The viewer that started the program gets every change from the first.
     pub fn add_parent(&mut self, focus: &Focus, snapshot: Vec<u8>) {
+        let wants_history = self.plan.parent_wants_history;
         let parent = self.add(None);
-        (parent.is_parent, parent.is_known) = (true, true);
+        (parent.is_parent, parent.is_known, parent.wants_history) = (true, true, wants_history);
         parent.focus = focus.clone();
         parent.outbox.push_snapshot(&Arc::new(snapshot));
     }

@@ -28,6 +28,8 @@ pub mod env {
     /// That viewer's first [`phasetop_ledger::message::Focus`]: names, one to a line.
     pub const VIEWER_VERBOSE: &str = "PHASETOP_VIEWER_VERBOSE";
     pub const VIEWER_KEEP: &str = "PHASETOP_VIEWER_KEEP";
+    /// It is not empty if that viewer samples stacks from the start, and will ask about their spans.
+    pub const VIEWER_STACKS: &str = "PHASETOP_VIEWER_STACKS";
 }
 
 const CONNECT_TIMEOUT: Duration = Duration::from_millis(200);

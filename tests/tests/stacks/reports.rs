@@ -52,6 +52,16 @@ fn phases_that_alternate_each_have_their_own_code_with_or_without_perf_events() 
 }
 
 #[test]
+fn the_first_and_the_last_samples_of_short_processes_have_their_phases() {
+    let flags = ["--stacks", "--stack-method", working_method()];
+    let report = report(&flags, &["short-processes", "35"], |_| ());
+    let is_own = |row: &Value| OWN_CODE.iter().any(|code| row["name"] == code.2);
+    let [unknown, lex, emit] = [Value::Null, json!(["Lex"]), json!(["Emit"])]
+        .map(|path| sum(&report["symbols"], &path, "samples", is_own));
+    assert!(lex + emit >= 30 && unknown * 6 <= lex + emit, "{unknown}, {lex} and {emit}");
+}
+
+#[test]
 fn a_probe_that_cannot_tell_its_phases_gives_samples_in_an_unknown_one() {
     let report = report(&sampling(), &["silent-probe", "700"], |_| ());
     for (_, _, symbol) in OWN_CODE {

@@ -97,6 +97,7 @@ pub fn start(
     command.env(socket::env::VIEWER_KEEP, focus.keep.join("\n"));
     // A program that this thread ran between this and the command could take the perf events away.
     let stacks = connections.stacks().clone();
+    command.env(socket::env::VIEWER_STACKS, if stacks.was_on_at_start() { "1" } else { "" });
     stacks.expect_command();
     let clock = Clock::start();
     let trace_clock = options.traces_every_process.then_some(clock);

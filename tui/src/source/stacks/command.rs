@@ -20,6 +20,8 @@ pub enum SamplerCommand {
     Answer(StreamId, SpanAnswer),
     /// The probe has sent a snapshot, which may stand in the place of some answers.
     AnswersLost(StreamId),
+    /// The probe's run has ended. It waits briefly to be asked about its last samples.
+    ProbeEnding(StreamId),
     ProbeGone(StreamId),
     Toggle,
     /// The user has agreed that running threads are stopped where perf events are refused.

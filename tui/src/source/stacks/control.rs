@@ -134,6 +134,7 @@ impl ProbeLink {
                 self.stacks.send(SamplerCommand::Answer(self.stream, std::mem::take(answer)));
             }
             Message::Snapshot(()) => self.stacks.send(SamplerCommand::AnswersLost(self.stream)),
+            Message::End(()) => self.stacks.send(SamplerCommand::ProbeEnding(self.stream)),
             _ => {}
         }
     }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use phasetop_ledger::limits::MESSAGE_ROWS;
 use phasetop_ledger::sampling::{
-    QuestionId, SampleContext, SpanAnswer, SpanQuestion, SpansAtSample,
+    QuestionId, SampleContext, SpanAnswer, SpanQuestion, SpansAtSample, ThreadId,
 };
 use phasetop_ledger::{Message, Nanos, Pid, StreamId};
 use phasetop_protocol::socket::Stream;
@@ -26,6 +26,15 @@ const MOST_UNANSWERED_BYTES: usize = 96 << 10;
 /// What a question takes in a socket's buffer: for the kernel's own records, and for each moment.
 const QUESTION_BYTES: usize = 800;
 const MOMENT_BYTES: usize = 32;
+const MOST_REMEMBERED_ANSWERS: usize = 256;
+
+/// How a probe is asked about a sample: by its thread and its moment.
+type SampleKey = (ThreadId, Nanos);
+
+fn key_of(sample: &Sample) -> SampleKey {
+    // The moment 0 is before any probe's start, so its answer names the worker and no more.
+    (sample.thread.own_id, sample.moment.map_or(Nanos::ZERO, |moment| moment.0.into()))
+}
 
 /// Why a sample is asked about.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,7 +57,16 @@ struct Question {
     id: QuestionId,
     asked: Instant,
     bytes: usize,
+    keeps_history: bool,
     samples: Vec<(Sample, QuestionPurpose)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ProbeStage {
+    Running,
+    /// Its run has ended, and it keeps its process from exiting until it is told to keep no history.
+    Ending,
+    Released,
 }
 
 struct Probe {
@@ -58,6 +76,10 @@ struct Probe {
     unanswered: VecDeque<Question>,
     /// Oldest first. They are sent when the socket has room for them.
     unsent: VecDeque<Question>,
+    stage: ProbeStage,
+    /// Its latest answers, oldest first. The CPU time that a process uses after its last sample is
+    /// counted for earlier samples, and by then the probe may be gone.
+    remembered: VecDeque<(SampleKey, ThreadContext)>,
     /// When its connection ended. The samples that come right after that are still its own.
     gone_since: Option<Instant>,
     /// When it last answered a question.
@@ -69,18 +91,28 @@ impl Probe {
         self.unanswered.iter().map(|question| question.bytes).sum::<usize>() < MOST_UNANSWERED_BYTES
     }
 
-    fn send_questions(&mut self, keeps_history: bool) {
+    fn remember(&mut self, sample: &Sample, place: &ThreadContext) {
+        if self.remembered.len() == MOST_REMEMBERED_ANSWERS {
+            self.remembered.pop_front();
+        }
+        self.remembered.push_back((key_of(sample), place.clone()));
+    }
+
+    /// For a sample that the probe will not be asked about, or will not answer for.
+    fn recall(&self, (sample, purpose): (Sample, QuestionPurpose)) -> Answered {
+        let known = self.remembered.iter().rfind(|(key, _)| *key == key_of(&sample));
+        let place = known.map_or(ThreadContext::UNKNOWN, |(_, place)| place.clone());
+        Answered { sample, purpose, place }
+    }
+
+    fn send_questions(&mut self) {
         while self.has_room()
             && let Some(connection) = self.connection.upgrade()
             && let Some(question) = self.unsent.pop_front()
         {
-            // The moment 0 is before any probe's start, so its answer names the worker and no more.
-            let moment =
-                |sample: &Sample| sample.moment.map_or(Nanos::ZERO, |moment| moment.0.into());
-            let samples = question.samples.iter();
-            let moments = samples.map(|(sample, _)| (sample.thread.own_id, moment(sample)));
-            let message =
-                SpanQuestion { id: question.id, keeps_history, moments: moments.collect() };
+            let moments = question.samples.iter().map(|(sample, _)| key_of(sample));
+            let Question { id, keeps_history, .. } = question;
+            let message = SpanQuestion { id, keeps_history, moments: moments.collect() };
             send_request(&connection, Vec::new(), &Message::SpanQuestion(message));
             self.unanswered.push_back(question);
         }
@@ -91,6 +123,8 @@ impl Probe {
 pub struct Questions {
     probes: BTreeMap<StreamId, Probe>,
     keeps_history: bool,
+    /// The probes under a command keep a history from their start, until they are told not to.
+    was_on_at_start: bool,
     last_id: QuestionId,
     has_had_answer: bool,
     answered: Vec<Answered>,
@@ -98,6 +132,10 @@ pub struct Questions {
 }
 
 impl Questions {
+    pub fn new(was_on_at_start: bool) -> Self {
+        Self { was_on_at_start, ..Self::default() }
+    }
+
     pub fn add_probe(&mut self, pid: Pid, stream: StreamId, connection: Weak<Stream>) {
         self.probes.insert(
             stream,
@@ -106,11 +144,13 @@ impl Questions {
                 connection,
                 unanswered: VecDeque::new(),
                 unsent: VecDeque::new(),
+                stage: ProbeStage::Running,
+                remembered: VecDeque::new(),
                 gone_since: None,
                 answered_at: None,
             },
         );
-        if self.keeps_history {
+        if self.keeps_history || self.was_on_at_start {
             self.ask_probe(stream, Vec::new());
         }
     }
@@ -158,8 +198,10 @@ impl Questions {
 
     fn ask_probe(&mut self, stream: StreamId, samples: Vec<(Sample, QuestionPurpose)>) {
         let Some(probe) = self.probes.get_mut(&stream) else { return };
-        if probe.gone_since.is_some() {
-            return self.answered.extend(unknown(samples));
+        if probe.gone_since.is_some()
+            || (probe.stage == ProbeStage::Released && !samples.is_empty())
+        {
+            return self.answered.extend(samples.into_iter().map(|sample| probe.recall(sample)));
         }
         self.last_id.0 += 1;
         let bytes = QUESTION_BYTES + MOMENT_BYTES * samples.len();
@@ -167,9 +209,10 @@ impl Questions {
             id: self.last_id,
             asked: Instant::now(),
             bytes,
+            keeps_history: self.keeps_history && probe.stage != ProbeStage::Released,
             samples,
         });
-        probe.send_questions(self.keeps_history);
+        probe.send_questions();
     }
 
     /// Questions are answered in order, so the answers to any earlier ones have been lost.
@@ -187,10 +230,11 @@ impl Questions {
                 let context = spans.map_or(SampleContext::Unknown, SampleContext::Spans);
                 let place =
                     ThreadContext { context, worker: worker.map(|worker| (stream, worker)) };
+                probe.remember(&sample, &place);
                 self.answered.push(Answered { sample, purpose, place });
             }
         }
-        probe.send_questions(self.keeps_history);
+        probe.send_questions();
     }
 
     /// The probe has sent a snapshot in place of what this viewer had not read, answers included.
@@ -198,6 +242,24 @@ impl Questions {
     pub fn note_lost_answers(&mut self, stream: StreamId) {
         if let Some(probe) = self.probes.get_mut(&stream) {
             probe.unanswered.retain(|question| !question.samples.is_empty());
+        }
+    }
+
+    pub fn note_ending(&mut self, stream: StreamId) {
+        if let Some(probe) = self.probes.get_mut(&stream) {
+            probe.stage = ProbeStage::Ending;
+        }
+    }
+
+    /// Lets the probes that have ended exit. Call it when their last samples have been asked about.
+    pub fn release_ending_probes(&mut self) {
+        for stream in self.probes.keys().copied().collect::<Vec<_>>() {
+            if let Some(probe) = self.probes.get_mut(&stream)
+                && probe.stage == ProbeStage::Ending
+            {
+                probe.stage = ProbeStage::Released;
+                self.ask_probe(stream, Vec::new());
+            }
         }
     }
 

@@ -96,7 +96,7 @@ impl Sampling {
         Self {
             options,
             sampler: Sampler::new(SamplerOptions { period: period(options), method }),
-            questions: Questions::default(),
+            questions: Questions::new(options.is_on),
             memory_steps: Vec::new(),
             jobs,
             namer: thread::spawn(move || Namer::run(receiver, events)),
@@ -170,6 +170,7 @@ impl Sampling {
             }
             SamplerCommand::Answer(stream, answer) => self.questions.take_answer(stream, answer),
             SamplerCommand::AnswersLost(stream) => self.questions.note_lost_answers(stream),
+            SamplerCommand::ProbeEnding(stream) => self.questions.note_ending(stream),
             SamplerCommand::ProbeGone(stream) => self.questions.note_gone(stream),
             SamplerCommand::Toggle | SamplerCommand::Dump if self.sampler.is_err() => {
                 self.send(NamingTask::Warning(Unsupported.to_string()))
@@ -234,6 +235,7 @@ impl Sampling {
                 self.asks_for_stops.store(true, Relaxed);
             }
             self.take_round(round);
+            self.questions.release_ending_probes();
             if is_over {
                 self.stop();
             }
@@ -280,6 +282,7 @@ impl Sampling {
         let (mut samples, mut touches) = (Vec::new(), Vec::new());
         for Answered { sample, purpose, place } in self.questions.take_answered() {
             match (purpose, &mut self.dump) {
+                (QuestionPurpose::Profile, _) if sample.weight == 0 => {}
                 (QuestionPurpose::Profile, _)
                     if place.is_in_span() || !sample.is_blocked() || sample.stack.waits_for_gil =>
                 {

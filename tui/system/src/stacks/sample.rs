@@ -64,6 +64,7 @@ pub struct Sample<Address> {
     /// have the same such moment.
     pub blocked_since: Option<Moment>,
     /// How many periods it stands for. That is more than one where there is no sample for each period.
+    /// It is 0 if the sample may come again later, so that its spans can be looked up while there is time.
     pub weight: u32,
     pub stack: Arc<CallStack<Address>>,
 }

@@ -118,6 +118,7 @@ impl RunningSampler {
         self.wants_sample = false;
         if is_replaced && thread.task.thread.0.is_multiple_of(2) {
             self.replaced = Some((moment, sample.clone()));
+            tools.announce(&sample);
         }
         if !process.balance.counts_at(moment) || is_replaced {
             return;

@@ -76,6 +76,11 @@ impl Tools {
             self.samples.push(Sample { weight, ..sample.clone() });
         }
     }
+
+    /// Tells of a sample that may be counted only after its process has ended.
+    pub fn announce(&mut self, sample: &Sample<CodeAddress>) {
+        self.samples.push(Sample { weight: 0, ..sample.clone() });
+    }
 }
 
 /// Whether a perf event has failed for want of locked memory or of descriptors.

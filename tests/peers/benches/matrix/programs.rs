@@ -67,6 +67,8 @@ fn build_python() -> PathBuf {
     run(Command::new("python3").args(["-m", "venv"]).arg(&folder));
     let mut pip = Command::new(folder.join("bin/pip"));
     pip.args(["install", "--quiet", "--disable-pip-version-check", "../../probe/python"]);
+    // The benchmark has a viewer of its own, so the package need not build one.
+    pip.env("PHASETOP_BINARY", "");
     run(pip.arg("viztracer==1.1.1").env("CARGO_TARGET_DIR", folder.join("target")));
     folder.join("bin/python")
 }

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 
 use clap::builder::{Resettable, StyledStr};
 use clap::{Arg, ArgAction, Command, CommandFactory};
+use clap_complete::Shell;
 
 use super::commands::Cli;
 use super::topics::{COMMANDS, CommandGuide, PROGRAM, TOPICS};
@@ -50,6 +51,29 @@ fn offered(grammar: &Command, guide: &CommandGuide) -> Command {
         .disable_help_flag(true)
         .arg(help.help("Print help: -h for the common flags, --help for all"))
         .after_help(after.trim_end().to_owned())
+}
+
+/// The script that completes the command line in a shell.
+pub fn completions(shell: Shell) -> String {
+    // With positional arguments before it, zsh would look for the command in the third word.
+    let offered = offered_grammar();
+    let mut grammar = Command::new(PROGRAM.name)
+        .args(offered.get_arguments().filter(|argument| !argument.is_positional()))
+        .subcommands(offered.get_subcommands())
+        .version(env!("CARGO_PKG_VERSION"))
+        .disable_help_flag(true)
+        .disable_help_subcommand(true);
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut grammar, PROGRAM.name, &mut script);
+    let script = String::from_utf8_lossy(&script);
+    // The first word may be a file as well as a command.
+    match shell {
+        Shell::Zsh => script.replace(":_phasetop_commands\"", ":{_phasetop_commands; _files}\""),
+        Shell::Fish => {
+            format!("{script}complete -c phasetop -n __fish_phasetop_needs_command -F\n")
+        }
+        _ => script.into(),
+    }
 }
 
 /// The help that a command line asks for. `words` follow the program's name.
@@ -114,6 +138,18 @@ mod tests {
                 assert!(text.contains(&format!(" --{flag} ")), "--{flag} is not in:\n{text}");
             }
         }
+    }
+
+    #[test]
+    fn completions_offer_commands_and_files_and_nothing_hidden() {
+        let [bash, zsh, fish] = [Shell::Bash, Shell::Zsh, Shell::Fish].map(completions);
+        assert!(zsh.contains("case $line[1] in") && zsh.contains("{_phasetop_commands; _files}"));
+        assert!(fish.contains("function __fish_phasetop_needs_command"));
+        // The generator does not escape a `$` in a value's help, and fish then refuses the script.
+        let mut completing = fish.lines().skip_while(|line| !line.starts_with("complete "));
+        assert_eq!(completing.find(|line| line.contains('$')), None);
+        assert!(!fish.lines().any(|line| line.contains("demo\"") && line.contains("-l forecast")));
+        assert!([bash, zsh, fish].iter().all(|script| !script.contains("demo-workload")));
     }
 
     #[test]

@@ -20,7 +20,7 @@ pub use commands::{
     Cli, Command, DemoLength, ExportArgs, ExportFormat, RecordArgs, ReportArgs, WatchArgs,
 };
 pub use diff::{DiffArgs, RunsArgs};
-pub use help::offered_grammar;
+pub use help::{completions, offered_grammar};
 pub use selection::{ShowArgs, ViewArgs};
 pub use source::{ImportArgs, SourceArgs};
 pub use usage::parse;

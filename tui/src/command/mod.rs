@@ -44,10 +44,7 @@ pub fn dispatch(cli: Cli) -> Result<ExitCode> {
         Some(Command::Export(export)) => export::export(export),
         Some(Command::Diff(diff)) => diff::diff(diff),
         Some(Command::Completions { shell }) => {
-            // `generate` panics if it cannot write, as into a closed pipe.
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut cli::offered_grammar(), "phasetop", &mut script);
-            io::stdout().write_all(&script)?;
+            io::stdout().write_all(cli::completions(shell).as_bytes())?;
             Ok(ExitCode::SUCCESS)
         }
         Some(Command::DemoWorkload(length)) => demo::work(length),

@@ -89,7 +89,7 @@ impl Grouping {
 
     pub fn help(self) -> &'static str {
         match self {
-            Self::Template => "All instances of a template or generic, as `std::vector<$>`",
+            Self::Template => "All instances of a template or a generic function",
             Self::Module => "All that is in one module, namespace, class or source file",
             Self::Folder => "All the files in one folder",
             Self::Crate => "All that is in one crate or outermost namespace",

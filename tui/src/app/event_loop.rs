@@ -27,7 +27,7 @@ pub fn run(
     let (mut next_frame, mut is_stale) = (Instant::now(), true);
     let mut narrowed = narrow(session, selection.range)?;
     let mut is_range_given = narrowed.is_some();
-    let mut is_selection_checked = false;
+    let (mut is_selection_checked, mut has_handled_input) = (false, false);
     let mut baseline = selection.baseline.clone().map(BaselineFollower::new);
     loop {
         let mut intake = session.take_in(TURN);
@@ -68,11 +68,11 @@ pub fn run(
         is_stale |= baseline.as_mut().is_some_and(|it| it.follow(model.range(), viewer.ui_mut()));
         viewer.ui_mut().progress = narrowed.as_ref().map_or(session.progress(), |it| it.progress);
         is_stale |= intake != Intake::Nothing || viewer.ui().playback() != session.playback();
+        // On a large run the findings take longer than a picture, so they wait for a gap between keys.
+        if viewer.ui().progress.is_none() && !std::mem::take(&mut has_handled_input) {
+            is_stale |= viewer.ui_mut().findings.observe(model, session.playback());
+        }
         if is_stale && Instant::now() >= next_frame {
-            // The findings have their own budget of time, and a file that is half read has none.
-            if viewer.ui().progress.is_none() {
-                viewer.ui_mut().findings.observe(model, session.playback());
-            }
             let start = Instant::now();
             screen.draw(|frame, theme| viewer.draw(frame, model, session.playback(), theme))?;
             // A picture that is slow to make is made less often.
@@ -103,7 +103,7 @@ pub fn run(
             Effect::Save => viewer.ui_mut().notify(session.save()),
         }
         session.set_focus(viewer.ui().focus().request());
-        (next_frame, is_stale) = (Instant::now(), true);
+        (next_frame, is_stale, has_handled_input) = (Instant::now(), true, true);
     }
 }
 

@@ -82,9 +82,13 @@ impl Viewer {
                 KeyCode::Esc => self.ui.set_overlay(None),
                 _ => {}
             },
-            (Some(Overlay::Help | Overlay::Warnings | Overlay::ConfirmStops), _) => {
-                self.ui.set_overlay(None)
+            (Some(Overlay::Help), Some(Action::Help)) => {
+                self.ui.set_overlay(Some(Overlay::Columns))
             }
+            (
+                Some(Overlay::Help | Overlay::Columns | Overlay::Warnings | Overlay::ConfirmStops),
+                _,
+            ) => self.ui.set_overlay(None),
         }
         Effect::None
     }
@@ -130,9 +134,6 @@ impl Viewer {
     /// Goes to the evidence of a finding.
     fn reveal(&mut self, evidence: &Evidence, model: &Model) {
         self.ui.visit_unfiltered(findings::view_of(evidence));
-        if let Evidence::Function(name, _) = evidence {
-            self.ui.focus_on(name);
-        }
         self.views.get_mut(self.ui.view()).reveal(evidence, model, &mut self.ui);
     }
 

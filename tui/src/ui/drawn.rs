@@ -56,6 +56,8 @@ pub enum RowKey {
 pub struct Drawn {
     /// The list that has the selection.
     pub list: Option<DrawnList>,
+    /// The headings of its columns.
+    pub headings: Vec<String>,
     /// Where the list's rows are, with their indexes, if they differ in height.
     pub tall_rows: Vec<(Rect, usize)>,
     pub workers: Option<Scroll>,

@@ -65,8 +65,8 @@ impl SteadyFindings {
         self.has_line
     }
 
-    /// Tries the rules on the run, if that is due.
-    pub fn observe(&mut self, model: &Model, playback: Playback) {
+    /// Tries the rules on the run, if that is due, and says whether it was.
+    pub fn observe(&mut self, model: &Model, playback: Playback) -> bool {
         let (speed, is_playing) = match playback {
             Playback::Live { .. } => (1.0, true),
             Playback::Replay { speed, is_playing, .. } => (speed, is_playing),
@@ -79,8 +79,8 @@ impl SteadyFindings {
         let goes_on =
             |(last, _): &(RunMoment, _)| is_moving && last.range == range && last.now <= now;
         match self.last.filter(goes_on) {
-            _ if self.last.is_some_and(|(last, _)| last == moment) => return,
-            Some((last, due)) if now - last.now < interval || start < due => return,
+            _ if self.last.is_some_and(|(last, _)| last == moment) => return false,
+            Some((last, due)) if now - last.now < interval || start < due => return false,
             Some(_) => self.follow(findings_by_rule(model)),
             // What stands out in a run's first moments rarely lasts.
             None if is_moving && now < interval + interval => self.start_with(Vec::new()),
@@ -88,6 +88,7 @@ impl SteadyFindings {
         }
         self.last = Some((moment, start + start.elapsed() * TIME_SHARE));
         self.has_line = !self.listed.is_empty() || self.has_line && !is_done;
+        true
     }
 
     fn start_with(&mut self, found: Vec<(RuleId, Finding)>) {

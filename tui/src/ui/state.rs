@@ -23,6 +23,8 @@ use super::screen_only::ScreenOnly;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Overlay {
     Help,
+    /// The second page of the help, which says what the list's columns mean.
+    Columns,
     Warnings,
     ConfirmQuit,
     /// Asks whether ptrace may stop running threads, since perf events are refused.

@@ -43,6 +43,8 @@ struct CodeView {
     layout: CodeLayout,
     /// It lies over the layout until the user goes back.
     source: Option<SourcePanel>,
+    /// A finding led straight to the source, so Esc leads straight back.
+    is_source_evidence: bool,
     /// The rows of the tree that the user has opened or closed, by their keys.
     chosen: HashMap<u64, bool>,
     tree: CallTree,
@@ -115,7 +117,7 @@ impl View for CodeView {
         ui.select(ListId::SYMBOLS, None);
         ui.select(source_panel::LIST, None);
         let with_lines = symbol.as_deref().filter(|symbol| symbol.line.is_some());
-        self.source = with_lines.cloned().map(SourcePanel::of);
+        (self.source, self.is_source_evidence) = (with_lines.cloned().map(SourcePanel::of), true);
     }
 
     fn act(&mut self, action: Action, context: &mut ViewContext<'_>) -> Option<Effect> {
@@ -125,6 +127,7 @@ impl View for CodeView {
         let top = context.drawn.list.as_ref().and_then(|list| list.keys.first());
         let is_at_top = top == context.drawn.selected_row();
         match action {
+            Action::Close if has_source && self.is_source_evidence => return None,
             Action::Close | Action::Open if has_source => self.source = None,
             // With no line chosen the hottest is selected, so the top row has to be chosen by name.
             Action::Jump(Direction::Back) if has_source => {
@@ -209,7 +212,7 @@ impl CodeView {
             }
             _ => row.and_then(|row| context.model.profile().find_frame(row.frame)),
         };
-        self.source = symbol.cloned().map(SourcePanel::of);
+        (self.source, self.is_source_evidence) = (symbol.cloned().map(SourcePanel::of), false);
         context.ui.select(source_panel::LIST, None);
     }
 }

@@ -48,7 +48,7 @@ impl<'a> FocusPanel<'a> {
 
     /// The height at which it shows everything.
     pub fn height(&self) -> u16 {
-        (self.facts.len() + self.tree.len()).clamp(1, 1000) as u16 + TABLE_EXTRA_ROWS
+        (self.facts.len() + self.tree.len().clamp(1, 1000)) as u16 + TABLE_EXTRA_ROWS
     }
 
     /// The workers that ran the function, if all of them are known.

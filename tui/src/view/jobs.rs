@@ -44,12 +44,12 @@ struct JobsView {
 impl View for JobsView {
     fn draw(&self, scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
         let model = scene.model;
-        let for_job =
-            if model.build_log().processes().len() > 0 && area.height >= 18 { 5 } else { 0 };
+        let rows = self.rows(model, scene.ui.matcher());
+        let has_command = model.build_log().processes().len() > 0 && !rows.is_empty();
+        let for_job = if has_command && area.height >= 18 { 5 } else { 0 };
         let [list, job, bottom] =
             Layout::vertical([Fill(1), Length(for_job), Length((area.height / 3).min(12))])
                 .areas(area);
-        let rows = self.rows(model, scene.ui.matcher());
         let inner = match self.lists_path {
             true => canvas.panel(list, "Critical path", &[model.build().path_summary()]),
             false => canvas.panel(list, "Jobs", &notes(model, rows.len())),

@@ -84,7 +84,7 @@ pub const FIRST_KEYS: &[Binding] = &[
         (Char('T'), ShowView(TIMELINE)), (Tab, NextView(Forward)), (BackTab, NextView(Back)),
     ]),
     bind("Space", "pause or play", &[(Char(' '), Pause)]).hints(&[(Running, 55, "pause"), (Replay, 38, "play")]),
-    bind("?", "help", &[(Char('?'), Help), (Char('h'), Help)]).hints(&[(Always, 0, "help")]),
+    bind("?", "keys, and then columns", &[(Char('?'), Help), (Char('h'), Help)]).hints(&[(Always, 0, "help")]),
     bind("q", "quit", &[(Char('q'), Quit)]).hints(&[(Always, 0, "quit")]),
 ];
 

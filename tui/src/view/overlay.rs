@@ -1,5 +1,6 @@
 //! What is laid over a view: the help, the warnings and the questions.
 
+use phasetop_output::glossary;
 use phasetop_text::text;
 use ratatui::layout::{Constraint, Rect};
 use ratatui::style::Style;
@@ -9,19 +10,20 @@ use ratatui::widgets::{Clear, Paragraph, Widget, Wrap};
 use super::canvas::{Canvas, Scene};
 use super::keys::{self, Binding};
 use super::theme::{ACCENT, BOLD, DIM, PLAIN};
-use crate::ui::{Drawn, Overlay};
+use crate::ui::{Drawn, ListId, Overlay};
 
 const WIDTH: u16 = 80;
 
 const SYMBOLS: [&str; 2] = [
     "● still running   · no span   ~ only its main phase is known   ? unknown",
-    "≥ at least   ≤ at most   ≈ estimated   ┄ waiting   The mouse works too.",
+    "≥ at least   ≤ at most   ≈ estimated   ┄ waiting",
 ];
 
 pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     let (title, lines) = match scene.ui.overlay() {
         None | Some(Overlay::Filter) => return,
         Some(Overlay::Help) => ("Keys", help(scene, &canvas.drawn)),
+        Some(Overlay::Columns) => ("Columns and marks", columns(&canvas.drawn)),
         Some(Overlay::Warnings) => ("Warnings", warnings(scene)),
         Some(Overlay::ConfirmQuit) => ("The command is still running", question_on_quitting(scene)),
         Some(Overlay::ConfirmStops) => ("Perf events are refused", question_on_stops()),
@@ -60,7 +62,37 @@ fn help(scene: Scene<'_>, drawn: &Drawn) -> Vec<Line<'static>> {
             lines.extend(in_two_columns(&bindings, PLAIN));
         }
     }
-    lines.push(Line::default());
+    let more = "Press ? again for what the columns and marks mean. The mouse works too.";
+    lines.extend([Line::default(), Line::styled(more, DIM)]);
+    lines
+}
+
+/// What the columns of the list that has the selection mean, and the marks.
+fn columns(drawn: &Drawn) -> Vec<Line<'static>> {
+    // A list goes by the id of the report's section that has the same columns.
+    let sections: &[&str] = match drawn.list.as_ref().map(|list| list.id) {
+        Some(ListId::PHASES_IN_FOCUS) => &["phases"],
+        Some(ListId::SYMBOLS | ListId::CALL_TREE) => &["hottest-code", "waiting-code"],
+        Some(ListId::JOBS) => &["jobs", "critical-path"],
+        other => &[other.map_or("", |list| list.0)],
+    };
+    let headings = drawn.headings.iter().map(|heading| heading.trim());
+    let with_meanings = headings.filter_map(|heading| {
+        Some((heading, sections.iter().find_map(|id| glossary::meaning(id, heading))?))
+    });
+    let mut lines = Vec::new();
+    for (heading, meaning) in with_meanings {
+        let indent = (text::width(heading) + 1).max(11);
+        let mut line = Line::from(Span::styled(text::pad(heading, indent), ACCENT));
+        for word in meaning.split(' ') {
+            if line.width() + text::width(word) >= usize::from(WIDTH) - 4 {
+                lines.push(std::mem::replace(&mut line, " ".repeat(indent).into()));
+            }
+            line.push_span(format!("{word} "));
+        }
+        lines.push(line);
+    }
+    lines.extend((!lines.is_empty()).then(Line::default));
     lines.extend(SYMBOLS.map(|symbols| Line::styled(symbols, DIM)));
     lines
 }

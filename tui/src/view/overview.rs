@@ -1,5 +1,7 @@
 //! The first view: the workers and RSS over time, and the slowest functions or the one in focus.
 
+use phasetop_model::findings::Evidence;
+use phasetop_model::model::{Model, RowGrouping};
 use phasetop_output::report::resources::conflict_rows;
 use ratatui::layout::Rect;
 
@@ -11,7 +13,7 @@ use super::interface::{View, ViewKind};
 use super::panels::{Demand, share_rows};
 use super::workers::WorkersPanel;
 use super::{locks, output, symbols, verbose};
-use crate::ui::ViewId;
+use crate::ui::{ListId, RowKey, Ui, ViewId};
 
 pub const VIEW: ViewKind =
     ViewKind { id: ViewId::OVERVIEW, is_offered: |_| true, create: |_| Box::new(Overview) };
@@ -28,6 +30,17 @@ impl View for Overview {
             Some(function) => draw_focus(scene, function, area, canvas),
             None => draw_functions(scene, area, canvas),
         }
+    }
+
+    fn reveal(&mut self, evidence: &Evidence, model: &Model, ui: &mut Ui) {
+        let Evidence::Function(name, path) = evidence else { return };
+        ui.focus_on(name);
+        let (Some(function), &Some(path)) = (model.function(name), path) else { return };
+        let tree = model.fold_recursion(model.breakdown_tree(&function));
+        let mut rows = tree.iter().map(|timer| timer.filter(&model.names, RowGrouping::Complete));
+        // The last row that includes the path is the innermost.
+        let row = rows.rfind(|row| row.includes(&model.names, path));
+        ui.select(ListId::PHASES_IN_FOCUS, row.map(|row| RowKey::Phase(row, None)));
     }
 }
 

@@ -2,7 +2,8 @@
 
 use phasetop_model::budget::BudgetKind;
 use phasetop_model::columns::{Column, Listing, SELF};
-use phasetop_model::model::{Model, RowGrouping, Timer};
+use phasetop_model::findings::Evidence;
+use phasetop_model::model::{Model, PhaseFilter, RowGrouping, Timer};
 use phasetop_output::report::rankings;
 use phasetop_text::shorten::fit_name;
 use phasetop_text::text;
@@ -20,7 +21,7 @@ use super::theme::{DIM, OVER_BUDGET};
 use crate::ui::{Action, Direction, Effect, ListId, RowKey, Ui, ViewId};
 
 pub const VIEW: ViewKind = ViewKind {
-    id: ViewId("phases"),
+    id: ViewId::PHASES,
     is_offered: |_| true,
     create: |selection| {
         let summary = selection.summary.unwrap_or(RowGrouping::Complete);
@@ -40,11 +41,7 @@ struct PhasesView {
 impl View for PhasesView {
     fn draw(&self, scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
         let (model, summary) = (scene.model, self.summary);
-        let mut timers = model.timers(summary);
-        if self.folds && matches!(summary, RowGrouping::Complete | RowGrouping::Thread) {
-            timers = model.fold_recursion(timers);
-        }
-        let matches = scene.ui.matcher();
+        let (mut timers, matches) = (self.timers(model), scene.ui.matcher());
         timers.retain(|timer| matches(model.names.leaf_name(timer.path)));
         let key = |timer: &Timer| RowKey::Phase(timer.filter(&model.names, summary), timer.worker);
         // The plot's room stays the same whichever row is selected, so that the rows do not jump.
@@ -82,6 +79,21 @@ impl View for PhasesView {
         self.has_seen_data |= model.has_data();
     }
 
+    /// A finding's figure is for all of a phase, so the rows are added up by name if it has several.
+    fn reveal(&mut self, evidence: &Evidence, model: &Model, ui: &mut Ui) {
+        let &Evidence::Phase(Some(phase)) = evidence else { return ui.select(LIST, None) };
+        let mut rows = self.timers(model);
+        rows.retain(|timer| model.names.phase_of(timer.path) == phase);
+        let row = match &rows[..] {
+            [only] => RowKey::Phase(only.filter(&model.names, self.summary), only.worker),
+            _ => {
+                self.summary = RowGrouping::Name;
+                RowKey::Phase(PhaseFilter::Phase(phase), None)
+            }
+        };
+        ui.select(LIST, Some(row));
+    }
+
     fn act(&mut self, action: Action, _: &mut ViewContext<'_>) -> Option<Effect> {
         match action {
             Action::Summary => {
@@ -90,6 +102,14 @@ impl View for PhasesView {
             _ => return None,
         }
         Some(Effect::None)
+    }
+}
+
+impl PhasesView {
+    fn timers(&self, model: &Model) -> Vec<Timer> {
+        let timers = model.timers(self.summary);
+        let is_tree = matches!(self.summary, RowGrouping::Complete | RowGrouping::Thread);
+        if self.folds && is_tree { model.fold_recursion(timers) } else { timers }
     }
 }
 
@@ -149,11 +169,13 @@ pub fn name_column<'a>(
     };
     let parts = move |timer: &Timer| {
         let name = text::name(model.names.leaf_name(timer.path));
-        match (summary, &timer.scope[..]) {
-            (RowGrouping::Partial, &[outer]) => {
+        // A filter leaves out the rows above, so an indent would not say where a phase is.
+        let is_flat = summary == RowGrouping::Partial || !scene.ui.filter().is_empty();
+        match &timer.scope[..] {
+            &[.., outer] if is_flat => {
                 (0, format!("{} › {name}", text::name(model.names.phase_name(outer))))
             }
-            (_, scope) => (scope.len(), name.into_owned()),
+            scope => (scope.len(), name.into_owned()),
         }
     };
     let needed = |timer: &Timer| {

@@ -247,6 +247,9 @@ impl Canvas<'_> {
     ) -> DrawnRows {
         let worths = self.judge(&mut columns, rows, area);
         fit(&mut columns, worths, usize::from(area.width).saturating_sub(GUTTER));
+        if selected.is_some() {
+            self.drawn.headings = columns.iter().map(|column| column.heading.clone()).collect();
+        }
         let body = below(area, 1);
         let page = usize::from(body.height).max(1);
         let first = selected.unwrap_or(0) / page * page;

@@ -1,5 +1,7 @@
 //! Findings from the samples of native stacks.
 
+use phasetop_ledger::sampling::CodeFrame;
+
 use super::finding::{Evidence, Finding, quoted};
 use crate::model::{CodeScope, Model};
 use crate::profile::{Libraries, context_text, short_location};
@@ -31,17 +33,14 @@ pub(super) fn dominant_symbol(model: &Model) -> Option<Finding> {
         quoted(&context_text(profile.context(row.main_running_context?))),
         part.unwrap_or_default()
     );
-    Some(Finding::new(
-        text,
-        own.share_of(profile.total()),
-        Evidence::Code(Some(frame.clone().into())),
-    ))
+    let symbol = CodeFrame { line: profile.frame(row.hottest_frame()).line, ..frame.clone() };
+    Some(Finding::new(text, own.share_of(profile.total()), Evidence::Code(Some(symbol.into()))))
 }
 
 #[test]
 fn a_symbol_is_named_once_it_has_much_of_enough_samples() {
     use phasetop_ledger::StreamId;
-    use phasetop_ledger::sampling::{CodeFrame, SampleContext};
+    use phasetop_ledger::sampling::SampleContext;
 
     use crate::profile::Samples;
 

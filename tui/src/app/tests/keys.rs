@@ -47,8 +47,16 @@ fn the_help_of_every_view_fits_in_24_rows() {
     {
         let mut viewer = TestScreen { playback, ..TestScreen::new(&model, (80, 24)) };
         let screen = viewer.press(&format!("{key}?"));
-        assert!(screen.contains("select a row") && screen.contains("≥ at least"), "{screen}");
+        assert!(screen.contains("select a row") && screen.contains("Press ? again"), "{screen}");
+        assert!(viewer.press("?").contains("≥ at least"));
     }
+}
+
+#[test]
+fn the_second_page_of_the_help_explains_the_columns_that_are_shown() {
+    let model = compiler();
+    let screen = TestScreen::new(&model, (80, 24)).press("2??");
+    assert!(screen.contains("self       Time in it, without the phases inside it"), "{screen}");
 }
 
 fn key_name(code: KeyCode) -> String {

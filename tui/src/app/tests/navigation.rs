@@ -78,7 +78,9 @@ fn each_view_is_filtered_where_it_is() {
         assert!(after.contains(kept) && !after.contains(left_out), "{after}");
         assert_eq!(viewer.state.ui().view(), view);
     }
-    for keys in ["3", "4", "t"] {
+    let screen = TestScreen::new(&model, (80, 24)).press("2/regal\n");
+    assert!(screen.contains("Codegen › RegAlloc") && !screen.contains("Parse"), "{screen}");
+    for keys in ["\n", "2", "3", "4", "t"] {
         let screen = TestScreen::new(&model, (80, 24)).press(&format!("{keys}/zzz\n"));
         assert!(screen.contains("Nothing here matches") && screen.contains("/zzz"), "{screen}");
     }

@@ -36,6 +36,15 @@ function largeRun() {
   return spans;
 }
 
+/** 700 templates, and 7 that come last by self time, but first by total time or by count. */
+function templateRun() {
+  return [
+    ...times(700, (at) => [at % 5, "Instantiate", 1 + Math.floor(at / 5) * 1000, 999, `lib::inner<${at}>`]),
+    ...times(5, (worker) => [worker, "Instantiate", 0, 140_002, `app::outer<${worker}>`]),
+    ...times(100, (at) => [5, "Instantiate", at * 2, 1, `app::often<${at % 2}>`]),
+  ];
+}
+
 /** So many workers, each with phases that nest 30 deep. */
 function deepRun(workers) {
   const nest = (worker) => times(30, (depth) => [worker, `Depth${depth}`, depth * 1000, 100000 - depth * 2000 + worker]);
@@ -62,7 +71,8 @@ module.exports = {
   deadlock: [() => [...HTML, frozen("deadlock")]],
   build: [() => [...HTML, "--forecast", "8", frozen("cargo")], tables.explains("weighted")],
   stacks: [() => [...HTML, frozen("lines")]],
-  templates: [() => [...HTML, frozen("clang-folder")]],
+  templates: [() => [...HTML, ...trace("templates", templateRun())], tables.topRows, tables.groups],
+  clang: [() => [...HTML, frozen("clang-folder")], tables.kinds],
   growth: [() => [...HTML, "--budget", "function:*=1ms", frozen("sizes")], tables.explains("excess")],
   diff: [
     () => ["diff", "--html", ...trace("old", smallRun(400000)), trace("new", smallRun(800000)).at(-1)],

@@ -7,6 +7,14 @@ const { click, column, press, text, texts } = require("./reader");
 const HOSTILE = `</script><img src=x onerror="alert(1)"><!--&amp;`;
 const functions = (page) => column(page, "functions", "function");
 
+async function leaveAndGoBack(page) {
+  const elsewhere = `${process.env.SCRATCH}/elsewhere.html`;
+  fs.writeFileSync(elsewhere, "<!doctype html><meta charset=utf-8>");
+  await page.goto(`file://${elsewhere}`);
+  await page.goBack();
+  await page.waitForFunction("typeof ready !== 'undefined' && ready.then(() => true)");
+}
+
 exports.HOSTILE = HOSTILE;
 
 exports.sorting = async (page) => {
@@ -30,17 +38,39 @@ exports.filtering = async (page) => {
   assert(names.length > 0 && names.every((name) => name.includes("function_7")));
   assert.match(await text(page, "#functions [role=status]"), new RegExp(`^${names.length} of the \\d+ listed`));
 
-  const elsewhere = `${process.env.SCRATCH}/elsewhere.html`;
-  fs.writeFileSync(elsewhere, "<!doctype html><meta charset=utf-8>");
-  await page.goto(`file://${elsewhere}`);
-  await page.goBack();
-  await page.waitForFunction("typeof ready !== 'undefined' && ready.then(() => true)");
+  await leaveAndGoBack(page);
   assert.equal(await page.$eval("#functions input", (box) => box.value), " FUNCTION_7 ");
   assert.deepEqual(await functions(page), names);
 
   await page.type("#functions input", "x");
   assert.deepEqual(await functions(page), []);
   assert.match(await text(page, "#functions [role=status]"), /^No row matches “.*FUNCTION_7/);
+};
+
+exports.topRows = async (page) => {
+  assert.match(await text(page, "#functions .note"), /first 500 rows, and the top 100 .* 200 other rows are left out/);
+  await click(page, "#functions th button", "total");
+  assert.deepEqual((await functions(page)).slice(0, 5).sort(), [0, 1, 2, 3, 4].map((at) => `app::outer<${at}>`));
+  await click(page, "#functions th button", "count");
+  assert.deepEqual((await functions(page)).slice(0, 2), ["app::often<0>", "app::often<1>"]);
+};
+
+/** The order by count, which is chosen already, applies to the groups too. */
+exports.groups = async (page) => {
+  await page.select("select[name=group]", "template");
+  const groups = ["lib::inner<$> ×700", "app::often<$> ×2", "app::outer<$> ×5"];
+  assert.deepEqual(await column(page, "functions", "template"), groups);
+  await leaveAndGoBack(page);
+  assert.deepEqual(await column(page, "functions", "template"), groups);
+  await page.select("select[name=group]", "nothing");
+  assert.equal((await functions(page)).length, 507);
+};
+
+exports.kinds = async (page) => {
+  await page.select("select[name=kind]", "headers");
+  const headers = await column(page, "functions", "header");
+  assert(headers.length > 0 && headers.every((name) => name.startsWith("[header] ")));
+  assert.equal(await text(page, "#includers h2"), "Who includes them");
 };
 
 /** A check that a reader can open the meaning of a column. */

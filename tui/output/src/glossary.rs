@@ -21,7 +21,7 @@ const COLUMNS: &[(&str, &str, &str)] = &[
     ("functions", "of its time", "That time, as a share of its self time in all phases."),
     ("functions", "size", "What the program said that it had to work on, in its largest run."),
     ("functions", "excess", "Its time, less the time that is usual for its size."),
-    ("phases", "phase", "A named kind of work. One that is indented ran inside the one above it."),
+    ("phases", "phase", "A named kind of work. One that is indented ran inside the one above it. A recursive one has one row for all its depths."),
     ("phases", "self", "Time in it, without the phases inside it, summed over all workers."),
     ("phases", "total", "Time in it, with the phases inside it, summed over all workers."),
     ("phases", "self %", "Its self time, as a share of all workers’ busy time."),

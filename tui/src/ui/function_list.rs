@@ -81,13 +81,7 @@ impl FunctionList {
     /// Goes on to the next kind that the run has, and after the last to all rows. Says whether
     /// there was any other to go to.
     pub fn next_kind(&mut self, model: &Model) -> bool {
-        let mut kinds: Vec<_> =
-            RowKind::ALL.into_iter().filter(|&kind| model.has_rows_of(kind)).map(Some).collect();
-        // Where every row is a function, that kind would show the same as all rows.
-        if !model.has_rows_of(RowKind::Header) && !model.has_rows_of(RowKind::Class) {
-            kinds.retain(|&kind| kind != Some(RowKind::Function));
-        }
-        advance(&mut self.kind, kinds)
+        advance(&mut self.kind, model.useful_kinds().into_iter().map(Some).collect())
     }
 
     /// As [`Self::next_kind`], among the groupings that would change the list.

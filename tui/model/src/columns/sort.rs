@@ -26,6 +26,12 @@ impl Sort {
         column.sorting.map(|sorting| Self { column, sorting })
     }
 
+    /// An order by any column, even one that `--sort` does not offer.
+    pub fn by_any(column: &'static Column) -> Self {
+        let plain = Sorting { flag_value: column.name, title: column.name, help: "" };
+        Self { column, sorting: column.sorting.unwrap_or(plain) }
+    }
+
     pub fn column(self) -> &'static Column {
         self.column
     }

@@ -31,7 +31,11 @@ impl Finding {
     /// The names in `sentence` must come from [`quoted`].
     pub(super) fn new(sentence: String, weight: f64, evidence: Evidence) -> Self {
         let pieces: Vec<String> = sentence.split(NAME_MARK).map(Into::into).collect();
-        Self { text: pieces.join("`"), pieces, weight, evidence }
+        let written = |(at, piece): (usize, &String)| match at % 2 {
+            0 => piece.clone(),
+            _ => text::quoted(piece),
+        };
+        Self { text: pieces.iter().enumerate().map(written).collect(), pieces, weight, evidence }
     }
 }
 

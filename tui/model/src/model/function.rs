@@ -57,7 +57,6 @@ impl Function {
             count_quality: self.count_quality,
             edge_quality: self.edge_quality,
             total_quality: self.total_quality,
-            size: size_of_function(&self.times.sizes),
             excess: self.excess,
             ..totals_of(&self.times, self.rss, self.tracks_heap)
         };
@@ -166,6 +165,7 @@ pub(super) fn totals_of(times: &FunctionTimes, rss: RssSeen, tracks_heap: bool) 
             quality: Quality::Exact,
         }),
         longest: Some(times.max),
+        size: size_of_function(&times.sizes),
         rss,
         measures: Some(&times.measures),
         quality: times.quality,

@@ -187,6 +187,16 @@ impl Model {
         self.rows_of(Some(kind)).next().is_some()
     }
 
+    /// The kinds that a list of functions can be narrowed to.
+    pub fn useful_kinds(&self) -> Vec<RowKind> {
+        let mut kinds = Vec::from_iter(RowKind::ALL.into_iter().filter(|&it| self.has_rows_of(it)));
+        // Where every row is a function, that kind would show the same as all rows.
+        if !kinds.contains(&RowKind::Header) && !kinds.contains(&RowKind::Class) {
+            kinds.retain(|&kind| kind != RowKind::Function);
+        }
+        kinds
+    }
+
     /// Whether any function of this kind has a group other than itself.
     pub fn can_group_by(&self, grouping: Grouping, kind: Option<RowKind>) -> bool {
         self.rows_of(kind).any(|(_, name, ..)| grouping.group_of(name) != name)

@@ -16,26 +16,27 @@ use phasetop_text::text;
 use phasetop_text::units::counted;
 
 use crate::document::html::HtmlPage;
-use crate::document::{self, Block, Cell, Format, RowRole, Section, Table};
+use crate::document::{self, Block, Cell, Format, RowLimit, RowRole, Section, Table};
 
 const BASELINE_SIDES: &str = "Old is the baseline, and new is this run.";
 
 pub fn plain(diff: &Diff) -> String {
-    document::text::render(&sections(diff, "", Format::Text))
+    document::text::render(&sections(diff, "", Format::Text, RowLimit::first(None)))
 }
 
 pub fn markdown(diff: &Diff) -> String {
-    document::markdown::render(&sections(diff, "", Format::Markdown))
+    document::markdown::render(&sections(diff, "", Format::Markdown, RowLimit::first(None)))
 }
 
-pub fn html(diff: &Diff) -> String {
+/// The comparison must have been made with all of the limit's candidates.
+pub fn html(diff: &Diff, limit: RowLimit) -> String {
     let mut page = HtmlPage::default();
-    page.add(&sections(diff, "", Format::Page));
+    page.add(&sections(diff, "", Format::Page, limit));
     page.finish("")
 }
 
 /// `title` stands above the verdict, where a report compares its run with a baseline.
-pub(crate) fn sections(diff: &Diff, title: &str, format: Format) -> Vec<Section> {
+pub(crate) fn sections(diff: &Diff, title: &str, format: Format, limit: RowLimit) -> Vec<Section> {
     let quote: Quote = match format {
         Format::Text => |name| text::name(name).into(),
         Format::Markdown | Format::Page => |name| text::quoted(&text::name(name)),
@@ -51,11 +52,17 @@ pub(crate) fn sections(diff: &Diff, title: &str, format: Format) -> Vec<Section>
     lead.extend(advice.iter().flat_map(|it| it.lines()).map(|line| Block::Line(line.into())));
     let sources = if title.is_empty() { sources.into() } else { vec![BASELINE_SIDES.to_owned()] };
     let mut sections = vec![Section::new("verdict", title, lead), Section::lines("runs", sources)];
-    sections.extend(tables(diff, format));
+    sections.extend(tables(diff, format, limit));
     sections.push(growth(diff));
     sections.push(Section::lines("method", left_out(diff).into_iter().chain(method)));
     sections.push(Section::warnings(&diff.warnings));
     sections
+}
+
+/// Old, new, the change and its percentage.
+fn numbers(row: &DiffRow) -> [Option<f64>; 4] {
+    let [old, new] = [row.old, row.new].map(|value| value.map(|value| value as f64));
+    [old, new, row.change.map(|change| change as f64), row.percent]
 }
 
 /// One pair of runs gives no interval and no verdict.
@@ -64,13 +71,13 @@ fn cells(diff: &Diff, row: &DiffRow) -> [Cell; 8] {
         Some(number) => Cell::figure(text, number),
         None => Cell::Words(text),
     };
-    let [old, new] = figures::values(row);
+    let ([old_text, new_text], [old, new, change, percent]) = (figures::values(row), numbers(row));
     [
-        figure(old, row.old.map(|old| old as f64)),
-        figure(new, row.new.map(|new| new as f64)),
-        figure(figures::change(row), row.change.map(|change| change as f64)),
-        figure(figures::percent(row), row.percent),
-        figure(figures::interval(row), row.percent),
+        figure(old_text, old),
+        figure(new_text, new),
+        figure(figures::change(row), change),
+        figure(figures::percent(row), percent),
+        figure(figures::interval(row), percent),
         (!diff.is_one_pair()).then(|| Cell::Words(row.verdict.word().into())).into(),
         Cell::Words(note(diff, row)),
         Cell::name(&row.name),
@@ -93,7 +100,7 @@ fn note(diff: &Diff, row: &DiffRow) -> String {
 }
 
 /// Neighbours with one title, as the run's rows are, make one table.
-fn tables(diff: &Diff, format: Format) -> Vec<Section> {
+fn tables(diff: &Diff, format: Format, limit: RowLimit) -> Vec<Section> {
     // Where no probe connects, a build's jobs are its functions too, and need only one row each.
     // A group, a part of a function, or a probe's function is no job, even if it is named like one.
     let rows = diff.tables.iter().flat_map(|table| &table.rows);
@@ -114,7 +121,13 @@ fn tables(diff: &Diff, format: Format) -> Vec<Section> {
     let sections = groups.map(|group| {
         let mut table = Table::new(&headings);
         let rows = group.iter().flat_map(|table| &table.rows);
-        for row in rows.filter(|row| !repeats_job(&group[0].head.subject, row)) {
+        let mut rows = Vec::from_iter(rows.filter(|row| !repeats_job(&group[0].head.subject, row)));
+        let all = rows.len();
+        // Otherwise the comparison has left out what `--top` does not ask for.
+        if limit.per_column > 0 {
+            limit.apply(&mut rows, 4, |row, at| numbers(row)[at]);
+        }
+        for row in &rows {
             let role = match row.verdict {
                 Verdict::Slower => Some(RowRole::Worse),
                 Verdict::Faster => Some(RowRole::Better),
@@ -125,6 +138,7 @@ fn tables(diff: &Diff, format: Format) -> Vec<Section> {
             table.row_as(role, cells);
         }
         Section::table("changes", group[0].head.title(), table)
+            .with_notes(limit.note(rows.len(), all))
     });
     sections.collect()
 }

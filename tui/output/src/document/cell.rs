@@ -39,7 +39,7 @@ impl Cell {
 
     /// A cell in one of the columns of phases and functions.
     pub fn of(column: &Column, row: &Totals<'_>) -> Self {
-        match (column.cell(row), column.amount(row)) {
+        match (column.cell(row), column.signed_amount(row)) {
             (text, Some(amount)) => Self::figure(text, amount as f64),
             (text, None) => Self::Words(text),
         }

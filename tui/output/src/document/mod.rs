@@ -3,6 +3,7 @@
 
 mod cell;
 pub(crate) mod html;
+mod limit;
 pub mod markdown;
 mod section;
 mod table;
@@ -12,5 +13,6 @@ pub mod text;
 pub mod worth;
 
 pub use cell::Cell;
+pub use limit::RowLimit;
 pub use section::{Block, Format, Section};
 pub use table::{ColumnSpec, RowRole, Table};

@@ -3,10 +3,8 @@
 use phasetop_text::text;
 use phasetop_text::units::count;
 
+use super::limit::RowLimit;
 use super::table::Table;
-
-/// How many rows a table has on a page, where it can be scrolled and filtered.
-const PAGE_ROWS: usize = 500;
 
 /// What sections are going to be written as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +17,12 @@ pub enum Format {
 impl Format {
     /// How many rows to give a table that has `in_text` rows in a text report.
     pub fn rows(self, in_text: usize) -> usize {
-        if self == Self::Page { PAGE_ROWS } else { in_text }
+        if self == Self::Page { RowLimit::PAGE.first } else { in_text }
+    }
+
+    /// As [`Self::rows`], for a table that can be sorted on a page.
+    pub fn limit(self, in_text: usize) -> RowLimit {
+        if self == Self::Page { RowLimit::PAGE } else { RowLimit::first(Some(in_text)) }
     }
 }
 
@@ -67,6 +70,21 @@ impl Section {
     /// A section that is shown only if its table has rows.
     pub fn table(id: &'static str, title: impl Into<String>, table: Table) -> Self {
         Self::new(id, title, (!table.is_empty()).then_some(Block::Table(table)))
+    }
+
+    /// As [`Self::table`], with only the rows that `limit` keeps, and a note on the rest. The table
+    /// must have the limit's [candidates](RowLimit::candidates) among `all` rows.
+    pub fn limited(
+        id: &'static str,
+        title: impl Into<String>,
+        mut table: Table,
+        (limit, all): (RowLimit, usize),
+    ) -> Self {
+        let kept = table.keep(limit);
+        match limit.note(kept, all) {
+            Some(note) => Self::table(id, title, table).with_notes([note]),
+            None => Self::table(id, title, table).with_rest(all, kept),
+        }
     }
 
     /// A section of single lines, without a title.

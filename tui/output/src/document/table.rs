@@ -5,6 +5,7 @@ use phasetop_model::columns::{Column, Listing, Totals};
 use phasetop_model::model::WorkerNumber;
 
 use super::cell::Cell;
+use super::limit::RowLimit;
 use super::worth::Priority;
 
 /// How a column is aligned, and what happens to it in text if the table is too wide.
@@ -122,6 +123,8 @@ pub enum RowRole {
         depth: usize,
         start: Nanos,
     },
+    /// It belongs to the row above it, and stays below that in any order.
+    Part,
     Worse,
     Better,
 }
@@ -174,6 +177,12 @@ impl Table {
         let mut cells = Vec::from_iter(cells);
         cells.resize(self.headings.len(), Cell::Blank);
         self.rows.push(TableRow { cells, role });
+    }
+
+    /// Removes the rows that `limit` does not keep, and says how many are left.
+    pub fn keep(&mut self, limit: RowLimit) -> usize {
+        limit.apply(&mut self.rows, self.headings.len(), |row, at| row.cells[at].number());
+        self.rows.len()
     }
 
     pub fn is_empty(&self) -> bool {

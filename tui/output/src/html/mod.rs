@@ -8,6 +8,7 @@ mod run_page;
 #[cfg(test)]
 mod tests;
 mod timeline;
+mod views;
 mod waits;
 
 pub use run_page::page;

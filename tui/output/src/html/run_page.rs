@@ -14,6 +14,7 @@ use serde::Serialize;
 use super::flames::{self, FlameGraph};
 use super::growth;
 use super::timeline::{PathColours, TimelineJson};
+use super::views::{self, FunctionView};
 use crate::document::html::HtmlPage;
 use crate::document::{Block, Format, Section};
 use crate::report::{Contents, ReportPlan, overview};
@@ -33,6 +34,7 @@ const SCRIPT: &str = concat!(
     include_str!("assets/timeline-keys.js"),
     include_str!("assets/timeline-pointer.js"),
     include_str!("assets/flames.js"),
+    include_str!("assets/views.js"),
     include_str!("assets/main.js"),
 );
 const TIMELINE: &str = include_str!("assets/timeline.html");
@@ -44,6 +46,7 @@ const SPAN_KEYS: &str =
 struct Data<'a> {
     timeline: Option<&'a TimelineJson>,
     flames: &'a [FlameGraph],
+    views: &'a [FunctionView],
 }
 
 /// The page's data, and what it had to leave out to stay within its size.
@@ -58,6 +61,7 @@ pub(super) struct Packed {
 pub fn page(model: &Model, contents: &Contents) -> Result<(String, Vec<String>)> {
     let plan = ReportPlan::new(model, contents, Format::Page)?;
     let mut sections = plan.sections();
+    let views = views::all(model, &plan, &sections);
     sections.retain(|section| section.id != "run");
     if let Some(path) = sections.iter_mut().find(|it| it.id == "critical-path" && !it.is_empty()) {
         path.blocks
@@ -82,7 +86,8 @@ pub fn page(model: &Model, contents: &Contents) -> Result<(String, Vec<String>)>
     let mut rest = HtmlPage::default();
     rest.add(below);
     let room = CONTENT_BYTES.saturating_sub(page.body().len() + rest.body().len()) / 4 * 3;
-    let packed = pack(model, plan.query, room.clamp(*DATA_BYTES.start(), *DATA_BYTES.end()))?;
+    let packed =
+        pack(model, plan.query, &views, room.clamp(*DATA_BYTES.start(), *DATA_BYTES.end()))?;
     page.add_markup("flame-graph", "Flame graph", if packed.has_flames { FLAME_GRAPH } else { "" });
     page.add_markup("timeline", "Timeline", if packed.has_timeline { TIMELINE } else { "" });
     page.add(&[Section::warnings(packed.remark.as_slice())]);
@@ -97,7 +102,12 @@ pub fn page(model: &Model, contents: &Contents) -> Result<(String, Vec<String>)>
 }
 
 /// Leaves out the shortest spans until the data fits in `most_bytes`.
-pub(super) fn pack(model: &Model, query: FunctionQuery<'_>, most_bytes: usize) -> Result<Packed> {
+pub(super) fn pack(
+    model: &Model,
+    query: FunctionQuery<'_>,
+    views: &[FunctionView],
+    most_bytes: usize,
+) -> Result<Packed> {
     let colours = PathColours::new(model);
     let flames = flames::graphs(model, query, &colours);
     let has_timeline = model.has_timeline() && !model.extent().is_empty();
@@ -108,6 +118,7 @@ pub(super) fn pack(model: &Model, query: FunctionQuery<'_>, most_bytes: usize) -
         gzip.write_all(&serde_json::to_vec(&Data {
             timeline: timeline.as_ref(),
             flames: &flames,
+            views,
         })?)?;
         let gzip = gzip.finish()?;
         let (spans, left_out) =

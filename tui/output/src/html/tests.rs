@@ -4,7 +4,7 @@ use phasetop_model::scripted;
 use serde_json::Value;
 
 use super::run_page::{pack, page};
-use crate::report::Contents;
+use crate::report::{Contents, Selection};
 
 #[test]
 fn names_are_never_markup() {
@@ -22,7 +22,7 @@ fn a_page_that_is_too_large_keeps_its_longest_spans_and_marks_the_rest_as_thinne
     let short: String =
         (0..5000).map(|_| format!("p:Lex {:.6} /p ", random.f64() / 10.0)).collect();
     let packed =
-        pack(&scripted::model(&[&format!("{short} p:Link 80 /p")]), Default::default(), 4000)
+        pack(&scripted::model(&[&format!("{short} p:Link 80 /p")]), Default::default(), &[], 4000)
             .unwrap();
     assert!(packed.gzip.len() <= 4000 && packed.remark.unwrap().contains("shorter than"));
     let data: Value =
@@ -31,4 +31,28 @@ fn a_page_that_is_too_large_keeps_its_longest_spans_and_marks_the_rest_as_thinne
     let kept = worker["rows"][0]["durations"].as_array().unwrap();
     assert!((100..2000).contains(&kept.len()) && kept[kept.len() - 1] == 80_000_000);
     assert!(!worker["thinned"]["gaps"].as_array().unwrap().is_empty());
+}
+
+#[test]
+fn a_finding_shows_a_name_with_backticks_as_it_is() {
+    let model = scripted::model(&["f:check`main` p:Emit 90 /p /f f:b p:B 5 /p /f"]);
+    let page = page(&model, &Contents::default()).unwrap().0;
+    assert!(page.contains("<li>The function <code>check`main`</code> is"), "{page}");
+}
+
+#[test]
+fn a_table_keeps_the_rows_that_lead_in_any_column() {
+    let heavy: String = (0..700).map(|at| format!("f:heavy{at} p:Heavy{at} 10 /p /f ")).collect();
+    let light = "f:often p:Often 0.001 /p /f ".repeat(3) + "f:light p:Light 0.001 /p /f";
+    let model = scripted::model(&[&format!("f:outer {heavy} /f {light}")]);
+    let listed = |top| {
+        let selection = Selection { top, ..Selection::default() };
+        let page = page(&model, &Contents { selection, ..Contents::default() }).unwrap().0;
+        ["outer", "often", "light", "Often", "Light"].map(|name| {
+            let cell = format!(">{name}</td>");
+            page.split("<section id=\"slowest").next().unwrap().contains(&cell)
+        })
+    };
+    assert_eq!(listed(None), [true, true, false, true, false]);
+    assert_eq!(listed(Some(10))[..3], [false; 3]);
 }

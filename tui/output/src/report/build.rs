@@ -10,7 +10,7 @@ use phasetop_model::model::Model;
 use phasetop_text::text;
 use phasetop_text::units::{bytes, count, counted, duration, percent};
 
-use crate::document::{Cell, ColumnSpec, Section, Table};
+use crate::document::{Cell, ColumnSpec, RowLimit, Section, Table};
 
 /// In text, the table of jobs cuts a command line to so many columns. The JSON has all of it.
 const COMMAND_COLUMNS: usize = 48;
@@ -30,16 +30,16 @@ pub struct JobRow<'a> {
 /// A stretch with idle slots, and the job that the build was waiting for.
 pub type IdleRow<'a> = (IdleStretch, Option<&'a Job>);
 
-/// `top` caps the rows of each table.
-pub fn sections(model: &Model, top: Option<usize>) -> Vec<Section> {
-    let (top, mut sections) = (top.unwrap_or(usize::MAX), Vec::new());
+/// `limit` applies to each table.
+pub fn sections(model: &Model, limit: RowLimit) -> Vec<Section> {
+    let mut sections = Vec::new();
     let has_failure = |job: &Job| failure_of(model, job).is_some();
     // One job that went well says no more than the rest of the report does.
     if model.build().jobs().len() > 1 || model.build().jobs().any(|(job, ..)| has_failure(job)) {
-        sections.push(jobs(model, top));
+        sections.push(jobs(model, limit));
     }
     if model.build().has_path() {
-        sections.extend([critical_path(model, top), idle_slots(model)]);
+        sections.extend([critical_path(model, limit), idle_slots(model)]);
     }
     sections
 }
@@ -97,15 +97,17 @@ fn job_time<'a>() -> ColumnSpec<'a, JobRow<'a>> {
 }
 
 /// Only where processes were watched: other jobs have nothing that their functions lack.
-fn jobs(model: &Model, top: usize) -> Section {
+fn jobs(model: &Model, limit: RowLimit) -> Section {
     const MISSED: &str =
         "Short processes may have been missed. With --every-process, none of a command's is.";
     let mut jobs: Vec<_> = job_rows(model).filter(|row| row.job.process.is_some()).collect();
     let mut failures = model.notable_failures();
     // The slowest job keeps its row in a short list.
-    failures.truncate(top.saturating_sub(1).max(1));
+    failures.truncate(limit.first.saturating_sub(1).max(1));
     jobs.sort_by_key(|row| (failures.iter().all(|it| it.id != row.job.id), Reverse(row.share)));
-    let shown = count(jobs.len().min(top) as u64);
+    let mut table = Table::of(&job_fields(model), jobs.iter().take(limit.candidates()));
+    let kept = table.keep(limit);
+    let shown = count(kept as u64);
     let title = format!("Jobs, by weighted time ({shown} of {})", count(jobs.len() as u64));
     let unaccounted = model.unaccounted_cpu().map(|(cpu, share)| {
         format!(
@@ -114,7 +116,8 @@ fn jobs(model: &Model, top: usize) -> Section {
             percent(share)
         )
     });
-    Section::table("jobs", title, Table::of(&job_fields(model), jobs.iter().take(top)))
+    Section::table("jobs", title, table)
+        .with_notes(limit.note(kept, jobs.len()))
         .with_notes(unaccounted)
         .with_notes(model.may_lack_jobs().then_some(MISSED))
 }
@@ -158,12 +161,17 @@ pub fn path_fields(model: &Model) -> [ColumnSpec<'_, JobRow<'_>>; 4] {
     ]
 }
 
-fn critical_path(model: &Model, top: usize) -> Section {
-    let (build, steps) = (model.build(), path_rows(model, top));
+fn critical_path(model: &Model, limit: RowLimit) -> Section {
+    let (build, mut steps) = (model.build(), path_rows(model, limit.candidates()));
+    // The steps are in the path's order, so being among the first is no reason to keep one.
+    if steps.len() > limit.first {
+        let by_weight = RowLimit { first: 0, per_column: limit.first };
+        by_weight.apply(&mut steps, 2, |step, at| Some([step.share, step.time][at].0 as f64));
+    }
     let title = format!("Critical path: {}", build.path_summary());
     let all: usize = model.builds().iter().map(|build| build.critical_path().len()).sum();
     let hidden = (all - steps.len()) as u64;
-    let others = builds_by_path(model).into_iter().take(top).skip(1);
+    let others = builds_by_path(model).into_iter().take(limit.first).skip(1);
     Section::table("critical-path", title, Table::of(&path_fields(model), &steps))
         .with_notes((hidden > 0).then(|| format!("and {} with less potential", count(hidden))))
         .with_notes(build.cpu_wait_note())

@@ -10,7 +10,7 @@ use phasetop_model::scripted;
 use phasetop_protocol::event::Event;
 
 use super::{Contents, Selection, memory, rankings, spans, timing};
-use crate::document::{self, Format, Section};
+use crate::document::{self, Format, RowLimit, Section};
 
 fn text(section: Section) -> String {
     document::text::render(&[section])
@@ -64,7 +64,8 @@ fn an_open_function_runs_only_while_its_process_does_and_is_among_the_slowest_sp
     finished.apply(Event::Messages(StreamId(0), vec![end]));
     killed.apply(Event::Closed(StreamId(0)));
     for (model, word) in [(live, "running"), (finished, "unfinished"), (killed, "unfinished")] {
-        let functions = text(rankings::functions(&model, FunctionQuery::default()));
+        let functions =
+            text(rankings::functions(&model, FunctionQuery::default(), RowLimit::first(None)));
         assert!(functions.contains(word), "{functions}");
         let slowest = text(spans::section(&model, FunctionQuery::default(), Format::Text));
         assert!(slowest.lines().nth(2).unwrap().contains("≥290 ms"), "{slowest}");

@@ -26,7 +26,7 @@ pub fn verdict(row: &PhaseGrowth) -> String {
 }
 
 pub fn section(model: &Model, format: Format) -> Section {
-    let (rows, most) = (model.growth().phases(), format.rows(MOST_ROWS));
+    let (rows, limit) = (model.growth().phases(), format.limit(MOST_ROWS));
     let has_same_verdict = |first| rows.iter().all(|row| verdict(row) == verdict(first));
     if let [first @ PhaseGrowth { fit: Err(why), .. }, _, ..] = rows
         && has_same_verdict(first)
@@ -36,7 +36,7 @@ pub fn section(model: &Model, format: Format) -> Section {
     }
     let mut table =
         Table::new(&["phase", "?runs", "?sizes", "?at largest", ">at 10×", "=grows as"]);
-    for row in rows.iter().take(most) {
+    for row in rows.iter().take(limit.candidates()) {
         let forecast = |times| Cell::from(row.time_at_largest(times)).marked(Quality::Estimated);
         let sizes = format!("{}–{}", count(row.size_min), count(row.size_max));
         table.row([
@@ -48,7 +48,7 @@ pub fn section(model: &Model, format: Format) -> Section {
             Cell::figure(verdict(row), row.fit.map_or(0.0, |fit| fit.exponent)),
         ]);
     }
-    Section::table("growth", "Growth with size", table).with_rest(rows.len(), most)
+    Section::limited("growth", "Growth with size", table, (limit, rows.len()))
 }
 
 #[derive(Serialize)]

@@ -6,14 +6,14 @@ use std::collections::BTreeSet;
 use phasetop_ledger::{Bytes, PathId};
 use phasetop_model::columns::{ALLOCATED, ALLOCATIONS, RSS_PEAK, RSS_RISE, Sort};
 use phasetop_model::model::{
-    Allocations, Function, FunctionQuery, Hotness, Model, Place, RiseCauses, RowGrouping,
+    Allocations, Function, FunctionQuery, Hotness, Model, Place, Ranking, RiseCauses, RowGrouping,
     Thresholds, Timer, Worker, cold_bytes,
 };
 use phasetop_text::text;
 use phasetop_text::units::{UNKNOWN, bytes, counted};
 
-use super::peak;
-use crate::document::{Cell, ColumnSpec, Section, Table};
+use super::{peak, top_rows};
+use crate::document::{Cell, ColumnSpec, RowLimit, Section, Table};
 
 pub(super) const MOST_RISES: usize = 5;
 const LINES_PER_RISE: usize = 8;
@@ -23,13 +23,18 @@ const LEAST_SHARE: f64 = 0.02;
 const BY_TIME: &str =
     "Page faults were not counted, so each rise is shared out by time among all that ran.";
 
-pub fn sections(model: &Model, query: FunctionQuery<'_>, thresholds: &Thresholds) -> [Section; 5] {
+pub fn sections(
+    model: &Model,
+    query: FunctionQuery<'_>,
+    limit: RowLimit,
+    thresholds: &Thresholds,
+) -> [Section; 5] {
     [
         peak::section(model),
         contexts(model, thresholds),
         rises(model),
         phases(model),
-        functions(model, query),
+        functions(model, query, limit),
     ]
 }
 
@@ -171,11 +176,13 @@ fn phases(model: &Model) -> Section {
         .with_notes((!model.counts_page_faults()).then_some(BY_TIME))
 }
 
-fn functions(model: &Model, query: FunctionQuery<'_>) -> Section {
+fn functions(model: &Model, query: FunctionQuery<'_>, limit: RowLimit) -> Section {
     let by_default = Sort::by(if model.tracks_heap() { &ALLOCATED } else { &RSS_RISE });
     let sort = by_default.filter(|_| query.sort == Sort::default()).unwrap_or(query.sort);
-    let rows = model.rank_parts(FunctionQuery { sort, ..query }).rows;
     let mut shown = vec![&ALLOCATED, &ALLOCATIONS, &RSS_RISE, &RSS_PEAK];
+    let Ranking { rows, matching, .. } =
+        top_rows::rank(model, FunctionQuery { sort, ..query }, &shown, limit);
+    let left_out = limit.note(rows.len(), matching);
     shown.retain(|column| rows.iter().any(|row| column.has_something_in(&row.totals())));
     let title = match query.phase {
         Some(phase) => format!("Memory of the slowest functions in {}", phase.label(&model.names)),
@@ -185,5 +192,5 @@ fn functions(model: &Model, query: FunctionQuery<'_>) -> Section {
         Vec::from_iter(shown.iter().map(|column| ColumnSpec::of(column, Function::totals)));
     fields.push(ColumnSpec::new("function", |row: &Function| Cell::name(&row.name)));
     let rows = rows.iter().filter(|_| !shown.is_empty());
-    Section::table("functions-by-memory", title, Table::of(&fields, rows))
+    Section::table("functions-by-memory", title, Table::of(&fields, rows)).with_notes(left_out)
 }

@@ -31,6 +31,7 @@ pub mod stacks;
 pub mod threads;
 mod time_passes;
 mod timing;
+mod top_rows;
 mod verbose;
 
 pub use imported::{chain_text, reading_text};

@@ -23,6 +23,7 @@ use phasetop_text::grouping::{Grouping, RowKind};
 use phasetop_text::text;
 
 use super::names::NameRule;
+use crate::document::RowLimit;
 
 /// How many rows of each table a comparison lists, unless `--top` says.
 const COMPARED_ROWS: usize = 20;
@@ -84,6 +85,11 @@ impl Selection {
         Some(self.top.unwrap_or(default)).filter(|&top| top > 0)
     }
 
+    /// The rows that `--top` asks for, or else the `usual` ones.
+    pub fn limit_or(&self, usual: RowLimit) -> RowLimit {
+        if self.top.is_some() { RowLimit::first(self.top_or(0)) } else { usual }
+    }
+
     pub fn progress(&self, model: &Model) -> Option<Progress> {
         Progress::of(model, self.baseline.as_deref())
     }
@@ -91,6 +97,15 @@ impl Selection {
     pub fn scope(&self) -> Scope {
         let (phase, focus) = (self.phase.clone(), self.timing_focus.clone());
         Scope { kind: self.kind, group: self.group, phase, focus }
+    }
+
+    /// The rows to show of each table of a comparison.
+    pub fn diff_limit(&self, is_for_page: bool) -> RowLimit {
+        self.limit_or(if is_for_page {
+            RowLimit::BRIEF
+        } else {
+            RowLimit::first(Some(COMPARED_ROWS))
+        })
     }
 
     pub fn diff_options(&self) -> diff::DiffOptions {

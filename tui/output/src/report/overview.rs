@@ -149,13 +149,13 @@ pub fn progress(model: &Model, progress: Option<Progress>) -> String {
 }
 
 pub fn workers(model: &Model, format: Format) -> Section {
-    let (mut workers, most) = (model.workers(), format.rows(MOST_ROWS));
-    if workers.len() > most {
+    let (mut workers, limit) = (model.workers(), format.limit(MOST_ROWS));
+    if workers.len() > limit.first {
         workers.sort_by_key(|worker| Reverse(worker.busy()));
     }
     let mut table = Table::new(&["worker", ">busy", ">of run", ">waiting", ">CPU time"]);
     let wall = model.wall().unwrap_or_default();
-    for worker in workers.iter().take(most) {
+    for worker in workers.iter().take(limit.candidates()) {
         let busy = model.has_timeline().then_some(worker.busy());
         let waiting = Some(worker.own.busy - worker.busy()).filter(|wait| wait.0 > 0);
         let quality = worker.process.completeness();
@@ -167,17 +167,17 @@ pub fn workers(model: &Model, format: Format) -> Section {
             Cell::from(worker.own.cpu).marked(quality),
         ]);
     }
-    Section::table("workers", "Workers", table).with_rest(workers.len(), most)
+    Section::limited("workers", "Workers", table, (limit, workers.len()))
 }
 
 /// The table of processes, largest first. It is empty if there is only one.
 pub fn processes(model: &Model, format: Format) -> Section {
     const CLOCKS: &str = "Each source is placed in time by its own machine's clock. \
                           No phase's total depends on that.";
-    let (processes, most) = (model.largest_processes(), format.rows(MOST_ROWS));
-    let rows = processes.iter().take(most).filter(|_| processes.len() > 1);
-    Section::table("processes", "Processes", Table::of(&process_fields(), rows))
-        .with_rest(processes.len(), most)
+    let (processes, limit) = (model.largest_processes(), format.limit(MOST_ROWS));
+    let rows = processes.iter().take(limit.candidates()).filter(|_| processes.len() > 1);
+    let table = Table::of(&process_fields(), rows);
+    Section::limited("processes", "Processes", table, (limit, processes.len()))
         .with_notes((model.source_count() > 1).then_some(CLOCKS))
 }
 

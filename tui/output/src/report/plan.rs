@@ -12,7 +12,7 @@ use super::{
     spans, stacks, threads, time_passes, timing, verbose,
 };
 use crate::diff;
-use crate::document::{self, Format, Section};
+use crate::document::{self, Format, RowLimit, Section};
 
 const DEFAULT_TOP: usize = 20;
 
@@ -63,7 +63,8 @@ impl<'a> ReportPlan<'a> {
             also: &selection.timing_focus,
             ..selection.scope().query(model)
         };
-        let options = DiffOptions { top: selection.top_or(usual_top), ..selection.diff_options() };
+        let top = Some(selection.diff_limit(format == Format::Page).candidates());
+        let options = DiffOptions { top, ..selection.diff_options() };
         let baseline = (selection.baseline.as_ref())
             .map(|baseline| Diff::of_pair(baseline.model(), model, &options))
             .transpose()?;
@@ -96,7 +97,8 @@ impl<'a> ReportPlan<'a> {
         sections.push(build::forecasts(model, &selection.forecasts));
         sections.push(Section::warnings(&model.warnings()));
         if let Some(comparison) = &self.baseline {
-            sections.extend(diff::sections(comparison, "Against the baseline", self.format));
+            let limit = selection.diff_limit(self.format == Format::Page);
+            sections.extend(diff::sections(comparison, "Against the baseline", self.format, limit));
         }
         sections
     }
@@ -118,7 +120,7 @@ impl<'a> ReportPlan<'a> {
         }
         if contents.memory || (asked.is_empty() && model.is_memory_profile()) {
             asked.extend([overview::headline(model), memory::advice(model)]);
-            asked.extend(memory::sections(model, query, &contents.selection.memprof));
+            asked.extend(memory::sections(model, query, self.limit(), &contents.selection.memprof));
         }
         let checked = contents.check_names.iter().zip(&self.bad_names);
         asked.extend(checked.map(|(rule, names)| rule.section(names)));
@@ -128,11 +130,8 @@ impl<'a> ReportPlan<'a> {
     fn usual_sections(&self) -> Vec<Section> {
         let &Self { model, contents: Contents { selection, .. }, format, query, .. } = self;
         let mut all = overview::opening(model, format);
-        all.push(rankings::functions(model, query));
-        all.extend(
-            (query.kind == Some(RowKind::Header)).then(|| imported::includers(model, query)),
-        );
-        all.extend(build::sections(model, selection.top_or(format.rows(DEFAULT_TOP / 2))));
+        all.extend(self.functions(query, self.limit()));
+        all.extend(build::sections(model, selection.limit_or(format.limit(DEFAULT_TOP / 2))));
         all.push(growth::section(model, format));
         all.extend(self.summaries());
         all.extend([
@@ -149,7 +148,8 @@ impl<'a> ReportPlan<'a> {
         // A page has room for what a text report shows only with `--memory`. A run that was cut off
         // has its rises in its opening already.
         if format == Format::Page {
-            let mut more = Vec::from(memory::sections(model, query, &selection.memprof));
+            let mut more =
+                Vec::from(memory::sections(model, query, self.limit(), &selection.memprof));
             more.retain(|section| all.iter().all(|shown| shown.id != section.id));
             all.extend(more);
         }
@@ -159,6 +159,27 @@ impl<'a> ReportPlan<'a> {
             verbose::section(model, selection),
         ]);
         all
+    }
+
+    /// For the tables that `--top` applies to.
+    fn limit(&self) -> RowLimit {
+        self.contents.selection.limit_or(self.format.limit(DEFAULT_TOP))
+    }
+
+    fn functions(&self, query: FunctionQuery<'_>, limit: RowLimit) -> Vec<Section> {
+        let includers =
+            (query.kind == Some(RowKind::Header)).then(|| imported::includers(self.model, query));
+        [rankings::functions(self.model, query, limit)].into_iter().chain(includers).collect()
+    }
+
+    /// The list of functions for another kind or grouping than was asked for, which a page offers too.
+    pub fn other_functions(&self, query: FunctionQuery<'_>) -> Vec<Section> {
+        let mut limit = self.limit();
+        // So many lists fit on a page only if they are short, whatever `--top` says.
+        if limit.first > RowLimit::BRIEF.first {
+            limit = RowLimit::BRIEF;
+        }
+        self.functions(FunctionQuery { top: Some(limit.first), ..query }, limit)
     }
 
     /// The sections that `--summary` applies to.
@@ -176,9 +197,8 @@ impl<'a> ReportPlan<'a> {
 
     fn code_in(&self, function: Option<&String>) -> [Section; 3] {
         let scope = CodeScope { function: function.cloned(), phase: self.query.phase };
-        let top = self.contents.selection.top_or(self.format.rows(DEFAULT_TOP));
         [
-            stacks::hottest_code(self.model, &scope, top),
+            stacks::hottest_code(self.model, &scope, self.limit()),
             source_lines::hottest_lines(self.model, &scope),
             stacks::waiting_code(self.model, &scope),
         ]

@@ -12,7 +12,8 @@ use phasetop_text::text;
 use phasetop_text::units::count;
 
 use super::imported::reading_text;
-use crate::document::{Cell, ColumnSpec, Format, Section, Table};
+use super::top_rows;
+use crate::document::{Cell, ColumnSpec, Format, RowLimit, Section, Table};
 
 /// A tree of phases with more rows than this loses those with under 0.1% of the time.
 const LONG_TREE: usize = 20;
@@ -22,8 +23,9 @@ const LONGER_TREE: usize = 40;
 /// What follows the name of a phase that has spans inside itself.
 pub const RECURS: &str = " (recursive)";
 
-pub fn functions(model: &Model, query: FunctionQuery<'_>) -> Section {
-    let ranking = model.rank_parts(query);
+pub fn functions(model: &Model, query: FunctionQuery<'_>, limit: RowLimit) -> Section {
+    let mut shown = columns::in_text(Listing::Functions);
+    let ranking = top_rows::rank(model, query, &shown, limit);
     if ranking.matching == 0 && (query.kind.is_some() || query.phase.is_some()) {
         return Section::lines("functions", [why_no_functions(model, query)]);
     }
@@ -39,7 +41,7 @@ pub fn functions(model: &Model, query: FunctionQuery<'_>) -> Section {
         ranking.of_how_many()
     );
     // The column that the rows are sorted by is shown even if the text usually leaves it out.
-    let (mut shown, sorted) = (columns::in_text(Listing::Functions), query.sort.column());
+    let sorted = query.sort.column();
     shown.retain(|column| ranking.rows.iter().any(|row| column.has_something_in(&row.totals())));
     if query.phase.is_some() {
         shown.retain(|column| !column.is(&SELF));
@@ -71,6 +73,7 @@ pub fn functions(model: &Model, query: FunctionQuery<'_>) -> Section {
         );
     }
     Section::table("functions", title, table)
+        .with_notes(limit.note(ranking.rows.len(), ranking.matching))
 }
 
 /// Why a list of functions that has no filter by name is empty.
@@ -120,7 +123,7 @@ pub fn timers(model: &Model, summary: Option<RowGrouping>, format: Format) -> Se
     let (all, mut least_percent) = (timers.len(), 0.0);
     for (most, percent) in [(LONG_TREE, 0.1), (LONGER_TREE, 1.0)] {
         if summary.is_none() && timers.len() > format.rows(most) {
-            prune(&mut timers, model.busy().scaled(percent / 100.0));
+            prune(&mut timers, model.busy().scaled(percent / 100.0), format);
             least_percent = percent;
         }
     }
@@ -193,12 +196,17 @@ pub fn worker<'a, T: 'a>(
     })
 }
 
-/// Keeps the rows with at least `least`, and their ancestors.
-fn prune(tree: &mut Vec<Timer>, least: Nanos) {
+/// Keeps the rows with at least `least`, on a page the highest in each column, and their ancestors.
+fn prune(tree: &mut Vec<Timer>, least: Nanos, format: Format) {
+    let columns = columns::in_text(Listing::Phases);
+    let amount = |row: &Timer, at: usize| columns[at].amount(&row.totals()).map(|it| it as f64);
+    let mut is_high = RowLimit { first: 0, ..format.limit(0) }.kept(tree, columns.len(), amount);
     let mut depth_kept = 0;
     tree.reverse();
     tree.retain(|timer| {
-        let is_kept = timer.times.total >= least || timer.scope.len() < depth_kept;
+        let is_kept = is_high.pop() == Some(true)
+            || timer.times.total >= least
+            || timer.scope.len() < depth_kept;
         if is_kept {
             depth_kept = timer.scope.len();
         }

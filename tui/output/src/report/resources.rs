@@ -64,9 +64,9 @@ pub fn resource_fields<'a>() -> [ColumnSpec<'a, ResourceTotals<'a>>; 7] {
 }
 
 pub fn resources(model: &Model, format: Format) -> Section {
-    let (rows, most) = (model.resources(), format.rows(MOST_ROWS));
-    let table = Table::of(&resource_fields(), rows.iter().take(most));
-    Section::table("resources", "Resources", table).with_rest(rows.len(), most)
+    let (rows, limit) = (model.resources(), format.limit(MOST_ROWS));
+    let table = Table::of(&resource_fields(), rows.iter().take(limit.candidates()));
+    Section::limited("resources", "Resources", table, (limit, rows.len()))
 }
 
 pub const CONFLICTS_TITLE: &str = "Who kept whom waiting";
@@ -93,8 +93,9 @@ pub fn conflict_fields<'a>() -> [ColumnSpec<'a, NamedConflict<'a>>; 4] {
 
 pub fn conflicts(model: &Model, function: Option<&str>, format: Format) -> Section {
     let rows = conflict_rows(model, function);
-    let table = Table::of(&conflict_fields(), rows.iter().take(format.rows(MOST_ROWS / 2)));
-    Section::table("conflicts", CONFLICTS_TITLE, table)
+    let most = format.rows(MOST_ROWS / 2);
+    let table = Table::of(&conflict_fields(), rows.iter().take(most));
+    Section::table("conflicts", CONFLICTS_TITLE, table).with_rest(rows.len(), most)
 }
 
 pub fn gauge_fields<'a>() -> [ColumnSpec<'a, ProcessGauge<'a>>; 5] {
@@ -113,7 +114,7 @@ pub fn gauge_fields<'a>() -> [ColumnSpec<'a, ProcessGauge<'a>>; 5] {
 }
 
 pub fn gauges(model: &Model, format: Format) -> Section {
-    let (rows, most) = (model.gauges(), format.rows(MOST_ROWS));
-    let table = Table::of(&gauge_fields(), rows.iter().take(most));
-    Section::table("gauges", "Gauges", table).with_rest(rows.len(), most)
+    let (rows, limit) = (model.gauges(), format.limit(MOST_ROWS));
+    let table = Table::of(&gauge_fields(), rows.iter().take(limit.candidates()));
+    Section::limited("gauges", "Gauges", table, (limit, rows.len()))
 }

@@ -10,7 +10,7 @@ use phasetop_model::profile::{
 };
 use phasetop_text::text;
 
-use crate::document::{Cell, ColumnSpec, Format, Section, Table};
+use crate::document::{Cell, ColumnSpec, Format, RowLimit, RowRole, Section, Table};
 
 /// How wide a symbol's name may be in a table of text. JSON has it whole.
 const NAME_WIDTH: usize = 72;
@@ -88,14 +88,20 @@ pub fn waiting_time(profile: &Profile, samples: Samples) -> Cell {
     Cell::from((samples.blocked > 0).then_some(time)).marked(Quality::Estimated)
 }
 
-/// Empty, if no sample in the scope is on a CPU. `top` is `None` for all symbols.
-pub fn hottest_code(model: &Model, scope: &CodeScope, top: Option<usize>) -> Section {
+/// Empty, if no sample in the scope is on a CPU.
+pub fn hottest_code(model: &Model, scope: &CodeScope, limit: RowLimit) -> Section {
     let set = model.samples(scope);
     let title = format!("{} ({})", model.code_title("Hottest code", scope), set.summary());
-    let symbols: Vec<SymbolRow> = running_rows(&set).take(top.unwrap_or(usize::MAX)).collect();
+    let mut symbols: Vec<SymbolRow> = running_rows(&set).collect();
+    let all = symbols.len();
+    limit.apply(&mut symbols, 1, |symbol, _| Some(symbol.total.running as f64));
     let [own, total, _, symbol, place] = code_fields(model.profile(), set.total());
-    let table = Table::of(&[own, total, symbol, place], &code_rows(&symbols, set.total()));
-    Section::table("hottest-code", title, table)
+    let fields = [own, total, symbol, place];
+    let mut table = Table::of(&fields, []);
+    for row in code_rows(&symbols, set.total()) {
+        table.row_as(row.is_part.then_some(RowRole::Part), fields.iter().map(|it| it.cell(&row)));
+    }
+    Section::table("hottest-code", title, table).with_notes(limit.note(symbols.len(), all))
 }
 
 fn running_rows(set: &SampleSet<'_>) -> impl Iterator<Item = SymbolRow> {

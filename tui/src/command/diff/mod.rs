@@ -37,7 +37,9 @@ pub fn diff(args: DiffArgs) -> Result<ExitCode> {
         ..JobOptions::default()
     };
     let selection = Selection { jobs, ..args.selection.clone().into() };
+    let limit = selection.diff_limit(args.html);
     let options = DiffOptions {
+        top: Some(limit.candidates()),
         choice: Choice::new(&check.measure, &check.only, &check.ignore),
         fail_over: check.fail_over,
         noise_floor: check.noise_floor.map(Nanos::from_millis),
@@ -53,7 +55,7 @@ pub fn diff(args: DiffArgs) -> Result<ExitCode> {
     let text = match (args.json, args.markdown) {
         (true, _) => report::json_text(&diff)?,
         (_, true) => diff::markdown(&diff),
-        _ if args.html => diff::html(&diff),
+        _ if args.html => diff::html(&diff, limit),
         _ => diff::plain(&diff),
     };
     let written = io::stdout().write_all(text.as_bytes()).map(|()| ExitCode::SUCCESS);

@@ -5,7 +5,7 @@
 const UNBROKEN = /([\d.,]+ (?:[nµm]?s|[KMGT]iB|B)\b|(?<!\S)--[a-z][a-z-]{1,22}\b)/;
 /** A name that may be too long for a line of a phone. */
 const LONG_NAME = /(\S{25,})/;
-const PUNCTUATION = /(?<=::|[/\\,])|(?<=\w<)|(?<=[a-z][._])(?=[a-z])/i;
+const PUNCTUATION = /(?<=::|[/\\,])|(?<=\w<)|(?<=[a-z][._])(?=[a-z]{4})/i;
 
 /** Replaces each part of an element's own text that `pattern` captures with the nodes that `make` gives. */
 function replaceIn(element, pattern, make) {

@@ -62,6 +62,7 @@ fn attributes(role: RowRole) -> String {
         RowRole::Span { worker, depth, start } => {
             format!(" data-span=\"[{worker},{depth},{}]\"", start.0)
         }
+        RowRole::Part => " class=part".into(),
         RowRole::Worse => " class=worse".into(),
         RowRole::Better => " class=better".into(),
     }

@@ -51,8 +51,14 @@ class SortedTable {
     const names = new Intl.Collator(undefined, { numeric: true });
     const compare = isOfNumbers ? (a, b) => a - b : names.compare;
     const key = ({ cells }) => (isOfNumbers ? cells[column].dataset.value : cells[column].textContent.trim());
-    const known = this.rows.filter(key).sort((a, b) => sign * compare(key(a), key(b)));
-    return known.concat(this.rows.filter((row) => !key(row)));
+    // A row that is a part of the one above it stays below that.
+    const groups = [];
+    for (const row of this.rows) {
+      if (row.classList.contains("part")) groups.at(-1).push(row);
+      else groups.push([row]);
+    }
+    const known = groups.filter(([row]) => key(row)).sort(([a], [b]) => sign * compare(key(a), key(b)));
+    return known.concat(groups.filter(([row]) => !key(row))).flat();
   }
 
   filter() {

@@ -4,7 +4,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 
-use phasetop_tests::{Host, Sandbox, Terminal, example, phasetop_binary};
+use phasetop_tests::{Host, Linking, Sandbox, Terminal, example, phasetop_binary};
 
 fn write_script(sandbox: &Sandbox, name: &str, text: &str, mode: u32) {
     // A shell writes it, since a file cannot be run while another test's fork holds it open.
@@ -124,4 +124,32 @@ fn a_refused_forecast_names_a_call_only_to_the_author_of_a_probed_program() {
     assert!(of_trace.contains("cannot forecast") && !of_trace.contains("needs`"), "{of_trace}");
     let of_rust = sandbox.report(&["--forecast", "4"], &["workload", "recursion"]).stderr;
     assert!(of_rust.contains("`probe::needs`"), "{of_rust}");
+}
+
+#[test]
+fn the_screen_names_no_call_to_the_user_of_a_trace_or_of_any_program() {
+    let sandbox = Sandbox::default();
+    let open =
+        |words: &[&str]| Terminal::open(sandbox.command(phasetop_binary()).args(words), 160, 40);
+    let screen = open(&["run", "--", "sleep", "60"]).wait_for(&["--stacks needs no probe"]);
+    assert!(!screen.contains("init"), "{screen}");
+
+    let trace = r#"[{"ph":"X","name":"lex","cat":"Parse","ts":0,"dur":5,"pid":1,"tid":1}]"#;
+    fs::write(sandbox.path().join("trace.json"), trace).unwrap();
+    let mut terminal = open(&["--function-from", "name", "--phase-from", "cat", "trace.json"]);
+    terminal.wait_for(&["lex"]);
+    for (keys, shown) in [("j\rv", "verbose"), ("4", "RSS by phase"), ("3", "counted")] {
+        terminal.press(keys);
+        let screen = terminal.wait_for(&[shown]);
+        assert!(!screen.contains("probe"), "{screen}");
+    }
+}
+
+#[test]
+fn advice_on_a_probed_program_is_in_its_language() {
+    let sandbox = Sandbox::default();
+    sandbox.compile("sites.c", Linking::Static, "probed");
+    let of_c = sandbox.phasetop(&["report", "--memory", "--forecast", "4", "--", "./probed"]);
+    let text = of_c.stdout + &of_c.stderr;
+    assert!(text.contains("`phasetop_needs`") && !text.contains("probe::"), "{text}");
 }

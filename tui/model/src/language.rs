@@ -20,14 +20,6 @@ impl Language {
         }
     }
 
-    pub fn counter_call(self) -> &'static str {
-        match self {
-            Self::Rust => "probe::counter(\"Name\").add(n)",
-            Self::C => "phasetop_count(phasetop_counter_named(\"Name\"), n)",
-            Self::Python => "phasetop.counter(\"Name\").add(n)",
-        }
-    }
-
     pub fn needs_call(self) -> Option<&'static str> {
         match self {
             Self::Rust => Some("`probe::needs`"),

@@ -18,23 +18,24 @@ use super::theme::{ACCENT, BOLD, PLAIN, Theme, WARNING};
 use crate::source::Probed;
 use crate::ui::{Drawn, DrawnRows};
 
-const HOW_TO: &str = r#"
-No probed process is running. One that starts will be attached to.
+const HOW_TO: &str = r#"No probed process is running. One that starts will be attached to.
 
-To probe a program, add the crate with its feature `enabled`:
+With no change to any code:
+    phasetop demo                        a built-in compiler
+    phasetop run -- make -j8             the jobs of any build
+    phasetop run --stacks -- PROGRAM     the code that takes the time
+    phasetop --stacks PID                the same for a running process
 
-    phasetop-probe = { path = "…/phasetop/probe", features = ["enabled"] }
-
-and time its work:
-
+To see a program's own phases, start the probe and name them.
+In Rust, with the feature `enabled` of the crate phasetop-probe:
     let _probe = phasetop_probe::init();
-    let _function = phasetop_probe::function(name);
     let _phase = phasetop_probe::phase!("Parse");
-
-Or, with no change to any code:
-
-    phasetop demo
-    phasetop cargo build
+In C and C++, with phasetop.h:
+    phasetop_init("mycc");
+    phasetop_push("Parse"); parse(); phasetop_pop();
+In Python, with the package phasetop:
+    phasetop.init()
+    with phasetop.phase("Parse"): parse()
 "#;
 
 pub struct Choices<'a> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use phasetop_ledger::Nanos;
+use phasetop_ledger::message::Origin;
 use phasetop_model::model::Status;
 use phasetop_model::timeline::Curve;
 use phasetop_model::value::share_text;
@@ -55,9 +56,13 @@ pub fn why_no_workers(scene: Scene<'_>) -> &'static str {
         "No probed process ran in this range."
     } else if scene.model.processes().is_empty() && scene.model.command().is_none() {
         "Nothing has been heard yet. If that lasts, the program may be stopped."
+    } else if scene.model.processes().iter().all(|it| it.origin() != Origin::Unprobed) {
+        "Nothing has run."
+    } else if scene.model.profile().has_begun() {
+        "No probe has been heard from, and no job has run. The code view has the samples."
     } else {
-        "No probe has been heard from. For phases, call phasetop_init() in C, \
-         phasetop.init() in Python, or phasetop_probe::init() (feature `enabled`)."
+        "No probe has been heard from, and no job has run. `phasetop --help` says how to probe a \
+         program, and --stacks needs no probe."
     }
 }
 

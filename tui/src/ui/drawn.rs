@@ -87,7 +87,7 @@ impl Drawn {
 
 #[derive(Debug)]
 pub struct DrawnColumn {
-    /// The first heading and the width of its table.
+    /// The headings and the width of its table.
     pub table: (String, u16),
     pub heading: String,
     pub worth: f64,

@@ -1,7 +1,7 @@
 //! The findings: the strongest in one line above every view, and all of them in a view of their own.
 
 use phasetop_model::findings::{Evidence, Finding, RuleId};
-use phasetop_text::text;
+use phasetop_text::shorten::fit_name;
 use ratatui::layout::Rect;
 use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
@@ -147,7 +147,7 @@ fn wrapped(finding: &Finding, width: usize, name_width: usize) -> Vec<Line<'stat
     let (mut words, mut word) = (Vec::new(), Line::default());
     for (at, piece) in finding.pieces.iter().enumerate() {
         if at % 2 == 1 {
-            word.push_span(Span::styled(text::fit(piece, name_width.min(width)), NAME));
+            word.push_span(Span::styled(fit_name(piece, name_width.min(width)), NAME));
             continue;
         }
         for (at, part) in piece.split(' ').enumerate() {

@@ -196,7 +196,8 @@ fn name_cells(scene: Scene<'_>, rows: &[Function], width: usize) -> Vec<Line<'st
 fn where_it_went(scene: Scene<'_>, function: &Function, width: usize) -> Line<'static> {
     let (flat, whole) =
         (scene.model.breakdown_flat(&function.times.paths), function.times.cost.self_time);
-    let cells = (width * 2 / 5).saturating_sub(1);
+    // In a narrow column the name comes before the bar.
+    let cells = (width.saturating_sub(12) / 2).max(2).min(width / 3);
     let mut line = bar::shares(scene, &flat, whole, cells, None);
     line.spans.insert(0, Span::raw(" "));
     if let Some(&(path, cost)) = flat.first() {

@@ -18,7 +18,7 @@ use crate::ui::{DrawnColumn, DrawnList, DrawnRows, ListId, RowKey};
 const GAP: usize = 1;
 /// For the mark of the selected row.
 const GUTTER: usize = 2;
-/// In a live run, a column keeps its worth and its width until they are wrong by this factor.
+/// In a live run, a column keeps its share and its width until they are wrong by this factor.
 /// Otherwise columns that are worth about the same would take turns.
 const STEADINESS: f64 = 1.5;
 
@@ -185,9 +185,10 @@ fn fit<T>(columns: &mut Vec<TableColumn<'_, T>>, mut worths: Vec<f64>, room: usi
         worths.remove(at);
     }
     let mut spare = room.saturating_sub(used(columns, false));
-    for column in columns {
-        let more = spare.min(column.widest - column.width);
-        (column.width, spare) = (column.width + more, spare - more);
+    while spare > 0 && columns.iter().any(|column| column.width < column.widest) {
+        for column in columns.iter_mut().filter(|it| it.width < it.widest).take(spare) {
+            (column.width, spare) = (column.width + 1, spare - 1);
+        }
     }
 }
 
@@ -199,8 +200,8 @@ impl Canvas<'_> {
         rows: &[T],
         area: Rect,
     ) -> Vec<f64> {
-        // A table is known by its first heading and its width.
-        let table = (columns.first().map(|it| it.heading.clone()).unwrap_or_default(), area.width);
+        // A table is known by its headings and its width.
+        let table = (columns.iter().map(TableColumn::heading).collect::<String>(), area.width);
         let earlier = |column: &TableColumn<'_, T>| {
             self.earlier_columns.iter().find(|it| it.table == table && it.heading == column.heading)
         };
@@ -218,9 +219,14 @@ impl Canvas<'_> {
         let mut worths = worths(&Vec::from_iter(judged));
         for (column, worth) in columns.iter_mut().zip(&mut worths) {
             if let Some(earlier) = earlier(column) {
-                if (*worth / STEADINESS..=*worth * STEADINESS).contains(&earlier.worth) {
-                    *worth = earlier.worth;
-                }
+                let stays = match column.priority {
+                    Priority::Share(_) => {
+                        (*worth / STEADINESS..=*worth * STEADINESS).contains(&earlier.worth)
+                    }
+                    // Such a column may be blank in one picture and not in the next.
+                    Priority::DropOrder(_) => earlier.worth.is_finite() && earlier.worth > *worth,
+                };
+                *worth = if stays { earlier.worth } else { *worth };
                 if earlier.width as f64 <= column.width as f64 * STEADINESS {
                     column.width = column.width.max(earlier.width);
                     column.widest = column.widest.max(column.width);

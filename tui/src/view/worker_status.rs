@@ -3,7 +3,7 @@
 use phasetop_ledger::{Nanos, PathId};
 use phasetop_model::model::Worker;
 use phasetop_model::value::share_text;
-use phasetop_text::shorten::fit_name;
+use phasetop_text::shorten::{fit_name, least_width};
 use phasetop_text::text;
 use phasetop_text::units::duration;
 use ratatui::text::{Line, Span};
@@ -18,6 +18,7 @@ const ASLEEP: f64 = 0.1;
 /// A worker's recent use of the CPU is measured over up to this long.
 const CPU_WINDOW: Nanos = Nanos::from_secs(1);
 
+const SEPARATOR: &str = " › ";
 /// The least room for `function › Phase`.
 const NAMES_WIDTH: usize = 23;
 /// The columns of ` 41.0 s`, and of ` 97%`.
@@ -119,20 +120,24 @@ fn at_cursor(scene: Scene<'_>, worker: Worker<'_>, cursor: Nanos, width: usize) 
     }
 }
 
-/// `function › Phase`, in exactly `width` columns. The function gives way first.
+/// `function › Phase`, in exactly `width` columns. The function gives way first, unless it is a job,
+/// whose file says more than the program that is at work on it.
 fn doing(
     scene: Scene<'_>,
     function: Option<&str>,
     path: PathId,
     width: usize,
 ) -> [Span<'static>; 3] {
-    let phase = if path == PathId::ROOT && function.is_some() {
-        "".into()
-    } else {
-        text::name(scene.model.names.leaf_name(path))
-    };
-    let separator = if phase.is_empty() || function.is_none() { "" } else { " › " };
     let function = function.map(text::name).unwrap_or_default();
+    let mut phase = text::name(scene.model.names.leaf_name(path));
+    let is_crowded =
+        || least_width(&function) + text::width(SEPARATOR) + text::width(&phase) > width;
+    if !function.is_empty()
+        && (path == PathId::ROOT || (scene.model.are_phases_tools() && is_crowded()))
+    {
+        phase = "".into();
+    }
+    let separator = if phase.is_empty() || function.is_empty() { "" } else { SEPARATOR };
     let room = width.saturating_sub(text::width(separator));
     let for_function = room.saturating_sub(text::width(&phase)).max(room / 2);
     let function = fit_name(&function, for_function);

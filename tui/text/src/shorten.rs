@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::symbol::lesser_parts;
@@ -22,10 +22,18 @@ pub fn fit_name(name: &str, columns: usize) -> String {
     if width(name) <= columns {
         return name.into();
     }
-    let short = without_lesser_parts(name, 0..0, columns);
-    // The mark of a lost start is not worth any letter of what is left.
-    let is_too_wide = width(&short) > columns;
-    fit(if is_too_wide { short.trim_start_matches(['…', '/', '\\']) } else { &short }, columns)
+    fit_anyhow(&without_lesser_parts(name, 0..0, columns), columns)
+}
+
+/// The last resort. The mark of a lost start is not worth any letter of what is left.
+fn fit_anyhow(short: &str, columns: usize) -> String {
+    let is_too_wide = width(short) > columns;
+    fit(if is_too_wide { short.trim_start_matches(['…', '/', '\\']) } else { short }, columns)
+}
+
+/// The fewest columns in which a name keeps its own part whole.
+pub fn least_width(name: &str) -> usize {
+    width(without_lesser_parts(name, 0..0, 0).trim_start_matches(['…', '/', '\\']))
 }
 
 /// Leaves out as few parts as will make the name fit, or else all of them, but never the bytes `kept`.
@@ -70,32 +78,35 @@ pub fn fit_apart(names: &[impl AsRef<str>], columns: usize) -> Vec<String> {
     fitted
 }
 
-/// The bytes with which all of the names begin.
-fn common_prefix(names: &[&str]) -> usize {
-    let with_first = |name: &&str| shared(names[0].graphemes(true), name.graphemes(true));
-    names.iter().map(with_first).min().unwrap_or(0)
+/// How many bytes all of the names begin with, and how many of the others they all end with.
+fn common_ends(names: &[&str]) -> (usize, usize) {
+    let first = names[0];
+    let prefix = names.iter().map(|name| shared(first.graphemes(true), name.graphemes(true))).min();
+    let prefix = prefix.unwrap_or(0);
+    let backwards = |name| <str as UnicodeSegmentation>::graphemes(name, true).rev();
+    let suffix =
+        names.iter().map(|name| shared(backwards(&first[prefix..]), backwards(&name[prefix..])));
+    (prefix, suffix.min().unwrap_or(0))
 }
 
-/// Each name keeps the word in which the names begin to differ.
+/// Each name keeps the first word in which the names differ, or the last if that tells more apart.
 fn keep_differing_word(names: &[&str], columns: usize) -> Vec<String> {
-    let prefix = common_prefix(names);
+    let (prefix, suffix) = common_ends(names);
     let is_in_word = |character: char| character.is_alphanumeric() || character == '_';
-    let shorten = |name: &&str| {
-        let start = name[..prefix].trim_end_matches(is_in_word).len();
-        let rest = name[prefix..].trim_start_matches(|character| !is_in_word(character));
-        let end = name.len() - rest.trim_start_matches(is_in_word).len();
-        fit(&without_lesser_parts(name, start..end, columns), columns)
+    let keep_word_at = |name: &str, at: usize| {
+        let start = name[..at].trim_end_matches(is_in_word).len();
+        let end = name.len() - name[at..].trim_start_matches(is_in_word).len();
+        fit_anyhow(&without_lesser_parts(name, start..end, columns), columns)
     };
-    names.iter().map(shorten).collect()
+    let first = Vec::from_iter(names.iter().map(|name| keep_word_at(name, prefix)));
+    let last = Vec::from_iter(names.iter().map(|name| keep_word_at(name, name.len() - suffix)));
+    let distinct = |names: &[String]| HashSet::from_iter(names).len();
+    if distinct(&last) > distinct(&first) { last } else { first }
 }
 
 /// Each name shows all in which it differs, between a little of its start and its end.
 fn show_differences(names: &[&str], columns: usize) -> Vec<String> {
-    let (first, prefix) = (names[0], common_prefix(names));
-    let backwards = |name| <str as UnicodeSegmentation>::graphemes(name, true).rev();
-    let suffix =
-        names.iter().map(|name| shared(backwards(&first[prefix..]), backwards(&name[prefix..])));
-    let suffix = suffix.min().unwrap_or(0);
+    let (first, (prefix, suffix)) = (names[0], common_ends(names));
     let (start, end) = (&first[..prefix], &first[first.len() - suffix..]);
     let middles = |before: usize, after: usize| -> Vec<&str> {
         names.iter().map(|name| &name[prefix - before..name.len() - suffix + after]).collect()
@@ -117,7 +128,7 @@ fn show_differences(names: &[&str], columns: usize) -> Vec<String> {
             rest if width(start) <= rest => start.into(),
             rest => format!("{}…", head(start, rest - 1)),
         };
-        start + &middle + &end
+        (start + &middle + &end).replace("……", "…")
     };
     fit_apart(&middles(before, after), room).into_iter().map(around).collect()
 }
@@ -150,6 +161,7 @@ mod tests {
             (object, 11, "format.cc.o"),
             (r"C:\work\lib\parser.obj", 14, r"…\parser.obj"),
             ("[header] /usr/include/c++/12/bits/stl_algo.h", 22, "[header] …/stl_algo.h"),
+            ("[class] std::vector<int>", 10, "…vector<…>"),
             ("src/front/lexer.rs:120", 15, "…/lexer.rs:120"),
             (method, 45, "…vector<…pair<…>>::push_back(…)"),
             (method, 25, "…vector<…>::push_back(…)"),
@@ -171,6 +183,12 @@ mod tests {
         let names = [instance("u32"), instance("u64"), instance("u32"), "main".into()];
         let (u32, u64) = ("…HashMap<u32…>::insert", "…HashMap<u64…>::insert");
         assert_eq!(fit_apart(&names, 25), [u32, u64, u32, "main"]);
+        let nested = [
+            "pair<pair<int, n<1>>, n<2>>",
+            "pair<pair<pair<int, n<1>>, n<2>>, n<3>>",
+            "pair<pair<pair<pair<int, n<1>>, n<2>>, n<3>>, n<4>>",
+        ];
+        assert_eq!(fit_apart(&nested, 12), ["pair<…2…>", "pair<…3…>", "pair<…4…>"]);
         let objects = ["fmt", "posix"].map(|target| format!("CMakeFiles/{target}.dir/src/os.cc.o"));
         assert_eq!(fit_apart(&objects, 16), ["…fmt…/os.cc.o", "…posix…/os.cc.o"]);
     }
@@ -190,7 +208,7 @@ mod tests {
         for columns in 0..130 {
             let fitted = fit_apart(&names, columns);
             assert!(fitted.iter().all(|name| width(name) <= columns), "{fitted:?}");
-            let distinct: foldhash::HashSet<&String> = fitted.iter().collect();
+            let distinct: HashSet<&String> = fitted.iter().collect();
             assert!(columns < 16 || distinct.len() == names.len(), "{fitted:?}");
         }
     }

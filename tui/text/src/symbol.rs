@@ -46,8 +46,8 @@ pub fn first_bracket(name: &str, bracket: u8) -> Option<usize> {
 }
 
 /// The parts that a symbol or a file's path can do without, in the order in which they should go:
-/// the qualifiers within brackets, the outer ones but the last, what is in brackets, and the last.
-/// A later part may contain earlier ones.
+/// the qualifiers within brackets, the outer ones but the last, what is in brackets, the last
+/// qualifier, and a kind such as `[class]`. A later part may contain earlier ones.
 pub(crate) fn lesser_parts(name: &str) -> Vec<Range<usize>> {
     let mut brackets = Brackets::new(name).filter(|&(_, mark)| mark != b':').peekable();
     let has_dotted_scopes = !name.contains(['/', '\\']) && !name.contains("::");
@@ -87,8 +87,16 @@ pub(crate) fn lesser_parts(name: &str) -> Vec<Range<usize>> {
     contents.sort_by_key(|(depth, part)| Reverse((*depth, part.start)));
     let last = outer.pop();
     let contents = contents.into_iter().map(|(_, part)| part);
+    let kind = name.strip_prefix('[').and_then(|rest| Some(0..rest.find("] ")? + 3));
     // The mark that stands for a part takes room too.
-    inner.into_iter().chain(outer).chain(contents).chain(last).filter(|it| it.len() > 2).collect()
+    inner
+        .into_iter()
+        .chain(outer)
+        .chain(contents)
+        .chain(last)
+        .chain(kind)
+        .filter(|it| it.len() > 2)
+        .collect()
 }
 
 fn starts_with_word(text: &str) -> bool {

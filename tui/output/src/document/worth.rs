@@ -49,16 +49,20 @@ fn says_nothing(cells: &[Cell]) -> bool {
     }
 }
 
-/// The largest difference between two columns' figures, as a share of the largest figure. `None`
-/// unless `left` has a figure wherever `right` does.
+/// The largest difference between two columns' figures in one row, as a share of those figures. It
+/// counts for less in a row whose figures are small. `None` unless `left` has a figure wherever
+/// `right` does.
 fn difference(left: &[Cell], right: &[Cell]) -> Option<f64> {
     let (mut difference, mut largest) = (0.0_f64, 0.0_f64);
     for (left, right) in left.iter().zip(right) {
         let Some(right) = right.number() else { continue };
-        difference = difference.max((left.number()? - right).abs());
-        largest = largest.max(right.abs());
+        let left = left.number()?;
+        let size = left.abs().max(right.abs());
+        // Two zeros give NaN, which `max` passes over.
+        difference = difference.max((left - right).abs() / size.sqrt());
+        largest = largest.max(size);
     }
-    (largest > 0.0).then(|| difference / largest)
+    (largest > 0.0).then(|| difference / largest.sqrt())
 }
 
 #[test]

@@ -7,6 +7,7 @@ use html_escape::encode_quoted_attribute as escape;
 use phasetop_ledger::Nanos;
 use phasetop_model::growth::{Outlier, Plot};
 use phasetop_model::model::{Function, Model};
+use phasetop_text::shorten::fit_name;
 use phasetop_text::text;
 use phasetop_text::units::{count, duration, percent, short_count};
 
@@ -19,7 +20,7 @@ const NAME_COLUMNS: usize = 120;
 const PHASES_OF_OUTLIER: usize = 8;
 
 fn name(name: &str) -> String {
-    escape(&text::fit(&text::name(name), NAME_COLUMNS)).into()
+    escape(&fit_name(&text::name(name), NAME_COLUMNS)).into()
 }
 
 /// Empty if the run has no sizes.

@@ -86,3 +86,9 @@ fn a_folded_row_leads_to_its_time_at_every_depth() {
         "{screen}"
     );
 }
+
+#[test]
+fn the_column_that_the_rows_are_sorted_by_stays_though_it_repeats_another() {
+    let model = waiting("runnable_ns:40000000 wait_ns:40000000");
+    assert!(TestScreen::new(&model, (60, 24)).press("s").contains("▾total"));
+}

@@ -75,20 +75,19 @@ fn a_program_with_no_probe_is_advised_in_its_own_language() {
     std::os::unix::fs::symlink("/bin/true", sandbox.path().join("python3")).unwrap();
     write_script(&sandbox, "tool", "#!./python3\n", 0o755);
     let calls = ["phasetop_probe::init()", "phasetop_init()", "phasetop.init()"];
-    let [rust, c, python] = calls.map(Some);
+    let [rust, c, python] = calls;
     for (command, advised) in [
-        (&[&example("workload"), "recursion"][..], rust),
+        (&["env", "PHASETOP=off", &example("workload"), "recursion"][..], rust),
         (&["true"], c),
         (&["./python3"], python),
         (&["nice", "./tool"], python),
-        (&["sh", "-c", ":"], None),
+        (&["sh", "-c", "./tool big.c"], python),
     ] {
-        let ran = sandbox
-            .phasetop(&[&["report", "--json", "--", "env", "PHASETOP=off"], command].concat());
+        let ran = sandbox.phasetop(&[&["report", "--json", "--"], command].concat());
         let warnings = ran.json()["warnings"].to_string();
         assert!(warnings.contains("no probe connected"), "{command:?}: {warnings}");
         for call in calls {
-            assert_eq!(warnings.contains(call), advised == Some(call), "{command:?}: {warnings}");
+            assert_eq!(warnings.contains(call), advised == call, "{command:?}: {warnings}");
         }
     }
 }
@@ -101,6 +100,9 @@ fn a_script_of_plain_jobs_is_not_told_to_add_a_probe() {
         let ran = sandbox.phasetop(&[&["report", "--"], command].concat()).expect_status(0);
         assert!(ran.stdout.contains("sleep") && !ran.stdout.contains("probe"), "{ran:#?}");
     }
+    // These jobs may all end between two scans.
+    let quick = sandbox.phasetop(&["report", "--", "sh", "-c", "/bin/true; /bin/true; :"]).stdout;
+    assert!(quick.contains("exit status 0") && !quick.contains("probe"), "{quick}");
 }
 
 #[test]

@@ -23,7 +23,7 @@ use tempfile::TempDir;
 use super::attach::Connections;
 use super::child::{self, Child, Streams};
 use super::jobs::naming::{self, Folder};
-use super::program_kind::{locate, why_not_started};
+use super::program_kind::{is_program, locate, why_not_started};
 use crate::llvm::{LlvmPlugin, LlvmWarnings};
 use crate::source::cargo;
 use crate::wrapper::{self, Instruments};
@@ -54,10 +54,15 @@ impl Launch {
         anyhow!("cannot start `{program}`: {error:#}{tip}")
     }
 
-    /// The file of the program, behind any wrappers such as `nice`.
+    /// The file of the program, behind any wrappers such as `nice`, or `sh -c` with one command.
     fn program_file(&self) -> PathBuf {
         let words = [&self.program].into_iter().chain(&self.arguments);
-        let words = words.map(|word| word.to_string_lossy().into_owned()).collect();
+        let words = Vec::from_iter(words.map(|word| word.to_string_lossy().into_owned()));
+        let commands = naming::inline_script(&words).map(naming::simple_commands);
+        let words = match commands.as_deref() {
+            Some([only]) if is_program(&only.words[0]) => only.words.clone(),
+            _ => words,
+        };
         locate(&naming::inner_program(words, Folder(Some(Path::new(".")))))
     }
 }

@@ -213,24 +213,17 @@ impl Supervisor {
                 true => "; --stacks, before the command, shows which code it is in with no probe",
                 false => "",
             };
-            self.warn(&format!("no probe connected{advice}{hint}"));
+            self.warn(&format!("no probe connected: {advice}{hint}"));
         }
     }
 
-    /// It follows the words "no probe connected". There is none if the run has something else to
-    /// show: a build, samples of stacks, a script's jobs, or jobs that took most of its time.
+    /// There is none for a script, or if the run has something else to show: a build, samples of
+    /// stacks, or jobs that took most of its time.
     fn advice_without_probe(&self, length: Nanos) -> Option<String> {
-        let jobs = self.outside.jobs();
-        if self.outside.has_probe_or_build()
+        let has_enough = self.outside.has_probe_or_build()
             || self.stacks.was_on_at_start()
-            || jobs.time_of_ended_jobs().share_of(length) > 0.5
-        {
-            return None;
-        }
-        match how_to_get_phases(&self.program) {
-            Some(how) => Some(format!(": {how}")),
-            None => (!jobs.has_had_jobs()).then(|| ", and no job was seen".into()),
-        }
+            || self.outside.time_of_ended_jobs().share_of(length) > 0.5;
+        if has_enough { None } else { how_to_get_phases(&self.program) }
     }
 
     fn warn(&self, text: &str) {

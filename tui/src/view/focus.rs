@@ -1,6 +1,6 @@
 //! One function: its standing, its counters and its tree of phases.
 
-use phasetop_ledger::Unit;
+use phasetop_ledger::{PathId, Unit};
 use phasetop_model::columns::{self, ALLOCATED, Column, Listing, RSS_PEAK, RSS_RISE, TOTAL};
 use phasetop_model::model::{Function, Ranking, RowGrouping, Timer, WorkerNumber};
 use phasetop_model::value::{marked, share_text};
@@ -41,6 +41,12 @@ impl<'a> FocusPanel<'a> {
         let facts = function.map(|it| facts(scene, it, width)).unwrap_or_default();
         let mut tree =
             model.fold_recursion(function.map(|it| model.breakdown_tree(it)).unwrap_or_default());
+        // At the end of a long tree, the time outside any phase would be out of sight however large.
+        if let Some(outside) = tree.pop_if(|timer| timer.path == PathId::ROOT) {
+            let is_lighter =
+                |it: &Timer| it.scope.is_empty() && it.times.total < outside.times.total;
+            tree.insert(tree.iter().position(is_lighter).unwrap_or(tree.len()), outside);
+        }
         let matches = scene.ui.matcher();
         tree.retain(|timer| matches(model.names.leaf_name(timer.path)));
         Self { scene, name, ranking, facts, tree }

@@ -41,8 +41,8 @@ impl View for Locks {
         // The lower panels ask for the same whichever row is selected, so that the list does not jump.
         let lower = |is_needed: bool| Demand::new(if is_needed { area.height } else { 0 }, 1);
         let demands = [
-            deadlocks_demand(scene, 3),
-            Demand::table(rows.len(), 2),
+            deadlocks_demand(scene, 3).at_least(area.height / 2),
+            Demand::table(rows.len(), 2).at_least(area.height / 3),
             lower(
                 scene.model.is_live()
                     || rows.iter().any(|row| !row.holders.is_empty() || !row.waiters.is_empty()),

@@ -50,21 +50,21 @@ fn draw_functions(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     let sized = phase.and_then(|phase| SizedPhase::of(scene.model, phase));
     let sized = sized.filter(|_| area.height >= 2 * growth::LEAST_HEIGHT);
     let functions = FunctionsPanel::new(scene, sized.as_ref().map_or(&[], |it| &it.outliers));
-    let picture = match sized {
-        Some(_) => Demand { least: growth::LEAST_HEIGHT, wanted: growth::MOST_HEIGHT, weight: 4 },
-        None => {
-            let height = WorkersPanel::new(scene, area.height, true).height();
-            Demand::new(height, if phase.is_some() { 2 } else { 7 })
-        }
-    };
     let output_lines = scene.ui.screen_only.output.lines().len().min(usize::from(area.height / 8));
     let for_output = if output_lines == 0 || phase.is_some() { 0 } else { output_lines as u16 + 2 };
+    let picture = match sized {
+        Some(_) => Demand::new(growth::MOST_HEIGHT, 4).at_least(growth::LEAST_HEIGHT),
+        None => {
+            let weight = if phase.is_some() { 2 } else { 7 - u16::from(for_output > 0) };
+            Demand::new(WorkersPanel::new(scene, area.height, true).height(), weight)
+        }
+    };
     let demands = [
         picture,
         locks::deadlocks_demand(scene, 8),
         Demand::table(functions.row_count(), 4),
         symbols::demand(scene, 2),
-        Demand { least: for_output.min(3), wanted: for_output, weight: 3 },
+        Demand::new(for_output, 2).at_least(3),
     ];
     let [mut top, deadlocks, list, code, bottom] = share_rows(area, demands, 2);
     match &sized {

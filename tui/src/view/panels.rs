@@ -11,17 +11,22 @@ pub const TABLE_EXTRA_ROWS: u16 = 3;
 #[derive(Clone, Copy)]
 pub struct Demand {
     /// With fewer rows than this, the panel is left out.
-    pub least: u16,
+    least: u16,
     /// With this many, it shows all that it has.
     pub wanted: u16,
     /// Where rows are short, they are shared in proportion to this.
-    pub weight: u16,
+    weight: u16,
 }
 
 impl Demand {
     /// For a panel that is of use with two lines in it. One that wants no rows gets none.
     pub fn new(wanted: u16, weight: u16) -> Self {
         Self { least: wanted.min(TABLE_EXTRA_ROWS + 2), wanted, weight }
+    }
+
+    /// Asks for so many rows, if it has as much to show, before any lighter panel gets one.
+    pub fn at_least(self, rows: u16) -> Self {
+        Self { least: self.wanted.min(rows), ..self }
     }
 
     /// For a table that has a panel even while it is empty.

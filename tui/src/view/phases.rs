@@ -46,7 +46,7 @@ impl View for PhasesView {
         let key = |timer: &Timer| RowKey::Phase(timer.filter(&model.names, summary), timer.worker);
         // The plot's room stays the same whichever row is selected, so that the rows do not jump.
         let wanted = if model.growth().phases().is_empty() { 0 } else { growth::MOST_HEIGHT };
-        let plot = Demand { least: wanted.min(growth::LEAST_HEIGHT), wanted, weight: 1 };
+        let plot = Demand::new(wanted, 1).at_least(growth::LEAST_HEIGHT);
         let [area, plot] = share_rows(area, [Demand::table(timers.len(), 2), plot], 0);
         let selected = timers.iter().find(|timer| Some(&key(timer)) == scene.ui.selected(LIST));
         let selected = selected.or(timers.first()).filter(|_| !plot.is_empty());
@@ -121,7 +121,7 @@ fn columns<'a>(
 ) -> Vec<TableColumn<'a, Timer>> {
     let share_after_self = |column: &Column| {
         column.is(&SELF).then(|| {
-            TableColumn::of(rankings::self_share(scene.model), 5).headed("self%").optional(5)
+            TableColumn::of(rankings::self_share(scene.model), 5).headed("self%").optional(2)
         })
     };
     let mut columns = Vec::new();

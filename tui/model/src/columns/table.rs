@@ -25,7 +25,7 @@ const fn sorting(
 pub const TOTAL: Column = Column {
     sorting: sorting("total", "total", "Time with the function open"),
     row_quality: |row| row.quality.combine(row.total_quality),
-    on_screen: &[(Functions, 5), (Phases, 0), (Breakdown, 0)],
+    on_screen: &[(Functions, 4), (Phases, 0), (Breakdown, 0)],
     in_text: BOTH,
     in_json: BOTH,
     ..Column::new("total_ns", "total", Nanos, Computed(|row| Some(row.total?.0)))
@@ -47,7 +47,7 @@ pub const SELF: Column = Column {
 pub const LONGEST: Column = Column {
     is_maximum: true,
     sorting: sorting("longest", "longest", "The longest single run"),
-    on_screen: &[(Functions, 4)],
+    on_screen: &[(Functions, 5)],
     in_text: &[Functions],
     in_json: &[Functions],
     ..Column::new("max_ns", "longest", Nanos, Computed(|row| Some(row.longest?.0)))
@@ -186,12 +186,8 @@ pub fn of_measure(measure: Measure) -> Column {
             _ => |row| row.quality,
         },
         sorting: sorting(name, name, "The column of this name, where the run has it"),
-        // Without its waits beside it, a function's place in the ranking would make no sense.
-        on_screen: match measure {
-            Measure::Wait => &[(Functions, 2), (Phases, 1)],
-            Measure::Blame => &[(Functions, 3), (Phases, 6)],
-            _ => &[(Functions, 6), (Phases, 6)],
-        },
+        // The kinds of waiting go by their share of the time instead.
+        on_screen: &[(Functions, 3), (Phases, 6)],
         in_text: BOTH,
         in_json: BOTH,
         ..Column::new(key, name, measure.unit(), ColumnSource::Measure(measure))

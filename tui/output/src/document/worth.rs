@@ -4,7 +4,7 @@ use super::cell::Cell;
 
 /// A column that is worth less than this says nothing that a reader would miss.
 pub const NEGLIGIBLE: f64 = 0.04;
-/// Figures that differ by this share from those in every column before them are news in full.
+/// Figures that differ by this share from those in every more important column are news in full.
 const DISTINCT: f64 = 0.2;
 /// Only so many rows at the top of a table are looked at.
 pub const JUDGED_ROWS: usize = 100;
@@ -26,7 +26,9 @@ pub fn worths(columns: &[(Priority, Vec<Cell>)]) -> Vec<f64> {
         Priority::Share(share) => 2.0 * share,
         Priority::DropOrder(_) if says_nothing(cells) => 0.0,
         Priority::DropOrder(order) => {
-            let differences = columns[..at].iter().filter_map(|(_, left)| difference(left, cells));
+            let is_above = |other: usize, priority| matches!(priority, Priority::DropOrder(own) if (own, other) < (order, at));
+            let above = columns.iter().enumerate().filter(|(other, it)| is_above(*other, it.0));
+            let differences = above.filter_map(|(_, (_, other))| difference(other, cells));
             (differences.fold(DISTINCT, f64::min) / DISTINCT).powi(2) / f64::from(order)
         }
     };

@@ -8,6 +8,7 @@ use phasetop_model::model::{CodeScope, Model};
 use phasetop_model::profile::{
     Libraries, Profile, SampleSet, Samples, SymbolPart, SymbolRow, context_text, short_location,
 };
+use phasetop_text::shorten::fit_name;
 use phasetop_text::text;
 
 use crate::document::{Cell, ColumnSpec, Format, RowLimit, RowRole, Section, Table};
@@ -145,7 +146,7 @@ pub fn code_by_phase(model: &Model, format: Format) -> Section {
             table.row(lead.clone());
         }
         for row in running_rows(set).take(SYMBOLS_OF_CONTEXT) {
-            let symbol = text::fit(&text::name(&profile.frame(row.frame).name), NAME_WIDTH);
+            let symbol = fit_name(&text::name(&profile.frame(row.frame).name), NAME_WIDTH);
             let place = short_location(profile.frame(row.hottest_frame()));
             let cells = [cpu_share(row.own, set.total()), Cell::Text(symbol), Cell::Text(place)];
             table.row(std::mem::take(&mut lead).into_iter().chain(cells));

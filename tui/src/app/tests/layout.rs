@@ -52,10 +52,11 @@ fn columns_of_about_the_same_worth_do_not_take_turns() {
 #[test]
 fn focus_gives_its_rows_to_the_function() {
     let phases: String = (0..21).map(|n| format!("p:Pass{n} c:Spills 10 /p ")).collect();
-    let script = format!("f:big {phases} /f");
+    let script = format!("f:big {phases} 90 /f");
     let model = scripted::model(&[&script, "f:a 9 /f", "f:b 9 /f", "f:c 9 /f"]);
     let small = TestScreen::new(&model, (80, 24)).press("\n");
-    assert!(small.matches(" Pass").count() >= 14 && small.contains("Spills 21"), "{small}");
+    assert!(small.matches(" Pass").count() >= 13 && small.contains("Spills 21"), "{small}");
+    assert!(small.contains("(no phase)"), "{small}");
     let large = TestScreen::new(&model, (120, 40)).press("\n");
     assert!(large.contains("Workers") && large.contains("Pass20"), "{large}");
 }

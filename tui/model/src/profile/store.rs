@@ -325,38 +325,23 @@ pub struct Additions {
 impl Additions {
     /// Each list comes whole before the next, which uses its ids.
     pub fn into_messages(self) -> Vec<Message> {
-        let none = ProfileChanges::default;
-        let frames = self
-            .frames
-            .chunks(FRAMES_IN_MESSAGE)
-            .map(|some| ProfileChanges { frames: some.into(), ..none() });
-        let calls = self
-            .calls
-            .chunks(NUMBERS_IN_MESSAGE)
-            .map(|some| ProfileChanges { calls: some.into(), ..none() });
-        let contexts = self
-            .contexts
-            .chunks(CONTEXTS_IN_MESSAGE)
-            .map(|some| ProfileChanges { contexts: some.into(), ..none() });
-        let counts = self
-            .counts
-            .chunks(NUMBERS_IN_MESSAGE)
-            .map(|some| ProfileChanges { counts: some.into(), ..none() });
-        let files = self
-            .source_files
-            .chunks(FRAMES_IN_MESSAGE)
-            .map(|some| ProfileChanges { source_files: some.into(), ..none() });
-        let packages = self
-            .own_packages
-            .chunks(FRAMES_IN_MESSAGE)
-            .map(|some| ProfileChanges { own_packages: some.into(), ..none() });
-        packages
-            .chain(frames)
-            .chain(files)
-            .chain(calls)
-            .chain(contexts)
-            .chain(counts)
-            .map(Message::Profile)
+        fn pieces<T: Clone>(
+            list: &[T],
+            most: usize,
+            place: fn(&mut ProfileChanges) -> &mut Vec<T>,
+        ) -> impl Iterator<Item = Message> {
+            list.chunks(most).map(move |piece| {
+                let mut changes = ProfileChanges::default();
+                *place(&mut changes) = piece.into();
+                Message::Profile(changes)
+            })
+        }
+        pieces(&self.own_packages, FRAMES_IN_MESSAGE, |it| &mut it.own_packages)
+            .chain(pieces(&self.frames, FRAMES_IN_MESSAGE, |it| &mut it.frames))
+            .chain(pieces(&self.source_files, FRAMES_IN_MESSAGE, |it| &mut it.source_files))
+            .chain(pieces(&self.calls, NUMBERS_IN_MESSAGE, |it| &mut it.calls))
+            .chain(pieces(&self.contexts, CONTEXTS_IN_MESSAGE, |it| &mut it.contexts))
+            .chain(pieces(&self.counts, NUMBERS_IN_MESSAGE, |it| &mut it.counts))
             .collect()
     }
 }

@@ -35,9 +35,9 @@ pub fn read<'a>(
         refuse_repeats(&sources)?;
         all.extend(sources.into_iter().map(|source| (side, source)));
     }
-    let mut latest = None;
+    let mut latest = Vec::new();
     for two in all.chunks(2) {
-        drop(latest.take());
+        latest.clear();
         let models = thread::scope(|scope| {
             let start = |(_, source): &(Side, OsString)| {
                 let source = source.clone();
@@ -47,10 +47,11 @@ pub fn read<'a>(
             Vec::from_iter(loads.into_iter().map(|load| load.join()))
         });
         for ((side, source), model) in two.iter().zip(models) {
-            let model = latest.insert(model.unwrap_or_else(|panic| panic::resume_unwind(panic))?);
+            let model = model.unwrap_or_else(|panic| panic::resume_unwind(panic))?;
             let name = source.to_string_lossy().into_owned();
             model.check_range().with_context(|| name.clone())?;
-            gathered.add(*side, &name, model);
+            gathered.add(*side, &name, &model);
+            latest.push(model);
         }
     }
     // The process is about to end, and a large model takes long to free.

@@ -30,7 +30,7 @@ pub fn draw(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
         model.processes().iter().map(|process| process.ledger.workers().len()).sum();
     // The last ones matter most, and are the last to go.
     let facts = [
-        Some(counted(workers as u64, "worker", "workers")),
+        (workers > 0).then(|| counted(workers as u64, "worker", "workers")),
         model.cores().map(|cores| format!("cpu {:.0}%", cores * 100.0)),
         rss.latest.map(|latest| format!("rss {}", bytes(latest))),
         rss.peak.map(|peak| format!("peak {}", bytes(peak))),

@@ -18,6 +18,8 @@ pub enum When {
     /// A live source that has not ended.
     Running,
     Replay,
+    /// The run has native stacks, or they can still be taken.
+    WithStacks,
     InRange,
     WithWarnings,
     WithCursor,
@@ -25,7 +27,7 @@ pub enum When {
     In(ViewId),
     /// This list has the selection.
     Listing(ListId),
-    /// A list has more than one row.
+    /// A list has the selection.
     Selecting,
     /// The selected row is a phase.
     OnPhase,
@@ -49,18 +51,23 @@ impl When {
         let is_overview = ui.view() == ViewId::OVERVIEW;
         let lists_functions = is_overview && ui.focus().function().is_none();
         let rows = drawn.list.as_ref().map_or(0, |list| list.keys.len());
+        let is_running = !ui.playback().is_replay() && model.status() == Status::Running;
         match self {
             Self::Always => true,
             Self::Live => !ui.playback().is_replay(),
-            Self::Running => !ui.playback().is_replay() && model.status() == Status::Running,
+            Self::Running => is_running,
             Self::Replay => ui.playback().is_replay(),
+            Self::WithStacks => {
+                let profile = model.profile();
+                profile.has_begun() || !profile.threads().is_empty() || is_running
+            }
             Self::InRange => model.range().is_some(),
             Self::WithWarnings => !model.warnings().is_empty(),
             Self::WithCursor => ui.shows_cursor(),
             Self::WithGraph => drawn.graph.is_some(),
             Self::In(view) => ui.view() == view,
             Self::Listing(id) => rows > 0 && drawn.list.as_ref().is_some_and(|list| list.id == id),
-            Self::Selecting => rows > 1,
+            Self::Selecting => rows > 0,
             Self::OnPhase => matches!(drawn.selected_row(), Some(RowKey::Phase(..))),
             Self::WithRows => {
                 rows > 0 || drawn.timeline.is_some() || drawn.lines.is_some_and(|it| it.all > 0)

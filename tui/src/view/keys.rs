@@ -95,7 +95,7 @@ pub const FURTHER_KEYS: &[Binding] = &[
         .hints(&[(WithKinds, 30, "group"), (In(PHASES), 30, "group"), (In(COUNTERS), 30, "group"), (In(CODE), 30, "group: tree, flames")]),
     bind("K", "headers, templates, files", &[(Char('K'), Kind)]).only_in(&[OVERVIEW]).listed(WithKinds).hints(&[(WithKinds, 30, "kind")]),
     bind("n N", "more or fewer functions", &[(Char('n'), Top(Forward)), (Char('N'), Top(Back))]).only_in(&[OVERVIEW]),
-    bind("v", "verbose lines on or off", &[(Char('v'), Verbose)]).only_in(&[OVERVIEW]).listed(Live).hints(&[(InFocus, 40, "verbose")]),
+    bind("v", "verbose lines on or off", &[(Char('v'), Verbose)]).only_in(&[OVERVIEW]).listed(Running).hints(&[(InFocus, 40, "verbose")]),
     bind("b", "bars: over time, or shares", &[(Char('b'), Shares)]).only_in(&[OVERVIEW, MEMORY]).hints(&[(In(OVERVIEW), 60, "bars")]),
     bind("o", "stuck workers first", &[(Char('o'), StuckFirst)]).only_in(&[OVERVIEW, MEMORY]),
     bind("w W", "scroll the workers", &[(Char('w'), ScrollWorkers(Forward)), (Char('W'), ScrollWorkers(Back))])
@@ -114,9 +114,9 @@ pub const FURTHER_KEYS: &[Binding] = &[
     bind("i", "turn the call tree over", &[(Char('i'), TurnOver)]).only_in(&[CODE]).hints(&[(In(CODE), 42, "callers")]),
     bind("L", "show or fold libraries", &[(Char('L'), Libraries)]).only_in(&[CODE, THREADS]).hints(&[(Always, 40, "libraries")]),
     bind("l", "the slowest single spans", &[(Char('l'), Slowest)]).hints(&[(In(TIMELINE), 32, "slowest spans"), (In(OVERVIEW), 48, "slowest spans")]),
-    bind("d", "down into the row's code", &[(Char('d'), ShowCode)]).hints(&[(InFocus, 30, "code"), (Listing(ListId::CALL_TREE), 26, "code")]),
-    bind("t", "where each thread is now", &[(Char('t'), ShowView(THREADS))]).hints(&[(In(CODE), 45, "threads")]),
-    bind("p", "start or stop sampling", &[(Char('p'), ToggleSampling)]).listed(Live).hints(&[(In(CODE), 37, "sampling")]),
+    bind("d", "down into the row's code", &[(Char('d'), ShowCode)]).listed(WithStacks).hints(&[(InFocus, 30, "code"), (Listing(ListId::CALL_TREE), 26, "code")]),
+    bind("t", "where each thread is now", &[(Char('t'), ShowView(THREADS))]).listed(WithStacks).hints(&[(In(CODE), 45, "threads")]),
+    bind("p", "start or stop sampling", &[(Char('p'), ToggleSampling)]).listed(Running).hints(&[(In(CODE), 37, "sampling")]),
     bind("← →", "move in time", &[(Left, Scrub(Back)), (Right, Scrub(Forward))])
         .hints(&[(WithCursor, 12, "move"), (In(TIMELINE), 12, "pan"), (Replay, 39, "seek")]),
     bind("< >", "play slower or faster", &[(Char('<'), Speed(Back)), (Char('>'), Speed(Forward))]).listed(Replay),

@@ -96,7 +96,10 @@ pub fn draw(
     canvas.line(padded(progress_row), 0, progress.unwrap_or_default());
     findings::draw_line(scene, padded(finding_row), &mut canvas);
     if let Some((news, style)) = news {
-        canvas.line(padded(news_row), 0, Span::styled(text::clean(&news).into_owned(), style));
+        let (row, news) = (padded(news_row), Span::styled(text::clean(&news).into_owned(), style));
+        let ellipsis = if news.width() > row.width.into() { "…" } else { "" };
+        canvas.line(row, 0, news);
+        canvas.line(row, 0, Span::styled(ellipsis, style).into_right_aligned_line());
     }
     draw_view(scene, views, body, &mut canvas);
     let border = body.rows().next_back().filter(|_| body.height > 2).unwrap_or_default();

@@ -73,7 +73,9 @@ fn columns(drawn: &Drawn) -> Vec<Line<'static>> {
     let sections: &[&str] = match drawn.list.as_ref().map(|list| list.id) {
         Some(ListId::PHASES_IN_FOCUS) => &["phases"],
         Some(ListId::SYMBOLS | ListId::CALL_TREE) => &["hottest-code", "waiting-code"],
-        Some(ListId::JOBS) => &["jobs", "critical-path"],
+        Some(ListId::JOBS) if drawn.headings.iter().any(|it| it.ends_with("potential")) => {
+            &["critical-path", "jobs"]
+        }
         other => &[other.map_or("", |list| list.0)],
     };
     let headings = drawn.headings.iter().map(|heading| heading.trim());

@@ -1,16 +1,14 @@
 //! The line of the strongest finding, the list of all, and the way to their evidence.
 
 use std::collections::HashSet;
-use std::path::Path;
-use std::time::Duration;
 
 use crossterm::event::KeyCode;
 use phasetop_model::findings::{Evidence, findings};
 use phasetop_model::model::Model;
 
+use super::navigation::frozen_runs;
 use super::stacks::sampled_compiler;
 use super::{TestScreen, model_of, run};
-use crate::replay::Replay;
 use crate::view::findings::view_of;
 
 /// A screen on which the rules have been tried, as the viewer's loop does before a picture.
@@ -54,20 +52,12 @@ fn there_is_no_line_until_something_stands_out() {
     }
 }
 
-/// The frozen recordings are of probes, builds, imports and several sources.
 #[test]
 fn every_finding_leads_to_a_view_in_which_its_subject_is_selected() {
     let quick = "f:quick p:Lex 10 /p /f ".repeat(20);
     let outlier = format!("{quick} f:slow p:Lex 3000 /p /f {quick}");
     let mut models = vec![sampled_compiler(), model_of(run(&[("w", &outlier)], 3400, 100))];
-    for file in Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/frozen").read_dir().unwrap() {
-        let path = file.unwrap().path();
-        if path.extension().is_some_and(|extension| extension == "ptop") {
-            let mut replay = Replay::open(&path, Model::default()).unwrap();
-            replay.load(Duration::from_secs(60));
-            models.push(replay.model().clone());
-        }
-    }
+    models.extend(frozen_runs(""));
     let mut kinds = HashSet::new();
     for model in &models {
         for (at, finding) in findings(model).iter().enumerate() {

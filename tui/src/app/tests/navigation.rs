@@ -1,10 +1,14 @@
 //! Going between views, filtering them, and going back.
 
+use std::path::Path;
+use std::time::Duration;
+
 use crossterm::event::KeyCode;
 use phasetop_model::model::Model;
 
 use super::stacks::sampled_compiler;
 use super::{TestScreen, compiler};
+use crate::replay::Replay;
 
 const VIEWS: [&str; 10] = [
     "1 overview",
@@ -19,10 +23,26 @@ const VIEWS: [&str; 10] = [
     "t threads",
 ];
 
+/// The frozen recordings whose names end so. They are of probes, builds, imports and several sources.
+pub(super) fn frozen_runs(ending: &str) -> Vec<Model> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/frozen");
+    let paths = folder.read_dir().unwrap().map(|file| file.unwrap().path());
+    let load = |path: std::path::PathBuf| {
+        let mut replay = Replay::open(&path, Model::default()).unwrap();
+        replay.load(Duration::from_secs(60));
+        replay.model().clone()
+    };
+    paths
+        .filter(|path| path.to_string_lossy().ends_with(&format!("{ending}.ptop")))
+        .map(load)
+        .collect()
+}
+
 #[test]
 fn a_view_has_the_same_key_and_a_whole_tab_whatever_the_run_has() {
-    for model in [Model::default(), compiler(), sampled_compiler()] {
-        for width in [60, 80, 200] {
+    let frozen = ["sources-with-jobs", "clang-folder", "memprof", "deadlock"].map(frozen_runs);
+    for model in frozen.into_iter().flatten().chain([Model::default(), sampled_compiler()]) {
+        for width in [60, 80] {
             let mut viewer = TestScreen::new(&model, (width, 24));
             for tab in VIEWS {
                 let screen = viewer.press(&tab[..1]);
@@ -85,4 +105,25 @@ fn each_view_is_filtered_where_it_is() {
         assert!(screen.contains("Nothing here matches") && screen.contains("/zzz"), "{screen}");
     }
     assert!(TestScreen::new(&model, (80, 24)).press("8/").contains("nothing to filter"));
+}
+
+#[test]
+fn jobs_locks_and_output_have_filters_and_name_their_keys() {
+    let (build, waits) = (&frozen_runs("v1-causes")[0], &frozen_runs("v1-waits")[0]);
+    let mut viewer = TestScreen::new(build, (80, 24));
+    let screen = viewer.press("7/app\n");
+    assert!(screen.contains("▶ app") && screen.contains("─ 1 of "), "{screen}");
+    assert!(viewer.press("C").contains("╭ Critical path"));
+
+    let mut viewer = TestScreen::new(waits, (80, 24));
+    let screen = viewer.press("8");
+    assert!(screen.contains("↑↓ select") && screen.contains("Room in the queue"), "{screen}");
+    assert!(!viewer.press("/index\n").contains("Room in the queue"));
+    assert!(viewer.press("\n").contains("Focus: index"));
+
+    let output = &mut viewer.state.ui_mut().screen_only.output;
+    output.is_captured = true;
+    output.push(b"compiling a.c\nWarning: unused\n");
+    let screen = viewer.press("5/warn\n");
+    assert!(screen.contains("Warning: unused") && !screen.contains("a.c"), "{screen}");
 }

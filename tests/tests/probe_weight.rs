@@ -23,6 +23,6 @@ fn the_probe_links_nothing_until_it_is_enabled_and_little_then() {
     assert!(!linked("tracing").contains("interprocess"));
     // docs/install.md states their number.
     let enabled = "adler2 arrayvec bincode foldhash interprocess libc miniz_oxide \
-                   pin-project-lite serde serde_core unty";
+                   once_cell pin-project-lite serde serde_core unty";
     assert_eq!(linked("enabled"), enabled);
 }

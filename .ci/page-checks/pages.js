@@ -24,6 +24,12 @@ function smallRun(length) {
   return [[1, "Parse", 0, length, HOSTILE], [1, "Emit", length, 100000, "small"], ...often];
 }
 
+/** As `factor` grows, `tiny` has the smallest change of 301 functions, and the largest in percent. */
+function comparedRun(factor) {
+  const many = times(300, (at) => [3, "Lower", at * 10000, 5000 + 1000 * factor, `lowered_${at}`]);
+  return [...smallRun(400000 * factor), ...many, [4, "Lower", 0, 10 ** factor, "tiny"]];
+}
+
 /** Spans of uneven lengths on four threads, in a function each. */
 function largeRun() {
   const [spans, ends] = [[], [0, 0, 0, 0]];
@@ -70,12 +76,12 @@ module.exports = {
   waits: [() => [...HTML, frozen("wait-subjects")], pictures.waits, tables.explains("blame"), numbers.levels],
   deadlock: [() => [...HTML, frozen("deadlock")]],
   build: [() => [...HTML, "--forecast", "8", frozen("cargo")], tables.explains("weighted")],
-  stacks: [() => [...HTML, frozen("lines")]],
+  stacks: [() => [...HTML, frozen("lines")], tables.parts],
   templates: [() => [...HTML, ...trace("templates", templateRun())], tables.topRows, tables.groups],
   clang: [() => [...HTML, frozen("clang-folder")], tables.kinds],
   growth: [() => [...HTML, "--budget", "function:*=1ms", frozen("sizes")], tables.explains("excess")],
   diff: [
-    () => ["diff", "--html", ...trace("old", smallRun(400000)), trace("new", smallRun(800000)).at(-1)],
+    () => ["diff", "--html", ...trace("old", comparedRun(1)), trace("new", comparedRun(2)).at(-1)],
     tables.comparison,
   ],
 };

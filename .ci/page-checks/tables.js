@@ -73,6 +73,12 @@ exports.kinds = async (page) => {
   assert.equal(await text(page, "#includers h2"), "Who includes them");
 };
 
+exports.parts = async (page) => {
+  await click(page, "#hottest-code th button", "self");
+  await press(page, "Enter");
+  assert.deepEqual(await column(page, "hottest-code", "symbol"), ["fill", "  under it: (kernel)"]);
+};
+
 /** A check that a reader can open the meaning of a column. */
 exports.explains = (word) => async (page) => {
   const terms = await page.$$("dt");
@@ -84,4 +90,6 @@ exports.explains = (word) => async (page) => {
 exports.comparison = async (page) => {
   assert.match(await text(page, "#runs"), /Old: .*old\.json.*New: .*new\.json/s);
   assert((await texts(page, "td")).includes(HOSTILE));
+  await click(page, "#changes-3 th button", "percent");
+  assert.deepEqual((await column(page, "changes-3", "name")).slice(0, 2), ["tiny", HOSTILE]);
 };

@@ -114,6 +114,9 @@ const COLUMNS: &[(&str, &str, &str)] = &[
     ("", "sum of RSS rises", "Its share of all increases of the memory in RAM. What was freed is not subtracted."),
     ("", "allocated", "All the bytes that it allocated, freed or not."),
     ("", "symbol", "A function of the program’s own code or of a library."),
+    ("", "where", "The file and line in the source."),
+    ("", "location", "The file and line at which the program opens the phase."),
+    ("", "mostly in", "The function or the phase that had the largest part in it."),
     ("", "scope", "The phases that were open around it, outermost first."),
 ];
 

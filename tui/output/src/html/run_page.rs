@@ -24,6 +24,9 @@ const CONTENT_BYTES: usize = 9_800_000;
 /// The most that the packed data may take, before base64 adds a third. It gets the least however
 /// large the tables are.
 const DATA_BYTES: std::ops::RangeInclusive<usize> = 500_000..=6_300_000;
+/// How many functions the lists by kind and group may go through in all. This bounds the time that they
+/// add to about a second.
+const REGROUPED_ROWS: usize = 500_000;
 
 const SCRIPT: &str = concat!(
     include_str!("assets/format.js"),
@@ -61,7 +64,7 @@ pub(super) struct Packed {
 pub fn page(model: &Model, contents: &Contents) -> Result<(String, Vec<String>)> {
     let plan = ReportPlan::new(model, contents, Format::Page)?;
     let mut sections = plan.sections();
-    let views = views::all(model, &plan, &sections);
+    let views = views::all(model, &plan, &sections, REGROUPED_ROWS);
     sections.retain(|section| section.id != "run");
     if let Some(path) = sections.iter_mut().find(|it| it.id == "critical-path" && !it.is_empty()) {
         path.blocks

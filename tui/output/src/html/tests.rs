@@ -4,7 +4,9 @@ use phasetop_model::scripted;
 use serde_json::Value;
 
 use super::run_page::{pack, page};
-use crate::report::{Contents, Selection};
+use super::views;
+use crate::document::Format;
+use crate::report::{Contents, ReportPlan, Selection};
 
 #[test]
 fn names_are_never_markup() {
@@ -55,4 +57,19 @@ fn a_table_keeps_the_rows_that_lead_in_any_column() {
     };
     assert_eq!(listed(None), [true, true, false, true, false]);
     assert_eq!(listed(Some(10))[..3], [false; 3]);
+}
+
+#[test]
+fn a_list_that_would_take_too_long_says_how_to_get_it() {
+    let model = scripted::model(&["f:a::b::f<int> 5 /f f:a::b::f<char> 5 /f f:a::c::g 1 /f"]);
+    let contents = Contents::default();
+    let plan = ReportPlan::new(&model, &contents, Format::Page).unwrap();
+    let views = serde_json::to_value(views::all(&model, &plan, &plan.sections(), 5)).unwrap();
+    let html = |kind: &str, group: &str| {
+        let mut views = views.as_array().unwrap().iter();
+        views.find(|it| it["kind"] == kind && it["group"] == group).unwrap()["html"].to_string()
+    };
+    assert!(html("templates", "nothing").contains("(2 of 2)"));
+    assert!(html("all rows", "template").contains("a::b::f&lt;$&gt; ×2"));
+    assert!(html("templates", "module").contains("--kind template --group module</code>"));
 }

@@ -83,7 +83,9 @@ class SortedTable {
 
 /** Sets up the tables in `root`, with the order and the filter that the reader last chose. */
 function startTables(root) {
-  for (const element of root.querySelectorAll("h1, h2, p, li, code, td.long")) markBreaks(element);
+  // Only `--top` gives a table more rows, and then a quick start matters more than neat lines.
+  const texts = root.querySelectorAll("h1, h2, p, li, code, tr:nth-child(-n + 1500) > td.long");
+  for (const element of texts) markBreaks(element);
   for (const table of root.querySelectorAll("table")) new SortedTable(table).moveTabStop();
   fitTables();
 }

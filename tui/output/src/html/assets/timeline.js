@@ -70,8 +70,8 @@ class Timeline {
 
     const all = this.workers.length;
     const some = `workers ${inSight[0]}–${inSight.at(-1)} of ${all}: scroll for the rest`;
-    const workers = inSight.length < all ? some : all === 1 ? "1 worker" : `all ${all} workers`;
-    document.getElementById("shown").textContent = `${formatDuration(view.until - view.from)} shown, ${workers}`;
+    const workers = inSight.length < all ? `, ${some}` : all > 1 ? `, all ${all} workers` : "";
+    document.getElementById("shown").textContent = `${formatDuration(view.until - view.from)} shown${workers}`;
   }
 
   show(from, length) {

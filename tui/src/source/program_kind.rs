@@ -9,6 +9,8 @@ use phasetop_model::language::Language;
 
 use super::jobs::naming::{self, Tool, program_name};
 
+/// How executables begin: ELF, and Mach-O for one processor or for several.
+const SIGNATURES: [&[u8]; 3] = [b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"];
 /// A larger executable is not searched for signs of its language.
 const MOST_SEARCHED_BYTES: u64 = 256 << 20;
 const PIECE_BYTES: u64 = 256 << 10;
@@ -37,7 +39,9 @@ impl ProgramKind {
             _ if is_script => Self::Script,
             _ => Self::Executable,
         };
-        let is_program = is_script || head.starts_with(b"\x7fELF") || name.ends_with(".exe");
+        let is_program = is_script
+            || SIGNATURES.iter().any(|&it| head.starts_with(it))
+            || name.ends_with(".exe");
         if name.ends_with(".py") { Some(Self::Python) } else { is_program.then_some(kind) }
     }
 }

@@ -139,8 +139,11 @@ fn the_screen_names_no_call_to_the_user_of_a_trace_or_of_any_program() {
     let trace = r#"[{"ph":"X","name":"lex","cat":"Parse","ts":0,"dur":5,"pid":1,"tid":1}]"#;
     fs::write(sandbox.path().join("trace.json"), trace).unwrap();
     let mut terminal = open(&["--function-from", "name", "--phase-from", "cat", "trace.json"]);
-    terminal.wait_for(&["lex"]);
-    for (keys, shown) in [("j\rv", "verbose"), ("4", "RSS by phase"), ("3", "counted")] {
+    // The replay starts afresh once the trace has loaded.
+    terminal.wait_for(&["▶ lex", "paused"]);
+    for (keys, shown) in
+        [("\r", "Focus: lex"), ("v", "verbose"), ("4", "RSS by phase"), ("3", "counted")]
+    {
         terminal.press(keys);
         let screen = terminal.wait_for(&[shown]);
         assert!(!screen.contains("probe"), "{screen}");

@@ -63,7 +63,7 @@ fn a_program_with_no_probe_opens_on_its_threads_and_its_code() {
         "sampled::write_code",
     ]);
     terminal.press("1");
-    terminal.wait_for(&["phasetop_init() in C", "phasetop.init() in Python", "`enabled`)."]);
+    terminal.wait_for(&["No probe has been heard from", "The code view has"]);
     terminal.press("qy");
     terminal.wait_for_exit();
 }

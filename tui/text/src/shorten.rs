@@ -169,6 +169,7 @@ mod tests {
             ("<alloc::vec::Vec<u8> as core::ops::Drop>::drop", 20, "<…Vec<u8>…>::drop"),
             ("rayon::iter::plumbing::bridge::{{closure}}", 22, "…bridge::{{closure}}"),
             ("core::ptr::drop_in_place::<syn::Expr>", 24, "…drop_in_place::<…Expr>"),
+            ("strsim::levenshtein::<Chars, Chars>", 17, "…levenshtein::<…>"),
             ("black.linegen.LineGenerator.run", 20, "…LineGenerator.run"),
             ("black.linegen.transform_line", 16, "…transform_line"),
             ("measurements_2024.parquet", 15, "measure…parquet"),

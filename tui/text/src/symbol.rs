@@ -47,11 +47,13 @@ pub fn first_bracket(name: &str, bracket: u8) -> Option<usize> {
 
 /// The parts that a symbol or a file's path can do without, in the order in which they should go:
 /// the qualifiers within brackets, the outer ones but the last, what is in brackets, the last
-/// qualifier, and a kind such as `[class]`. A later part may contain earlier ones.
+/// qualifier, the arguments of Rust's `::<…>`, and a kind such as `[class]`.
+/// A later part may contain earlier ones.
 pub(crate) fn lesser_parts(name: &str) -> Vec<Range<usize>> {
     let mut brackets = Brackets::new(name).filter(|&(_, mark)| mark != b':').peekable();
     let has_dotted_scopes = !name.contains(['/', '\\']) && !name.contains("::");
-    let (mut inner, mut outer, mut contents) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut inner, mut outer) = (Vec::new(), Vec::new());
+    let (mut contents, mut turbofish) = (Vec::new(), Vec::new());
     // Where the current qualified name began, and the same for each bracket that is open.
     let (mut start, mut open) = (0, Vec::new());
     for (at, character) in name.char_indices() {
@@ -68,7 +70,11 @@ pub(crate) fn lesser_parts(name: &str) -> Vec<Range<usize>> {
                 let from = match name[opening..at].rfind(" as ") {
                     Some(of_trait) if opening == start => opening + of_trait,
                     // As in `[header]` and `{{closure}}`, the brackets hold the name itself.
-                    _ if opening == start || name[..opening].ends_with([':', '.']) => continue,
+                    _ if opening == start || name[..opening].ends_with('.') => continue,
+                    _ if name[..opening].ends_with(':') => {
+                        turbofish.extend((character == '>').then_some(opening + 1..at));
+                        continue;
+                    }
                     _ => opening + 1,
                 };
                 contents.push((open.len(), from..at));
@@ -94,6 +100,7 @@ pub(crate) fn lesser_parts(name: &str) -> Vec<Range<usize>> {
         .chain(outer)
         .chain(contents)
         .chain(last)
+        .chain(turbofish)
         .chain(kind)
         .filter(|it| it.len() > 2)
         .collect()

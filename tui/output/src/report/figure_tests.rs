@@ -160,3 +160,13 @@ fn a_report_folds_recursion_unless_a_summary_is_asked_for() {
     assert!(folded.lines().nth(2).unwrap().starts_with("  30.0 ms  15.0 ms"), "{folded}");
     assert_eq!(phases(Some(RowGrouping::Complete)).matches(" Ctfe\n").count(), 15);
 }
+
+#[test]
+fn phases_that_recur_through_each_other_in_every_order_are_listed_by_name() {
+    let orders = (0..64).map(|n| [n / 16, n / 4 % 4, n % 4]);
+    let span = |[a, b, c]: [u32; 3]| format!("p:P{a} p:P{b} p:P{c} p:P{c} 1 /p /p /p /p ");
+    let model = scripted::model(&[&orders.map(span).collect::<String>()]);
+    let phases = text(rankings::timers(&model, None, Format::Text));
+    assert!(phases.starts_with("Phases by name"), "{phases}");
+    assert_eq!(phases.matches("16.0 ms     25%").count(), 4, "{phases}");
+}

@@ -1,5 +1,7 @@
 //! The sections on functions, phases and counters.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 use phasetop_ledger::{Nanos, PathId, PhaseId, name};
 use phasetop_model::columns::{self, COUNT, Listing, SELF, Sort};
@@ -119,6 +121,11 @@ pub fn timers(model: &Model, summary: Option<RowGrouping>, format: Format) -> Se
     let mut timers = model.timers(summary.unwrap_or(RowGrouping::Complete));
     if summary.is_none() {
         timers = model.fold_recursion(timers);
+        if is_tangled(model, &timers) {
+            let note = "these phases run inside each other in many orders, so their totals overlap; \
+                        `report --summary complete` lists every path";
+            return self::timers(model, Some(RowGrouping::Name), format).with_notes([note]);
+        }
     }
     let (all, mut least_percent) = (timers.len(), 0.0);
     for (most, percent) in [(LONG_TREE, 0.1), (LONGER_TREE, 1.0)] {
@@ -164,6 +171,14 @@ pub fn timers(model: &Model, summary: Option<RowGrouping>, format: Format) -> Se
     Section::table("phases", title, Table::of(&fields, &timers))
         .with_notes(folded)
         .with_notes(left_out)
+}
+
+/// Whether the heavy rows of a folded tree are still many, and mostly the same few recursive phases.
+fn is_tangled(model: &Model, tree: &[Timer]) -> bool {
+    let least = model.busy().scaled(0.01);
+    let rows = tree.iter().filter(|row| row.recurs && row.times.total >= least);
+    let phases = Vec::from_iter(rows.map(|row| model.names.phase_of(row.path)));
+    phases.len() > LONG_TREE.max(3 * BTreeSet::from_iter(&phases).len())
 }
 
 /// A phase's self time, as a share of all busy time.

@@ -19,7 +19,15 @@ const MOST_ROWS: usize = 100;
 #[derive(Default)]
 pub(super) struct SlowestList {
     pub rows: Vec<SpanRow>,
-    found_for: Option<(Range<Nanos>, Option<String>, Option<PhaseFilter>, String)>,
+    found_for: Option<SlowestQuery>,
+}
+
+#[derive(PartialEq)]
+struct SlowestQuery {
+    extent: Range<Nanos>,
+    function: Option<String>,
+    phase: Option<PhaseFilter>,
+    part_of_name: String,
 }
 
 fn filter(ui: &Ui) -> SpanFilter<'_> {
@@ -33,12 +41,12 @@ fn filter(ui: &Ui) -> SpanFilter<'_> {
 impl SlowestList {
     pub fn refresh(&mut self, model: &Model, ui: &Ui) {
         let filter = filter(ui);
-        let wanted = Some((
-            model.extent(),
-            filter.function.map(Into::into),
-            filter.phase,
-            ui.filter().into(),
-        ));
+        let wanted = Some(SlowestQuery {
+            extent: model.extent(),
+            function: filter.function.map(Into::into),
+            phase: filter.phase,
+            part_of_name: filter.part_of_name.into(),
+        });
         if self.found_for == wanted {
             return;
         }

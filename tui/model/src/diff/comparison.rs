@@ -9,7 +9,7 @@ use super::causes::{self, RisenRow};
 use super::choice::Choice;
 use super::exponents::{self, ExponentChange};
 use super::fitness;
-use super::judge::{Judge, ThresholdSide, Verdict};
+use super::judge::{DEFAULT_MARGIN, Judge, ThresholdSide, Verdict};
 use super::kinds::{KINDS, PHASE, RUN};
 use super::quantity::Quantity;
 use super::row::DiffRow;
@@ -182,16 +182,24 @@ impl Diff {
     }
 
     /// With a check, what matters first is whether it is settled. Without one, a sure change is
-    /// news even while other rows are open.
+    /// news even while other rows are open. RSS hardly differs from run to run, so the slightest
+    /// change of it is sure. One within the margin decides only if every other row is the same.
     fn verdict_of_rows(&self) -> Verdict {
         let is_open = !self.unsettled.is_empty();
+        let margin = self.check.map_or(DEFAULT_MARGIN, |check| check.percent);
+        let is_slight = |row: &DiffRow| {
+            row.measure.is_rss() && row.percent.is_some_and(|percent| percent.abs() <= margin)
+        };
+        let rises = || self.rises.iter().map(|rise| &rise.row);
+        let has_only_slight = !is_open && rises().chain(&self.falls).all(is_slight);
+        let decides = |row: &DiffRow| has_only_slight || !is_slight(row);
         if self.passed == Some(false) {
             Verdict::Slower
         } else if is_open && self.check.is_some() {
             Verdict::Inconclusive
-        } else if !self.rises.is_empty() {
+        } else if rises().any(decides) {
             Verdict::Slower
-        } else if !self.falls.is_empty() {
+        } else if self.falls.iter().any(decides) {
             Verdict::Faster
         } else if is_open {
             Verdict::Inconclusive

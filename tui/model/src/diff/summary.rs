@@ -45,7 +45,10 @@ impl Conclusion {
         if more > 0 {
             findings.push((counted(more as u64, "more row rose", "more rows rose"), None));
         }
-        findings.extend(diff.falls.iter().take(MOST_NAMED).map(|row| (finding(row, quote), None)));
+        let falls = diff.falls.iter().take(MOST_NAMED).map(|row| (finding(row, quote), None));
+        // The rows that gave the verdict come first.
+        let at = if diff.verdict == Verdict::Faster { 0 } else { findings.len() };
+        findings.splice(at..at, falls);
         Self {
             headline: headline(diff, quote),
             findings,
@@ -83,18 +86,28 @@ fn headline(diff: &Diff, quote: Quote) -> String {
             }
             Verdict::Faster => format!("A sure fall in {}.", names(diff.falls.iter(), quote)),
             Verdict::Same => format!("No checked row changed by more than {DEFAULT_MARGIN}%."),
-            Verdict::Inconclusive
-                if diff.growth.iter().any(|row| row.verdict == Verdict::Slower) =>
-            {
-                "No change of a total is sure, but an exponent has risen.".into()
-            }
-            Verdict::Inconclusive => "No change is sure.".into(),
+            Verdict::Inconclusive => sure_apart_from_totals(diff, quote),
         },
     };
     if diff.is_one_pair() && diff.check.is_some() {
         outcome
     } else {
         format!("Verdict: {}. {outcome}", diff.verdict.word())
+    }
+}
+
+/// What can be said although the totals give no verdict.
+fn sure_apart_from_totals(diff: &Diff, quote: Quote) -> String {
+    for (verdict, word) in [(Verdict::Slower, "risen"), (Verdict::Faster, "fallen")] {
+        let changed = diff.growth.iter().filter(|row| row.verdict == verdict);
+        let phases = listed(changed.map(|row| quote(&row.name)).collect());
+        if !phases.is_empty() {
+            return format!("The totals leave it open, but the exponent of {phases} has {word}.");
+        }
+    }
+    match diff.rises.is_empty() && diff.falls.is_empty() {
+        true => "No change is sure.".into(),
+        false => "Only a slight change of RSS is sure.".into(),
     }
 }
 

@@ -43,8 +43,9 @@ pub(crate) fn sections(diff: &Diff, title: &str, format: Format, limit: RowLimit
     };
     let Conclusion { headline, mut findings, sources, advice, method } =
         Conclusion::new(diff, quote);
-    let steeper = diff.growth.iter().filter(|row| row.verdict == Verdict::Slower).take(3);
-    findings.extend(steeper.filter_map(|row| {
+    let changed = diff.growth.iter();
+    let changed = changed.filter(|row| matches!(row.verdict, Verdict::Slower | Verdict::Faster));
+    findings.extend(changed.take(3).filter_map(|row| {
         let (name, old, new) = (quote(&row.name), row.old?.text(1), row.new?.text(1));
         Some((format!("{name} grew as {old} with size, and now grows as {new}"), None))
     }));

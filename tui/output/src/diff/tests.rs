@@ -1,9 +1,9 @@
 //! Verdicts on made-up runs, whose noise is seeded.
 
 use fastrand::Rng;
-use phasetop_ledger::message::{Exit, Hello, Origin, WorkerName};
+use phasetop_ledger::message::{Exit, Hello, Origin, ProcessSample, WorkerName};
 use phasetop_ledger::tally::{MessageSink, PushKind, Sink, Tag, Tally, ThreadState};
-use phasetop_ledger::{Message, Nanos, Quality, StreamId, WorkerId};
+use phasetop_ledger::{Bytes, Message, Nanos, Quality, StreamId, WorkerId};
 use phasetop_model::diff::judge::{Judge, ThresholdSide, Verdict};
 use phasetop_model::diff::series::{RunValue, Series};
 use phasetop_model::diff::*;
@@ -26,6 +26,10 @@ const COMPILER: [Step; 5] = [
 
 /// A finished run that began `started` seconds after the epoch.
 fn model(steps: &[Step], started: u64, tokens: u64) -> Model {
+    model_with_rss(steps, started, tokens, None)
+}
+
+fn model_with_rss(steps: &[Step], started: u64, tokens: u64, rss: Option<Bytes>) -> Model {
     let (id, started) = (WorkerId(1), Some(Nanos::from_secs(started)));
     let mut messages = vec![
         Message::Hello(Hello { label: "cc".into(), pid: None, started, origin: Origin::Probe }),
@@ -47,6 +51,10 @@ fn model(steps: &[Step], started: u64, tokens: u64) -> Model {
         tally.pop_function(now, Tag(1));
     }
     tally.flush(now, ThreadState { cpu: None, ended: true }, &mut sink);
+    if rss.is_some() {
+        let sample = ProcessSample { time: now, rss, rss_peak: rss, ..ProcessSample::default() };
+        sink.send(Message::Sample(sample));
+    }
     sink.send(Message::Tick(now));
     sink.send(Message::End(()));
     drop(sink);
@@ -253,4 +261,30 @@ fn the_title_of_functions_in_a_phase_does_not_call_their_time_self_time() {
     let text = plain(&diff.unwrap());
     let (_, table) = text.split_once("Functions in Front, by time in phase\n").expect(&text);
     assert!(table.lines().any(|line| line.contains("250 ms") && line.ends_with("b.c")), "{text}");
+}
+
+#[test]
+fn a_slight_change_of_rss_does_not_outweigh_the_times() {
+    // Each pair has its own factor for the new side's time in `Emit`.
+    let lead = |factors: [f64; 3], mebibytes: u64| {
+        let options = DiffOptions::default();
+        let mut runs = Runs::paired(options.choice.quantities());
+        for factor in factors {
+            let run = |steps, size: u64| model_with_rss(steps, 0, 1, Some(Bytes(size << 20)));
+            runs.add(Side::Old, "old", &run(&COMPILER, 1000));
+            runs.add(Side::New, "new", &run(&changed(&[(4, factor)]), mebibytes));
+        }
+        plain(&Diff::between(&runs, &options).unwrap())
+    };
+    let (quicker, noisy, open) = ([0.1; 3], [0.2, 1.0, 3.0], "inconclusive. Only a slight change");
+    for (factors, mebibytes, expected) in [
+        (quicker, 1006, "faster. A sure fall in wall time and Emit.\n  wall time"),
+        (quicker, 1200, "slower. Sure growth in peak RSS."),
+        ([1.0; 3], 1006, "slower. Sure growth in peak RSS."),
+        (noisy, 1006, open),
+        (noisy, 994, open),
+    ] {
+        let text = lead(factors, mebibytes);
+        assert!(text.starts_with(&format!("Verdict: {expected}")), "{text}");
+    }
 }

@@ -177,13 +177,16 @@ impl Model {
     }
 
     /// CPU time so far. A command's tree includes its probed processes, as of its latest sample.
-    /// Any other tree may include a brief probed process, so the two have no sum.
+    /// Any other tree may include a brief probed process, so the two have no sum. A command that
+    /// has a probe of its own has no tree, and what it starts is known only from the build's log.
     pub fn cpu(&self) -> Option<Nanos> {
         let of_source = |(source, processes): (&SourceRun, Vec<&Process>)| {
             let is_alike = |process: &Process| process.origin() == processes[0].origin();
             let each = processes.iter().map(|one| one.ledger.sample.cpu.filter(|_| is_alike(one)));
             let of_tree = source.tree.as_ref().and_then(|tree| tree.ledger.sample.cpu);
-            each.sum::<Option<Nanos>>().max(of_tree)
+            let lacks_tree = source.has_probe && source.tree.is_none() && self.range.is_none();
+            let of_children = lacks_tree.then(|| source.build_log.cpu_with_children()).flatten();
+            each.sum::<Option<Nanos>>().max(of_tree).max(of_children)
         };
         self.processes_by_source().into_iter().map(of_source).reduce(|a, b| Some(a? + b?))?
     }

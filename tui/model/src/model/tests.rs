@@ -1,11 +1,11 @@
 //! How streams that stop, follow one another or come by the thousand add up to a run.
 
-use phasetop_ledger::build::{GraphSource, Need};
+use phasetop_ledger::build::{BuildFact, BuildProcess, BuildSummary, GraphSource, Need};
 use phasetop_ledger::message::{Hello, Origin, ProcessSample, RunFact, Warning, WorkerName};
 use phasetop_ledger::sampling::{CodeFrame, SampleContext, SamplingState};
 use phasetop_ledger::tally::{MessageSink, PushKind, Sink, Tag, Tally, ThreadState};
 use phasetop_ledger::totals::FunctionChange;
-use phasetop_ledger::{Bytes, Message, Nanos, Pid, Quality, StreamId, WorkerId};
+use phasetop_ledger::{Bytes, Message, Nanos, Pid, ProcessId, Quality, StreamId, WorkerId};
 use phasetop_protocol::event::Event;
 use phasetop_protocol::frame;
 
@@ -132,6 +132,32 @@ fn a_command_s_tree_adds_to_its_probes_whenever_they_start() {
         assert_eq!((model.processes().len(), &*model.title()), (1, "make › cc · pid 7"));
         assert_eq!(model.rss().peak, Some(Bytes(300 << 20)));
         assert_eq!([model.wall(), model.cpu()], [Some(Nanos::from_secs(6)); 2]);
+    }
+}
+
+#[test]
+fn the_cpu_time_of_a_probed_command_includes_children_that_have_no_probe() {
+    let process = |pid: u32, millis| {
+        BuildFact::Process(BuildProcess {
+            id: ProcessId(pid),
+            pid: Pid(pid),
+            parent: None,
+            job: None,
+            tool: "as".into(),
+            command: String::new(),
+            start: Nanos::ZERO,
+            end: Some(Nanos::from_millis(millis)),
+            exit: None,
+            cpu: Some(Nanos::from_millis(millis)),
+            rss_peak: None,
+        })
+    };
+    let unaccounted_cpu = Some(Nanos::from_millis(10));
+    let summary = BuildFact::Summary(BuildSummary { unaccounted_cpu, ..BuildSummary::default() });
+    let facts = [summary, process(7, 90), process(8, 300)].map(Message::from);
+    let model = model_of([facts.into(), probe(7, 0, 100, true)]);
+    for model in [&model, &through_a_snapshot(&model)] {
+        assert_eq!(model.cpu(), Some(Nanos::from_millis(400)));
     }
 }
 

@@ -117,3 +117,19 @@ fn a_range_marked_on_screen_narrows_the_other_views_until_it_is_left() {
     terminal.press("x");
     terminal.wait_for(&["finished 1.00 s", "700 ms"]);
 }
+
+#[test]
+fn what_is_chosen_while_a_trace_loads_stays_in_its_replay() {
+    let sandbox = Sandbox::default();
+    let spans = (0..30_000).map(|at| {
+        let name = ["Lex", "Emit"][at % 2];
+        json!({"ph": "X", "pid": 1, "tid": 1, "name": name, "ts": at * 10, "dur": 5})
+    });
+    std::fs::write(sandbox.path().join("trace.json"), Value::from_iter(spans).to_string()).unwrap();
+    let mut terminal =
+        Terminal::open(sandbox.command(phasetop_binary()).arg("./trace.json"), 100, 30);
+    terminal.wait_for(&["phasetop"]);
+    terminal.press("2/Emit\r");
+    terminal.wait_for(&["finished", "paused"]);
+    terminal.wait_until(|screen| screen.contains("╭ Phases") && screen.contains("/Emit"));
+}

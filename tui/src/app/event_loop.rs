@@ -23,7 +23,17 @@ pub fn run(
     session: &mut impl Session,
     selection: &Selection,
 ) -> Result<Leaving> {
-    let mut viewer = Viewer::new(selection);
+    run_with(&mut Viewer::new(selection), screen, session, selection)
+}
+
+/// The viewer may come from an earlier session on the same run, and keeps what the user chose there.
+pub fn run_with(
+    viewer: &mut Viewer,
+    screen: &mut Screen,
+    session: &mut impl Session,
+    selection: &Selection,
+) -> Result<Leaving> {
+    viewer.ui_mut().set_baseline(selection.baseline.clone());
     let (mut next_frame, mut is_stale) = (Instant::now(), true);
     let mut narrowed = narrow(session, selection.range)?;
     let mut is_range_given = narrowed.is_some();

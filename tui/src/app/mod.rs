@@ -13,9 +13,10 @@ mod tests;
 mod update;
 mod viewer;
 
-pub use event_loop::run;
+pub use event_loop::{run, run_with};
 pub use live::LiveSession;
 pub use picker::pick;
 pub use replaying::ReplaySession;
 pub use screen::Screen;
 pub use session::Session;
+pub use viewer::Viewer;

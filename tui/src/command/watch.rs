@@ -16,7 +16,7 @@ use super::baseline;
 use super::destination::Destination;
 use super::follow::{self, Observer};
 use super::resolve::{self, Resolved};
-use crate::app::{self, LiveSession, ReplaySession, Screen, Session};
+use crate::app::{self, LiveSession, ReplaySession, Screen, Session, Viewer};
 use crate::cli::{ImportArgs, SourceArgs, ViewArgs};
 use crate::interrupt::{self, Signal};
 use crate::record::Recorder;
@@ -81,7 +81,7 @@ pub fn watch(source: Source, view: ScreenOptions) -> Result<ExitCode> {
                 && !options.has_chosen_fields()
                 && view.selection.jobs.arguments != Arguments::Hidden =>
         {
-            replay(open_screen(&view)?, &path, &view.selection)
+            replay(open_screen(&view)?, Viewer::new(&view.selection), &path, &view.selection)
         }
         _ if source.is_stored() => replay_import(source, &view),
         _ => {
@@ -96,11 +96,16 @@ pub fn watch(source: Source, view: ScreenOptions) -> Result<ExitCode> {
     }
 }
 
-fn replay(mut screen: Screen, path: &Path, selection: &Selection) -> Result<ExitCode> {
+fn replay(
+    mut screen: Screen,
+    mut viewer: Viewer,
+    path: &Path,
+    selection: &Selection,
+) -> Result<ExitCode> {
     let mut empty = Model::default();
     empty.pin(selection.timing_focus.clone());
     let mut session = ReplaySession::new(Replay::open(path, empty)?);
-    let leaving = app::run(&mut screen, &mut session, selection)?;
+    let leaving = app::run_with(&mut viewer, &mut screen, &mut session, selection)?;
     outcome(leaving, session.last_model(), selection)
 }
 
@@ -113,7 +118,8 @@ fn replay_import(source: Source, view: &ScreenOptions) -> Result<ExitCode> {
     let mut screen = open_screen(view)?;
     let mut loading = LiveSession::new(&feed, &mut model, &mut recorder).for_loading();
     let while_loading = Selection { range: None, baseline: None, ..view.selection.clone() };
-    let leaving = app::run(&mut screen, &mut loading, &while_loading)?;
+    let mut viewer = Viewer::new(&view.selection);
+    let leaving = app::run_with(&mut viewer, &mut screen, &mut loading, &while_loading)?;
     let is_loaded = loading.is_over();
     drop(loading);
     if !is_loaded {
@@ -121,7 +127,7 @@ fn replay_import(source: Source, view: &ScreenOptions) -> Result<ExitCode> {
     }
     drop(model);
     recorder.map(Recorder::finish).transpose()?;
-    replay(screen, scratch.path(), &view.selection)
+    replay(screen, viewer, scratch.path(), &view.selection)
 }
 
 /// Watches something that we did not start.

@@ -77,7 +77,7 @@ const COLUMNS: &[(&str, &str, &str)] = &[
 
     ("growth", "runs", "How many runs of functions had a size and spent time in the phase."),
     ("growth", "sizes", "The smallest and the largest of their sizes."),
-    ("growth", "at largest", "The time that the phase takes at the largest size."),
+    ("growth", "at largest", "The time that the phase takes at the largest size, less any wait for a CPU."),
     ("growth", "at 10×", "The time that it would take at ten times that size."),
     ("growth", "grows as", "How time grows with the size n: n^1 is linear, and n^2 quadratic. The range is the exponent’s confidence interval."),
     ("over-budget", "budget", "A limit that was set with --budget."),

@@ -11,7 +11,7 @@ use phasetop_model::model::Model;
 use phasetop_output::report::build::{self, JobRow, cause_of, failure_of};
 use phasetop_text::shorten::fit_name;
 use phasetop_text::text;
-use phasetop_text::units::{count, duration, percent};
+use phasetop_text::units::{count, counted, duration, percent};
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
@@ -170,7 +170,7 @@ fn notes(model: &Model, listed: usize) -> Vec<String> {
         true => format!("{} of {}", count(listed as u64), count(all as u64)),
         false => count(all as u64),
     };
-    let jobs = format!("{jobs} on {} slots", count(model.build().slots().into()));
+    let jobs = format!("{jobs} on {}", counted(model.build().slots().into(), "slot", "slots"));
     let unaccounted = model.unaccounted_cpu().map(|(cpu, share)| {
         format!("{jobs} · CPU unaccounted for: {} ({})", duration(cpu), percent(share))
     });

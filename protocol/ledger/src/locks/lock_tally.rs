@@ -20,7 +20,7 @@ const MERGED_LENGTH: Nanos = Nanos(100_000);
 const MOST_LOCK_SPANS: usize = 8192;
 const MOST_PERIODS: usize = 16;
 
-const LEFT_HELD: &str = "a thread ended while it held a lock, whose guard may have been leaked";
+const LEFT_HELD: &str = "a thread ended while it held a lock, which it may never have released";
 
 pub trait LockSink: Sink {
     /// Whether a path ends in a wait phase, so that all of its self time is waiting already.

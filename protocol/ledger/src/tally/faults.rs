@@ -20,8 +20,8 @@ impl Fault {
 
     fn text(self) -> String {
         match self {
-            Self::OutOfOrder => "a span ended while one inside it was still open: a guard was \
-                                 dropped out of order or forgotten, or a push has no pop"
+            Self::OutOfOrder => "a span ended while one inside it was still open: they were \
+                                 ended out of order, or the inner one is never ended"
                 .into(),
             Self::StrayPop => "a pop found nothing to close, and was ignored".into(),
             Self::LeftOpen => "too many spans ended out of order on a deep stack: some were left \

@@ -31,8 +31,8 @@ const HISTORY_LEAD: Duration = Duration::from_millis(300);
 const FELL_BEHIND: &str =
     "samples of native stacks came faster than they could be named, and some were left out";
 
-const UNPLACED_SLEEPS: &str = "blocked samples are too few: the probe did not tell in time what \
-                               many blocked threads had open, and their samples were left out";
+const UNPLACED_SLEEPS: &str = "some waiting is missing from the samples: the probe did not say in \
+                               time which phases the blocked threads were in";
 
 /// A dump that waits to hear which of its threads are workers, and what they had open.
 struct PendingDump {

@@ -6,17 +6,20 @@
 use phasetop_ledger::sampling::CodeFrame;
 
 /// Where compilers and package managers keep headers, standard libraries and copies of other code.
-const LIBRARY_FOLDERS: [&str; 9] = [
+const LIBRARY_FOLDERS: [&str; 10] = [
     "/rust/deps/",
     "/rustlib/src/",
     "/usr/include/",
     "/usr/local/include/",
     "/include/c++/",
     "/usr/lib/gcc/",
+    "/include/python3",
     "/lib/python3",
     "/lib64/python3",
     "<frozen ",
 ];
+/// Where the sources of the extensions in Python's standard library were when they were compiled.
+const CPYTHON_FOLDERS: [&str; 2] = ["/Modules/", "/Include/"];
 /// Folders that hold packages, each with the number of folders between it and a package.
 const PACKAGE_FOLDERS: [(&str, usize); 6] = [
     ("/registry/src/", 1),
@@ -26,7 +29,7 @@ const PACKAGE_FOLDERS: [(&str, usize); 6] = [
     ("/vendor/", 0),
     ("/third_party/", 0),
 ];
-const RUNTIME_MODULES: [&str; 13] = [
+const RUNTIME_MODULES: [&str; 15] = [
     "libc.so",
     "libm.so",
     "libpthread.so",
@@ -37,6 +40,8 @@ const RUNTIME_MODULES: [&str; 13] = [
     "libomp.so",
     "libtbb",
     "libphasetop",
+    "libpython3",
+    "python3",
     "ld-linux",
     "ld-musl",
     "[vdso]",
@@ -79,10 +84,12 @@ pub fn is_runtime(frame: &CodeFrame) -> bool {
     // The first path in the name, so that `<T as core::Eq>::eq` is known by its trait.
     let mut words = frame.name.split(['<', ' ', '&', '[']);
     let name = words.find(|word| word.contains("::")).unwrap_or(&frame.name);
+    let is_extension = frame.module.contains(".cpython-") || frame.module.contains(".abi3.");
     let is_in_library = |file: &str| {
         // The compiler's own crates are under `/rustc/` too, and are the program if it is rustc.
         (file.starts_with("/rustc/") && file.contains("/library/"))
             || LIBRARY_FOLDERS.iter().any(|folder| file.contains(folder))
+            || (is_extension && CPYTHON_FOLDERS.iter().any(|folder| file.contains(folder)))
     };
     name == "_start"
         || ["phasetop_probe::", "phasetop_ledger::"].iter().any(|start| name.starts_with(start))
@@ -90,7 +97,7 @@ pub fn is_runtime(frame: &CodeFrame) -> bool {
         || match frame.file.as_deref().filter(|file| file.contains(['/', '<'])) {
             Some(file) => is_in_library(file) && package(frame).is_none(),
             // An extension of Python that has no debug information is taken for a dependency.
-            None if frame.module.contains(".cpython-") || frame.module.contains(".abi3.") => true,
+            None if is_extension => true,
             None => RUNTIME_NAMES.iter().any(|start| name.starts_with(start)),
         }
 }

@@ -194,6 +194,23 @@ fn without_its_folder_a_library_is_known_by_its_names() {
 }
 
 #[test]
+fn a_python_with_debug_information_is_not_the_program_but_its_own_extension_is() {
+    for (module, file, is_runtime) in [
+        ("libpython3.11.so.1.0", "/build/Python-3.11.7/Objects/call.c", true),
+        ("python3.13", "/build/Python/ceval.c", true),
+        ("_pickle.cpython-311-x86_64-linux-gnu.so", "/build/Modules/_pickle.c", true),
+        ("_pickle.cpython-311-x86_64-linux-gnu.so", "/build/Include/object.h", true),
+        ("fast.abi3.so", "/opt/include/python3.11/object.h", true),
+        ("fast.abi3.so", "/home/fast/scan.c", false),
+        ("mycc", "/home/mycc/Modules/load.c", false),
+    ] {
+        let frame =
+            CodeFrame { module: module.into(), file: Some(file.into()), ..CodeFrame::default() };
+        assert_eq!(super::origin::is_runtime(&frame), is_runtime, "{file}");
+    }
+}
+
+#[test]
 fn past_the_caps_no_sample_is_lost_and_a_slow_function_that_comes_last_is_named() {
     let limits = ProfileLimits {
         frames: 64,

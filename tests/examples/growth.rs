@@ -7,6 +7,7 @@
 //! - `futures`: each function is a future, which is polled on another thread after each pass;
 //! - `recursion`: each function calls itself, with half of its size, between its passes;
 //! - `steeper`: `Parse` is quadratic;
+//! - `bare`: there are no phases, and a function's time is quadratic;
 //! - `exponential`: no power fits `Parse`, and `Emit` takes a constant time;
 //! - `flood`: 40,000 tiny functions come first, and it waits for a line of input at the end.
 
@@ -118,6 +119,11 @@ fn main() {
                 let _function = probe::function(&name);
                 probe::size(size);
                 run_pass(&name, size, ("Parse", 2.0));
+            }
+            "bare" => {
+                let _function = probe::function(&name);
+                probe::size(size);
+                work(&name, size, ("", 2.0));
             }
             "exponential" => {
                 let _function = probe::function(&name);

@@ -47,6 +47,15 @@ fn every_way_of_running_functions_gives_the_same_exponents() {
 }
 
 #[test]
+fn functions_with_no_phases_have_an_exponent() {
+    let flags = ["report", "--json", "--", &example("growth"), "1", "bare"];
+    let json = Sandbox::default().phasetop(&flags).expect_status(0).json();
+    let row = named(&json["growth"], "(no phase)");
+    assert!((row["exponent"].as_f64().unwrap() - 2.0).abs() < 0.3 && row["runs"] == 120, "{row}");
+    assert!(json["findings"].to_string().contains("The time of a function grows as n^"), "{json}");
+}
+
+#[test]
 fn a_late_viewer_has_the_runs_of_functions_that_have_no_row() {
     let sandbox = Sandbox::default();
     let host = sandbox.start(&["growth", "1", "flood"]);

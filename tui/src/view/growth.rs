@@ -1,6 +1,6 @@
 //! The plot of a phase's time against the sizes of functions.
 
-use phasetop_ledger::{Nanos, PathId};
+use phasetop_ledger::Nanos;
 use phasetop_model::growth::{Outlier, PhaseGrowth, Plot};
 use phasetop_model::model::{Model, PhaseFilter, Timer};
 use phasetop_output::report::growth::verdict;
@@ -31,13 +31,16 @@ pub struct SizedPhase<'a> {
 
 impl<'a> SizedPhase<'a> {
     pub fn of(model: &'a Model, filter: PhaseFilter) -> Option<Self> {
-        let phase = match filter {
+        let growth = match filter {
             _ if !filter.is_known(&model.names) => return None,
-            PhaseFilter::Path(PathId::ROOT) => return None,
-            PhaseFilter::Path(path) | PhaseFilter::Folded(path) => model.names.phase_of(path),
-            PhaseFilter::Phase(phase) | PhaseFilter::Within(_, phase) => phase,
+            PhaseFilter::Path(path) | PhaseFilter::Folded(path) => {
+                model.growth().of_path(&model.names, path)
+            }
+            PhaseFilter::Phase(phase) | PhaseFilter::Within(_, phase) => {
+                model.growth().of_phase(Some(phase))
+            }
         };
-        let growth = model.growth().of_phase(phase).filter(|growth| growth.size_max > 0)?;
+        let growth = growth.filter(|growth| growth.size_max > 0)?;
         Some(Self { growth, outliers: model.outliers(&model.slow_for_size(), growth) })
     }
 
@@ -47,7 +50,7 @@ impl<'a> SizedPhase<'a> {
     }
 
     pub fn draw(&self, scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
-        let name = fit_name(&text::name(scene.model.names.phase_name(self.growth.phase)), 28);
+        let name = fit_name(&text::name(self.growth.name(&scene.model.names)), 28);
         let runs = counted(self.growth.runs, "run", "runs");
         let outliers = counted(self.outliers.len() as u64, "outlier", "outliers");
         let notes = [
@@ -103,7 +106,7 @@ impl<'a> SizedPhase<'a> {
 pub fn exponent_column(scene: Scene<'_>) -> Option<TableColumn<'_, Timer>> {
     let (names, growth) = (&scene.model.names, scene.model.growth());
     let cell = move |timer: &Timer| {
-        let row = growth.of_phase(names.phase_of(timer.path));
+        let row = growth.of_path(names, timer.path);
         row.and_then(|row| row.fit.ok())
             .map(|fit| format!("n^{:.1}", fit.exponent))
             .unwrap_or_default()

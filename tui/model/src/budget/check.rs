@@ -98,8 +98,7 @@ pub fn unchecked(model: &Model, budget: &Budget) -> Option<String> {
         BudgetKind::Function => text::no_such("function", &pattern, model.function_names()),
         BudgetKind::Growth if model.phase_names().any(|name| budget.pattern.matches(name)) => {
             let mut refusals = model.growth().phases().iter().filter_map(|growth| {
-                let (name, why) =
-                    (model.names.phase_name(growth.phase), growth.fit.as_ref().err()?);
+                let (name, why) = (growth.name(&model.names), growth.fit.as_ref().err()?);
                 budget.pattern.matches(name).then(|| format!("`{name}` has no exponent: {why}"))
             });
             let no_sizes = || "no function that ran the phase has given its `size`".into();
@@ -139,7 +138,7 @@ fn measure<'a>(model: &'a Model, kind: BudgetKind, visit: &mut impl FnMut(Measur
                     Err(NoFit::NarrowSizes | NoFit::FewSizes | NoFit::NoPower) => continue,
                 };
                 visit(Measured {
-                    name: model.names.phase_name(growth.phase),
+                    name: growth.name(&model.names),
                     value: BudgetValue::Exponent(exponent),
                     quality,
                     least: Some(BudgetValue::Exponent(least)),

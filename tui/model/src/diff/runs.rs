@@ -226,7 +226,7 @@ impl Runs {
             started: model.started(),
             curves: (model.growth().phases().iter())
                 .filter(|row| row.curve.power().is_some())
-                .map(|row| (model.names.phase_name(row.phase).into(), row.curve.clone()))
+                .map(|row| (row.name(&model.names).into(), row.curve.clone()))
                 .collect(),
             paths: self.read_paths(&lists, functions),
         };

@@ -29,7 +29,8 @@ const BLOCKED_BY_CROWDING: Nanos = Nanos::from_millis(50);
 const LEAST_WEIGHT: f64 = 0.4;
 
 /// Whether `inner` ever ran inside `outer`.
-fn is_inside(model: &Model, inner: PhaseId, outer: PhaseId) -> bool {
+fn is_inside(model: &Model, inner: Option<PhaseId>, outer: Option<PhaseId>) -> bool {
+    let Some((inner, outer)) = inner.zip(outer) else { return false };
     let names = &model.names;
     let mut paths = names.paths().filter(|&path| inner != outer && names.phase_of(path) == inner);
     paths.any(|path| names.ancestry(path).any(|path| names.phase_of(path) == outer))
@@ -61,8 +62,11 @@ pub(super) fn superlinear_phase(model: &Model) -> Option<Finding> {
         })
     };
     let mut named = steep.iter().filter(|row| !is_explained(row));
-    let (first, name) =
-        (named.next()?, |row: &PhaseGrowth| quoted(model.names.phase_name(row.phase)));
+    let first = named.next()?;
+    let name = |row: &PhaseGrowth| match row.phase {
+        None if all.len() == 1 => "The time of a function".into(),
+        _ => quoted(row.name(&model.names)),
+    };
     let mut text = match first.fit {
         Ok(fit) => format!(
             "{} grows as {fit}. At {} it would take ≈{}.",
@@ -89,7 +93,7 @@ pub(super) fn superlinear_phase(model: &Model) -> Option<Finding> {
     Some(Finding::new(
         text,
         first.time.share_of(model.busy()).max(LEAST_WEIGHT),
-        Evidence::Phase(Some(first.phase)),
+        Evidence::Phase(first.phase),
     ))
 }
 
@@ -100,8 +104,9 @@ fn worst_phase(model: &Model, function: &Function) -> Option<Outlier> {
         phases.flat_map(|phase| model.outliers(std::slice::from_ref(function), phase)).collect();
     let most = all.iter().map(|outlier| outlier.excess).max()?;
     all.retain(|outlier| outlier.excess >= most.scaled(0.7));
-    let depth =
-        |inner: &Outlier| all.iter().filter(|it| is_inside(model, inner.phase, it.phase)).count();
+    let depth = |inner: &Outlier| {
+        all.iter().filter(|it| is_inside(model, Some(inner.phase), Some(it.phase))).count()
+    };
     all.iter().max_by_key(|outlier| (depth(outlier), outlier.excess)).cloned()
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use phasetop_ledger::catalog::Catalog;
+use phasetop_ledger::name::NO_PHASE;
 use phasetop_ledger::sizes::{SizeBin, SizeHistogram, Timed};
 use phasetop_ledger::totals::FunctionTimes;
 use phasetop_ledger::{Nanos, PathId, PhaseId};
@@ -18,7 +19,8 @@ const LEAST_EXCESS: Nanos = Nanos(500_000);
 
 #[derive(Clone, Debug)]
 pub struct PhaseGrowth {
-    pub phase: PhaseId,
+    /// `None` stands for the whole time of the runs that had no phase.
+    pub phase: Option<PhaseId>,
     pub fit: Result<PowerFit, NoFit>,
     /// The runs of functions that had a size and spent time in the phase, and that time.
     pub runs: u64,
@@ -30,6 +32,10 @@ pub struct PhaseGrowth {
 }
 
 impl PhaseGrowth {
+    pub fn name<'a>(&self, names: &'a Catalog) -> &'a str {
+        self.phase.map_or(NO_PHASE, |phase| names.phase_name(phase))
+    }
+
     /// The longest time among the runs that may share a bin with one of this size.
     fn longest_near(&self, size: f64) -> Nanos {
         let near = self.points.iter().filter(|point| (0.8..1.25).contains(&(point.size / size)));
@@ -82,17 +88,29 @@ impl Growth {
         let mut growth = Self::default();
         for (timed, (SizeBin { runs, time, size_min, size_max, .. }, mut points)) in by_timed {
             let curve = SizeCurve::through(&mut points);
-            match timed {
-                // It stands for many phases.
-                Timed::Phase(PhaseId::OTHER) => {}
-                Timed::Phase(phase) => {
-                    let fit = curve.fit;
-                    let row =
-                        PhaseGrowth { phase, fit, runs, time, size_min, size_max, points, curve };
-                    growth.phases.push(row);
-                }
-                Timed::Run(path) => _ = growth.whole_runs.insert(path, curve),
+            if let Timed::Run(path) = timed {
+                growth.whole_runs.insert(path, curve.clone());
             }
+            let phase = match timed {
+                // `(other)` stands for many phases.
+                Timed::Phase(phase) if phase != PhaseId::OTHER => Some(phase),
+                // Beside the phases, which sort first, it gets a row only if that says something.
+                Timed::Run(PathId::ROOT) if growth.phases.is_empty() || curve.power().is_some() => {
+                    None
+                }
+                Timed::Phase(_) | Timed::Run(_) => continue,
+            };
+            let fit = curve.fit;
+            growth.phases.push(PhaseGrowth {
+                phase,
+                fit,
+                runs,
+                time,
+                size_min,
+                size_max,
+                points,
+                curve,
+            });
         }
         growth.phases.sort_by_cached_key(|row| {
             std::cmp::Reverse((row.time_at_largest(10.0), row.curve.power().is_some(), row.time))
@@ -106,7 +124,12 @@ impl Growth {
         &self.phases
     }
 
-    pub fn of_phase(&self, phase: PhaseId) -> Option<&PhaseGrowth> {
+    /// The row of the path's innermost phase.
+    pub fn of_path(&self, names: &Catalog, path: PathId) -> Option<&PhaseGrowth> {
+        self.of_phase((path != PathId::ROOT).then(|| names.phase_of(path)))
+    }
+
+    pub fn of_phase(&self, phase: Option<PhaseId>) -> Option<&PhaseGrowth> {
         self.phases.iter().find(|row| row.phase == phase)
     }
 
@@ -130,7 +153,7 @@ impl Growth {
         (function, times): (&str, &FunctionTimes),
         growth: &PhaseGrowth,
     ) -> Option<Outlier> {
-        let phase = growth.phase;
+        let phase = growth.phase?;
         let is_in_phase = |path| names.ancestry(path).any(|path| names.phase_of(path) == phase);
         let in_phase = times.paths.iter().filter(|(path, _)| is_in_phase(*path));
         let time = in_phase.map(|(_, cost)| cost.self_time).reduce(|a, b| a + b)?;

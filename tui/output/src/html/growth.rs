@@ -37,7 +37,7 @@ pub fn plots(model: &Model) -> String {
         html += &format!(
             "<details name=plot{}><summary><code>{}</code> {}</summary>\n{}<ol>{}</ol></details>\n",
             if html.is_empty() { " open" } else { "" },
-            name(model.names.phase_name(phase.phase)),
+            name(phase.name(&model.names)),
             verdict(phase),
             svg(&plot, &outliers, id),
             items.collect::<String>(),

@@ -40,7 +40,7 @@ pub fn section(model: &Model, format: Format) -> Section {
         let forecast = |times| Cell::from(row.time_at_largest(times)).marked(Quality::Estimated);
         let sizes = format!("{}–{}", count(row.size_min), count(row.size_max));
         table.row([
-            Cell::name(model.names.phase_name(row.phase)),
+            Cell::name(row.name(&model.names)),
             row.runs.into(),
             Cell::figure(sizes, row.size_max as f64),
             forecast(1.0),
@@ -74,7 +74,7 @@ pub struct NoGrowthJson<'a> {
 pub fn json(model: &Model) -> (Vec<GrowthJson<'_>>, Vec<NoGrowthJson<'_>>) {
     let (mut fitted, mut others) = (Vec::new(), Vec::new());
     for row @ &PhaseGrowth { runs, size_min, size_max, .. } in model.growth().phases() {
-        let name = model.names.phase_name(row.phase);
+        let name = row.name(&model.names);
         match row.fit {
             Ok(fit) => fitted.push(GrowthJson {
                 name,

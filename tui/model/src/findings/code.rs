@@ -1,6 +1,6 @@
 //! Findings from the samples of native stacks.
 
-use phasetop_ledger::sampling::CodeFrame;
+use phasetop_ledger::sampling::{CodeFrame, SampleContext};
 
 use super::finding::{Evidence, Finding, quoted};
 use crate::model::{CodeScope, Model};
@@ -9,28 +9,39 @@ use crate::profile::{Libraries, context_text, short_location};
 /// With fewer samples on a CPU, a share is too uncertain to be news.
 const FEWEST_SAMPLES: u64 = 100;
 const LEAST_SHARE: f64 = 0.3;
+/// A library's function or an inlined one is named too if it has this share.
+const LEAST_PART_SHARE: f64 = 0.1;
 
 /// One of the program's functions has much of the CPU time, with the libraries that it calls.
 pub(super) fn dominant_symbol(model: &Model) -> Option<Finding> {
     let profile = model.profile();
     let whole = Some(profile.total().on_cpu()).filter(|whole| whole.all() >= FEWEST_SAMPLES)?;
-    let row = model.samples(&CodeScope::default()).symbols(Libraries::Folded).into_iter().next()?;
+    let samples = model.samples(&CodeScope::default());
+    let row = samples.symbols(Libraries::Folded).into_iter().next()?;
     let (frame, own) = (profile.frame(row.frame), row.own.on_cpu());
     // A mark such as `(no stack)` has no module, and is no code to look at.
     if own.share_of(whole) < LEAST_SHARE || frame.module.is_empty() {
         return None;
     }
-    let main_part = row.parts.first().filter(|part| part.own.running * 2 > own.running);
-    let part = main_part.map(|part| profile.frame(part.frame)).map(|part| {
-        let how = if part.is_inlined { "inlined into it" } else { "under it" };
-        format!(" Most of that is {}, {how}.", quoted(&part.name))
+    let main_part =
+        row.parts.first().filter(|it| it.own.on_cpu().share_of(whole) >= LEAST_PART_SHARE);
+    let part = main_part.map(|part| {
+        let inner = profile.frame(part.frame);
+        let how = if inner.is_inlined { "Inlined into it" } else { "Under it" };
+        let share = part.own.on_cpu().share_text(whole);
+        format!(" {how}, {} ({}) has {share}.", quoted(&inner.name), short_location(inner))
     });
+    let context = profile.context(row.main_running_context?);
+    let place = match (context, quoted(&context_text(context))) {
+        (SampleContext::Thread(_), _) if samples.group_by(context_text).len() == 1 => String::new(),
+        (SampleContext::Thread(_), name) => format!(", mostly on the thread {name}"),
+        (SampleContext::Spans(_) | SampleContext::Unknown, name) => format!(", mostly in {name}"),
+    };
     let text = format!(
-        "{} of the sampled CPU time is in {} ({}), mostly in {}.{}",
+        "{} of the sampled CPU time is in {} ({}){place}.{}",
         own.share_text(whole),
         quoted(&frame.name),
         short_location(profile.frame(row.hottest_frame())),
-        quoted(&context_text(profile.context(row.main_running_context?))),
         part.unwrap_or_default()
     );
     let symbol = CodeFrame { line: profile.frame(row.hottest_frame()).line, ..frame.clone() };
@@ -40,30 +51,35 @@ pub(super) fn dominant_symbol(model: &Model) -> Option<Finding> {
 #[test]
 fn a_symbol_is_named_once_it_has_much_of_enough_samples() {
     use phasetop_ledger::StreamId;
-    use phasetop_ledger::sampling::SampleContext;
 
     use crate::profile::Samples;
 
     let (mut builder, mut model) = (crate::profile::ProfileBuilder::default(), Model::default());
-    let mut add = |name: &str, running, blocked| {
-        let frame = builder.frame(CodeFrame {
-            name: name.into(),
-            module: "cc".into(),
-            ..CodeFrame::default()
-        });
-        builder.add(
-            SampleContext::Thread("main".into()),
-            &[frame],
-            1,
-            Samples { running, blocked },
-        );
+    let mut add = |thread: &str, stack: &[(&str, &str)], running, blocked| {
+        let frames = Vec::from_iter(stack.iter().map(|&(name, file)| {
+            let (name, file) = (name.into(), Some(file.into()));
+            builder.frame(CodeFrame {
+                name,
+                module: "cc".into(),
+                file,
+                line: Some(7),
+                is_inlined: false,
+            })
+        }));
+        builder.add(SampleContext::Thread(thread.into()), &frames, 1, Samples { running, blocked });
         model
             .apply(phasetop_protocol::event::Event::Messages(StreamId(0), builder.take_messages()));
         dominant_symbol(&model).map(|finding| finding.text)
     };
-    assert_eq!([add("hash", 60, 0), add("read", 0, 900)], [None, None]);
+    let (hash, read, parse) = (("hash", "a.py"), ("read", "a.py"), ("parse", "a.py"));
+    assert_eq!([add("main", &[hash], 60, 0), add("main", &[read], 0, 900)], [None, None]);
     assert_eq!(
-        add("parse", 40, 0).unwrap(),
-        "≈60% of the sampled CPU time is in `hash` (cc), mostly in `main`."
+        add("main", &[parse], 40, 0).unwrap(),
+        "≈60% of the sampled CPU time is in `hash` (a.py:7)."
+    );
+    assert_eq!(
+        add("pool", &[("mix", "/site-packages/sums/mix.py"), hash], 25, 0).unwrap(),
+        "≈68% of the sampled CPU time is in `hash` (a.py:7), mostly on the thread `main`. \
+         Under it, `mix` (sums/mix.py:7) has ≈20%."
     );
 }

@@ -2,14 +2,16 @@
 
 use phasetop_ledger::message::ProcessSample;
 use phasetop_ledger::page_faults::{FaultCount, PageFaults};
+use phasetop_ledger::sampling::{CodeFrame, SampleContext, SpansAtSample};
 use phasetop_ledger::{Bytes, Message, Nanos, PathId, Quality, StreamId, WorkerId};
 use phasetop_model::columns::Totals;
 use phasetop_model::findings::findings;
 use phasetop_model::model::{FunctionQuery, Model, RowGrouping};
+use phasetop_model::profile::{ProfileBuilder, Samples};
 use phasetop_model::scripted;
 use phasetop_protocol::event::Event;
 
-use super::{Contents, Selection, memory, rankings, spans, timing};
+use super::{Contents, Selection, memory, rankings, spans, stacks, timing};
 use crate::document::{self, Format, RowLimit, Section};
 
 fn text(section: Section) -> String {
@@ -70,6 +72,35 @@ fn an_open_function_runs_only_while_its_process_does_and_is_among_the_slowest_sp
         let slowest = text(spans::section(&model, FunctionQuery::default(), Format::Text));
         assert!(slowest.lines().nth(2).unwrap().contains("≥290 ms"), "{slowest}");
     }
+}
+
+#[test]
+fn a_page_says_when_it_leaves_out_spans() {
+    let says_so = |count: usize| {
+        let model = scripted::model(&["p:Lex 1 /p ".repeat(count).trim_end()]);
+        text(spans::section(&model, FunctionQuery::default(), Format::Page)).contains("left out")
+    };
+    assert_eq!([says_so(500), says_so(501)], [false, true]);
+}
+
+#[test]
+fn each_phase_names_the_function_of_a_library_that_has_much_of_its_time() {
+    let mut builder = ProfileBuilder::default();
+    for (phase, function) in [("Blocks", "split"), ("Inline", "search")] {
+        let frames =
+            [(function, "/site-packages/text/a.py"), ("convert", "b.py")].map(|(name, file)| {
+                builder.frame(CodeFrame {
+                    name: name.into(),
+                    file: Some(file.into()),
+                    ..CodeFrame::default()
+                })
+            });
+        let spans = SpansAtSample { function: None, phases: vec![phase.into()] };
+        builder.add(SampleContext::Spans(spans), &frames, 1, Samples { running: 50, blocked: 0 });
+    }
+    let model = scripted::applied(Model::default(), builder.take_messages());
+    let table = text(stacks::code_by_phase(&model, Format::Text));
+    assert!(table.contains("under it: split") && table.contains("under it: search"), "{table}");
 }
 
 #[test]

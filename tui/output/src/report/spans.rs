@@ -89,8 +89,16 @@ pub fn title(model: &Model, filter: SpanFilter<'_>) -> String {
 
 pub(super) fn section(model: &Model, query: FunctionQuery<'_>, format: Format) -> Section {
     let mut table = Table::new(&HEADINGS);
-    for row in rows(model, filter(query), format.rows(TEXT_ROWS)) {
+    let most = format.rows(TEXT_ROWS);
+    let rows = rows(model, filter(query), most + 1);
+    // Only a page can be sorted and filtered, so only there could the table seem to have them all.
+    let note = (format == Format::Page && rows.len() > most).then(|| {
+        format!(
+            "These are the {most} slowest. The others are left out, also when you sort or filter."
+        )
+    });
+    for row in rows.into_iter().take(most) {
         table.row_as(Some(row.role), row.cells);
     }
-    Section::table("slowest-single-spans", title(model, filter(query)), table)
+    Section::table("slowest-single-spans", title(model, filter(query)), table).with_notes(note)
 }

@@ -18,6 +18,8 @@ const NAME_WIDTH: usize = 72;
 /// The phases or threads that are listed, and the symbols under each.
 const MOST_CONTEXTS: usize = 12;
 const SYMBOLS_OF_CONTEXT: usize = 3;
+/// A symbol's largest part is listed there if it has this share of the phase or the thread.
+const LEAST_PART_SHARE: f64 = 0.1;
 /// The places in which threads have waited that are listed.
 const MOST_WAITS: usize = 5;
 
@@ -32,6 +34,16 @@ pub struct CodeRow<'a> {
 impl<'a> CodeRow<'a> {
     fn of(symbol: &'a SymbolRow) -> Self {
         Self { symbol, frame: symbol.frame, own: symbol.own, is_part: false }
+    }
+
+    fn label(&self, profile: &Profile, name_width: usize) -> String {
+        let frame = profile.frame(self.frame);
+        let prefix = match (self.is_part, frame.is_inlined) {
+            (false, _) => "",
+            (true, true) => "  inlined: ",
+            (true, false) => "  under it: ",
+        };
+        format!("{prefix}{}", fit_name(&text::name(&frame.name), name_width))
     }
 }
 
@@ -60,16 +72,8 @@ pub fn code_fields(profile: &Profile, whole: Samples) -> [ColumnSpec<'_, CodeRow
             (!row.is_part).then(|| cpu_share(row.symbol.total, whole)).into()
         }),
         ColumnSpec::new(">waiting", |row: &CodeRow<'_>| waiting_time(profile, row.own)),
-        ColumnSpec::new("symbol", |row: &CodeRow<'_>| {
-            let frame = profile.frame(row.frame);
-            let prefix = match (row.is_part, frame.is_inlined) {
-                (false, _) => "",
-                (true, true) => "  inlined: ",
-                (true, false) => "  under it: ",
-            };
-            Cell::Text(format!("{prefix}{}", text::name(&frame.name)))
-        })
-        .at_most(NAME_WIDTH),
+        ColumnSpec::new("symbol", |row: &CodeRow<'_>| Cell::Text(row.label(profile, usize::MAX)))
+            .at_most(NAME_WIDTH),
         ColumnSpec::new("where", |row: &CodeRow<'_>| {
             let frame = if row.is_part { row.frame } else { row.symbol.hottest_frame() };
             Cell::Text(short_location(profile.frame(frame)))
@@ -145,10 +149,18 @@ pub fn code_by_phase(model: &Model, format: Format) -> Section {
         if set.total().running == 0 {
             table.row(lead.clone());
         }
-        for row in running_rows(set).take(SYMBOLS_OF_CONTEXT) {
-            let symbol = fit_name(&text::name(&profile.frame(row.frame).name), NAME_WIDTH);
-            let place = short_location(profile.frame(row.hottest_frame()));
-            let cells = [cpu_share(row.own, set.total()), Cell::Text(symbol), Cell::Text(place)];
+        let mut symbols = Vec::from_iter(running_rows(set).take(SYMBOLS_OF_CONTEXT));
+        for symbol in &mut symbols {
+            // Where one call into a library runs several phases, only its parts tell them apart.
+            symbol.parts.truncate(1);
+            symbol
+                .parts
+                .retain(|it| it.own.on_cpu().share_of(set.total().on_cpu()) >= LEAST_PART_SHARE);
+        }
+        let [own, .., place] = code_fields(profile, set.total());
+        for row in code_rows(&symbols, set.total()) {
+            let cells =
+                [own.cell(&row), Cell::Text(row.label(profile, NAME_WIDTH)), place.cell(&row)];
             table.row(std::mem::take(&mut lead).into_iter().chain(cells));
         }
     }

@@ -140,6 +140,8 @@ fn diff_tells_which_exponent_has_risen() {
     assert!(first["change"].as_f64().unwrap() > 0.7, "{first}");
     let text = sandbox.phasetop(&["diff", &frozen(), "./new"]).stdout;
     assert!(text.contains("Parse grew as n^1.0"), "{text}");
+    let back = sandbox.phasetop(&["diff", "--only=phase:Parse", "./new", &frozen()]).stdout;
+    assert!(back.contains("Parse has fallen.") && back.contains("now grows as n^1.0"), "{back}");
 
     // The time at the largest size is as it was, and the total has fallen.
     sandbox.phasetop(&["record", "-o", "old", "--", &growth, "1"]).expect_status(0);

@@ -1,13 +1,16 @@
 //! Findings from the samples of native stacks.
 
+use phasetop_ledger::PhaseId;
 use phasetop_ledger::sampling::{CodeFrame, SampleContext};
 
 use super::finding::{Evidence, Finding, quoted};
-use crate::model::{CodeScope, Model};
+use crate::model::{CodeScope, Model, PhaseFilter};
 use crate::profile::{Libraries, context_text, short_location};
 
 /// With fewer samples on a CPU, a share is too uncertain to be news.
 const FEWEST_SAMPLES: u64 = 100;
+/// Fewer will do for the hottest line of a phase that is known to matter.
+const FEWEST_SAMPLES_OF_PHASE: u64 = 20;
 const LEAST_SHARE: f64 = 0.3;
 /// A library's function or an inlined one is named too if it has this share.
 const LEAST_PART_SHARE: f64 = 0.1;
@@ -46,6 +49,49 @@ pub(super) fn dominant_symbol(model: &Model) -> Option<Finding> {
     );
     let symbol = CodeFrame { line: profile.frame(row.hottest_frame()).line, ..frame.clone() };
     Some(Finding::new(text, own.share_of(profile.total()), Evidence::Code(Some(symbol.into()))))
+}
+
+/// A sentence on the source line that has much of a phase's CPU time, to follow one on the phase.
+pub(super) fn hottest_line_of(model: &Model, phase: Option<PhaseId>) -> Option<String> {
+    let samples =
+        model.samples(&CodeScope { function: None, phase: phase.map(PhaseFilter::Phase) });
+    let whole = samples.total().on_cpu();
+    let line = samples.own_lines().into_iter().next()?;
+    let (frame, own) = (model.profile().frame(line.frame), line.own.on_cpu());
+    let is_sure = whole.all() >= FEWEST_SAMPLES_OF_PHASE && own.share_of(whole) >= LEAST_SHARE;
+    (is_sure && frame.line.is_some()).then(|| {
+        let (share, place) = (own.share_text(whole), short_location(frame));
+        format!(" {share} of its CPU time is at {place}, in {}.", quoted(&frame.name))
+    })
+}
+
+#[test]
+fn a_phase_s_line_is_named_however_much_time_other_phases_take() {
+    use phasetop_ledger::sampling::SpansAtSample;
+
+    use crate::profile::{ProfileBuilder, Samples};
+    use crate::scripted;
+
+    let mut builder = ProfileBuilder::default();
+    let phases = [("Labels", 12, 30), ("Labels", 11, 10), ("Emit", 50, 900), ("Lex", 3, 5)];
+    for (phase, line, running) in phases {
+        let frame = builder.frame(CodeFrame {
+            name: phase.to_lowercase(),
+            module: "cc".into(),
+            file: Some("parse.c".into()),
+            line: Some(line),
+            is_inlined: false,
+        });
+        let spans = SpansAtSample { function: None, phases: vec![phase.into()] };
+        builder.add(SampleContext::Spans(spans), &[frame], 1, Samples { running, blocked: 0 });
+    }
+    let mut messages = scripted::messages(&["p:Lex 1 /p p:Labels 1 /p p:Emit 1 /p"], 100);
+    messages.splice(2..2, builder.take_messages());
+    let model = scripted::applied(Model::default(), messages);
+    let line_of = |phase| hottest_line_of(&model, model.names.find_phase(phase));
+    let expected = format!(" ≈75% of its CPU time is at parse.c:12, in {}.", quoted("labels"));
+    assert_eq!(line_of("Labels"), Some(expected));
+    assert_eq!(line_of("Lex"), None);
 }
 
 #[test]

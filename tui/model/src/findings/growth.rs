@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use phasetop_ledger::{Measure, Nanos, PathId, PhaseId};
 use phasetop_text::units::{count, duration};
 
+use super::code::hottest_line_of;
 use super::finding::{Evidence, Finding, quoted};
 use crate::growth::{Outlier, PhaseGrowth, size_of_function};
 use crate::model::{Function, Model};
@@ -21,9 +22,8 @@ const WHOLE_FACTOR: f64 = 4.0;
 const PHASE_FACTOR: f64 = 8.0;
 const LEAST_EXCESS: Nanos = Nanos::from_millis(5);
 const LEAST_EXCESS_SHARE: f64 = 0.005;
-/// Where workers wait for a CPU for this share of their time, a function can also be blocked this long
+/// Where workers wait much for a CPU, a function can also be blocked this long
 /// through no fault of its own, as by a lock of the kernel's whose holder is not running.
-const CROWDED_SHARE: f64 = 0.1;
 const BLOCKED_BY_CROWDING: Nanos = Nanos::from_millis(50);
 /// These findings are about larger inputs than the run's, so they weigh more than their share of it.
 const LEAST_WEIGHT: f64 = 0.4;
@@ -79,6 +79,7 @@ pub(super) fn superlinear_phase(model: &Model) -> Option<Finding> {
         ),
         Err(_) => format!("{} grows faster than size, though no power fits it.", name(first)),
     };
+    text.extend(hottest_line_of(model, first.phase));
     let further = named.by_ref().take(FURTHER_PHASES).map(|row| match row.fit {
         Ok(fit) => format!("{} as n^{:.1}", name(row), fit.exponent),
         Err(_) => format!("{} (no power fits)", name(row)),
@@ -122,8 +123,7 @@ pub(super) fn is_found_slow(model: &Model, name: &str) -> bool {
 
 fn first_slow_for_its_size(model: &Model) -> Option<(String, Finding)> {
     let least = model.busy().scaled(LEAST_EXCESS_SHARE).max(LEAST_EXCESS);
-    let runnable = model.cpu_pressure().map_or(Nanos::ZERO, |pressure| pressure.runnable);
-    let is_crowded = runnable.share_of(model.busy()) >= CROWDED_SHARE;
+    let is_crowded = model.is_short_of_cpus();
     model.slow_for_size().iter().take(10).find_map(|function| {
         let blocked = function.times.measures.get(Measure::Blocked).filter(|_| is_crowded);
         let least = least + blocked.map_or(Nanos::ZERO, Nanos).min(BLOCKED_BY_CROWDING);
@@ -152,8 +152,9 @@ fn first_slow_for_its_size(model: &Model) -> Option<(String, Finding)> {
             }
             _ => return None,
         };
+        let waits = if is_crowded { " (without its waits for a CPU)" } else { "" };
         let text = format!(
-            "{} is slow for its size: it took {}{place}, where a size of {} predicts ≈{}.",
+            "{} is slow for its size: it took {}{place}{waits}, where a size of {} predicts ≈{}.",
             quoted(&function.name),
             duration(time),
             count(size),

@@ -5,6 +5,9 @@ use phasetop_ledger::{Measure, Nanos};
 
 use super::state::Model;
 
+/// Workers that wait for a CPU for this share of their time are short of CPUs.
+const CROWDED_SHARE: f64 = 0.1;
+
 #[derive(Clone, Copy, Debug)]
 pub struct CpuPressure {
     /// The most that any process may use. Processes of one run usually share their container.
@@ -16,6 +19,10 @@ pub struct CpuPressure {
 }
 
 impl Model {
+    pub fn is_short_of_cpus(&self) -> bool {
+        self.cpu_pressure().is_some_and(|it| it.runnable.share_of(self.busy()) >= CROWDED_SHARE)
+    }
+
     /// `None` unless a probe has reported its processors.
     pub fn cpu_pressure(&self) -> Option<CpuPressure> {
         let reported = self.processes.iter().filter_map(|process| process.ledger.processors);

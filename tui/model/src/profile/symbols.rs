@@ -82,6 +82,12 @@ struct Sums {
 }
 
 impl SampleSet<'_> {
+    /// The lines of the program's own source, the hottest first, with the libraries that they call.
+    pub fn own_lines(&self) -> Vec<LineRow> {
+        let lines = self.symbols(Libraries::Folded).into_iter().flat_map(|symbol| symbol.lines);
+        self.profile.merged_lines(lines.filter(|line| self.profile.is_own(line.frame)))
+    }
+
     /// Every symbol in any stack, the hottest first: by own time on a CPU, and then by total.
     pub fn symbols(&self, libraries: Libraries) -> Vec<SymbolRow> {
         let profile = self.profile;

@@ -6,7 +6,7 @@ use phasetop_ledger::totals::FunctionTimes;
 use phasetop_ledger::{Nanos, PathId};
 use phasetop_model::budget::{self, BudgetKind, BudgetValue, Overrun};
 use phasetop_model::model::{CodeScope, FunctionQuery, Model, PhaseFilter, Worker};
-use phasetop_model::profile::Libraries;
+use phasetop_model::profile::{Libraries, short_location};
 use phasetop_text::text;
 use serde::Serialize;
 
@@ -78,8 +78,9 @@ pub fn line(model: &Model, overrun: &Overrun) -> String {
         parts.extend(where_it_ran(model, overrun, scope.phase));
     }
     if let Some(hottest) = model.samples(&scope).symbols(Libraries::Folded).first() {
-        let symbol = &model.profile().frame(hottest.frame).name;
-        parts.push(format!("the hottest code is `{}`", text::name(symbol)));
+        let frame = model.profile().frame(hottest.hottest_frame());
+        let (symbol, place) = (text::name(&frame.name), short_location(frame));
+        parts.push(format!("the hottest code is `{symbol}` ({})", text::name(&place)));
     }
     parts.join("; ")
 }

@@ -15,7 +15,7 @@ const MOST_ROWS: usize = 12;
 pub fn verdict(row: &PhaseGrowth) -> String {
     match row.fit {
         Ok(fit) => {
-            let end = |words, size: f64| format!(" {words} size {}", count(size as u64));
+            let end = |words, size: f64| format!(" {words} size {}", count(size.round() as u64));
             let largest = row.largest_fitted();
             let from = (fit.from_size > 0.0).then(|| end("from", fit.from_size));
             let to = (largest < row.size_max as f64).then(|| end("up to", largest));
@@ -48,7 +48,8 @@ pub fn section(model: &Model, format: Format) -> Section {
             Cell::figure(verdict(row), row.fit.map_or(0.0, |fit| fit.exponent)),
         ]);
     }
-    Section::limited("growth", "Growth with size", table, (limit, rows.len()))
+    let note = model.is_short_of_cpus().then_some("These times leave out the waits for a CPU.");
+    Section::limited("growth", "Growth with size", table, (limit, rows.len())).with_notes(note)
 }
 
 #[derive(Serialize)]

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use phasetop_model::model::{CodeScope, Model};
-use phasetop_model::profile::{Libraries, short_location};
+use phasetop_model::profile::short_location;
 use phasetop_text::text;
 
 use super::source_text::SourceText;
@@ -17,9 +17,7 @@ const SOURCE_WIDTH: usize = 72;
 /// A line's time includes that of the libraries that it calls.
 pub fn hottest_lines(model: &Model, scope: &CodeScope) -> Section {
     let (set, profile) = (model.samples(scope), model.profile());
-    let (symbols, whole) = (set.symbols(Libraries::Folded), set.total());
-    let lines = symbols.iter().flat_map(|symbol| symbol.lines.iter().copied());
-    let hottest = profile.merged_lines(lines.filter(|line| profile.is_own(line.frame)));
+    let (hottest, whole) = (set.own_lines(), set.total());
     let mut files = IndexMap::new();
     let mut table = Table::new(&[">cpu", "where", "symbol", "=source"]);
     for line in hottest.iter().take(MOST_LINES) {

@@ -62,6 +62,23 @@ def test_functions_files_and_lines_are_under_their_phases(tmp_path: Path, method
 
 
 @with_gil
+def test_a_stack_that_changes_while_it_is_read_keeps_its_callers(tmp_path: Path) -> None:
+    source = """
+        def leaf(number): return number
+        def walk():
+            yield leaf(2)
+            yield from sorted(range(2), key=leaf)
+        def count():
+            while time.thread_time() < 2:
+                for _ in range(5000): sum(walk())
+        count()
+    """
+    export = ["phasetop", "export", "--format", "folded", "--stacks", *program(tmp_path, source)]
+    stacks = [line for line in run(tmp_path, export).splitlines() if ";walk" in line]
+    assert stacks and all(";<module>;count;" in stack for stack in stacks), stacks
+
+
+@with_gil
 def test_frames_are_read_after_an_exec_and_where_perf_events_are_refused(tmp_path: Path) -> None:
     # A seccomp filter that fails `perf_event_open`, number 298, with EPERM, as Docker's does.
     refusing = """

@@ -5,6 +5,7 @@
 //! readings are kept here until that sample is unwound.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use foldhash::HashMap;
 use phasetop_ledger::Pid;
 use phasetop_ledger::sampling::ThreadId;
 use py_spy::config::LockingStrategy;
-use py_spy::{Config, PythonSpy, StackTrace};
+use py_spy::{Config, Frame, PythonSpy, StackTrace};
 
 use super::clock;
 use super::pace::CpuBudget;
@@ -24,8 +25,10 @@ const READING_SHARE: f64 = 0.25;
 const KEEP_TIME: Duration = Duration::from_secs(1);
 /// A reading that is this much later than a sample says nothing about it.
 const LONGEST_DELAY: Duration = Duration::from_millis(200);
-/// A reading fails if a frame is freed meanwhile, so it is tried this often.
-const TRIES: usize = 3;
+/// A reading fails or is torn if a frame is freed meanwhile, so it is tried this often.
+const TRIES: usize = 5;
+/// A frame with any other line has probably been read from memory that holds no frame.
+const USUAL_LINES: Range<i32> = 1..100_000;
 /// The usual size of a thread's stack.
 const THREAD_STACK_BYTES: u64 = 8 << 20;
 
@@ -72,11 +75,38 @@ struct Interpreter {
 impl Interpreter {
     fn read(&mut self, is_whole: bool) -> Option<PythonReading> {
         self.spy.config.gil_only = !is_whole;
+        let mut doubted = Vec::new();
         (0..TRIES).find_map(|_| {
-            let moment = clock::now();
-            Some(PythonReading { moment, threads: self.spy.get_stack_traces().ok()?, is_whole })
+            let (moment, threads) = (clock::now(), self.spy.get_stack_traces().ok()?);
+            let is_confirmed = |thread: &StackTrace| {
+                let kept = self.readings.iter().flat_map(|reading| &reading.threads);
+                let earlier = kept.chain(&doubted).filter(|it| it.thread_id == thread.thread_id);
+                is_confirmed(&thread.frames, earlier.map(|it| &it.frames[..]))
+            };
+            if threads.iter().all(is_confirmed) {
+                return Some(PythonReading { moment, threads, is_whole });
+            }
+            doubted.extend(threads);
+            None
         })
     }
+}
+
+/// A thread runs on while it is read, so its stack may be torn: it loses its callers, or has a frame
+/// whose name is any string of the program's, even its data. So a stack counts only if an earlier one
+/// of its thread had the same outermost function and unusual frames, and none shows callers missing.
+fn is_confirmed<'a>(frames: &[Frame], earlier: impl Iterator<Item = &'a [Frame]> + Clone) -> bool {
+    fn function(frame: &Frame) -> (&str, &str) {
+        (&frame.filename, &frame.name)
+    }
+    let outermost = frames.last().map(function);
+    let starts_alike = |stack: &&[Frame]| stack.last().map(function) == outermost;
+    let has =
+        |stack: &[Frame], frame: &Frame| stack.iter().any(|it| function(it) == function(frame));
+    let unusual = || frames.iter().filter(|frame| !USUAL_LINES.contains(&frame.line));
+    let mut others = earlier.clone().filter(|stack| !starts_alike(stack));
+    earlier.filter(starts_alike).any(|stack| unusual().all(|frame| has(stack, frame)))
+        && !frames.last().is_some_and(|frame| others.any(|stack| has(stack, frame)))
 }
 
 struct OpenInterpreters {
@@ -151,5 +181,30 @@ impl Interpreters {
         let reading = Arc::new(reading.unwrap_or_else(failed));
         interpreter.readings.push_back(Arc::clone(&reading));
         Some(reading)
+    }
+}
+
+#[test]
+fn a_stack_that_has_lost_its_callers_or_has_a_stray_frame_is_not_confirmed() {
+    let stack = |frames: &[(&str, i32)]| {
+        Vec::from_iter(frames.iter().map(|&(name, line)| Frame {
+            name: name.into(),
+            filename: "a.py".into(),
+            line,
+            is_entry: false,
+            is_shim_entry: false,
+            module: None,
+            short_filename: None,
+            locals: None,
+        }))
+    };
+    let counts =
+        |frames: &[Frame], earlier: &[&[Frame]]| is_confirmed(frames, earlier.iter().copied());
+    let (whole, torn) = (stack(&[("parse", 7), ("<module>", 20)]), stack(&[("parse", 7)]));
+    assert!(counts(&stack(&[("write", 3), ("emit", 12), ("<module>", 21)]), &[&whole, &torn]));
+    assert!(!counts(&whole, &[]) && !counts(&torn, &[&whole, &torn]) && counts(&torn, &[&torn]));
+    for line in [0, -5, 755_312_290] {
+        let unusual = stack(&[("some data", line), ("<module>", 20)]);
+        assert!(!counts(&unusual, &[&whole]) && counts(&unusual, &[&whole, &unusual]));
     }
 }

@@ -28,6 +28,9 @@ const WIDEST_MARGIN: f64 = 0.5;
 const TOLERANCE: f64 = 0.05;
 /// Linear code grows a little faster than its size as it outgrows caches.
 const ABOUT_LINEAR: f64 = 1.15;
+/// Each item may cost this many times as much once the data outgrows a cache, or the memory that the
+/// allocator has at hand.
+const USUAL_STEP: f64 = 2.0;
 
 /// The typical run of one class of sizes. `size` and `time` are natural logarithms.
 #[derive(Clone, Copy, Debug)]
@@ -197,8 +200,13 @@ pub fn fit(classes: &[SizeClass]) -> Result<PowerFit, NoFit> {
         && margin <= WIDEST_MARGIN.min(curve.exponent)
         && curve.exponent < STEEPEST
     {
-        let from_size = if fitted.len() == classes.len() { 0.0 } else { from_size };
-        return Ok(PowerFit { from_size, ..curve });
+        if fitted.len() == classes.len() {
+            return Ok(curve);
+        }
+        // Over only a few sizes, a step in the cost of each item looks like a higher exponent.
+        let by_step = USUAL_STEP.ln() / span(fitted).ln();
+        let interval = [curve.exponent - margin.hypot(by_step), curve.interval[1]];
+        return Ok(PowerFit { from_size, interval, ..curve });
     }
     let least = least_time(classes).ln();
     let is_constant = classes.iter().all(|class| (class.time - least).abs() < 1.0);

@@ -124,6 +124,19 @@ fn the_large_end_decides() {
 }
 
 #[test]
+fn a_linear_phase_whose_items_cost_more_at_the_large_end_is_not_surely_steep() {
+    for step in [0.15, 0.3, 0.5] {
+        // Over one doubling of the size, each item comes to cost twice as much.
+        let curve = |seed| PLAIN.curve(seed, |size| size * (size / step).clamp(1.0, 2.0));
+        let fits = (0..100).filter_map(|seed| curve(seed).fit.ok());
+        let steep = fits.filter(|fit| fit.interval[0] > 1.3).count();
+        assert!(steep <= 2, "from {step}: {steep}");
+    }
+    let [.., superlinear] = PLAIN.score(100, 2.0, |size| size * size.max(0.25));
+    assert!(superlinear >= 90, "{superlinear}");
+}
+
+#[test]
 fn there_is_no_exponent_without_grounds() {
     let narrow = Simulation { size: |at| 1000.0 + 900.0 * at, ..PLAIN };
     let scattered = Simulation { runs: 100, noise: 2.0, ..PLAIN };

@@ -28,7 +28,7 @@ fn the_screen_marks_the_row_and_leaves_with_status_1() {
     let mut command = sandbox.command(phasetop_binary());
     command.args(["--budget=function:parse*=0.1", "--budget=phase:Reg*=0.1"]);
     let mut terminal = Terminal::open(command.arg(host.pid().to_string()), 80, 24);
-    terminal.wait_for(&["Over budget (1 of 2): `parse_expr` has run for", "!●"]);
+    terminal.wait_for(&["Over budget (1 of 2): parse_expr has run for", "!●"]);
     terminal.press("2");
     terminal.wait_for(&["!RegAlloc"]);
     terminal.press("q");

@@ -66,7 +66,7 @@ fn a_stuck_function_is_the_top_row_and_enter_shows_its_phases() {
 fn the_viewer_waits_for_a_program_and_stays_up_when_it_dies() {
     let sandbox = Sandbox::default();
     let terminal = open(&sandbox, &[]);
-    terminal.wait_for(&["Waiting for a probed process", "`enabled`"]);
+    terminal.wait_for(&["Waiting for a probed process", "feature enabled of"]);
     let host = sandbox.start(&["workload", "stuck"]);
     terminal.wait_for(&["parse_expr › RegAlloc"]);
     signal(host.pid(), "STOP");

@@ -1,9 +1,11 @@
 //! What panels draw from, and where they draw: frames, and text put inside them.
 
 use phasetop_model::model::Model;
+use phasetop_output::document::split_at_names;
 use phasetop_text::text;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Paragraph, Widget, Wrap};
 
@@ -55,10 +57,36 @@ impl Canvas<'_> {
         }
     }
 
+    /// Fills an area with a user's own text, which must be clean. One that is too long loses its middle.
+    pub(super) fn verbatim(&mut self, area: Rect, text: &str) {
+        let (width, mut rows) = (usize::from(area.width), vec![Line::default()]);
+        let fitted = Span::raw(text::fit(text, width * usize::from(area.height)));
+        let mut used = 0;
+        for grapheme in fitted.styled_graphemes(DIM) {
+            let span = Span::styled(grapheme.symbol, grapheme.style);
+            if used + span.width() > width {
+                rows.push(Line::default());
+                used = 0;
+            }
+            used += span.width();
+            rows.last_mut().expect("it starts with a row").push_span(span);
+        }
+        Paragraph::new(rows).render(area, self.buffer);
+    }
+
     /// Says why an area has nothing else in it.
     pub(super) fn explain(&mut self, area: Rect, why: &str) {
-        Paragraph::new(why).style(DIM).wrap(Wrap { trim: false }).render(area, self.buffer);
+        let lines = Vec::from_iter(why.lines().map(|line| sentence(line, PLAIN)));
+        Paragraph::new(lines).style(DIM).wrap(Wrap { trim: false }).render(area, self.buffer);
     }
+}
+
+/// A warning or a piece of advice, in which the names that stand between backticks are bold instead.
+pub fn sentence(text: &str, style: Style) -> Line<'static> {
+    let text = text::clean(text);
+    let styles = [style, style.patch(BOLD)].into_iter().cycle();
+    let pieces = split_at_names(&text).into_iter().zip(styles);
+    pieces.map(|(piece, style)| Span::styled(piece.to_owned(), style)).collect()
 }
 
 /// An area without its first rows.
@@ -83,4 +111,20 @@ pub fn as_many_as_fit(
         line.spans.extend(part);
     }
     line
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_users_text_keeps_its_backticks_and_its_end() {
+        let area = Rect::new(0, 0, 10, 2);
+        let mut buffer = Buffer::empty(area);
+        let mut canvas =
+            Canvas { buffer: &mut buffer, drawn: Drawn::default(), earlier_columns: &[] };
+        canvas.verbatim(area, "cc `flags` -O2 -Wall -Wextra -c main.c");
+        let shown: String = buffer.content.iter().map(|cell| cell.symbol()).collect();
+        assert_eq!(shown, "cc `flags`…-c main.c");
+    }
 }

@@ -8,10 +8,10 @@ use phasetop_text::units::{bytes, duration, or_unknown};
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};
-use ratatui::text::{Line, Span};
+use ratatui::text::Span;
 use ratatui::widgets::{Paragraph, Widget, Wrap};
 
-use super::canvas::Canvas;
+use super::canvas::{Canvas, sentence};
 use super::footer::picker_line;
 use super::table::{TableColumn, widest};
 use super::theme::{ACCENT, BOLD, PLAIN, Theme, WARNING};
@@ -65,11 +65,10 @@ pub fn draw_choices(frame: &mut Frame<'_>, choices: &Choices<'_>, theme: Theme) 
 
 fn draw_waiting(choices: &Choices<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     let inner = canvas.panel(area, "Waiting for a probed process", &[]);
-    let problems =
-        choices.problems.iter().map(|problem| Line::styled(text::clean(problem), WARNING));
+    let problems = choices.problems.iter().map(|problem| sentence(problem, WARNING));
     let how_to = HOW_TO
         .lines()
-        .map(|line| Line::styled(line, if line.starts_with(' ') { ACCENT } else { PLAIN }));
+        .map(|line| sentence(line, if line.starts_with(' ') { ACCENT } else { PLAIN }));
     Paragraph::new(problems.chain(how_to).collect::<Vec<_>>())
         .wrap(Wrap { trim: false })
         .render(inner, canvas.buffer);

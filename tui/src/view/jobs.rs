@@ -198,5 +198,5 @@ fn draw_job(scene: Scene<'_>, job: &Job, area: Rect, canvas: &mut Canvas<'_>) {
     );
     let command =
         process.map_or("Its process was not seen.", |it| scene.ui.screen_only.command_line(it));
-    canvas.explain(inner, &text::clean(command));
+    canvas.verbatim(inner, &text::clean(command));
 }

@@ -47,14 +47,13 @@ mod worker_status;
 mod workers;
 
 use phasetop_model::model::Model;
-use phasetop_text::text;
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};
 use ratatui::text::Span;
 
 use crate::ui::{Drawn, Ui};
-use canvas::{Canvas, Scene};
+use canvas::{Canvas, Scene, sentence};
 pub use choices::{Choices, draw_choices};
 use interface::NO_MATCH;
 pub use interface::ViewContext;
@@ -96,7 +95,7 @@ pub fn draw(
     canvas.line(padded(progress_row), 0, progress.unwrap_or_default());
     findings::draw_line(scene, padded(finding_row), &mut canvas);
     if let Some((news, style)) = news {
-        let (row, news) = (padded(news_row), Span::styled(text::clean(&news).into_owned(), style));
+        let (row, news) = (padded(news_row), sentence(&news, style));
         let ellipsis = if news.width() > row.width.into() { "…" } else { "" };
         canvas.line(row, 0, news);
         canvas.line(row, 0, Span::styled(ellipsis, style).into_right_aligned_line());

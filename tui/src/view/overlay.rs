@@ -7,7 +7,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Clear, Paragraph, Widget, Wrap};
 
-use super::canvas::{Canvas, Scene};
+use super::canvas::{Canvas, Scene, sentence};
 use super::keys::{self, Binding};
 use super::theme::{ACCENT, BOLD, DIM, PLAIN};
 use crate::ui::{Drawn, ListId, Overlay};
@@ -113,7 +113,7 @@ fn warnings(scene: Scene<'_>) -> Vec<Line<'static>> {
         .model
         .warnings()
         .iter()
-        .map(|warning| format!("- {}", text::clean(warning)).into())
+        .map(|warning| sentence(&format!("- {warning}"), PLAIN))
         .collect();
     if lines.is_empty() { vec!["There are none.".into()] } else { lines }
 }

@@ -14,5 +14,5 @@ pub mod worth;
 
 pub use cell::Cell;
 pub use limit::RowLimit;
-pub use section::{Block, Format, Section};
+pub use section::{Block, Format, Section, split_at_names};
 pub use table::{ColumnSpec, RowRole, Table};

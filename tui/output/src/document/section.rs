@@ -118,7 +118,7 @@ impl Section {
 /// Splits a sentence at the names that [`text::quoted`] has put between backticks. The pieces at odd
 /// positions are the names. If some backticks are not such quotes, they are a user's own text, and the
 /// whole is one piece.
-pub(super) fn split_at_names(text: &str) -> Vec<&str> {
+pub fn split_at_names(text: &str) -> Vec<&str> {
     let (mut pieces, mut rest) = (Vec::new(), text);
     while let Some(start) = rest.find('`') {
         let (before, quoted) = rest.split_at(start);

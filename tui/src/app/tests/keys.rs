@@ -151,3 +151,13 @@ fn the_manual_lists_the_keys_of_the_table() {
     let written = std::fs::read_to_string(&path).unwrap();
     assert_eq!(written, page(), "run this test with INSTA_UPDATE=always to rewrite {path:?}");
 }
+
+#[test]
+fn a_warning_shows_its_names_without_backticks() {
+    let mut messages = super::run(&[("w", "f:a 100 /f")], 100, 100);
+    messages.push(phasetop_ledger::Message::warning("run `cargo clean` first"));
+    let model = super::model_of(messages);
+    let mut viewer = TestScreen::new(&model, (80, 24));
+    assert!(viewer.screen().contains("(press !): run cargo clean first"), "{}", viewer.screen());
+    assert!(viewer.press("!").contains("- run cargo clean first"), "{}", viewer.screen());
+}

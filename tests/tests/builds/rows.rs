@@ -36,6 +36,65 @@ fn the_checks_of_a_configure_script_are_told_apart_without_its_arguments() {
 }
 
 #[test]
+fn a_builds_rows_are_called_jobs_and_repeat_no_figure() {
+    let makefile = "all: slow quick\nslow:; sleep 1.5; touch $@\nquick:; sleep 0.3; touch $@\n";
+    let sandbox = sandbox_with(&[("Makefile", makefile)]);
+    let text = sandbox.phasetop(&["report", "--", "make", "-s"]).expect_status(0).stdout;
+    assert!(text.contains("The job `slow` is "), "{text}");
+    let headings = text.split_once("Slowest jobs (").unwrap().1.lines().nth(1).unwrap();
+    let headings = Vec::from_iter(headings.split_whitespace().take(3));
+    assert_eq!(headings, ["self", "weighted", "job"], "{text}");
+    assert!(text.contains("sleep …; touch slow"), "{text}");
+}
+
+#[test]
+fn time_in_the_compiler_comes_last_with_the_next_step_and_without_commands_that_are_cut_twice() {
+    let long = "an_object_file_with_a_name_that_fills_the_whole_column";
+    let makefile = format!("all: {long}1 {long}2 {long}3\n{long}%:; ./clang-22 0.4; touch $@\n");
+    let sandbox = sandbox_with(&[("Makefile", &makefile)]);
+    let copy = sandbox.command("cp").args(["/bin/sleep", "clang-22"]).status();
+    assert!(copy.unwrap().success());
+    sandbox.phasetop(&["record", "-o", "run.ptop", "--", "make", "-s"]).expect_status(0);
+
+    let built = report(&sandbox, &["run.ptop"], 0);
+    let last = phasetop_tests::rows(&built["findings"]).last().unwrap().as_str().unwrap();
+    assert!(last.starts_with("The compiler `clang-22` is "), "{}", built["findings"]);
+    assert!(last.contains("-ftime-trace"), "{last}");
+
+    let headings_of_jobs = |words: &[&str]| {
+        let text = sandbox.phasetop(words).expect_status(0).stdout;
+        let mut lines = text.split_once("Jobs, by weighted time").unwrap().1.lines();
+        lines.find(|line| line.contains("peak RSS")).unwrap().to_owned()
+    };
+    assert!(!headings_of_jobs(&["report", "run.ptop"]).contains("command"));
+    assert!(headings_of_jobs(&["report", "--markdown", "run.ptop"]).contains("command"));
+}
+
+#[test]
+fn a_rise_of_rss_that_is_usual_for_a_job_is_no_finding() {
+    let fill = "dd if=/dev/zero of=/dev/null bs=200M count=20 status=none";
+    let makefile = format!("all: a b\na:; sleep 0.3; touch $@\nb:; {fill}; touch $@\n");
+    let built = report(&sandbox_with(&[("Makefile", &makefile)]), &["--", "make", "-s"], 0);
+    assert!(number(&built["rss_peak_bytes"]) > 128 << 20, "{built}");
+    assert!(!built["findings"].to_string().contains("RSS rose"), "{}", built["findings"]);
+}
+
+#[test]
+fn a_command_that_is_too_short_to_measure_is_not_said_to_take_no_memory() {
+    let text = sandbox_with(&[]).phasetop(&["report", "--", "true"]).expect_status(0).stdout;
+    assert!(!text.contains("peak RSS 0 B"), "{text}");
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn the_systems_tools_that_only_wait_get_no_warning_for_being_stripped() {
+    let words = ["--stacks", "--stack-method", "ptrace", "--", "make", "-s"];
+    let built = report(&sandbox_with(&[("Makefile", "a:; sleep 0.5; touch $@")]), &words, 0);
+    let warnings = built["warnings"].to_string();
+    assert!(warnings.starts_with('[') && !warnings.contains("is stripped"), "{warnings}");
+}
+
+#[test]
 fn a_build_is_titled_by_its_tool_and_opens_with_its_slowest_job_if_failures_were_tolerated() {
     let makefile = "all: a b\n\tsleep 1; touch slowest\na b:\n\t-sleep 0.2; exit 1\n";
     let sandbox = sandbox_with(&[("Makefile", makefile)]);

@@ -125,9 +125,8 @@ fn the_live_screen_shows_arguments_and_saves_none() {
     fs::write(sandbox.path().join("wait.sh"), "until test -e go; do sleep 0.1; done").unwrap();
     let mut viewer = sandbox.command(phasetop_binary());
     let mut terminal = Terminal::open(viewer.args(["run", "--", "make", "-s"]), 120, 30);
-    let tabs = terminal.wait_for(&["jobs"]);
-    let before = tabs.split(" jobs").next().unwrap();
-    terminal.press(&before[before.len() - 1..]);
+    terminal.wait_for(&["7 jobs", "Slowest jobs"]);
+    terminal.press("7");
     terminal.wait_for(&["sh wait.sh --token SECRET1"]);
     fs::write(sandbox.path().join("go"), "").unwrap();
     terminal.wait_for(&["finished"]);

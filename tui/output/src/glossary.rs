@@ -14,6 +14,7 @@ pub const MARKS: [(&str, &str); 4] = [
 #[rustfmt::skip]
 const COLUMNS: &[(&str, &str, &str)] = &[
     ("functions", "function", "The thing that was worked on, such as a file or a function being compiled. A group’s name ends in × and the number of its members."),
+    ("functions", "job", "One command of the build, with all the processes under it. Jobs of one name share a row."),
     ("functions", "self", "Time in it, without the functions inside it. Rows rank by this, less any wait."),
     ("functions", "total", "Time in it, with the functions inside it."),
     ("functions", "where the time went", "The phases that took most of its self time."),

@@ -39,7 +39,8 @@ impl View for FindingsView {
         let (selected, width) = (selected.unwrap_or(0), rest.width.saturating_sub(GUTTER));
         let paragraphs = Vec::from_iter(findings.iter().map(|(_, finding)| {
             let mut lines = wrapped(finding, width.into(), usize::MAX);
-            let evidence = format!("→ {}", words_for(&finding.evidence));
+            let evidence =
+                format!("→ {}", words_for(&finding.evidence, scene.model.has_only_jobs()));
             lines.extend([Line::styled(evidence, DIM), Line::default()]);
             lines
         }));
@@ -86,8 +87,9 @@ pub fn view_of(evidence: &Evidence) -> ViewId {
 }
 
 /// What Enter leads to.
-fn words_for(evidence: &Evidence) -> &'static str {
+fn words_for(evidence: &Evidence, has_only_jobs: bool) -> &'static str {
     match evidence {
+        Evidence::Function(..) if has_only_jobs => "the job's phases",
         Evidence::Function(..) => "the function's phases",
         Evidence::Phase(Some(_)) => "the phase, among the others",
         Evidence::Phase(None) => "the times of all phases",

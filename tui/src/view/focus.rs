@@ -129,7 +129,10 @@ fn facts(scene: Scene<'_>, function: &Function, width: usize) -> Vec<Line<'stati
     let ran_on =
         (!workers.is_empty()).then(|| fact("ran on", text::fit(&workers.join(", "), width / 2)));
     let mut context = Vec::from_iter(ran_on);
-    if let (Some(rise), Some(peak)) = (RSS_RISE.value(&totals), RSS_PEAK.value(&totals)) {
+    // In a build these are figures of all jobs together. The jobs view has each job's own peak.
+    if let (Some(rise), Some(peak)) = (RSS_RISE.value(&totals), RSS_PEAK.value(&totals))
+        && !model.has_only_jobs()
+    {
         let rise = marked(rise.quality, format!("+{}", bytes(function.rss.growth)));
         context.push(fact("RSS", format!("{rise}, peak {}", peak.text(Unit::Bytes))));
     }

@@ -57,7 +57,7 @@ impl<'a> FunctionsPanel<'a> {
         let (model, query) = (scene.model, scene.ui.functions().query());
         let (phase, place) = (query.phase, |row: &Function| place_among(outliers, row));
         let has_outliers = ranking.rows.first().and_then(place).is_some();
-        let subject = query.subject();
+        let subject = query.subject(model.function_words().1);
         let is_plain = query.kind.is_none() && query.group.is_none();
         let title = match phase {
             Some(phase) if has_outliers => {
@@ -146,7 +146,8 @@ fn columns<'a>(
     let for_names = longest_name.min(width * 2 / 5).max(10);
     let names = move |rows: &[Function], width| name_cells(scene, rows, width);
     let mut columns = vec![
-        TableColumn::of_rows(query.heading(), for_names, names).growing_to(longest_name.min(90)),
+        TableColumn::of_rows(query.heading(scene.model), for_names, names)
+            .growing_to(longest_name.min(90)),
     ];
     let mut shared = Columns { sorted_by, ..Columns::new(rows, Function::totals) }
         .all(Listing::Functions, |_| None);

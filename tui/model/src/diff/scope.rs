@@ -106,7 +106,7 @@ impl Scope {
     pub(super) fn title_of_functions(&self) -> String {
         let query =
             FunctionQuery { kind: self.kind, group: self.group, ..FunctionQuery::default() };
-        let mut title = query.subject();
+        let mut title = query.subject("functions");
         title[..1].make_ascii_uppercase();
         title.extend(self.phase.iter().map(|phase| format!(" in {}", text::name(phase))));
         title

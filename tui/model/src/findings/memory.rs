@@ -8,6 +8,8 @@ use crate::model::{Model, Place, RiseCauses};
 
 /// A smaller rise is no concern, whatever its share of the peak.
 const LARGE_RISE: Bytes = Bytes(128 << 20);
+/// A build's RSS rises with each job and falls at its end, so there it takes more to be a concern.
+const LARGE_RISE_OF_JOBS: Bytes = Bytes(1 << 30);
 /// A rise says nothing of memory's share in the run's time, so it ranks after most findings on time.
 const RISE_WEIGHT: f64 = 0.25;
 
@@ -30,7 +32,9 @@ pub(super) fn near_the_limit(model: &Model) -> Option<Finding> {
 pub(super) fn largest_rise(model: &Model) -> Option<Finding> {
     let rss = model.rss();
     let (rise, peak) = (*rss.rises().first()?, rss.peak?);
-    if rise.size() < LARGE_RISE || rise.size().share_of(peak) < 0.5 {
+    let is_build = model.has_only_jobs() && model.build().jobs().len() > 1;
+    let large = if is_build { LARGE_RISE_OF_JOBS } else { LARGE_RISE };
+    if rise.size() < large || rise.size().share_of(peak) < 0.5 {
         return None;
     }
     let mut text = format!(

@@ -28,6 +28,11 @@ pub const CODE_GENERATION: &str = "code generation";
 /// The phase with which the plugin begins on each of those threads.
 const LLVM_OPTIMIZER: &str = "LLVM optimizer";
 
+/// The programs that compile C and C++, less any version at the end of their names.
+const COMPILERS: [&str; 4] = ["cc1", "cc1plus", "clang", "clang++"];
+/// That a build spends its time in the compiler is no news, so it ranks after what bounds the build.
+const COMPILER_WEIGHT: f64 = 0.1;
+
 /// Self time, less declared waits.
 fn work(totals: &Totals<'_>) -> Nanos {
     Nanos(Sort::default().key(totals))
@@ -66,7 +71,8 @@ pub(super) fn dominant_function(model: &Model) -> Option<Finding> {
     let (time, quality, whole) =
         (work(&function.totals()), function.times.quality, all_work(model));
     let mut text = format!(
-        "The function {} is {} of the time spent working ({})",
+        "The {} {} is {} of the time spent working ({})",
+        model.function_words().0,
         quoted(&function.name),
         share_text(time, whole, quality),
         marked(quality, duration(time)),
@@ -113,16 +119,25 @@ pub(super) fn dominant_phase(model: &Model) -> Option<Finding> {
                 && in_function.share_of(time) > 0.7
         });
     (dominates(time, work(&second.totals()), whole) && !is_reported_already).then(|| {
-        Finding::new(
-            format!(
-                "The phase {} is {} of the time spent working ({}).",
-                quoted(model.names.leaf_name(first.path)),
-                share_text(time, whole, quality),
-                marked(quality, duration(time)),
-            ),
-            time.share_of(whole),
-            Evidence::phase(model, Some(first.path)),
-        )
+        let name = model.names.leaf_name(first.path);
+        let fact = format!(
+            "{} is {} of the time spent working ({}).",
+            quoted(name),
+            share_text(time, whole, quality),
+            marked(quality, duration(time)),
+        );
+        let evidence = Evidence::phase(model, Some(first.path));
+        let program = name.split_once('-').map_or(name, |(program, version)| {
+            if version.parse::<u32>().is_ok() { program } else { name }
+        });
+        if model.has_only_jobs() && COMPILERS.contains(&program) {
+            let text = format!(
+                "The compiler {fact} To see which headers and templates cost the most, compile with \
+                 clang's -ftime-trace, and open the build folder with phasetop."
+            );
+            return Finding::new(text, COMPILER_WEIGHT, evidence);
+        }
+        Finding::new(format!("The phase {fact}"), time.share_of(whole), evidence)
     })
 }
 

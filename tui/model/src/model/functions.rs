@@ -41,8 +41,9 @@ pub struct FunctionQuery<'a> {
 
 impl FunctionQuery<'_> {
     /// What the rows are, for a title: `functions`, `headers` or `functions per template`.
-    pub fn subject(&self) -> String {
-        let rows = self.kind.map_or("functions", RowKind::plural);
+    /// `all_rows` is the word for rows of any kind.
+    pub fn subject(&self, all_rows: &'static str) -> String {
+        let rows = self.kind.map_or(all_rows, RowKind::plural);
         match (self.kind, self.group) {
             (_, None) => rows.into(),
             (Some(RowKind::Template), Some(Grouping::Template)) => "sets of templates".into(),
@@ -51,8 +52,9 @@ impl FunctionQuery<'_> {
     }
 
     /// The heading of the rows' names.
-    pub fn heading(&self) -> &'static str {
-        self.group.map(Grouping::word).or(self.kind.map(RowKind::word)).unwrap_or("function")
+    pub fn heading(&self, model: &Model) -> &'static str {
+        let word = self.group.map(Grouping::word).or(self.kind.map(RowKind::word));
+        word.unwrap_or_else(|| model.function_words().0)
     }
 
     /// How two rank keys add up.

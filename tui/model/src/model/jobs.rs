@@ -1,7 +1,7 @@
 //! The run as a build: its jobs, and what has been worked out from them.
 
 use foldhash::HashSet;
-use phasetop_ledger::build::{CHECK_PREFIX, Exit, Job, Kill};
+use phasetop_ledger::build::{CHECK_PREFIX, Exit, GraphSource, Job, Kill};
 use phasetop_ledger::message::Origin;
 use phasetop_ledger::totals::FunctionTimes;
 use phasetop_ledger::{Measure, Nanos, Pid, Quality};
@@ -60,6 +60,17 @@ impl Model {
     /// names, and a short one is seen in one run and missed in the next, so no check rests on them.
     pub fn are_phases_tools(&self) -> bool {
         self.processes().iter().all(|process| process.origin() == Origin::Unprobed)
+    }
+
+    /// Whether each function is one command of a build or a script, and nothing else.
+    pub fn has_only_jobs(&self) -> bool {
+        self.are_jobs_functions()
+            && (self.are_phases_tools() || self.build().source() == GraphSource::Ninja)
+    }
+
+    /// What a user calls this run's functions: the word for one, and that for several.
+    pub fn function_words(&self) -> (&'static str, &'static str) {
+        if self.has_only_jobs() { ("job", "jobs") } else { ("function", "functions") }
     }
 
     /// Whether there are phases that a probe or an imported file has named.

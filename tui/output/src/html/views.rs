@@ -57,7 +57,7 @@ pub(super) fn all(
             most_rows -= rows;
             page.add(&plan.other_functions(FunctionQuery { kind, group, ..plan.query }));
         } else {
-            page.add(&[left_out(kind, group)]);
+            page.add(&[left_out(model, kind, group)]);
         }
         FunctionView {
             kind: kind.map_or("all rows", RowKind::plural),
@@ -69,8 +69,9 @@ pub(super) fn all(
     choices.into_iter().map(view).collect()
 }
 
-fn left_out(kind: Option<RowKind>, group: Option<Grouping>) -> Section {
-    let subject = FunctionQuery { kind, group, ..FunctionQuery::default() }.subject();
+fn left_out(model: &Model, kind: Option<RowKind>, group: Option<Grouping>) -> Section {
+    let query = FunctionQuery { kind, group, ..FunctionQuery::default() };
+    let subject = query.subject(model.function_words().1);
     let kind = kind.map(|kind| format!(" --kind {}", kind.word())).unwrap_or_default();
     let group = group.map(|group| format!(" --group {}", group.word())).unwrap_or_default();
     let advice = format!(

@@ -10,7 +10,7 @@ use phasetop_model::model::Model;
 use phasetop_text::text;
 use phasetop_text::units::{bytes, count, counted, duration, percent};
 
-use crate::document::{Cell, ColumnSpec, RowLimit, Section, Table};
+use crate::document::{Cell, ColumnSpec, Format, RowLimit, Section, Table};
 
 /// In text, the table of jobs cuts a command line to so many columns. The JSON has all of it.
 const COMMAND_COLUMNS: usize = 48;
@@ -31,12 +31,12 @@ pub struct JobRow<'a> {
 pub type IdleRow<'a> = (IdleStretch, Option<&'a Job>);
 
 /// `limit` applies to each table.
-pub fn sections(model: &Model, limit: RowLimit) -> Vec<Section> {
+pub fn sections(model: &Model, limit: RowLimit, format: Format) -> Vec<Section> {
     let mut sections = Vec::new();
     let has_failure = |job: &Job| failure_of(model, job).is_some();
     // One job that went well says no more than the rest of the report does.
     if model.build().jobs().len() > 1 || model.build().jobs().any(|(job, ..)| has_failure(job)) {
-        sections.push(jobs(model, limit));
+        sections.push(jobs(model, limit, format));
     }
     if model.build().has_path() {
         sections.extend([critical_path(model, limit), idle_slots(model)]);
@@ -97,7 +97,7 @@ fn job_time<'a>() -> ColumnSpec<'a, JobRow<'a>> {
 }
 
 /// Only where processes were watched: other jobs have nothing that their functions lack.
-fn jobs(model: &Model, limit: RowLimit) -> Section {
+fn jobs(model: &Model, limit: RowLimit, format: Format) -> Section {
     const MISSED: &str =
         "Short processes may have been missed. With --every-process, none of a command's is.";
     let mut jobs: Vec<_> = job_rows(model).filter(|row| row.job.process.is_some()).collect();
@@ -105,7 +105,17 @@ fn jobs(model: &Model, limit: RowLimit) -> Section {
     // The slowest job keeps its row in a short list.
     failures.truncate(limit.first.saturating_sub(1).max(1));
     jobs.sort_by_key(|row| (failures.iter().all(|it| it.id != row.job.id), Reverse(row.share)));
-    let mut table = Table::of(&job_fields(model), jobs.iter().take(limit.candidates()));
+    // A command that has lost its arguments already says nothing if it is cut again.
+    let is_unreadable = |row: &&JobRow<'_>| {
+        let command = model.build_log().process_of(row.job).map_or("", |it| &it.command);
+        command.contains('…') && text::width(command) > COMMAND_COLUMNS
+    };
+    let first = &jobs[..jobs.len().min(limit.first)];
+    let mut fields = Vec::from(job_fields(model));
+    if format == Format::Text && first.iter().filter(is_unreadable).count() * 2 > first.len() {
+        fields.retain(|field| field.heading() != "command");
+    }
+    let mut table = Table::of(&fields, jobs.iter().take(limit.candidates()));
     let kept = table.keep(limit);
     let shown = count(kept as u64);
     let title = format!("Jobs, by weighted time ({shown} of {})", count(jobs.len() as u64));
@@ -216,7 +226,9 @@ pub fn forecasts(model: &Model, slots: &[NonZeroU32]) -> Section {
         let slots = Cell::from(u64::from(forecast.slots.get()));
         table.row([slots].into_iter().chain(estimates.map(|it| it.marked(Quality::Estimated))));
     }
-    Section::table("forecasts", title, table).with_notes(build.replay_note())
+    Section::table("forecasts", title, table)
+        .with_notes(build.cpu_wait_note())
+        .with_notes(build.replay_note())
 }
 
 /// The jobs that ran together when one was killed, or else when the run was cut off.

@@ -80,7 +80,9 @@ fn standing(model: &Model) -> Vec<String> {
             .filter(|_| model.status() != Status::Finished)
             .map(|rss| format!("RSS {}", bytes(rss))),
     );
-    parts.extend(rss.peak.map(|peak| format!("peak RSS {}", bytes(peak))));
+    // A command that ends before the first sample has used some memory all the same.
+    let peak = rss.peak.filter(|peak| peak.0 > 0);
+    parts.extend(peak.map(|peak| format!("peak RSS {}", bytes(peak))));
     // A limit of over twice the peak cannot explain how the run ended, so it is not mentioned.
     let limit = model.memory_limit().filter(|limit| rss.peak >= Some(limit.scaled(0.5)));
     parts.extend(limit.map(|limit| format!("memory limit {}", bytes(limit))));

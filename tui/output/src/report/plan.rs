@@ -131,7 +131,8 @@ impl<'a> ReportPlan<'a> {
         let &Self { model, contents: Contents { selection, .. }, format, query, .. } = self;
         let mut all = overview::opening(model, format);
         all.extend(self.functions(query, self.limit()));
-        all.extend(build::sections(model, selection.limit_or(format.limit(DEFAULT_TOP / 2))));
+        let job_limit = selection.limit_or(format.limit(DEFAULT_TOP / 2));
+        all.extend(build::sections(model, job_limit, format));
         all.push(growth::section(model, format));
         all.extend(self.summaries());
         all.extend([

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 use phasetop_ledger::{Nanos, PathId, PhaseId, name};
-use phasetop_model::columns::{self, COUNT, Listing, SELF, Sort};
+use phasetop_model::columns::{self, COUNT, LONGEST, Listing, SELF, Sort, TOTAL};
 use phasetop_model::model::{
     CounterRow, Function, FunctionQuery, Model, RowGrouping, Timer, WorkerNumber,
 };
@@ -38,13 +38,18 @@ pub fn functions(model: &Model, query: FunctionQuery<'_>, limit: RowLimit) -> Se
     };
     let title = format!(
         "Slowest {}{order} ({} of {})",
-        query.subject(),
+        query.subject(model.function_words().1),
         count(ranking.rows.len() as u64),
         ranking.of_how_many()
     );
     // The column that the rows are sorted by is shown even if the text usually leaves it out.
     let sorted = query.sort.column();
     shown.retain(|column| ranking.rows.iter().any(|row| column.has_something_in(&row.totals())));
+    // Jobs do not nest, so where each ran once, these columns would only repeat self time.
+    if model.has_only_jobs() && ranking.rows.iter().all(|row| row.times.cost.count == 1) {
+        let repeats = [TOTAL, LONGEST, COUNT];
+        shown.retain(|column| column.is(sorted) || !repeats.iter().any(|it| column.is(it)));
+    }
     if query.phase.is_some() {
         shown.retain(|column| !column.is(&SELF));
     } else if !shown.iter().any(|column| column.is(sorted)) {
@@ -59,7 +64,7 @@ pub fn functions(model: &Model, query: FunctionQuery<'_>, limit: RowLimit) -> Se
         ColumnSpec::new("", |row: &Function| {
             Cell::Words(row.state_word().unwrap_or_default().into())
         }),
-        ColumnSpec::new(query.heading(), |row: &Function| Cell::Text(row.label())),
+        ColumnSpec::new(query.heading(model), |row: &Function| Cell::Text(row.label())),
         ColumnSpec::new("~where the time went", |row| Cell::Text(heaviest_phases(model, row))),
     ]);
     let mut table = Table::of(&fields, &ranking.rows);
@@ -83,7 +88,7 @@ pub fn why_no_functions(model: &Model, query: FunctionQuery<'_>) -> String {
     match (query.kind, query.phase) {
         (Some(kind), _) if !model.has_rows_of(kind) => format!("The run has no {}.", kind.plural()),
         (kind, Some(phase)) => {
-            let row = kind.map_or("function", RowKind::word);
+            let row = kind.map_or(model.function_words().0, RowKind::word);
             format!("No {row} has been open in {}.", phase.label(&model.names))
         }
         _ if model.reading().is_some() => reading_text(model),

@@ -20,10 +20,10 @@ const GENERATED_CODE: &str = "(generated code)";
 const MOST_INLINED: usize = 128;
 /// No more modules than this get a hint.
 const MOST_HINTS: usize = 3;
-/// The system's libraries and Python's are stripped as a rule, and nearly every stack passes through
-/// one. They get a hint only when their unnamed code has had this many samples.
+/// The system's libraries and programs, and Python's, are stripped as a rule, and nearly every stack
+/// passes through one. They get a hint only when their unnamed code has had this many samples.
 const SAMPLES_FOR_HINT: u32 = 20;
-const SYSTEM_LIBRARIES: [&str; 4] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64"];
+const SYSTEM_FOLDERS: [&str; 6] = ["/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64"];
 
 /// Reads each module's names when the first of its addresses comes.
 #[derive(Default)]
@@ -71,7 +71,7 @@ impl Symbolizer {
             let start = facts.map_or(place.address, |facts| facts.function_start);
             outermost.name = format!("{}+{start:#x}", module.name());
             let is_pythons = module.path.to_string_lossy().contains("python3");
-            if !is_pythons && !SYSTEM_LIBRARIES.iter().any(|it| module.path.starts_with(it)) {
+            if !is_pythons && !SYSTEM_FOLDERS.iter().any(|it| module.path.starts_with(it)) {
                 self.note_missing_name(module, is_stripped);
             }
         }

@@ -50,7 +50,9 @@ fn a_builds_rows_are_called_jobs_and_repeat_no_figure() {
 #[test]
 fn time_in_the_compiler_comes_last_with_the_next_step_and_without_commands_that_are_cut_twice() {
     let long = "an_object_file_with_a_name_that_fills_the_whole_column";
-    let makefile = format!("all: {long}1 {long}2 {long}3\n{long}%:; ./clang-22 0.4; touch $@\n");
+    // A program dominates only beside another, which must last long enough to be seen.
+    let recipe = "./clang-22 0.7; sleep 0.2; touch $@";
+    let makefile = format!("all: {long}1 {long}2 {long}3\n{long}%:; {recipe}\n");
     let sandbox = sandbox_with(&[("Makefile", &makefile)]);
     let copy = sandbox.command("cp").args(["/bin/sleep", "clang-22"]).status();
     assert!(copy.unwrap().success());

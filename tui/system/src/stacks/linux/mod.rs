@@ -16,6 +16,7 @@ mod system_call;
 
 mod python;
 
+mod timely;
 mod tools;
 
 mod balance;

@@ -60,16 +60,17 @@ impl PythonSampler {
     }
 
     /// If the sample's native stack is in an interpreter, merges it with the first Python stack that
-    /// was read from `since` on. `stack_pointer` is the sample's, or 0 if it is not known.
+    /// was read from `since` on. `stack_pointer` is the sample's, or 0 if it is not known. Gives
+    /// the moment of that reading, if there was one.
     pub fn add_frames(
         &mut self,
         sample: &mut Sample<CodeAddress>,
         stack_pointer: u64,
         since: Moment,
         notices: &mut SamplerNotices,
-    ) {
+    ) -> Option<Moment> {
         let (process, own_id) = (sample.thread.process, sample.thread.own_id);
-        let Some(name) = self.merger.interpreter_name(process, &sample.stack) else { return };
+        let name = self.merger.interpreter_name(process, &sample.stack)?;
         let history = self.histories.entry(process).or_default();
         if !self.interpreters.is_open(process)
             && clock::now() >= history.next_try
@@ -86,25 +87,26 @@ impl PythonSampler {
         if let Some(thread) = thread.filter(|thread| !thread.frames.is_empty()) {
             *history = ReadingHistory { is_settled: true, ..ReadingHistory::default() };
             sample.stack = Arc::new(self.merger.merge(process, &sample.stack, &thread.frames));
+            let read_at = reading.map(|reading| reading.moment);
             // The probe is asked about the moment at which the innermost frame was seen.
             if !sample.is_blocked()
                 && sample.stack.addresses.first().is_some_and(|it| it.is_python())
             {
-                sample.moment = sample.moment.and(reading.map(|reading| reading.moment));
+                sample.moment = sample.moment.and(read_at);
             }
-            return;
+            return read_at;
         }
         // A reading that came too late, or a thread that runs no Python, is no fault of the interpreter.
         let is_open = self.interpreters.is_open(process);
         if reading.map_or(is_open, |reading| reading.has_frames()) {
-            return;
+            return None;
         }
         history.misses += 1;
         if history.misses.is_multiple_of(MISSES_TO_REOPEN) {
             self.interpreters.close(process);
         }
         if history.misses < MISSES_TO_TELL || history.tries < TRIES_TO_TELL || history.is_settled {
-            return;
+            return None;
         }
         history.is_settled = true;
         let task = Task { process, thread: sample.thread.id };
@@ -113,5 +115,6 @@ impl PythonSampler {
         } else if task.state() != TaskState::Ended && self.unknown.insert(name.clone()) {
             notices.unknown_python(&name);
         }
+        None
     }
 }

@@ -14,6 +14,7 @@ use super::owed::Owed;
 use super::process_state::ProcessState;
 use super::request::{RequestOutcome, SampleRequest};
 use super::thread::{Observation, WatchedThread};
+use super::timely::StandIns;
 use super::tools::Tools;
 use super::{clock, kernel_time};
 use crate::procfs::{Task, TaskState};
@@ -53,6 +54,10 @@ pub struct RunningSampler {
     /// For every other thread, the sample that its early one has replaced. That then stands in for
     /// its last, so that in many short threads neither the start nor the end is favoured.
     replaced: Option<(Moment, Sample<CodeAddress>)>,
+    /// The native stack tells exactly whether a sample is in Python's own code or in an extension,
+    /// so each of the two has its own stand-ins.
+    stand_ins_in_python: StandIns<Sample<CodeAddress>>,
+    stand_ins_in_extension: StandIns<Sample<CodeAddress>>,
 }
 
 impl RunningSampler {
@@ -113,7 +118,19 @@ impl RunningSampler {
             && source.period == tools.options.period
             && (self.request.is_some() || self.latest.is_some());
         let previous = self.latest.as_ref().map(|(moment, _)| *moment);
-        let sample = self.keep_as_latest((moment, moment), snapshot, thread, process, tools);
+        let is_in_kernel = snapshot.as_ref().is_some_and(|snapshot| snapshot.is_in_kernel);
+        let (mut sample, read_at) =
+            self.keep_as_latest((moment, moment), snapshot, thread, process, tools);
+        // A thread in the kernel may itself hold the reader up, and is then still at the same line.
+        if let Some(read_at) = read_at.filter(|_| !is_in_kernel) {
+            let innermost = sample.stack.addresses.first();
+            let is_in_probe = innermost.is_some_and(CodeAddress::is_in_python_probe);
+            let stand_ins = match innermost.is_some_and(CodeAddress::is_python) {
+                true => &mut self.stand_ins_in_python,
+                false => &mut self.stand_ins_in_extension,
+            };
+            sample = stand_ins.choose(sample, (moment, read_at), is_in_probe);
+        }
         self.sources.extend(known.is_none().then_some(source));
         self.wants_sample = false;
         if is_replaced && thread.task.thread.0.is_multiple_of(2) {
@@ -140,6 +157,7 @@ impl RunningSampler {
     }
 
     /// The sample was taken at `moment`, and its Python frames were read from `read_since` on.
+    /// Gives it, and the moment at which they were read.
     fn keep_as_latest(
         &mut self,
         (moment, read_since): (Moment, Moment),
@@ -147,15 +165,16 @@ impl RunningSampler {
         thread: &WatchedThread,
         process: &mut ProcessState,
         tools: &mut Tools,
-    ) -> Sample<CodeAddress> {
+    ) -> (Sample<CodeAddress>, Option<Moment>) {
         process.space.catch_up(thread.task, moment);
         let unwind = |snapshot| tools.unwinder.unwind(thread.task, &mut process.space, &snapshot);
         let stack_pointer = snapshot.as_ref().map_or(0, |it| it.registers.stack_pointer);
         let stack = snapshot.map_or_else(CallStack::unread, unwind);
         let mut sample = thread.sample(Some(moment), stack, process);
-        tools.python.add_frames(&mut sample, stack_pointer, read_since, &mut tools.notices);
+        let read_at =
+            tools.python.add_frames(&mut sample, stack_pointer, read_since, &mut tools.notices);
         self.latest = Some((moment, sample.clone()));
-        sample
+        (sample, read_at)
     }
 
     /// Takes the CPU time up to an observation into the account of a thread that the stream does
@@ -261,7 +280,7 @@ impl RunningSampler {
         self.refusals = 0;
         let is_first = self.latest.is_none();
         let moments = (snapshot.moment, self.requested_at);
-        let sample = self.keep_as_latest(moments, Some(snapshot), thread, process, tools);
+        let (sample, _) = self.keep_as_latest(moments, Some(snapshot), thread, process, tools);
         let weight = self.weight(period);
         self.owed.subtract(period * weight);
         tools.count(&sample, weight);

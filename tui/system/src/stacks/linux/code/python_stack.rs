@@ -193,6 +193,12 @@ impl CodeAddress {
     pub(in crate::stacks) fn is_python(&self) -> bool {
         self.module.as_ref().is_some_and(|module| module.python_function.is_some())
     }
+
+    /// Whether it is a line of phasetop's own Python package.
+    pub(in crate::stacks) fn is_in_python_probe(&self) -> bool {
+        let folder = self.module.as_ref().and_then(|module| module.path.parent());
+        self.is_python() && folder.is_some_and(|folder| folder.ends_with("phasetop"))
+    }
 }
 
 #[test]

@@ -10,8 +10,9 @@ use crate::model::Model;
 const TICK: Nanos = Nanos::from_millis(50);
 
 /// The stream of a run that finishes. Each script is one worker's, and its words are `f:NAME` and
-/// `/f` to open and close a function, `p:NAME` and `/p` for a phase, `c:NAME` to count 1,
-/// `KEY:NANOSECONDS` to add to the measure of that key, and milliseconds to wait. A worker keeps at most `spans_per_tick` single spans.
+/// `/f` to open and close a function, `p:NAME` and `/p` for a phase, `c:NAME` to count 1, `s:SIZE` for
+/// the function's size, `KEY:NANOSECONDS` to add to the measure of that key, and milliseconds to wait.
+/// A worker keeps at most `spans_per_tick` single spans.
 pub fn messages(scripts: &[&str], spans_per_tick: usize) -> Vec<Message> {
     let mut messages = Vec::new();
     let mut sink = MessageSink::new(|message| messages.push(message));
@@ -39,6 +40,7 @@ pub fn messages(scripts: &[&str], spans_per_tick: usize) -> Vec<Message> {
                     ("p", name) => {
                         tally.push_phase(*now, sink.phase(name), Tag(1), PushKind::Begin, &mut sink)
                     }
+                    ("s", size) => tally.size(size.parse().unwrap()),
                     ("c", name) => tally.count(sink.counter(name), 1),
                     ("/f", _) => tally.pop_function(*now, Tag(1)),
                     ("/p", _) => tally.pop_phase(*now, Tag(1), &mut sink),

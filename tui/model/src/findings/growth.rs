@@ -121,6 +121,19 @@ pub(super) fn is_found_slow(model: &Model, name: &str) -> bool {
     first_slow_for_its_size(model).is_some_and(|(found, _)| found == name)
 }
 
+/// Whether the function's size accounts for a span of this length on the path.
+pub(super) fn fits_its_size(model: &Model, function: &str, path: PathId, length: Nanos) -> bool {
+    let fits = |Function { times, .. }| {
+        let size = size_of_function(&times.sizes)?;
+        let predicted = model.growth().of_path(&model.names, path)?.curve.predict(size as f64)?;
+        // Predictions leave out the waits for a CPU, of which the span is taken to have its share.
+        let waits = Nanos(times.measures.get(Measure::Runnable).unwrap_or(0));
+        let length = length - length.scaled(waits.share_of(times.cost.self_time));
+        Some(length < predicted.scaled(WHOLE_FACTOR))
+    };
+    model.function(function).and_then(fits) == Some(true)
+}
+
 fn first_slow_for_its_size(model: &Model) -> Option<(String, Finding)> {
     let least = model.busy().scaled(LEAST_EXCESS_SHARE).max(LEAST_EXCESS);
     let is_crowded = model.is_short_of_cpus();

@@ -1,4 +1,6 @@
-use phasetop_ledger::Message;
+use phasetop_ledger::message::Processors;
+use phasetop_ledger::sizes::{SizeBin, Timed};
+use phasetop_ledger::{Measure, Message, Nanos};
 
 use super::{CODE_GENERATION, findings};
 use crate::model::Model;
@@ -43,6 +45,46 @@ fn one_slow_span_among_quick_ones_is_placed_in_time() {
     let expected = "One span of `Lex` took 300 ms, where the other 40 took 10.0 ms on average. It \
                     began at 200 ms, in `slow`.";
     assert!(found.contains(&expected.into()), "{found:?}");
+}
+
+#[test]
+fn a_long_span_is_no_finding_if_its_size_predicts_it() {
+    let is_found = |size_of_long_run: u64| {
+        let runs = || (1..=40).map(|size| (size, size)).chain([(size_of_long_run, 1000)]);
+        let script: String = runs()
+            .map(|(size, millis)| format!("f:f{size} s:{size} p:Lex {millis} /p /f "))
+            .collect();
+        let lex = Timed::Phase(scripted::model(&[&script]).names.find_phase("Lex").unwrap());
+        let bins =
+            runs().map(|(size, millis)| SizeBin::of_run(lex, size, Nanos::from_millis(millis)));
+        let mut messages = scripted::messages(&[&script], usize::MAX);
+        messages.insert(messages.len() - 2, Message::Sizes(bins.collect()));
+        let model = scripted::applied(Model::default(), messages);
+        findings(&model).iter().any(|finding| finding.text.starts_with("One span"))
+    };
+    assert_eq!([900, 50].map(is_found), [false, true]);
+}
+
+#[test]
+fn a_wait_for_a_cpu_comes_first_only_if_the_workers_themselves_filled_the_cores() {
+    let on_two_cores = |waiting_millis: u64| {
+        let script = format!("p:Lex 700 runnable_ns:{waiting_millis}000000 /p p:Emit 300 /p");
+        let mut messages = scripted::messages(&[script.as_str(); 3], 100);
+        for message in &mut messages {
+            if let Message::Capabilities(capabilities) = message {
+                capabilities.measures.extend([Measure::Cpu, Measure::Runnable]);
+            }
+        }
+        let processors = Processors { cores: 2, quota: None, throttled: Nanos::ZERO };
+        messages.insert(2, Message::Processors(processors));
+        findings(&scripted::applied(Model::default(), messages))
+    };
+    let own = on_two_cores(380);
+    assert!(own[0].text.ends_with("on average 3.0 were runnable, on 2 cores."), "{own:?}");
+    let crowded = on_two_cores(700);
+    let expected = "they got 0.9 of 2 cores on average, so other programs may be the cause.";
+    assert!(crowded[0].text.starts_with("The phase `Lex`"), "{crowded:?}");
+    assert!(crowded[1].text.ends_with(expected), "{crowded:?}");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use phasetop_ledger::{Nanos, PathId};
 use phasetop_text::units::{count, duration, moment};
 
 use super::finding::{Evidence, Finding, place, quoted};
-use super::growth::is_found_slow;
+use super::growth::{fits_its_size, is_found_slow};
 use crate::columns::{Sort, Totals};
 use crate::model::{Function, FunctionQuery, Model, PhaseFilter, RowGrouping, Timer};
 use crate::timeline::{SpanFilter, slowest_spans};
@@ -149,19 +149,25 @@ pub(super) fn outlying_span(model: &Model) -> Option<Finding> {
             timer.times.cost.count.checked_sub(1).filter(|&peers| peers >= OUTLIER_PEERS)?;
         Some((peers, Nanos((timer.span_time - timer.times.max).0 / peers)))
     };
+    let slowest_of = |timer: &Timer| {
+        let phase = Some(PhaseFilter::Path(timer.path));
+        let slowest = slowest_spans(model, SpanFilter { phase, ..SpanFilter::default() }, 1).pop();
+        slowest.filter(|slow| slow.length >= timer.times.max.scaled(0.9))
+    };
     let mut outliers = model.timers(RowGrouping::Complete);
     outliers.retain(|timer| {
         timer.path != PathId::ROOT
             && timer.times.max.share_of(wall) >= OUTLIER_SHARE
             && others(timer).is_some_and(|(_, mean)| timer.times.max >= mean.scaled(OUTLIER_FACTOR))
+            && !slowest_of(timer)
+                .and_then(|slow| slow.span.function)
+                .is_some_and(|name| fits_its_size(model, name, timer.path, timer.times.max))
     });
     let longest = outliers.iter().map(|timer| timer.times.max).max()?;
     outliers.retain(|timer| timer.times.max >= longest.scaled(0.8));
     let timer = outliers.iter().max_by_key(|timer| timer.scope.len())?;
     let ((peers, mean), quality) = (others(timer)?, timer.times.quality);
-    let filter = SpanFilter { phase: Some(PhaseFilter::Path(timer.path)), ..SpanFilter::default() };
-    let slowest = slowest_spans(model, filter, 1).pop();
-    let slowest = slowest.filter(|slow| slow.length >= timer.times.max.scaled(0.9));
+    let slowest = slowest_of(timer);
     if slowest.and_then(|slow| slow.span.function).is_some_and(|name| is_found_slow(model, name)) {
         return None;
     }

@@ -11,6 +11,8 @@ use crate::value::{marked, share_text};
 /// A kind of waiting is worth a sentence if it is this share of all time in spans, and this long.
 const NOTABLE_SHARE: f64 = 0.15;
 const NOTABLE_TIME: Nanos = Nanos::from_millis(100);
+/// Workers that used this share of the cores have mostly waited for each other.
+const FULL_USE: f64 = 0.8;
 
 fn is_notable(time: Nanos, whole: Nanos) -> bool {
     time >= NOTABLE_TIME && time.share_of(whole) >= NOTABLE_SHARE
@@ -142,13 +144,14 @@ pub(super) fn too_few_cpus(model: &Model) -> Option<Finding> {
     }
     let (share, cores) =
         (runnable.share_of(model.busy()), counted(processors.cores.into(), "core", "cores"));
-    let why = match pressure.demand {
-        demand if demand > f64::from(processors.cores) => {
-            format!("on average {demand:.1} were runnable, on {cores}")
-        }
-        _ => format!(
-            "more threads were runnable at times than there are cores ({}), here or in other programs",
-            processors.cores
+    let (demand, used) = (pressure.demand, pressure.demand - runnable.share_of(wall));
+    // A wait that the program causes inflates the other findings' times, so it ranks above them. One
+    // that may be the machine's says nothing about the program, and ranks last.
+    let (why, weight) = match used >= FULL_USE * f64::from(processors.cores) {
+        true => (format!("on average {demand:.1} were runnable, on {cores}"), 2.0 * share),
+        false => (
+            format!("they got {used:.1} of {cores} on average, so other programs may be the cause"),
+            0.0,
         ),
     };
     let text = format!(
@@ -156,8 +159,7 @@ pub(super) fn too_few_cpus(model: &Model) -> Option<Finding> {
         percent(share),
         about(runnable)
     );
-    // Waiting for a CPU inflates the other findings' times, so this finding ranks above them.
-    Some(Finding::new(text, 2.0 * share, evidence))
+    Some(Finding::new(text, weight, evidence))
 }
 
 /// A phase that sleeps without saying so looks like work everywhere else.

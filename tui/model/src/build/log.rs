@@ -87,12 +87,6 @@ impl BuildLog {
         self.processes.values().map(Arc::as_ref)
     }
 
-    /// The CPU time of the command and all that it started, if it started anything.
-    pub fn cpu_with_children(&self) -> Option<Nanos> {
-        let unaccounted = self.summary.unaccounted_cpu.filter(|_| self.processes.len() > 1)?;
-        Some(unaccounted + self.processes().filter_map(|process| process.cpu).sum())
-    }
-
     /// The outermost process of a job, which has its command line and exit status.
     pub fn process_of(&self, job: &Job) -> Option<&BuildProcess> {
         self.processes.get(&job.process?).map(Arc::as_ref)

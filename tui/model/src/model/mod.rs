@@ -5,6 +5,7 @@
 //! `streams.rs` applies events to it, and most other files add the questions on one subject.
 
 mod builds;
+mod children;
 mod counters;
 mod function;
 mod functions;

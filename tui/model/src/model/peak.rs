@@ -110,7 +110,7 @@ impl Model {
             phases: self.names.path_names(path),
             ..PeakHolder::default()
         });
-        Some(Peak { rss: rss.peak?, holders: holders.collect(), is_sampled: false })
+        Some(Peak { rss: rss.peak_of_streams?, holders: holders.collect(), is_sampled: false })
     }
 
     /// Only Rust's macros tell where a span is opened in a file of Rust.

@@ -18,6 +18,8 @@ pub struct RssSeries<'a> {
     /// For one process, the system's high-water mark. For several, the largest sum of their samples,
     /// or the high-water mark of one of them if that is higher.
     pub peak: Option<Bytes>,
+    /// The same without the children that are in no point, since they have no stream.
+    pub peak_of_streams: Option<Bytes>,
 }
 
 /// A range of time in which RSS climbed.
@@ -40,7 +42,7 @@ impl RssSeries<'_> {
     /// a twentieth of the run. Those under a fiftieth of the peak are left out.
     pub fn rises(&self) -> Vec<Rise> {
         let pause = self.points.last().map_or(Nanos::ZERO, |last| last.time.scaled(0.05));
-        let noise = self.peak.unwrap_or_default().scaled(0.001);
+        let noise = self.peak_of_streams.unwrap_or_default().scaled(0.001);
         let (mut rises, mut open): (Vec<Rise>, Option<Rise>) = (Vec::new(), None);
         for (before, point) in self.points.iter().zip(self.points.iter().skip(1)) {
             let level = open.map_or(before.rss, |rise| rise.after);
@@ -81,9 +83,11 @@ impl Model {
             all => Cow::Owned(self.summed(all, false)),
         };
         let marks = self.streams().filter_map(|process| process.ledger.sample.rss_peak);
-        let peak = points.iter().map(|point| point.high).chain(marks).max();
+        let peak_of_streams = points.iter().map(|point| point.high).chain(marks).max();
+        let peak = peak_of_streams.max(self.rss_peak_of_children());
         let latest = self.streams().filter_map(Process::rss).reduce(|a, b| a + b);
-        RssSeries { latest: latest.or(points.last().map(|point| point.rss)), peak, points }
+        let latest = latest.or(points.last().map(|point| point.rss));
+        RssSeries { latest, peak, peak_of_streams, points }
     }
 
     /// A sum that also falls when a process leaves, so that it can be added to others later.

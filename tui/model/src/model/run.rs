@@ -184,8 +184,7 @@ impl Model {
             let is_alike = |process: &Process| process.origin() == processes[0].origin();
             let each = processes.iter().map(|one| one.ledger.sample.cpu.filter(|_| is_alike(one)));
             let of_tree = source.tree.as_ref().and_then(|tree| tree.ledger.sample.cpu);
-            let lacks_tree = source.has_probe && source.tree.is_none() && self.range.is_none();
-            let of_children = lacks_tree.then(|| source.build_log.cpu_with_children()).flatten();
+            let of_children = self.cpu_with_children(source, &processes);
             each.sum::<Option<Nanos>>().max(of_tree).max(of_children)
         };
         self.processes_by_source().into_iter().map(of_source).reduce(|a, b| Some(a? + b?))?

@@ -136,8 +136,8 @@ fn a_command_s_tree_adds_to_its_probes_whenever_they_start() {
 }
 
 #[test]
-fn the_cpu_time_of_a_probed_command_includes_children_that_have_no_probe() {
-    let process = |pid: u32, millis| {
+fn the_usage_of_a_probed_command_includes_children_that_have_no_probe() {
+    let process = |pid: u32, start, cpu, mebibytes: u64| {
         BuildFact::Process(BuildProcess {
             id: ProcessId(pid),
             pid: Pid(pid),
@@ -145,19 +145,35 @@ fn the_cpu_time_of_a_probed_command_includes_children_that_have_no_probe() {
             job: None,
             tool: "as".into(),
             command: String::new(),
-            start: Nanos::ZERO,
-            end: Some(Nanos::from_millis(millis)),
+            start: Nanos::from_millis(start),
+            end: Some(Nanos::from_millis(400)),
             exit: None,
-            cpu: Some(Nanos::from_millis(millis)),
-            rss_peak: None,
+            cpu: Some(Nanos::from_millis(cpu)),
+            rss_peak: Some(Bytes(mebibytes << 20)),
         })
     };
     let unaccounted_cpu = Some(Nanos::from_millis(10));
     let summary = BuildFact::Summary(BuildSummary { unaccounted_cpu, ..BuildSummary::default() });
-    let facts = [summary, process(7, 90), process(8, 300)].map(Message::from);
-    let model = model_of([facts.into(), probe(7, 0, 100, true)]);
-    for model in [&model, &through_a_snapshot(&model)] {
-        assert_eq!(model.cpu(), Some(Nanos::from_millis(400)));
+    let facts = [summary, process(7, 0, 220, 10), process(8, 250, 150, 500)].map(Message::from);
+    // The driver works for 200 ms, waits for its child, and takes 20 ms to exit.
+    let mut driver = probe(7, 0, 200, false);
+    let [Message::Sample(last), tick] = sample(400, 10) else { unreachable!() };
+    let last = ProcessSample { cpu: Some(Nanos::from_millis(200)), ..last };
+    driver.extend([Message::Sample(last), tick, Message::End(())]);
+    let usage = |model: &Model| (model.cpu().unwrap(), model.rss().peak.unwrap().0 >> 20);
+    let whole = model_of([facts.to_vec(), driver.clone()]);
+    for model in [&whole, &through_a_snapshot(&whole)] {
+        assert_eq!(usage(model), (Nanos::from_millis(380), 500));
+    }
+    let middle = Nanos::from_millis(200);
+    for (from, until, cpu, peak) in [(Nanos::ZERO, Some(middle), 205, 10), (middle, None, 175, 500)]
+    {
+        let mut half = Model::default();
+        half.narrow_to(Some(TimeRange::new(from, until).unwrap()));
+        half.apply(Event::Messages(StreamId(0), facts.to_vec()));
+        half.apply(Event::Messages(StreamId(1), driver.clone()));
+        half.apply(Event::Done);
+        assert_eq!(usage(&half), (Nanos::from_millis(cpu), peak));
     }
 }
 

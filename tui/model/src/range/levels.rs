@@ -61,6 +61,11 @@ impl SampleNarrower {
         }
     }
 
+    /// The process's CPU time at its latest sample, with what it used before the range.
+    pub fn whole_cpu(&self) -> Option<Nanos> {
+        self.latest?.cpu
+    }
+
     pub fn pass(&mut self, sample: ProcessSample, range: &Range<Nanos>, out: &mut Vec<Message>) {
         let before = self.latest.replace(sample).unwrap_or_default();
         let interval = before.time..sample.time;

@@ -76,6 +76,11 @@ impl Narrower {
         self.reported_rss.of(function)
     }
 
+    /// All the CPU time that the stream has reported, unless it goes on after the range.
+    pub fn last_cpu(&self) -> Option<Nanos> {
+        self.samples.whole_cpu().filter(|_| !self.is_past_range)
+    }
+
     pub(super) fn keep(&mut self, message: impl Into<Message>) {
         self.out.push(message.into());
     }

@@ -40,12 +40,16 @@ pub fn rows<'a>(peak: &'a Peak<'a>) -> Vec<PeakRow<'a>> {
 
 pub fn title(model: &Model, peak: &Peak<'_>) -> String {
     let size = bytes(peak.rss);
-    match model.rss().peak.map_or(1.0, |whole| peak.rss.share_of(whole)) {
+    let rss = model.rss();
+    match rss.peak_of_streams.map_or(1.0, |whole| peak.rss.share_of(whole)) {
         ..0.9 => format!("What made the peak of {size} while stacks were sampled"),
         // Several sources each have a peak of their own.
         1.1.. => format!("What made the peaks, {size} in all"),
+        _ if rss.peak > rss.peak_of_streams => {
+            format!("What made the probed program's peak of {size}")
+        }
         // The sampler's own reading differs a little from the one that the rest of the report gives.
-        _ => format!("What made the peak of {}", bytes(model.rss().peak.unwrap_or(peak.rss))),
+        _ => format!("What made the peak of {}", bytes(rss.peak.unwrap_or(peak.rss))),
     }
 }
 

@@ -50,6 +50,8 @@ fn a_newcomer_s_mistake_gets_the_right_command() {
         ("record b.ptop -- true", "-o run.ptop"),
         ("report --html a.ptop", "`phasetop export --format html`"),
         ("export a.ptop", "--format html"),
+        ("export -o a.txt a.ptop", "--format html"),
+        ("export -o a.json a.ptop", "--format chrome"),
         ("export --format json a.ptop", "`phasetop report --json`"),
         ("report a.ptop -- true", "give one of these"),
         // A command that cannot be started.
@@ -65,6 +67,19 @@ fn a_newcomer_s_mistake_gets_the_right_command() {
         let stderr = sandbox.phasetop(&Vec::from_iter(line.split(' '))).expect_status(2).stderr;
         assert!(stderr.contains(tip), "{line}: {stderr}");
         assert!(!stderr.contains("hunter2") && !stderr.contains("probe::"), "{line}: {stderr}");
+    }
+}
+
+#[test]
+fn an_export_takes_its_format_from_the_name_of_its_file() {
+    let sandbox = Sandbox::default();
+    let recording = concat!(env!("CARGO_MANIFEST_DIR"), "/frozen/v1-waits.ptop");
+    let written = |file: &str, flags: &[&str]| {
+        sandbox.phasetop(&[&["export", "-o", file, recording], flags].concat()).expect_status(0);
+        fs::read_to_string(sandbox.path().join(file)).unwrap()
+    };
+    for (file, format) in [("a.HTML", "html"), ("a.folded", "folded"), ("a.prom", "prometheus")] {
+        assert!(written(file, &[]) == written("other.html", &["--format", format]), "{file}");
     }
 }
 

@@ -160,9 +160,9 @@ pub struct RecordArgs {
 pub struct ExportArgs {
     #[command(flatten)]
     pub source: SourceArgs,
-    /// What to write
-    #[arg(long, ignore_case = true)]
-    pub format: ExportFormat,
+    /// What to write, unless the name of the output ends in .html, .folded or .prom
+    #[arg(long, ignore_case = true, required_unless_present = "output")]
+    format: Option<ExportFormat>,
     /// Serve Prometheus's format over HTTP, at PORT on loopback or at HOST:PORT. With no source, it
     /// is for all probed processes as they come and go
     #[arg(long, value_name = "ADDRESS", value_parser = crate::metrics_server::address)]
@@ -173,6 +173,25 @@ pub struct ExportArgs {
     /// Write to a file instead of standard output
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+}
+
+impl ExportArgs {
+    /// The format that was asked for, or else the one that the output's extension stands for.
+    pub fn format(&self) -> anyhow::Result<ExportFormat> {
+        let extension = self.output.as_ref().and_then(|path| path.extension()?.to_str());
+        Ok(match (self.format, extension.unwrap_or_default().to_ascii_lowercase().as_str()) {
+            (Some(format), _) => format,
+            (None, "html" | "htm") => ExportFormat::Html,
+            (None, "folded") => ExportFormat::Folded,
+            (None, "prom") => ExportFormat::Prometheus,
+            (None, "json") => anyhow::bail!(
+                "add --format chrome for a trace, or use `phasetop report --json` for the report"
+            ),
+            (None, _) => anyhow::bail!(
+                "the output's name does not tell its format: add --format html, chrome, folded or prometheus"
+            ),
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

@@ -107,7 +107,7 @@ pub const COMMANDS: &[CommandGuide] = &[
     CommandGuide {
         name: "export",
         common: &["format", "output", "listen", "stacks", "from", "until"],
-        examples: "  phasetop export --format html -o run.html run.ptop     a page to share
+        examples: "  phasetop export -o run.html run.ptop                   a page to share
   phasetop export --format chrome -o a.json -- make -j8  a trace for Perfetto
   phasetop export --format prometheus --listen 9464      serve every probe",
         notes: "",

@@ -116,7 +116,8 @@ fn useless_in_report(args: &ReportArgs) -> Vec<NoEffect> {
 }
 
 fn useless_in_export(args: &ExportArgs) -> Vec<NoEffect> {
-    let of_format = match args.format {
+    let Ok(format) = args.format() else { return Vec::new() };
+    let of_format = match format {
         ExportFormat::Html => return Vec::new(),
         ExportFormat::Chrome => no_effect::CHROME,
         ExportFormat::Prometheus => no_effect::PROMETHEUS,

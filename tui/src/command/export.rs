@@ -26,8 +26,9 @@ impl Observer for ChromeTrace {
 }
 
 pub fn export(args: ExportArgs) -> Result<ExitCode> {
+    let format = args.format()?;
     if let Some(address) = args.listen {
-        ensure!(args.format == ExportFormat::Prometheus, "--listen needs --format prometheus");
+        ensure!(format == ExportFormat::Prometheus, "--listen needs --format prometheus");
         return serve::serve(
             resolve::resolve_for_server(args.source)?,
             args.show.jobs.into(),
@@ -38,7 +39,7 @@ pub fn export(args: ExportArgs) -> Result<ExitCode> {
     let source = match resolve::resolve(args.source)? {
         // Each process has series of its own, so there is no need to pick one.
         Resolved::Choice { found, .. }
-            if args.format == ExportFormat::Prometheus && !found.is_empty() =>
+            if format == ExportFormat::Prometheus && !found.is_empty() =>
         {
             Source::Processes(found)
         }
@@ -47,14 +48,14 @@ pub fn export(args: ExportArgs) -> Result<ExitCode> {
     let (selection, mut out) =
         report::prepare(&source, args.show, &import, args.output.as_deref())?;
     let mut trace = ChromeTrace::default();
-    let run = if args.format == ExportFormat::Chrome {
+    let run = if format == ExportFormat::Chrome {
         if matches!(source, Source::Processes(_)) {
             say("gathering spans until the process ends, or Ctrl-C");
         }
         let (feed, mut model) = follow::open(source, &selection)?;
         model.keep_everything();
         FollowedSource::new((feed, model), &selection, &mut trace)?
-    } else if args.format == ExportFormat::Html {
+    } else if format == ExportFormat::Html {
         follow::to_state(source, &selection)?
     } else {
         follow::to_state(source.read_for(selection.purpose()), &selection)?
@@ -65,9 +66,9 @@ pub fn export(args: ExportArgs) -> Result<ExitCode> {
             return Ok(ExitCode::SUCCESS);
         }
         model.check_range()?;
-        require_contents(args.format, model)?;
+        require_contents(format, model)?;
         selection.require_phase(model)?;
-        let warnings = match args.format {
+        let warnings = match format {
             ExportFormat::Chrome => trace.write(model, &mut out)?,
             ExportFormat::Folded => folded(model, &selection, &mut out)?,
             ExportFormat::Prometheus => prometheus(model, &mut out)?,

@@ -10,7 +10,20 @@ use phasetop_text::units::{count, duration, percent};
 use ratatui::layout::Rect;
 
 use super::canvas::Canvas;
+use super::panels::Demand;
 use super::table::TableColumn;
+
+/// A panel shows only the weightiest of its rows, and at most so many.
+const MOST_ROWS: usize = 8;
+
+/// The rows that the idle slots, or else the critical path, can fill. The forecasts have one more.
+pub fn demand(model: &Model, is_for_idle_slots: bool) -> Demand {
+    let rows = match model.build().critical_path().len() {
+        steps @ 1.. if !is_for_idle_slots => steps,
+        _ => model.build().idle_stretches().count(),
+    };
+    Demand::table(rows.min(MOST_ROWS) + 1, 2)
+}
 
 /// The steps with the most potential, as many as fit.
 pub fn draw_critical_path(

@@ -12,13 +12,13 @@ use phasetop_output::report::build::{self, JobRow, cause_of, failure_of};
 use phasetop_text::shorten::fit_name;
 use phasetop_text::text;
 use phasetop_text::units::{count, counted, duration, percent};
-use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
+use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::build_panels;
 use super::canvas::{Canvas, Scene};
 use super::interface::{View, ViewContext, ViewKind};
+use super::panels::{Demand, share_rows};
 use super::table::{TableColumn, widest};
 use super::theme::{BAD, GOOD};
 use crate::ui::{Action, Effect, ListId, RowKey, Ui, ViewId};
@@ -34,6 +34,10 @@ pub const VIEW: ViewKind = ViewKind {
 const LIST: ListId = ListId::JOBS;
 /// Nobody scrolls further, and a picture must stay cheap with 100,000 jobs.
 const MOST_ROWS: usize = 2000;
+/// The list gets this many rows before any other panel gets one.
+const LIST_ROWS: u16 = 8;
+/// The selected job's frame, and three lines of its command.
+const JOB_ROWS: u16 = 5;
 
 struct JobsView {
     /// The list has the critical path in order, in place of all jobs by weighted time.
@@ -46,10 +50,12 @@ impl View for JobsView {
         let model = scene.model;
         let rows = self.rows(model, scene.ui.matcher());
         let has_command = model.build_log().processes().len() > 0 && !rows.is_empty();
-        let for_job = if has_command && area.height >= 18 { 5 } else { 0 };
-        let [list, job, bottom] =
-            Layout::vertical([Fill(1), Length(for_job), Length((area.height / 3).min(12))])
-                .areas(area);
+        let demands = [
+            Demand::table(model.build().jobs().len(), 3).at_least(LIST_ROWS),
+            Demand::new(if has_command { JOB_ROWS } else { 0 }, 1),
+            build_panels::demand(model, self.lists_path),
+        ];
+        let [list, job, bottom] = share_rows(area, demands, 0);
         let inner = match self.lists_path {
             true => canvas.panel(list, "Critical path", &[model.build().path_summary()]),
             false => canvas.panel(list, "Jobs", &notes(model, rows.len())),

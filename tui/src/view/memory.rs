@@ -3,14 +3,15 @@
 use phasetop_model::columns::{RSS_PEAK, RSS_RISE};
 use phasetop_model::findings::Evidence;
 use phasetop_model::model::{
-    Allocations, Hotness, Model, PhaseFilter, Process, RowGrouping, Thresholds, Timer, cold_bytes,
+    Allocations, Hotness, Model, Peak, PhaseFilter, Process, RowGrouping, Thresholds, Timer,
+    cold_bytes,
 };
 use phasetop_output::report::memory::{allocation_fields, phases_by_rss};
 use phasetop_output::report::overview::process_fields;
 use phasetop_output::report::peak;
 use phasetop_text::text;
 use phasetop_text::units::{bytes, short_count};
-use ratatui::layout::Constraint::{Fill, Length, Percentage};
+use ratatui::layout::Constraint::Fill;
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
@@ -18,6 +19,7 @@ use ratatui::text::{Line, Span};
 use super::canvas::{Canvas, Scene, below};
 use super::columns::Columns;
 use super::interface::{View, ViewKind};
+use super::panels::{Demand, share_rows};
 use super::table::{TableColumn, widest, widest_cell};
 use super::theme::{BAD, PLAIN};
 use super::workers::WorkersPanel;
@@ -33,6 +35,8 @@ pub const VIEW: ViewKind = ViewKind {
 };
 
 const LIST: ListId = ListId("allocations");
+/// With fewer rows than this, its frame and its axis included, a graph shows no shape.
+const GRAPH_ROWS: u16 = 6;
 
 const SUM_OF_RISES: &str = "rises add up, so they can pass the peak";
 const BY_TIME: &str = "rises are shared out by time, and add up";
@@ -73,29 +77,40 @@ impl View for MemoryView {
         // The workers come in to say what they were in at the cursor.
         let workers =
             scene.ui.cursor().map(|_| WorkersPanel::new(scene, area.height / 5 * 2, false));
-        let for_workers = workers.as_ref().map_or(0, WorkersPanel::height);
+        let model = scene.model;
         let processes =
-            Some(scene.model.largest_processes()).filter(|all| all.len() > 1 && for_workers == 0);
-        let for_processes = processes
-            .as_ref()
-            .map_or(0, |all| (all.len().min(100) as u16 + 3).min(area.height / 3));
-        let [graphs, between, table] =
-            Layout::vertical([Percentage(40), Length(for_workers + for_processes), Fill(1)])
-                .areas(area);
+            Some(model.largest_processes()).filter(|all| all.len() > 1 && workers.is_none());
+        let for_between = match &workers {
+            Some(workers) => Demand::new(workers.height(), 4).at_least(workers.height()),
+            None => Demand::table_if_any(processes.as_ref().map_or(0, Vec::len), 1),
+        };
+        let (contexts, peak) = (model.allocations(), model.peak());
+        let for_peak = Demand::table_if_any(peak.as_ref().map_or(0, |it| peak::rows(it).len()), 2);
+        let phases = phases_by_rss(model).len();
+        let has_table = phases > 0 || model.tracks_heap() || for_peak.wanted == 0;
+        // The phases have a line of advice above them.
+        let rows = if contexts.is_empty() { phases + 1 } else { contexts.len() };
+        let for_table = Demand::table_if_any(if has_table { rows } else { 0 }, 3);
+        let for_graphs =
+            Demand::new(((area.height * 2 + 2) / 5).max(GRAPH_ROWS), 3).at_least(GRAPH_ROWS);
+        let demands = [for_graphs, for_between, for_peak, for_table];
+        let [graphs, between, peak_area, table] =
+            share_rows(area, demands, if has_table { 3 } else { 2 });
         if let Some(processes) = processes {
             draw_processes(&processes, between, canvas);
-        } else if let Some(workers) = workers {
+        } else if let Some(workers) = workers.filter(|_| !between.is_empty()) {
             workers.draw(between, canvas);
         }
-        let contexts = scene.model.allocations();
-        if scene.model.tracks_heap() {
+        if model.tracks_heap() {
             let [left, right] = Layout::horizontal([Fill(1); 2]).areas(graphs);
             graph::draw_rss(scene, left, canvas);
             graph::draw_heap(scene, right, canvas);
         } else {
             graph::draw_rss(scene, graphs, canvas);
         }
-        let table = draw_peak(scene.model, table, canvas);
+        if let Some(peak) = peak {
+            draw_peak(model, &peak, has_table, peak_area, canvas);
+        }
         if table.is_empty() {
             return;
         }
@@ -107,20 +122,20 @@ impl View for MemoryView {
     }
 }
 
-/// Draws what made the peak at the top of the area, if that is known, and gives the rest.
-fn draw_peak(model: &Model, area: Rect, canvas: &mut Canvas<'_>) -> Rect {
-    let Some(peak) = model.peak() else { return area };
-    let rows = peak::rows(&peak);
-    let has_phases = !phases_by_rss(model).is_empty() || model.tracks_heap();
-    let shared = (rows.len() as u16 + 3).min((area.height / 2).max(5));
-    let height = if has_phases { shared.min(area.height) } else { area.height };
-    let title = peak::title(model, &peak);
+fn draw_peak(
+    model: &Model,
+    peak: &Peak<'_>,
+    has_phases: bool,
+    area: Rect,
+    canvas: &mut Canvas<'_>,
+) {
+    let (rows, title) = (peak::rows(peak), peak::title(model, peak));
     let notes = [
         "≈ first touches: reused memory stays with its first user",
         "≈ first touches, not later reuse",
     ];
-    let inner = canvas.panel(Rect { height, ..area }, &title, &notes.map(String::from));
-    let [held, share, symbol, place, callers, spans] = peak::fields(&peak);
+    let inner = canvas.panel(area, &title, &notes.map(String::from));
+    let [held, share, symbol, place, callers, spans] = peak::fields(peak);
     let mut columns = vec![TableColumn::of(held, 9), TableColumn::of(share, 5).optional(4)];
     if peak.is_sampled {
         columns.push(TableColumn::fitting(symbol, &rows, 16..=72));
@@ -134,7 +149,6 @@ fn draw_peak(model: &Model, area: Rect, canvas: &mut Canvas<'_>) -> Rect {
     columns
         .push(TableColumn::fitting(spans, &rows, 14..=100).optional(2 * u8::from(peak.is_sampled)));
     canvas.table(inner, columns, &rows, None);
-    below(area, height)
 }
 
 fn draw_processes(processes: &[&Process], area: Rect, canvas: &mut Canvas<'_>) {
@@ -211,12 +225,12 @@ fn draw_phases(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
         false => (!scene.model.profile().has_begun() && scene.model.is_probed())
             .then_some("With --stacks, this names the symbols and lines that took the memory."),
     };
-    let advice = advice.filter(|_| inner.height > 4);
+    let (mut timers, matches) = (phases_by_rss(scene.model), scene.ui.matcher());
+    timers.retain(|timer| matches(scene.model.names.leaf_name(timer.path)));
+    let advice = advice.filter(|_| usize::from(inner.height) > (timers.len() + 1).min(4));
     if let Some(advice) = advice {
         canvas.explain(Rect { height: 1, ..inner }, advice);
     }
-    let (mut timers, matches) = (phases_by_rss(scene.model), scene.ui.matcher());
-    timers.retain(|timer| matches(scene.model.names.leaf_name(timer.path)));
     let shared = Columns { sorted_by: Some(&RSS_RISE), ..Columns::new(&timers, Timer::totals) };
     let name = phases::name_column(scene, &timers, RowGrouping::Name);
     let columns = vec![name, shared.one(&RSS_RISE), shared.one(&RSS_PEAK)];

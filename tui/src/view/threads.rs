@@ -8,12 +8,11 @@ use phasetop_output::report::threads::{
 };
 use phasetop_text::text;
 use phasetop_text::units::counted;
-use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
+use ratatui::layout::Rect;
 
 use super::canvas::{Canvas, Scene, below};
 use super::interface::{View, ViewContext, ViewKind};
-use super::panels::Demand;
+use super::panels::{Demand, share_rows};
 use super::table::{TableColumn, widest_cell};
 use super::theme::{DIM, PLAIN};
 use crate::ui::{Action, Effect, ListId, RowKey, ViewId};
@@ -44,8 +43,9 @@ impl View for ThreadsView {
         let matches = scene.ui.matcher();
         let fields = thread_fields(scene.model.profile(), |it| scene.ui.screen_only.activity(it));
         rows.retain(|row| fields.iter().any(|field| matches(&field.cell(row).text())));
-        let list_height = height(scene.model).min(area.height * 2 / 5);
-        let [top, bottom] = Layout::vertical([Length(list_height), Fill(1)]).areas(area);
+        // The stack asks for every row, so that the list keeps its height while stacks change.
+        let demands = [Demand::new(height(scene.model), 2), Demand::new(area.height, 3)];
+        let [top, bottom] = share_rows(area, demands, 0);
         let inner = frame_list(scene, top, canvas);
         canvas.list(scene, (LIST, inner), columns(scene, &rows), &rows, |row| row_key(row.0));
         let selected = canvas.drawn.list.as_ref().map_or(0, |list| list.selected);

@@ -93,3 +93,18 @@ fn the_column_that_the_rows_are_sorted_by_stays_though_it_repeats_another() {
     let model = waiting("runnable_ns:40000000 wait_ns:40000000");
     assert!(TestScreen::new(&model, (60, 24)).press("s").contains("▾total"));
 }
+
+#[test]
+fn a_panel_with_no_room_for_a_row_takes_none() {
+    let frozen = super::navigation::frozen_runs("");
+    for model in frozen.into_iter().chain([super::stacks::sampled_compiler()]) {
+        for (key, height) in ["4", "7", "t"].into_iter().flat_map(|key| [(key, 12), (key, 24)]) {
+            let screen = TestScreen::new(&model, (80, height)).press(key);
+            let lines = Vec::from_iter(screen.lines());
+            for (top, _) in lines.iter().enumerate().filter(|(_, line)| line.starts_with('╭')) {
+                let inner = lines[top + 1..].iter().take_while(|line| line.starts_with('│'));
+                assert!(inner.count() >= 2, "{screen}");
+            }
+        }
+    }
+}

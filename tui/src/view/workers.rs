@@ -7,7 +7,7 @@ use phasetop_ledger::totals::Cost;
 use phasetop_ledger::{Nanos, PathId};
 use phasetop_model::model::{Worker, WorkerNumber};
 use phasetop_model::timeline::{Curve, TimeGrid};
-use phasetop_text::shorten::fit_apart;
+use phasetop_text::shorten::{fit_apart, least_width};
 use phasetop_text::text;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -25,6 +25,12 @@ use crate::ui::{Scroll, TimeAxis};
 const FIXED_ROWS: u16 = 4;
 /// What it takes to say why there are no workers.
 const EXPLANATION_ROWS: u16 = 2;
+
+/// The columns that workers' names may take on a narrow screen: enough for the usual names of a
+/// pool's workers, such as `ForkPoolWorker-1`, without their processes.
+pub fn room_for_names(labels: &[String]) -> usize {
+    labels.iter().map(|label| least_width(label)).max().unwrap_or(0).clamp(12, 16)
+}
 
 /// The panel, with its rows shared out.
 pub struct WorkersPanel<'a> {
@@ -143,7 +149,7 @@ impl<'a> WorkersPanel<'a> {
     fn columns(&self, labels: &[String], inner: Rect) -> WorkerColumns {
         let width = usize::from(inner.width);
         let names = labels.iter().chain(self.curves.iter().map(|(curve, _)| &curve.name));
-        let names = widest(names).min((width / 6).max(12)).min(width / 4);
+        let names = widest(names).min((width / 6).max(room_for_names(labels))).min(width / 4);
         let status = width - worker_status::width(self.scene, &self.workers, self.lines, width);
         WorkerColumns {
             names: columns_of(inner, 0..names),

@@ -61,6 +61,7 @@ pub fn fit_apart(names: &[impl AsRef<str>], columns: usize) -> Vec<String> {
     if columns < FEWEST_COLUMNS {
         return fitted;
     }
+    shorten_shared_ends(names, &mut fitted, columns);
     for tell_apart in [keep_differing_word, show_differences] {
         let mut alike: HashMap<String, Vec<usize>> = HashMap::default();
         for (at, short) in fitted.iter().enumerate() {
@@ -76,6 +77,26 @@ pub fn fit_apart(names: &[impl AsRef<str>], columns: usize) -> Vec<String> {
         }
     }
     fitted
+}
+
+/// An end that several names share tells little. Where one of them must lose its middle, half of
+/// that end gives way to more of its start.
+fn shorten_shared_ends(names: &[impl AsRef<str>], fitted: &mut [String], columns: usize) {
+    let mut by_end: HashMap<String, Vec<usize>> = HashMap::default();
+    for (at, name) in names.iter().enumerate() {
+        by_end.entry(tail(name.as_ref(), (columns - 1) / 2)).or_default().push(at);
+    }
+    let name = |at: usize| names[at].as_ref();
+    let is_varied = |group: &&Vec<usize>| group.iter().any(|&at| name(at) != name(group[0]));
+    for &at in by_end.values().filter(is_varied).flatten().filter(|&&at| width(name(at)) > columns)
+    {
+        let short = without_lesser_parts(name(at), 0..0, columns);
+        let short = short.trim_start_matches(['…', '/', '\\']);
+        if width(short) > columns {
+            let end = tail(short, columns / 4);
+            fitted[at] = format!("{}…{end}", head(short, columns - 1 - width(&end)));
+        }
+    }
 }
 
 /// How many bytes all of the names begin with, and how many of the others they all end with.
@@ -192,6 +213,26 @@ mod tests {
         assert_eq!(fit_apart(&nested, 12), ["pair<…2…>", "pair<…3…>", "pair<…4…>"]);
         let objects = ["fmt", "posix"].map(|target| format!("CMakeFiles/{target}.dir/src/os.cc.o"));
         assert_eq!(fit_apart(&objects, 16), ["…fmt…/os.cc.o", "…posix…/os.cc.o"]);
+    }
+
+    #[test]
+    fn workers_keep_their_own_names_before_that_of_their_program() {
+        let pool = ["site1.py[4101] ForkProcess-1", "site1.py[4102] ForkProcess-2"];
+        assert_eq!(fit_apart(&pool, 13), ["ForkProcess-1", "ForkProcess-2"]);
+        assert_eq!(fit_name("chibicc[4101] main", 12), "chibicc…main");
+        assert_eq!(
+            fit_apart(&["mycc[4101] main", "mycc[4102] main"], 12),
+            ["…4101…main", "…4102…main"]
+        );
+        let programs = ["compiler[4101] main", "assembler[4102] main"];
+        assert_eq!(fit_apart(&programs, 14), ["compiler…main", "assembler…main"]);
+    }
+
+    #[test]
+    fn files_lose_a_short_folder_and_a_shared_end_first() {
+        assert_eq!(fit_name("md/pyo3-0.30.1-README.md", 21), "pyo3-0.30.1-README.md");
+        let files = ["md/pyo3-ffi-0.30.1-CHANGELOG.md", "md/serde_json-1.0.9-CHANGELOG.md"];
+        assert_eq!(fit_apart(&files, 22), ["pyo3-ffi-0.30.1-…OG.md", "serde_json-1.0.9…OG.md"]);
     }
 
     #[test]

@@ -47,7 +47,8 @@ pub fn first_bracket(name: &str, bracket: u8) -> Option<usize> {
 
 /// The parts that a symbol or a file's path can do without, in the order in which they should go:
 /// the qualifiers within brackets, the outer ones but the last, what is in brackets, the last
-/// qualifier, the arguments of Rust's `::<…>`, and a kind such as `[class]`.
+/// qualifier, the arguments of Rust's `::<…>`, and a kind such as `[class]` or the process
+/// before a worker's name, as in `make[41] main`.
 /// A later part may contain earlier ones.
 pub(crate) fn lesser_parts(name: &str) -> Vec<Range<usize>> {
     let mut brackets = Brackets::new(name).filter(|&(_, mark)| mark != b':').peekable();
@@ -94,7 +95,11 @@ pub(crate) fn lesser_parts(name: &str) -> Vec<Range<usize>> {
     let last = outer.pop();
     let contents = contents.into_iter().map(|(_, part)| part);
     let kind = name.strip_prefix('[').and_then(|rest| Some(0..rest.find("] ")? + 3));
-    // The mark that stands for a part takes room too.
+    let process = name.split_once("] ").and_then(|(before, _)| {
+        let (program, id) = before.rsplit_once('[').filter(|(program, _)| !program.is_empty())?;
+        id.parse::<u32>().ok().map(|_| [program.len()..before.len() + 2, 0..program.len()])
+    });
+    // The mark that stands for a part takes room too. A first folder can go without one.
     inner
         .into_iter()
         .chain(outer)
@@ -102,7 +107,10 @@ pub(crate) fn lesser_parts(name: &str) -> Vec<Range<usize>> {
         .chain(last)
         .chain(turbofish)
         .chain(kind)
-        .filter(|it| it.len() > 2)
+        .chain(process.into_iter().flatten())
+        .filter(|it| {
+            it.len() > 2 || (it.start == 0 && it.end > 0 && name[it.end..].starts_with('/'))
+        })
         .collect()
 }
 

@@ -19,6 +19,7 @@ use crate::view::axis::{self, columns_of};
 use crate::view::canvas::{Canvas, Scene, below};
 use crate::view::table::widest;
 use crate::view::theme::{ACCENT, BAD, DIM};
+use crate::view::workers::room_for_names;
 
 /// The frame, the axis and the two lines of details.
 const FIXED_ROWS: u16 = 5;
@@ -112,8 +113,10 @@ impl TimelineView {
         let workers = self.workers(model);
         // All workers count, so that the plot stays where it is while the window moves.
         let names = model.workers().into_iter().take(MEASURED_NAMES).map(|worker| label(&worker));
-        let names_width = widest(names.chain(curves.iter().map(|(curve, _)| curve.name.clone())));
-        let names_width = names_width.clamp(9, (width / 7).max(12)).min(width / 4);
+        let names = Vec::from_iter(names);
+        let names_width = widest(names.iter().chain(curves.iter().map(|(curve, _)| &curve.name)));
+        let names_width =
+            names_width.clamp(9, (width / 7).max(room_for_names(&names))).min(width / 4);
         let grid = self.window.grid(model, width.saturating_sub(names_width + 1));
         let height = usize::from(room - curves.iter().map(|(_, rows)| rows).sum::<u16>());
 

@@ -145,13 +145,16 @@ fn of_compiler<'a>(name: &str, arguments: &'a [String]) -> Option<JobSubject<'a>
     let source = source_of(arguments);
     let stops_early = |word: &String| matches!(&**word, "-c" | "/c" | "-S" | "-E" | "-cc1");
     let output = value_of("-o", arguments);
+    let is_assembler = name.ends_with("as");
     let is_compilation =
-        name.starts_with("cc1") || name.ends_with("as") || arguments.iter().any(stops_early);
+        name.starts_with("cc1") || is_assembler || arguments.iter().any(stops_early);
     let subject = match is_compilation {
         true => JobSubject::file(Rank::Compiles, source.or(output)?),
         false => JobSubject::file(Rank::Links, output.or(source)?),
     };
-    Some(JobSubject { words: source.into_iter().chain(output).collect(), ..subject? })
+    // The compiler that wrote the assembler's input may be named after the same output.
+    let label = (is_assembler && source.is_none()).then(|| name.into());
+    Some(JobSubject { label, words: source.into_iter().chain(output).collect(), ..subject? })
 }
 
 fn of_rustc(arguments: &[String]) -> Option<JobSubject<'_>> {

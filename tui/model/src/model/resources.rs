@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use phasetop_ledger::resource::{Access, Claim, ResourceUse};
+use phasetop_ledger::resource::{Access, Claim, ResourceUse, WaitPeriod};
 use phasetop_ledger::{Nanos, PathId, Quality};
 use phasetop_text::text;
 
@@ -170,14 +170,52 @@ impl<'a> Worker<'a> {
     /// About how long it waited for resources and conditions between two moments of the run. Time in
     /// wait phases is not in this: their paths tell that.
     pub fn waited_within(&self, from: Nanos, until: Nanos) -> Nanos {
+        self.periods_within(from, until).map(|period| period.waited).sum()
+    }
+
+    /// What most of that time was spent waiting for, as clean text.
+    pub fn awaited_within(&self, from: Nanos, until: Nanos) -> Option<String> {
+        let mut sums: BTreeMap<_, WaitPeriod> = BTreeMap::new();
+        for period in self.periods_within(from, until) {
+            let subject = period.subject.map(|(id, access)| (id.0, access == Access::Condition));
+            let sum = sums.entry(subject).or_insert(WaitPeriod { waited: Nanos::ZERO, ..period });
+            sum.waited += period.waited;
+            sum.has_other_subjects |= period.has_other_subjects;
+        }
+        let mut longest = *sums.values().max_by_key(|sum| sum.waited)?;
+        longest.has_other_subjects |= sums.len() > 1;
+        Some(self.subject_of(&longest))
+    }
+
+    /// The periods that overlap a time of the run, each with only its share of waiting in that time.
+    fn periods_within(&self, from: Nanos, until: Nanos) -> impl Iterator<Item = WaitPeriod> {
         let (from, until) = (from - self.offset(), until - self.offset());
         let periods = &self.own.wait_periods;
         let periods = &periods[periods.partition_point(|period| period.until <= from)..];
-        let parts = periods.iter().take_while(|period| period.from < until).map(|period| {
+        periods.iter().take_while(move |period| period.from < until).map(move |period| {
             let overlap = until.min(period.until) - from.max(period.from);
-            period.waited.scaled(overlap.share_of(period.until - period.from))
-        });
-        parts.sum()
+            let waited = period.waited.scaled(overlap.share_of(period.until - period.from));
+            WaitPeriod { waited, ..*period }
+        })
+    }
+
+    /// What it waited for in one of its periods, as clean text.
+    pub fn subject_of(&self, period: &WaitPeriod) -> String {
+        let resources = &self.process.ledger.resources;
+        let name = |id: u32| text::name(resources.names.name(id));
+        let others = if period.has_other_subjects { " and more" } else { "" };
+        match period.subject.filter(|(id, _)| resources.names.has(id.0)) {
+            Some((id, Access::Condition)) => format!("a condition of {}{others}", name(id.0)),
+            Some((id, _)) => format!("{}{others}", name(id.0)),
+            // Where the stream does not say, it is one of the few things that were ever waited for.
+            None => {
+                let contended = resources.sums.iter().filter(|(_, sums)| sums.contended > 0);
+                let names = Vec::from_iter(contended.take(4).map(|(id, _)| name(id.0)));
+                let locks =
+                    if (1..4).contains(&names.len()) { names.join(", ") } else { "a lock".into() };
+                format!("{locks} or a condition")
+            }
+        }
     }
 }
 

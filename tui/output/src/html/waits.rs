@@ -2,9 +2,7 @@
 
 use indexmap::IndexSet;
 use phasetop_ledger::Nanos;
-use phasetop_ledger::resource::{Access, WaitPeriod};
 use phasetop_model::model::Worker;
-use phasetop_text::text;
 use serde::Serialize;
 
 /// One worker's periods of waiting, in order.
@@ -34,26 +32,8 @@ impl WaitColumns {
             end = (worker.offset() + period.until).max(start);
             columns.durations.push((end - start).0);
             columns.waited.push(period.waited.0);
-            columns.subjects.push(names.insert_full(subject(worker, period)).0);
+            columns.subjects.push(names.insert_full(worker.subject_of(period)).0);
         }
         Self { names: names.into_iter().collect(), ..columns }
-    }
-}
-
-fn subject(worker: Worker<'_>, period: &WaitPeriod) -> String {
-    let resources = &worker.process.ledger.resources;
-    let name = |id: u32| text::name(resources.names.name(id));
-    let others = if period.has_other_subjects { " and more" } else { "" };
-    match period.subject.filter(|(id, _)| resources.names.has(id.0)) {
-        Some((id, Access::Condition)) => format!("a condition of {}{others}", name(id.0)),
-        Some((id, _)) => format!("{}{others}", name(id.0)),
-        // Where the stream does not say, it is one of the few things that were ever waited for.
-        None => {
-            let contended = resources.sums.iter().filter(|(_, sums)| sums.contended > 0);
-            let names = Vec::from_iter(contended.take(4).map(|(id, _)| name(id.0)));
-            let locks =
-                if (1..4).contains(&names.len()) { names.join(", ") } else { "a lock".into() };
-            format!("{locks} or a condition")
-        }
     }
 }

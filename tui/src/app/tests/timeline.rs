@@ -6,7 +6,8 @@ use crossterm::event::{
     Event as Input, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
 };
 use phasetop_ledger::message::RunFact;
-use phasetop_ledger::{Message, Nanos, StreamId};
+use phasetop_ledger::resource::{Access, WaitPeriod};
+use phasetop_ledger::{Message, Nanos, ResourceId, StreamId, WorkerId};
 use phasetop_model::model::Model;
 use phasetop_model::range::TimeRange;
 use phasetop_protocol::event::Event;
@@ -161,4 +162,20 @@ fn a_range_between_two_sources_says_that_nothing_ran() {
     assert_eq!(model.title(), "2 sources");
     let screen = TestScreen::new(&model, (100, 24)).screen();
     assert!(screen.contains("Nothing ran in this range."), "{screen}");
+}
+
+#[test]
+fn a_selected_span_names_the_lock_that_it_waited_for() {
+    let mut messages = run(&[("w", "f:slow 100 /f")], 500, 500);
+    let [from, until, waited] = [10, 50, 40].map(Nanos::from_millis);
+    let subject = Some((ResourceId(1), Access::Exclusive));
+    let period = WaitPeriod { from, until, waited, subject, has_other_subjects: false };
+    let before_tick = messages.len() - 1;
+    let name = Message::Resource((ResourceId(1), "Cache".into()));
+    messages.splice(
+        before_tick..before_tick,
+        [name, Message::WaitPeriods((WorkerId(1), vec![period]))],
+    );
+    let screen = TestScreen::new(&model_of(messages), (80, 24)).press("Tl\n");
+    assert!(screen.contains("waited ≈40.0 ms for Cache"), "{screen}");
 }

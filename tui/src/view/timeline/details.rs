@@ -37,18 +37,21 @@ pub(super) fn of_span(
     let fact = |name: &'static str, value: String| vec![Span::styled(name, DIM), Span::raw(value)];
     let step = span.duration.scaled(0.01);
     let waited = worker.waited_within(span.start, span.end());
-    let waited =
-        (waited > Nanos::ZERO).then(|| fact("waited for locks ", format!("≈{}", duration(waited))));
+    let awaited = worker.awaited_within(span.start, span.end()).filter(|_| waited > Nanos::ZERO);
+    let waited = awaited.map(|subject| {
+        fact("waited ", format!("≈{} for {}", duration(waited), text::fit(&subject, width / 3)))
+    });
     let mut length = duration(span.duration) + if span.is_open { " so far" } else { "" };
     if let Some(part) = span.part.filter(|part| part.earlier > Nanos::ZERO) {
         length += &format!(", resumed after it had run for {}", duration(part.earlier));
     }
     let facts = [
-        fact("  length ", length),
-        fact("start ", moment(span.start, step)),
-        fact("worker ", text::name(&worker.label()).into()),
+        Some(fact("  length ", length)),
+        Some(fact("start ", moment(span.start, step))),
+        waited,
+        Some(fact("worker ", text::name(&worker.label()).into())),
     ];
-    [names.into(), as_many_as_fit(facts.into_iter().chain(waited), "   ", width)]
+    [names.into(), as_many_as_fit(facts.into_iter().flatten(), "   ", width)]
 }
 
 /// Explains only the marks that are on the screen.

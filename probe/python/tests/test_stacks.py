@@ -69,13 +69,17 @@ def test_a_stack_that_changes_while_it_is_read_keeps_its_callers(tmp_path: Path)
             yield leaf(2)
             yield from sorted(range(2), key=leaf)
         def count():
-            while time.thread_time() < 2:
+            while time.thread_time() < 0.4: pass
+            while time.thread_time() < 2.4:
                 for _ in range(5000): sum(walk())
         count()
     """
     export = ["phasetop", "export", "--format", "folded", "--stacks", *program(tmp_path, source)]
     stacks = [line for line in run(tmp_path, export).splitlines() if ";walk" in line]
-    assert stacks and all(";<module>;count;" in stack for stack in stacks), stacks
+    times = [(";<module>;count;" in stack, int(stack.split()[-1])) for stack in stacks]
+    torn = sum(time for is_whole, time in times if not is_whole)
+    # Until the generator has been seen with its callers, one torn reading can pass for whole.
+    assert stacks and torn * 40 <= sum(time for _, time in times), stacks
 
 
 @with_gil

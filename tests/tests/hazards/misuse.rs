@@ -27,7 +27,7 @@ fn a_span_ends_however_many_guards_were_forgotten_inside_it() {
     for (count, unfinished) in [("1", "2 unfinished"), ("6000", "12,000 unfinished")] {
         let report = report_of(&["forgotten", count]);
         assert_bystander_is_unharmed(&report);
-        assert_warns(&report, "forgotten");
+        assert_warns(&report, "the inner one is never ended");
         assert_warns(&report, unfinished);
         let worker = &report["workers"][0];
         assert_eq!(worker["open"][0]["name"], "Leaked");

@@ -17,7 +17,7 @@ BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 # What the tutorial's prose says of its outputs. No figure is among these, since figures vary.
 TUTORIAL_CLAIMS = [
-    r"`CSE` grows as n\^(1\.[6-9]|2\.\d)",
+    r"`CSE` grows (as n\^(1\.[6-9]|2\.\d)|faster than size)",
     r"Hottest lines\n.*\n.*main\.rs:\d+ .* let found = ",
     r"Verdict: faster",
     r"growth:\*=1\.5 +CSE",

@@ -72,7 +72,7 @@ impl SizeCurve {
                 to_size = sizes.filter(|&size| size < 0.99 * smallest_giant).reduce(f64::max);
                 steady.truncate(giants);
                 fit = Ok(power);
-            } else if let Some(bound) = steep_end(&steady) {
+            } else if let Some(bound) = lower_bound(&steady) {
                 fit = Err(NoFit::Steep(bound));
             }
         }
@@ -151,22 +151,26 @@ fn fit_without_quick_giants(classes: &[SizeClass]) -> Option<(PowerFit, usize)> 
     })
 }
 
+/// For runs that no power fits. An exponential shows in small steps of size. A quadratic whose curve
+/// is bent by a cache needs larger ones.
+fn lower_bound(classes: &[SizeClass]) -> Option<PowerFit> {
+    steep_end(classes, 0.2, 2.5).or_else(|| steep_end(classes, 0.5, 1.7))
+}
+
 /// A lower bound on the exponent, if the time outgrows the size in each of the last few steps of
-/// size. An exponential does, but neither a single jump nor a stall does, and noise seldom.
-fn steep_end(classes: &[SizeClass]) -> Option<PowerFit> {
+/// size, which are logarithms. Neither a single jump nor a stall does that, and noise seldom.
+fn steep_end(classes: &[SizeClass], least_step: f64, least_mean_exponent: f64) -> Option<PowerFit> {
     const STEPS: usize = 4;
-    const LEAST_STEP: f64 = 0.2;
-    const LEAST_MEAN_EXPONENT: f64 = 2.5;
     let largest = *classes.last()?;
     let (mut upper, mut exponent) = (largest, f64::INFINITY);
     for _ in 0..STEPS {
-        let lower = *classes.iter().rfind(|class| class.size <= upper.size - LEAST_STEP)?;
+        let lower = *classes.iter().rfind(|class| class.size <= upper.size - least_step)?;
         exponent = exponent.min((upper.time - lower.time) / (upper.size - lower.size));
         upper = lower;
     }
     let kinks = classes.windows(3).map(|it| (it[0].time - 2.0 * it[1].time + it[2].time).abs());
     let by_noise = 5.0 * median(kinks.collect());
-    let least_rise = by_noise.max(LEAST_MEAN_EXPONENT * (largest.size - upper.size));
+    let least_rise = by_noise.max(least_mean_exponent * (largest.size - upper.size));
     let is_steep = largest.time - upper.time > least_rise;
     let bound = PowerFit::at_least(exponent, largest, upper.size.exp());
     (is_steep && bound.is_superlinear()).then_some(bound)

@@ -137,6 +137,17 @@ fn a_linear_phase_whose_items_cost_more_at_the_large_end_is_not_surely_steep() {
 }
 
 #[test]
+fn a_quadratic_phase_is_superlinear_wherever_its_items_come_to_cost_more() {
+    let quiet = Simulation { noise: 0.03, ..PLAIN };
+    for step in [0.3, 0.5, 0.7] {
+        let shape = |size: f64| size * size * if size < step { 1.0 } else { 1.8 };
+        let powers = (0..100).filter_map(|seed| quiet.curve(seed, shape).power());
+        let superlinear = powers.filter(|power| power.is_superlinear()).count();
+        assert!(superlinear >= 95, "from {step}: {superlinear}");
+    }
+}
+
+#[test]
 fn there_is_no_exponent_without_grounds() {
     let narrow = Simulation { size: |at| 1000.0 + 900.0 * at, ..PLAIN };
     let scattered = Simulation { runs: 100, noise: 2.0, ..PLAIN };

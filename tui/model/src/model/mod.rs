@@ -8,6 +8,7 @@ mod builds;
 mod children;
 mod counters;
 mod function;
+mod function_rows;
 mod functions;
 mod gauges;
 mod groups;

@@ -87,20 +87,20 @@ pub fn next_literal(open: Token, site: &PhaseSite) -> Token {
 }
 
 #[inline(always)]
-fn write_literal(effect: StackEffect, kind: u32, tag: Tag, literal: Tag) -> Option<(Token, Ticks)> {
-    let moment = local::with(|local| {
+fn write_literal(effect: StackEffect, kind: u32, tag: Tag, literal: Tag) -> Option<Ticks> {
+    local::with(|local| {
         writer::write_timed(local, effect, 1, move |event, offset| {
             event.put(event::detailed_word(kind, tag, literal.0, offset))
         })
-    });
-    Some((Token(tag), moment?))
+    })
 }
 
 /// Pushes a phase whose id is known under the thread's next serial number, so that ending the span
 /// can touch no other span of that phase. Also gives the moment of the push.
 #[inline(always)]
 pub(super) fn write_numbered(kind: u32, literal: Tag) -> Option<(Token, Ticks)> {
-    write_literal(StackEffect::Push, kind, local::with(local::Local::next_tag), literal)
+    let tag = local::with(local::Local::next_tag);
+    Some((Token(tag), write_literal(StackEffect::Push, kind, tag, literal)?))
 }
 
 /// Ends `open`, and begins a phase whose site has no id yet.

@@ -96,7 +96,8 @@ fn a_program_with_no_probe_is_advised_in_its_own_language() {
         (&["true"], c),
         (&["./python3"], python),
         (&["nice", "./tool"], python),
-        (&["sh", "-c", "./tool big.c"], python),
+        // bash becomes the tool. A shell that forks it may show a job, and then gives no advice.
+        (&["bash", "-c", "./tool big.c"], python),
     ] {
         let ran = sandbox.phasetop(&[&["report", "--json", "--"], command].concat());
         let warnings = ran.json()["warnings"].to_string();

@@ -67,7 +67,10 @@ function edgeRun() {
 
 /** Each has a function that gives phasetop's arguments, and then its checks. */
 module.exports = {
-  small: [() => [...HTML, ...trace("small", smallRun(800000))], tables.sorting, pictures.mouse, pictures.keys],
+  small: [
+    () => [...HTML, ...trace("small", smallRun(800000))],
+    ...[tables.sorting, pictures.mouse, pictures.restingPointer, pictures.keys],
+  ],
   large: [() => [...HTML, ...trace("large", largeRun())], tables.filtering, pictures.zoomSpeed],
   workers: [() => [...HTML, ...trace("workers", deepRun(13))], pictures.allWorkers],
   crowd: [() => [...HTML, ...trace("crowd", deepRun(40))], pictures.someWorkers],

@@ -49,6 +49,18 @@ exports.mouse = async (page) => {
   await click(page, "#flames div", "all");
 };
 
+/** A browser says that a resting pointer has entered whatever is drawn or scrolled under it. */
+exports.restingPointer = async (page) => {
+  await page.hover("#flames div:last-child");
+  assert.match(await text(page, "#flame-graph .details"), /^Lex: 30\.0 ms/);
+  await page.hover("#flames div");
+  await page.focus("#flames div");
+  await press(page, "ArrowDown", "ArrowRight", "Enter");
+  await page.waitForSelector("#flames div:hover");
+  assert.match(await text(page, "#flame-graph .details"), /^small: 100 ms/);
+  await press(page, "Escape");
+};
+
 exports.keys = async (page) => {
   await page.focus("#flame-graph button:last-of-type");
   await press(page, "Tab", "ArrowDown", "ArrowRight");

@@ -41,7 +41,8 @@ class FlameGraph {
       if (box.depth < widest.depth) element.className = "outer";
       else element.style.background = colourOf(box.colour);
       element.onclick = () => this.draw(box).focus();
-      element.onpointerenter = element.onfocus = () => (this.details.textContent = title);
+      // A resting pointer also enters what is drawn or scrolled under it, which would hide the box that the keys chose.
+      element.onpointermove = element.onfocus = () => (this.details.textContent = title);
       this.drawn.set(element, box);
       rows = Math.max(rows, box.depth + 1);
     }

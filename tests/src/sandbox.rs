@@ -67,18 +67,31 @@ impl Ran {
     }
 }
 
-pub struct Sandbox(TempDir);
+pub struct Sandbox {
+    folder: TempDir,
+    temporary: TempDir,
+}
 
 impl Default for Sandbox {
     fn default() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        let [folder, temporary] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        // Some tests run commands as another user.
+        #[cfg(unix)]
+        std::fs::set_permissions(&temporary, std::os::unix::fs::PermissionsExt::from_mode(0o1777))
+            .unwrap();
+        Self { folder, temporary }
     }
 }
 
 impl Sandbox {
     /// The working directory of its commands.
     pub fn path(&self) -> &Path {
-        self.0.path()
+        self.folder.path()
+    }
+
+    /// The `TMPDIR` of its commands, so that what a killed one leaves is removed with the sandbox.
+    pub fn temporary(&self) -> &Path {
+        self.temporary.path()
     }
 
     pub fn sockets(&self) -> PathBuf {
@@ -90,6 +103,7 @@ impl Sandbox {
         for (key, _) in std::env::vars().filter(|(key, _)| key.starts_with("PHASETOP")) {
             command.env_remove(key);
         }
+        command.env("TMPDIR", self.temporary());
         command.env("PHASETOP_DIR", self.sockets()).current_dir(self.path()).stdin(Stdio::null());
         command
     }

@@ -96,8 +96,10 @@ fn a_program_with_no_probe_is_advised_in_its_own_language() {
         (&["true"], c),
         (&["./python3"], python),
         (&["nice", "./tool"], python),
-        // bash becomes the tool. A shell that forks it may show a job, and then gives no advice.
-        (&["bash", "-c", "./tool big.c"], python),
+        (&["sh", "-c", "./tool big.c"], python),
+        // These shells and wrappers fork, and the program lasts long enough to be seen as a job.
+        (&["sh", "-c", "sleep 0.3"], c),
+        (&["timeout", "60", "sleep", "0.3"], c),
     ] {
         let ran = sandbox.phasetop(&[&["report", "--json", "--"], command].concat());
         let warnings = ran.json()["warnings"].to_string();
@@ -119,6 +121,19 @@ fn a_script_of_plain_jobs_is_not_told_to_add_a_probe() {
     // These jobs may all end between two scans.
     let quick = sandbox.phasetop(&["report", "--", "sh", "-c", "/bin/true; /bin/true; :"]).stdout;
     assert!(quick.contains("exit status 0") && !quick.contains("probe"), "{quick}");
+}
+
+#[test]
+fn a_build_is_not_told_to_add_a_probe_however_it_is_started() {
+    let sandbox = Sandbox::default();
+    fs::write(sandbox.path().join("Makefile"), "all:\n").unwrap();
+    // Here `find` stands for a build tool that phasetop does not know.
+    for line in ["make -s", "find Makefile -exec sleep 1 ';'"].map(String::from) {
+        for line in [format!("exec {line}"), format!("timeout 60 {line}"), line] {
+            let ran = sandbox.phasetop(&["report", "--", "sh", "-c", &line]).expect_status(0);
+            assert!(!ran.stdout.contains("probe"), "{line}: {ran:#?}");
+        }
+    }
 }
 
 #[test]

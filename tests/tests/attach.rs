@@ -153,7 +153,8 @@ fn an_interrupted_report_stops_its_command_and_names_what_was_open() {
 
 #[test]
 fn under_nohup_the_command_ignores_a_hang_up_too() {
-    let mut nohup = Sandbox::default().command("nohup");
+    let sandbox = Sandbox::default();
+    let mut nohup = sandbox.command("nohup");
     nohup.current_dir("/").args([
         &phasetop_binary(),
         "run",

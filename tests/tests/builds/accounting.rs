@@ -67,7 +67,8 @@ fn the_cpu_time_of_orphans_is_in_the_run_s_once() {
 #[test]
 fn an_orphan_that_has_ended_does_not_linger_as_a_zombie() {
     let script = "pid=$(sh -c 'true & echo $!'); while kill -0 $pid; do sleep 0.01; done";
-    let mut command = sandbox_with(&[]).command("timeout");
+    let sandbox = sandbox_with(&[]);
+    let mut command = sandbox.command("timeout");
     let words = ["60", &phasetop_binary(), "run", "--", "sh", "-c", script];
     Ran::of(command.current_dir("/").args(words)).expect_status(0);
 }

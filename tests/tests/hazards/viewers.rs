@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 
 use phasetop_ledger::Message;
 use phasetop_protocol::frame;
-use phasetop_tests::{Ran, Sandbox, named, number, signal, wait_for};
+use phasetop_tests::{Host, Ran, Sandbox, named, number, phasetop_binary, signal, wait_for};
 use serde_json::Value;
 
 use crate::*;
@@ -197,4 +197,23 @@ fn a_probe_waits_for_room_in_its_viewers_queue_or_leaves_its_totals() {
     let _host = start(hazard(&sandbox, &["steady"]).env("PHASETOP_VIEWER", &socket));
     viewer.proceed();
     viewer.wait_for_line("a probe has connected");
+}
+
+#[test]
+fn the_next_viewer_removes_the_folder_of_a_killed_one_and_no_other() {
+    let sandbox = Sandbox::default();
+    let start = || {
+        // The command ends when its input is closed.
+        let words = ["run", "--", "sh", "-c", "echo $PHASETOP_VIEWER; read line"];
+        let mut viewer = Host::spawn(sandbox.command(phasetop_binary()).args(words));
+        let socket = std::path::PathBuf::from(viewer.wait_for_line("phasetop-run-"));
+        (viewer, socket)
+    };
+    let [(killed, abandoned), (killed_too, in_use), (_running, live)] = [(); 3].map(|()| start());
+    std::fs::write(in_use.with_file_name("wrapper"), "").unwrap();
+    drop((killed, killed_too));
+    assert!(abandoned.exists());
+    sandbox.phasetop(&["report", "--", "true"]).expect_status(0);
+    assert!(in_use.exists() && live.exists());
+    assert_eq!(sandbox.temporary().read_dir().unwrap().count(), 2);
 }

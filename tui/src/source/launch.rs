@@ -4,6 +4,7 @@ mod acceptor;
 mod leftovers;
 mod outside;
 mod probe_reader;
+mod run_folder;
 mod supervisor;
 
 use std::collections::BTreeMap;
@@ -18,17 +19,17 @@ use phasetop_model::build::JobOptions;
 use phasetop_protocol::event::Sender;
 use phasetop_protocol::socket::{self, ListenerNonblockingMode};
 use phasetop_system::tree::{Clock, Kinship, Tree};
-use tempfile::TempDir;
 
 use super::attach::Connections;
 use super::child::{self, Child, Streams};
-use super::jobs::naming::{self, Folder};
+use super::jobs::naming::{self, Folder, JobNamer, JobRole};
 use super::program_kind::{is_program, locate, why_not_started};
 use crate::llvm::{LlvmPlugin, LlvmWarnings};
 use crate::source::cargo;
 use crate::wrapper::{self, Instruments};
 use acceptor::Acceptor;
 use outside::Outside;
+use run_folder::RunFolder;
 use supervisor::Supervisor;
 
 /// A command to start.
@@ -55,15 +56,19 @@ impl Launch {
     }
 
     /// The file of the program, behind any wrappers such as `nice`, or `sh -c` with one command.
-    fn program_file(&self) -> PathBuf {
+    /// `None` if the command line shows a build, which may be over before any scan has seen it.
+    fn program_file(&self) -> Option<PathBuf> {
         let words = [&self.program].into_iter().chain(&self.arguments);
         let words = Vec::from_iter(words.map(|word| word.to_string_lossy().into_owned()));
+        if JobNamer::default().describe(&words, Some(Path::new("."))).purpose != JobRole::Other {
+            return None;
+        }
         let commands = naming::inline_script(&words).map(naming::simple_commands);
         let words = match commands.as_deref() {
             Some([only]) if is_program(&only.words[0]) => only.words.clone(),
             _ => words,
         };
-        locate(&naming::inner_program(words, Folder(Some(Path::new(".")))))
+        Some(locate(&naming::inner_program(words, Folder(Some(Path::new("."))))))
     }
 }
 
@@ -74,8 +79,8 @@ pub fn start(
     connections: Arc<Connections>,
     sender: Sender,
 ) -> Result<Child> {
-    let folder = private_folder().context("cannot make a temporary folder")?;
-    let address = folder.path().join(format!("viewer-{}.sock", std::process::id()));
+    let folder = RunFolder::create().context("cannot make a temporary folder")?;
+    let address = folder.socket();
     let listener = socket::listen(&address, ListenerNonblockingMode::Accept)
         .with_context(|| format!("cannot listen at {}", address.display()))?;
     let focus = connections.focus();
@@ -136,11 +141,4 @@ pub fn start(
     };
     thread::spawn(move || supervisor.run(running));
     Ok(child)
-}
-
-fn private_folder() -> std::io::Result<TempDir> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.prefix("phasetop-run-").tempdir()
 }

@@ -13,7 +13,7 @@ use phasetop_ledger::{Bytes, JobId, Nanos, Pid, ProcessId, Quality, name};
 use phasetop_system::ProcessReading;
 use phasetop_system::tree::Member;
 
-use super::naming::program_name;
+use super::naming::{Tool, program_name};
 
 /// A job that has ended can still be claimed and amended for this long.
 const AMENDABLE: Nanos = Nanos::from_secs(5);
@@ -57,8 +57,9 @@ pub struct Roster {
     facts: Vec<BuildFact>,
     /// Over all the processes that have ended.
     cpu_of_ended: Nanos,
-    /// The lengths of the jobs that ended with their processes, added up.
-    time_of_ended: Nanos,
+    /// See [`Self::time_of_helpers`].
+    time_of_helpers: Nanos,
+    has_had_jobs: bool,
 }
 
 impl Roster {
@@ -115,6 +116,11 @@ impl Roster {
         let row = self.processes.remove(&pid)?.row;
         let row = BuildProcess { end: Some(time.max(row.start)), exit, cpu, rss_peak, ..row };
         self.cpu_of_ended += cpu.unwrap_or_default();
+        let parent = row.parent.and_then(|parent| self.process(parent));
+        let tool_of_parent = parent.map(|parent| Tool::of(&parent.row.tool));
+        if row.job.is_some() && !matches!(tool_of_parent, Some(Tool::Shell | Tool::Wrapper)) {
+            self.time_of_helpers += time - row.start;
+        }
         if let Some(job) = row.job.and_then(|job| self.jobs.get_mut(&job)) {
             job.cpu_of_ended = sum_of(cpu, job.cpu_of_ended);
             job.cpu_wait_of_ended = sum_of(cpu_wait, job.cpu_wait_of_ended);
@@ -151,6 +157,7 @@ impl Roster {
             has_changed: true,
         };
         self.jobs.insert(id, job);
+        self.has_had_jobs = true;
         if let Some(pid) = pid {
             self.set_job(pid, Some(id));
         }
@@ -163,14 +170,19 @@ impl Roster {
             (process.row.job, process.sent) = (None, None);
         }
         if let Some(job) = self.jobs.get_mut(&id).filter(|job| !job.is_claimed) {
-            self.time_of_ended += time - job.row.start;
             (job.row.end, job.has_changed) = (Some(time.max(job.row.start)), true);
             job.row.quality = job.row.quality.combine(quality);
         }
     }
 
-    pub fn time_of_ended_jobs(&self) -> Nanos {
-        self.time_of_ended
+    /// The lifetimes of the ended processes of jobs, added up. Those that a shell or a wrapper has
+    /// started are left out, since such a process may be the user's program itself.
+    pub fn time_of_helpers(&self) -> Nanos {
+        self.time_of_helpers
+    }
+
+    pub fn has_had_jobs(&self) -> bool {
+        self.has_had_jobs
     }
 
     /// Gives a process's job the name that the build tool has for it. If the process was missed,

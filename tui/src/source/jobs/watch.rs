@@ -77,13 +77,13 @@ impl BuildWatch {
         self.finder.has_build_tool()
     }
 
-    pub fn time_of_ended_jobs(&self) -> Nanos {
-        self.finder.roster.time_of_ended_jobs()
+    /// See [`Roster::time_of_helpers`].
+    pub fn time_of_helpers(&self) -> Nanos {
+        self.finder.roster.time_of_helpers()
     }
 
     pub fn has_had_jobs(&self) -> bool {
-        self.time_of_ended_jobs() > Nanos::ZERO
-            || self.finder.roster.running_jobs().next().is_some()
+        self.finder.roster.has_had_jobs()
     }
 
     /// For a source that knows more of the jobs than their processes tell. It also gives the moment

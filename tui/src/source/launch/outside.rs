@@ -97,8 +97,8 @@ impl Outside {
             || matches!(self.showing, Showing::Cargo(_))
     }
 
-    pub fn time_of_ended_jobs(&self) -> Nanos {
-        self.build.time_of_ended_jobs()
+    pub fn time_of_helpers(&self) -> Nanos {
+        self.build.time_of_helpers()
     }
 
     /// Sleeps until the next scan is due. On Linux, the command's end cuts that short.

@@ -14,12 +14,12 @@ use phasetop_system::Usage;
 use phasetop_system::stacks::IS_SUPPORTED;
 use phasetop_system::tree::Clock;
 use phasetop_text::units::counted;
-use tempfile::TempDir;
 
 use super::acceptor::Acceptor;
 use super::leftovers::{LeftoverState, Leftovers};
 use super::outside::{CommandEnd, Outside};
 use super::probe_reader::Notice;
+use super::run_folder::RunFolder;
 use crate::source::child::{ChildEvent, RunningChild, exit_of};
 use crate::source::program_kind::how_to_get_phases;
 use crate::source::stacks::StackSampling;
@@ -32,15 +32,15 @@ const LONGEST_BLINK: Nanos = Nanos::from_secs(1);
 pub struct Supervisor {
     pub acceptor: Arc<Acceptor>,
     pub notices: Receiver<Notice>,
-    pub folder: TempDir,
+    pub folder: RunFolder,
     /// The socket that probes connect to, in `folder`.
     pub address: PathBuf,
     pub sender: Sender,
     pub outside: Outside,
     pub stacks: StackSampling,
     pub pid: Pid,
-    /// The file of the command's program, behind any wrappers such as `nice`.
-    pub program: PathBuf,
+    /// The file of the command's program, behind any wrappers such as `nice`, unless it is a build tool.
+    pub program: Option<PathBuf>,
     pub clock: Clock,
     /// The run lasts until what the command has left in the background has ended too.
     pub is_timed: bool,
@@ -218,12 +218,12 @@ impl Supervisor {
     }
 
     /// There is none for a script, or if the run has something else to show: a build, samples of
-    /// stacks, or jobs that took most of its time.
+    /// stacks, or commands that the program has run for most of its time.
     fn advice_without_probe(&self, length: Nanos) -> Option<String> {
         let has_enough = self.outside.has_probe_or_build()
             || self.stacks.was_on_at_start()
-            || self.outside.time_of_ended_jobs().share_of(length) > 0.5;
-        if has_enough { None } else { how_to_get_phases(&self.program) }
+            || self.outside.time_of_helpers().share_of(length) > 0.5;
+        if has_enough { None } else { how_to_get_phases(self.program.as_ref()?) }
     }
 
     fn warn(&self, text: &str) {

@@ -61,8 +61,15 @@ fn every_command_judges_a_recording_alike() {
         assert!(ran.stderr.contains("function:f7=150ms") && !ran.stdout.is_empty());
         assert_eq!(ran.stdout.contains("Over budget"), format == "html");
     }
-    assert!(!report(&["--budget=function:*=1h"]).expect_status(0).stdout.contains("budget"));
-    assert!(report(&["--budget=phase:Lwoer=1s"]).expect_status(2).stderr.contains("`Lower`"));
+    let kept = ["--budget=function:*=1h", "--budget=rss=64GiB"];
+    let line = "phasetop: within budget: function:*=1h, rss=64GiB\n";
+    let ran = report(&kept).expect_status(0);
+    assert!(ran.stderr == line && !ran.stdout.contains("budget"), "{ran:#?}");
+    assert_eq!(report(&[kept[0], over, kept[1]]).expect_status(1).stderr, line);
+    let exported = sandbox.phasetop(&["export", "--format=chrome", kept[0], kept[1], "./run"]);
+    assert!(exported.expect_status(0).stderr.contains(line));
+    let unchecked = report(&["--budget=phase:Lwoer=1s"]).expect_status(2).stderr;
+    assert!(unchecked.contains("`Lower`") && !unchecked.contains("within"), "{unchecked}");
     assert!(report(&["--budget=rss=much"]).expect_status(2).stderr.contains("must be a size"));
 }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use phasetop_ledger::message::Exit;
 use phasetop_model::budget;
-use phasetop_model::model::Model;
+use phasetop_model::model::{Model, Status};
 use phasetop_output::report::{Selection, Unmet, budgets};
 use phasetop_protocol::event::Event;
 
@@ -194,6 +194,7 @@ pub fn require_totals(model: &Model) -> Result<()> {
 /// that the run does not have, and gives the status for those.
 pub fn say_failed_checks(model: &Model, selection: &Selection) -> Option<ExitCode> {
     let overruns = say_overruns(model, selection);
+    say_kept_budgets(model, selection);
     say_each(&selection.unmet(model)).or(overruns)
 }
 
@@ -202,6 +203,19 @@ pub fn say_overruns(model: &Model, selection: &Selection) -> Option<ExitCode> {
     let overruns = budget::check(model, &selection.budgets);
     let _ = io::stderr().write_all(budgets::as_text(model, &overruns).as_bytes());
     (!overruns.is_empty()).then_some(ExitCode::FAILURE)
+}
+
+/// Names the budgets that were checked and not exceeded, so that a log shows that they were.
+pub fn say_kept_budgets(model: &Model, selection: &Selection) {
+    let kept = selection.budgets.iter().filter(|&budget| {
+        budget::check(model, std::slice::from_ref(budget)).is_empty()
+            && budget::unchecked(model, budget).is_none()
+    });
+    let kept = Vec::from_iter(kept.map(|budget| &*budget.text));
+    if !kept.is_empty() {
+        let extent = if model.status() == Status::Finished { "" } else { " so far" };
+        say(&format!("within budget{extent}: {}", kept.join(", ")));
+    }
 }
 
 /// Says each of these, and gives the status for them if there is any.

@@ -90,6 +90,7 @@ pub fn print(model: &Model, contents: &Contents, out: &mut dyn Write) -> Result<
     out.write_all(text.as_bytes())?;
     out.flush()?;
     follow::require_totals(model)?;
+    follow::say_kept_budgets(model, &contents.selection);
     let unmet = follow::say_each(&contents.unmet(model));
     ensure!(
         contents.check_names.is_none() || model.has_named_phases(),

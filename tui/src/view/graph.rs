@@ -17,8 +17,8 @@ use crate::ui::TimeAxis;
 const AXIS_WIDTH: u16 = 6;
 
 /// One of the two things that a point measures.
-struct GraphSeries {
-    title: &'static str,
+struct GraphSeries<'a> {
+    title: &'a str,
     /// Marks an estimate.
     prefix: &'static str,
     style: Style,
@@ -27,13 +27,18 @@ struct GraphSeries {
 
 pub fn draw_rss(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
     let series = scene.model.rss();
+    let title = match series.peak_of_children {
+        Some(peak) => format!("RSS without unprobed children (up to {} each)", bytes(peak)),
+        None => "RSS".into(),
+    };
     let curve = GraphSeries {
-        title: "RSS",
+        title: &title,
         prefix: "",
         style: Style::new().fg(Color::Cyan),
         value: |point| Some(point.high),
     };
-    canvas.drawn.graph = draw(scene, &series, &curve, (series.latest, series.peak), area, canvas);
+    canvas.drawn.graph =
+        draw(scene, &series, &curve, (series.latest, series.peak_of_streams), area, canvas);
 }
 
 /// To the same scale as the RSS.
@@ -52,7 +57,7 @@ pub fn draw_heap(scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
 fn draw(
     scene: Scene<'_>,
     series: &RssSeries<'_>,
-    curve: &GraphSeries,
+    curve: &GraphSeries<'_>,
     (latest, peak): (Option<Bytes>, Option<Bytes>),
     area: Rect,
     canvas: &mut Canvas<'_>,
@@ -102,7 +107,7 @@ fn draw(
         .points
         .iter()
         .filter_map(|point| point.heap)
-        .chain(series.peak)
+        .chain(series.peak_of_streams)
         .max()
         .unwrap_or_default();
     // A limit far above the peak would flatten the graph, and is only named.
@@ -121,7 +126,7 @@ fn draw(
     Some(TimeAxis { area: plot, start: grid.start, column: grid.cell })
 }
 
-fn columns(points: &[RssPoint], curve: &GraphSeries, grid: TimeGrid) -> Vec<Option<Bytes>> {
+fn columns(points: &[RssPoint], curve: &GraphSeries<'_>, grid: TimeGrid) -> Vec<Option<Bytes>> {
     let (mut values, mut since) = (vec![None; grid.cells], grid.start);
     for point in points {
         for value in &mut values[grid.columns_touched(since..point.time)] {

@@ -209,7 +209,9 @@ fn of_whole_run(quantity: Quantity) -> Option<(&'static str, Unit, ReadRun)> {
         "rss" => {
             ("peak RSS", Unit::Bytes, |model| RunValue::exact(model.rss().peak.map(|peak| peak.0)))
         }
-        "cpu" => ("CPU time", Unit::Nanos, |model| RunValue::exact(model.cpu().map(|cpu| cpu.0))),
+        "cpu" => ("CPU time", Unit::Nanos, |model| {
+            model.cpu().map_or(RunValue::Unknown, |cpu| RunValue::Known(cpu.0, model.cpu_quality()))
+        }),
         "alloc" => ("bytes allocated", Unit::Bytes, bytes_allocated),
         _ => return None,
     })

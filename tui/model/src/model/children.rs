@@ -4,7 +4,7 @@
 
 use foldhash::{HashMap, HashSet};
 use phasetop_ledger::build::BuildProcess;
-use phasetop_ledger::{Bytes, Nanos, Pid};
+use phasetop_ledger::{Bytes, Nanos, Pid, Quality};
 
 use super::process::Process;
 use super::source::SourceRun;
@@ -47,6 +47,13 @@ impl Model {
         let each = probes.iter().map(of_probe).chain(others.map(|it| it.cpu));
         let share = self.wall()?.share_of(self.run_end()).min(1.0);
         Some(unaccounted.scaled(share) + each.flatten().sum())
+    }
+
+    /// The quality of [`Self::cpu`].
+    pub fn cpu_quality(&self) -> Quality {
+        let has_shares =
+            self.has_cut_jobs() && self.sources.iter().any(|it| self.family(it).is_some());
+        if has_shares { Quality::Estimated } else { Quality::Exact }
     }
 
     /// The highest mark of a child with no probe. It has no moment, so it counts in every range in

@@ -20,6 +20,8 @@ pub struct RssSeries<'a> {
     pub peak: Option<Bytes>,
     /// The same without the children that are in no point, since they have no stream.
     pub peak_of_streams: Option<Bytes>,
+    /// The highest mark of one of those children, if there are any.
+    pub peak_of_children: Option<Bytes>,
 }
 
 /// A range of time in which RSS climbed.
@@ -84,10 +86,11 @@ impl Model {
         };
         let marks = self.streams().filter_map(|process| process.ledger.sample.rss_peak);
         let peak_of_streams = points.iter().map(|point| point.high).chain(marks).max();
-        let peak = peak_of_streams.max(self.rss_peak_of_children());
+        let peak_of_children = self.rss_peak_of_children();
+        let peak = peak_of_streams.max(peak_of_children);
         let latest = self.streams().filter_map(Process::rss).reduce(|a, b| a + b);
         let latest = latest.or(points.last().map(|point| point.rss));
-        RssSeries { latest, peak, peak_of_streams, points }
+        RssSeries { latest, peak, peak_of_streams, peak_of_children, points }
     }
 
     /// A sum that also falls when a process leaves, so that it can be added to others later.

@@ -164,6 +164,9 @@ fn the_usage_of_a_probed_command_includes_children_that_have_no_probe() {
     let whole = model_of([facts.to_vec(), driver.clone()]);
     for model in [&whole, &through_a_snapshot(&whole)] {
         assert_eq!(usage(model), (Nanos::from_millis(380), 500));
+        let curve = crate::timeline::Curve::all(model).remove(0);
+        assert_eq!((&*curve.name, curve.peak), ("probed RSS", f64::from(10 << 20)));
+        assert!(model.cpu_quality().is_exact());
     }
     let middle = Nanos::from_millis(200);
     for (from, until, cpu, peak) in [(Nanos::ZERO, Some(middle), 205, 10), (middle, None, 175, 500)]
@@ -174,6 +177,7 @@ fn the_usage_of_a_probed_command_includes_children_that_have_no_probe() {
         half.apply(Event::Messages(StreamId(1), driver.clone()));
         half.apply(Event::Done);
         assert_eq!(usage(&half), (Nanos::from_millis(cpu), peak));
+        assert_eq!(half.cpu_quality(), phasetop_ledger::Quality::Estimated);
     }
 }
 

@@ -64,11 +64,11 @@ impl Curve {
             high: point.high.0 as f64,
         });
         Some(Self {
-            name: "RSS".into(),
+            name: if series.peak_of_children.is_some() { "probed RSS" } else { "RSS" }.into(),
             is_bytes: true,
             points: points.collect(),
             latest: series.latest?.0 as f64,
-            peak: series.peak?.0 as f64,
+            peak: series.peak_of_streams?.0 as f64,
         })
     }
 

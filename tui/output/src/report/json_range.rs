@@ -10,6 +10,8 @@ pub(super) struct Range {
     until_ns: Nanos,
     /// That of the times.
     quality: &'static str,
+    /// That of the run's `cpu_ns`.
+    cpu_quality: &'static str,
     /// How closely anything that is not exact is placed at the edges.
     edge_ns: Nanos,
     note: String,
@@ -22,6 +24,7 @@ pub(super) fn of(model: &Model) -> Option<Range> {
         from_ns,
         until_ns: from_ns + model.wall()?,
         quality: model.completeness().combine(of_edges).word(),
+        cpu_quality: model.cpu_quality().word(),
         edge_ns: edges.interval,
         note: edges.explanation(),
     })

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use phasetop_model::findings::findings;
 use phasetop_model::model::{Model, Process, Status, Worker};
 use phasetop_model::progress::Progress;
+use phasetop_model::value::marked;
 use phasetop_text::text;
 use phasetop_text::units::{bytes, counted, duration};
 
@@ -73,7 +74,9 @@ fn standing(model: &Model) -> Vec<String> {
         (status, None) => status.word().into(),
     });
     parts.extend(model.exit_text());
-    parts.extend(model.cpu().map(|cpu| format!("CPU {}", duration(cpu))));
+    parts.extend(
+        model.cpu().map(|cpu| format!("CPU {}", marked(model.cpu_quality(), duration(cpu)))),
+    );
     let rss = model.rss();
     parts.extend(
         rss.latest

@@ -23,6 +23,8 @@ fn assert_holds(now: &Value, then: &Value, place: &str) {
         // Which crate and pass a rise of RSS is put down to is the viewer's guess, and not a fact of
         // the recording. Its release took what ran the longest, and not what ran as RSS rose.
         _ if place.ends_with("v1-cargo.ptop.rss_rises.running") => {}
+        // Earlier releases gave the CPU time of a job only under `jobs`.
+        (_, Value::Null) if place.ends_with(".functions.cpu_ns") => {}
         (Value::Object(now), Value::Object(then)) => {
             then.iter()
                 .for_each(|(key, then)| assert_holds(&now[key], then, &format!("{place}.{key}")));

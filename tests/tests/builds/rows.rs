@@ -42,9 +42,35 @@ fn a_builds_rows_are_called_jobs_and_repeat_no_figure() {
     let text = sandbox.phasetop(&["report", "--", "make", "-s"]).expect_status(0).stdout;
     assert!(text.contains("The job `slow` is "), "{text}");
     let headings = text.split_once("Slowest jobs (").unwrap().1.lines().nth(1).unwrap();
-    let headings = Vec::from_iter(headings.split_whitespace().take(3));
-    assert_eq!(headings, ["self", "weighted", "job"], "{text}");
+    let headings = Vec::from_iter(headings.split_whitespace().take(6));
+    assert_eq!(headings, ["self", "≈cpu", "weighted", "peak", "RSS", "job"], "{text}");
+    assert!(!text.contains("Jobs") && !text.contains("function"), "{text}");
     assert!(text.contains("sleep …; touch slow"), "{text}");
+}
+
+#[test]
+fn jobs_are_sorted_by_cpu_time_and_a_failure_is_listed_however_short() {
+    // The loop ends when it has had 1 s of CPU time, and the sleeper outlasts it.
+    let makefile = "all: asleep busy\n\tsleep 0.2; exit 3\n\
+        asleep:; until [ -e busy ]; do sleep 0.5; done; sleep 0.5; touch $@\n\
+        busy:; (trap exit XCPU; ulimit -St 1; while :; do :; done); touch $@\n";
+    let sandbox = sandbox_with(&[("Makefile", makefile)]);
+    sandbox.phasetop(&["record", "-o", "run.ptop", "--", "make", "-sj2"]).expect_status(2);
+    for (order, first) in [("self", "asleep"), ("cpu", "busy")] {
+        let built = report(&sandbox, &["--sort", order, "run.ptop"], 0);
+        assert_eq!(names(&built["functions"])[0], first, "{built}");
+        let text = sandbox.phasetop(&["report", "--top=1", "--sort", order, "run.ptop"]).stdout;
+        let first_row = |title| text.split_once(title).unwrap().1.lines().nth(2).unwrap();
+        assert!(first_row("Slowest jobs").contains(first), "{text}");
+        assert!(first_row("Failed jobs").contains("exit 3"), "{text}");
+    }
+}
+
+#[test]
+fn the_rows_of_a_ninja_log_are_called_jobs() {
+    let log = "# ninja log v5\n0\t400\t0\ta.o\t1\n400\t1500\t0\tapp\t2\n";
+    let text = sandbox_with(&[("log", log)]).phasetop(&["report", "./log"]).expect_status(0).stdout;
+    assert!(text.contains("Slowest jobs") && !text.contains("function"), "{text}");
 }
 
 #[test]
@@ -65,7 +91,7 @@ fn time_in_the_compiler_comes_last_with_the_next_step_and_without_commands_that_
 
     let headings_of_jobs = |words: &[&str]| {
         let text = sandbox.phasetop(words).expect_status(0).stdout;
-        let mut lines = text.split_once("Jobs, by weighted time").unwrap().1.lines();
+        let mut lines = text.split_once("Slowest jobs").unwrap().1.lines();
         lines.find(|line| line.contains("peak RSS")).unwrap().to_owned()
     };
     assert!(!headings_of_jobs(&["report", "run.ptop"]).contains("command"));
@@ -103,6 +129,6 @@ fn a_build_is_titled_by_its_tool_and_opens_with_its_slowest_job_if_failures_were
     let words = ["report", "--top", "1", "--", "nice", "-n", "1", "env", "A=1", "make", "-s"];
     let text = sandbox.phasetop(&words).expect_status(0).stdout;
     assert!(text.starts_with("make · "), "{text}");
-    let first_job = text.split_once("Jobs, by weighted time").unwrap().1.lines().nth(2);
+    let first_job = text.split_once("Slowest jobs").unwrap().1.lines().nth(2);
     assert!(first_job.unwrap().contains("slowest"), "{text}");
 }

@@ -32,7 +32,7 @@ const COLUMNS: &[(&str, &str, &str)] = &[
 
     ("jobs", "time", "From the job’s start to its end."),
     ("jobs", "CPU", "The CPU time of all its processes."),
-    ("jobs", "cause", "The change that made the build run it again."),
+    ("", "cause", "The change that made the build run it again."),
     ("critical-path", "job", "The critical path is the longest chain of jobs that each had to wait for the one before."),
     ("critical-path", "time", "The job’s part of the critical path."),
     ("critical-path", "potential", "The most by which the path would shorten if this job took no time."),

@@ -4,7 +4,7 @@
 use std::time::Instant;
 
 use phasetop_ledger::sampling::CodeFrame;
-use phasetop_model::model::{CodeScope, Model};
+use phasetop_model::model::{CodeScope, Model, name_matcher};
 use phasetop_model::profile::{Libraries, Samples, SymbolRow};
 
 /// As samples come in, at most this part of the time is spent on adding them up again.
@@ -54,8 +54,8 @@ impl CodeChoices {
 
     /// Tells whether the search finds a frame's symbol, in upper or lower case.
     pub fn matcher(&self) -> impl Fn(&CodeFrame) -> bool + use<> {
-        let search = self.search.to_lowercase();
-        move |frame| frame.name.to_lowercase().contains(&search)
+        let matches = name_matcher(&self.search);
+        move |frame| matches(&frame.name)
     }
 }
 
@@ -78,7 +78,7 @@ impl HotCode {
             let set = model.samples(scope);
             self.rows = set.symbols(self.choices.libraries);
             let matches = self.choices.matcher();
-            self.rows.retain(|row| match self.choices.search.is_empty() {
+            self.rows.retain(|row| match self.choices.search.trim().is_empty() {
                 true => row.own.all() > 0,
                 false => matches(set.profile.frame(row.frame)),
             });

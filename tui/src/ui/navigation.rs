@@ -1,5 +1,7 @@
 //! Going from view to view, the way back, and each view's filter.
 
+use phasetop_model::model::name_matcher;
+
 use super::drawn::{ListId, RowKey, ViewId};
 use super::function_list::ChosenPhase;
 use super::state::{Ui, Waypoint};
@@ -131,7 +133,6 @@ impl Ui {
 
     /// Tells whether the [filter](Self::filter) is a part of a name, in upper or lower case.
     pub fn matcher(&self) -> impl Fn(&str) -> bool + use<> {
-        let part = self.filter().trim().to_lowercase();
-        move |name| part.is_empty() || name.to_lowercase().contains(&part)
+        name_matcher(self.filter())
     }
 }

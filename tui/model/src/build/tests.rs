@@ -194,7 +194,10 @@ fn a_lone_link_outweighs_a_longer_compile_and_leaves_slots_idle() {
     let mut jobs = vec![('l', 400, 600, "?")];
     jobs.extend("abcd".chars().map(|letter| (letter, 0, 400, "?")));
     let analysis = analyse(GraphSource::Timing, &jobs);
-    let weighted = ["a", "l"].map(|name| analysis.weighted_time(name).unwrap().0 / MILLISECOND);
+    let weighted = ["a", "l"].map(|name| {
+        analysis.measures_of(name).unwrap().get(phasetop_ledger::Measure::Weighted).unwrap()
+            / MILLISECOND
+    });
     assert_eq!(weighted, [100, 200]);
     let idle: Vec<_> = (analysis.idle_stretches())
         .map(|(stretch, job)| (stretch.start.0, stretch.idle.0, &*job.unwrap().name))

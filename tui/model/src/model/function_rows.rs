@@ -91,7 +91,7 @@ impl Model {
         if !function.times.sizes.is_empty() {
             function.excess = self.growth().excess(function.times.sizes.iter().copied());
         }
-        self.weigher()(name, &mut function.times);
+        self.job_measures()(name, &mut function.times);
         let (count, total) = (function.times.cost.count, function.times.total);
         is_whole &= !may_lack_jobs || self.has_all_jobs_named(name, count, total);
         function.edge_quality = self.edge_quality();

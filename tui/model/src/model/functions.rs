@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
+use phasetop_ledger::build::Job;
 use phasetop_ledger::location::Located;
 use phasetop_ledger::totals::{Cost, FunctionTimes, FunctionTotal, RssSeen};
 use phasetop_ledger::{Measure, Nanos, Quality};
@@ -187,8 +188,9 @@ impl Model {
 
     /// Whether any function has a value by which `sort` could rank it.
     pub fn can_sort_by(&self, sort: Sort) -> bool {
-        if is_weighted(sort) {
-            return self.are_jobs_functions();
+        if self.is_measure_of_jobs(sort.column().key) {
+            let has_it = |job: &Job| job.cpu.is_some() || sort.column().key != Measure::Cpu.key();
+            return self.are_jobs_functions() && self.build().jobs().any(|(job, ..)| has_it(job));
         }
         if sort.column().is(&EXCESS) {
             return self
@@ -266,16 +268,17 @@ impl Model {
         });
         let matches = name_matcher(query.filter);
         let rows = self.rows_of(query.kind).filter(move |(_, name, ..)| matches(name));
-        let (is_by_weight, weigh) = (is_weighted(query.sort), self.weigher());
+        let is_by_jobs = self.is_measure_of_jobs(query.sort.column().key);
+        let add_job_measures = self.job_measures();
         let is_by_excess = query.sort.column().is(&EXCESS);
         let rank_keys = rows.filter_map(move |(process, name, times, rss)| {
             let key = match &included {
                 None if is_by_excess => query
                     .sort
                     .key(&Totals { excess: self.excess(process, times), ..Totals::default() }),
-                None if is_by_weight => {
+                None if is_by_jobs => {
                     let mut times = FunctionTimes::default();
-                    weigh(name, &mut times);
+                    add_job_measures(name, &mut times);
                     query.sort.key(&totals_of(&times, rss, true))
                 }
                 None => {
@@ -343,13 +346,11 @@ impl Model {
     }
 }
 
-/// Weighted time is worked out from the jobs, so the functions' own sums do not have it.
-fn is_weighted(sort: Sort) -> bool {
-    sort.column().key == Measure::Weighted.key()
-}
-
-fn name_matcher(filter: &str) -> impl Fn(&str) -> bool {
+/// Tells whether a name contains `filter`, in any letter case. Spaces around the filter are ignored,
+/// and an empty one matches every name. Every filter and search by name uses this.
+pub fn name_matcher(filter: &str) -> impl Fn(&str) -> bool + use<> {
     use regex_automata::{meta::Regex, util::syntax};
+    let filter = filter.trim();
     let syntax = syntax::Config::new().case_insensitive(true);
     let build = || Regex::builder().syntax(syntax).build(&regex_syntax::escape(filter)).ok();
     let pattern = (!filter.is_empty()).then(build);
@@ -358,4 +359,15 @@ fn name_matcher(filter: &str) -> impl Fn(&str) -> bool {
             .as_ref()
             .is_none_or(|pattern| pattern.as_ref().is_some_and(|found| found.is_match(name)))
     }
+}
+
+#[test]
+fn a_filter_ignores_case_and_the_spaces_around_it() {
+    // In lower case, the last letter of the Greek filter is not the one in the name.
+    for (filter, name) in
+        [(" pArse ", "Parser"), (" ", "any"), ("ΟΔΟΣ", "οδοστρωμα"), ("a.*", "A.*")]
+    {
+        assert!(name_matcher(filter)(name), "{filter}");
+    }
+    assert!(!name_matcher("a.*")("ab") && !name_matcher("a b")("ab"));
 }

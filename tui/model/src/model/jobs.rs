@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use phasetop_ledger::build::{CHECK_PREFIX, Exit, GraphSource, Job, Kill};
 use phasetop_ledger::message::Origin;
 use phasetop_ledger::totals::FunctionTimes;
-use phasetop_ledger::{Measure, Nanos, Pid, Quality};
+use phasetop_ledger::{Measure, Measures, Nanos, Pid, Quality};
 use phasetop_text::units::{bytes, count, counted, duration, percent};
 
 use super::process::Process;
@@ -63,9 +63,25 @@ impl Model {
     }
 
     /// Whether each function is one command of a build or a script, and nothing else.
-    pub fn has_only_jobs(&self) -> bool {
+    pub fn are_functions_commands(&self) -> bool {
+        use GraphSource::{Flows, Needs, Ninja, ReportedPath};
+        // The jobs of a trace are only some of its spans.
+        let is_build = |source: &SourceRun| {
+            let log = &source.build_log;
+            let is_trace = matches!(log.summary().graph, Flows | Needs | ReportedPath);
+            !source.has_probe && !is_trace && log.jobs().next().is_some()
+        };
         self.are_jobs_functions()
-            && (self.are_phases_tools() || self.build().source() == GraphSource::Ninja)
+            && (self.are_phases_tools()
+                || self.build().source() == Ninja
+                || self.sources.iter().all(is_build))
+    }
+
+    /// Whether the functions are commands and are called jobs. Those of cargo are crates, which have
+    /// the phases of a compiler.
+    pub fn has_only_jobs(&self) -> bool {
+        self.are_functions_commands()
+            && (self.are_phases_tools() || self.build().source() != GraphSource::Cargo)
     }
 
     /// What a user calls this run's functions: the word for one, and that for several.
@@ -105,14 +121,24 @@ impl Model {
         rows.max_by_key(|row| row.total.times.cost.self_time).map(|row| row.total.name.as_str())
     }
 
-    /// Gives a way to add its weighted time to the sums of a function that is a job.
-    pub(super) fn weigher(&self) -> impl Fn(&str, &mut FunctionTimes) {
+    /// Gives a way to add its weighted time and its CPU time to the sums of a function that is a job.
+    /// A function that is no command has its own CPU time.
+    pub(super) fn job_measures(&self) -> impl Fn(&str, &mut FunctionTimes) {
         let build = self.are_jobs_functions().then(|| self.build());
         move |name, times| {
-            if let Some(weighted) = build.and_then(|build| build.weighted_time(name)) {
-                times.measures.add(Measure::Weighted, weighted.0);
+            let measures = build.and_then(|build| build.measures_of(name));
+            for (measure, value) in measures.into_iter().flat_map(Measures::iter) {
+                if self.is_measure_of_jobs(measure.key()) {
+                    times.measures.add(measure, value);
+                }
             }
         }
+    }
+
+    /// Whether the measure with this key comes from the jobs, so that the functions' own sums lack it.
+    pub(super) fn is_measure_of_jobs(&self, key: &str) -> bool {
+        key == Measure::Weighted.key()
+            || (key == Measure::Cpu.key() && self.are_functions_commands())
     }
 
     /// The CPU time that is in no process that was seen, and its share of the whole.

@@ -58,7 +58,7 @@ mod workers;
 pub use crate::memprof::{Hotness, Thresholds};
 pub use counters::CounterRow;
 pub use function::Function;
-pub use functions::{FunctionQuery, Ranking};
+pub use functions::{FunctionQuery, Ranking, name_matcher};
 pub use gauges::ProcessGauge;
 pub use jobs::KillInRun;
 pub use memory::{Allocations, cold_bytes};

@@ -12,7 +12,7 @@ use phasetop_text::text;
 
 use super::nesting::{NestedSpan, SpanKind, nested};
 use super::suspended::SuspendedSpans;
-use crate::model::{Model, PhaseFilter, RowGrouping, Worker};
+use crate::model::{Model, PhaseFilter, RowGrouping, Worker, name_matcher};
 
 /// A function that one phase fills this far, or such a phase, is the same piece of work as that one.
 const SAME_WORK: f64 = 0.95;
@@ -103,12 +103,11 @@ pub fn slowest_spans<'a>(
     let is_included: Vec<bool> = (names.paths())
         .map(|path| filter.phase.is_none_or(|phase| phase.includes(names, path)))
         .collect();
-    let part = filter.part_of_name.to_lowercase();
-    let has_part = |name: &str| part.is_empty() || name.to_lowercase().contains(&part);
+    let has_part = name_matcher(filter.part_of_name);
     let matches = |span: &NestedSpan<'_>| {
         is_included[span.path.index()]
             && filter.function.is_none_or(|function| span.function == Some(function))
-            && (has_part(names.leaf_name(span.path)) || span.function.is_some_and(has_part))
+            && (has_part(names.leaf_name(span.path)) || span.function.is_some_and(&has_part))
     };
     let phases = model.timers(RowGrouping::Name).into_iter().filter(|timer| timer.times.max.0 > 0);
     let longest = phases.map(|timer| (names.phase_of(timer.path), timer.times.max)).collect();

@@ -85,6 +85,15 @@ impl<'a, T> ColumnSpec<'a, T> {
         spec
     }
 
+    /// The same column for rows of another type. It is blank where `find` gives nothing.
+    pub fn through<U>(self, find: impl Fn(&U) -> Option<T> + 'a) -> ColumnSpec<'a, U>
+    where
+        T: 'a,
+    {
+        let Self { heading, cell } = self;
+        ColumnSpec { heading, cell: Box::new(move |row| find(row).map(|it| cell(&it)).into()) }
+    }
+
     /// Lets the column be left out if the table is too wide. Higher numbers go first, and 0 never does.
     pub fn optional(mut self, drop_order: u8) -> Self {
         self.heading.priority = Priority::DropOrder(drop_order);

@@ -2,11 +2,13 @@
 
 use std::cmp::Reverse;
 use std::num::NonZeroU32;
+use std::rc::Rc;
 
+use foldhash::{HashMap, HashSet};
 use phasetop_ledger::build::{GraphSource, Job, RebuildTrigger};
 use phasetop_ledger::{Bytes, Nanos, Quality};
 use phasetop_model::build::{BuildAnalysis, IdleStretch, failure_text, trigger_text};
-use phasetop_model::model::Model;
+use phasetop_model::model::{Function, FunctionQuery, Model};
 use phasetop_text::text;
 use phasetop_text::units::{bytes, count, counted, duration, percent};
 
@@ -19,6 +21,7 @@ const CAUSE_COLUMNS: usize = 64;
 const MOST_RUNNING: usize = 64;
 
 /// A job, among all jobs or as a step of the critical path.
+#[derive(Clone, Copy)]
 pub struct JobRow<'a> {
     pub job: &'a Job,
     /// On the critical path, only the job's part of the path.
@@ -30,18 +33,64 @@ pub struct JobRow<'a> {
 /// A stretch with idle slots, and the job that the build was waiting for.
 pub type IdleRow<'a> = (IdleStretch, Option<&'a Job>);
 
-/// `limit` applies to each table.
-pub fn sections(model: &Model, limit: RowLimit, format: Format) -> Vec<Section> {
+/// `limit` applies to each table. `query` is that of the report's list of functions.
+pub fn sections(
+    model: &Model,
+    query: FunctionQuery<'_>,
+    limit: RowLimit,
+    format: Format,
+) -> Vec<Section> {
     let mut sections = Vec::new();
-    let has_failure = |job: &Job| failure_of(model, job).is_some();
-    // One job that went well says no more than the rest of the report does.
-    if model.build().jobs().len() > 1 || model.build().jobs().any(|(job, ..)| has_failure(job)) {
+    if is_list_of_jobs(model, query) {
+        sections.push(other_jobs(model, limit, format));
+    } else if is_worth_details(model) {
         sections.push(jobs(model, limit, format));
     }
     if model.build().has_path() {
         sections.extend([critical_path(model, limit), idle_slots(model)]);
     }
     sections
+}
+
+/// One job that went well says no more than the rest of the report does.
+fn is_worth_details(model: &Model) -> bool {
+    let mut jobs = model.build().jobs();
+    jobs.len() > 1 || jobs.any(|(job, ..)| failure_of(model, job).is_some())
+}
+
+/// Whether the list of functions has the jobs as its rows, so that they need no table of their own.
+/// It adds up those of one name, so it does not do for several sources.
+pub(super) fn is_list_of_jobs(model: &Model, query: FunctionQuery<'_>) -> bool {
+    let is_plain = query.group.is_none() && query.kind.is_none() && model.source_count() < 2;
+    is_plain
+        && model.are_functions_commands()
+        && model.build_log().processes().len() > 0
+        && is_worth_details(model)
+}
+
+/// The columns that a list of jobs has beside those of any functions: the peak RSS, the failure, the
+/// cause and the command. Of several jobs of one name, they show one that failed, or else the largest.
+pub(super) fn details<'a>(
+    model: &'a Model,
+    rows: &[Function],
+    limit: RowLimit,
+    format: Format,
+) -> Vec<ColumnSpec<'a, Function>> {
+    let names = HashSet::from_iter(rows.iter().map(|row| &*row.name));
+    let mut jobs = Vec::from_iter(job_rows(model).filter(|row| names.contains(&*row.job.name)));
+    jobs.sort_by_key(|row| (failure_of(model, row.job).is_some(), row.job.rss_peak));
+    let by_name = Rc::new(HashMap::from_iter(jobs.into_iter().map(|row| (&*row.job.name, row))));
+    let first = rows.iter().take(limit.first).filter_map(|row| by_name.get(&*row.name));
+    let has_commands = are_commands_readable(model, first, format);
+    let [_, _, _, rss, failed, _, cause, command] = job_fields(model);
+    let fields = [rss.optional(1), failed, cause]
+        .into_iter()
+        .chain(has_commands.then(|| command.optional(9)));
+    let for_function = |field: ColumnSpec<'a, JobRow<'a>>| {
+        let by_name = Rc::clone(&by_name);
+        field.through(move |row: &Function| by_name.get(&*row.name).copied())
+    };
+    fields.map(for_function).collect()
 }
 
 pub fn failure_of(model: &Model, job: &Job) -> Option<String> {
@@ -98,27 +147,59 @@ fn job_time<'a>() -> ColumnSpec<'a, JobRow<'a>> {
 
 /// Only where processes were watched: other jobs have nothing that their functions lack.
 fn jobs(model: &Model, limit: RowLimit, format: Format) -> Section {
-    const MISSED: &str =
-        "Short processes may have been missed. With --every-process, none of a command's is.";
-    let mut jobs: Vec<_> = job_rows(model).filter(|row| row.job.process.is_some()).collect();
+    let jobs = job_rows(model).filter(|row| row.job.process.is_some()).collect();
+    job_table(model, "Jobs, by weighted time", jobs, limit, format).with_notes(notes(model))
+}
+
+/// What a list of the slowest jobs may lack: the failures that stopped the build, and the jobs that are
+/// no functions, such as the tests that cargo runs.
+fn other_jobs(model: &Model, limit: RowLimit, format: Format) -> Section {
+    let (failures, listed) = (model.notable_failures(), HashSet::from_iter(model.function_names()));
+    let has_failed = |row: &JobRow<'_>| failures.iter().any(|it| it.id == row.job.id);
+    let jobs = job_rows(model).filter(|row| has_failed(row) || !listed.contains(&*row.job.name));
+    let jobs = Vec::from_iter(jobs.filter(|row| row.job.process.is_some()));
+    let title = if jobs.iter().all(has_failed) { "Failed jobs" } else { "Other jobs" };
+    job_table(model, title, jobs, limit, format)
+}
+
+fn job_table<'a>(
+    model: &'a Model,
+    title: &str,
+    mut jobs: Vec<JobRow<'a>>,
+    limit: RowLimit,
+    format: Format,
+) -> Section {
     let mut failures = model.notable_failures();
     // The slowest job keeps its row in a short list.
     failures.truncate(limit.first.saturating_sub(1).max(1));
     jobs.sort_by_key(|row| (failures.iter().all(|it| it.id != row.job.id), Reverse(row.share)));
-    // A command that has lost its arguments already says nothing if it is cut again.
-    let is_unreadable = |row: &&JobRow<'_>| {
-        let command = model.build_log().process_of(row.job).map_or("", |it| &it.command);
-        command.contains('…') && text::width(command) > COMMAND_COLUMNS
-    };
-    let first = &jobs[..jobs.len().min(limit.first)];
     let mut fields = Vec::from(job_fields(model));
-    if format == Format::Text && first.iter().filter(is_unreadable).count() * 2 > first.len() {
+    if !are_commands_readable(model, jobs.iter().take(limit.first), format) {
         fields.retain(|field| field.heading() != "command");
     }
     let mut table = Table::of(&fields, jobs.iter().take(limit.candidates()));
     let kept = table.keep(limit);
-    let shown = count(kept as u64);
-    let title = format!("Jobs, by weighted time ({shown} of {})", count(jobs.len() as u64));
+    let title = format!("{title} ({} of {})", count(kept as u64), count(jobs.len() as u64));
+    Section::table("jobs", title, table).with_notes(limit.note(kept, jobs.len()))
+}
+
+/// A command that has lost its arguments already says nothing if the text cuts it again.
+fn are_commands_readable<'r, 'a: 'r>(
+    model: &Model,
+    rows: impl Iterator<Item = &'r JobRow<'a>>,
+    format: Format,
+) -> bool {
+    let commands =
+        rows.map(|row| model.build_log().process_of(row.job).map_or("", |it| &it.command));
+    let (cut_twice, others): (Vec<_>, Vec<_>) = commands
+        .partition(|command| command.contains('…') && text::width(command) > COMMAND_COLUMNS);
+    format != Format::Text || cut_twice.len() <= others.len()
+}
+
+/// What the table of all jobs says about those that were not seen.
+pub(super) fn notes(model: &Model) -> Vec<String> {
+    const MISSED: &str =
+        "Short processes may have been missed. With --every-process, none of a command's is.";
     let unaccounted = model.unaccounted_cpu().map(|(cpu, share)| {
         format!(
             "CPU time unaccounted for: {} ({}). Work handed to a daemon is out of sight.",
@@ -126,10 +207,7 @@ fn jobs(model: &Model, limit: RowLimit, format: Format) -> Section {
             percent(share)
         )
     });
-    Section::table("jobs", title, table)
-        .with_notes(limit.note(kept, jobs.len()))
-        .with_notes(unaccounted)
-        .with_notes(model.may_lack_jobs().then_some(MISSED))
+    unaccounted.into_iter().chain(model.may_lack_jobs().then(|| MISSED.into())).collect()
 }
 
 /// The builds of several sources, from the longest critical path to the shortest.

@@ -66,8 +66,12 @@ fn an_open_function_runs_only_while_its_process_does_and_is_among_the_slowest_sp
     finished.apply(Event::Messages(StreamId(0), vec![end]));
     killed.apply(Event::Closed(StreamId(0)));
     for (model, word) in [(live, "running"), (finished, "unfinished"), (killed, "unfinished")] {
-        let functions =
-            text(rankings::functions(&model, FunctionQuery::default(), RowLimit::first(None)));
+        let functions = text(rankings::functions(
+            &model,
+            FunctionQuery::default(),
+            RowLimit::first(None),
+            Format::Text,
+        ));
         assert!(functions.contains(word), "{functions}");
         let slowest = text(spans::section(&model, FunctionQuery::default(), Format::Text));
         assert!(slowest.lines().nth(2).unwrap().contains("≥290 ms"), "{slowest}");

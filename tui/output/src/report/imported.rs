@@ -19,7 +19,7 @@ pub fn reading_text(model: &Model) -> String {
     };
     let functions = match &**function_from {
         "" => "no functions (--function-from chooses a field for them)".into(),
-        field => format!("functions from {field}"),
+        field => format!("{} from {field}", model.function_words().1),
     };
     text::clean(&format!("Read as {format}{producer}: phases from {phase_from}, {functions}."))
         .into()

@@ -132,7 +132,7 @@ impl<'a> ReportPlan<'a> {
         let mut all = overview::opening(model, format);
         all.extend(self.functions(query, self.limit()));
         let job_limit = selection.limit_or(format.limit(DEFAULT_TOP / 2));
-        all.extend(build::sections(model, job_limit, format));
+        all.extend(build::sections(model, query, job_limit, format));
         all.push(growth::section(model, format));
         all.extend(self.summaries());
         all.extend([
@@ -170,7 +170,10 @@ impl<'a> ReportPlan<'a> {
     fn functions(&self, query: FunctionQuery<'_>, limit: RowLimit) -> Vec<Section> {
         let includers =
             (query.kind == Some(RowKind::Header)).then(|| imported::includers(self.model, query));
-        [rankings::functions(self.model, query, limit)].into_iter().chain(includers).collect()
+        [rankings::functions(self.model, query, limit, self.format)]
+            .into_iter()
+            .chain(includers)
+            .collect()
     }
 
     /// The list of functions for another kind or grouping than was asked for, which a page offers too.

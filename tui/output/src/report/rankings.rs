@@ -14,7 +14,7 @@ use phasetop_text::text;
 use phasetop_text::units::count;
 
 use super::imported::reading_text;
-use super::top_rows;
+use super::{build, top_rows};
 use crate::document::{Cell, ColumnSpec, Format, RowLimit, Section, Table};
 
 /// A tree of phases with more rows than this loses those with under 0.1% of the time.
@@ -25,7 +25,12 @@ const LONGER_TREE: usize = 40;
 /// What follows the name of a phase that has spans inside itself.
 pub const RECURS: &str = " (recursive)";
 
-pub fn functions(model: &Model, query: FunctionQuery<'_>, limit: RowLimit) -> Section {
+pub fn functions(
+    model: &Model,
+    query: FunctionQuery<'_>,
+    limit: RowLimit,
+    format: Format,
+) -> Section {
     let mut shown = columns::in_text(Listing::Functions);
     let ranking = top_rows::rank(model, query, &shown, limit);
     if ranking.matching == 0 && (query.kind.is_some() || query.phase.is_some()) {
@@ -46,7 +51,7 @@ pub fn functions(model: &Model, query: FunctionQuery<'_>, limit: RowLimit) -> Se
     let sorted = query.sort.column();
     shown.retain(|column| ranking.rows.iter().any(|row| column.has_something_in(&row.totals())));
     // Jobs do not nest, so where each ran once, these columns would only repeat self time.
-    if model.has_only_jobs() && ranking.rows.iter().all(|row| row.times.cost.count == 1) {
+    if model.are_functions_commands() && ranking.rows.iter().all(|row| row.times.cost.count == 1) {
         let repeats = [TOTAL, LONGEST, COUNT];
         shown.retain(|column| column.is(sorted) || !repeats.iter().any(|it| column.is(it)));
     }
@@ -60,6 +65,12 @@ pub fn functions(model: &Model, query: FunctionQuery<'_>, limit: RowLimit) -> Se
         true => ColumnSpec::of(column, Function::totals),
         false => ColumnSpec::lesser(column, Listing::Functions, &ranking.rows, Function::totals),
     }));
+    let is_of_jobs = build::is_list_of_jobs(model, query);
+    let details = is_of_jobs.then(|| build::details(model, &ranking.rows, limit, format));
+    let (numbers, texts): (Vec<_>, Vec<_>) =
+        details.into_iter().flatten().partition(ColumnSpec::is_of_numbers);
+    let before_name = numbers.len() + 1;
+    fields.extend(numbers);
     fields.extend([
         ColumnSpec::new("", |row: &Function| {
             Cell::Words(row.state_word().unwrap_or_default().into())
@@ -67,6 +78,7 @@ pub fn functions(model: &Model, query: FunctionQuery<'_>, limit: RowLimit) -> Se
         ColumnSpec::new(query.heading(model), |row: &Function| Cell::Text(row.label())),
         ColumnSpec::new("~where the time went", |row| Cell::Text(heaviest_phases(model, row))),
     ]);
+    fields.extend(texts);
     let mut table = Table::of(&fields, &ranking.rows);
     if let Some(other) = ranking.other.filter(|_| query.phase.is_none()) {
         let cells = (shown.iter()).map(|column| {
@@ -76,11 +88,13 @@ pub fn functions(model: &Model, query: FunctionQuery<'_>, limit: RowLimit) -> Se
             [Cell::Blank, Cell::Blank]
                 .into_iter()
                 .chain(cells)
-                .chain([Cell::Blank, Cell::name(name::OTHER)]),
+                .chain(vec![Cell::Blank; before_name])
+                .chain([Cell::name(name::OTHER)]),
         );
     }
     Section::table("functions", title, table)
         .with_notes(limit.note(ranking.rows.len(), ranking.matching))
+        .with_notes(if is_of_jobs { build::notes(model) } else { Vec::new() })
 }
 
 /// Why a list of functions that has no filter by name is empty.

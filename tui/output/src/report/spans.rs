@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::document::{Cell, ColumnSpec, Format, RowRole, Section, Table};
 
-const HEADINGS: [&str; 5] = [">length", ">start", "worker", "function", "phase"];
+const COLUMNS: usize = 5;
 const TEXT_ROWS: usize = 5;
 /// The JSON has as many spans as functions, within these bounds.
 const JSON_ROWS: std::ops::RangeInclusive<usize> = 20..=1000;
@@ -58,7 +58,7 @@ pub struct SpanRow {
     pub range: Range<Nanos>,
     pub path: PathId,
     role: RowRole,
-    cells: [Cell; HEADINGS.len()],
+    cells: [Cell; COLUMNS],
 }
 
 pub fn rows(model: &Model, filter: SpanFilter<'_>, count: usize) -> Vec<SpanRow> {
@@ -77,9 +77,13 @@ pub fn rows(model: &Model, filter: SpanFilter<'_>, count: usize) -> Vec<SpanRow>
     slowest_spans(model, filter, count).into_iter().map(row).collect()
 }
 
-pub fn fields<'a>() -> [ColumnSpec<'a, SpanRow>; HEADINGS.len()] {
+fn headings(model: &Model) -> [&'static str; COLUMNS] {
+    [">length", ">start", "worker", model.function_words().0, "phase"]
+}
+
+pub fn fields<'a>(model: &Model) -> [ColumnSpec<'a, SpanRow>; COLUMNS] {
     std::array::from_fn(|at| {
-        ColumnSpec::new(HEADINGS[at], move |row: &SpanRow| row.cells[at].clone())
+        ColumnSpec::new(headings(model)[at], move |row: &SpanRow| row.cells[at].clone())
     })
 }
 
@@ -88,7 +92,7 @@ pub fn title(model: &Model, filter: SpanFilter<'_>) -> String {
 }
 
 pub(super) fn section(model: &Model, query: FunctionQuery<'_>, format: Format) -> Section {
-    let mut table = Table::new(&HEADINGS);
+    let mut table = Table::new(&headings(model));
     let most = format.rows(TEXT_ROWS);
     let rows = rows(model, filter(query), most + 1);
     // Only a page can be sorted and filtered, so only there could the table seem to have them all.

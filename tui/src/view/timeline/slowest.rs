@@ -73,7 +73,7 @@ impl SlowestList {
             canvas.explain(inner, "There is no such span, or none was kept.");
             return DrawnRows::default();
         }
-        let [length, start, worker, function, phase] = spans::fields();
+        let [length, start, worker, function, phase] = spans::fields(scene.model);
         let fitting = |field, widths| TableColumn::fitting(field, &self.rows, widths);
         let with_ink = |row: &SpanRow, mut name: Line<'static>| {
             if row.path != PathId::ROOT {

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use foldhash::HashMap;
 use phasetop_ledger::build::GraphSource::{self, Flows, Ninja, ReportedPath, Timing};
 use phasetop_ledger::build::Job;
-use phasetop_ledger::{Nanos, Quality};
+use phasetop_ledger::{Measure, Measures, Nanos, Quality};
 
 use super::assembly::AssembledGraph;
 use super::critical_path::{self, Chain, Link};
@@ -48,7 +48,7 @@ pub struct BuildAnalysis {
     check_before_guesses: Option<ReplayCheck>,
     chain: Chain,
     occupancy: Occupancy,
-    weighted_by_name: HashMap<String, Nanos>,
+    measures_by_name: HashMap<String, Measures>,
     has_real_graph: bool,
     /// Nothing was left out of the log.
     is_whole: bool,
@@ -85,9 +85,13 @@ impl BuildAnalysis {
         if source == Flows && longest.share_of(steps.sum()) >= ONE_SPAN_SHARE {
             chain.links.clear();
         }
-        let mut weighted_by_name = HashMap::<String, Nanos>::default();
+        let mut measures_by_name = HashMap::<String, Measures>::default();
         for (job, &weighted) in jobs.iter().zip(&occupancy.weighted) {
-            *weighted_by_name.entry(job.name.clone()).or_default() += weighted;
+            let measures = measures_by_name.entry(job.name.clone()).or_default();
+            measures.add(Measure::Weighted, weighted.0);
+            if let Some(cpu) = job.cpu {
+                measures.add(Measure::Cpu, cpu.0);
+            }
         }
         Self {
             jobs,
@@ -100,7 +104,7 @@ impl BuildAnalysis {
             check_before_guesses,
             capacity: now.scaled(occupancy.slots.into()),
             occupancy,
-            weighted_by_name,
+            measures_by_name,
             has_real_graph: source != Timing && is_real,
             is_whole: summary.left_out == 0,
             length: now,
@@ -117,9 +121,9 @@ impl BuildAnalysis {
             .map(|(job, (period, &weighted))| (&**job, period.duration(), weighted))
     }
 
-    /// Summed over the jobs of this name. `None` if there is none.
-    pub fn weighted_time(&self, name: &str) -> Option<Nanos> {
-        self.weighted_by_name.get(name).copied()
+    /// The weighted time and the CPU time, summed over the jobs of this name. `None` if there is none.
+    pub fn measures_of(&self, name: &str) -> Option<&Measures> {
+        self.measures_by_name.get(name)
     }
 
     /// How long the build had run when this was worked out.

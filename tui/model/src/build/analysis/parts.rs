@@ -65,8 +65,8 @@ impl BuildAnalysis {
                 let waited_for = stretch.waited_for.map(|job| first + job);
                 all.occupancy.idle_stretches.push(IdleStretch { waited_for, ..stretch });
             }
-            for (name, &weighted) in &build.weighted_by_name {
-                *all.weighted_by_name.entry(name.clone()).or_default() += weighted;
+            for (name, measures) in &build.measures_by_name {
+                *all.measures_by_name.entry(name.clone()).or_default() += measures;
             }
         }
         keep_most_idle(&mut all.occupancy.idle_stretches);

@@ -5,15 +5,18 @@ use crate::name;
 
 #[derive(Clone, Debug)]
 pub struct NameTable {
-    /// From id 1 on.
-    names: Vec<String>,
+    /// The names from id 1 on, one after the other. A large trace has a million, and with an allocation
+    /// for each they would be slower to make, to compare and to free.
+    text: String,
+    /// Where each name ends in `text`.
+    ends: Vec<usize>,
     by_name: HashIndex,
     most: usize,
 }
 
 impl NameTable {
     pub fn new(most: usize) -> Self {
-        Self { names: Vec::new(), by_name: HashIndex::default(), most }
+        Self { text: String::new(), ends: Vec::new(), by_name: HashIndex::default(), most }
     }
 
     /// The id of a name that is known, or 0 for one that there is no room for.
@@ -24,22 +27,23 @@ impl NameTable {
     /// The id of a name that is known.
     #[inline]
     pub fn id_of(&self, name: &str) -> Option<u32> {
-        self.by_name.find(KeyHash::of(name), |at| self.names[at] == name).map(|at| at as u32 + 1)
+        self.by_name.find(KeyHash::of(name), |at| self.at(at) == name).map(|at| at as u32 + 1)
     }
 
     /// Gives a new name the next id, whether or not there is room.
     pub fn push(&mut self, name: &str) -> u32 {
-        self.by_name.insert(KeyHash::of(name), self.names.len());
-        self.names.push(name.into());
-        self.names.len() as u32
+        self.by_name.insert(KeyHash::of(name), self.ends.len());
+        self.text.push_str(name);
+        self.ends.push(self.text.len());
+        self.ends.len() as u32
     }
 
     pub fn is_full(&self) -> bool {
-        self.names.len() >= self.most
+        self.ends.len() >= self.most
     }
 
     pub fn next_id(&self) -> u32 {
-        self.names.len() as u32 + 1
+        self.ends.len() as u32 + 1
     }
 
     /// Learns the next id, or checks a known one. Says whether the name fits what is known.
@@ -61,11 +65,25 @@ impl NameTable {
 
     /// It takes only an id that the table has.
     pub fn name(&self, id: u32) -> &str {
-        id.checked_sub(1).map_or(name::OTHER, |at| &self.names[at as usize])
+        id.checked_sub(1).map_or(name::OTHER, |at| self.at(at as usize))
+    }
+
+    #[inline]
+    fn at(&self, position: usize) -> &str {
+        let start = position.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.text[start..self.ends[position]]
     }
 
     /// Each id and its name, without 0.
     pub fn iter(&self) -> impl Iterator<Item = (u32, &str)> {
-        (1..).zip(self.names.iter().map(String::as_str))
+        (1..self.next_id()).map(|id| (id, self.name(id)))
     }
+}
+
+#[test]
+fn neighbouring_names_stay_apart() {
+    let (mut table, names) = (NameTable::new(4), ["ab", "", "é", "a"]);
+    assert_eq!(names.map(|name| table.intern(name)), [1, 2, 3, 4]);
+    assert_eq!(["a", "", "abé", "b"].map(|name| table.intern(name)), [4, 2, 0, 0]);
+    assert!(table.iter().eq((1..).zip(names)) && table.name(0) == name::OTHER);
 }

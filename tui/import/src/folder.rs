@@ -23,7 +23,7 @@ use super::{ninja_log, player, self_profile, trace};
 /// Only these are opened: a build folder is mostly object files.
 const ENDINGS: [&str; 4] = [".json", ".json.gz", ".time-trace", ".mm_profdata"];
 const NINJA_LOG: &str = ".ninja_log";
-/// Each thread demangles the symbols that it meets, so more than this would mostly repeat work.
+/// Each thread has its own copy of the names that it meets, so more would mostly take memory.
 const MOST_THREADS: usize = 8;
 /// A time with no file being compiled that is longer than this separates two builds.
 const GAP_BETWEEN_BUILDS: InputTime = 10 * 60 * 1_000_000_000;
@@ -69,9 +69,9 @@ pub fn is_read_with_folder(file: &Path, folder: &Path) -> bool {
         stem(&file.file_name()?.to_string_lossy())?;
         file.metadata().ok().filter(|facts| facts.is_file() && facts.len() > 0)?;
         let options = ImportOptions::default();
-        let (mut parser, mut names) = (trace::TraceParser::new(&options), Names::default());
+        let mut parser = trace::TraceParser::new(&options, trace::Demangler::default());
         // A damaged trace is worth keeping too.
-        let outcome = parse(File::open(&file), &mut parser, &mut names);
+        let outcome = parse(File::open(&file), &mut parser, &mut Names::default());
         Some(!outcome.is_err_and(|error| error.is::<Foreign>()))
     };
     file == folder.join(NINJA_LOG) || file.starts_with(&folder) && is_trace() == Some(true)
@@ -105,10 +105,10 @@ fn parse_in_parallel(
     meter: &Meter<'_>,
     load: &Load,
 ) -> (Vec<Result<ImportedRun>>, Names) {
-    let next_file = AtomicUsize::new(0);
+    let (next_file, demangler) = (AtomicUsize::new(0), trace::Demangler::default());
     let parse_some = || {
-        let (mut parser, mut names) = (trace::TraceParser::new(&load.options), Names::default());
-        let mut outcomes = Vec::new();
+        let mut parser = trace::TraceParser::new(&load.options, demangler.clone());
+        let (mut outcomes, mut names) = (Vec::new(), Names::default());
         loop {
             let index = next_file.fetch_add(1, Ordering::Relaxed);
             let Some(file) = files.get(index) else { return (outcomes, names) };

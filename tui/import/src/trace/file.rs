@@ -12,6 +12,7 @@ use super::document::Document;
 use super::gather::FileEvents;
 use super::label::SpanLabels;
 use super::naming::{SpanNamer, SpellingCache};
+use super::spelling::Demangler;
 use super::thread::{Id, TraceThread};
 use crate::decoration::{self, Undecorated};
 use crate::foreign::Foreign;
@@ -43,7 +44,7 @@ fn opens_json(line: &str) -> bool {
 
 pub fn read(input: Input<'_>, load: &Load) -> Result<()> {
     let mut names = Names::default();
-    let run = TraceParser::new(&load.options).parse(input, &mut names)?;
+    let run = TraceParser::new(&load.options, Demangler::default()).parse(input, &mut names)?;
     player::play(run, &names, load);
     Ok(())
 }
@@ -56,8 +57,8 @@ pub struct TraceParser<'a> {
 }
 
 impl<'a> TraceParser<'a> {
-    pub fn new(options: &'a ImportOptions) -> Self {
-        Self { options, labels: SpanLabels::new(options), cache: SpellingCache::default() }
+    pub fn new(options: &'a ImportOptions, demangler: Demangler) -> Self {
+        Self { options, labels: SpanLabels::new(options), cache: SpellingCache::new(demangler) }
     }
 
     /// `input` is at the line that was recognised.

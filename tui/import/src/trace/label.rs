@@ -4,9 +4,12 @@
 //! that of its [`Label`], and that of the few arguments that may name its unit of work.
 
 use std::borrow::Cow;
+use std::num::NonZeroU32;
 
+use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::event::TraceEvent;
 use super::json::JsonValue;
@@ -43,6 +46,16 @@ impl LabelId {
     }
 }
 
+/// Identifies a list of arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ArgumentsId(NonZeroU32);
+
+impl ArgumentsId {
+    pub fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
+
 /// A [`Label`] with its texts, as the producers' rules see it.
 #[derive(Clone, Copy, Debug)]
 pub struct LabelText<'a> {
@@ -59,6 +72,11 @@ pub struct SpanLabels {
     pub all: IndexSet<Label, RandomState>,
     /// Events' texts as they are written. They are kept from file to file, which mostly share them.
     pub texts: Names,
+    /// Each distinct list of arguments, also kept from file to file.
+    lists: Vec<Box<str>>,
+    /// By a hash of 128 bits, which is too long for two lists to share. A build has more lists than fit
+    /// in the processor's cache, and fetching one to compare it took a fifth of a report's time.
+    list_ids: HashMap<[u8; 16], ArgumentsId>,
     /// The keys of `args` that the user has named.
     chosen_keys: Vec<String>,
     buffer: String,
@@ -79,12 +97,19 @@ impl SpanLabels {
         &mut self,
         event: &TraceEvent<'_>,
         name: &str,
-    ) -> Option<(LabelId, Option<Name>)> {
+    ) -> Option<(LabelId, Option<ArgumentsId>)> {
         let name = self.texts.intern(if name.is_empty() { "(unnamed)" } else { name });
         let cat = Some(event.cat.text()?).filter(|cat| !cat.is_empty());
         let cat = cat.map(|cat| self.texts.intern(&cat));
         let known_key = self.list_arguments(event)?;
-        let arguments = (!self.buffer.is_empty()).then(|| self.texts.intern(&self.buffer));
+        let arguments = (!self.buffer.is_empty()).then(|| {
+            let hash = xxh3_128(self.buffer.as_bytes()).to_ne_bytes();
+            *self.list_ids.entry(hash).or_insert_with(|| {
+                let id = ArgumentsId(NonZeroU32::MIN.saturating_add(self.lists.len() as u32));
+                self.lists.push(self.buffer.as_str().into());
+                id
+            })
+        });
         Some((LabelId(self.all.insert_full(Label { name, cat, known_key }).0 as u32), arguments))
     }
 
@@ -130,7 +155,7 @@ impl SpanLabels {
     pub fn any_has(
         &self,
         field: &EventField,
-        mut argument_lists: impl Iterator<Item = Name>,
+        mut argument_lists: impl Iterator<Item = ArgumentsId>,
     ) -> bool {
         match field {
             EventField::Name => true,
@@ -156,8 +181,8 @@ impl SpanLabels {
     }
 
     /// The keys and values in a list of arguments. No value is empty.
-    pub fn arguments(&self, list: Name) -> impl Iterator<Item = (&str, &str)> {
-        let mut texts = self.texts.text(list).split(SEPARATOR);
+    pub fn arguments(&self, list: ArgumentsId) -> impl Iterator<Item = (&str, &str)> {
+        let mut texts = self.lists[list.index()].split(SEPARATOR);
         std::iter::from_fn(move || texts.next().zip(texts.next()))
             .filter(|(_, value)| !value.is_empty())
     }

@@ -19,3 +19,4 @@ mod spelling;
 mod thread;
 
 pub use file::{NAME, TraceParser, read, recognise};
+pub use spelling::Demangler;

@@ -4,19 +4,31 @@ use foldhash::{HashMap, HashSet};
 use phasetop_ledger::import::ImportMethod;
 use phasetop_text::own_trace::FUNCTION_CATEGORY;
 
-use super::label::{LabelText, SpanLabels};
+use super::label::{ArgumentsId, LabelText, SpanLabels};
 use super::producers::{GeneralRule, NameSource, NamingRule, OWN_EXPORT, Producer, Spelling};
-use super::spelling::spell;
+use super::spelling::{Demangler, spell};
 use super::thread::UnnamedSpan;
 use crate::options::{EventField, ImportOptions};
 use crate::spans::{ImportedJob, ImportedSpan, Name, Names};
 
+/// An argument's key, and how its value is spelled.
+type ArgumentUse = (Name, Spelling);
+
 /// The name that each list of arguments has been given, by the key and the spelling that were used.
-/// It is kept from file to file, because demangling is slow and a build's files share most symbols.
+/// It is kept from file to file, because spelling is slow and a build's files share most names.
 #[derive(Default)]
 pub struct SpellingCache {
+    demangler: Demangler,
     keys: Names,
-    names: HashMap<(Name, Name, Spelling), Option<Name>>,
+    /// By list. Most lists have only one use, and this is far quicker to read than a large map.
+    first_uses: Vec<Option<(ArgumentUse, Option<Name>)>>,
+    other_uses: HashMap<(ArgumentsId, ArgumentUse), Option<Name>>,
+}
+
+impl SpellingCache {
+    pub fn new(demangler: Demangler) -> Self {
+        Self { demangler, ..Self::default() }
+    }
 }
 
 /// A [`NameSource`] whose texts have been interned.
@@ -141,11 +153,20 @@ impl<'a> SpanNamer<'a> {
             NamingPlan::Argument { key, spelling } => (key, spelling),
         };
         let list = span.arguments?;
-        *self.cache.names.entry((list, key, spelling)).or_insert_with(|| {
-            let key = self.cache.keys.text(key);
+        let SpellingCache { demangler, keys, first_uses, other_uses } = &mut *self.cache;
+        let mut spelled = || {
+            let key = keys.text(key);
             let (_, value) = self.labels.arguments(list).find(|&(own, _)| own == key)?;
-            Some(self.names.intern(&spell(value, spelling)?))
-        })
+            Some(self.names.intern(&spell(value, spelling, demangler)?))
+        };
+        if list.index() >= first_uses.len() {
+            first_uses.resize(list.index() + 1, None);
+        }
+        let wanted = (key, spelling);
+        match *first_uses[list.index()].get_or_insert_with(|| (wanted, spelled())) {
+            (first, name) if first == wanted => name,
+            _ => *other_uses.entry((list, wanted)).or_insert_with(spelled),
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
-use super::label::{LabelId, SpanLabels};
+use super::label::{ArgumentsId, LabelId, SpanLabels};
 use crate::spans::{InputTime, Name, Note, Notes};
 
 /// The end of a span that has none yet.
@@ -26,7 +26,7 @@ pub struct UnnamedSpan {
     pub start: InputTime,
     pub end: InputTime,
     pub label: LabelId,
-    pub arguments: Option<Name>,
+    pub arguments: Option<ArgumentsId>,
 }
 
 /// A position in [`TraceThread::spans`].

@@ -9,8 +9,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::rule::{NameSource, NamingRule, Spelling};
 use super::stages::{self, Shape};
-use crate::spans::Name;
-use crate::trace::label::{LabelText, SpanLabels};
+use crate::trace::label::{ArgumentsId, LabelText, SpanLabels};
 use crate::trace::thread::UnnamedSpan;
 
 /// A name with at most this many spans is rare.
@@ -196,7 +195,7 @@ fn most_varied_argument<'s>(
     labels: &SpanLabels,
     spans: impl Iterator<Item = &'s UnnamedSpan>,
 ) -> Option<&str> {
-    let mut spans_by_list: HashMap<Name, usize> = HashMap::default();
+    let mut spans_by_list: HashMap<ArgumentsId, usize> = HashMap::default();
     for list in spans.filter_map(|span| span.arguments) {
         *spans_by_list.entry(list).or_default() += 1;
     }

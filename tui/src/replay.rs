@@ -3,6 +3,8 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, SyncSender};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -19,6 +21,10 @@ const MOST_KEYFRAMES: usize = 128;
 /// one before, it is so many bytes of the file away from that one, and a function takes about as much
 /// memory as those bytes unpack to. Any other function adds one byte, for its place in the index.
 const COPIED_FUNCTION_BYTES: u64 = 100;
+/// The file is decoded in batches of this size, and so many may wait for the model. They are few and
+/// small, since whatever has been decoded past the moment that was wanted is thrown away.
+const BATCH_BYTES: usize = 8 << 10;
+const BATCHES_AHEAD: usize = 4;
 /// A writer that takes no lock, as in `ssh … > FILE`, shows itself only by making the file grow.
 /// Nothing tells when it has left, so we guess that it has after this long without growth.
 const QUIET_TIME: Duration = Duration::from_secs(1);
@@ -50,32 +56,48 @@ impl Checkpoint {
     }
 
     /// Reads on, until `is_there` says so after a tick. Says whether it got to the file's end first.
-    fn advance(
-        &mut self,
-        mut file: &File,
-        mut is_there: impl FnMut(&Self) -> bool,
-    ) -> Result<bool> {
-        file.seek(SeekFrom::Start(self.offset))?;
-        let (mut decoder, mut bytes) = (Decoder::resuming_at(self.offset), vec![0; 32 << 10]);
-        loop {
-            let Some(message) = decoder.next_message()? else {
-                match file.read(&mut bytes)? {
-                    0 => return Ok(true),
-                    len => decoder.feed(&bytes[..len]),
+    fn advance(&mut self, file: &File, mut is_there: impl FnMut(&Self) -> bool) -> Result<bool> {
+        // Decoding takes about as long as applying, so another thread does it meanwhile.
+        thread::scope(|scope| {
+            let (start, (sender, batches)) = (self.offset, mpsc::sync_channel(BATCHES_AHEAD));
+            let decoding = scope.spawn(move || decode(file, start, &sender));
+            for (message, offset) in batches.into_iter().flatten() {
+                self.offset = offset;
+                let is_tick = matches!(message, Message::Tick(_));
+                match message {
+                    Message::Stream(stream) => self.stream = stream,
+                    message => self.model.apply_message(self.stream, message),
                 }
-                continue;
-            };
-            self.offset = decoder.offset();
-            let is_tick = matches!(message, Message::Tick(_));
-            match message {
-                Message::Stream(stream) => self.stream = stream,
-                message => self.model.apply_message(self.stream, message),
+                if is_tick && is_there(self) {
+                    return Ok(false);
+                }
             }
-            if is_tick && is_there(self) {
-                return Ok(false);
+            decoding.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(|()| true)
+        })
+    }
+}
+
+/// Sends the messages from `start` on, each with the offset after it, until the file ends, a frame is
+/// corrupt, or nobody listens.
+fn decode(mut file: &File, start: u64, batches: &SyncSender<Vec<(Message, u64)>>) -> Result<()> {
+    file.seek(SeekFrom::Start(start))?;
+    let (mut decoder, mut bytes) = (Decoder::resuming_at(start), vec![0; BATCH_BYTES]);
+    while let length @ 1.. = file.read(&mut bytes)? {
+        decoder.feed(&bytes[..length]);
+        let mut batch = Vec::new();
+        let fault = loop {
+            match decoder.next_message() {
+                Ok(Some(message)) => batch.push((message, decoder.offset())),
+                end => break end.err(),
             }
+        };
+        if batches.send(batch).is_err() {
+            break;
+        } else if let Some(fault) = fault {
+            return Err(fault.into());
         }
     }
+    Ok(())
 }
 
 /// There is one store of single spans, for the whole file. The model that is shown has it, and the
@@ -232,10 +254,20 @@ impl Replay {
     /// Shows the first tick at or after `moment`, or the end.
     pub fn seek(&mut self, moment: Nanos) {
         self.swap_span_stores();
-        let shown = self.shown.take();
-        if moment >= self.end.model.now() {
-            return;
+        let mut earlier_shown = self.shown.take();
+        if moment < self.end.model.now() {
+            self.shown = self.checkpoint_at(moment, &mut earlier_shown);
+            self.swap_span_stores();
         }
+        // A large model takes long to free, and the picture need not wait for that.
+        if let Some(checkpoint) = earlier_shown {
+            thread::spawn(move || drop(checkpoint));
+        }
+    }
+
+    /// The first tick at or after `moment`, unless that is the end. It takes `shown` if it can go on
+    /// from there.
+    fn checkpoint_at(&self, moment: Nanos, shown: &mut Option<Checkpoint>) -> Option<Checkpoint> {
         // When the command's probe connects, earlier samples are dropped and the clock restarts.
         // Keyframes from before that lie before the run's moment 0.
         let started = self.end.model.started();
@@ -245,17 +277,14 @@ impl Replay {
         let earlier = self.keyframes.partition_point(is_earlier);
         let keyframe = &self.keyframes[earlier.saturating_sub(1)];
         let is_nearer = |shown: &Checkpoint| shown.offset >= keyframe.offset && is_earlier(shown);
-        let mut checkpoint = shown.filter(is_nearer).unwrap_or_else(|| keyframe.clone());
+        let mut checkpoint =
+            shown.take_if(|shown| is_nearer(shown)).unwrap_or_else(|| keyframe.clone());
         let is_there = |checkpoint: &Checkpoint| {
             has_begun(checkpoint) && checkpoint.model.has_data() && checkpoint.model.now() >= moment
         };
         // A fault lies at the end of what was loaded, and is shown there.
-        if is_there(&checkpoint)
-            || checkpoint.advance(&self.file, is_there).is_ok_and(|is_at_end| !is_at_end)
-        {
-            self.shown =
-                Some(checkpoint).filter(|checkpoint| checkpoint.model.now() < self.end.model.now());
-            self.swap_span_stores();
-        }
+        let has_arrived = is_there(&checkpoint)
+            || checkpoint.advance(&self.file, is_there).is_ok_and(|is_at_end| !is_at_end);
+        (has_arrived && checkpoint.model.now() < self.end.model.now()).then_some(checkpoint)
     }
 }

@@ -17,14 +17,11 @@ pub struct RunPoint {
     pub time: f64,
     pub runs: f64,
     has_one_size: bool,
+    /// There are four classes for each doubling of the size.
+    class: u32,
 }
 
 impl RunPoint {
-    /// There are four classes for each doubling of the size.
-    fn class(&self) -> u32 {
-        (4.0 * self.size.log2()) as u32
-    }
-
     /// `None` if it has no place on logarithmic axes.
     pub fn of(bin: &SizeBin) -> Option<Self> {
         let runs = bin.runs as f64;
@@ -35,6 +32,7 @@ impl RunPoint {
             time: (bin.time.0 as f64 / runs).max(1.0),
             runs,
             has_one_size: bin.size_min == bin.size_max,
+            class: (4.0 * size.log2()) as u32,
         })
     }
 }
@@ -54,7 +52,7 @@ impl SizeCurve {
     pub fn through(points: &mut [RunPoint]) -> Self {
         points.sort_by(|a, b| {
             let by_time = a.time.total_cmp(&b.time).then(a.size.total_cmp(&b.size));
-            a.class().cmp(&b.class()).then(by_time)
+            a.class.cmp(&b.class).then(by_time)
         });
         let classes = classes_of(points);
         let steady = rough_fit(&classes).map(|rough| classes_of(&without_stalls(points, rough)));
@@ -177,7 +175,7 @@ fn steep_end(classes: &[SizeClass], least_step: f64, least_mean_exponent: f64) -
 }
 
 fn classes_of(points: &[RunPoint]) -> Vec<SizeClass> {
-    points.chunk_by(|a, b| a.class() == b.class()).map(middle_half).collect()
+    points.chunk_by(|a, b| a.class == b.class).map(middle_half).collect()
 }
 
 /// Leaves out the runs that lie far above the curve, up to about the largest size at which some run

@@ -9,9 +9,10 @@ use phasetop_ledger::{Message, Nanos, StreamId};
 use super::state::{FittedGrowth, Model};
 use crate::growth::Growth;
 
-/// With more bins than this, a live run's curves are kept for [`KEPT_PER_BIN`] for each, so that
-/// fitting takes a small share of the viewer's time.
-const FEW_BINS: u64 = 5000;
+/// With more bins than this, a live run's curves are kept for [`KEPT_PER_BIN`] for each, and at least
+/// for [`LEAST_KEPT`], so that fitting takes a small share of the viewer's time.
+const FEW_BINS: u64 = 500;
+const LEAST_KEPT: Nanos = Nanos::from_millis(500);
 const KEPT_PER_BIN: Nanos = Nanos(10_000);
 
 impl Model {
@@ -24,8 +25,8 @@ impl Model {
                     bins += 1;
                 }
             }
-            let kept_until =
-                (bins > FEW_BINS).then(|| self.now() + KEPT_PER_BIN.scaled(bins as f64));
+            let kept_until = (bins > FEW_BINS)
+                .then(|| self.now() + KEPT_PER_BIN.scaled(bins as f64).max(LEAST_KEPT));
             Arc::new(FittedGrowth { growth: Growth::new(&histogram), kept_until })
         });
         &fitted.growth

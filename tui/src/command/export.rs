@@ -86,7 +86,10 @@ pub fn export(args: ExportArgs) -> Result<ExitCode> {
             follow::say_failed_checks(model, &selection).unwrap_or(ExitCode::SUCCESS),
         )
     });
-    follow::exit_status(written, run.command_failure())
+    let status = follow::exit_status(written, run.command_failure());
+    // The process is about to end, and a large model takes long to free.
+    std::mem::forget(run.model);
+    status
 }
 
 /// Refuses a format that could hold nothing of this run.

@@ -45,7 +45,10 @@ pub fn record(args: RecordArgs) -> Result<ExitCode> {
     let recorded = recording.recorder.finish().and_then(|()| follow::require_totals(&run.model));
     let status = recorded
         .map(|()| follow::say_failed_checks(&run.model, &selection).unwrap_or(ExitCode::SUCCESS));
-    follow::exit_status(status, run.command_failure())
+    let status = follow::exit_status(status, run.command_failure());
+    // The process is about to end, and a large model takes long to free.
+    std::mem::forget(run.model);
+    status
 }
 
 struct RecordingSession {

@@ -61,7 +61,7 @@ impl RowKind {
             Self::Function => prefix.is_empty(),
             Self::Header => prefix == HEADER_PREFIX,
             Self::Class => prefix == CLASS_PREFIX,
-            Self::Template => prefix != HEADER_PREFIX && template_set(rest).is_some(),
+            Self::Template => prefix != HEADER_PREFIX && is_template(rest),
             Self::File => false,
         }
     }
@@ -120,6 +120,12 @@ impl Grouping {
 fn split_prefix(name: &str) -> (&str, &str) {
     let prefix = [HEADER_PREFIX, CLASS_PREFIX].into_iter().find(|prefix| name.starts_with(prefix));
     name.split_at(prefix.map_or(0, str::len))
+}
+
+/// Whether it has a [`template_set`], which takes longer to make.
+fn is_template(name: &str) -> bool {
+    name.contains('<')
+        && symbol::template_arguments(name).any(|arguments| name[arguments.end..].starts_with('>'))
 }
 
 fn template_set(name: &str) -> Option<String> {

@@ -19,18 +19,22 @@ pub fn scopes(name: &str) -> impl Iterator<Item = &str> {
 pub fn without_template_arguments(name: &str) -> String {
     let mut text = String::with_capacity(name.len().min(128));
     let mut copied = 0;
-    let mut brackets = Brackets::new(name);
-    while let Some((open, bracket)) = brackets.next() {
-        // A name that starts with one is Rust's `<T as Trait>::method`.
-        if bracket != b'<' || open == 0 {
-            continue;
-        }
-        let Some(close) = brackets.closing() else { break };
-        text.push_str(&name[copied..=open]);
+    for arguments in template_arguments(name) {
+        text.push_str(&name[copied..arguments.start]);
         text.push('$');
-        copied = close;
+        copied = arguments.end;
     }
     text + &name[copied..]
+}
+
+/// What is in each outermost pair of angle brackets.
+pub fn template_arguments(name: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut brackets = Brackets::new(name);
+    std::iter::from_fn(move || {
+        // A name that starts with one is Rust's `<T as Trait>::method`.
+        let (open, _) = brackets.find(|&(at, bracket)| bracket == b'<' && at > 0)?;
+        Some(open + 1..brackets.closing()?)
+    })
 }
 
 /// The offset of the first `bracket` that is in no other, and is not part of an operator's name.
@@ -171,9 +175,16 @@ impl Iterator for Brackets<'_> {
     fn next(&mut self) -> Option<Self::Item> {
         const OPERATORS: [&str; 11] =
             ["<=>", "<<=", ">>=", "<<", ">>", "<=", ">=", "()", "[]", "<", ">"];
-        let is_mark = |byte: &u8| {
-            matches!(byte, b'<' | b'>' | b'(' | b')' | b'{' | b'}' | b'[' | b']' | b':')
+        // Most bytes are no marks, and a table tells that with one branch.
+        const IS_MARK: [bool; 256] = {
+            let (marks, mut table, mut at) = (b"<>(){}[]:", [false; 256], 0);
+            while at < marks.len() {
+                table[marks[at] as usize] = true;
+                at += 1;
+            }
+            table
         };
+        let is_mark = |&byte: &u8| IS_MARK[usize::from(byte)];
         loop {
             let at = self.at + self.name[self.at..].iter().position(is_mark)?;
             let (before, rest) = self.name.split_at(at);

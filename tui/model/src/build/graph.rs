@@ -56,11 +56,13 @@ impl<'a> GraphBuilder<'a> {
         let jobs = self.jobs;
         // The index parts jobs that took no time, so that none of them comes to need itself.
         let rank = |job: usize| (jobs[job].end, jobs[job].start, job);
-        let mut needed = needed.to_vec();
-        needed.sort_unstable_by_key(|&job| rank(job));
+        let mut needed = Vec::from_iter(needed.iter().map(|&job| rank(job)));
+        // Jobs mostly come in order, of which this sort makes use.
+        needed.sort();
+        self.edges.reserve(2 * needed.len() + dependents.len());
         // The phony node at each position stands for the ends of all the jobs up to that position.
         let first_phony = self.nodes;
-        for (position, &job) in needed.iter().enumerate() {
+        for (position, &(.., job)) in needed.iter().enumerate() {
             let phony = self.add_phony();
             self.add_guess(job, phony);
             if position > 0 {
@@ -68,8 +70,9 @@ impl<'a> GraphBuilder<'a> {
             }
         }
         for &job in dependents {
-            let has_ended =
-                |&other: &usize| jobs[other].end <= jobs[job].start && rank(other) < rank(job);
+            // A job that took no time comes after only those of its moment that rank before it.
+            let first_too_late = rank(job).min((jobs[job].start, Nanos::MAX, usize::MAX));
+            let has_ended = |other: &(Nanos, Nanos, usize)| *other < first_too_late;
             if let Some(position) = needed.partition_point(has_ended).checked_sub(1) {
                 self.add_guess(first_phony + position, job);
             }

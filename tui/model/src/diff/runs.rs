@@ -248,8 +248,13 @@ impl Runs {
             own.map(|(head, table)| (head.quantity.column(Listing::Functions), table)),
         );
         let mut by_path = FunctionsByPath::default();
+        let mut name = NameId(0);
         for function in run.scope.each_function(run.model) {
-            let (name, totals) = (self.intern(&function.name), run.scope.totals(&function));
+            // Runs of one program mostly have their functions in one order, which spares a search.
+            let next = name.0 + 1;
+            let is_next = self.names.has(next) && self.names.name(next) == function.name;
+            name = if is_next { NameId(next) } else { self.intern(&function.name) };
+            let totals = run.scope.totals(&function);
             for (column, table) in &mut tables {
                 table.set(name, kinds::value_in(*column, &totals));
             }

@@ -51,12 +51,16 @@ impl RowLimit {
         }
         for column in 0..columns {
             let numbers =
-                rows.iter().zip(0..).filter_map(|(row, at)| Some((number(row, column)?, at)));
+                rows.iter().zip(0_usize..).filter_map(|(row, at)| Some((number(row, column)?, at)));
             let (high, low): (Vec<_>, Vec<_>) =
                 numbers.filter(|&(number, _)| number != 0.0).partition(|&(number, _)| number > 0.0);
             for mut side in [high, low] {
-                // The sort is stable, so of equal rows the first are kept.
-                side.sort_by(|one, other| other.0.abs().total_cmp(&one.0.abs()));
+                if side.len() > self.per_column {
+                    // Of equal rows the first are kept.
+                    side.select_nth_unstable_by(self.per_column, |one, other| {
+                        other.0.abs().total_cmp(&one.0.abs()).then(one.1.cmp(&other.1))
+                    });
+                }
                 for &(_, at) in side.iter().take(self.per_column) {
                     is_kept[at] = true;
                 }

@@ -251,7 +251,8 @@ pub fn render(
 /// One line of JSON. serde leaves some control characters as they are, and a terminal obeys them.
 pub fn to_text(value: &impl Serialize) -> Result<String> {
     let json = serde_json::to_string(value)?;
-    if !json.contains(text::is_active) {
+    // serde_json has escaped all of ASCII's control characters but this one.
+    if (json.is_ascii() && !json.contains('\x7f')) || !json.contains(text::is_active) {
         return Ok(json + "\n");
     }
     let mut escaped = String::new();

@@ -134,8 +134,8 @@ fn known_rows(runs: &Runs) -> Vec<(&TableHead, &str)> {
     let mut rows = Vec::new();
     for (table, head) in runs.heads().iter().enumerate() {
         for name in runs.names_in(table) {
-            let tells = |side: &Vec<RunValue>| side.iter().any(|&one| one != RunValue::Unknown);
-            if runs.series(table, name).0.iter().all(tells) {
+            let tells = |side: &[RunValue]| side.iter().any(|&one| one != RunValue::Unknown);
+            if runs.series(table, name).0.iter().all(|side| tells(side)) {
                 rows.push((head, runs.name(name)));
             }
         }

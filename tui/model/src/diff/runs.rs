@@ -249,19 +249,19 @@ impl Runs {
         );
         let mut by_path = FunctionsByPath::default();
         let mut name = NameId(0);
-        for function in run.scope.each_function(run.model) {
+        run.scope.each_function(run.model, |function| {
             // Runs of one program mostly have their functions in one order, which spares a search.
             let next = name.0 + 1;
             let is_next = self.names.has(next) && self.names.name(next) == function.name;
             name = if is_next { NameId(next) } else { self.intern(&function.name) };
-            let totals = run.scope.totals(&function);
+            let totals = run.scope.totals(function);
             for (column, table) in &mut tables {
                 table.set(name, kinds::value_in(*column, &totals));
             }
             for &(path, cost) in &function.times.paths {
                 by_path.entry(path).or_default().push((name, cost));
             }
-        }
+        });
         for (_, table) in tables {
             table.missing =
                 kinds::missing_beside(table.values.iter().flatten().copied(), table.missing);

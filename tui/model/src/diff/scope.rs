@@ -36,26 +36,29 @@ impl Scope {
     /// The functions in the scope, each with only its paths in the phase. `query` is [`Self::query`],
     /// perhaps with an order and a limit.
     pub fn functions(&self, model: &Model, query: FunctionQuery<'_>) -> Vec<Function> {
-        let functions = match self.named_functions() {
+        let mut functions: Vec<Function> = match self.named_functions() {
             Some(names) => {
                 let names: BTreeSet<&String> = names.iter().collect();
                 names.into_iter().flat_map(|name| model.rank_one(name, query).rows).collect()
             }
             None => model.rank_functions(query).rows,
         };
-        functions.into_iter().filter_map(|function| in_phase(function, model, query)).collect()
+        functions.retain_mut(|function| keep_phase(function, model, query));
+        functions
     }
 
     /// All of [`Self::functions`], in no order. There may be millions, so they come one at a time.
-    pub(super) fn each_function<'a>(
-        &self,
-        model: &'a Model,
-    ) -> Box<dyn Iterator<Item = Function> + 'a> {
+    pub(super) fn each_function(&self, model: &Model, mut take: impl FnMut(&Function)) {
         let query = self.query(model);
         if self.named_functions().is_some() || self.group.is_some() {
-            return Box::new(self.functions(model, query).into_iter());
+            return self.functions(model, query).iter().for_each(take);
         }
-        Box::new(model.each_function(query).filter_map(move |one| in_phase(one, model, query)))
+        // A row is large, and `for_each` moves it less often than a loop would.
+        model.each_function(query).for_each(|mut function| {
+            if keep_phase(&mut function, model, query) {
+                take(&function);
+            }
+        });
     }
 
     /// The totals of one of [`Self::functions`]. A part of a function has fewer measures than the whole.
@@ -122,11 +125,11 @@ impl Scope {
     }
 }
 
-/// Leaves a function only its paths in the query's phase. `None` if it has none there.
-fn in_phase(mut function: Function, model: &Model, query: FunctionQuery<'_>) -> Option<Function> {
-    let Some(phase) = query.phase else { return Some(function) };
+/// Leaves a function only its paths in the query's phase, and says whether it has any there.
+fn keep_phase(function: &mut Function, model: &Model, query: FunctionQuery<'_>) -> bool {
+    let Some(phase) = query.phase else { return true };
     function.times.paths.retain(|&(path, _)| phase.includes(&model.names, path));
-    (!function.times.paths.is_empty()).then_some(function)
+    !function.times.paths.is_empty()
 }
 
 fn part_of(function: &Function, cost: Cost, total: Option<Nanos>) -> Totals<'static> {

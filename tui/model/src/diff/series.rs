@@ -1,6 +1,7 @@
 //! One row's value in every run of both sides.
 
 use phasetop_ledger::Quality;
+use smallvec::SmallVec;
 
 /// What one run says of one row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,9 +32,12 @@ impl RunValue {
     }
 }
 
+/// A comparison makes these for each of up to millions of rows, and mostly has one run on each side.
+type SideValues = SmallVec<[RunValue; 1]>;
+
 /// The values of the old runs, and those of the new.
 #[derive(Clone, Debug)]
-pub struct Series(pub [Vec<RunValue>; 2]);
+pub struct Series(pub [SideValues; 2]);
 
 impl Series {
     /// Each side's mean, unless one of its runs does not tell. Leaving that run out instead would
@@ -53,7 +57,7 @@ impl Series {
 
     /// The quality of each side's mean.
     pub fn qualities(&self) -> [Quality; 2] {
-        let of_side = |side: &Vec<RunValue>| {
+        let of_side = |side: &SideValues| {
             side.iter().map(|value| value.quality()).fold(Quality::Exact, Quality::combine)
         };
         self.0.each_ref().map(of_side)

@@ -22,13 +22,13 @@ impl Model {
         move |name, guess| match files.get(name) {
             Some(files) => self.gather_files(name, files),
             None => {
-                let workers = || open.get(name).into_iter().flatten();
-                Function {
-                    is_running: workers().any(Worker::is_alive),
-                    is_unfinished: workers().any(|worker| !worker.is_alive()),
-                    was_cut_off: workers().any(|worker| worker.process.status() == Status::CutOff),
-                    ..self.gather(name, guess, tracks_heap)
+                let mut row = self.gather(name, guess, tracks_heap);
+                for worker in open.get(name).into_iter().flatten() {
+                    row.is_running |= worker.is_alive();
+                    row.is_unfinished |= !worker.is_alive();
+                    row.was_cut_off |= worker.process.status() == Status::CutOff;
                 }
+                row
             }
         }
     }

@@ -216,7 +216,7 @@ fn a_bound_gives_only_the_verdicts_that_follow_from_it() {
     let judge = Judge::new(Design::Paired, 1, Some(10.0));
     let outcome = |old, new: (u64, Quality), bias| {
         let sides = [RunValue::Known(100, old), RunValue::Known(new.0, new.1)];
-        let judgement = judge.judge(&Series(sides.map(|one| vec![one; 5])), 1, bias);
+        let judgement = judge.judge(&Series(sides.map(|one| vec![one; 5].into())), 1, bias);
         (judgement.verdict, judgement.standing)
     };
     let open = (Verdict::Inconclusive, ThresholdSide::Open);

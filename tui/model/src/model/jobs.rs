@@ -127,7 +127,7 @@ impl Model {
         let build = self.are_jobs_functions().then(|| self.build());
         move |name, times| {
             let measures = build.and_then(|build| build.measures_of(name));
-            for (measure, value) in measures.into_iter().flat_map(Measures::iter) {
+            for (measure, value) in measures.iter().flat_map(Measures::iter) {
                 if self.is_measure_of_jobs(measure.key()) {
                     times.measures.add(measure, value);
                 }

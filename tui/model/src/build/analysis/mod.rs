@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use foldhash::HashMap;
 use phasetop_ledger::build::GraphSource::{self, Flows, Ninja, ReportedPath, Timing};
 use phasetop_ledger::build::Job;
+use phasetop_ledger::name_table::NameTable;
 use phasetop_ledger::{Measure, Measures, Nanos, Quality};
 
 use super::assembly::AssembledGraph;
@@ -34,6 +35,30 @@ pub struct CriticalStep<'a> {
     pub potential: Nanos,
 }
 
+/// The times of the jobs of each name. A seek in a replay makes it anew, so no name has an allocation.
+#[derive(Debug)]
+struct SumsByName {
+    names: NameTable,
+    /// The weighted time and the CPU time, in the order of the names.
+    times: Vec<(Nanos, Option<Nanos>)>,
+}
+
+impl SumsByName {
+    fn of(jobs: &[Arc<Job>], weighted: &[Nanos]) -> Self {
+        let (mut names, mut times) = (NameTable::new(usize::MAX), Vec::with_capacity(jobs.len()));
+        for (job, &weighted) in jobs.iter().zip(weighted) {
+            match times.get_mut(names.intern(&job.name) as usize - 1) {
+                None => times.push((weighted, job.cpu)),
+                Some((sum, cpu)) => {
+                    *sum += weighted;
+                    *cpu = cpu.iter().copied().chain(job.cpu).reduce(|one, other| one + other);
+                }
+            }
+        }
+        Self { names, times }
+    }
+}
+
 #[derive(Debug)]
 pub struct BuildAnalysis {
     jobs: Vec<Arc<Job>>,
@@ -48,7 +73,7 @@ pub struct BuildAnalysis {
     check_before_guesses: Option<ReplayCheck>,
     chain: Chain,
     occupancy: Occupancy,
-    measures_by_name: HashMap<String, Measures>,
+    sums: SumsByName,
     has_real_graph: bool,
     /// Nothing was left out of the log.
     is_whole: bool,
@@ -85,14 +110,7 @@ impl BuildAnalysis {
         if source == Flows && longest.share_of(steps.sum()) >= ONE_SPAN_SHARE {
             chain.links.clear();
         }
-        let mut measures_by_name = HashMap::<String, Measures>::default();
-        for (job, &weighted) in jobs.iter().zip(&occupancy.weighted) {
-            let measures = measures_by_name.entry(job.name.clone()).or_default();
-            measures.add(Measure::Weighted, weighted.0);
-            if let Some(cpu) = job.cpu {
-                measures.add(Measure::Cpu, cpu.0);
-            }
-        }
+        let sums = SumsByName::of(&jobs, &occupancy.weighted);
         Self {
             jobs,
             periods,
@@ -104,7 +122,7 @@ impl BuildAnalysis {
             check_before_guesses,
             capacity: now.scaled(occupancy.slots.into()),
             occupancy,
-            measures_by_name,
+            sums,
             has_real_graph: source != Timing && is_real,
             is_whole: summary.left_out == 0,
             length: now,
@@ -122,8 +140,10 @@ impl BuildAnalysis {
     }
 
     /// The weighted time and the CPU time, summed over the jobs of this name. `None` if there is none.
-    pub fn measures_of(&self, name: &str) -> Option<&Measures> {
-        self.measures_by_name.get(name)
+    pub fn measures_of(&self, name: &str) -> Option<Measures> {
+        let (weighted, cpu) = self.sums.times[self.sums.names.id_of(name)? as usize - 1];
+        let cpu = cpu.map(|cpu| (Measure::Cpu, cpu.0));
+        Some(cpu.into_iter().chain([(Measure::Weighted, weighted.0)]).collect())
     }
 
     /// How long the build had run when this was worked out.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use phasetop_ledger::Nanos;
 
-use super::{BuildAnalysis, periods_of};
+use super::{BuildAnalysis, SumsByName, periods_of};
 use crate::build::critical_path::Link;
 use crate::build::log::BuildLog;
 use crate::build::occupancy::{IdleStretch, Occupancy, keep_most_idle};
@@ -65,10 +65,8 @@ impl BuildAnalysis {
                 let waited_for = stretch.waited_for.map(|job| first + job);
                 all.occupancy.idle_stretches.push(IdleStretch { waited_for, ..stretch });
             }
-            for (name, measures) in &build.measures_by_name {
-                *all.measures_by_name.entry(name.clone()).or_default() += measures;
-            }
         }
+        all.sums = SumsByName::of(&all.jobs, &all.occupancy.weighted);
         keep_most_idle(&mut all.occupancy.idle_stretches);
         all
     }

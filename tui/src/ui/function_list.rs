@@ -61,9 +61,11 @@ impl FunctionList {
 
     /// Goes on to the next order for which the run has values.
     pub fn next_sort(&mut self, model: &Model) {
-        let has_values = |sort: &Sort| *sort == self.sort || model.can_sort_by(*sort);
-        let sorts: Vec<Sort> = Sort::all().filter(has_values).collect();
-        self.sort = Direction::Forward.cycled(&sorts, self.sort);
+        // To learn that a column is empty may take a search of all rows, so no more are tried than need be.
+        let later = Sort::all().skip_while(|&sort| sort != self.sort).skip(1);
+        let next =
+            later.chain(Sort::all()).find(|&sort| sort == self.sort || model.can_sort_by(sort));
+        self.sort = next.unwrap_or(self.sort);
     }
 
     pub(super) fn observe(&mut self, model: &Model) {

@@ -124,6 +124,11 @@ impl Growth {
         &self.phases
     }
 
+    /// Whether any whole run of a function had a size.
+    pub(crate) fn has_runs(&self) -> bool {
+        !self.whole_runs.is_empty()
+    }
+
     /// The row of the path's innermost phase.
     pub fn of_path(&self, names: &Catalog, path: PathId) -> Option<&PhaseGrowth> {
         self.of_phase((path != PathId::ROOT).then(|| names.phase_of(path)))

@@ -16,7 +16,7 @@ use super::leaders::{RankKey, leaders};
 use super::phase_filter::PhaseFilter;
 use super::process::Process;
 use super::state::Model;
-use crate::columns::{EXCESS, Sort, TOTAL, Totals};
+use crate::columns::{ALLOCATED, EXCESS, Sort, TOTAL, Totals};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FunctionQuery<'a> {
@@ -92,6 +92,9 @@ impl Ranking {
     }
 }
 
+/// What one process has of a function or a file, with its name.
+type ProcessRow<'a> = (&'a Process, &'a str, &'a FunctionTimes, RssSeen);
+
 /// The functions of each group, by the group's name.
 type GroupMembers<'a> = HashMap<Cow<'a, str>, Vec<RankKey<'a>>>;
 
@@ -112,7 +115,11 @@ impl Model {
                 let matching = rank_keys.len();
                 (rank_keys, matching)
             }
-            None => leaders(|| self.rank_keys(query), query.top, query.also),
+            None => {
+                let named = query.also.iter().map(|name| self.rows_named(query.kind, name));
+                let lowest_named = named.flat_map(|rows| self.rank_keys_of(query, rows)).max();
+                leaders(self.rank_keys(query), query.top, lowest_named)
+            }
         };
         let top = query.top.unwrap_or(matching).min(matching);
         if top < rank_keys.len() {
@@ -193,11 +200,15 @@ impl Model {
             return self.are_jobs_functions() && self.build().jobs().any(|(job, ..)| has_it(job));
         }
         if sort.column().is(&EXCESS) {
-            return self
-                .function_rows()
-                .any(|(process, total)| self.excess(process, &total.times).is_some());
+            let has_excess = |(process, total): (_, &FunctionTotal)| {
+                self.excess(process, &total.times).is_some()
+            };
+            return self.growth().has_runs() && self.function_rows().any(has_excess);
         }
         let tracks_heap = self.tracks_heap();
+        if sort.column().is(&ALLOCATED) && !tracks_heap {
+            return false;
+        }
         // The sum over all functions spares a search of every row for a measure that none has.
         let is_in_sum = |process: &Process| {
             let (cost, measures) =
@@ -243,11 +254,28 @@ impl Model {
     }
 
     /// Each process's rows of one kind, or all of its functions.
-    pub(super) fn rows_of(
+    pub(super) fn rows_of(&self, kind: Option<RowKind>) -> impl Iterator<Item = ProcessRow<'_>> {
+        self.rows_among(self.function_rows(), kind)
+    }
+
+    /// Those of [`Self::rows_of`] that have this name, found without reading every function's.
+    fn rows_named(
         &self,
         kind: Option<RowKind>,
-    ) -> impl Iterator<Item = (&Process, &str, &FunctionTimes, RssSeen)> {
-        let functions = (self.function_rows())
+        name: &str,
+    ) -> impl Iterator<Item = ProcessRow<'_>> {
+        let functions = (self.processes.iter())
+            .filter_map(move |process| Some((process, &process.ledger.functions.get(name)?.total)));
+        self.rows_among(functions, kind).filter(move |&(_, own, ..)| own == name)
+    }
+
+    /// Those of `functions` that are of this kind, or all files.
+    fn rows_among<'a>(
+        &'a self,
+        functions: impl Iterator<Item = (&'a Process, &'a FunctionTotal)>,
+        kind: Option<RowKind>,
+    ) -> impl Iterator<Item = ProcessRow<'a>> {
+        let functions = functions
             .filter(move |(_, total)| kind.is_none_or(|kind| kind.includes(&total.name)))
             .map(|(process, total)| {
                 (process, &*total.name, &total.times, process.narrower.rss_of(total))
@@ -263,11 +291,20 @@ impl Model {
         &'a self,
         query: FunctionQuery<'q>,
     ) -> impl Iterator<Item = RankKey<'a>> + use<'a, 'q> {
+        self.rank_keys_of(query, self.rows_of(query.kind))
+    }
+
+    /// One key for each name among the `rows` that match.
+    fn rank_keys_of<'a, 'q, Rows: Iterator<Item = ProcessRow<'a>>>(
+        &'a self,
+        query: FunctionQuery<'q>,
+        rows: Rows,
+    ) -> impl Iterator<Item = RankKey<'a>> + use<'a, 'q, Rows> {
         let included: Option<Vec<bool>> = (query.phase).map(|phase| {
             self.names.paths().map(|path| phase.includes(&self.names, path)).collect()
         });
         let matches = name_matcher(query.filter);
-        let rows = self.rows_of(query.kind).filter(move |(_, name, ..)| matches(name));
+        let rows = rows.filter(move |(_, name, ..)| matches(name));
         let is_by_jobs = self.is_measure_of_jobs(query.sort.column().key);
         let add_job_measures = self.job_measures();
         let is_by_excess = query.sort.column().is(&EXCESS);

@@ -27,12 +27,13 @@ fn bytes_and_counts_are_exact_and_leave_out_the_probes_own() {
 
 #[test]
 fn live_bytes_follow_frees_and_reallocations_on_other_threads() {
-    let report = Sandbox::default().report_json(&["allocations", "handover"]);
-    assert_near(&context(&report, &["Kept"])["live_bytes"], 50_000_000);
-    assert_near(&context(&report, &["Grow"])["live_bytes"], 100_000_000);
+    // With so many blocks, the estimates' standard error is 1%.
+    let report = Sandbox::default().report_json(&["allocations", "handover", "1000000"]);
+    assert_near(&context(&report, &["Kept"])["live_bytes"], 100_000_000);
+    assert_near(&context(&report, &["Grow"])["live_bytes"], 200_000_000);
     for emptied in ["Freed", "Grown"].map(|phase| context(&report, &[phase])) {
         assert_eq!(emptied["live_bytes"], 0);
-        assert_near(&emptied["peak_bytes"], 50_000_000);
+        assert_near(&emptied["peak_bytes"], 100_000_000);
         assert!(
             number(&emptied["mean_lifetime_ns"])
                 < number(&context(&report, &["Kept"])["mean_lifetime_ns"])

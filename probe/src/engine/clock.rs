@@ -174,10 +174,10 @@ impl OwnClock {
     }
 
     /// A converter whose latest anchor is no more than `period` before `ticks`.
-    #[inline]
+    #[inline(always)]
     fn near(&self, ticks: Ticks, period: u64) -> Converter {
-        let converter = self.0.get();
-        if converter.rate == 0 || ticks.0.saturating_sub(converter.latest.ticks.0) > period {
+        let Converter { latest, rate, .. } = self.0.get();
+        if rate == 0 || ticks.0.saturating_sub(latest.ticks.0) > period {
             self.anchor();
         }
         self.0.get()
@@ -190,7 +190,7 @@ impl OwnClock {
         self.0.set(converter);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn time_at(&self, ticks: Ticks, period: u64) -> Nanos {
         let converter = self.near(ticks, period);
         let Anchor { ticks: Ticks(known), time } = converter.latest;
@@ -199,7 +199,7 @@ impl OwnClock {
     }
 
     /// It errs on the short side, so that a sum of these stays below the same spans' exact total.
-    #[inline]
+    #[inline(always)]
     pub fn time_between(&self, start: Ticks, end: Ticks, period: u64) -> Nanos {
         let length = self.near(end, period).length_of(end.0.saturating_sub(start.0));
         length - Nanos((length.0 / 64 + 1).min(64))
@@ -221,11 +221,11 @@ const OFFSET_RATE_BITS: u32 = 64 - WHOLE_BITS - OFFSET_BITS;
 pub const OFFSET_BITS: u32 = 23;
 
 impl Offsets {
-    /// The offset's time, but none before `earliest`.
+    /// The offset's time, which is never after the latest anchor.
     #[inline(always)]
-    pub fn convert(self, offset: u64, earliest: Nanos) -> Nanos {
+    pub fn convert(self, offset: u64) -> Nanos {
         let time = self.base.0.wrapping_add(offset.wrapping_mul(self.rate) >> OFFSET_RATE_BITS);
-        Nanos(time.min(self.latest.0).max(earliest.0))
+        Nanos(time.min(self.latest.0))
     }
 }
 
@@ -238,7 +238,7 @@ mod tests {
         fn convert(&mut self, ticks: Ticks) -> Nanos {
             let offset = ticks.0 % 8;
             let offsets = self.counting_from(Ticks(ticks.0 - offset));
-            self.reach(offsets.convert(offset, self.time))
+            self.reach(offsets.convert(offset))
         }
     }
 
@@ -248,7 +248,7 @@ mod tests {
             let mut converter = Converter::new(at(0, 0));
             converter.anchor(at(10 * ticks_per_second, 10_000_000_000));
             let offset = (1 << OFFSET_BITS) - 1;
-            let time = converter.counting_from(Ticks(0)).convert(offset, Nanos::ZERO);
+            let time = converter.counting_from(Ticks(0)).convert(offset);
             assert!(time.0.abs_diff(offset * 1_000_000_000 / ticks_per_second) <= 1, "{time:?}");
         }
     }

@@ -13,27 +13,13 @@ use super::clock::Ticks;
 use super::cpu_watch::CpuEvent;
 use super::event::{self, kind};
 use super::local::{self, Local, gate};
-use super::ring::{Ring, Slots};
+use super::ring::{EventSlot, Ring, Slots};
 use super::{clock, state, sys};
 
 /// The last words of a ring are kept for signal handlers to end the spans that they have begun.
 const RESERVED_WORDS: u64 = 64;
 /// The length of a [`kind::CLOCK`] event and a [`kind::CPU`] event.
 const CLOCK_WORDS: u64 = 7;
-
-/// Room in the ring for one event, which [`write`] then publishes.
-pub struct EventSlot<'a> {
-    slots: Slots<'a>,
-    at: u64,
-}
-
-impl EventSlot<'_> {
-    #[inline(always)]
-    pub fn put(&mut self, word: u64) {
-        self.slots.set(self.at, word);
-        self.at += 1;
-    }
-}
 
 /// What an event does to the thread's stacks.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,10 +41,9 @@ pub fn write_named(local: &Local, kind: u32, tag: Tag, name: &str) -> Option<Tic
         return None;
     }
     write_timed(local, StackEffect::Push, 1 + name_words, move |event, offset| {
-        event.put(event::detailed_word(kind, tag, name.len() as u32, offset));
+        let word = event::detailed_word(kind, tag, name.len() as u32, offset);
         // SAFETY: an event is given only to the ring's writer, with the room that it asked for.
-        unsafe { event.slots.set_name(event.at, name) };
-        event.at += name_words;
+        unsafe { event.put_with_name(word, name) };
     })
 }
 
@@ -128,11 +113,12 @@ fn write_event(
 
 #[inline(always)]
 fn append(local: &Local, (ring, slots): (&Ring, Slots<'_>), fill: impl FnOnce(&mut EventSlot<'_>)) {
-    let mut event = EventSlot { slots, at: local.head.get() };
-    slots.prefetch_ahead_of(event.at);
+    let start = local.head.get();
+    let mut event = slots.event_at(start);
     fill(&mut event);
-    local.head.set(event.at);
-    ring.publish_until(event.at);
+    let end = start + event.word_count();
+    local.head.set(end);
+    ring.publish_until(end);
 }
 
 /// `limit` is what the thread's limit was before this event. This is compiled for each kind of
@@ -188,13 +174,15 @@ fn begin_slowly(local: &Local, effect: StackEffect, words: u64) -> Option<(&Ring
     append(local, target, |event| {
         event.put(event::word(kind::CLOCK, Tag(0), 0));
         event.put(now.0);
-        if let Some(reading) = reading {
+    });
+    if let Some(reading) = reading {
+        append(local, target, |event| {
             event.put(event::word(kind::CPU, Tag(0), 0));
             for word in reading {
                 event.put(word);
             }
-        }
-    });
+        });
+    }
     Some(target)
 }
 

@@ -1,5 +1,7 @@
 //! Decodes a ring's events, and plays them to the worker's tally.
 
+use std::ops::Range;
+
 use phasetop_ledger::locks::{ClaimId, LockId, LockTally};
 use phasetop_ledger::resource::Access;
 use phasetop_ledger::suspension::Part;
@@ -9,10 +11,11 @@ use phasetop_ledger::{CounterId, Nanos, PhaseId, WorkerId};
 #[cfg(feature = "alloc")]
 use crate::engine::allocations::Seen;
 use crate::engine::clock::{Anchor, Converter, Ticks};
+use crate::engine::cpu_watch::CpuEvent;
 use crate::engine::event::{self, LockTag, kind};
 use crate::engine::hub::HubSink;
 use crate::engine::known_phases;
-use crate::engine::ring::Slots;
+use crate::engine::ring::{EventReader, Slots};
 
 /// One worker's tally, and what it takes to decode that worker's events.
 pub struct EventDecoder {
@@ -48,63 +51,88 @@ impl EventDecoder {
         }
     }
 
-    /// Applies the events that start from `at` and before `end`, and gives the position after them.
-    pub fn apply_events(&mut self, ring: Slots<'_>, mut at: u64, end: u64) -> u64 {
-        let mut clock = self.converter.counting_from(self.base);
-        let (mut time, sink) = (self.converter.latest_time(), &mut HubSink);
-        while at < end {
-            let (kind, tag, detail, offset) = event::parts(read_word(ring, &mut at));
-            time = clock.convert(offset, time);
+    /// Applies the events that start at these positions, up to the end of the ring's lap, and gives
+    /// the number of their words.
+    pub fn apply_events(&mut self, ring: Slots<'_>, positions: Range<u64>) -> u64 {
+        let mut events = ring.events(positions);
+        let (mut clock, sink) = (self.converter.counting_from(self.base), &mut HubSink);
+        while let Some(word) = events.next_event() {
+            let (kind, tag, detail, offset) = event::parts(word);
+            // The tally lets no time go back.
+            let time = || clock.convert(offset);
             match kind {
-                kind::PUSH_LITERAL | kind::RESUME_LITERAL => {
+                kind::PUSH_LITERAL => {
                     let phase = event::phase_of(detail);
-                    self.tally.push_phase(time, phase, tag, push_kind(kind), sink);
+                    self.tally.push_phase(time(), phase, tag, PushKind::Begin, sink);
+                }
+                kind::RESUME_LITERAL => {
+                    let phase = event::phase_of(detail);
+                    self.tally.push_phase(time(), phase, tag, PushKind::Resume, sink);
                 }
                 kind::NEXT_LITERAL => {
-                    self.tally.pop_phase(time, tag, sink);
+                    self.tally.pop_phase(time(), tag, sink);
                     let (phase, tag) = (event::phase_of(detail), Tag(detail));
-                    self.tally.push_phase(time, phase, tag, PushKind::Begin, sink);
+                    self.tally.push_phase(time(), phase, tag, PushKind::Begin, sink);
                 }
                 kind::PUSH_NAMED | kind::PUSH_WAIT | kind::RESUME_NAMED => {
-                    let name = read_name(ring, &mut at, detail);
+                    let name = read_name(&mut events, detail);
                     let phase = known_phases::id_of(name, kind == kind::PUSH_WAIT);
-                    self.tally.push_phase(time, phase, tag, push_kind(kind), sink);
+                    self.tally.push_phase(time(), phase, tag, push_kind(kind), sink);
                 }
                 kind::PUSH_FUNCTION | kind::RESUME_FUNCTION => {
-                    let name = read_name(ring, &mut at, detail);
-                    self.tally.push_function(time, name, tag, push_kind(kind), sink);
+                    let name = read_name(&mut events, detail);
+                    self.tally.push_function(time(), name, tag, push_kind(kind), sink);
                 }
-                kind::POP_PHASE => self.tally.pop_phase(time, tag, sink),
+                kind::POP_PHASE => self.tally.pop_phase(time(), tag, sink),
                 kind::POP_RESUMED_PHASE => {
-                    self.tally.suspend_phase(time, tag, read_part(ring, &mut at), sink);
+                    self.tally.suspend_phase(time(), tag, read_part(&mut events), sink);
                 }
-                kind::POP_FUNCTION => self.tally.pop_function(time, tag),
-                kind::COUNT => self.tally.count(CounterId(tag.0), read_word(ring, &mut at)),
-                kind::SIZE => self.tally.size(read_word(ring, &mut at)),
+                kind::POP_FUNCTION => self.tally.pop_function(time(), tag),
+                kind::POP_RESUMED_FUNCTION => {
+                    self.tally.suspend_function(time(), tag, read_part(&mut events));
+                }
+                kind::END_RESUMED_FUNCTION => {
+                    self.tally.end_suspended_function(Nanos(events.word()), events.word());
+                }
+                kind::COUNT => self.tally.count(CounterId(tag.0), events.word()),
+                kind::SIZE => self.tally.size(events.word()),
                 #[cfg(feature = "alloc")]
                 kind::ALLOCATED => {
-                    let sums = [read_word(ring, &mut at), read_word(ring, &mut at)];
-                    self.allocated.catch_up(sums, &mut self.tally);
+                    self.allocated.catch_up([events.word(), events.word()], &mut self.tally);
                 }
                 kind::CLOCK => {
-                    self.base = Ticks(read_word(ring, &mut at));
+                    self.base = Ticks(events.word());
                     clock = self.converter.counting_from(self.base);
                 }
-                kind::CPU => at = self.apply_cpu_reading(ring, at, time),
+                kind::CPU => self.apply_cpu_reading([(); 4].map(|()| events.word()), time()),
                 kind::BEGIN_WAIT..=kind::RELEASE => {
-                    self.apply_lock(kind, LockTag(tag.0), read_word(ring, &mut at), time);
+                    self.apply_lock(kind, LockTag(tag.0), events.word(), time());
                 }
-                _ => at = self.apply_resumption(ring, at, kind, tag, time),
+                kind::BEGIN_DETOUR => {
+                    self.path.clear();
+                    for _ in 0..events.word() {
+                        self.path.push(PhaseId(events.word() as u32));
+                    }
+                    self.tally.begin_detour(time(), &self.path, tag, sink);
+                }
+                kind::END_DETOUR => self.tally.end_detour(time(), sink),
+                _ => {}
             }
         }
-        self.converter.reach(time);
-        at
+        self.converter.reach(self.tally.latest_time());
+        events.word_count()
+    }
+
+    /// `time`, unless an event has had a later one.
+    #[inline]
+    fn reach(&mut self, time: Nanos) -> Nanos {
+        self.converter.reach(time.max(self.tally.latest_time()))
     }
 
     /// `event_time` is that of the event that the reading was taken for.
     #[inline(never)]
-    fn apply_cpu_reading(&mut self, ring: Slots<'_>, mut at: u64, event_time: Nanos) -> u64 {
-        let [time, cpu, sleeps, page_faults] = [(); 4].map(|()| read_word(ring, &mut at));
+    fn apply_cpu_reading(&mut self, [time, cpu, sleeps, page_faults]: CpuEvent, event_time: Nanos) {
+        let event_time = self.reach(event_time);
         let (time, cpu, sleeps) = (Nanos(time), Nanos(cpu), sleeps.checked_sub(1));
         if let Some(count) = page_faults.checked_sub(1) {
             self.tally.read_page_faults(event_time, count);
@@ -114,11 +142,11 @@ impl EventDecoder {
             Some(off_cpu) => off_cpu.read_by_thread(time, cpu, sleeps, &mut self.tally),
             None => self.off_cpu = Some(OffCpu::new(time, cpu, sleeps)),
         }
-        at
     }
 
     #[inline(never)]
     pub fn apply_lock(&mut self, kind: u32, tag: LockTag, instance: u64, time: Nanos) {
+        let time = self.reach(time);
         let (lock, access) = (LockId { resource: tag.resource(), instance }, tag.access());
         let (locks, tally) = (self.locks.get_or_insert_with(new_lock_tally), &mut self.tally);
         match kind {
@@ -131,43 +159,12 @@ impl EventDecoder {
             _ => locks.end_wait(time, lock, tally, &mut HubSink),
         }
     }
-
-    /// Applies an event of work that moves between threads, and gives the position after it.
-    #[inline(never)]
-    fn apply_resumption(
-        &mut self,
-        ring: Slots<'_>,
-        mut at: u64,
-        kind: u32,
-        tag: Tag,
-        time: Nanos,
-    ) -> u64 {
-        let (tally, sink) = (&mut self.tally, &mut HubSink);
-        match kind {
-            kind::POP_RESUMED_FUNCTION => {
-                tally.suspend_function(time, tag, read_part(ring, &mut at))
-            }
-            kind::END_RESUMED_FUNCTION => {
-                let began = Nanos(read_word(ring, &mut at));
-                tally.end_suspended_function(began, read_word(ring, &mut at));
-            }
-            kind::BEGIN_DETOUR => {
-                let depth = read_word(ring, &mut at);
-                self.path.clear();
-                self.path.extend((0..depth).map(|_| PhaseId(read_word(ring, &mut at) as u32)));
-                tally.begin_detour(time, &self.path, tag, sink);
-            }
-            kind::END_DETOUR => tally.end_detour(time, sink),
-            _ => {}
-        }
-        at
-    }
 }
 
 #[inline(always)]
 fn push_kind(kind: u32) -> PushKind {
     match kind {
-        kind::RESUME_LITERAL | kind::RESUME_NAMED | kind::RESUME_FUNCTION => PushKind::Resume,
+        kind::RESUME_NAMED | kind::RESUME_FUNCTION => PushKind::Resume,
         _ => PushKind::Begin,
     }
 }
@@ -198,24 +195,16 @@ fn apply_claim(
     }
 }
 
-#[inline]
-fn read_word(ring: Slots<'_>, at: &mut u64) -> u64 {
-    *at += 1;
-    ring.get(*at - 1)
-}
-
-#[inline]
-fn read_part(ring: Slots<'_>, at: &mut u64) -> Part {
-    Part { began: Nanos(read_word(ring, at)), earlier: Nanos(read_word(ring, at)) }
+#[inline(always)]
+fn read_part(events: &mut EventReader<'_>) -> Part {
+    Part { began: Nanos(events.word()), earlier: Nanos(events.word()) }
 }
 
 /// Reads the rest of an event that `writer::write_named` wrote.
-#[inline]
+#[inline(always)]
 #[allow(unsafe_code)]
-fn read_name<'a>(ring: Slots<'a>, at: &mut u64, len: u32) -> &'a str {
-    let (len, start) = (len as usize, *at);
-    *at = start + len.div_ceil(8) as u64;
+fn read_name<'a>(events: &mut EventReader<'a>, len: u32) -> &'a str {
     // SAFETY: this module reads only published events, calls this only for the kinds that have a
     // name, and keeps no name past its event. The ring is freed after the events have been applied.
-    unsafe { ring.name(start, len) }
+    unsafe { events.name(len as usize) }
 }

@@ -163,15 +163,16 @@ impl LaneReader {
         at >= end
     }
 
-    /// Applies the events that start from `at` and before `end`, and gives the position after them.
+    /// Applies some of the events that start from `at` and before `end`, and gives the position
+    /// after them.
     fn drain_piece(&mut self, mut at: u64, end: u64) -> u64 {
         if !history::is_wanted() {
             self.history.clear();
-            return self.decoder.apply_events(self.buffer.slots(), at, end);
+            return at + self.decoder.apply_events(self.buffer.slots(), at..end);
         }
         self.note_open_spans();
         while at < end {
-            at = self.decoder.apply_events(self.buffer.slots(), at, at + 1);
+            at += self.decoder.apply_events(self.buffer.slots(), at..at + 1);
             self.note_open_spans();
         }
         at
@@ -227,7 +228,6 @@ impl LaneReader {
 
     /// See [`super::Lane::end_claim`]. `time` must have been read before the latest drain.
     pub fn end_claim(&mut self, kind: u32, tag: LockTag, serial: u32, time: Nanos) {
-        let time = self.decoder.converter.reach(time);
         self.decoder.apply_lock(kind, tag, serial.into(), time);
     }
 

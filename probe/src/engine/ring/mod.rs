@@ -3,13 +3,16 @@
 //! Positions count up for ever, and a word's slot is its position modulo the buffer's size. The
 //! positions are kept apart from the buffer, so that an empty ring can be given a larger one.
 //!
-//! A name never wraps round. If it begins near the buffer's end, it runs on into spare words after
-//! that, and the first slots go unused for one lap. So it is copied at once, and read where it lies.
+//! An event never wraps round. If it begins near the buffer's end, it runs on into spare words after
+//! that, and the first slots go unused for one lap. So its words are always next to each other, and a
+//! name is copied at once and read where it lies.
 #![allow(unsafe_code)]
 
+mod event_words;
 #[cfg(all(test, phasetop_loom))]
 mod model;
 
+use std::ops::Range;
 #[cfg(not(all(test, phasetop_loom)))]
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::AtomicUsize;
@@ -17,7 +20,9 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 #[cfg(all(test, phasetop_loom))]
 use loom::sync::atomic::AtomicU64;
-use phasetop_ledger::limits::NAME_BYTES;
+
+use self::event_words::LONGEST_EVENT_WORDS;
+pub use self::event_words::{EventReader, EventSlot};
 
 /// A thread's first buffer, of 4 KiB. It holds the longest event several times.
 pub const FEWEST_WORDS: usize = 1 << 9;
@@ -31,11 +36,8 @@ const LARGE_WORDS_IN_ALL: usize = 1 << 17;
 /// The numbers below this are free for a writer to give other meanings to.
 pub const FIRST_POSITION: u64 = 8;
 
-/// The words after a buffer's last slot, which hold the end of a name.
-const SPARE_WORDS: usize = NAME_BYTES / 8;
-
-#[cfg(target_arch = "x86_64")]
-const PREFETCH_BYTES: usize = 1024;
+/// The words after a buffer's last slot, which hold the end of an event.
+const SPARE_WORDS: usize = LONGEST_EVENT_WORDS - 1;
 
 static WORDS_IN_ALL: AtomicUsize = AtomicUsize::new(0);
 
@@ -76,61 +78,19 @@ impl<'a> Slots<'a> {
         unsafe { self.0.get_unchecked(position as usize & (self.count() - 1)..) }
     }
 
+    /// The room for an event at this position.
     #[inline(always)]
-    fn slot(self, position: u64) -> &'a AtomicU64 {
-        // SAFETY: there is always a first word.
-        unsafe { self.words_from(position).get_unchecked(0) }
+    pub fn event_at(self, position: u64) -> EventSlot<'a> {
+        // SAFETY: a slot and the spare words are as long as the longest event.
+        EventSlot::new(unsafe { self.words_from(position).first_chunk().unwrap_unchecked() })
     }
 
-    /// Writes a name of at most [`NAME_BYTES`], which takes a position for each 8 bytes.
-    ///
-    /// # Safety
-    /// The caller is the ring's writer, and has room for those positions.
+    /// The events that start in this range of positions, up to the end of the lap.
     #[inline(always)]
-    pub unsafe fn set_name(self, position: u64, name: &str) {
-        let bytes = self.words_from(position).as_ptr().cast::<u8>().cast_mut();
-        // SAFETY: the spare words hold the longest name, and atomics may be written through a shared
-        // reference. No reader looks at positions that are not published.
-        unsafe { bytes.copy_from_nonoverlapping(name.as_ptr(), name.len().min(NAME_BYTES)) };
-    }
-
-    /// # Safety
-    /// A name of this length was set at this position. It is published, and is not freed for as
-    /// long as the result is used.
-    #[inline(always)]
-    pub unsafe fn name(self, position: u64, len: usize) -> &'a str {
-        let bytes = self.words_from(position).as_ptr().cast::<u8>();
-        // SAFETY: these are the bytes of a `str`, and the writer leaves them alone until they are freed.
-        unsafe { std::str::from_utf8_unchecked(std::slice::from_raw_parts(bytes, len)) }
-    }
-
-    /// Takes the slots that the writer will soon come to back from the cache of the reader's core.
-    /// Where the two cores share no cache, waiting for them makes a span half as dear again.
-    #[inline(always)]
-    pub fn prefetch_ahead_of(self, position: u64) {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: a prefetch accesses no memory, and cannot fault at any address. Processors that
-        // lack this one ignore it.
-        unsafe {
-            std::arch::asm!(
-                "prefetchw [{slot} + {distance}]",
-                slot = in(reg) self.slot(position),
-                distance = const PREFETCH_BYTES,
-                options(nostack, readonly, preserves_flags),
-            );
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        let _ = position;
-    }
-
-    #[inline(always)]
-    pub fn set(self, position: u64, word: u64) {
-        self.slot(position).store(word, Relaxed);
-    }
-
-    #[inline(always)]
-    pub fn get(self, position: u64) -> u64 {
-        self.slot(position).load(Relaxed)
+    pub fn events(self, positions: Range<u64>) -> EventReader<'a> {
+        let words = self.words_from(positions.start);
+        let in_lap = (words.len() - SPARE_WORDS) as u64;
+        EventReader::new(words, in_lap.min(positions.end - positions.start) as usize)
     }
 }
 
@@ -189,7 +149,7 @@ impl Ring {
     }
 
     /// The positions that are published and not yet freed. They hold whole events.
-    pub fn unread(&self) -> std::ops::Range<u64> {
+    pub fn unread(&self) -> Range<u64> {
         // Relaxed: the lane's lock orders the readers. Acquire: see `publish_until`.
         self.read.0.load(Relaxed)..self.written.0.load(Acquire)
     }

@@ -22,7 +22,10 @@ fn drain(SmallRing(ring, buffer): &SmallRing, words: &Words) {
     let mut words = words.lock().unwrap();
     let unread = ring.unread();
     assert_eq!((unread.end - unread.start) % 2, 0, "half of an event was published");
-    words.extend(unread.clone().map(|position| buffer.slots().get(position)));
+    for position in unread.clone().step_by(2) {
+        let mut events = buffer.slots().events(position..unread.end);
+        words.extend([events.next_event().unwrap(), events.word()]);
+    }
     ring.free_until(unread.end);
 }
 
@@ -35,8 +38,9 @@ fn write(both: &SmallRing, words: &Words, events: u64) {
             drain(both, words);
         }
         assert!(head + 2 <= ring.room_until(slots));
-        slots.set(head, written + 1);
-        slots.set(head + 1, written + 2);
+        let mut event = slots.event_at(head);
+        event.put(written + 1);
+        event.put(written + 2);
         ring.publish_until(head + 2);
     }
 }

@@ -67,6 +67,12 @@ impl Tally {
         self.worker
     }
 
+    /// The time of the latest push, pop or flush.
+    #[inline]
+    pub fn latest_time(&self) -> Nanos {
+        self.charged
+    }
+
     #[inline]
     pub fn current_path(&self) -> PathId {
         self.phases.current_path()

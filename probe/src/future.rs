@@ -32,7 +32,7 @@ pub trait FutureExt: Future + Sized {
     }
 
     /// Runs each poll in a phase of this name.
-    #[inline]
+    #[inline(always)]
     fn in_phase(self, name: &str) -> InSpan<Self> {
         InSpan::new(self, Resumable::named(Stack::Phases, name))
     }

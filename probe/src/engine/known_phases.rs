@@ -58,7 +58,7 @@ fn search(name: &str) -> Result<&'static KnownPhase, &'static OnceBox<KnownPhase
 }
 
 /// It takes no lock and allocates nothing, so a signal handler may call it.
-#[inline]
+#[inline(always)]
 pub fn find(name: &str) -> Option<&'static KnownPhase> {
     search(name).ok()
 }

@@ -10,6 +10,7 @@ use phasetop_ledger::tally::Tag;
 use super::clock::Ticks;
 use super::event::{self, kind};
 use super::known_phases::{self, KnownPhase};
+use super::local::Local;
 use super::spans::{self, Token};
 use super::state::{accepts_events, is_running};
 use super::writer::{self, StackEffect};
@@ -28,7 +29,10 @@ enum KeptName {
 impl KeptName {
     #[inline(always)]
     fn known(stack: Stack, name: &str) -> Option<Self> {
-        (stack == Stack::Phases).then(|| known_phases::find(name))?.map(Self::Known)
+        match stack {
+            Stack::Phases => Some(Self::Known(known_phases::find(name)?)),
+            Stack::Functions => None,
+        }
     }
 
     fn copied(name: &str) -> Self {
@@ -71,14 +75,21 @@ pub struct Activation {
 
 /// A run's time can be set against its size only once it is known to be over.
 impl Drop for Resumable {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
+        if self.stack == Stack::Functions {
+            self.end_function();
+        }
+    }
+}
+
+impl Resumable {
+    fn end_function(&mut self) {
         if *self.is_expected.get_mut() {
             progress::note_finished();
         }
         let (began, stretches) = (*self.began.get_mut(), *self.stretches.get_mut());
-        let may_have_size = self.stack == Stack::Functions && spans::HAS_SIZES.load(Relaxed);
-        if may_have_size && stretches > 0 && is_running() {
+        if stretches > 0 && spans::HAS_SIZES.load(Relaxed) && is_running() {
             local::with(|local| {
                 writer::write(local, StackEffect::Untimed, 3, move |event, offset| {
                     event.put(event::word(kind::END_RESUMED_FUNCTION, Tag(0), offset));
@@ -88,9 +99,7 @@ impl Drop for Resumable {
             });
         }
     }
-}
 
-impl Resumable {
     #[inline]
     pub fn new(stack: Stack, name: impl FnOnce() -> Cow<'static, str>) -> Self {
         let kept = |name: Cow<'static, str>| {
@@ -99,11 +108,15 @@ impl Resumable {
         Self::keeping(stack, accepts_events().then(name).map(kept))
     }
 
-    /// As [`Self::new`], for a name that has to be copied.
+    /// As [`Self::new`], for a name that has to be copied. It is inlined whole, so that the compiler
+    /// hashes a literal name.
     #[inline(always)]
     pub fn named(stack: Stack, name: &str) -> Self {
-        let kept = || KeptName::known(stack, name).unwrap_or_else(|| KeptName::copied(name));
-        Self::keeping(stack, accepts_events().then(kept))
+        if !accepts_events() {
+            return Self::keeping(stack, None);
+        }
+        let kept = KeptName::known(stack, name).unwrap_or_else(|| KeptName::copied(name));
+        Self::keeping(stack, Some(kept))
     }
 
     #[inline(always)]
@@ -177,13 +190,14 @@ impl Resumable {
 
     /// Ends the last activation. If it was also the first, this has been an ordinary span.
     #[inline]
-    pub fn finish(&self, activation: &Activation) {
-        if self.stretches.load(Relaxed) > 0 {
-            return self.exit(activation);
+    pub fn finish(&self, &Activation { token, start }: &Activation) {
+        if self.stretches.load(Relaxed) == 0 {
+            // The tally counts the end of an ordinary span as progress by itself.
+            self.is_expected.store(false, Relaxed);
+            return self.pop(token);
         }
-        // The tally counts the end of an ordinary span as progress by itself.
-        self.is_expected.store(false, Relaxed);
-        self.pop(activation.token);
+        let Some(start) = start else { return self.pop(token) };
+        local::with(|local| self.end_stretch(local, token, start));
     }
 
     #[inline]
@@ -197,30 +211,36 @@ impl Resumable {
     #[inline]
     pub fn exit(&self, &Activation { token, start }: &Activation) {
         let Some(start) = start else { return self.pop(token) };
+        local::with(|local| {
+            let end = self.end_stretch(local, token, start).unwrap_or(start);
+            let length = local.own_clock.time_between(start, end, local.cpu.usual_period());
+            self.ran.store(self.ran.load(Relaxed) + length.0, Relaxed);
+        });
+    }
+
+    /// Pops an activation that began at `start`, and gives the moment of that.
+    ///
+    /// Activations that end on two threads at the same moment may miss each other's stores. That only
+    /// lists them apart, or shortens the span's length. It changes no sum.
+    #[inline(always)]
+    fn end_stretch(&self, local: &Local, token: Token, start: Ticks) -> Option<Ticks> {
         self.forget_verbose();
         let kind = match self.stack {
             Stack::Phases => kind::POP_RESUMED_PHASE,
             Stack::Functions => kind::POP_RESUMED_FUNCTION,
         };
-        // Activations that end on two threads at the same moment may miss each other's stores. That
-        // only lists them apart, or shortens the span's length. It changes no sum.
-        local::with(|local| {
-            let (clock, period) = (&local.own_clock, local.cpu.usual_period());
-            let stretches = self.stretches.load(Acquire);
-            if stretches == 0 {
-                self.began.store(clock.time_at(start, period).0, Relaxed);
-            }
-            // Release and Acquire: whoever finds a stretch also finds when the span began.
-            self.stretches.store(stretches + 1, Release);
-            let (began, earlier) = (self.began.load(Relaxed), self.ran.load(Relaxed));
-            let end = writer::write_timed(local, StackEffect::Pop, 3, move |event, offset| {
-                event.put(event::word(kind, token.0, offset));
-                event.put(began);
-                event.put(earlier);
-            });
-            let length = clock.time_between(start, end.unwrap_or(start), period);
-            self.ran.store(earlier + length.0, Relaxed);
-        });
+        let stretches = self.stretches.load(Acquire);
+        if stretches == 0 {
+            self.began.store(local.own_clock.time_at(start, local.cpu.usual_period()).0, Relaxed);
+        }
+        // Release and Acquire: whoever finds a stretch also finds when the span began.
+        self.stretches.store(stretches + 1, Release);
+        let (began, earlier) = (self.began.load(Relaxed), self.ran.load(Relaxed));
+        writer::write_timed(local, StackEffect::Pop, 3, move |event, offset| {
+            event.put(event::word(kind, token.0, offset));
+            event.put(began);
+            event.put(earlier);
+        })
     }
 
     /// Whether the thread is in verbose focus depends on its open functions.

@@ -31,11 +31,12 @@ struct MeasuredRun {
 }
 
 impl MeasuredRun {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, path: PathId, time: i64) {
         *entry_of(&mut self.times, path) += time;
     }
 
+    #[inline(always)]
     fn note_begun(&mut self, path: PathId) {
         self.first_path = Some(self.first_path.map_or(path, |first| first.min(path)));
     }
@@ -65,7 +66,7 @@ pub(super) struct OpenRun {
 
 impl OpenRun {
     /// Adds spans and self time in a path.
-    #[inline]
+    #[inline(always)]
     pub fn credit(&mut self, path: PathId, count: u64, time: Nanos) {
         if count > 0 {
             self.run.note_begun(path);
@@ -96,16 +97,19 @@ pub(super) struct RunMeter {
 }
 
 impl RunMeter {
+    #[inline]
     pub fn begin(&mut self, (depth, start): RunPlace) {
-        if depth < DEEPEST {
-            self.open.resize_with(self.open.len().max(depth + 1), OpenRun::default);
-            let open = &mut self.open[depth];
+        if (self.open.len()..DEEPEST).contains(&depth) {
+            self.open.resize_with(depth + 1, OpenRun::default);
+        }
+        if let Some(open) = self.open.get_mut(depth) {
             open.run.times.clear();
             (open.run.size, open.run.first_path) = (None, None);
             (open.start, open.elapsed) = (Some(start), Nanos::ZERO);
         }
     }
 
+    #[inline(always)]
     pub fn find(&mut self, place @ (depth, start): RunPlace) -> Option<&mut OpenRun> {
         if !self.is_on && self.open.get(depth).is_none_or(|open| open.start != Some(start)) {
             self.begin(place);
@@ -185,23 +189,29 @@ pub struct RunBinner {
     new: SizeHistogram,
     /// By the moment at which each began.
     suspended: BTreeMap<Nanos, SuspendedRun>,
-    /// The time in each phase of the run that is being binned, and the latest path that added to it.
-    phases: Vec<(PhaseId, (Nanos, PathId))>,
+    /// By the phase's id: its time in the run that is being binned, and the latest path that added to
+    /// it, which is the root if none has.
+    phase_times: Vec<(Nanos, PathId)>,
+    /// The phases that have a time there.
+    phases: Vec<PhaseId>,
 }
 
 impl Default for RunBinner {
     fn default() -> Self {
         let new = SizeHistogram::new(Retention::PROBE.size_bins);
-        Self { new, suspended: BTreeMap::new(), phases: Vec::new() }
+        Self { new, suspended: BTreeMap::new(), phase_times: Vec::new(), phases: Vec::new() }
     }
 }
 
 impl RunBinner {
     /// Gives the changes to the functions whose suspended runs have now become whole.
     pub fn add(&mut self, ended: &EndedRuns, names: &Catalog) -> Vec<FunctionChange> {
-        let mut times = ended.times.iter().copied();
+        self.phase_times.resize(names.phases().len(), (Nanos::ZERO, PathId::ROOT));
+        let mut rest = ended.times.as_slice();
         for &(whole, count) in &ended.runs {
-            self.bin(whole, times.by_ref().take(count), names);
+            let times;
+            (times, rest) = rest.split_at(count);
+            self.bin(whole, times.iter().copied(), names);
         }
         let mut changes = Vec::new();
         for (part, name, stretch) in &ended.stretches {
@@ -240,6 +250,7 @@ impl RunBinner {
         Some(change)
     }
 
+    #[inline(always)]
     fn bin(
         &mut self,
         whole: SizeBin,
@@ -248,16 +259,25 @@ impl RunBinner {
     ) {
         for (path, time) in times {
             for phase in names.ancestry(path).map(|path| names.phase_of(path)) {
-                let (sum, latest) = entry_of(&mut self.phases, phase);
-                // A phase that is inside itself has this path's time already.
-                if std::mem::replace(latest, path) != path {
-                    *sum += time;
+                let (sum, latest) = &mut self.phase_times[phase.0 as usize];
+                match std::mem::replace(latest, path) {
+                    PathId::ROOT => {
+                        *sum = time;
+                        self.phases.push(phase);
+                    }
+                    // A phase that is inside itself has this path's time already.
+                    latest if latest == path => {}
+                    _ => *sum += time,
                 }
             }
         }
-        self.new.add(whole);
-        for (phase, (time, _)) in self.phases.drain(..) {
-            self.new.add(SizeBin { timed: Timed::Phase(phase), time, ..whole });
+        let size = whole.size_max;
+        self.new.add(SizeBin::of_run(whole.timed, size, whole.time));
+        for &phase in &self.phases {
+            let (time, latest) = &mut self.phase_times[phase.0 as usize];
+            *latest = PathId::ROOT;
+            self.new.add(SizeBin::of_run(Timed::Phase(phase), size, *time));
         }
+        self.phases.clear();
     }
 }

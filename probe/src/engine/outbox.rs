@@ -129,15 +129,21 @@ impl Outbox {
                 Err(error) => return Err(error),
             }
             if self.written == front.len() {
-                self.bytes -= std::mem::take(&mut self.written);
-                self.queue.pop_front();
-                self.lines_at = self.lines_at.and_then(|at| at.checked_sub(1));
+                self.pop();
             }
         }
+        Ok(has_written)
+    }
+
+    /// Takes out the oldest frames, which count as written.
+    pub fn pop(&mut self) -> Option<Frames> {
+        let frames = self.queue.pop_front()?;
+        (self.bytes, self.written) = (self.bytes - frames.len(), 0);
+        self.lines_at = self.lines_at.and_then(|at| at.checked_sub(1));
         if self.is_empty() {
             self.most_bytes = MOST_BYTES;
         }
-        Ok(has_written)
+        Some(frames)
     }
 }
 

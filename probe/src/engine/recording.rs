@@ -1,7 +1,7 @@
 //! The probe's own recording. A thread of its own writes it, so a slow disk holds up nobody.
 
 use std::collections::VecDeque;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::Duration;
@@ -11,10 +11,10 @@ use phasetop_protocol::recording::{Earlier, RecordingFile, RecordingProcess, sib
 
 use super::local;
 use super::locking::{lock, wait_while};
-use super::outbox::{Outbox, OutboxState};
+use super::outbox::{Frames, Outbox, OutboxState};
 use super::sys::{self, Guarded, OwnThread};
 
-/// More than this waits in the outbox, which has a cap.
+/// Once the writer has this much to do, the rest waits in the outbox, which has a cap.
 const QUEUED_BYTES: usize = 1 << 20;
 /// With more than this waiting, compressing it would put the end of the file too far behind.
 const HURRY_BYTES: usize = 64 << 10;
@@ -73,7 +73,7 @@ impl RecordingTarget {
 }
 
 enum WriteTask {
-    Append(Vec<u8>),
+    Append(Frames),
     /// See [`RecordingFile::mark`].
     Mark(Vec<u8>),
 }
@@ -128,25 +128,6 @@ impl Queue {
     }
 }
 
-impl Write for &Queue {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let mut tasks = self.change();
-        if tasks.has_failed {
-            return Ok(bytes.len());
-        }
-        let bytes = &bytes[..bytes.len().min(QUEUED_BYTES.saturating_sub(tasks.queued_bytes))];
-        if !bytes.is_empty() {
-            tasks.queued_bytes += bytes.len();
-            tasks.waiting.push_back(WriteTask::Append(bytes.into()));
-        }
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
 pub struct Recording {
     pub outbox: Outbox,
     queue: Arc<Queue>,
@@ -178,7 +159,19 @@ impl Recording {
 
     /// Hands the writer what it has room for, and says whether it takes bytes and more are waiting.
     pub fn write(&mut self) -> bool {
-        self.outbox.write_to(&mut &*self.queue).unwrap_or(false) && !self.outbox.is_empty()
+        if self.outbox.is_empty() {
+            return false;
+        }
+        let (mut tasks, mut has_taken) = (self.queue.change(), false);
+        while tasks.has_failed || tasks.queued_bytes < QUEUED_BYTES {
+            let Some(frames) = self.outbox.pop() else { return false };
+            has_taken = true;
+            if !tasks.has_failed {
+                tasks.queued_bytes += frames.len();
+                tasks.waiting.push_back(WriteTask::Append(frames));
+            }
+        }
+        has_taken && !self.outbox.is_empty()
     }
 
     /// Says whether the writer has done all of its tasks, after waiting so long at most for that.

@@ -177,13 +177,18 @@ impl Hub {
 
     /// The share of a worker that joins so many `others` between two ticks.
     pub fn spans_for_newcomer(&self, others: usize) -> SpanQuota {
-        self.span_quota(self.spans_per_worker.min(self.spans.left / (2 * (others + 1))))
+        self.span_quota(self.spans_per_worker.min(self.share_of_spans(others + 1)))
     }
 
     /// Shares out the single spans that workers may keep until the next tick.
     pub fn share_out_spans(&mut self, will_be_watched: bool, workers: usize) -> SpanQuota {
-        self.spans_per_worker = if will_be_watched { self.spans.left / workers.max(2) } else { 0 };
+        self.spans_per_worker = if will_be_watched { self.share_of_spans(workers) } else { 0 };
         self.span_quota(self.spans_per_worker)
+    }
+
+    /// One interval may use half of what is left. Its spans are in memory twice while they are sent.
+    fn share_of_spans(&self, workers: usize) -> usize {
+        self.spans.left / (2 * workers.max(1))
     }
 
     /// A worker with next to no share keeps only what may be among the run's longest spans.

@@ -1,17 +1,19 @@
 //! The API's spans and counts, as events in the calling thread's ring.
 
-use std::fmt;
+use std::fmt::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use arrayvec::ArrayString;
+use phasetop_ledger::limits::NAME_BYTES;
 use phasetop_ledger::tally::Tag;
 use phasetop_ledger::{CounterId, name};
 
 use super::clock::Ticks;
 use super::event::{self, kind};
 use super::sites::{PhaseSite, TimedSite};
-use super::state::{self, accepts_events, is_running};
+use super::state::{accepts_events, is_running};
 use super::writer::{self, StackEffect};
-use super::{hub, local, naming, sys, text};
+use super::{hub, local, naming, text};
 
 /// What a guard needs to end its span: the span's tag, or 0 if none was opened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +46,7 @@ pub(super) fn write_named(kind: u32, tag: Option<Tag>, name: &str) -> Token {
 /// As [`write_named`], and also gives the moment of the push.
 #[inline(always)]
 pub(super) fn write_named_timed(kind: u32, tag: Option<Tag>, name: &str) -> Option<(Token, Ticks)> {
-    if name.len() > phasetop_ledger::limits::NAME_BYTES {
+    if name.len() > NAME_BYTES {
         return write_long_named(kind, tag, name);
     }
     local::with(
@@ -57,15 +59,11 @@ pub(super) fn write_named_timed(kind: u32, tag: Option<Tag>, name: &str) -> Opti
 }
 
 #[cold]
+#[inline(never)]
 fn write_long_named(kind: u32, tag: Option<Tag>, name: &str) -> Option<(Token, Ticks)> {
-    if sys::is_in_signal_handler() {
-        state::note_lost_event();
-        return None;
-    }
-    let name = local::allocating(|| name::bounded(name))?;
-    let pushed = write_named_timed(kind, tag, &name);
-    local::inside(|| drop(name));
-    pushed
+    let mut short = ArrayString::<NAME_BYTES>::new();
+    write!(short, "{}", name::Shortened(name)).ok()?;
+    write_named_timed(kind, tag, &short)
 }
 
 #[inline(always)]

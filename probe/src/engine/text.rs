@@ -3,14 +3,13 @@
 use std::fmt::{self, Write};
 
 use arrayvec::ArrayString;
+use phasetop_ledger::limits::NAME_BYTES;
 use phasetop_ledger::name;
 
 use super::local;
 
-const INLINE_BYTES: usize = 192;
-
 struct TextBuffer {
-    inline: ArrayString<INLINE_BYTES>,
+    inline: ArrayString<NAME_BYTES>,
     /// Holds all of the text once that has outgrown `inline`.
     spilled: String,
     most_bytes: usize,
@@ -40,7 +39,7 @@ impl Write for TextBuffer {
     }
 }
 
-/// Shows the text to `read`. Formatting stops at `most_bytes`, which must be more than a few hundred.
+/// Shows the text to `read`. Formatting stops at `most_bytes`, which must be at least [`NAME_BYTES`].
 pub fn with_formatted<T>(
     text: fmt::Arguments<'_>,
     most_bytes: usize,

@@ -1,6 +1,7 @@
 //! Cuts over-long text, so that names which differed still differ.
 
 use std::borrow::Cow;
+use std::fmt;
 
 use crate::limits::NAME_BYTES;
 
@@ -14,7 +15,7 @@ pub const GIL_WAIT: &str = "(waiting for the GIL)";
 /// `name` itself, or its head, `…#` and a hash of the whole, in at most [`NAME_BYTES`].
 #[inline]
 pub fn bounded(name: &str) -> Cow<'_, str> {
-    if name.len() <= NAME_BYTES { Cow::Borrowed(name) } else { Cow::Owned(shortened(name)) }
+    if name.len() <= NAME_BYTES { Cow::Borrowed(name) } else { Shortened(name).to_string().into() }
 }
 
 /// As [`bounded`], for a name that is to be kept.
@@ -30,13 +31,17 @@ pub fn was_cut(name: &str) -> bool {
 
 const SUFFIX: usize = "…#".len() + 16;
 
-#[cold]
-fn shortened(name: &str) -> String {
-    // FNV-1a, because the result must be the same in every process and every release.
-    let hash = name.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
-    });
-    format!("{}…#{hash:016x}", head(name, NAME_BYTES - SUFFIX))
+/// Writes a long name as [`bounded`] cuts it, with no allocation.
+pub struct Shortened<'a>(pub &'a str);
+
+impl fmt::Display for Shortened<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // FNV-1a, because the result must be the same in every process and every release.
+        let hash = self.0.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
+            (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+        });
+        write!(f, "{}…#{hash:016x}", head(self.0, NAME_BYTES - SUFFIX))
+    }
 }
 
 /// The longest start of `text` that has whole characters and at most `bytes` bytes.

@@ -34,6 +34,11 @@ pub fn check_again() -> bool {
     if IS_LIMITED.load(Relaxed) { has_room(PIECE_BYTES) } else { !state::lacks_memory() }
 }
 
+/// Whether the process had a limit on its memory at the latest check.
+pub fn is_limited() -> bool {
+    IS_LIMITED.load(Relaxed)
+}
+
 pub fn has_room_to_start() -> bool {
     !sys::has_memory_limit() || sys::Reservation::new(START_BYTES).is_some()
 }

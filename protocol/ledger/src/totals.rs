@@ -112,14 +112,9 @@ pub struct FunctionTimes {
 
 impl FunctionTimes {
     /// Adds to the breakdown only.
-    #[inline(never)]
     pub fn add_path(&mut self, path: PathId, cost: Cost) {
-        if self.can_append(path) {
-            self.paths.push((path, cost));
-        } else {
-            let at = self.place_of(path);
-            self.paths[at].1 += cost;
-        }
+        let at = self.place_of(path);
+        self.paths[at].1 += cost;
     }
 
     /// As [`Self::add_path`], for one worker's spans and their time. `guess` is where the path was
@@ -153,7 +148,8 @@ impl FunctionTimes {
     #[inline(never)]
     fn place_of(&mut self, path: PathId) -> usize {
         let find = |path| self.paths.binary_search_by_key(&path, |&(path, _)| path);
-        let (path, place) = match find(path) {
+        let found = if self.can_append(path) { Err(self.paths.len()) } else { find(path) };
+        let (path, place) = match found {
             Err(_) if self.paths.len() >= FUNCTION_PATHS => (PathId::OTHER, find(PathId::OTHER)),
             place => (path, place),
         };
@@ -177,7 +173,15 @@ impl FunctionTimes {
             self.paths.reserve_exact(other.paths.len());
             self.paths.extend_from_slice(&other.paths);
         } else {
-            other.paths.iter().for_each(|&(path, cost)| self.add_path(path, cost));
+            // Both are in order, so the next path is mostly the next one here too.
+            let mut at = 0;
+            for &(path, cost) in &other.paths {
+                if self.paths.get(at).is_none_or(|own| own.0 != path) {
+                    at = self.place_of(path);
+                }
+                self.paths[at].1 += cost;
+                at += 1;
+            }
         }
         for &(counter, value) in &other.counters {
             add_count(&mut self.counters, counter, value);
@@ -185,6 +189,11 @@ impl FunctionTimes {
         for bin in &other.sizes {
             bin.add_to_function(&mut self.sizes);
         }
+    }
+
+    /// What its lists of paths, counters and sizes take.
+    pub(crate) fn breakdown_bytes(&self) -> usize {
+        size_of_val(&*self.paths) + size_of_val(&*self.counters) + size_of_val(&*self.sizes)
     }
 
     /// Zeroes the sums and keeps the buffers.

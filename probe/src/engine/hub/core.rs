@@ -48,6 +48,9 @@ pub(super) const BACKLOG_BYTES: usize = 1 << 20;
 /// enough for the ledger's longest spans.
 const LONG_SPANS: usize = 64;
 
+/// All workers' tallies together may remember this many paths beyond their usual number.
+const EXTRA_CACHE: usize = 32_768;
+
 /// An allowance that may be spent at once, and refills at a steady rate.
 pub struct RateLimit {
     pub left: usize,
@@ -98,6 +101,8 @@ pub struct Hub {
     focus_changes: u32,
     spans: RateLimit,
     spans_per_worker: usize,
+    /// As of the latest tick, or the latest newcomer.
+    workers: usize,
     pub(super) function_bytes: RateLimit,
     last_tick: Nanos,
     /// Viewers have been warned that changes are left out, and have had no exact sums since.
@@ -128,6 +133,7 @@ impl Default for Hub {
             focus_changes: 0,
             spans: RateLimit::new(65_535, 10_000),
             spans_per_worker: 0,
+            workers: 1,
             function_bytes: RateLimit::new(32 << 20, 2 << 20),
             last_tick: Nanos::ZERO,
             has_said_thinned: false,
@@ -176,19 +182,26 @@ impl Hub {
     }
 
     /// The share of a worker that joins so many `others` between two ticks.
-    pub fn spans_for_newcomer(&self, others: usize) -> SpanQuota {
-        self.span_quota(self.spans_per_worker.min(self.share_of_spans(others + 1)))
+    pub fn spans_for_newcomer(&mut self, others: usize) -> SpanQuota {
+        self.workers = others + 1;
+        self.span_quota(self.spans_per_worker.min(self.share_of_spans()))
     }
 
     /// Shares out the single spans that workers may keep until the next tick.
     pub fn share_out_spans(&mut self, will_be_watched: bool, workers: usize) -> SpanQuota {
-        self.spans_per_worker = if will_be_watched { self.share_of_spans(workers) } else { 0 };
+        self.workers = workers.max(1);
+        self.spans_per_worker = if will_be_watched { self.share_of_spans() } else { 0 };
         self.span_quota(self.spans_per_worker)
     }
 
     /// One interval may use half of what is left. Its spans are in memory twice while they are sent.
-    fn share_of_spans(&self, workers: usize) -> usize {
-        self.spans.left / (2 * workers.max(1))
+    fn share_of_spans(&self) -> usize {
+        self.spans.left / (2 * self.workers)
+    }
+
+    /// One worker's share. There is none under a limit on memory, where each step must allocate little.
+    pub fn extra_cache(&self) -> usize {
+        if headroom::is_limited() { 0 } else { EXTRA_CACHE / self.workers }
     }
 
     /// A worker with next to no share keeps only what may be among the run's longest spans.

@@ -38,6 +38,10 @@ impl Sink for HubSink {
         lock().publish_functions(worker, &mut changes)
     }
 
+    fn extra_cache(&mut self) -> usize {
+        lock().extra_cache()
+    }
+
     fn finished(&mut self, functions: u64) {
         lock().progress.done += functions;
     }

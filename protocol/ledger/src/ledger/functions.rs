@@ -9,7 +9,7 @@ use crate::admission_filter::AdmissionFilter;
 use crate::index::{HashIndex, KeyHash};
 use crate::limits::{FUNCTION_PATHS, FUNCTION_WORKERS, Retention};
 use crate::totals::{Changed, Cost, FunctionChange, FunctionTotal, RssSeen};
-use crate::{Bytes, CounterId, Nanos, PathId};
+use crate::{Bytes, Nanos, PathId};
 
 /// Starts at 1, and goes up each time that changes to unknown functions have been left out. Any row
 /// from an earlier generation may then be short.
@@ -30,11 +30,7 @@ impl FunctionRow {
     }
 
     fn bytes(&self) -> usize {
-        let times = &self.total.times;
-        self.total.name.len()
-            + times.paths.len() * size_of::<(PathId, Cost)>()
-            + times.counters.len() * size_of::<(CounterId, u64)>()
-            + size_of_val(times.sizes.as_slice())
+        self.total.name.len() + self.total.times.breakdown_bytes()
     }
 }
 
@@ -192,12 +188,10 @@ impl FunctionTable {
     }
 
     fn merge(&mut self, index: usize, change: &FunctionChange, interval: RssInterval) {
-        let row = &mut self.rows[index];
-        if row.credit.add(&mut row.total.rss, interval, change.times.total) {
-            self.waiting.push(index as u32);
-        }
-        self.edit(index, |row| {
-            let total = &mut row.total;
+        self.edit(index, |FunctionRow { total, credit, .. }, waiting| {
+            if credit.add(&mut total.rss, interval, change.times.total) {
+                waiting.push(index as u32);
+            }
             total.times.merge(&change.times);
             if total.workers.len() < FUNCTION_WORKERS && !total.workers.contains(&change.worker) {
                 total.workers.push(change.worker);
@@ -234,7 +228,7 @@ impl FunctionTable {
         let row = &self.rows[index];
         if is_exact || (!self.is_exact(row) && total.times.cost.self_time >= row.self_time()) {
             let exact_in = if is_exact { self.generation } else { 0 };
-            self.edit(index, |row| (row.total, row.exact_in) = (total, exact_in));
+            self.edit(index, |row, _| (row.total, row.exact_in) = (total, exact_in));
         }
     }
 
@@ -285,11 +279,12 @@ impl FunctionTable {
         self.by_name.insert(row.hash, index);
     }
 
+    /// `change` also gets the list of the rows that are waiting.
     #[inline]
-    fn edit(&mut self, index: usize, change: impl FnOnce(&mut FunctionRow)) {
+    fn edit(&mut self, index: usize, change: impl FnOnce(&mut FunctionRow, &mut Vec<u32>)) {
         let row = &mut self.rows[index];
         let (bytes, cost) = (row.bytes(), row.total.times.cost);
-        change(row);
+        change(row, &mut self.waiting);
         let paths = &row.total.times.paths;
         self.merged_paths |= paths.len() >= FUNCTION_PATHS
             && paths.binary_search_by_key(&PathId::OTHER, |&(path, _)| path).is_ok();

@@ -117,8 +117,10 @@ impl Workers {
     ) -> Result<(), Inconsistent> {
         let worker = self.get(id)?;
         worker.draft.note_path(path, times.cost.self_time);
-        let has_cell = worker.paths.contains_key(&path);
-        *self.holder(id, has_cell)?.paths.entry(path).or_default() += times;
+        match worker.paths.get_mut(&path) {
+            Some(cell) => *cell += times,
+            None => *self.holder(id, false)?.paths.entry(path).or_default() += times,
+        }
         Ok(())
     }
 

@@ -9,8 +9,16 @@ use crate::index::{HashIndex, KeyHash};
 use crate::totals::{Changed, FunctionChange, FunctionTimes};
 use crate::{Nanos, Random, WorkerId};
 
-/// How many functions are summed here before they are sent early.
+/// How many functions are summed here before they are sent early, unless they keep coming back.
 const BATCH: usize = 128;
+/// A slot takes about as much memory as this many of the paths in [`Sink::extra_cache`].
+const PATHS_TO_A_SLOT: usize = 8;
+/// How many of the functions that were sent early are remembered, at most.
+const REMEMBERED: usize = 8192;
+/// The changes are sent early once their breakdowns take more than this.
+const MOST_BREAKDOWN_BYTES: usize = 4 << 20;
+/// Adding that up visits every slot, so it is done only at one check in so many.
+const CHECKS_TO_A_SUM: u32 = 32;
 /// How many refusals are gathered before they are sent to the sink.
 const REFUSALS: usize = 512;
 /// A slot keeps its buffers for the next function only if they have room for no more entries than this.
@@ -71,6 +79,11 @@ pub(super) struct FunctionSlots {
     /// The spans that the admission filter has refused, and that the sink has yet to hear of.
     refused: Vec<KeyHash>,
     random: Random,
+    /// How many functions are summed here beyond [`BATCH`].
+    extra_batch: usize,
+    /// Part of the hash of each function that was sent early, in the place that another part gives.
+    sent_early: Vec<u16>,
+    checks: u32,
 }
 
 impl Index<SlotIndex> for FunctionSlots {
@@ -152,7 +165,7 @@ impl FunctionSlots {
     #[cold]
     fn make_free_slot(&mut self, open: usize, sink: &mut impl Sink) -> SlotIndex {
         // Sending visits every slot, so many open functions make for a larger batch.
-        if self.slots.len() >= BATCH + 2 * open {
+        if self.slots.len() >= BATCH + self.extra_batch + 2 * open && !self.enlarge_batch(sink) {
             // A function that has recurred will likely do so again, and has a long breakdown to rebuild.
             let recurring = self.slots.iter_mut().filter(|slot| slot.change.times.cost.count > 1);
             for slot in recurring.take(BATCH / 2) {
@@ -165,6 +178,33 @@ impl FunctionSlots {
             self.slots.push(Slot { change, ..Slot::default() });
             self.slots.len() - 1
         })
+    }
+
+    /// Doubles a full batch if many of its functions were in earlier ones and the sink allows it, and
+    /// says whether it did. In a flood of new names a small batch is best, since it stays in the cache.
+    fn enlarge_batch(&mut self, sink: &mut impl Sink) -> bool {
+        let most = sink.extra_cache() / PATHS_TO_A_SLOT;
+        if self.extra_batch >= most {
+            return false;
+        }
+        self.sent_early.resize(REMEMBERED, 0);
+        let mut returned = 0;
+        for &Slot { hash: KeyHash(hash), .. } in &self.slots {
+            let (place, mark) = (hash as usize % REMEMBERED, (hash >> 48) as u16);
+            returned += usize::from(std::mem::replace(&mut self.sent_early[place], mark) == mark);
+        }
+        let is_enlarged = returned > self.slots.len() * 5 / 8;
+        if is_enlarged {
+            self.extra_batch = (BATCH + 2 * self.extra_batch).min(most);
+        }
+        is_enlarged
+    }
+
+    /// Whether the changes should be sent early. Call it every few thousand events.
+    pub fn is_oversized(&mut self) -> bool {
+        self.checks = (self.checks + 1) % CHECKS_TO_A_SUM;
+        let bytes = self.slots.iter().map(|slot| slot.change.times.breakdown_bytes());
+        self.checks == 0 && bytes.sum::<usize>() > MOST_BREAKDOWN_BYTES
     }
 
     /// Sends the changes, and frees the slots of the functions that are not open.
@@ -214,6 +254,7 @@ impl FunctionSlots {
         let mut old_slots = std::mem::take(&mut self.slots);
         let mut moved = foldhash::HashMap::default();
         (self.free, self.by_name, self.refused) = Default::default();
+        (self.extra_batch, self.sent_early) = Default::default();
         for index in open {
             *index = *moved.entry(*index).or_insert_with(|| {
                 self.by_name.insert(old_slots[*index].hash, self.slots.len());

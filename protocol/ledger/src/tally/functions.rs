@@ -348,6 +348,11 @@ impl Functions {
         std::mem::take(&mut self.cost)
     }
 
+    /// Whether it holds so much that its changes should be sent early.
+    pub fn is_oversized(&mut self) -> bool {
+        self.slots.is_oversized() || self.meter.ended.is_full()
+    }
+
     pub fn send_changes(&mut self, sink: &mut impl Sink) {
         self.slots.send(sink);
         if self.meter.ended.len() > 0 {

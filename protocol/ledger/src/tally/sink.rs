@@ -27,6 +27,12 @@ pub trait Sink {
         None
     }
 
+    /// How many paths a busy tally may remember beyond the usual number. It may also add up more
+    /// functions before it sends them, in proportion.
+    fn extra_cache(&mut self) -> usize {
+        0
+    }
+
     /// Takes the name of each span that the admission filter has refused, and says whether to go on
     /// using it.
     fn refused(&mut self, _names: &[KeyHash]) -> bool {

@@ -378,11 +378,11 @@ impl Tally {
     /// sending their changes ahead of the next flush. Call it every few thousand events.
     #[inline]
     pub fn keep_within_caps(&mut self, sink: &mut impl Sink) {
-        if self.phases.is_oversized() {
+        if self.phases.is_oversized(sink) {
             self.send_paths(self.charged, sink);
             self.phases.shrink(sink);
             self.functions.send_changes(sink);
-        } else if self.functions.meter.ended.is_full() {
+        } else if self.functions.is_oversized() {
             self.functions.send_changes(sink);
         }
     }

@@ -17,7 +17,8 @@ use stack::{Lifted, OpenPhase, PhaseStack};
 pub(super) use tree::PathTree;
 use tree::{Changes, PathNode};
 
-/// A worker remembers this many paths, and holds this many sums of counters between two flushes.
+/// A worker remembers this many paths, and holds this many sums of counters between two flushes,
+/// besides its [`Sink::extra_cache`].
 const CACHED_NODES: usize = 4096;
 const CACHED_CELLS: usize = 4096;
 
@@ -241,10 +242,13 @@ impl Phases {
     }
 
     /// Whether it holds so much that its changes should be sent early, and its nodes forgotten.
-    pub fn is_oversized(&self) -> bool {
+    /// It may have more nodes than usual for as long as it goes on using them.
+    pub fn is_oversized(&self, sink: &mut impl Sink) -> bool {
         let tree = &self.stack.tree;
-        tree.node_count() > CACHED_NODES + 2 * self.depth()
-            || tree.counter_cells() + self.ended_aside.len() > CACHED_CELLS
+        let nodes = tree.node_count().saturating_sub(CACHED_NODES + 2 * self.depth());
+        let cells = (tree.counter_cells() + self.ended_aside.len()).saturating_sub(CACHED_CELLS);
+        let excess = nodes.max(cells);
+        excess > 0 && (tree.was_mostly_unused() || excess > sink.extra_cache())
     }
 
     /// Forgets the nodes that no open span uses. Call it right after [`Self::take_changes`].

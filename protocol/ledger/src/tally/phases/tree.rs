@@ -68,6 +68,8 @@ pub struct PathTree {
     counter_cells: usize,
     segment: u64,
     touched: Vec<Touched>,
+    /// Fewer than an eighth of the nodes had changes, when those were last taken.
+    was_mostly_unused: bool,
 }
 
 impl Default for PathTree {
@@ -82,6 +84,7 @@ impl Default for PathTree {
             counter_cells: 0,
             segment: 1,
             touched: Vec::new(),
+            was_mostly_unused: false,
         }
     }
 }
@@ -93,6 +96,10 @@ impl PathTree {
 
     pub fn counter_cells(&self) -> usize {
         self.counter_cells
+    }
+
+    pub fn was_mostly_unused(&self) -> bool {
+        self.was_mostly_unused
     }
 
     #[inline]
@@ -200,7 +207,10 @@ impl PathTree {
     /// Moves the nodes' gains into `changes`. No time may have passed since the end of a segment.
     pub fn take_changes(&mut self, changes: &mut Changes) {
         self.counter_cells = 0;
+        self.was_mostly_unused = self.changed.len() < self.nodes.len() / 8;
         self.skip_segment();
+        // Nodes are mostly in the order of their paths, in which a ledger adds them most quickly.
+        self.changed.sort_unstable();
         for index in self.changed.drain(..) {
             let node = &mut self.nodes[index as usize];
             node.is_changed = false;

@@ -11,7 +11,7 @@
 #include <string_view>
 #endif
 
-enum { PHASES = 200, NEW_FUNCTION = 208, WAIT, COUNT, SIZE, LOCK, END };
+enum { PHASES = 200, NEW_FUNCTION = 208, WAIT, COUNT, SIZE, LOCK, POOLED_FUNCTION, END, POOL = 1000 };
 enum { UNITS = 20000, NAME_BYTES = 40 };
 
 static void play(void);
@@ -90,7 +90,7 @@ static void wait_for_input(void) { IN_WAIT("Input"); }
 static unsigned char script[1 << 22];
 static const unsigned char *next_step, *last_step;
 static char *names;
-static size_t next_name = 7;
+static size_t next_name = POOL - 1, turn;
 
 static void play(void) {
     int step;
@@ -98,6 +98,7 @@ static void play(void) {
         if (step < PHASES) phases[step]();
         else if (step < NEW_FUNCTION) function(names + (step - PHASES) * NAME_BYTES);
         else if (step == NEW_FUNCTION) function(names + ++next_name * NAME_BYTES);
+        else if (step == POOLED_FUNCTION) function(names + ++turn % POOL * NAME_BYTES);
         else if (step == WAIT) wait_for_input();
         else if (step == COUNT) count();
         else if (step == SIZE) size(10 + (uint64_t)(last_step - next_step) % 1000);
@@ -121,7 +122,7 @@ static void wait_until_quiet(void) {
 
 int main(int argc, char **argv) {
     if (argc != 4) return 2;
-    size_t passes = (size_t)atol(argv[3]), name_count = 8;
+    size_t passes = (size_t)atol(argv[3]), name_count = POOL;
     last_step = script + fread(script, 1, sizeof script, fopen(argv[2], "rb"));
     for (next_step = script; next_step < last_step; next_step++)
         name_count += passes * (*next_step == NEW_FUNCTION);

@@ -5,8 +5,11 @@ import sys
 import threading
 import time
 
-PHASES, NEW_FUNCTION, WAIT, COUNT, SIZE, LOCK, END = 200, 208, 209, 210, 211, 212, 213
-UNITS = 20_000
+PHASES, NEW_FUNCTION, WAIT, COUNT, SIZE, LOCK, POOLED_FUNCTION, END = (
+    200,
+    *range(208, 215),
+)
+UNITS, POOL = 20_000, 1000
 
 _, interface, path, passes = sys.argv
 if interface == "viztracer":
@@ -34,9 +37,10 @@ else:
 with open(path, "rb") as file:
     script = file.read()
 phase_names = [f"Pass_{number}" for number in range(PHASES)]
-name_count = 8 + int(passes) * script.count(NEW_FUNCTION)
+name_count = POOL + int(passes) * script.count(NEW_FUNCTION)
 names = [f"compiler::backend::lowering::f{number:010}" for number in range(name_count)]
-new_names, mutex = itertools.islice(names, 8, None), threading.Lock()
+new_names, mutex = itertools.islice(names, POOL, None), threading.Lock()
+pooled_names = itertools.cycle(names[:POOL])
 
 
 def play(steps):
@@ -47,7 +51,12 @@ def play(steps):
             with phase(phase_names[step]):
                 play(steps)
         elif step <= NEW_FUNCTION:
-            with function(next(new_names) if step == NEW_FUNCTION else names[step - PHASES]):
+            with function(
+                next(new_names) if step == NEW_FUNCTION else names[step - PHASES]
+            ):
+                play(steps)
+        elif step == POOLED_FUNCTION:
+            with function(next(pooled_names)):
                 play(steps)
         elif step == WAIT:
             with wait("Input"):
@@ -67,6 +76,8 @@ for _ in range(int(passes)):
 time.sleep(0.06)
 units = int(passes) * UNITS
 print(
-    (time.thread_time_ns() - thread) / units, (time.process_time_ns() - process) / units, flush=True
+    (time.thread_time_ns() - thread) / units,
+    (time.process_time_ns() - process) / units,
+    flush=True,
 )
 sys.stdin.read()

@@ -16,11 +16,14 @@ pub const COUNT: u8 = 210;
 pub const SIZE: u8 = 211;
 /// Takes a lock that is free, and releases it.
 pub const LOCK: u8 = 212;
-pub const END: u8 = 213;
+/// Opens the next of [`POOL`] functions, which take turns.
+pub const POOLED_FUNCTION: u8 = 213;
+pub const END: u8 = 214;
 
 /// A script has so many units, each of which is one outermost function.
 pub const UNITS: usize = 20_000;
 const NAME_BYTES: usize = 40;
+const POOL: usize = 1000;
 
 /// Opens a span, and calls [`Player::play`] inside it.
 pub type Scope = fn(&mut Player<'_>);
@@ -41,6 +44,7 @@ pub struct Player<'a> {
     steps: std::slice::Iter<'a, u8>,
     names: &'a str,
     next_name: usize,
+    turn: usize,
 }
 
 impl<'a> Player<'a> {
@@ -56,6 +60,10 @@ impl<'a> Player<'a> {
                 NEW_FUNCTION => {
                     self.next_name += 1;
                     (interface.function)(self, self.name(self.next_name));
+                }
+                POOLED_FUNCTION => {
+                    self.turn += 1;
+                    (interface.function)(self, self.name(self.turn % POOL));
                 }
                 WAIT => (interface.wait)(self),
                 COUNT => (interface.count)(),
@@ -100,14 +108,16 @@ pub fn measure(interface: &Interface<'_>) {
     };
     let (script, passes) = (std::fs::read(script).unwrap(), passes.parse::<usize>().unwrap());
     let new_names = passes * script.iter().filter(|&&step| step == NEW_FUNCTION).count();
-    let mut names = "compiler::backend::lowering::f0000000000".repeat(new_names + 8).into_bytes();
+    let mut names =
+        "compiler::backend::lowering::f0000000000".repeat(new_names + POOL).into_bytes();
     for (number, name) in names.chunks_mut(NAME_BYTES).enumerate() {
         for (digit, place) in name.iter_mut().rev().zip(0..8) {
             *digit += (number >> (3 * place) & 7) as u8;
         }
     }
     let names = String::from_utf8(names).unwrap();
-    let mut player = Player { interface, steps: script.iter(), names: &names, next_name: 7 };
+    let mut player =
+        Player { interface, steps: script.iter(), names: &names, next_name: POOL - 1, turn: 0 };
     crate::measure_each(passes * UNITS, || {
         for _ in 0..passes {
             player.steps = script.iter();

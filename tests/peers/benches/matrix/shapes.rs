@@ -1,9 +1,9 @@
 //! The shapes that the matrix times, each as a script.
 
 use phasetop_peers::script::{COUNT, END, LOCK, NEW_FUNCTION, PHASES, RECURRING_FUNCTION, SIZE};
-use phasetop_peers::script::{UNITS, WAIT};
+use phasetop_peers::script::{POOLED_FUNCTION, UNITS, WAIT};
 
-pub const SHAPES: [&str; 10] = [
+pub const SHAPES: [&str; 12] = [
     "plain",
     "counted",
     "sized",
@@ -11,7 +11,9 @@ pub const SHAPES: [&str; 10] = [
     "wait",
     "lock",
     "200-phases",
+    "8000-paths",
     "recurring",
+    "1000-functions",
     "mix-1",
     "mix-2",
 ];
@@ -36,18 +38,22 @@ pub fn script(shape: &str) -> Vec<u8> {
 /// The plain unit is a function with a new name, and four phases in it. Each other shape changes that.
 fn unit(shape: &str, dice: &mut Dice) -> Vec<u8> {
     let inside = match shape {
-        "plain" | "recurring" => vec![0, END, 1, END, 2, END, 3, END],
+        "plain" | "recurring" | "1000-functions" => vec![0, END, 1, END, 2, END, 3, END],
         "counted" => vec![0, END, 1, END, 2, COUNT, END, 3, END],
         "sized" => vec![SIZE, 0, END, 1, END, 2, END, 3, END],
         "nested" => vec![0, 1, 2, END, END, END, 3, END],
         "wait" => vec![0, END, WAIT, END, 2, END, 3, END],
         "lock" => vec![0, END, 1, LOCK, END, 2, END, 3, END],
         "200-phases" => (0..4).flat_map(|_| [dice.below(PHASES), END]).collect(),
+        "8000-paths" => vec![dice.below(20), dice.below(20), dice.below(20), END, END, END, 3, END],
         "mix-1" => return random_function(dice, 6, 0),
         _ => return random_function(dice, 12, 0),
     };
-    let is_recurring = shape == "recurring";
-    let function = if is_recurring { RECURRING_FUNCTION + dice.below(8) } else { NEW_FUNCTION };
+    let function = match shape {
+        "recurring" => RECURRING_FUNCTION + dice.below(8),
+        "1000-functions" => POOLED_FUNCTION,
+        _ => NEW_FUNCTION,
+    };
     [vec![function], inside, vec![END]].concat()
 }
 

@@ -32,6 +32,8 @@ pub struct WorkerTotals {
     pub wait_periods: Vec<WaitPeriod>,
     pub(super) draft: SliceDraft,
     pub(super) fine_draft: FineDraft,
+    /// It is in [`Workers::ended`].
+    is_queued: bool,
 }
 
 pub type WorkerMap = BTreeMap<WorkerId, Box<WorkerTotals>>;
@@ -177,19 +179,24 @@ impl Workers {
             worker.cpu_meter.read(work.until, worker.cpu);
         }
         worker.ended = work.ended.then_some(work.until);
+        let joins_queue = work.ended && work.worker != WorkerId::OTHER && !worker.is_queued;
+        worker.is_queued |= joins_queue;
         if let Some(slice) = std::mem::take(&mut worker.draft).into_slice(work) {
             self.add_slice(work.worker, slice)?;
         }
-        if work.ended && work.worker != WorkerId::OTHER && !self.ended.contains(&work.worker) {
+        if joins_queue {
             self.ended.push_back(work.worker);
         }
         Ok(self.ended.len() > self.retention.ended_workers && self.merge_oldest())
     }
 
     fn merge_oldest(&mut self) -> bool {
-        let is_ended =
-            |id: &WorkerId| self.all.get(id).is_some_and(|worker| worker.ended.is_some());
-        let oldest = self.ended.pop_front().filter(is_ended);
+        let oldest = self.ended.pop_front().filter(|id| {
+            self.all.get_mut(id).is_some_and(|worker| {
+                worker.is_queued = false;
+                worker.ended.is_some()
+            })
+        });
         let Some(worker) = oldest.and_then(|id| self.all.remove(&id)) else { return false };
         self.cells -= worker.paths.len() + worker.counts.len();
         let most = self.retention.worker_cells;

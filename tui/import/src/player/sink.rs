@@ -98,15 +98,8 @@ impl Sink for PlayerSink<'_> {
         worker: WorkerId,
         changes: impl Iterator<Item = Changed<'a>>,
     ) -> Option<Arc<AdmissionFilter>> {
-        let changes = Vec::from_iter(changes.map(|it| (name_of(&it.change.name), it.change)));
-        // Few of these rows are in the processor's cache. In a short loop it fetches many at once,
-        // where the loop below would wait for each in turn.
-        for (function, _) in &changes {
-            let UnsentFunction { times, workers, is_changed } = &self.functions[function.index()];
-            let (path, worker) = (times.paths.last().copied(), workers.last().copied());
-            std::hint::black_box((times.cost, times.max, path, worker, *is_changed));
-        }
-        for (function, change) in changes {
+        for Changed { change, .. } in changes {
+            let function = name_of(&change.name);
             let unsent = &mut self.functions[function.index()];
             unsent.times.merge(&change.times);
             if !std::mem::replace(&mut unsent.is_changed, true) {

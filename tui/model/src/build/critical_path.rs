@@ -3,7 +3,7 @@
 //! If a job took no time, the longest chain would be either the longest that still passes through
 //! it, or the longest that avoids it. A chain that avoids a node ends before it in the graph's
 //! order, starts after it, or has an edge that leaps over it. So one sweep over that order finds
-//! the second for every node, where trying each node in turn would take a pass for each.
+//! the second for every job of the chain, where trying each in turn would take a pass for each.
 
 use std::collections::BinaryHeap;
 
@@ -30,20 +30,23 @@ pub fn longest_chain(graph: &JobGraph) -> Chain {
     // Of equal chains the first is taken, which starts at a node that needs no other.
     let first = graph.order.iter().copied().min_by_key(|&node| std::cmp::Reverse(onwards[node]));
     let length = first.map_or(Nanos::ZERO, |node| onwards[node]);
-    let avoiding = longest_avoiding(graph, &before, &onwards);
     let (mut chain, mut next, mut follows_guess) = (Chain::default(), first, false);
     while let Some(node) = next {
         let edges = graph.edges_from(node).iter();
         let edge = edges.clone().find(|edge| edge.ready_after + onwards[edge.to] == onwards[node]);
         if graph.is_job(node) {
             let after = edges.map(|edge| onwards[edge.to]).max().unwrap_or_default();
-            let potential = length - avoiding[node].max(before[node] + after);
+            let potential = length - (before[node] + after);
             let duration = edge.map_or(graph.durations[node], |edge| edge.ready_after);
             chain.links.push(Link { job: node, duration, potential });
             chain.has_guessed_edge |= follows_guess;
         }
         follows_guess |= edge.is_some_and(|edge| edge.is_guessed);
         next = edge.map(|edge| edge.to);
+    }
+    let avoiding = longest_avoiding(graph, &chain.links, &before, &onwards);
+    for (link, avoiding) in chain.links.iter_mut().zip(avoiding) {
+        link.potential = link.potential.min(length - avoiding);
     }
     chain
 }
@@ -66,26 +69,39 @@ fn longest_onwards(graph: &JobGraph) -> Vec<Nanos> {
     onwards
 }
 
-/// For each node, the length of the longest chain that does not pass through it.
-fn longest_avoiding(graph: &JobGraph, before: &[Nanos], onwards: &[Nanos]) -> Vec<Nanos> {
-    let mut avoiding = vec![Nanos::ZERO; graph.order.len()];
-    let mut starting_later = Nanos::ZERO;
+/// For each link, the length of the longest chain that does not pass through its job.
+fn longest_avoiding(
+    graph: &JobGraph,
+    links: &[Link],
+    before: &[Nanos],
+    onwards: &[Nanos],
+) -> Vec<Nanos> {
+    let (mut avoiding, mut starting_later) = (vec![Nanos::ZERO; links.len()], Nanos::ZERO);
+    // For each node, how many of the links come before it in the graph's order.
+    let (mut links_before, mut count) = (vec![0; graph.order.len()], links.len());
     for &node in graph.order.iter().rev() {
-        avoiding[node] = starting_later;
+        if links[..count].last().is_some_and(|link| link.job == node) {
+            count -= 1;
+            avoiding[count] = starting_later;
+        }
+        links_before[node] = count;
         starting_later = starting_later.max(onwards[node]);
     }
-    let (positions, mut ending_earlier) = (graph.positions(), Nanos::ZERO);
-    // The longest chain through each edge from an earlier node, and the position that it leads to.
+    // The longest chain through each edge that leaps over a link, and the first link that it does not.
     let mut leaps: BinaryHeap<(Nanos, usize)> = BinaryHeap::new();
-    for (position, &node) in graph.order.iter().enumerate() {
-        while leaps.peek().is_some_and(|&(_, landing)| landing <= position) {
-            leaps.pop();
+    let (mut next_link, mut ending_earlier) = (0, Nanos::ZERO);
+    for &node in &graph.order {
+        if links.get(next_link).is_some_and(|link| link.job == node) {
+            while leaps.peek().is_some_and(|&(_, landing)| landing <= next_link) {
+                leaps.pop();
+            }
+            let leaping = leaps.peek().map_or(Nanos::ZERO, |&(length, _)| length);
+            avoiding[next_link] = avoiding[next_link].max(ending_earlier).max(leaping);
+            next_link += 1;
         }
-        let leaping = leaps.peek().map_or(Nanos::ZERO, |&(length, _)| length);
-        avoiding[node] = avoiding[node].max(ending_earlier).max(leaping);
         ending_earlier = ending_earlier.max(before[node] + graph.durations[node]);
-        for edge in graph.edges_from(node) {
-            leaps.push((before[node] + edge.ready_after + onwards[edge.to], positions[edge.to]));
+        for edge in graph.edges_from(node).iter().filter(|edge| links_before[edge.to] > next_link) {
+            leaps.push((before[node] + edge.ready_after + onwards[edge.to], links_before[edge.to]));
         }
     }
     avoiding

@@ -88,7 +88,15 @@ impl<'a> GraphBuilder<'a> {
     }
 
     pub fn finish(mut self) -> JobGraph {
-        self.edges.sort_unstable_by_key(|edge| (edge.from, edge.to));
+        // A counting sort by `from` leaves only each node's few edges to be compared.
+        let mut firsts = first_edges(&self.edges, self.nodes);
+        for edge in self.edges.clone().into_iter().rev() {
+            firsts[edge.from + 1] -= 1;
+            self.edges[firsts[edge.from + 1]] = edge;
+        }
+        for edges in self.edges.chunk_by_mut(|one, next| one.from == next.from) {
+            edges.sort_by_key(|edge| edge.to);
+        }
         let durations = (0..self.nodes).map(|node| self.duration(node)).collect();
         let mut graph = JobGraph {
             job_count: self.jobs.len(),
@@ -107,7 +115,7 @@ impl<'a> GraphBuilder<'a> {
     }
 }
 
-/// Where each node's edges start in `edges`, which are sorted, and then where the last one's end.
+/// Where each node's edges start once `edges` are sorted, and then where the last one's end.
 fn first_edges(edges: &[Edge], nodes: usize) -> Vec<usize> {
     let mut firsts = vec![0; nodes + 1];
     for edge in edges {

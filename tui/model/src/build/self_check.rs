@@ -82,7 +82,7 @@ pub fn checked_graph(
 /// the rest did. A job's wait is summed over its threads, which may have waited side by side. So no job
 /// is taken to need less than its CPU time, unless it was seen to.
 pub fn waits_for_a_core<'a>(
-    jobs: impl Iterator<Item = (&'a Job, Nanos)> + Clone,
+    jobs: impl Iterator<Item = (&'a Job, Nanos)>,
     summary: BuildSummary,
 ) -> Option<Vec<Nanos>> {
     // For each job: its CPU time, its wait, and the rest of its time.
@@ -91,17 +91,18 @@ pub fn waits_for_a_core<'a>(
         let wait = job.cpu_wait.unwrap_or_default().min(took - cpu);
         [cpu, wait, took - cpu - wait]
     });
-    let [cpu, wait, rest] = [0, 1, 2].map(|at| parts.clone().map(|it| it[at]).sum::<Nanos>());
+    let parts = Vec::from_iter(parts);
+    let [cpu, wait, rest] = [0, 1, 2].map(|at| parts.iter().map(|it| it[at]).sum::<Nanos>());
     if wait.share_of(cpu + wait + rest) < NOTABLE_WAIT {
         return None;
     }
     let unseen = if summary.has_every_process { Nanos::ZERO } else { UNSEEN_WORK };
-    let wait_per_work = wait.share_of(cpu + unseen.scaled(parts.clone().count() as f64));
+    let wait_per_work = wait.share_of(cpu + unseen.scaled(parts.len() as f64));
     let missed_share = summary.unaccounted_cpu.unwrap_or_default().share_of(rest).min(1.0);
     let whole_wait = |[_, wait, rest]: [Nanos; 3]| {
         let missed_cpu = rest.scaled(missed_share);
         let missed_wait = (unseen + missed_cpu.scaled(WAIT_OF_MISSED)).scaled(wait_per_work);
         wait + missed_wait.min(rest - missed_cpu)
     };
-    Some(parts.map(whole_wait).collect())
+    Some(parts.into_iter().map(whole_wait).collect())
 }

@@ -21,6 +21,8 @@ const MOST_KEYFRAMES: usize = 128;
 /// one before, it is so many bytes of the file away from that one, and a function takes about as much
 /// memory as those bytes unpack to. Any other function adds one byte, for its place in the index.
 const COPIED_FUNCTION_BYTES: u64 = 100;
+/// A keyframe also copies every path, with its durations.
+const COPIED_PATH_BYTES: u64 = 40;
 /// The file is decoded in batches of this size, and so many may wait for the model. They are few and
 /// small, since whatever has been decoded past the moment that was wanted is thrown away.
 const BATCH_BYTES: usize = 8 << 10;
@@ -235,7 +237,9 @@ impl Replay {
         let ((earlier, _), (all, own)) = (last.count_functions(), self.end.count_functions());
         // New functions take their memory with or without keyframes.
         let copied = own.saturating_sub(all.saturating_sub(earlier));
-        last.offset + self.keyframe_bytes.max(all + copied * COPIED_FUNCTION_BYTES)
+        let paths = self.end.model.names.paths().len() as u64;
+        let spacing = all + copied * COPIED_FUNCTION_BYTES + paths * COPIED_PATH_BYTES;
+        last.offset + self.keyframe_bytes.max(spacing)
     }
 
     fn add_keyframe(&mut self) {

@@ -1,5 +1,7 @@
 //! The phases view: the tree of paths, or one of the other summaries.
 
+use std::sync::Arc;
+
 use phasetop_model::budget::BudgetKind;
 use phasetop_model::columns::{Column, Listing, SELF};
 use phasetop_model::findings::Evidence;
@@ -42,7 +44,10 @@ impl View for PhasesView {
     fn draw(&self, scene: Scene<'_>, area: Rect, canvas: &mut Canvas<'_>) {
         let (model, summary) = (scene.model, self.summary);
         let (mut timers, matches) = (self.timers(model), scene.ui.matcher());
-        timers.retain(|timer| matches(model.names.leaf_name(timer.path)));
+        if !scene.ui.filter().is_empty() {
+            let is_listed = |timer: &&Timer| matches(model.names.leaf_name(timer.path));
+            timers = timers.iter().filter(is_listed).cloned().collect();
+        }
         let key = |timer: &Timer| RowKey::Phase(timer.filter(&model.names, summary), timer.worker);
         // The plot's room stays the same whichever row is selected, so that the rows do not jump.
         let wanted = if model.growth().phases().is_empty() { 0 } else { growth::MOST_HEIGHT };
@@ -82,7 +87,7 @@ impl View for PhasesView {
     /// A finding's figure is for all of a phase, so the rows are added up by name if it has several.
     fn reveal(&mut self, evidence: &Evidence, model: &Model, ui: &mut Ui) {
         let &Evidence::Phase(Some(phase)) = evidence else { return ui.select(LIST, None) };
-        let mut rows = self.timers(model);
+        let mut rows = self.timers(model).to_vec();
         rows.retain(|timer| model.names.phase_of(timer.path) == phase);
         let row = match &rows[..] {
             [only] => RowKey::Phase(only.filter(&model.names, self.summary), only.worker),
@@ -106,10 +111,8 @@ impl View for PhasesView {
 }
 
 impl PhasesView {
-    fn timers(&self, model: &Model) -> Vec<Timer> {
-        let timers = model.timers(self.summary);
-        let is_tree = matches!(self.summary, RowGrouping::Complete | RowGrouping::Thread);
-        if self.folds && is_tree { model.fold_recursion(timers) } else { timers }
+    fn timers(&self, model: &Model) -> Arc<[Timer]> {
+        model.shared_timers(self.summary, self.folds)
     }
 }
 

@@ -1,4 +1,4 @@
-//! One row of the list of functions: a function, a group of them, or a file of a build.
+//! The list of functions, and its rows: each is a function, a group of them, or a file of a build.
 
 use phasetop_ledger::catalog::Catalog;
 use phasetop_ledger::totals::{Cost, FunctionTimes, RssSeen};
@@ -152,6 +152,22 @@ impl Function {
     pub fn breakdown_quality(&self) -> Quality {
         let paths = self.inexact_paths.iter().map(|&(_, quality)| quality);
         paths.fold(self.times.quality, Quality::combine)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Ranking {
+    pub rows: Vec<Function>,
+    /// How many functions match the query.
+    pub matching: usize,
+    /// What the functions without a name of their own cost, if anything.
+    pub other: Option<Totals<'static>>,
+}
+
+impl Ranking {
+    /// How many functions there are, with a `+` if others have been merged.
+    pub fn of_how_many(&self) -> String {
+        format!("{}{}", count(self.matching as u64), if self.other.is_some() { "+" } else { "" })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use phasetop_ledger::build::Job;
@@ -9,9 +10,9 @@ use phasetop_ledger::location::Located;
 use phasetop_ledger::totals::{Cost, FunctionTimes, FunctionTotal, RssSeen};
 use phasetop_ledger::{Measure, Nanos, Quality};
 use phasetop_text::grouping::{Grouping, RowKind};
-use phasetop_text::units::count;
 
-use super::function::{Function, totals_of};
+use super::function::{Function, Ranking, totals_of};
+use super::groups::GroupMember;
 use super::leaders::{RankKey, leaders};
 use super::phase_filter::PhaseFilter;
 use super::process::Process;
@@ -76,27 +77,11 @@ fn with_totals<T>(
     read(&Totals { measures: Some(&measures), ..totals })
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Ranking {
-    pub rows: Vec<Function>,
-    /// How many functions match the query.
-    pub matching: usize,
-    /// What the functions without a name of their own cost, if anything.
-    pub other: Option<Totals<'static>>,
-}
-
-impl Ranking {
-    /// How many functions there are, with a `+` if others have been merged.
-    pub fn of_how_many(&self) -> String {
-        format!("{}{}", count(self.matching as u64), if self.other.is_some() { "+" } else { "" })
-    }
-}
-
 /// What one process has of a function or a file, with its name.
 type ProcessRow<'a> = (&'a Process, &'a str, &'a FunctionTimes, RssSeen);
 
 /// The functions of each group, by the group's name.
-type GroupMembers<'a> = HashMap<Cow<'a, str>, Vec<RankKey<'a>>>;
+type GroupMembers<'a> = HashMap<Cow<'a, str>, Vec<GroupMember<'a>>>;
 
 impl Model {
     /// Every function that matches `query`, ungrouped and in no order. Unlike a ranking, this does
@@ -136,9 +121,7 @@ impl Model {
         let rows = (1..).zip(&*first).chain(lower).map(|(rank, (Reverse(key), name))| {
             let row = match query.group.zip(members.get_mut(name)) {
                 Some((grouping, members)) => {
-                    members.sort_unstable();
-                    let members = members.iter().map(|(_, member)| row(member, 0));
-                    self.add_up_group(name, members, grouping, query.kind)
+                    self.add_up_group(name, members, &row, grouping, query.kind)
                 }
                 None => row(name, 0),
             };
@@ -151,10 +134,21 @@ impl Model {
 
     /// As [`Self::rank_functions`], but in a phase each row is only the function's part in that.
     pub fn rank_parts(&self, query: FunctionQuery<'_>) -> Ranking {
-        let ranking = self.rank_functions(query);
-        let Some(phase) = query.phase else { return ranking };
-        let rows = ranking.rows.iter().map(|row| row.part_in(phase, &self.names)).collect();
-        Ranking { rows, ..ranking }
+        let FunctionQuery { sort, phase, filter, top, also, kind, group } = query;
+        let rank = || {
+            let ranking = self.rank_functions(query);
+            let Some(phase) = phase else { return ranking };
+            let rows = ranking.rows.iter().map(|row| row.part_in(phase, &self.names)).collect();
+            Ranking { rows, ..ranking }
+        };
+        // A copy of all rows would take too much memory.
+        let Some(top) = top else { return rank() };
+        let has_named =
+            |kept: &Ranking| also.iter().all(|name| kept.rows.iter().any(|row| row.name == *name));
+        let question = (top, sort, phase, filter.into(), kind, group);
+        let kept = self.answers().ranking.get(question, has_named, || Arc::new(rank()));
+        let rows = kept.rows.iter().filter(|row| row.rank <= top || also.contains(&row.name));
+        Ranking { rows: rows.cloned().collect(), ..*kept }
     }
 
     /// The row with this name, ranked by self time among those of `query`'s kind and grouping, or
@@ -352,17 +346,17 @@ impl Model {
         grouping: Grouping,
         members: &mut GroupMembers<'a>,
     ) -> Vec<RankKey<'a>> {
-        for (key, name) in self.rank_keys(FunctionQuery { filter: "", ..query }) {
+        for (at, (key, name)) in self.rank_keys(FunctionQuery { filter: "", ..query }).enumerate() {
             let group = match &name {
                 Cow::Borrowed(name) => grouping.group_of(name),
                 Cow::Owned(name) => grouping.group_of(name).into_owned().into(),
             };
-            members.entry(group).or_default().push((key, name));
+            members.entry(group).or_default().push(((key, name), at));
         }
         let matches = name_matcher(query.filter);
         let is_by_total = query.order().column().is(&TOTAL);
         let rank_keys = members.iter().filter(|(name, _)| matches(name)).map(|(name, members)| {
-            let keys = members.iter().map(|(Reverse(key), _)| *key);
+            let keys = members.iter().map(|((Reverse(key), _), _)| *key);
             let key = keys.fold(0, |sum, key| query.order().merge_keys(sum, key));
             let nested_total = is_by_total.then(|| self.nested_total(grouping, name)).flatten();
             (Reverse(nested_total.map_or(key, |total| total.0.min(key))), name.clone())

@@ -1,14 +1,19 @@
 //! Adds up the functions that belong together, such as the instances of one template.
 
-use phasetop_ledger::limits::FUNCTION_WORKERS;
+use phasetop_ledger::limits::{FUNCTION_PATHS, FUNCTION_SIZE_BINS, FUNCTION_WORKERS};
+use phasetop_ledger::totals::FunctionTimes;
 use phasetop_ledger::{Nanos, Quality};
 use phasetop_text::grouping::{Grouping, RowKind};
 
 use super::function::Function;
+use super::leaders::RankKey;
 use super::state::Model;
 
 /// How many of a group's functions are named.
 const NAMED_MEMBERS: usize = 8;
+
+/// A function of a group, with a guess of its position in its process's table.
+pub(super) type GroupMember<'a> = (RankKey<'a>, usize);
 
 impl Model {
     /// The time with any function of a group open, if an importer has found that to be less than
@@ -27,23 +32,43 @@ impl Model {
         has_whole_groups && process.ledger.imported.has_group_totals
     }
 
-    /// Adds up a group's functions, which come in the order of their rank.
+    /// Adds up a group's functions. `row` makes the row of one.
     pub(super) fn add_up_group(
         &self,
         name: &str,
-        members: impl Iterator<Item = Function>,
+        members: &mut [GroupMember<'_>],
+        row: impl Fn(&str, usize) -> Function,
         grouping: Grouping,
         kind: Option<RowKind>,
     ) -> Function {
-        let mut members = members.peekable();
-        let mut group = members.peek().map(|first| first.emptied(name)).unwrap_or_default();
-        for member in members {
-            group.absorb(&member);
-            group.member_count += 1;
-            if group.members.len() < NAMED_MEMBERS {
-                group.members.push(member.name);
+        let add_up = |members: &[GroupMember<'_>], stops_at_cap: bool| {
+            let mut group: Option<Function> = None;
+            for ((_, member), position) in members {
+                let member = row(member, *position);
+                let group = group.get_or_insert_with(|| member.emptied(name));
+                group.absorb(&member);
+                let FunctionTimes { paths, sizes, .. } = &group.times;
+                if stops_at_cap
+                    && (paths.len() >= FUNCTION_PATHS || sizes.len() >= FUNCTION_SIZE_BINS)
+                {
+                    return None;
+                }
             }
-        }
+            group
+        };
+        // The members come in the order of their table, in which they are far quicker to read. The order
+        // matters only where a cap is reached: the first by rank must then keep their paths and sizes.
+        let mut group = add_up(members, true).unwrap_or_else(|| {
+            members.sort_unstable();
+            add_up(members, false).unwrap_or_default()
+        });
+        group.member_count = members.len();
+        let named = match members.len() > NAMED_MEMBERS {
+            true => members.select_nth_unstable(NAMED_MEMBERS).0,
+            false => members,
+        };
+        named.sort_unstable();
+        group.members = named.iter().map(|((_, name), _)| name.to_string()).collect();
         group.workers.sort_unstable();
         group.workers.dedup();
         group.has_more_workers |= group.workers.len() > FUNCTION_WORKERS;

@@ -81,6 +81,7 @@ impl Model {
     pub fn forget(&mut self, stream: StreamId) {
         if let Some(&LedgerOwner::Process(position)) = self.index.owners.get(&stream) {
             self.processes.remove(position);
+            self.derived.answers.take();
             self.spans.forget(|own| own == stream);
             self.reindex();
         }

@@ -4,6 +4,7 @@
 //! those of [`Model::names`], in which all processes' names are merged. `state.rs` has the data,
 //! `streams.rs` applies events to it, and most other files add the questions on one subject.
 
+mod answers;
 mod builds;
 mod children;
 mod counters;
@@ -57,8 +58,8 @@ mod workers;
 
 pub use crate::memprof::{Hotness, Thresholds};
 pub use counters::CounterRow;
-pub use function::Function;
-pub use functions::{FunctionQuery, Ranking, name_matcher};
+pub use function::{Function, Ranking};
+pub use functions::{FunctionQuery, name_matcher};
 pub use gauges::ProcessGauge;
 pub use jobs::KillInRun;
 pub use memory::{Allocations, cold_bytes};

@@ -3,6 +3,7 @@
 use phasetop_ledger::catalog::Catalog;
 use phasetop_ledger::{PathId, PhaseId, name};
 use phasetop_text::text;
+use smallvec::SmallVec;
 
 /// Selects a part of each function's time. What is nested in it is included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,8 +19,9 @@ pub enum PhaseFilter {
 
 /// A path's phases, outermost first, without whatever lies between two spans of the same phase.
 pub(crate) fn folded_phases(names: &Catalog, path: PathId) -> Vec<PhaseId> {
-    let mut folded = Vec::new();
-    for outer in Vec::from_iter(names.ancestry(path)).into_iter().rev() {
+    let outers = SmallVec::<[PathId; 32]>::from_iter(names.ancestry(path));
+    let mut folded = Vec::with_capacity(outers.len());
+    for &outer in outers.iter().rev() {
         let phase = names.phase_of(outer);
         folded.truncate(folded.iter().position(|&own| own == phase).unwrap_or(folded.len()));
         folded.push(phase);

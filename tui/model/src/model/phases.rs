@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use phasetop_ledger::location::Located;
 use phasetop_ledger::totals::{Cost, PathTimes, RssSeen};
@@ -36,6 +37,26 @@ impl Model {
 
     /// The rows of one summary. A tree is in depth-first order, and a flat list has its largest first.
     pub fn timers(&self, summary: RowGrouping) -> Vec<Timer> {
+        let sum = || self.sum_timers(summary);
+        match summary {
+            RowGrouping::Name => self.answers().timers_by_name.get_or_init(sum).clone(),
+            // These can be large, and are seldom asked for twice.
+            RowGrouping::Complete | RowGrouping::Partial | RowGrouping::Thread => sum(),
+        }
+    }
+
+    /// As [`Self::timers`], for a caller that will ask again. If it `folds`, a tree's recursion is folded.
+    pub fn shared_timers(&self, summary: RowGrouping, folds: bool) -> Arc<[Timer]> {
+        let work_out = || match summary {
+            RowGrouping::Complete | RowGrouping::Thread if folds => {
+                self.fold_recursion(self.timers(summary)).into()
+            }
+            _ => self.timers(summary).into(),
+        };
+        self.answers().timers.get((summary, folds), |_| true, work_out)
+    }
+
+    fn sum_timers(&self, summary: RowGrouping) -> Vec<Timer> {
         let timers = match summary {
             RowGrouping::Complete => self.tree(self.by_path()),
             RowGrouping::Name => self.phases(self.by_path()),

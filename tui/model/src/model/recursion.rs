@@ -5,8 +5,8 @@
 //! The time of the inner `A` leaves `B`, so a total is still the self time plus the totals below it.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use phasetop_ledger::{Nanos, PathId, PhaseId};
 
 use super::phase_filter::folded_phases;
@@ -22,7 +22,7 @@ impl Model {
 
     fn fold_one_tree(&self, tree: &[Timer]) -> Vec<Timer> {
         // Each row, and the time that has left it for a row above it.
-        let mut rows: BTreeMap<Vec<PhaseId>, (Timer, Nanos)> = BTreeMap::new();
+        let mut rows: HashMap<Vec<PhaseId>, (Timer, Nanos)> = HashMap::default();
         for timer in tree {
             let phases = folded_phases(&self.names, timer.path);
             let around = folded_phases(&self.names, self.names.parent(timer.path));

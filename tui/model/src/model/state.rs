@@ -7,6 +7,7 @@ use phasetop_ledger::catalog::Catalog;
 use phasetop_ledger::limits::Retention;
 use phasetop_ledger::location::Locations;
 
+use super::answers::Answers;
 use super::index::StreamIndex;
 use super::older_recordings::Translator;
 use super::process::{Keeping, Process};
@@ -48,6 +49,8 @@ pub(super) struct Derived {
     pub growth: OnceLock<Arc<FittedGrowth>>,
     /// The samples of several sources together.
     pub profile: OnceLock<Arc<Profile>>,
+    /// Any event outdates these.
+    pub answers: OnceLock<Arc<Answers>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -111,6 +114,10 @@ impl Model {
     /// store to whichever of them is shown.
     pub fn swap_span_store(&mut self, store: &mut SpanStore) {
         std::mem::swap(&mut self.spans, store);
+    }
+
+    pub(super) fn answers(&self) -> &Answers {
+        self.derived.answers.get_or_init(Arc::default)
     }
 
     /// The one source, or the several that are shown together.

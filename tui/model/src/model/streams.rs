@@ -12,6 +12,7 @@ use super::state::Model;
 
 impl Model {
     pub fn apply(&mut self, event: Event) {
+        self.derived.answers.take();
         match event {
             Event::Messages(stream, messages) | Event::Received { stream, messages, .. } => {
                 for message in messages {
@@ -50,6 +51,7 @@ impl Model {
 
     pub fn apply_message(&mut self, stream: StreamId, message: Message) {
         let message = self.translator.translate(stream, message);
+        self.derived.answers.take();
         self.age_builds(stream, &message);
         self.age_growth(stream, &message);
         match message.classify() {

@@ -371,3 +371,50 @@ fn missed_jobs_make_lower_bounds_only_of_the_rows_of_their_build() {
         }
     }
 }
+
+#[test]
+fn an_answer_that_is_kept_follows_the_question_and_each_message() {
+    let script = "f:a p:P 30 /p /f f:b p:Q 20 /p /f f:c p:P 10 /p /f f:d p:R 90 /p /f";
+    let (mut asked, mut never_asked) = (Model::default(), Model::default());
+    for message in crate::scripted::messages(&[script], 0) {
+        asked.apply_message(StreamId(0), message.clone());
+        never_asked.apply_message(StreamId(0), message);
+        let named = ["c", "a", "none"].map(String::from);
+        for (filter, also) in
+            [("", &[][..]), ("", &named[..1]), ("", &named[1..]), ("b", &[]), ("", &[])]
+        {
+            let query = FunctionQuery { top: Some(1), filter, also, ..FunctionQuery::default() };
+            let answers = |model: &Model| {
+                let timers = [RowGrouping::Name, RowGrouping::Complete];
+                format!(
+                    "{:?}",
+                    (model.rank_parts(query), timers.map(|it| model.shared_timers(it, true)))
+                )
+            };
+            assert_eq!(answers(&asked), answers(&never_asked.clone()));
+        }
+    }
+    assert_eq!(
+        asked.rank_parts(FunctionQuery { top: Some(1), ..Default::default() }).rows[0].name,
+        "d"
+    );
+}
+
+#[test]
+fn past_the_cap_on_paths_a_group_keeps_those_of_its_first_functions() {
+    use phasetop_ledger::limits::FUNCTION_PATHS;
+    let run = |at: usize| format!("f:m::f{at} p:P{at} {} /p /f ", (at + 1) as f64 / 1000.0);
+    for count in [20, FUNCTION_PATHS + 20] {
+        let model = crate::scripted::model(&[&String::from_iter((0..count).map(run))]);
+        let group = Some(phasetop_text::grouping::Grouping::Module);
+        let rows = model.rank_functions(FunctionQuery { group, ..Default::default() }).rows;
+        assert_eq!((rows.len(), rows[0].member_count), (1, count));
+        let heaviest = (0..count).rev().take(8).map(|at| format!("m::f{at}"));
+        assert_eq!(rows[0].members, Vec::from_iter(heaviest));
+        let has_phase = |at: usize| {
+            let mut paths = rows[0].times.paths.iter();
+            paths.any(|&(path, _)| model.names.leaf_name(path) == format!("P{at}"))
+        };
+        assert_eq!((has_phase(count - 1), has_phase(0)), (true, count == 20));
+    }
+}

@@ -63,6 +63,15 @@ fn spawn_busy(time: Duration, work: fn(Duration)) -> thread::JoinHandle<()> {
     })
 }
 
+/// Uses 1.7 times so much CPU time in one function, and then 1.2 times so much in another.
+fn two_steps(time: Duration) {
+    for (work, end) in [(scan_tokens as fn(Duration), 1.7), (write_code, 2.9)] {
+        while read_clock(libc::CLOCK_THREAD_CPUTIME_ID) < time.mul_f64(end) {
+            work(Duration::from_micros(200));
+        }
+    }
+}
+
 fn spawn_sleeper(time: Duration) -> thread::JoinHandle<()> {
     let nap = move || {
         let _phase = probe::phase!("Nap");
@@ -146,6 +155,11 @@ fn main() {
             run_together(halves.into_iter().flatten().map(|work| spawn_busy(time, work)));
         }
         "relay" => repeat_for(500 * time, || spawn_busy(time, scan_tokens).join().unwrap()),
+        "two-steps" => {
+            for _ in 0..40 {
+                thread::spawn(move || two_steps(time)).join().unwrap();
+            }
+        }
         "sleepers" => run_together((0..3000).map(|_| spawn_sleeper(time))),
         "until-input" => work_until_input(),
         "silent-probe" => with_silent_probe(|| repeat_for(time, alternate)),

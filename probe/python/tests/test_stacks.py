@@ -15,6 +15,8 @@ pytestmark = pytest.mark.skipif(
 IS_FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 with_gil = pytest.mark.skipif(IS_FREE_THREADED, reason="a free-threaded build has native frames")
 GIL_WAIT = "(waiting for the GIL)"
+# Half a second has 50 samples. On a busy machine, many of them have unknown frames.
+ENOUGH = 8
 
 SPIN = """
 def spin(seconds):
@@ -54,10 +56,10 @@ def test_functions_files_and_lines_are_under_their_phases(tmp_path: Path, method
     line = script.read_text().split("# hot")[0].count("\n") + 1
     for function, phase, other in [("parse", "Parse", "Emit"), ("emit", "Emit", "Parse")]:
         misplaced = samples(watched, function, path=[other])
-        assert samples(watched, function, path=[phase]) > max(20, 5 * misplaced)
+        assert samples(watched, function, path=[phase]) > max(ENOUGH, 5 * misplaced)
         # On a busy machine, ptrace mostly finds a thread where it has asked for the time.
         place = {"file": str(script), **({"line": line} if method == "perf" else {})}
-        assert samples(watched, "spin", "self_samples", path=[phase], **place) > 20
+        assert samples(watched, "spin", "self_samples", path=[phase], **place) > ENOUGH
     assert samples(watched, "spin", "self_samples") > 0.8 * samples(watched, "spin")
 
 
@@ -78,8 +80,32 @@ def test_a_stack_that_changes_while_it_is_read_keeps_its_callers(tmp_path: Path)
     stacks = [line for line in run(tmp_path, export).splitlines() if ";walk" in line]
     times = [(";<module>;count;" in stack, int(stack.split()[-1])) for stack in stacks]
     torn = sum(time for is_whole, time in times if not is_whole)
-    # Until the generator has been seen with its callers, one torn reading can pass for whole.
+    # A reading that is still torn after several tries is taken for whole.
     assert stacks and torn * 40 <= sum(time for _, time in times), stacks
+
+
+@with_gil
+def test_no_sample_gets_the_frames_of_a_later_moment(tmp_path: Path) -> None:
+    # Each call takes microseconds, and a thread tends to give way when it asks for the time.
+    source = """
+        import zlib
+        def pack(data=bytes(1 << 15)): zlib.adler32(data)
+        def count():
+            for _ in range(1000): pass
+        def clock(): return time.thread_time()
+        while clock() < 2:
+            for _ in range(10): pack(), count()
+    """
+    record = ["phasetop", "record", "--stacks", "--stack-rate", "250", "-o", "run.ptop"]
+    run(tmp_path, [*record, *program(tmp_path, source)])
+    watched = report(tmp_path, "run.ptop")
+    work = samples(watched, "pack") + samples(watched, "count")
+    assert work > 50
+    # Where perf events are refused, there are no native frames, and a thread is found anywhere.
+    if not any("perf events" in text for text in watched.json["warnings"]):
+        assert samples(watched, "clock") * 5 < work
+        # Only the extension's frames can be on top of a function that calls nothing.
+        assert (samples(watched, "count") - samples(watched, "count", "self_samples")) * 40 < work
 
 
 @with_gil
@@ -138,7 +164,7 @@ def test_each_thread_has_its_own_frames_and_waits_for_the_gil_with_no_probe(tmp_
         for thread in threads: thread.join()
     """
     watched = report(tmp_path, "--stacks", *program(tmp_path, source))
-    assert samples(watched, "emit") > samples(watched, "parse") > 20
+    assert samples(watched, "emit") > samples(watched, "parse") > ENOUGH
     assert samples(watched, GIL_WAIT, "blocked_self_samples") > 20
     # The main thread's wait for the others is neither work nor a wait for the GIL.
     assert samples(watched, "<module>") < samples(watched, "parse")
@@ -184,8 +210,8 @@ def test_a_pool_is_sampled_and_is_no_build(tmp_path: Path, method: str, has_prob
     assert not any(process["is_job"] for process in watched.json["jobs"])
     assert not watched.json["critical_path"]
     if not IS_FREE_THREADED:
-        assert samples(watched, "parse") > 50
-        assert (samples(watched, "parse", path=["Parse"]) > 50) == has_probe
+        assert samples(watched, "parse") > 2 * ENOUGH
+        assert (samples(watched, "parse", path=["Parse"]) > 2 * ENOUGH) == has_probe
 
 
 def test_only_an_unknown_interpreter_gets_native_frames_and_a_sentence(tmp_path: Path) -> None:
@@ -193,7 +219,7 @@ def test_only_an_unknown_interpreter_gets_native_frames_and_a_sentence(tmp_path:
     told = [text for text in watched.json["warnings"] if "only native frames" in text]
     assert len(told) == IS_FREE_THREADED
     assert (samples(watched, "_PyEval_EvalFrameDefault") > 50) == IS_FREE_THREADED
-    assert (samples(watched, "spin") > 50) != IS_FREE_THREADED
+    assert (samples(watched, "spin") > 2 * ENOUGH) != IS_FREE_THREADED
 
 
 @with_gil

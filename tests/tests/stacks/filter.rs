@@ -94,3 +94,18 @@ fn installer(mut program: Vec<sock_filter>) -> impl FnMut() -> io::Result<()> + 
         if has_failed { Err(io::Error::last_os_error()) } else { Ok(()) }
     }
 }
+
+/// Has the command and its children run on one CPU.
+pub fn keep_on_one_cpu(command: &mut Command) {
+    // SAFETY: zeros are a valid set of CPUs, and the closure makes only system calls.
+    unsafe {
+        command.pre_exec(|| {
+            let mut cpus: libc::cpu_set_t = std::mem::zeroed();
+            libc::CPU_SET(libc::sched_getcpu() as usize, &mut cpus);
+            match libc::sched_setaffinity(0, size_of_val(&cpus), &cpus) {
+                0 => Ok(()),
+                _ => Err(io::Error::last_os_error()),
+            }
+        });
+    }
+}

@@ -2,7 +2,7 @@
 
 use phasetop_tests::{named, number};
 
-use crate::filter::limit_as_ordinary_user;
+use crate::filter::{keep_on_one_cpu, limit_as_ordinary_user};
 use crate::viewer::{report, samples_in, sampling, working_method};
 
 /// The time that a sample stands for, at the rate of [`sampling`].
@@ -33,6 +33,20 @@ fn threads_that_live_for_less_than_a_period_count_with_all_of_their_time() {
         number(&report["sampling"]["samples"]) - number(&report["sampling"]["blocked_samples"]);
     assert_is_near("all samples", running, 500_000_000 / PERIOD_NS);
     assert!(samples_in(&report, "sampled::scan_tokens") > 0);
+}
+
+#[test]
+fn the_last_work_of_short_threads_does_not_get_the_time_that_is_left_over() {
+    // On one CPU, each thread has just one sample in its second step, which is 41% of its time. If
+    // only every other thread's remainder went to that sample, the step would get 50%.
+    let flags = ["--stacks", "--stack-rate", "50", "--stack-method", working_method()];
+    let report = report(&flags, &["two-steps", "20"], keep_on_one_cpu);
+    let [first, last] =
+        ["sampled::scan_tokens", "sampled::write_code"].map(|name| samples_in(&report, name));
+    assert!(first + last >= 80, "{first} and {last}");
+    // Stops come at no fixed point of a thread's time, so their shares vary by chance.
+    let most_percent = if working_method() == "ptrace" { 60 } else { 46 };
+    assert!((20..=most_percent).contains(&(100 * last / (first + last))), "{first} and {last}");
 }
 
 #[test]

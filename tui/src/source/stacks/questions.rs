@@ -252,15 +252,18 @@ impl Questions {
     }
 
     /// Lets the probes that have ended exit. Call it when their last samples have been asked about.
-    pub fn release_ending_probes(&mut self) {
+    /// Says whether there were any.
+    pub fn release_ending_probes(&mut self) -> bool {
+        let mut has_released = false;
         for stream in self.probes.keys().copied().collect::<Vec<_>>() {
             if let Some(probe) = self.probes.get_mut(&stream)
                 && probe.stage == ProbeStage::Ending
             {
-                probe.stage = ProbeStage::Released;
+                (probe.stage, has_released) = (ProbeStage::Released, true);
                 self.ask_probe(stream, Vec::new());
             }
         }
+        has_released
     }
 
     pub fn note_gone(&mut self, stream: StreamId) {

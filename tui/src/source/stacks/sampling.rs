@@ -235,7 +235,11 @@ impl Sampling {
                 self.asks_for_stops.store(true, Relaxed);
             }
             self.take_round(round);
-            self.questions.release_ending_probes();
+            if self.questions.release_ending_probes()
+                && let Some(schedule) = &mut self.schedule
+            {
+                schedule.shift();
+            }
             if is_over {
                 self.stop();
             }

@@ -19,7 +19,17 @@ pub struct SampleSchedule {
 impl SampleSchedule {
     pub fn new(period: Duration) -> Self {
         let now = Instant::now();
-        Self { period, started: None, next_round: now + period, next_dump: now + FIRST_DUMP_PAUSE }
+        let mut schedule =
+            Self { period, started: None, next_round: now, next_dump: now + FIRST_DUMP_PAUSE };
+        schedule.shift();
+        schedule
+    }
+
+    /// Puts the next round at a random moment within one period. Call it when a process is likely to
+    /// start next. Its first sample is taken in a round, and must not always be from the same moment
+    /// of its life.
+    pub fn shift(&mut self) {
+        self.next_round = Instant::now() + self.period.mul_f64(fastrand::f64());
     }
 
     /// How long sampling has been on.

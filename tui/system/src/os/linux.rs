@@ -33,7 +33,11 @@ pub fn wait_status(pidfd: BorrowedFd<'_>) -> Option<c_int> {
 /// Asks the scheduler to give the calling thread its share of the CPU in short time slices, so that
 /// it waits less for each. It gets no larger share. Kernels before 6.12 ignore the request.
 pub fn ask_for_short_time_slices() {
-    const SLICE: Duration = Duration::from_micros(100);
+    ask_for_time_slices_of(Duration::from_micros(100));
+}
+
+/// As [`ask_for_short_time_slices`], for a thread whose work takes longer than those.
+pub fn ask_for_time_slices_of(slice: Duration) {
     // SAFETY: zeros are a valid `sched_attr`. The first call writes at most `size` bytes to it,
     // and the second reads as many as the first has told it.
     unsafe {
@@ -42,7 +46,7 @@ pub fn ask_for_short_time_slices() {
         if libc::syscall(libc::SYS_sched_getattr, 0, &raw mut settings, size, 0) == 0
             && settings.sched_policy == libc::SCHED_OTHER as u32
         {
-            settings.sched_runtime = SLICE.as_nanos() as u64;
+            settings.sched_runtime = slice.as_nanos() as u64;
             libc::syscall(libc::SYS_sched_setattr, 0, &raw const settings, 0);
         }
     }

@@ -44,6 +44,8 @@ pub struct Stat {
     /// The time that it has spent in the kernel, in whole clock ticks.
     pub kernel_time: Duration,
     pub reaped_cpu: Nanos,
+    /// The CPU that it runs on or waits for, or else ran on last.
+    pub last_cpu: u32,
     /// Known for a zombie that we would be allowed to trace.
     pub exit: Option<Exit>,
 }
@@ -114,6 +116,7 @@ impl Stat {
             started: time(22)?,
             kernel_time: Duration::from_nanos(time(15)?.0),
             reaped_cpu: time(16)? + time(17)?,
+            last_cpu: number(39).unwrap_or(0) as u32,
             exit: status.and_then(|status| exit_of(status as i32)),
         })
     }

@@ -3,8 +3,12 @@
 //! A perf event samples a thread after each whole period that it has run on one CPU. What is left
 //! when the thread ends or moves gives no sample, so a thread that lives for less than a period has
 //! none, and hundreds of short threads would seem to do less than one long one. The process's CPU
-//! clock shows how much is missing, and that time is counted for *stand-ins*: samples from where
-//! such remainders arise, which are a thread's first on each CPU, and its last.
+//! clock shows how much is missing, and that time is counted for *stand-ins*: a thread's first
+//! sample on each CPU.
+//!
+//! The first samples are the right ones, although the remainder is the thread's last work. Each sample
+//! is taken at the end of the period that it stands for. So on average it is a thread's first phase
+//! that is short of half a sample, while every later phase gains at its start what it loses at its end.
 
 use std::collections::VecDeque;
 use std::time::Duration;

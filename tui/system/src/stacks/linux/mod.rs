@@ -4,6 +4,8 @@ mod clock;
 mod owed;
 mod pace;
 
+mod cpython;
+
 mod interpreters;
 
 mod capture;
@@ -16,7 +18,6 @@ mod system_call;
 
 mod python;
 
-mod timely;
 mod tools;
 
 mod balance;

@@ -67,7 +67,7 @@ impl SamplerNotices {
     pub fn unknown_python(&mut self, interpreter: &str) {
         self.waiting.push(format!(
             "{interpreter} is a Python interpreter whose frames cannot be read, so its samples have \
-             only native frames: for Python's own, use CPython 3.10 to 3.14, and no free-threaded build"
+             only native frames: for Python's own, use CPython 3.8 to 3.15, and no free-threaded build"
         ));
     }
 

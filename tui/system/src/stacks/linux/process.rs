@@ -222,7 +222,10 @@ impl ProcessSampler {
                 }
             }
             RecordKind::MappedCode(mapping) => process.space.note_mapping(mapping, moment),
-            RecordKind::Sample(..) | RecordKind::PageFault(..) | RecordKind::Started { .. } => {}
+            RecordKind::Sample(..)
+            | RecordKind::PageFault(..)
+            | RecordKind::Started { .. }
+            | RecordKind::Switched { .. } => {}
         }
     }
 

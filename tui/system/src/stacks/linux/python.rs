@@ -8,7 +8,8 @@ use phasetop_ledger::Pid;
 
 use super::clock;
 use super::code::{CodeAddress, StackMerger};
-use super::interpreters::Interpreters;
+use super::cpython::WantedThread;
+use super::interpreters::{Interpreters, PythonReading};
 use super::notices::{SamplerNotices, is_refusal};
 use super::pace::CpuBudget;
 use crate::procfs::{Task, TaskState};
@@ -60,17 +61,18 @@ impl PythonSampler {
     }
 
     /// If the sample's native stack is in an interpreter, merges it with the first Python stack that
-    /// was read from `since` on. `stack_pointer` is the sample's, or 0 if it is not known. Gives
-    /// the moment of that reading, if there was one.
+    /// was read from `since` on. If that came later by more than `patience`, the thread may have gone
+    /// anywhere, so the frames are marked as unknown. `stack_pointer` is the sample's, or 0 if it is
+    /// not known.
     pub fn add_frames(
         &mut self,
         sample: &mut Sample<CodeAddress>,
         stack_pointer: u64,
-        since: Moment,
+        (since, patience): (Moment, Duration),
         notices: &mut SamplerNotices,
-    ) -> Option<Moment> {
+    ) {
         let (process, own_id) = (sample.thread.process, sample.thread.own_id);
-        let name = self.merger.interpreter_name(process, &sample.stack)?;
+        let Some(name) = self.merger.interpreter_name(process, &sample.stack) else { return };
         let history = self.histories.entry(process).or_default();
         if !self.interpreters.is_open(process)
             && clock::now() >= history.next_try
@@ -81,40 +83,42 @@ impl PythonSampler {
             let pause = FIRST_PAUSE * (1 << history.tries.min(MOST_DOUBLINGS));
             (history.next_try, history.tries) = (Moment(clock::now().0 + pause), history.tries + 1);
         }
-        let reading = self.interpreters.reading_since(process, own_id, since);
-        let thread =
-            reading.as_ref().and_then(|reading| reading.thread(&sample.thread, stack_pointer));
-        if let Some(thread) = thread.filter(|thread| !thread.frames.is_empty()) {
-            *history = ReadingHistory { is_settled: true, ..ReadingHistory::default() };
-            sample.stack = Arc::new(self.merger.merge(process, &sample.stack, &thread.frames));
-            let read_at = reading.map(|reading| reading.moment);
-            // The probe is asked about the moment at which the innermost frame was seen.
-            if !sample.is_blocked()
-                && sample.stack.addresses.first().is_some_and(|it| it.is_python())
-            {
-                sample.moment = sample.moment.and(read_at);
+        let task = Task { process, thread: sample.thread.id };
+        let thread = WantedThread { task, own_id, stack_pointer };
+        let reading = self.interpreters.reading(thread, since, patience, None);
+        match reading.as_deref() {
+            Some(PythonReading { frames: Some(frames), moment, .. }) if !frames.is_empty() => {
+                *history = ReadingHistory { is_settled: true, ..ReadingHistory::default() };
+                sample.stack = Arc::new(self.merger.merge(process, &sample.stack, frames));
+                // The probe is asked about the moment at which the innermost frame was seen.
+                if !sample.is_blocked()
+                    && sample.stack.addresses.first().is_some_and(|it| it.is_python())
+                {
+                    sample.moment = sample.moment.and(Some(*moment));
+                }
+                return;
             }
-            return read_at;
-        }
-        // A reading that came too late, or a thread that runs no Python, is no fault of the interpreter.
-        let is_open = self.interpreters.is_open(process);
-        if reading.map_or(is_open, |reading| reading.has_frames()) {
-            return None;
+            // Neither another thread that runs no Python nor a reading that came too late is a fault
+            // of the interpreter.
+            Some(PythonReading { frames: Some(_), .. }) if task.thread.0 != process.0 => return,
+            None if self.interpreters.is_open(process) => {
+                sample.stack = Arc::new(self.merger.merge_unknown(process, &sample.stack));
+                return;
+            }
+            _ => {}
         }
         history.misses += 1;
         if history.misses.is_multiple_of(MISSES_TO_REOPEN) {
             self.interpreters.close(process);
         }
         if history.misses < MISSES_TO_TELL || history.tries < TRIES_TO_TELL || history.is_settled {
-            return None;
+            return;
         }
         history.is_settled = true;
-        let task = Task { process, thread: sample.thread.id };
         if task.read_memory(stack_pointer, 1).is_err_and(|error| is_refusal(&error)) {
             notices.tracing_refused(task, "the Python frames");
         } else if task.state() != TaskState::Ended && self.unknown.insert(name.clone()) {
             notices.unknown_python(&name);
         }
-        None
     }
 }

@@ -10,14 +10,15 @@ use std::time::Duration;
 use super::balance::InProgress;
 use super::capture::{SampleOrigin, Snapshot};
 use super::code::CodeAddress;
+use super::cpython::WantedThread;
+use super::interpreters::{LONGEST_DELAY, TIMELY_DELAY};
 use super::owed::Owed;
 use super::process_state::ProcessState;
 use super::request::{RequestOutcome, SampleRequest};
 use super::thread::{Observation, WatchedThread};
-use super::timely::StandIns;
 use super::tools::Tools;
 use super::{clock, kernel_time};
-use crate::procfs::{Task, TaskState};
+use crate::procfs::TaskState;
 use crate::stacks::sample::{CallStack, Moment, Sample};
 
 /// A sample that is older than this when its thread ends is no stand-in for that end.
@@ -51,13 +52,11 @@ pub struct RunningSampler {
     /// How many stops in a row have been refused.
     refusals: u8,
     latest: Option<(Moment, Sample<CodeAddress>)>,
-    /// For every other thread, the sample that its early one has replaced. That then stands in for
-    /// its last, so that in many short threads neither the start nor the end is favoured.
-    replaced: Option<(Moment, Sample<CodeAddress>)>,
-    /// The native stack tells exactly whether a sample is in Python's own code or in an extension,
-    /// so each of the two has its own stand-ins.
-    stand_ins_in_python: StandIns<Sample<CodeAddress>>,
-    stand_ins_in_extension: StandIns<Sample<CodeAddress>>,
+    /// The first sample that the stream has given of a new thread. It stands in for the time that
+    /// is left over at the thread's end.
+    first: Option<(Moment, Sample<CodeAddress>)>,
+    /// The CPU time that its samples from the stream have taken off the process's balance.
+    streamed: Duration,
 }
 
 impl RunningSampler {
@@ -113,33 +112,24 @@ impl RunningSampler {
         if known.is_some_and(|known| known != source) {
             return;
         }
+        let is_first = std::mem::take(&mut self.is_new);
         // The early sample of a new thread stands for its first period, in the place of this one.
-        let is_replaced = std::mem::take(&mut self.is_new)
+        let is_replaced = is_first
             && source.period == tools.options.period
             && (self.request.is_some() || self.latest.is_some());
         let previous = self.latest.as_ref().map(|(moment, _)| *moment);
-        let is_in_kernel = snapshot.as_ref().is_some_and(|snapshot| snapshot.is_in_kernel);
-        let (mut sample, read_at) =
-            self.keep_as_latest((moment, moment), snapshot, thread, process, tools);
-        // A thread in the kernel may itself hold the reader up, and is then still at the same line.
-        if let Some(read_at) = read_at.filter(|_| !is_in_kernel) {
-            let innermost = sample.stack.addresses.first();
-            let is_in_probe = innermost.is_some_and(CodeAddress::is_in_python_probe);
-            let stand_ins = match innermost.is_some_and(CodeAddress::is_python) {
-                true => &mut self.stand_ins_in_python,
-                false => &mut self.stand_ins_in_extension,
-            };
-            sample = stand_ins.choose(sample, (moment, read_at), is_in_probe);
-        }
+        let sample =
+            self.keep_as_latest(moment, (moment, TIMELY_DELAY), snapshot, thread, process, tools);
         self.sources.extend(known.is_none().then_some(source));
         self.wants_sample = false;
-        if is_replaced && thread.task.thread.0.is_multiple_of(2) {
-            self.replaced = Some((moment, sample.clone()));
+        if is_first {
+            self.first = Some((moment, sample.clone()));
             tools.announce(&sample);
         }
         if !process.balance.counts_at(moment) || is_replaced {
             return;
         }
+        self.streamed += source.period;
         process.streamed.add(source.period);
         let weight = process.streamed.take(tools.options.period);
         process.balance.owed.subtract(tools.options.period * weight);
@@ -156,25 +146,24 @@ impl RunningSampler {
         }
     }
 
-    /// The sample was taken at `moment`, and its Python frames were read from `read_since` on.
-    /// Gives it, and the moment at which they were read.
+    /// The sample was taken at `moment`, and `reading` says when its Python frames may have been read.
     fn keep_as_latest(
         &mut self,
-        (moment, read_since): (Moment, Moment),
+        moment: Moment,
+        reading: (Moment, Duration),
         snapshot: Option<Snapshot>,
         thread: &WatchedThread,
         process: &mut ProcessState,
         tools: &mut Tools,
-    ) -> (Sample<CodeAddress>, Option<Moment>) {
+    ) -> Sample<CodeAddress> {
         process.space.catch_up(thread.task, moment);
         let unwind = |snapshot| tools.unwinder.unwind(thread.task, &mut process.space, &snapshot);
         let stack_pointer = snapshot.as_ref().map_or(0, |it| it.registers.stack_pointer);
         let stack = snapshot.map_or_else(CallStack::unread, unwind);
         let mut sample = thread.sample(Some(moment), stack, process);
-        let read_at =
-            tools.python.add_frames(&mut sample, stack_pointer, read_since, &mut tools.notices);
+        tools.python.add_frames(&mut sample, stack_pointer, reading, &mut tools.notices);
         self.latest = Some((moment, sample.clone()));
-        (sample, read_at)
+        sample
     }
 
     /// Takes the CPU time up to an observation into the account of a thread that the stream does
@@ -219,7 +208,12 @@ impl RunningSampler {
             );
             // Python's frames take neither perf events nor a stop.
             if is_running && !thread.is_the_probes() {
-                tools.python.add_frames(&mut sample, 0, observation.moment, &mut tools.notices);
+                tools.python.add_frames(
+                    &mut sample,
+                    0,
+                    (observation.moment, LONGEST_DELAY),
+                    &mut tools.notices,
+                );
             }
             tools.count(&sample, self.owed.take(period));
         }
@@ -247,8 +241,12 @@ impl RunningSampler {
             self.requested_at = clock::now();
             // The sample is taken as soon as the thread runs, so its Python frames are those of now.
             if self.request.is_some() {
-                let Task { process, thread } = thread.task;
-                tools.python.interpreters.reading_since(process, thread, self.requested_at);
+                let thread = WantedThread {
+                    task: thread.task,
+                    own_id: thread.task.thread,
+                    stack_pointer: 0,
+                };
+                tools.python.interpreters.reading(thread, self.requested_at, LONGEST_DELAY, None);
             }
         }
         self.request.is_some()
@@ -279,8 +277,9 @@ impl RunningSampler {
         };
         self.refusals = 0;
         let is_first = self.latest.is_none();
-        let moments = (snapshot.moment, self.requested_at);
-        let (sample, _) = self.keep_as_latest(moments, Some(snapshot), thread, process, tools);
+        let reading = (self.requested_at, LONGEST_DELAY);
+        let sample =
+            self.keep_as_latest(snapshot.moment, reading, Some(snapshot), thread, process, tools);
         let weight = self.weight(period);
         self.owed.subtract(period * weight);
         tools.count(&sample, weight);
@@ -303,10 +302,15 @@ impl RunningSampler {
         tools.count(&latest.clone().unwrap_or_else(unread), weight);
         process.balance.owed.add(std::mem::take(&mut self.owed));
         let recent = Moment(clock::now().0.saturating_sub(STAND_IN_AGE));
-        let replaced = self.replaced.take().filter(|(moment, _)| *moment >= recent);
-        let stand_in = replaced.map(|(_, sample)| sample).or_else(|| self.sample_since(recent));
+        let is_from_birth = self.is_new || self.first.is_some();
+        let first = self.first.take().filter(|(moment, _)| *moment >= recent);
+        let stand_in = first.map(|(_, sample)| sample).or_else(|| self.sample_since(recent));
         if !thread.is_the_probes() {
             process.balance.note_end(self.unsampled_until(moment), stand_in);
+        } else if let Some(on_cpu) = thread.cpu_time().filter(|_| is_from_birth) {
+            // What is left over of the probe's own time must not go to the program's stand-ins.
+            process.balance.owed.subtract(on_cpu.saturating_sub(self.streamed));
+            self.is_new = false;
         }
         (self.cpu_time, self.followed_since, self.wants_sample) = (None, None, false);
         self.sources.clear();

@@ -6,6 +6,7 @@ use super::blocked::BlockedSampler;
 use super::capture::Snapshot;
 use super::clock;
 use super::code::CodeAddress;
+use super::interpreters::LONGEST_DELAY;
 use super::process_state::ProcessState;
 use super::running::RunningSampler;
 use super::thread::WatchedThread;
@@ -91,7 +92,12 @@ impl SampledThread {
         // Faults come too fast to count as tries to find an interpreter, so other samples do that.
         if tools.python.interpreters.is_open(task.process) {
             let stack_pointer = snapshot.registers.stack_pointer;
-            tools.python.add_frames(&mut sample, stack_pointer, moment, &mut tools.notices);
+            tools.python.add_frames(
+                &mut sample,
+                stack_pointer,
+                (moment, LONGEST_DELAY),
+                &mut tools.notices,
+            );
         }
         Sample { stack: sample.stack, ..native }
     }

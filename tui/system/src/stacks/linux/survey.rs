@@ -26,9 +26,8 @@ impl ProcessSampler {
         let is_first = !self.state.balance.has_begun();
         let mut observations: Vec<(ThreadId, Observation)> = Vec::new();
         for (&id, thread) in &mut self.threads {
-            let is_sampled_asleep = self.scope.blocked_threads && !thread.watched.is_the_probes();
             if thread.coverage == StreamCoverage::Unfollowed
-                || (thread.is_alive() && is_sampled_asleep)
+                || (thread.is_alive() && self.scope.blocked_threads)
             {
                 observations.push((id, thread.watched.observe(tools)));
             }
@@ -74,7 +73,8 @@ impl ProcessSampler {
     }
 
     fn account_for_sleeps(&mut self, observations: &[(ThreadId, Observation)], tools: &mut Tools) {
-        if observations.iter().any(|(id, _)| self.threads[id].watched.has_unread_stack()) {
+        let mut threads = observations.iter().map(|(id, _)| &self.threads[id].watched);
+        if threads.any(|thread| thread.has_unread_stack() && !thread.is_the_probes()) {
             self.read_mappings();
         }
         for &(id, observation) in

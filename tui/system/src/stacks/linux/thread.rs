@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::capture::Snapshot;
 use super::code::CodeAddress;
+use super::interpreters::LONGEST_DELAY;
 use super::notices::is_refusal;
 use super::process_state::ProcessState;
 use super::tools::Tools;
@@ -77,6 +78,11 @@ impl WatchedThread {
 
     pub fn is_the_probes(&self) -> bool {
         self.thread.is_the_probes()
+    }
+
+    /// As of the latest observation.
+    pub fn cpu_time(&self) -> Option<Duration> {
+        self.counts.map(|counts| counts.on_cpu)
     }
 
     pub fn may_be_stopped(&self) -> bool {
@@ -183,7 +189,7 @@ impl WatchedThread {
                 python.add_frames(
                     &mut sample,
                     stack_pointer,
-                    observation.moment,
+                    (observation.moment, LONGEST_DELAY),
                     &mut tools.notices,
                 );
                 if is_gil {

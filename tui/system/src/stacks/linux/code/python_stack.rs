@@ -8,19 +8,19 @@ use foldhash::HashMap;
 use object::{Object, ObjectSection, ObjectSymbol};
 use phasetop_ledger::Pid;
 use phasetop_ledger::name::GIL_WAIT;
-use py_spy::Frame;
 
 use super::image::ImageParser;
 use super::module::{CodeAddress, Module, ModuleId};
 use crate::procfs::{self, Maps, Task};
+use crate::stacks::platform::cpython::{MOST_FRAMES, PythonFrame, PythonFunction};
 use crate::stacks::sample::{CallStack, Truncation};
 
 /// The kernel tells when a process started only to within this time.
 const CLOCK_TICK: Duration = Duration::from_millis(10);
 /// Each cache is emptied when it has this many entries.
 const MOST_CACHED: usize = 1 << 16;
-/// Of a deeper Python stack, only the innermost frames are kept.
-const MOST_FRAMES: usize = 512;
+/// It stands for the frames of a sample that could not be read in time.
+const UNKNOWN_FRAMES: &str = "(unknown Python code)";
 /// How the files of the C library and of what it comes with are named.
 const C_LIBRARY: [&str; 7] =
     ["libc.so", "libc-", "libm.so", "libpthread", "ld-linux", "ld-musl", "[vdso]"];
@@ -118,7 +118,7 @@ impl StackMerger {
         &mut self,
         process: Pid,
         native: &CallStack<CodeAddress>,
-        python: &[Frame],
+        python: &[PythonFrame],
     ) -> CallStack<CodeAddress> {
         let roles: Vec<ModuleRole> = native.addresses.iter().map(|it| self.role(it)).collect();
         let is_evaluator = |at: usize| {
@@ -127,8 +127,8 @@ impl StackMerger {
         };
         let is_interpreter = |at: &usize| matches!(roles[*at], ModuleRole::Interpreter { .. });
         // One call of the evaluator runs a chain of Python's calls, from its entry frame inwards.
-        let mut chains = python[..python.len().min(MOST_FRAMES)]
-            .split_inclusive(|frame| frame.is_entry || frame.is_shim_entry);
+        let mut chains =
+            python[..python.len().min(MOST_FRAMES)].split_inclusive(|frame| frame.is_entry);
         // The two stacks are of slightly different moments, so their calls may not pair up. The
         // innermost calls of the evaluator may have returned, and then get no chain. Chains that are
         // left over go to the place `last`, or else to the end.
@@ -162,6 +162,16 @@ impl StackMerger {
         }
     }
 
+    /// As [`Self::merge`], with one frame that says so in the place of all of Python's.
+    pub fn merge_unknown(
+        &mut self,
+        process: Pid,
+        native: &CallStack<CodeAddress>,
+    ) -> CallStack<CodeAddress> {
+        let function = Arc::new(PythonFunction::new("", UNKNOWN_FRAMES));
+        self.merge(process, native, &[PythonFrame { function, line: 0, is_entry: true }])
+    }
+
     /// Puts a frame that says so on top of the stack.
     pub fn mark_gil_wait(&mut self, stack: &mut CallStack<CodeAddress>) {
         stack
@@ -170,9 +180,9 @@ impl StackMerger {
         stack.waits_for_gil = true;
     }
 
-    fn place_of(&mut self, process: Pid, frame: &Frame) -> CodeAddress {
-        let module = Some(self.function(Some(process), &frame.filename, &frame.name));
-        CodeAddress { module, address: frame.line.try_into().unwrap_or(0) }
+    fn place_of(&mut self, process: Pid, frame: &PythonFrame) -> CodeAddress {
+        let module = Some(self.function(Some(process), &frame.function.file, &frame.function.name));
+        CodeAddress { module, address: frame.line.into() }
     }
 
     fn function(&mut self, process: Option<Pid>, file: &str, name: &str) -> Arc<Module> {
@@ -193,12 +203,6 @@ impl CodeAddress {
     pub(in crate::stacks) fn is_python(&self) -> bool {
         self.module.as_ref().is_some_and(|module| module.python_function.is_some())
     }
-
-    /// Whether it is a line of phasetop's own Python package.
-    pub(in crate::stacks) fn is_in_python_probe(&self) -> bool {
-        let folder = self.module.as_ref().and_then(|module| module.path.parent());
-        self.is_python() && folder.is_some_and(|folder| folder.ends_with("phasetop"))
-    }
 }
 
 #[test]
@@ -216,15 +220,10 @@ fn python_takes_the_place_of_the_interpreter_between_the_frames_of_extensions() 
         });
         let native = CallStack { addresses: places.collect(), ..CallStack::default() };
         // A capital letter stands for an entry frame.
-        let frames = python.split(' ').map(|name| Frame {
-            name: name.into(),
-            filename: name.into(),
+        let frames = python.split(' ').map(|name| PythonFrame {
+            function: Arc::new(PythonFunction::new(name, name)),
             is_entry: name.starts_with(char::is_uppercase),
-            is_shim_entry: false,
             line: 1,
-            module: None,
-            short_filename: None,
-            locals: None,
         });
         let stack = merger.merge(Pid(0), &native, &Vec::from_iter(frames));
         let names = stack.addresses.iter().flat_map(|place| &place.module).map(|it| it.name());

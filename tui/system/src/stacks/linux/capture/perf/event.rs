@@ -93,6 +93,14 @@ impl EventSettings {
         Self(attributes)
     }
 
+    /// A record whenever a thread leaves its CPU or gets it back.
+    pub fn switches() -> Self {
+        let Self(mut attributes) = Self::sampling(Duration::ZERO, false);
+        attributes.config = perf::PERF_COUNT_SW_DUMMY.into();
+        attributes.set_context_switch(1);
+        Self(attributes)
+    }
+
     /// New threads and processes get a copy of the event.
     pub fn inherited(mut self) -> Self {
         self.0.set_inherit(1);

@@ -9,6 +9,8 @@ mod record;
 mod crowd;
 mod ring;
 
+mod python_watch;
+
 mod reader;
 mod single;
 

@@ -2,21 +2,23 @@
 //!
 //! A sample takes 64 KiB of a buffer however small its stack is, so a buffer holds few. Next to
 //! hundreds of busy threads the sampler may wait a second for its turn on a CPU. This thread does
-//! nothing but copy records out, so its own share of the CPU is enough for it. Each sample wakes it,
-//! and it then has a Python program's frames read too, before they change.
+//! nothing but copy records out, so its own share of the CPU is enough for it.
+//!
+//! A CPU on which a Python program is sampled gets a thread of its own, as `python_watch.rs` explains.
 
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::AsFd;
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
 use super::descriptors;
 use super::event::{Cpu, EventSettings, PerfEvent};
+use super::python_watch::{self, PythonWatch};
 use super::record::{PerfRecord, RecordKind};
 use super::ring::{RECORD_BYTES, RingBuffer};
 use crate::stacks::platform::clock;
-use crate::stacks::platform::interpreters::Interpreters;
+use crate::stacks::platform::interpreters::{Interpreters, lock};
 use crate::stacks::sample::Moment;
 use crate::{os, procfs};
 
@@ -56,13 +58,24 @@ pub struct RingReader {
 impl RingReader {
     pub fn start(interpreters: Interpreters) -> io::Result<Self> {
         let (request_reader, requests) = io::pipe()?;
+        let (stop, stopper) = io::pipe()?;
         let ((batch_sender, batches), (outcome_sender, outcome)) =
             (mpsc::channel(), mpsc::channel());
         // The thread opens the buffers itself, because an event hangs up when its thread ends.
         let work = move || match open_buffers() {
             Ok((owners, rings)) => {
                 let _ = outcome_sender.send(Ok(Arc::clone(&owners)));
-                serve(&owners, rings, request_reader, &batch_sender, &interpreters);
+                let rings = rings
+                    .into_iter()
+                    .map(|ring| Mutex::new((ring, PythonWatch::default())))
+                    .collect();
+                let buffers = Buffers {
+                    owners: &owners,
+                    rings,
+                    batch: Mutex::default(),
+                    interpreters: &interpreters,
+                };
+                serve(&buffers, request_reader, &batch_sender, (&stop, stopper));
             }
             Err(error) => _ = outcome_sender.send(Err(error)),
         };
@@ -108,42 +121,87 @@ fn open_buffers() -> io::Result<(Owners, Vec<RingBuffer>)> {
     }
 }
 
+/// What the threads that empty the buffers share.
+struct Buffers<'a> {
+    owners: &'a Owners,
+    /// One for each owner.
+    rings: Vec<Mutex<(RingBuffer, PythonWatch)>>,
+    /// It is locked after a ring, and has the bytes of stack that it holds.
+    batch: Mutex<(RecordBatch, usize)>,
+    interpreters: &'a Interpreters,
+}
+
+impl Buffers<'_> {
+    /// Moves one buffer's records to the batch. Says whether Python has been sampled on its CPU.
+    fn drain(&self, index: usize, took_cpu: Option<Moment>) -> bool {
+        let (ring, python) = &mut *lock(&self.rings[index]);
+        let mut records = Vec::new();
+        let has_lost = ring.drain(|record| records.push(record));
+        python.read_frames(&records, &self.owners[index], took_cpu, self.interpreters);
+        records.retain(|record| !matches!(record.kind, RecordKind::Switched { .. }));
+        let (batch, stack_bytes) = &mut *lock(&self.batch);
+        batch.has_lost |= has_lost;
+        for record in records {
+            batch.add(record, stack_bytes);
+        }
+        python.has_threads()
+    }
+
+    /// Empties one buffer, on that buffer's own CPU, until `stop` is closed.
+    fn follow(&self, index: usize, stop: &PipeReader) {
+        let (cpu, owner) = &self.owners[index];
+        let is_bound = python_watch::bind_to(*cpu);
+        while !descriptors::wait_until_readable([stop.as_fd(), owner.file().as_fd()].into_iter())[0]
+        {
+            self.drain(index, is_bound.then(clock::now));
+        }
+    }
+
+    /// Takes the records up to the moment.
+    fn take_batch(&self, until: Moment) -> RecordBatch {
+        let (batch, stack_bytes) = &mut *lock(&self.batch);
+        batch.records.sort_by_key(|record| record.moment);
+        let count = batch.records.partition_point(|record| record.moment < until);
+        let next =
+            RecordBatch { records: batch.records.split_off(count), ..RecordBatch::default() };
+        *stack_bytes = 0;
+        RecordBatch { until, ..std::mem::replace(batch, next) }
+    }
+}
+
 fn serve(
-    owners: &Owners,
-    mut rings: Vec<RingBuffer>,
+    buffers: &Buffers<'_>,
     mut requests: PipeReader,
     batches: &Sender<RecordBatch>,
-    interpreters: &Interpreters,
+    (stop, stopper): (&PipeReader, PipeWriter),
 ) {
     os::ask_for_short_time_slices();
-    let (mut batch, mut stack_bytes) = (RecordBatch::default(), 0);
-    loop {
-        let buffers = owners.iter().map(|(_, owner)| owner.file().as_fd());
-        let is_asked =
-            descriptors::wait_until_readable([requests.as_fd()].into_iter().chain(buffers))[0];
-        batch.until = clock::now();
-        let first_new = batch.records.len();
-        for ring in &mut rings {
-            let has_lost = ring.drain(|record| batch.add(record, &mut stack_bytes));
-            batch.has_lost |= has_lost;
-        }
-        for PerfRecord { task, moment, kind } in &batch.records[first_new..] {
-            if matches!(kind, RecordKind::Sample(..) | RecordKind::PageFault(..)) {
-                interpreters.reading_since(task.process, task.thread, *moment);
+    let owners = buffers.owners;
+    thread::scope(|scope| {
+        // Closing it ends the threads that single buffers have.
+        let _stopper = stopper;
+        let mut has_follower = vec![false; owners.len()];
+        loop {
+            let own = owners.iter().zip(&has_follower).filter(|(_, has_one)| !**has_one);
+            let own = own.map(|((_, owner), _)| owner.file().as_fd());
+            let is_asked =
+                descriptors::wait_until_readable([requests.as_fd()].into_iter().chain(own))[0];
+            let until = clock::now();
+            for (index, has_one) in has_follower.iter_mut().enumerate() {
+                if (is_asked || !*has_one) && buffers.drain(index, None) && !*has_one {
+                    let follow = move || buffers.follow(index, stop);
+                    let builder = thread::Builder::new().name("python-reader".into());
+                    *has_one = builder.spawn_scoped(scope, follow).is_ok();
+                }
             }
-        }
-        if is_asked {
-            batch.records.sort_by_key(|record| record.moment);
-            let count = batch.records.partition_point(|record| record.moment < batch.until);
-            let next =
-                RecordBatch { records: batch.records.split_off(count), ..RecordBatch::default() };
-            stack_bytes = 0;
-            let ready = std::mem::replace(&mut batch, next);
-            if requests.read_exact(&mut [0]).is_err() || batches.send(ready).is_err() {
+            if is_asked
+                && (requests.read_exact(&mut [0]).is_err()
+                    || batches.send(buffers.take_batch(until)).is_err())
+            {
                 return;
             }
         }
-    }
+    });
 }
 
 impl RecordBatch {

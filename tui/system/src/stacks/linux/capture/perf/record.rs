@@ -36,6 +36,10 @@ pub enum RecordKind {
         is_exec: bool,
     },
     MappedCode(Mapping),
+    /// The thread has left its CPU, or has got it back.
+    Switched {
+        is_out: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -106,6 +110,10 @@ impl PerfRecord {
                 (first, RecordKind::Renamed { name, is_exec })
             }
             perf::PERF_RECORD_MMAP2 => (first, RecordKind::MappedCode(mapping(bytes, &text(72)))),
+            perf::PERF_RECORD_SWITCH => {
+                let is_out = header.flags & perf::PERF_RECORD_MISC_SWITCH_OUT != 0;
+                (first, RecordKind::Switched { is_out })
+            }
             _ => return None,
         };
         let moment = Moment(Duration::from_nanos(bytes.word(trailer + 8)));

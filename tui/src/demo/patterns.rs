@@ -41,26 +41,41 @@ pub struct Patterns {
     /// How many patterns have been given, and up to which one `expect` has announced them.
     given: u64,
     announced: u64,
+    /// When `expect` was first called, and how many had been given by then.
+    first_announcement: Option<(Duration, u64)>,
 }
 
 impl Patterns {
     pub fn new(length: Duration) -> Self {
         let given = FIRST.len() as u64;
-        Self { random: Rng::with_seed(1), length, blow_ups_given: 0, given, announced: 0 }
+        Self {
+            random: Rng::with_seed(1),
+            length,
+            blow_ups_given: 0,
+            given,
+            announced: 0,
+            first_announcement: None,
+        }
     }
 
     /// The demo lasts for a given time, so it announces as many patterns as fit in the rest of that at
-    /// its pace so far. The first few tell the pace badly, so it says nothing for a tenth of the time.
+    /// its pace so far, and more whenever that pace rises. The first few tell the pace badly, so it
+    /// says nothing for a tenth of the time.
     fn announce(&mut self, elapsed: Duration) {
-        if self.given < self.announced || elapsed <= self.length / 10 {
+        if elapsed <= self.length / 10 {
             return;
         }
-        let rest = self.length.saturating_sub(elapsed).div_duration_f64(elapsed);
-        let more = (self.given as f64 * rest) as u64 + 1;
+        // The viewer goes by the pace since the first announcement, and soon so does this.
+        let first = *self.first_announcement.get_or_insert((elapsed, self.given));
+        let (since, before) =
+            if elapsed > first.0 + self.length / 10 { first } else { Default::default() };
+        let rest = self.length.saturating_sub(elapsed).div_duration_f64(elapsed - since);
+        let total = self.given + ((self.given - before) as f64 * rest) as u64 + 1;
+        let more = total.saturating_sub(self.announced.max(self.given));
         // Those that the other workers have begun will count as done too.
         let begun = if self.announced == 0 { FIRST.len() as u64 - 1 } else { 0 };
         probe::expect(begun + more);
-        self.announced = self.given + more;
+        self.announced = self.announced.max(total);
     }
 
     pub fn next(&mut self, elapsed: Duration) -> String {
@@ -103,4 +118,15 @@ pub fn haystack() -> String {
         format!("{a}-{} {b}:\"{c}\" {c}@{a}.org {b}={a}{c}\n", random.u32(..))
     };
     (0..8000).map(line).collect::<String>().repeat(32)
+}
+
+#[test]
+fn the_patterns_that_are_announced_fill_the_time_after_a_slow_start() {
+    let mut patterns = Patterns::new(FULL_LENGTH);
+    // It does 2 patterns a second for 6 s, and then 10 a second until 46 s are left.
+    for tenths in (0..=60).step_by(5).chain(61..=140) {
+        patterns.next(Duration::from_millis(100 * tenths));
+    }
+    let seconds_left = (patterns.announced - patterns.given) / 10;
+    assert!((44..=48).contains(&seconds_left), "{seconds_left}");
 }

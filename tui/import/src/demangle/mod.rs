@@ -5,6 +5,9 @@
 //!
 //! A symbol can refer back to its own parts, so a short one can stand for gigabytes of text. Such a
 //! symbol is left as it is.
+//!
+//! The time that `cpp_demangle` takes to parse is not bounded. It backtracks, and has no limit on its
+//! steps, so a forged symbol such as `_Z1fIXnwnwnw…` doubles that time with each level of nesting.
 
 mod simplify;
 mod tidy;

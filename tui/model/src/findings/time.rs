@@ -144,6 +144,9 @@ pub(super) fn dominant_phase(model: &Model) -> Option<Finding> {
 /// Of the outliers, the innermost one says the most: the spans around it are slow because it is.
 pub(super) fn outlying_span(model: &Model) -> Option<Finding> {
     let wall = model.wall()?;
+    // Most runs have no such path, and their tree need not be made.
+    (model.times_by_path().into_iter())
+        .find(|it| it.cost.count > OUTLIER_PEERS && it.max.share_of(wall) >= OUTLIER_SHARE)?;
     let others = |timer: &Timer| {
         let peers =
             timer.times.cost.count.checked_sub(1).filter(|&peers| peers >= OUTLIER_PEERS)?;

@@ -129,6 +129,17 @@ impl Model {
         self.breakdown_flat(&paths.collect::<Vec<_>>())
     }
 
+    /// Each path's sums over all processes, by id. It is far cheaper than a tree of [`Self::timers`].
+    pub(crate) fn times_by_path(&self) -> Vec<PathTimes> {
+        let mut sums = vec![PathTimes::default(); self.names.paths().len()];
+        for process in &self.processes {
+            for (path, total) in process.ledger.paths() {
+                sums[process.path(path).index()] += total.times;
+            }
+        }
+        sums
+    }
+
     /// The quality of a sum over all paths, and so the worst that a share of it can have.
     pub fn quality_of_all_paths(&self) -> Quality {
         let paths = self.processes.iter().flat_map(|process| process.ledger.paths());

@@ -188,7 +188,11 @@ fn serve(
                 descriptors::wait_until_readable([requests.as_fd()].into_iter().chain(own))[0];
             let until = clock::now();
             for (index, has_one) in has_follower.iter_mut().enumerate() {
-                if (is_asked || !*has_one) && buffers.drain(index, None) && !*has_one {
+                if *has_one && !is_asked {
+                    continue;
+                }
+                let has_python = buffers.drain(index, None);
+                if has_python && !*has_one {
                     let follow = move || buffers.follow(index, stop);
                     let builder = thread::Builder::new().name("python-reader".into());
                     *has_one = builder.spawn_scoped(scope, follow).is_ok();

@@ -51,9 +51,7 @@ def play(steps):
             with phase(phase_names[step]):
                 play(steps)
         elif step <= NEW_FUNCTION:
-            with function(
-                next(new_names) if step == NEW_FUNCTION else names[step - PHASES]
-            ):
+            with function(next(new_names) if step == NEW_FUNCTION else names[step - PHASES]):
                 play(steps)
         elif step == POOLED_FUNCTION:
             with function(next(pooled_names)):

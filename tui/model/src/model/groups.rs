@@ -1,8 +1,9 @@
 //! Adds up the functions that belong together, such as the instances of one template.
 
-use phasetop_ledger::limits::{FUNCTION_PATHS, FUNCTION_SIZE_BINS, FUNCTION_WORKERS};
-use phasetop_ledger::totals::FunctionTimes;
-use phasetop_ledger::{Nanos, Quality};
+use foldhash::HashMap;
+use phasetop_ledger::limits::FUNCTION_WORKERS;
+use phasetop_ledger::totals::Cost;
+use phasetop_ledger::{Nanos, PathId, Quality};
 use phasetop_text::grouping::{Grouping, RowKind};
 
 use super::function::Function;
@@ -41,27 +42,18 @@ impl Model {
         grouping: Grouping,
         kind: Option<RowKind>,
     ) -> Function {
-        let add_up = |members: &[GroupMember<'_>], stops_at_cap: bool| {
-            let mut group: Option<Function> = None;
-            for ((_, member), position) in members {
-                let member = row(member, *position);
-                let group = group.get_or_insert_with(|| member.emptied(name));
-                group.absorb(&member);
-                let FunctionTimes { paths, sizes, .. } = &group.times;
-                if stops_at_cap
-                    && (paths.len() >= FUNCTION_PATHS || sizes.len() >= FUNCTION_SIZE_BINS)
-                {
-                    return None;
-                }
+        // A group's breakdown has no cap, or it would depend on the order of the members.
+        let (mut group, mut paths) = (None::<Function>, HashMap::<PathId, Cost>::default());
+        for ((_, member), position) in &*members {
+            let mut member = row(member, *position);
+            for (path, cost) in member.times.paths.drain(..) {
+                *paths.entry(path).or_default() += cost;
             }
-            group
-        };
-        // The members come in the order of their table, in which they are far quicker to read. The order
-        // matters only where a cap is reached: the first by rank must then keep their paths and sizes.
-        let mut group = add_up(members, true).unwrap_or_else(|| {
-            members.sort_unstable();
-            add_up(members, false).unwrap_or_default()
-        });
+            group.get_or_insert_with(|| member.emptied(name)).absorb(&member);
+        }
+        let mut group = group.unwrap_or_default();
+        group.times.paths.extend(paths);
+        group.times.paths.sort_unstable_by_key(|&(path, _)| path);
         group.member_count = members.len();
         let named = match members.len() > NAMED_MEMBERS {
             true => members.select_nth_unstable(NAMED_MEMBERS).0,

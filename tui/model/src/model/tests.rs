@@ -401,7 +401,7 @@ fn an_answer_that_is_kept_follows_the_question_and_each_message() {
 }
 
 #[test]
-fn past_the_cap_on_paths_a_group_keeps_those_of_its_first_functions() {
+fn a_group_keeps_every_path_past_the_cap_of_one_function() {
     use phasetop_ledger::limits::FUNCTION_PATHS;
     let run = |at: usize| format!("f:m::f{at} p:P{at} {} /p /f ", (at + 1) as f64 / 1000.0);
     for count in [20, FUNCTION_PATHS + 20] {
@@ -411,10 +411,8 @@ fn past_the_cap_on_paths_a_group_keeps_those_of_its_first_functions() {
         assert_eq!((rows.len(), rows[0].member_count), (1, count));
         let heaviest = (0..count).rev().take(8).map(|at| format!("m::f{at}"));
         assert_eq!(rows[0].members, Vec::from_iter(heaviest));
-        let has_phase = |at: usize| {
-            let mut paths = rows[0].times.paths.iter();
-            paths.any(|&(path, _)| model.names.leaf_name(path) == format!("P{at}"))
-        };
-        assert_eq!((has_phase(count - 1), has_phase(0)), (true, count == 20));
+        let spent = rows[0].times.paths.iter().filter(|(_, cost)| cost.count > 0);
+        let spent = spent.map(|&(path, cost)| (model.names.leaf_name(path).to_owned(), cost.count));
+        assert!(spent.eq((0..count).map(|at| (format!("P{at}"), 1))));
     }
 }

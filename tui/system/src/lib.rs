@@ -17,6 +17,8 @@ pub mod tree;
 
 // Much of these two serves only the sampler of stacks, which needs x86-64.
 #[cfg(target_os = "linux")]
+mod locking;
+#[cfg(target_os = "linux")]
 #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, unused_imports))]
 mod procfs;
 #[cfg(target_os = "linux")]

@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 use std::sync::mpsc::{self, Receiver, SendError, Sender};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -10,6 +10,7 @@ use phasetop_ledger::Pid;
 
 use super::calls::{self, TraceeEvent};
 use super::request::StopRequest;
+use crate::locking::lock;
 
 /// At most this many threads are being stopped at one moment. Further requests are dropped.
 const MOST_STOPS: usize = 256;
@@ -115,8 +116,4 @@ fn stop_once(request: StopRequest) -> bool {
             _ => return false,
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

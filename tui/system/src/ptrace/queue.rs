@@ -3,7 +3,7 @@
 //! Only that thread may interrupt a tracee, and it sleeps in `waitid`. It has one alarm, which wakes
 //! it both for a request and when the timeout of a restarted system call is due.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use super::request::StopRequest;
@@ -22,7 +22,7 @@ struct QueueState {
 
 impl StopQueue {
     fn lock(&self) -> MutexGuard<'_, QueueState> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::locking::lock(&self.0)
     }
 
     pub(super) fn push(&self, request: StopRequest) {

@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use foldhash::HashMap;
@@ -18,6 +18,7 @@ use py_spy::{Config, PythonSpy};
 use super::clock;
 use super::cpython::{FrameReader, PythonFrame, WantedThread};
 use super::pace::CpuBudget;
+use crate::locking::lock;
 use crate::stacks::sample::Moment;
 
 /// The share of one CPU that the readings of one process may take.
@@ -52,11 +53,6 @@ struct Interpreter {
 /// Clones share the interpreters. Each has a lock of its own, so that several can be read at once.
 #[derive(Clone, Default)]
 pub struct Interpreters(Arc<Mutex<HashMap<Pid, Arc<Mutex<Interpreter>>>>>);
-
-/// What the mutexes of the sampler guard is whole even after a panic.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 impl Interpreters {
     /// Has py-spy look for the process's interpreter, which takes milliseconds. It finds none while

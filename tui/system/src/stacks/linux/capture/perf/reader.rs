@@ -17,8 +17,9 @@ use super::event::{Cpu, EventSettings, PerfEvent};
 use super::python_watch::{self, PythonWatch};
 use super::record::{PerfRecord, RecordKind};
 use super::ring::{RECORD_BYTES, RingBuffer};
+use crate::locking::lock;
 use crate::stacks::platform::clock;
-use crate::stacks::platform::interpreters::{Interpreters, lock};
+use crate::stacks::platform::interpreters::Interpreters;
 use crate::stacks::sample::Moment;
 use crate::{os, procfs};
 

@@ -1,0 +1,7 @@
+//! Locks the mutexes of the tracer and the sampler, whose contents are whole even after a panic.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

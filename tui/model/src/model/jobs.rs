@@ -125,10 +125,11 @@ impl Model {
     /// A function that is no command has its own CPU time.
     pub(super) fn job_measures(&self) -> impl Fn(&str, &mut FunctionTimes) {
         let build = self.are_jobs_functions().then(|| self.build());
+        let has_cpu = self.is_measure_of_jobs(Measure::Cpu.key());
         move |name, times| {
             let measures = build.and_then(|build| build.measures_of(name));
             for (measure, value) in measures.iter().flat_map(Measures::iter) {
-                if self.is_measure_of_jobs(measure.key()) {
+                if measure != Measure::Cpu || has_cpu {
                     times.measures.add(measure, value);
                 }
             }

@@ -193,6 +193,8 @@ impl FunctionSlots {
             let (place, mark) = (hash as usize % REMEMBERED, (hash >> 48) as u16);
             returned += usize::from(std::mem::replace(&mut self.sent_early[place], mark) == mark);
         }
+        // Up to half of the slots were held back, or were counted before the latest doubling, so those
+        // seem to have returned in any case. A quarter of the others must have too.
         let is_enlarged = returned > self.slots.len() * 5 / 8;
         if is_enlarged {
             self.extra_batch = (BATCH + 2 * self.extra_batch).min(most);
